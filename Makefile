@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# A sourced ROS 2 installation is always preferred to the wheels.
+ifdef ROS_DISTRO
+EXTRAS := train,dev
+VENV_FLAGS := --system-site-packages
+else
+EXTRAS := train,dev,ros
+endif
+
+.PHONY: install demo test test-full lint lock
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml setup.py requirements.lock
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[$(EXTRAS)]'
+	touch $@
+
+demo: install
+	$(BIN)/alight demo
+
+test: install
+	$(BIN)/python -m pytest -m 'not slow'
+
+test-full: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. It resolves for every platform and Python at once. torch is pinned by hand, and its
+# own requirements are left to pip, which knows which build it is installing.
+lock:
+	echo 'torch; sys_platform == "never"' | uv pip compile pyproject.toml --all-extras --universal \
+		--python-version 3.10 --overrides - --no-header --no-annotate --quiet \
+		| grep -v '^torch' > requirements.lock
+	echo 'torch==2.13.0' >> requirements.lock

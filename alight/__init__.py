@@ -1,0 +1,1 @@
+"""What every part of alight shares. docs/python.md names the public surface."""

@@ -1,0 +1,1 @@
+"""Scoring the deployed pilot by a simulator's truth."""

@@ -1,0 +1,106 @@
+"""Courses: a start and a goal in a world, and the rules that judge the drive between them."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from alight.errors import AlightError
+from alight.geometry import Array, Pose
+from alight.robots import Robot
+from alight.routes.field import flood, planning_resolution
+from alight.tasks.nav.outcome import SHORTEST_COURSE, SUCCESS_RADIUS, time_limit
+from alight.worlds import World, load_world
+from alight.worlds.loading import is_generated
+
+_PASSING_ROOM, _STANDING_ROOM = 0.03, 0.1  # Beyond the robot's turning circle, in metres.
+_ATTEMPTS = 50
+_WORLDS_PER_SEED = 1_000_000
+
+
+@dataclass(frozen=True)
+class Course:
+    """The pilot is given the world's map, if it has one."""
+
+    world: World
+    start: Pose
+    goal: Array
+    route_length: float
+    time_limit: float
+    success_radius: float = SUCCESS_RADIUS
+    pose_fixes: bool = True
+    clock_starts_after: float = 0.0
+    """Metres from the start."""
+
+
+class Courses(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> Course: ...
+
+
+class Floor:
+    """Where in a world a robot can stand, and between which places it can drive."""
+
+    def __init__(self, world: World, robot: Robot) -> None:
+        self.world, self._robot = world, robot
+        self._grid = world.up_to(robot.height).grid(planning_resolution(robot.footprint))
+        room = self._grid.clearances() - robot.footprint.outer_radius
+        self._regions, _ = ndimage.label(room >= _PASSING_ROOM)
+        self._places = np.argwhere(room >= _STANDING_ROOM)
+        self._place_regions = self._regions[tuple(self._places.T)]
+        if not len(self._places):
+            raise self._too_small("to stand")
+
+    def central_start(self) -> Pose:
+        """Facing along x, as near to the origin as the largest region allows."""
+        largest = self._place_regions == np.bincount(self._place_regions).argmax()
+        points = self._grid.centres_of(self._places[largest])
+        distances = np.hypot(*points.T)
+        if distances.min() <= self._grid.resolution:
+            return Pose()
+        roomy = self._grid.clearances()[tuple(self._places[largest].T)]
+        return Pose(*points[(distances - 3 * np.minimum(roomy, 0.6)).argmin()].tolist())
+
+    def course(self, rng: Generator) -> Course:
+        """A start anywhere on the floor, and a goal anywhere that can be reached from it."""
+        for _ in range(_ATTEMPTS):
+            index = rng.integers(len(self._places))
+            start, region = self._places[index], self._place_regions[index]
+            distances = np.hypot(*(self._places - start).T) * self._grid.resolution
+            goals = self._places[(self._place_regions == region) & (distances >= SHORTEST_COURSE)]
+            if len(goals):
+                goal = rng.choice(goals)
+                field = flood(np.where(self._regions == region, 1.0, math.inf), goal)
+                length = float(field.totals[tuple(start)]) * self._grid.resolution
+                x, y = self._grid.centres_of(start).tolist()
+                pose = Pose(x, y, rng.uniform(-math.pi, math.pi))
+                limit = time_limit(length, self._robot.limits.speed)
+                return Course(self.world, pose, self._grid.centres_of(goal), length, limit)
+        raise self._too_small(f"to drive {SHORTEST_COURSE:g} m")
+
+    def _too_small(self, purpose: str) -> AlightError:
+        return AlightError(
+            f"world {self.world.name} has no room for {self._robot.name} {purpose}. "
+            "Check its scale, or choose a larger world"
+        )
+
+
+class RandomCourses:
+    """The same for a seed, whatever the plant and the policy. A kind of generated world gives
+    each course a world of its own."""
+
+    def __init__(self, world: str, robot: Robot, count: int, seed: int) -> None:
+        self._name, self._robot, self._count, self._seed = world, robot, count, seed
+        self._floor = None if is_generated(world) else Floor(load_world(world, robot), robot)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> Course:
+        world_seed = self._seed * _WORLDS_PER_SEED + index
+        floor = self._floor or Floor(load_world(self._name, self._robot, world_seed), self._robot)
+        return floor.course(np.random.default_rng([self._seed, index]))

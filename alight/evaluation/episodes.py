@@ -1,0 +1,124 @@
+"""Driving courses, on all cores."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.evaluation.courses import Course, Courses
+from alight.loop import Moment, drive
+from alight.piloting import Pilot
+from alight.plant import PlantSetup, Simulator, make_simulator
+from alight.progress import progress_bar
+from alight.readings import MAP_FRAME, ODOM_FRAME
+from alight.robots import Robot
+from alight.tasks.nav.outcome import Outcome
+from alight.workers import usable_cores, worker_pool
+
+_EPISODES_PER_WORKER = 10  # Fewer are not worth the start of a process.
+
+
+class Result(NamedTuple):
+    outcome: Outcome
+    seconds: float
+    route_length: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    courses: Courses
+    plant: str
+    robot: Robot
+    """The simulated one, from whose ranges each episode draws."""
+    make_pilot: Callable[[], Pilot]
+    seed: int = 0
+    window: bool = False
+
+
+class Judge:
+    """Drives an evaluation's courses in this process, keeping a simulator while its world lasts."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation = evaluation
+        self._loaded: tuple[Course, Simulator] | None = None
+
+    def run(self, index: int, watch: Callable[[Course, Moment], None] | None = None) -> Result:
+        course, pilot = self._evaluation.courses[index], self._evaluation.make_pilot()
+        simulator = self._simulator_for(course)
+        seed = np.random.SeedSequence([self._evaluation.seed, index]).generate_state(1)[0]
+        simulator.reset([course.start], int(seed))
+        if course.world.map is not None:
+            pilot.use_map(course.world.map)
+        pilot.go_to(course.goal, MAP_FRAME if course.pose_fixes else ODOM_FRAME)
+        pilot.start()
+        clock_start, is_waiting = 0.0, course.clock_starts_after > 0
+        moments = drive(simulator, pilot)
+        while True:
+            moment = next(moments)
+            if watch is not None:
+                watch(course, moment)
+            position = moment.truth.state.position[:2]
+            if is_waiting and math.dist(position, course.start[:2]) > course.clock_starts_after:
+                clock_start, is_waiting = moment.time, False
+            seconds = moment.time - clock_start
+            if moment.truth.touched:
+                return Result("collision", seconds, course.route_length)
+            if seconds >= course.time_limit:
+                return Result("timeout", seconds, course.route_length)
+            if math.dist(position, course.goal) <= course.success_radius:
+                return Result("success", seconds, course.route_length)
+
+    def close(self) -> None:
+        if self._loaded is not None:
+            self._loaded[1].close()
+            self._loaded = None
+
+    def _simulator_for(self, course: Course) -> Simulator:
+        if self._loaded is None or self._loaded[0].world is not course.world:
+            self.close()
+            evaluation = self._evaluation
+            setup = PlantSetup(
+                evaluation.robot, course.world, course.pose_fixes, True, evaluation.window
+            )
+            self._loaded = course, make_simulator(evaluation.plant, setup)
+        return self._loaded[1]
+
+
+def evaluate(evaluation: Evaluation, workers: int | None = None) -> list[Result]:
+    """One result a course. With several workers, `make_pilot` must be a module's function or a
+    partial of one."""
+    count = len(evaluation.courses)
+    if workers is None:
+        workers = 1 if evaluation.window else min(usable_cores(), count // _EPISODES_PER_WORKER)
+    results = []
+    with progress_bar("evaluating", count) as bar:
+        for result in _results(evaluation, workers):
+            results.append(result)
+            bar.update()
+    return results
+
+
+def _results(evaluation: Evaluation, workers: int) -> Iterator[Result]:
+    indices = range(len(evaluation.courses))
+    if workers > 1:
+        with worker_pool(workers, _start_judge, evaluation) as pool:
+            yield from pool.map(_run_in_worker, indices, chunksize=2)
+        return
+    judge = Judge(evaluation)
+    try:
+        yield from map(judge.run, indices)
+    finally:
+        judge.close()
+
+
+_worker_judges: list[Judge] = []
+
+
+def _start_judge(evaluation: Evaluation) -> None:
+    _worker_judges.append(Judge(evaluation))
+
+
+def _run_in_worker(index: int) -> Result:
+    return _worker_judges[0].run(index)

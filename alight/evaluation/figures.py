@@ -1,0 +1,34 @@
+"""Results as figures with intervals."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, get_args
+
+from alight.evaluation.barn import barn_score
+from alight.evaluation.episodes import Result
+from alight.tasks.nav.outcome import Outcome
+
+_Z = 1.959964
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval of a share."""
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    spread = _Z * math.sqrt(successes * (1 - successes / trials) + _Z**2 / 4) / (trials + _Z**2)
+    return round(max(centre - spread, 0.0), 4), round(min(centre + spread, 1.0), 4)
+
+
+def summarise(results: Sequence[Result], barn_rules: bool = False) -> dict[str, Any]:
+    outcomes = [result.outcome for result in results]
+    seconds = [result.seconds for result in results if result.outcome == "success"]
+    figures: dict[str, Any] = {
+        "episodes": len(results),
+        **{outcome: outcomes.count(outcome) / len(results) for outcome in get_args(Outcome)},
+        "success_interval": wilson_interval(len(seconds), len(results)),
+        "seconds_to_goal": round(fmean(seconds), 2) if seconds else None,
+    }
+    if barn_rules:
+        scores = (barn_score(outcome == "success", *drive) for outcome, *drive in results)
+        figures["score"] = round(fmean(scores), 4)
+    return figures

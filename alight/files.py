@@ -1,0 +1,97 @@
+"""Reading users' files, and writing ours so that a crash never leaves half of one."""
+
+import codecs
+import os
+import time
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from alight.errors import AlightError
+
+MEBIBYTE = 1 << 20
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    """The content of a file of at most `limit` bytes; `what` names its kind in errors."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise AlightError(f"cannot read {what} {path}: {error.strerror}. Check the path") from error
+    if len(content) > limit:
+        raise AlightError(f"{what} {path} is over the limit of {limit // MEBIBYTE} MiB")
+    return content
+
+
+def read_text(path: Path, what: str, limit: int) -> str:
+    """Text in UTF-8, in UTF-16 with a byte-order mark, or else in Windows' Western encoding."""
+    content = read_bytes(path, what, limit)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML silently keeps the last of two equal keys, which would hide an edit."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path, what: str) -> dict[str, Any]:
+    """A YAML file that holds one mapping."""
+    text = read_text(path, what, MEBIBYTE)
+    try:
+        document = yaml.load(text, _UniqueKeyLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise AlightError(f"{what} {path}{line}: not valid YAML: {error.problem}") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise AlightError(f"{what} {path} is not YAML text. Check the path") from error
+    if not isinstance(document, dict):
+        raise AlightError(f"{what} {path} must hold lines of the form `key: value`")
+    return document
+
+
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise AlightError(f"cannot make folder {path}: {error.strerror}. Choose another") from error
+    if not os.access(path, os.W_OK):
+        raise AlightError(f"cannot write in folder {path}. Choose another")
+    return path
+
+
+def new_run_folder(kind: str) -> Path:
+    """A name below runs/ that is not in use. The folder is not made."""
+    name = f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = (f"{name}-{number}" if number else name for number in count())
+    return next(path for each in names if not (path := Path("runs", each)).exists())
+
+
+def partial_name(path: Path) -> Path:
+    """Where a file is written before it is renamed to `path`."""
+    return path.with_name(f".{path.name}.partial")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    with partial_name(path).open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial_name(path).replace(path)

@@ -1,0 +1,90 @@
+"""Occupancy grids."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from alight.geometry import Array, Pose
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Square cells; row 0 is the lowest, and columns run along the origin's x."""
+
+    solid: Array
+    """(rows, columns) bool."""
+    resolution: float
+    origin: Pose
+    """The outer corner of cell (0, 0)."""
+
+    def cells_of(self, points: ArrayLike) -> Array:
+        """Row and column (..., 2) of points (..., 2); they may lie beyond the grid."""
+        return np.floor(self.origin.to_child(points) / self.resolution).astype(np.int64)[..., ::-1]
+
+    def centres_of(self, cells: Array) -> Array:
+        return self.origin.to_parent((cells[..., ::-1] + 0.5) * self.resolution)
+
+    def holds(self, cells: Array) -> Array:
+        return np.asarray(((cells >= 0) & (cells < self.solid.shape)).all(axis=-1))
+
+    def corners(self) -> Array:
+        rows, columns = self.solid.shape
+        corners = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]])
+        return self.origin.to_parent(corners * self.resolution)
+
+    def around(self, points: Array, margin: float) -> "Grid":
+        """The part that lies within `margin` of the points' bounding box; at least one cell."""
+        cells, border = self.cells_of(points), round(margin / self.resolution)
+        low = np.clip(cells.min(axis=0) - border, 0, np.array(self.solid.shape) - 1)
+        high = np.clip(cells.max(axis=0) + border + 1, low + 1, self.solid.shape)
+        origin = self.origin.compose(Pose(low[1] * self.resolution, low[0] * self.resolution))
+        return Grid(self.solid[low[0] : high[0], low[1] : high[1]], self.resolution, origin)
+
+    def rescaled(self, resolution: float) -> "Grid":
+        """With cells split or merged by a whole factor, to near `resolution`. No wall is lost."""
+        if resolution < self.resolution:
+            parts = round(self.resolution / resolution)
+            solid = self.solid.repeat(parts, axis=0).repeat(parts, axis=1)
+            return Grid(solid, self.resolution / parts, self.origin)
+        group = int(resolution / self.resolution + 1e-6)
+        padding = [(0, -size % group) for size in self.solid.shape]
+        padded = np.pad(self.solid, padding, constant_values=True)
+        blocks = padded.reshape(len(padded) // group, group, -1, group)
+        return Grid(np.asarray(blocks.any(axis=(1, 3))), self.resolution * group, self.origin)
+
+    def clearances(self) -> Array:
+        """Metres from each cell's centre to the nearest solid cell or to the grid's edge."""
+        free = np.pad(~self.solid, 1).astype(np.uint8)
+        cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+        return np.maximum(cells - 0.5, 0.0) * self.resolution
+
+    def fill(self, polygon: Array) -> None:
+        """Makes solid the cells that a polygon (n, 2) covers, and those that its edges cross."""
+        fraction_bits = 8
+        pixels = (self.origin.to_child(polygon) / self.resolution - 0.5) * (1 << fraction_bits)
+        corners = np.round(pixels).astype(np.int32)
+        cv2.fillPoly(self.solid.view(np.uint8), [corners], (1,), shift=fraction_bits)
+
+    def boundary(self) -> Array:
+        """Segments (n, 4) of x0, y0, x1, y1 between free and solid cells, solid on their left.
+        What lies beyond the grid counts as solid."""
+        solid = np.pad(self.solid, 1, constant_values=True)
+        below, above = solid[:-1, 1:-1], solid[1:, 1:-1]
+        left, right = solid[1:-1, :-1].T, solid[1:-1, 1:].T
+        ends = [
+            _runs(above & ~below)[:, [1, 0, 2, 0]],
+            _runs(below & ~above)[:, [2, 0, 1, 0]],
+            _runs(left & ~right)[:, [0, 1, 0, 2]],
+            _runs(right & ~left)[:, [0, 2, 0, 1]],
+        ]
+        points = np.concatenate(ends).reshape(-1, 2) * self.resolution
+        return self.origin.to_parent(points).reshape(-1, 4)
+
+
+def _runs(flags: Array) -> Array:
+    """(n, 3): the line, first column and one past the last of each unbroken run."""
+    changes = np.diff(np.pad(flags, ((0, 0), (1, 1))).astype(np.int8), axis=1)
+    lines, starts = np.nonzero(changes == 1)
+    return np.column_stack([lines, starts, np.nonzero(changes == -1)[1]])

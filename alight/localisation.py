@@ -1,0 +1,103 @@
+"""Where the robot is: odometry, corrected by a localiser's fixes when there are any."""
+
+import math
+from collections import deque
+
+from alight.errors import AlightError
+from alight.geometry import Pose, wrap_angle
+from alight.readings import BASE_FRAME, MAP_FRAME, ODOM_FRAME, Odometry, PoseFix
+
+_BODY_FRAMES = (BASE_FRAME, "base_footprint")
+_HISTORY = 200
+_JUMP_METRES, _JUMP_RADIANS = 0.5, 0.5
+# How fast odometry's error grows, as variance for each metre, radian and second.
+_POSITION_DRIFT = (1e-3, 1e-4, 1e-4)
+_YAW_DRIFT = (3e-3, 1e-3, 1e-4)
+# AMCL reports the spread of its particles, which is far wider than the noise of their mean.
+_LARGEST_SIGMA = 0.05
+
+
+class Localiser:
+    """Poses are in `frame`: the map's once a fix has come, and odometry's until then."""
+
+    def __init__(self) -> None:
+        self.odometry: Odometry | None = None
+        self.is_localised = False
+        self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
+        self._map_from_odom = Pose()
+        self._position_variance = self._yaw_variance = 0.0
+
+    @property
+    def frame(self) -> str:
+        return MAP_FRAME if self.is_localised else ODOM_FRAME
+
+    @property
+    def pose(self) -> Pose:
+        return self._map_from_odom.compose(self._history[-1][1])
+
+    def pose_at(self, stamp: float) -> Pose:
+        return self._map_from_odom.compose(self.odometry_at(stamp))
+
+    def odometry_at(self, stamp: float) -> Pose:
+        """The newest pose stands in for a stamp that is not recent, as from another clock."""
+        later_stamp, later = newest = self._history[-1]
+        if 0 < later_stamp - stamp < 0.5:
+            for earlier_stamp, earlier in reversed(self._history):
+                if earlier_stamp <= stamp:
+                    share = (stamp - earlier_stamp) / (later_stamp - earlier_stamp)
+                    return earlier.towards(later, share)
+                later_stamp, later = earlier_stamp, earlier
+        return newest[1]
+
+    def anchor(self, frame: str) -> tuple[str, Pose]:
+        """The fixed frame (map or odom) for things given in `frame`, and the transform into it."""
+        name = frame.lstrip("/")
+        own_odom_frame = self.odometry.frame.lstrip("/") if self.odometry else ODOM_FRAME
+        if name and name in (ODOM_FRAME, own_odom_frame):
+            return ODOM_FRAME, Pose()
+        if name == MAP_FRAME:
+            return MAP_FRAME, Pose()
+        if name in _BODY_FRAMES and self._history:
+            return ODOM_FRAME, self._history[-1][1]
+        raise AlightError(f"unknown frame '{frame}': use map, odom or base_link")
+
+    def from_fixed(self, frame: str) -> Pose | None:
+        """The transform from map or odom into `self.frame`; None for the map before any fix."""
+        if frame == ODOM_FRAME:
+            return self._map_from_odom
+        return Pose() if self.is_localised else None
+
+    def add_odometry(self, odometry: Odometry) -> None:
+        pose = odometry.pose
+        if self._history:
+            stamp, last = self._history[-1]
+            moved = math.dist(last[:2], pose[:2]), abs(wrap_angle(pose.yaw - last.yaw))
+            amounts = (*moved, max(odometry.stamp - stamp, 0.0))
+            self._position_variance += sum(map(float.__mul__, _POSITION_DRIFT, amounts))
+            self._yaw_variance += sum(map(float.__mul__, _YAW_DRIFT, amounts))
+            if odometry.stamp <= stamp:
+                self._history.clear()
+        self._history.append((odometry.stamp, pose))
+        self.odometry = odometry
+
+    def add_fix(self, fix: PoseFix) -> bool:
+        """Needs odometry. Returns whether the pose jumped, which outdates what was built on it."""
+        odom_pose = self.odometry_at(fix.stamp)
+        believed = self._map_from_odom.compose(odom_pose)
+        position_noise = min(fix.position_sigma, _LARGEST_SIGMA) ** 2 + 1e-9
+        yaw_noise = min(fix.yaw_sigma, _LARGEST_SIGMA) ** 2 + 1e-9
+        jumped = (
+            not self.is_localised
+            or math.dist(believed[:2], fix.pose[:2]) > _JUMP_METRES
+            or abs(wrap_angle(believed.yaw - fix.pose.yaw)) > _JUMP_RADIANS
+        )
+        gain = yaw_gain = 1.0
+        if not jumped:
+            gain = self._position_variance / (self._position_variance + position_noise)
+            yaw_gain = self._yaw_variance / (self._yaw_variance + yaw_noise)
+        self._position_variance, self._yaw_variance = gain * position_noise, yaw_gain * yaw_noise
+        yaw = believed.towards(fix.pose, yaw_gain).yaw
+        corrected = believed.towards(fix.pose, gain)._replace(yaw=yaw)
+        self._map_from_odom = corrected.compose(odom_pose.inverse())
+        self.is_localised = True
+        return jumped

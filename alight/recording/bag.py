@@ -1,0 +1,138 @@
+"""The rosbag2 folder: numbered MCAP files, and the metadata.yaml that other tools need."""
+
+import fcntl
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mcap.reader import SeekingReader
+from mcap.writer import Writer
+
+from alight.errors import AlightError
+from alight.files import write_whole
+from alight.recording import cdr
+from alight.recording.mcap_file import Entry
+
+FORMAT = 1
+METADATA_NAME = "alight"
+"""Of the MCAP metadata record that holds the format, the robot and the task's settings."""
+_BAG_VERSION = 5  # Humble's, which every later rosbag2 reads.
+
+
+def bag_files(folder: Path) -> list[Path]:
+    """In the order in which they were written."""
+
+    def natural_order(path: Path) -> list[Any]:
+        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
+
+    return sorted(folder.glob("[!.]*.mcap"), key=natural_order)
+
+
+def next_file(folder: Path) -> Path:
+    numbers = [
+        int(path.stem[5:]) for path in folder.glob("part_*.mcap") if path.stem[5:].isdecimal()
+    ]
+    return folder / f"part_{max(numbers, default=-1) + 1}.mcap"
+
+
+def lock(folder: Path) -> int:
+    """A descriptor that keeps other writers out until it is closed, or its process dies."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise AlightError(f"{folder} is being recorded into. Stop that, or use another") from None
+    return descriptor
+
+
+class BagFileWriter:
+    def __init__(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
+        self._file = path.open("wb")
+        self._writer = Writer(self._file)
+        self._channels: dict[str, int] = {}
+        self._schemas: dict[str, int] = {}
+        self._writer.start(profile="ros2")
+        for name, values in metadata.items():
+            self._writer.add_metadata(name, dict(values))
+        self.flush()
+
+    def write(self, entry: Entry) -> None:
+        topic, type_name, nanoseconds, data = entry
+        if type_name not in self._schemas:
+            text = cdr.definition(type_name)
+            self._schemas[type_name] = self._writer.register_schema(type_name, "ros2msg", text)
+        if topic not in self._channels:
+            self._channels[topic] = self._writer.register_channel(
+                topic, "cdr", self._schemas[type_name], {"offered_qos_profiles": ""}
+            )
+        self._writer.add_message(self._channels[topic], nanoseconds, data, nanoseconds)
+
+    def flush(self) -> None:
+        """What was written now survives the death of the process, and of the machine."""
+        self._writer.flush()
+        os.fsync(self._file.fileno())
+
+    def finish(self) -> None:
+        with self._file:
+            self._writer.finish()
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+
+def write_metadata(folder: Path) -> None:
+    """From the files' own summaries; one that is unfinished is listed as empty."""
+    counts: Counter[tuple[str, str]] = Counter()
+    files = {path.name: _survey(path, counts) for path in bag_files(folder)}
+    spans = [span for span in files.values() if span[0]] or [(0, 0, 0)]
+    topics = [
+        {
+            "topic_metadata": {
+                "name": topic,
+                "type": type_name,
+                "serialization_format": "cdr",
+                "offered_qos_profiles": "",
+            },
+            "message_count": count,
+        }
+        for (topic, type_name), count in sorted(counts.items())
+    ]
+    information = {
+        "version": _BAG_VERSION,
+        "storage_identifier": "mcap",
+        **_extent(counts.total(), min(span[1] for span in spans), max(span[2] for span in spans)),
+        "topics_with_message_count": topics,
+        "compression_format": "",
+        "compression_mode": "",
+        "relative_file_paths": list(files),
+        "files": [{"path": name, **_extent(*span)} for name, span in files.items()],
+    }
+    text = yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False)
+    write_whole(folder / "metadata.yaml", text.encode())
+
+
+def _survey(path: Path, counts: Counter[tuple[str, str]]) -> tuple[int, int, int]:
+    """Adds to `counts` by topic and type; returns the count, and the first and last time."""
+    try:
+        with path.open("rb") as file:
+            summary = SeekingReader(file, record_size_limit=1 << 20).get_summary()
+    except Exception:  # Where the footer should be, an unfinished file has anything at all.
+        summary = None
+    if summary is None or (statistics := summary.statistics) is None:
+        return 0, 0, 0
+    for number, count in statistics.channel_message_counts.items():
+        channel = summary.channels[number]
+        counts[channel.topic, summary.schemas[channel.schema_id].name] += count
+    return statistics.message_count, statistics.message_start_time, statistics.message_end_time
+
+
+def _extent(count: int, first: int, last: int) -> dict[str, Any]:
+    return {
+        "starting_time": {"nanoseconds_since_epoch": first},
+        "duration": {"nanoseconds": last - first},
+        "message_count": count,
+    }

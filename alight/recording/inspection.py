@@ -1,0 +1,82 @@
+"""What a recording holds, and finishing one that was cut off."""
+
+import os
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from alight.errors import AlightError
+from alight.files import partial_name
+from alight.recording import bag
+from alight.recording.mcap_file import McapFile
+from alight.recording.reader import RecordingReader, about_file
+
+
+def _files_of(folder: Path) -> list[Path]:
+    if not (paths := bag.bag_files(folder)):
+        raise AlightError(f"{folder} holds no .mcap file. Give the folder of a recording")
+    return paths
+
+
+def describe_recording(folder: Path) -> dict[str, Any]:
+    topics: Counter[str] = Counter()
+    unfinished = []
+    for path in _files_of(folder):
+        with closing(McapFile(path)) as file:
+            topics.update(entry.topic for entry in file.entries())
+            if not file.is_finished:
+                unfinished.append(path.name)
+
+    seconds: dict[str, float] = {}
+    counts: Counter[str] = Counter()
+    versions, last = set(), None
+    with closing(RecordingReader(folder)) as reader:
+        for step in reader.steps():
+            driver = step.status["driver"]
+            if last is not None and last.part == step.part:
+                before = last.status["driver"]
+                seconds[before] = seconds.get(before, 0.0) + max(step.time - last.time, 0.0)
+                counts["takeovers"] += driver == "operator" and before in ("policy", "recovery")
+            counts[step.status["event"]] += 1
+            versions.add(step.status["policy_version"])
+            last = step
+    return {
+        "seconds": round(sum(seconds.values()), 2),
+        "seconds_by_driver": {driver: round(each, 2) for driver, each in seconds.items()},
+        "goals_reached": counts["reached"],
+        "goals_abandoned": counts["abandoned"],
+        "takeovers": counts["takeovers"],
+        "policy_versions": sorted(versions),
+        "messages": dict(sorted(topics.items())),
+        "unfinished_files": unfinished,
+    }
+
+
+def repair_recording(folder: Path) -> None:
+    """Gives each file that was cut off its index and footer, which other tools need. Where a file
+    is damaged before its end, the original is kept beside it."""
+    paths, lock = _files_of(folder), bag.lock(folder)
+    try:
+        for path in paths:
+            _finish(path)
+        bag.write_metadata(folder)
+    finally:
+        os.close(lock)
+
+
+def _finish(path: Path) -> None:
+    with closing(McapFile(path)) as survey:
+        count = sum(1 for _ in survey.entries())
+    if survey.is_finished:
+        return
+    if count and not about_file(survey):
+        raise AlightError(f"{path} was not recorded by alight. Use `mcap recover` on it")
+    writer = bag.BagFileWriter(partial_name(path), survey.metadata)
+    with closing(McapFile(path)) as file:
+        for entry in file.entries():
+            writer.write(entry)
+    writer.finish()
+    if survey.is_damaged:
+        path.replace(path.with_suffix(".damaged"))
+    partial_name(path).replace(path)

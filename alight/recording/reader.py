@@ -1,0 +1,83 @@
+"""Reading recordings: finished, cut off, or still being written."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from alight.errors import AlightError
+from alight.messages import Message
+from alight.recording import bag, cdr
+from alight.recording.mcap_file import Entry, McapFile
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RecordedStep:
+    """One step of the pilot."""
+
+    part: int
+    """Counts the recording's files; the pilot was restarted between two of them."""
+    time: float
+    status: dict[str, Any]
+    entries: dict[str, Entry]
+    """By topic, without the leading slash."""
+
+    def message(self, topic: str) -> Message | None:
+        entry = self.entries.get(topic)
+        return entry and cdr.deserialise(entry.type_name, entry.data)
+
+
+def about_file(file: McapFile) -> dict[str, str]:
+    """What alight noted at the file's start; empty for another tool's file."""
+    about = file.metadata.get(bag.METADATA_NAME, {})
+    if about and not (about.get("format", "").isdecimal() and int(about["format"]) <= bag.FORMAT):
+        raise AlightError(f"recording {file.path} is from a later alight. Upgrade alight")
+    return about
+
+
+class RecordingReader:
+    """Holds one chunk in memory at a time, however long the recording is."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.about: dict[str, str] = {}
+        """Of the file that the last step came from: `robot`, `task` and `task_settings`."""
+        self._part = -1
+        self._file: McapFile | None = None
+        self._entries: Iterator[Entry] = iter(())
+        self._pending: dict[str, Entry] = {}
+
+    def steps(self) -> Iterator[RecordedStep]:
+        """Those not yet returned. Call it again for what has been written since."""
+        while True:
+            # Listed first: once a later file exists, this one will never grow again.
+            paths = bag.bag_files(self.folder)
+            if self._file is not None:
+                yield from self._steps_of(self._file)
+            if self._part + 1 >= len(paths):
+                return
+            self.close()
+            self._part, self._pending = self._part + 1, {}
+            self._file = McapFile(paths[self._part])
+
+    def close(self) -> None:
+        if self._file is not None:
+            if self._file.is_damaged:
+                _log.warning("%s is damaged: it was read up to the damage", self._file.path)
+            self._file.close()
+
+    def _steps_of(self, file: McapFile) -> Iterator[RecordedStep]:
+        # First the rest of a chunk that an earlier caller left unfinished.
+        for is_new in (False, True):
+            if is_new:
+                self._entries = file.entries()
+            for entry in self._entries:
+                self._pending[entry.topic.lstrip("/")] = entry
+                if entry.topic == "/status" and (about := about_file(file)):
+                    self.about, entries, self._pending = about, self._pending, {}
+                    status = json.loads(cdr.deserialise(entry.type_name, entry.data).data)
+                    yield RecordedStep(self._part, entry.nanoseconds / 1e9, status, entries)

@@ -1,0 +1,117 @@
+"""Recording a pilot's steps without ever making it wait."""
+
+import json
+import os
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from alight import messages
+from alight.errors import AlightError
+from alight.files import make_folder
+from alight.piloting import Decision, OperatorInput
+from alight.readings import Readings
+from alight.recording import bag, cdr
+from alight.recording.mcap_file import Entry
+from alight.robots import Robot
+from alight.tasks.task import Task
+
+_FLUSH_SECONDS = 0.25
+_MOST_WAITING_STEPS = 20_000
+
+Step = tuple[float, Readings, OperatorInput, Decision]
+
+
+class Recorder:
+    """Adds a file to a recording's folder. A thread does the writing; if the disk fails or falls
+    far behind, steps are dropped and `problem` says so."""
+
+    def __init__(self, folder: Path, robot: Robot, task: Task) -> None:
+        self.folder = make_folder(folder)
+        self.problem = ""
+        if (folder / "metadata.yaml").exists() and not any(folder.glob("part_*.mcap")):
+            raise AlightError(f"{folder} holds another tool's bag. Record into another folder")
+        self._lock = bag.lock(folder)
+        about = {
+            "format": str(bag.FORMAT),
+            "robot": robot.model_dump_json(),
+            "task": task.name,
+            "task_settings": task.settings.model_dump_json(),
+        }
+        self._file = bag.BagFileWriter(bag.next_file(folder), {bag.METADATA_NAME: about})
+        bag.write_metadata(folder)
+        cdr.definition(messages.STRING)  # Loads the message types now, and not while driving.
+        self._steps: queue.Queue[Step | None] = queue.Queue(_MOST_WAITING_STEPS)
+        self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
+        self._thread.start()
+
+    def record(
+        self, stamp: float, readings: Readings, operator: OperatorInput, decision: Decision
+    ) -> None:
+        try:
+            self._steps.put_nowait((stamp, readings, operator, decision))
+        except queue.Full:
+            self.problem = "the disk is too slow: steps were dropped"
+
+    def close(self) -> None:
+        self._steps.put(None)
+        self._thread.join()
+        os.close(self._lock)
+
+    def _write_until_closed(self) -> None:
+        try:
+            while self._write_for(_FLUSH_SECONDS):
+                self._file.flush()
+        except OSError as error:
+            self.problem = f"recording has stopped: {error.strerror}"
+            while self._steps.get() is not None:
+                pass
+            return
+        try:
+            self._file.finish()
+            bag.write_metadata(self.folder)
+        except OSError as error:
+            self.problem = f"the recording is unfinished: {error.strerror}"
+
+    def _write_for(self, seconds: float) -> bool:
+        """Returns whether more may come."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                step = self._steps.get(timeout=left)
+            except queue.Empty:
+                break
+            if step is None:
+                return False
+            nanoseconds = round(step[0] * 1e9)
+            for topic, type_name, fields in _messages(*step):
+                data = cdr.serialise(type_name, fields)
+                self._file.write(Entry(f"/{topic}", type_name, nanoseconds, data))
+        return True
+
+
+def _messages(
+    stamp: float, readings: Readings, operator: OperatorInput, decision: Decision
+) -> Iterator[tuple[str, str, messages.Fields]]:
+    """Topic, type and fields. `status` comes last, and so tells a reader that the step is whole."""
+    for topic, fields in messages.reading_fields(readings).items():
+        yield topic, messages.READING_TYPES[topic], fields
+    commands = {
+        "cmd_vel_teleop": operator.teleop,
+        "cmd_vel_policy": decision.proposed,
+        "cmd_vel": decision.command,
+    }
+    for topic, command in commands.items():
+        if command is not None:
+            yield topic, messages.TWIST_STAMPED, messages.stamped_twist_fields(command, stamp)
+    for topic, type_name, value in (
+        ("estop", messages.BOOL, operator.estop),
+        ("mark", messages.STRING, operator.mark),
+        ("observation", messages.FLOATS, decision.observation),
+        ("action", messages.FLOATS, decision.action),
+        ("status", messages.STRING, json.dumps(decision.status())),
+    ):
+        if value is not None:
+            yield topic, type_name, {"data": value}

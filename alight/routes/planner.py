@@ -1,0 +1,120 @@
+"""Planning: pure functions of a snapshot, so that they can run in another process."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from alight.geometry import Array, resample
+from alight.grid import Grid
+from alight.robots import Footprint
+from alight.routes.field import flood, travel_costs
+from alight.tasks.nav.outcome import SHORTEST_COURSE
+
+_MOST_CELLS_AT_FIRST = 2_000_000
+_LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
+_PRACTICE_REACH = 8.0
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """What is known of the floor."""
+
+    footprint: Footprint
+    walls: Grid
+    """The map that the pilot was given, or else what the lidar has seen."""
+    explored: Array | None
+    """For what the lidar has seen, the cells that it has seen at all; None for a map."""
+    unmapped: Array
+    """Returns (n, 2) that the map does not explain."""
+    fence: Array | None
+    """The polygon (n, 2) to stay inside."""
+
+
+def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None) -> Array | None:
+    """Points (n, 2) from the start to the goal, or None where there is no way. Unseen floor
+    counts as free."""
+    is_map = terrain.explored is None
+    if is_map and not terrain.walls.holds(terrain.walls.cells_of([start, goal])).all():
+        return None
+    windows = [terrain.walls]
+    if terrain.walls.solid.size > _MOST_CELLS_AT_FIRST:
+        ends = np.array([start, goal])
+        windows = [terrain.walls.around(ends, margin) for margin in (10, 40)] + windows
+    for walls in windows:
+        # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
+        for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
+            grid = _with_additions(terrain, walls, trusting)
+            first, last = np.clip(grid.cells_of([start, goal]), 0, np.array(grid.solid.shape) - 1)
+            costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
+            if in_use is not None:
+                costs[_corridor(grid, in_use)] *= _LOYALTY
+            if is_map and grid.solid[tuple(last)]:
+                continue
+            field = flood(costs, last)
+            if math.isfinite(field.totals[tuple(first)]):
+                points = grid.centres_of(field.trace(first))
+                # A goal beyond what has been seen is headed for in a straight line.
+                onward = resample(np.array([points[-1], goal]), grid.resolution)
+                return np.vstack([points, onward[1:]])
+    return None
+
+
+def pick_route(terrain: Terrain, start: Array, seed: int) -> Array | None:
+    """A route to a random place with room to turn, on floor that is known to be free."""
+    walls = terrain.walls
+    if terrain.explored is not None:
+        walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
+    grid = _with_additions(terrain, walls.around(start[None], _PRACTICE_REACH), trusting=True)
+    first = grid.cells_of(start)
+    if not grid.holds(first):
+        return None
+    field = flood(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
+    roomy = grid.clearances() > terrain.footprint.outer_radius + 0.15
+    cells = np.argwhere(roomy & (field.totals * grid.resolution < 3 * _PRACTICE_REACH))
+    distances = np.hypot(*(cells - first).T) * grid.resolution
+    if not len(cells) or distances.max() < 0.5:
+        return None
+    far_enough = cells[distances >= min(SHORTEST_COURSE, 0.8 * distances.max())]
+    return grid.centres_of(field.trace(np.random.default_rng(seed).choice(far_enough))[::-1])
+
+
+def _filled_in(explored: Array) -> Array:
+    """Without the slivers that are left between beams."""
+    kernel = np.ones((3, 3), np.uint8)
+    return cv2.morphologyEx(explored.astype(np.uint8), cv2.MORPH_CLOSE, kernel) > 0
+
+
+def _with_additions(terrain: Terrain, walls: Grid, trusting: bool) -> Grid:
+    solid = walls.solid.copy()
+    if trusting:
+        cells = walls.cells_of(terrain.unmapped)
+        solid[tuple(cells[walls.holds(cells)].T)] = True
+    if terrain.fence is not None:
+        inside = replace(walls, solid=np.zeros_like(solid))
+        inside.fill(terrain.fence)
+        solid |= ~inside.solid
+    return replace(walls, solid=solid)
+
+
+def _costs(grid: Grid, footprint: Footprint, ends: tuple[Array, ...], squeezing: bool) -> Array:
+    clearances = grid.clearances()
+    passable = clearances > (0.0 if squeezing else footprint.inner_radius)
+    # Errors of the map or the pose may put either end of a route too near a wall, or in it.
+    near = math.ceil(footprint.outer_radius / grid.resolution)
+    for row, column in ends:
+        around = np.s_[
+            max(row - near, 0) : row + near + 1, max(column - near, 0) : column + near + 1
+        ]
+        passable[around] |= ~grid.solid[around] | grid.solid[row, column]
+    costs = np.full(clearances.shape, math.inf)
+    costs[passable] = travel_costs(clearances[passable], footprint)
+    return costs
+
+
+def _corridor(grid: Grid, route: Array) -> Array:
+    mask = np.zeros(grid.solid.shape, np.uint8)
+    pixels = np.ascontiguousarray(grid.cells_of(route)[:, ::-1], np.int32)
+    cv2.polylines(mask, [pixels], False, (1,), thickness=5)
+    return mask > 0

@@ -1,0 +1,39 @@
+"""A route, and the robot's progress along it."""
+
+import numpy as np
+
+from alight.geometry import Array, distances_along
+
+SEARCH_POINTS = 12
+"""How many points ahead progress may jump in one step: a route that loops is not cut short."""
+
+
+class Route:
+    """A polyline (n, 2) that ends at the goal, with points about a grid cell apart."""
+
+    def __init__(self, points: Array) -> None:
+        self.points = points
+        self._along = distances_along(points)
+        self._reached = 0
+
+    @property
+    def remaining(self) -> float:
+        return float(self._along[-1] - self._along[self._reached])
+
+    def join(self, position: Array) -> None:
+        """Starts from the nearest point, in the first stretch that comes about as near as any."""
+        distances = np.hypot(*(self.points - position).T)
+        self._reached = int(np.argmax(distances <= distances.min() + 0.2))
+        self.follow(position)
+
+    def follow(self, position: Array) -> float:
+        """Advances to the nearest point ahead, and returns how far the robot is from it."""
+        window = self.points[self._reached : self._reached + SEARCH_POINTS + 1]
+        distances = np.hypot(*(window - position).T)
+        self._reached += int(distances.argmin())
+        return float(distances.min())
+
+    def ahead(self, distances: Array) -> Array:
+        """The points (k, 2) that far beyond the progress so far; the goal, past the end."""
+        wanted = self._along[self._reached] + distances
+        return np.column_stack([np.interp(wanted, self._along, axis) for axis in self.points.T])

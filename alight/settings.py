@@ -1,0 +1,51 @@
+"""Validated, frozen settings whose errors read as sentences."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from alight.errors import AlightError, suggest
+
+_MOST_PROBLEMS_SHOWN = 5
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """Frozen, finite, and strict about unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def validate(model: type[Model], values: Any, source: str) -> Model:
+    """`values` as a `model`, or one error that names `source` and each wrong key."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A mistyped key also makes the right one missing: name the cause first.
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        described = [_describe(model, problem) for problem in problems[:_MOST_PROBLEMS_SHOWN]]
+        raise AlightError(f"{source}: {'; '.join(described)}") from error
+
+
+def _describe(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
+    location = problem["loc"]
+    key = ".".join(str(part) for part in location)
+    if problem["type"] in ("extra_forbidden", "invalid_key"):
+        return f"unknown key '{key}': {suggest(str(location[-1]), _keys_at(model, location[:-1]))}"
+    if problem["type"] == "missing":
+        return f"'{key}' is missing: add it"
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"])
+    value = problem["input"]
+    shown = f"a {type(value).__name__}" if isinstance(value, list | dict) else repr(value)[:60]
+    return f"'{key}' is {shown}: {problem['msg'].replace('Input', 'it', 1)}"
+
+
+def _keys_at(model: Any, location: tuple[int | str, ...]) -> list[str]:
+    for part in location:
+        if isinstance(part, str):
+            annotation = model.model_fields[part].annotation
+            candidates = (annotation, *get_args(annotation))
+            model = next(each for each in candidates if hasattr(each, "model_fields"))
+    return list(model.model_fields)

@@ -1,0 +1,1 @@
+"""The nav task: follow a route to a goal with a 2D lidar, touching nothing."""

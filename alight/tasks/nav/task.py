@@ -1,0 +1,176 @@
+"""The nav task's observation and action."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from alight.geometry import Array, wrap_angle
+from alight.readings import BASE_FRAME, Command
+from alight.robots import Robot
+from alight.scan import Beams, sector_clearances
+from alight.settings import Settings, validate
+from alight.tasks.task import Input, Output
+
+HALF_NEAR = 0.15
+"""The clearance, in metres, at which nearness is one half."""
+REMEMBERED_COMMANDS = 2
+
+
+class NavSettings(Settings):
+    control_rate: Annotated[float, Field(ge=4, le=50)] = 10.0
+    sectors: Annotated[int, Field(ge=8, le=1024)] = 72
+    sight: PositiveFloat
+    """Returns farther from the lidar than this are ignored, so that any lidar will do."""
+    lookaheads: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+    """Distances along the route to the points that the policy sees."""
+    speeds: tuple[float, float]
+    """The least and the greatest forward speed that the policy can ask for."""
+    turn_rate: PositiveFloat
+    accelerations: tuple[PositiveFloat, PositiveFloat]
+    """Commands ramp no faster than this, forward and turning, whatever the policy asks for."""
+
+    @classmethod
+    def for_robot(cls, robot: Robot) -> "NavSettings":
+        limits = robot.limits
+        body = max(2 * robot.footprint.outer_radius, 0.35)
+        return cls(
+            sight=round(min(2.0 + limits.speed, robot.lidar.range_max), 2),
+            lookaheads=tuple(round(body * lengths, 2) for lengths in (0.75, 1.75, 3.5)),
+            speeds=(-min(limits.reverse_speed, limits.speed / 4), limits.speed),
+            turn_rate=min(limits.turn_rate, 2.0),
+            accelerations=(limits.acceleration, limits.turn_acceleration),
+        )
+
+
+class NavTask:
+    """Lidar, route and speeds in; a forward speed and a turn rate out."""
+
+    name = "nav"
+
+    def __init__(self, robot: Robot, settings: Mapping[str, Any] | None = None) -> None:
+        self.settings = (
+            NavSettings.for_robot(robot)
+            if settings is None
+            else validate(NavSettings, settings, "the nav task's settings")
+        )
+        self.robot = robot
+        self.control_rate = self.settings.control_rate
+        self.lookaheads = np.array(self.settings.lookaheads)
+        self.ramps = np.array(self.settings.accelerations) / self.control_rate
+        (slowest, fastest), turn_rate = self.settings.speeds, self.settings.turn_rate
+        self.outputs = (
+            Output(name="forward", unit="m/s", frame=BASE_FRAME, low=slowest, high=fastest),
+            Output(name="turn", unit="rad/s", frame=BASE_FRAME, low=-turn_rate, high=turn_rate),
+        )
+        self.inputs = _describe_inputs(self.settings)
+        self._middle = np.array([(slowest + fastest) / 2, 0.0])
+        self._reach = np.array([(fastest - slowest) / 2, turn_rate])
+
+    def misfits(self, trained_on: Robot) -> list[str]:
+        here, there = _fit_measures(self.robot), _fit_measures(trained_on)
+        misfits = [
+            f"its {name} is {value:.3g} {unit}, and the policy's {there[name][0]:.3g}"
+            for name, (value, unit, tolerance) in here.items()
+            if abs(value - there[name][0]) > tolerance
+        ]
+        # Lower limits are a way to be careful, but a policy cannot make up for much lower ones.
+        needs = (
+            ("top speed", self.robot.limits.speed, self.settings.speeds[1] / 2, "m/s"),
+            ("top turn rate", self.robot.limits.turn_rate, self.settings.turn_rate / 2, "rad/s"),
+            ("lidar's range", self.robot.lidar.range_max, self.settings.sight - 0.01, "m"),
+        )
+        return misfits + [
+            f"its {name} is {value:.3g} {unit}, and the policy needs {needed:.3g}"
+            for name, value, needed, unit in needs
+            if value < needed
+        ]
+
+    def nearness(self, beams: Beams) -> Array:
+        """(sectors,) from 0 for nothing in sight to 1 for touching."""
+        clearances = sector_clearances(beams, self.settings.sectors, self.settings.sight)
+        return HALF_NEAR / (HALF_NEAR + clearances)
+
+    def observe(
+        self, nearness: Array, route: Array, velocity: Command, sent: Sequence[Command]
+    ) -> Array:
+        """The observation, from the route's points (lookaheads, 2) in base_link, the measured
+        velocity, and the last REMEMBERED_COMMANDS commands, newest first."""
+        # Far from the route, only its direction counts: the policy has seen nothing longer.
+        lengths = np.maximum(np.hypot(*route.T), self.lookaheads)
+        return np.concatenate(
+            [
+                nearness,
+                (route / lengths[:, None]).ravel(),
+                [velocity.forward, velocity.turn],
+                [command.forward for command in sent],
+                [command.turn for command in sent],
+            ],
+            dtype=np.float32,
+        )
+
+    def command_of(self, action: Array, previous: Command) -> Command:
+        """One control period's ramp from the previous command towards what the action means."""
+        wanted, last = self._middle + self._reach * np.clip(action, -1.0, 1.0), previous[:2]
+        return Command(*np.clip(wanted, last - self.ramps, last + self.ramps).tolist())
+
+    def action_of(self, command: Command) -> Array:
+        """The action that comes nearest to a command."""
+        action = (np.array([command.forward, command.turn]) - self._middle) / self._reach
+        return np.clip(action, -1.0, 1.0).astype(np.float32)
+
+
+def _fit_measures(robot: Robot) -> dict[str, tuple[float, str, float]]:
+    """What a policy relies on: value, unit and tolerance."""
+    length, width = np.ptp(robot.footprint.outline(), axis=0)
+    lidar = robot.lidar
+    facing = 0.0 if lidar.sees_all_round else wrap_angle(lidar.yaw)
+    return {
+        "length": (length, "m", 0.2 * length),
+        "width": (width, "m", 0.2 * width),
+        "lidar's field of view": (lidar.field_of_view, "rad", 0.2),
+        "lidar's direction": (facing, "rad", 0.2),
+        "lidar's x": (lidar.x, "m", 0.06),
+        "lidar's y": (lidar.y, "m", 0.06),
+    }
+
+
+def _describe_inputs(settings: NavSettings) -> tuple[Input, ...]:
+    half_speed, half_turn = settings.speeds[1] / 2, settings.turn_rate / 2
+    sent = REMEMBERED_COMMANDS
+    rows = (
+        (
+            "nearness",
+            settings.sectors,
+            "1",
+            f"{HALF_NEAR} / ({HALF_NEAR} + metres from the footprint to the nearest return), by "
+            "sector of beam direction, counter-clockwise from straight ahead",
+            0.15,
+            0.2,
+        ),
+        (
+            "route",
+            2 * len(settings.lookaheads),
+            "1",
+            "x and y of the point at each lookahead along the route, over that lookahead",
+            0.0,
+            0.5,
+        ),
+        ("speed", 1, "m/s", "forward speed by odometry", half_speed, half_speed),
+        ("turn_rate", 1, "rad/s", "turn rate by odometry", 0.0, half_turn),
+        ("sent_speeds", sent, "m/s", "the last commands, newest first", half_speed, half_speed),
+        ("sent_turn_rates", sent, "rad/s", "the last commands, newest first", 0.0, half_turn),
+    )
+    return tuple(
+        Input(
+            name=name,
+            size=size,
+            unit=unit,
+            frame=BASE_FRAME,
+            meaning=meaning,
+            offset=offset,
+            scale=scale,
+        )
+        for name, size, unit, meaning, offset, scale in rows
+    )

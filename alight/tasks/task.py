@@ -1,0 +1,70 @@
+"""How a task describes itself to trainers and to policy files."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from pydantic import PositiveFloat, PositiveInt
+
+from alight import registry
+from alight.robots import Robot
+from alight.settings import Settings
+
+
+class Input(Settings):
+    """A named stretch of the observation vector."""
+
+    name: str
+    size: PositiveInt
+    unit: str
+    frame: str
+    meaning: str
+    offset: float = 0.0
+    """A network is fed (value - offset) / scale; that step is part of its ONNX graph."""
+    scale: PositiveFloat = 1.0
+
+
+class Output(Settings):
+    """One element of the action: -1 means `low`, and +1 means `high`."""
+
+    name: str
+    unit: str
+    frame: str
+    low: float
+    high: float
+
+
+class Task(Protocol):
+    """Built as `Task(robot, settings)`; without settings it derives them from the robot."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def settings(self) -> Settings:
+        """Stored in each policy, so that it keeps the observation that it was trained on."""
+
+    @property
+    def control_rate(self) -> float: ...
+
+    @property
+    def inputs(self) -> Sequence[Input]: ...
+
+    @property
+    def outputs(self) -> Sequence[Output]: ...
+
+    def misfits(self, trained_on: Robot) -> list[str]:
+        """Each difference that rules out, on this task's robot, a policy trained on another."""
+
+
+def make_task(name: str, robot: Robot, settings: Mapping[str, Any] | None = None) -> Task:
+    task: Task = registry.load("task", name)(robot, settings)
+    return task
+
+
+def input_slices(inputs: Sequence[Input]) -> dict[str, slice]:
+    """Where each input lies in the observation vector."""
+    slices, start = {}, 0
+    for each in inputs:
+        slices[each.name] = slice(start, start + each.size)
+        start += each.size
+    return slices

@@ -1,0 +1,98 @@
+"""What a world is made of. Metres and radians, in the map frame, with the floor at z = 0."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.geometry import Array, Pose
+from alight.grid import Grid
+
+WALL_HEIGHT = 3.0
+"""Of everything that has no height of its own: above any ground robot's lidar."""
+_RUG = 0.01  # Anything lower is driven over.
+
+
+class Cylinder(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    bottom: float = 0.0
+    top: float = WALL_HEIGHT
+
+    def outline(self) -> Array:
+        """Corners (n, 2), counter-clockwise, of a polygon within 2 mm of the circle."""
+        sides = max(16, math.ceil(math.pi * math.sqrt(self.radius / 0.004)))
+        angles = np.arange(sides) * (math.tau / sides)
+        return self.radius * np.column_stack([np.cos(angles), np.sin(angles)]) + (self.x, self.y)
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    yaw: float
+    length: float
+    width: float
+    bottom: float = 0.0
+    top: float = WALL_HEIGHT
+
+    def outline(self) -> Array:
+        """Corners (4, 2), counter-clockwise."""
+        corners = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * (self.length, self.width) / 2
+        return Pose(self.x, self.y, self.yaw).to_parent(corners)
+
+
+Obstacle = Cylinder | Box
+
+
+class Walker(NamedTuple):
+    """A cylinder that paces between two points. It turns back from a robot in its way."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+    radius: float
+    speed: float
+
+
+@dataclass(frozen=True)
+class World:
+    name: str
+    bounds: tuple[float, float, float, float]
+    """x min, y min, x max, y max: where courses lie. The bounds themselves are no wall."""
+    obstacles: tuple[Obstacle, ...] = ()
+    walkers: tuple[Walker, ...] = ()
+    map: Grid | None = None
+    """For a world read from a map file: its solid cells are the walls."""
+
+    def up_to(self, height: float) -> "World":
+        """Without what a ground robot of that height drives under or over."""
+        kept = (each for each in self.obstacles if each.bottom < height and each.top > _RUG)
+        return replace(self, obstacles=tuple(kept))
+
+    def grid(self, resolution: float) -> Grid:
+        """Everything that stands still, in cells of about that size."""
+        if self.map is not None:
+            grid = self.map.rescaled(resolution)
+        else:
+            left, bottom, right, top = self.bounds
+            shape = math.ceil((top - bottom) / resolution), math.ceil((right - left) / resolution)
+            grid = Grid(np.zeros(shape, bool), resolution, Pose(left, bottom))
+        for obstacle in self.obstacles:
+            grid.fill(obstacle.outline())
+        return grid
+
+    def walls(self) -> Array:
+        """Upright faces (n, 6): x0, y0, x1, y1, bottom, top, with the solid side on their left."""
+        faces = [np.empty((0, 6))]
+        if self.map is not None:
+            edges = self.map.boundary()
+            faces.append(np.hstack([edges, np.tile((0.0, WALL_HEIGHT), (len(edges), 1))]))
+        for obstacle in self.obstacles:
+            corners = obstacle.outline().tolist()
+            heights = [obstacle.bottom, obstacle.top]
+            faces.append(np.array([a + b + heights for a, b in pairwise([*corners, corners[0]])]))
+        return np.concatenate(faces)

@@ -1,0 +1,1 @@
+"""The `alight` command."""

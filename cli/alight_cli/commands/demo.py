@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from alight_cli.output import json_option, report, seed_option
+
+_MINUTES = click.FloatRange(0.01, 600)
+
+
+@click.command("demo")
+@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@click.option("--training-minutes", type=_MINUTES, default=1.5)
+@click.option("--practice-minutes", type=_MINUTES, default=2.5, help="Of wall time.")
+@click.option("--episodes", type=click.IntRange(1, 10**6), default=100, help="Before, and after.")
+@click.option("--in-process", is_flag=True, help="Practise without ROS 2, as where there is none.")
+@seed_option
+@json_option
+def command(
+    out: Path | None,
+    training_minutes: float,
+    practice_minutes: float,
+    episodes: int,
+    in_process: bool,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """The whole loop: train, meet a different robot, take corrections, fine-tune."""
+    from alight.files import new_run_folder
+    from alight_cli.demo import Demo
+
+    demo = Demo(out or new_run_folder("demo"), seed, episodes)
+    report(demo.run(training_minutes, practice_minutes, in_process), as_json)

@@ -1,0 +1,22 @@
+import click
+
+from alight.errors import AlightError
+
+
+@click.command("teleop", context_settings={"ignore_unknown_options": True})
+@click.option("--namespace", default="/", help="The robot's.")
+@click.option("--speed", type=click.FloatRange(0.01, 5), default=0.2, help="In m/s.")
+@click.option("--turn-rate", type=click.FloatRange(0.01, 12), default=1.0, help="In rad/s.")
+@click.argument("ros_arguments", nargs=-1, type=click.UNPROCESSED, metavar="[--ros-args ...]")
+def command(namespace: str, speed: float, turn_rate: float, ros_arguments: tuple[str, ...]) -> None:
+    """Take over a running robot by keyboard."""
+    from alight_ros.nodes.teleop import teleoperate
+    from alight_ros.systems.system import check_namespace
+
+    if ros_arguments and ros_arguments[0] != "--ros-args":
+        raise AlightError(f"unknown argument '{ros_arguments[0]}'. See `alight teleop --help`")
+    try:
+        namespace = check_namespace(namespace)
+    except ValueError as error:
+        raise AlightError(f"--namespace {error}") from error
+    teleoperate(namespace, speed, turn_rate, ros_arguments)

@@ -1,0 +1,97 @@
+"""The demo: the whole loop on one machine."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from alight import registry
+from alight.errors import AlightError
+from alight.evaluation.courses import RandomCourses
+from alight.evaluation.episodes import Evaluation, evaluate
+from alight.evaluation.figures import summarise
+from alight.files import write_whole
+from alight.recording.inspection import describe_recording
+from alight.robots import load_robot
+from alight_cli.practice import Practice
+from alight_cli.video import film
+from alight_policies.runtime.pilot import pilot_maker
+from alight_policies.runtime.policy import Policy, load_policy
+from alight_policies.runtime.updates import newest_version
+from alight_policies.training.run import POLICY_FILE, train
+from alight_policies.training.settings import TrainingRun
+from alight_ros.discovery import has_rclpy
+
+_ROBOT, _WORLD, _PLANT = "diffbot", "clutter", "pybullet"
+_WORN_ROBOT = Path(__file__).with_name("worn_diffbot.yaml")
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class Demo:
+    def __init__(self, folder: Path, seed: int, episodes: int) -> None:
+        if folder.is_dir() and any(folder.iterdir()):
+            raise AlightError(f"{folder} is not empty. Choose another --out")
+        self._folder, self._seed = folder, seed
+        self._robot, self._worn = load_robot(_ROBOT), load_robot(_WORN_ROBOT)
+        # Another seed than practice has, so that no scored world has been practised in.
+        self._courses = RandomCourses(_WORLD, self._worn, episodes, seed + 1)
+
+    def run(
+        self, training_minutes: float, practice_minutes: float, in_process: bool
+    ) -> dict[str, Any]:
+        began, folder = time.monotonic(), self._folder
+        _say(f"1/5 Training a {_ROBOT} policy from nothing, for {training_minutes:g} minutes")
+        run = TrainingRun(task="nav", robot=self._robot, seed=self._seed, minutes=training_minutes)
+        train(run, registry.load("environment", "nav"), folder / "training")
+        trained = load_policy(folder / "training" / POLICY_FILE)
+
+        _say("2/5 Scoring it in PyBullet, on a robot that is wider, slower to answer, worn on one")
+        _say("    tyre and has its lidar askew")
+        before = self._score(trained, "before")
+
+        over_ros = has_rclpy() and not in_process
+        how = "over ROS 2, in lockstep" if over_ros else "in process, without ROS 2"
+        _say(f"3/5 Practising {how}: a scripted operator corrects, and the learner fine-tunes")
+        if not has_rclpy():
+            _say("    (rclpy is not installed on this machine)")
+        recording = folder / "recording"
+        practice = Practice(trained.source, _WORN_ROBOT, _PLANT, _WORLD, self._seed, recording)
+        (practice.over_ros if over_ros else practice.in_process)(60 * practice_minutes)
+        newest = newest_version(recording)
+        if newest is None:
+            _say("    Practice was too short for the learner to make a new version")
+        tuned = trained if newest is None else load_policy(newest)
+        write_whole(folder / POLICY_FILE, tuned.content)
+
+        _say(f"4/5 Scoring version {tuned.version} on the same courses")
+        after = self._score(tuned, "after")
+        _say("5/5 Filming the first courses")
+        video = folder / "before-and-after.mp4"
+        film({"before": self._evaluation(trained), "after": self._evaluation(tuned)}, video)
+        recorded = describe_recording(recording)
+        return {
+            "success_before": before["success"],
+            "success_before_interval": before["success_interval"],
+            "success_after": after["success"],
+            "success_after_interval": after["success_interval"],
+            "episodes": len(self._courses),
+            "practised": how,
+            "robot_minutes": round(recorded["seconds"] / 60, 1),
+            "takeovers": recorded["takeovers"],
+            "policy": str(folder / POLICY_FILE),
+            "recording": str(recording),
+            "video": str(video),
+            "seconds": round(time.monotonic() - began),
+        }
+
+    def _evaluation(self, policy: Policy) -> Evaluation:
+        return Evaluation(self._courses, _PLANT, self._worn, pilot_maker(policy, self._robot))
+
+    def _score(self, policy: Policy, when: str) -> dict[str, Any]:
+        figures = summarise(evaluate(self._evaluation(policy)))
+        low, high = figures["success_interval"]
+        _say(f"    Unassisted success {when}: {figures['success']:.0%} ({low:.0%} to {high:.0%})")
+        return figures

@@ -1,0 +1,34 @@
+"""The `alight` command."""
+
+import sys
+
+import click
+
+from alight.errors import AlightError, exit_on_wrong_input
+from alight_cli.commands import check, demo, evaluate, inspect, teleop, train, up
+
+_INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="alight")
+def alight() -> None:
+    """Train a robot's policy in minutes, run it over ROS 2, correct it, and fine-tune it."""
+
+
+for module in (check, demo, evaluate, inspect, teleop, train, up):
+    alight.add_command(module.command)
+
+
+def main() -> None:
+    with exit_on_wrong_input():
+        try:
+            sys.exit(alight.main(prog_name="alight", standalone_mode=False))
+        except click.UsageError as error:
+            if len(sys.argv) == 1:
+                error.show()
+                sys.exit(error.exit_code)
+            command = error.ctx.command_path if error.ctx else "alight"
+            raise AlightError(f"{error.format_message()} See `{command} --help`") from error
+        except click.Abort:
+            sys.exit(_INTERRUPTED)

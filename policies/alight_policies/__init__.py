@@ -1,0 +1,1 @@
+"""Policies: running, training, fine-tuning and exporting them."""

@@ -1,0 +1,82 @@
+"""Writing policy files.
+
+The graphs are a handful of nodes, so they are written directly: that takes a millisecond, which
+lets a learner export often, and lets a policy be wrapped with nothing but its ONNX file.
+"""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from alight.geometry import Array
+from alight_policies.networks import Normaliser
+from alight_policies.runtime.metadata import ACTION, METADATA_KEY, OBSERVATION, Metadata, Sample
+from alight_policies.runtime.policy import Policy
+
+_OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
+
+
+class Graph:
+    """An ONNX graph under construction; methods take and return the names of values."""
+
+    def __init__(self, base: Policy | None = None) -> None:
+        """Empty, or holding a policy whose action is the value `self.base_action`."""
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._prefix = "" if base is None else f"v{base.version + 1}/"
+        self.base_action = f"{self._prefix}base_action"
+        if base is not None:
+            graph = onnx.load_from_string(base.content).graph
+            self._nodes, self._constants = list(graph.node), list(graph.initializer)
+            for node in self._nodes:
+                for names in (node.input, node.output):
+                    names[:] = [self.base_action if name == ACTION else name for name in names]
+
+    def apply(self, operator: str, *inputs: str | float | Tensor, **attributes: int) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"{self._prefix}{operator}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [output], output, **attributes))  # type: ignore[arg-type]
+        return output
+
+    def normalised(self, normaliser: Normaliser) -> str:
+        return self.apply("Mul", self.apply("Sub", OBSERVATION, normaliser.offset), normaliser.gain)
+
+    def through(self, layers: nn.Sequential, value: str) -> str:
+        for layer in layers:
+            if isinstance(layer, nn.Linear):
+                value = self.apply("Gemm", value, layer.weight, layer.bias, transB=1)
+            elif isinstance(layer, nn.ReLU):
+                value = self.apply("Relu", value)
+            else:
+                raise TypeError(f"cannot export {layer}")
+        return value
+
+    def finish(self, action: str, metadata: Metadata) -> Policy:
+        """The policy that gives `action`, clipped to [-1, 1]; checked as any file is at load."""
+        self.apply("Clip", action, -1.0, 1.0)
+        self._nodes[-1].output[0] = ACTION
+        sample = metadata.samples[0]
+        source, sink = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", len(values)])
+            for name, values in ((OBSERVATION, sample.observation), (ACTION, sample.action))
+        )
+        model = helper.make_model(
+            helper.make_graph(self._nodes, metadata.task, [source], [sink], self._constants),
+            producer_name="alight",
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            ir_version=_IR_VERSION,
+        )
+        helper.set_model_props(model, {METADATA_KEY: metadata.model_dump_json()})
+        return Policy(model.SerializeToString(), "just exported")
+
+    def _constant(self, value: float | Tensor) -> str:
+        array = value.detach().cpu().numpy() if isinstance(value, Tensor) else np.array(value)
+        name = f"{self._prefix}constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array.astype(np.float32), name))
+        return name
+
+
+def samples_of(observations: Array, actions: Array) -> tuple[Sample, ...]:
+    pairs = zip(observations.tolist(), actions.tolist(), strict=True)
+    return tuple(Sample(observation=seen, action=done) for seen, done in pairs)

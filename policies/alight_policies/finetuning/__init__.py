@@ -1,0 +1,1 @@
+"""Turning recordings into better policies."""

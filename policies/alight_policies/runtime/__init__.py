@@ -1,0 +1,1 @@
+"""What runs on the robot. Nothing here imports torch."""

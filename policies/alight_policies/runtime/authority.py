@@ -1,0 +1,57 @@
+"""Who may drive: nobody, the operator, or the policy."""
+
+import math
+
+from alight.errors import AlightError
+from alight.piloting import OperatorInput
+from alight.readings import STOP, Command
+
+OPERATOR_TIMEOUT = 0.35
+"""Seconds for which a teleop command holds."""
+
+
+class Authority:
+    def __init__(self) -> None:
+        self.is_started = False
+        self.is_taken_over = False
+        self.is_estopped = False
+        self._estop_is_held = False
+        self._teleop, self._heard_at = STOP, -math.inf
+
+    def start(self) -> None:
+        """Also ends a takeover, and clears an emergency stop that has been let go."""
+        if self._estop_is_held:
+            raise AlightError("the emergency stop is held: publish false on estop, then start")
+        self.is_started, self.is_taken_over, self.is_estopped = True, False, False
+
+    def stop(self) -> None:
+        self.is_started = self.is_taken_over = False
+
+    def hear(self, now: float, operator: OperatorInput) -> None:
+        if operator.estop is not None:
+            self._estop_is_held = operator.estop
+            if operator.estop:
+                self.is_estopped = True
+                self.stop()
+        if operator.release:
+            self.is_taken_over = False
+        # Teleop nodes stream zeros when idle, so zeros take nothing over.
+        if self.is_started and operator.teleop is not None:
+            wanted = Command(operator.teleop.forward, operator.teleop.turn)
+            self.is_taken_over |= wanted != STOP
+            self._teleop, self._heard_at = wanted if wanted.is_finite else STOP, now
+
+    def operator_command(self, now: float) -> Command | None:
+        """None unless the operator has taken over and is not silent."""
+        is_heard = now - self._heard_at < OPERATOR_TIMEOUT
+        return self._teleop if self.is_taken_over and is_heard else None
+
+    def objection(self, now: float) -> str:
+        """Why nobody may drive; empty if somebody may."""
+        if self.is_estopped:
+            return "emergency stop"
+        if not self.is_started:
+            return "waiting for start"
+        if self.is_taken_over and self.operator_command(now) is None:
+            return "the operator is silent: call start to hand back"
+        return ""

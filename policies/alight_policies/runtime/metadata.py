@@ -1,0 +1,61 @@
+"""The JSON document inside a policy file."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from alight.robots import Robot
+from alight.settings import Settings
+from alight.tasks.task import Input, Output
+
+FORMAT = 1
+METADATA_KEY = "alight"
+OBSERVATION, ACTION = "observation", "action"
+"""The graph's input (batch, inputs) and output (batch, outputs), both float32."""
+
+
+class Stage(Settings):
+    """One step of a policy's lineage."""
+
+    method: str
+    steps: int
+    """How much experience it used, in control steps."""
+    command: str = ""
+    parent: str | None = None
+    """The digest of the policy file that it began from."""
+
+
+class Range(Settings):
+    """The least and greatest value of each element of an input."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+class Sample(Settings):
+    observation: tuple[float, ...]
+    action: tuple[float, ...]
+
+
+class Metadata(Settings):
+    format: Literal[1] = 1
+    task: str
+    task_settings: dict[str, Any]
+    robot: Robot
+    control_rate: PositiveFloat
+    inputs: tuple[Input, ...]
+    training_ranges: dict[str, Range]
+    state: tuple[()] = ()
+    """Recurrent state: the policies of this format have none."""
+    outputs: tuple[Output, ...]
+    samples: tuple[Sample, ...] = Field(min_length=1)
+    """What the network gave before export; loading checks that the graph gives the same."""
+    lineage: tuple[Stage, ...] = Field(min_length=1)
+    """Oldest first."""
+
+    @model_validator(mode="after")
+    def _samples_fit(self) -> "Metadata":
+        sizes = (sum(each.size for each in self.inputs), len(self.outputs))
+        if any((len(each.observation), len(each.action)) != sizes for each in self.samples):
+            raise ValueError("its samples do not have the sizes of its inputs and outputs")
+        return self

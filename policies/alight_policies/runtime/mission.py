@@ -1,0 +1,82 @@
+"""The life of a goal: picked or given, pursued, and reached or abandoned."""
+
+import math
+
+from alight.piloting import GoalEvent
+from alight.robots import Robot
+from alight.routes.navigator import Navigator
+from alight.tasks.nav.outcome import ARRIVAL_RADIUS, time_limit
+from alight_policies.runtime.recovery import Recovery
+from alight_policies.runtime.senses import Senses
+
+_NEARLY_THERE = 1.0  # Metres of route left: to pass the goal early on a loop is not to arrive.
+_RECOVERIES_BEFORE_FORGETTING, _MOST_RECOVERIES = 2, 8
+_SECONDS_WITHOUT_ROUTE = 3.0
+_WATCHED_METRES = 3.0
+
+
+class Mission:
+    def __init__(
+        self, robot: Robot, senses: Senses, navigator: Navigator, picks_goals: bool
+    ) -> None:
+        self.picks_goals = picks_goals
+        self.recovery = Recovery(robot)
+        self._robot, self._senses, self._navigator = robot, senses, navigator
+        self._goal_number = 0
+        self._time_left = math.inf
+        self._seconds_without_route = 0.0
+
+    def advance(self, now: float, period: float, unassisted: bool) -> GoalEvent | None:
+        """Once a control period. Time only counts against a goal while nobody holds the robot."""
+        navigator = self._navigator
+        returns = self._senses.obstacles(_WATCHED_METRES)
+        navigator.update(now, returns, may_pick=self.picks_goals)
+        goal, route, pose = navigator.goal, navigator.route, self._senses.localiser.pose
+        if navigator.goal_number != self._goal_number and route is not None:
+            self._goal_number, self.recovery.attempts = navigator.goal_number, 0
+            self._time_left = time_limit(route.remaining, self._robot.limits.speed)
+            self.recovery.rest()
+
+        is_near = goal is not None and math.dist(goal, pose[:2]) < ARRIVAL_RADIUS
+        if is_near and (route is None or route.remaining < _NEARLY_THERE):
+            return self._end("reached")
+        if not unassisted:
+            self.recovery.rest()
+        elif route is None:
+            return self._wait_for_route(now, period)
+        else:
+            self._seconds_without_route = 0.0
+            self._time_left -= period
+            if self.picks_goals and self._time_left < 0:
+                return self._end("abandoned")
+            if self.recovery.is_needed(now, pose, self._senses.contact):
+                return self._recover(now)
+        return None
+
+    def _recover(self, now: float) -> GoalEvent | None:
+        if self.recovery.attempts >= _MOST_RECOVERIES:
+            return self._end("abandoned")
+        if self.recovery.attempts == _RECOVERIES_BEFORE_FORGETTING:
+            self._navigator.chart.sensed.clear()
+        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0))
+        return None
+
+    def _wait_for_route(self, now: float, period: float) -> GoalEvent | None:
+        """What blocks every way may have left since it was seen, so that is forgotten in time."""
+        self._seconds_without_route += period
+        if self._seconds_without_route < _SECONDS_WITHOUT_ROUTE:
+            return None
+        self._seconds_without_route = 0.0
+        self._navigator.chart.sensed.clear()
+        if not self.picks_goals:
+            return None
+        if self._navigator.goal is not None:
+            return self._end("abandoned")
+        # No goal is in sight from here, so try from somewhere else.
+        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0))
+        return None
+
+    def _end(self, event: GoalEvent) -> GoalEvent:
+        self._navigator.drop_goal("goal reached" if event == "reached" else "stuck: goal abandoned")
+        self.recovery.rest()
+        return event

@@ -1,0 +1,211 @@
+"""The ground pilot: readings -> observation -> policy -> takeover -> safety -> command."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from alight.errors import AlightError
+from alight.geometry import Array
+from alight.grid import Grid
+from alight.piloting import Decision, Driver, GoalEvent, OperatorInput
+from alight.readings import STOP, Command, Readings
+from alight.robots import Robot
+from alight.routes.navigator import InlineExecutor, Navigator
+from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
+from alight_policies.runtime.authority import Authority
+from alight_policies.runtime.mission import Mission
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.safety import Safety
+from alight_policies.runtime.senses import Senses
+
+_SECONDS_BETWEEN_CHARTED_SCANS = 0.15
+
+
+@dataclass(frozen=True)
+class PilotOptions:
+    picks_goals: bool = False
+    """It drives to goals of its own until one comes from outside."""
+    exploration: float = 0.0
+    """The standard deviation of noise on the policy's actions, for fine-tuning."""
+    seed: int = 0
+
+
+class NavPilot:
+    """Call `step` whenever something has arrived, and at least once a period.
+
+    The policy acts once a period; takeover and safety act in every step. Routes are planned on
+    `planner`, or at once without one. A refused request raises AlightError and changes nothing.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        robot: Robot,
+        options: PilotOptions = PilotOptions(),
+        planner: Executor | None = None,
+    ) -> None:
+        task = policy.task_on(robot)
+        if not isinstance(task, NavTask):
+            raise AlightError(f"policy {policy.source} is for task {task.name}. Give a nav policy")
+        self.policy, self.period = policy, 1 / task.control_rate
+        self._task, self._robot, self._options = task, robot, options
+        self._senses, self._authority = Senses(robot), Authority()
+        self._safety = Safety(robot, self.period)
+        self._navigator = Navigator(robot, self._senses.localiser, planner or InlineExecutor())
+        self._mission = Mission(robot, self._senses, self._navigator, options.picks_goals)
+        self._random = np.random.default_rng(options.seed)
+        self._offered: Policy | None = None
+        self._sent = deque([STOP] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
+        self._proposed: Command | None = None
+        self.acted_at = self._charted_at = -math.inf
+        self._last_goal = 0
+        self._action_is_sound = True
+
+    def start(self) -> None:
+        self._authority.start()
+
+    def stop(self) -> None:
+        self._authority.stop()
+
+    def use_map(self, grid: Grid) -> None:
+        self._navigator.use_map(grid)
+
+    def use_fence(self, corners: Array, frame: str) -> None:
+        self._navigator.use_fence(corners, frame)
+
+    def go_to(self, goal: Array, frame: str) -> None:
+        self._navigator.go_to(goal, frame)
+        self._mission.picks_goals = False
+
+    def follow(self, route: Array, frame: str) -> None:
+        self._navigator.follow(route, frame)
+        self._mission.picks_goals = False
+
+    def offer(self, policy: Policy) -> None:
+        """A policy to take up as soon as the robot is between goals."""
+        if policy.task_on(self._robot).settings != self._task.settings:
+            raise AlightError(f"policy {policy.source} observes differently from the running one")
+        self._offered = policy
+
+    def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
+        scanned = self._perceive(now, readings)
+        self._authority.hear(now, operator)
+        objection = self._authority.objection(now) or self._senses.objection(now)
+        event = observation = action = None
+        # A new scan may come a little early, so that actions fall into step with the lidar.
+        slack = min(self.period, 1 / self._robot.lidar.rate) / 2 if scanned else 1e-6
+        is_due = now - self.acted_at >= self.period - slack
+        if is_due:
+            unassisted = not (objection or self._authority.is_taken_over)
+            event, observation, action = self._act(now, unassisted)
+
+        driver, wanted, reason = self._choose(now, objection)
+        command = self._make_safe(wanted)
+        if is_due:
+            self._sent.appendleft(command)
+        if driver == "operator" and observation is not None:
+            action = None if wanted == STOP else self._task.action_of(wanted)
+        goal, beams = self._navigator.goal, self._senses.beams
+        clearance = math.inf if beams is None else float(np.fmin.reduce(beams.clearances))
+        return Decision(
+            command=command,
+            driver=driver,
+            reason=reason or ("slowed for an obstacle" if command != wanted else ""),
+            started=self._authority.is_started,
+            proposed=self._proposed,
+            human=self._authority.operator_command(now) if driver == "operator" else None,
+            goal=None if goal is None else (float(goal[0]), float(goal[1])),
+            frame=self._senses.localiser.frame,
+            goal_number=self._navigator.goal_number,
+            event=event,
+            clearance=round(clearance, 4) if math.isfinite(clearance) else None,
+            policy_version=self.policy.version,
+            policy_digest=self.policy.digest,
+            observation=observation,
+            action=action if driver in ("policy", "operator") else None,
+        )
+
+    def _perceive(self, now: float, readings: Readings) -> bool:
+        senses, chart = self._senses, self._navigator.chart
+        scanned, jumped = senses.take(now, readings)
+        if jumped:
+            chart.sensed.clear()
+            self._navigator.replan()
+        is_due = jumped or now - self._charted_at >= _SECONDS_BETWEEN_CHARTED_SCANS
+        if senses.beams is not None and (scanned or jumped) and is_due:
+            chart.add_scan(senses.beams, senses.scan_stamp)
+            self._charted_at = now
+        return scanned
+
+    def _act(
+        self, now: float, unassisted: bool
+    ) -> tuple[GoalEvent | None, Array | None, Array | None]:
+        """Once a period: how the goal ended, if it did; the observation; the policy's action."""
+        self.acted_at, self._proposed = now, None
+        is_between_goals = (
+            self._navigator.route is None or self._navigator.goal_number != self._last_goal
+        )
+        if self._offered is not None and is_between_goals:
+            self.policy, self._offered = self._offered, None
+        if self._senses.objection(now):
+            return None, None, None
+        event = self._mission.advance(now, self.period, unassisted)
+        self._last_goal = self._navigator.goal_number
+        return event, *self._propose()
+
+    def _propose(self) -> tuple[Array | None, Array | None]:
+        """The observation and the policy's action, while there is a route."""
+        route, beams = self._navigator.ahead(self._task.lookaheads), self._senses.beams
+        if route is None or beams is None:
+            return None, None
+        nearness = self._task.nearness(beams)
+        observation = self._task.observe(nearness, route, self._senses.velocity, self._sent)
+        action = self.policy.act(observation[None])[0]
+        self._action_is_sound = bool(np.isfinite(action).all())
+        if not self._action_is_sound:
+            return observation, None
+        if self._options.exploration:
+            noise = self._random.normal(0, self._options.exploration, len(action))
+            action = np.clip(action + noise, -1, 1, dtype=np.float32)
+        self._proposed = self._task.command_of(action, self._sent[0])
+        return observation, action
+
+    def _choose(self, now: float, objection: str) -> tuple[Driver, Command, str]:
+        if not objection and self._navigator.chart.fence_awaits_pose:
+            objection = "the geofence is in the map frame, and no pose has come"
+        if objection:
+            return "stopped", STOP, objection
+        if (human := self._authority.operator_command(now)) is not None:
+            return "operator", self._safety.within_limits(human), ""
+        if not self._action_is_sound and self._navigator.route is not None:
+            return "stopped", STOP, "the policy's action is not finite"
+        if (move := self._mission.recovery.command(now)) is not None:
+            return "recovery", move, "stuck: backing out"
+        if self._proposed is not None:
+            return "policy", self._safety.within_limits(self._proposed), ""
+        return "stopped", STOP, self._navigator.problem
+
+    def _make_safe(self, wanted: Command) -> Command:
+        if wanted == STOP:
+            return STOP
+        reach = self._safety.reach(wanted)
+        obstacles = self._senses.obstacles(reach + 0.2)
+        posts = self._navigator.chart.fence(as_posts=True)
+        pose = self._senses.localiser.pose
+        # A robot outside its fence must be able to drive back in.
+        if posts is not None and self._navigator.chart.is_fenced_in(pose.position):
+            posts = pose.to_child(posts)
+            near = self._robot.footprint.clearance(*posts.T) < reach
+            obstacles = np.vstack([obstacles, posts[near]])
+        return self._safety.restrain(wanted, obstacles)
+
+
+def pilot_maker(policy: Policy, robot: Robot) -> Callable[[], NavPilot]:
+    """For evaluations, which want a fresh pilot each episode, in any process. Refuses a misfit."""
+    policy.task_on(robot)
+    return partial(NavPilot, policy, robot)

@@ -1,0 +1,120 @@
+"""Loading and running policy files."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from alight.errors import AlightError, suggest
+from alight.files import MEBIBYTE, read_bytes
+from alight.geometry import Array
+from alight.robots import Robot
+from alight.settings import validate
+from alight.tasks.task import Task, make_task
+from alight_policies.runtime.metadata import ACTION, FORMAT, METADATA_KEY, OBSERVATION, Metadata
+
+_SHIPPED = Path(__file__).parents[1] / "shipped"
+_LARGEST_FILE = 256 * MEBIBYTE
+_SAMPLE_TOLERANCE = 1e-3
+_SILENT = 4
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in _SHIPPED.glob("*.onnx"))
+
+
+class Policy:
+    """A checked policy file. `source` names it in messages."""
+
+    def __init__(self, content: bytes, source: str) -> None:
+        self.content, self.source = content, source
+        self.digest = hashlib.sha256(content).hexdigest()[:12]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = _SILENT
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            document = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise self._refusal("is not a sound ONNX file. Copy or export it again") from error
+        self.metadata = self._parse(document)
+        self._check_samples()
+
+    def __reduce__(self) -> tuple[type["Policy"], tuple[bytes, str]]:
+        """A session cannot be handed to a worker process, but the file's content can."""
+        return Policy, (self.content, self.source)
+
+    @property
+    def version(self) -> int:
+        """0 as first trained, and one more for each stage since."""
+        return len(self.metadata.lineage) - 1
+
+    def act(self, observations: Array) -> Array:
+        """Actions (n, outputs) within [-1, 1] for float32 observations (n, inputs)."""
+        actions: Array = self._session.run([ACTION], {OBSERVATION: observations})[0]
+        return actions
+
+    def task_on(self, robot: Robot) -> Task:
+        """The policy's task on a robot; refuses a robot that the policy does not fit."""
+        task = make_task(self.metadata.task, robot, self.metadata.task_settings)
+        if misfits := task.misfits(self.metadata.robot):
+            raise self._refusal(
+                f"was trained for {self.metadata.robot.name} and does not fit {robot.name}: "
+                f"{'; '.join(misfits)}. Train one for this robot with `alight train {task.name}`"
+            )
+        if _layout(task) != _layout(self.metadata):
+            raise self._refusal(
+                f"has other inputs or outputs than task {task.name}. Train it again"
+            )
+        return task
+
+    def _parse(self, document: str | None) -> Metadata:
+        if document is None:
+            raise self._refusal("has no alight metadata. Use a file made by `alight train`")
+        try:
+            values = json.loads(document)
+            newer = values["format"] > FORMAT
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise self._refusal("has damaged metadata. Copy or export it again") from error
+        if newer:
+            raise self._refusal(
+                f"has format {values['format']}, and this alight reads up to {FORMAT}. "
+                "Upgrade alight"
+            )
+        return validate(Metadata, values, f"policy {self.source}")
+
+    def _check_samples(self) -> None:
+        samples = self.metadata.samples
+        expected = np.array([each.action for each in samples])
+        try:
+            actions = self.act(np.array([each.observation for each in samples], np.float32))
+        except Exception as error:
+            raise self._refusal(
+                "does not take the inputs that it lists. Export it again"
+            ) from error
+        if actions.shape != expected.shape or not np.allclose(
+            actions, expected, 0, _SAMPLE_TOLERANCE
+        ):
+            raise self._refusal("does not reproduce its own samples. Copy or export it again")
+
+    def _refusal(self, cause: str) -> AlightError:
+        return AlightError(f"policy {self.source} {cause}")
+
+
+def _layout(described: Task | Metadata) -> tuple[object, ...]:
+    inputs = [(each.name, each.size, each.unit, each.frame) for each in described.inputs]
+    return inputs, tuple(described.outputs), described.control_rate
+
+
+def load_policy(name: str | Path) -> Policy:
+    """A shipped policy by its name, or an ONNX file by its path."""
+    path = Path(name).expanduser()
+    if str(name).lower() in shipped_names():
+        path = _SHIPPED / f"{str(name).lower()}.onnx"
+    elif not path.suffix and not path.exists():
+        raise AlightError(
+            f"unknown policy '{name}': {suggest(str(name), shipped_names())}, or give an ONNX file"
+        )
+    return Policy(read_bytes(path, "policy", _LARGEST_FILE), str(name))

@@ -1,0 +1,1 @@
+"""Training from nothing with PPO, in any batch environment."""

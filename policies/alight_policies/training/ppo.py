@@ -1,0 +1,160 @@
+"""Proximal policy optimisation with a critic that sees privileged state."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from alight.environment import BatchEnvironment
+from alight.geometry import Array
+from alight.tasks.task import Input
+from alight_policies.checkpoint import restore_torch_state, torch_state
+from alight_policies.networks import Normaliser, perceptron
+from alight_policies.training.settings import PpoSettings
+
+
+class Rollout(NamedTuple):
+    """(horizon, robots, ...) tensors."""
+
+    seen: Tensor
+    """The normalised observation, and then the privileged state."""
+    actions: Tensor
+    surprises: Tensor
+    """Minus the log-probability of the action, up to a constant."""
+    advantages: Tensor
+    returns: Tensor
+
+
+class Ppo:
+    def __init__(
+        self,
+        environment: BatchEnvironment,
+        inputs: Sequence[Input],
+        outputs: int,
+        settings: PpoSettings,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self._environment, self._settings, self._device = environment, settings, device
+        robots, self._observed = environment.current.observation.shape
+        seen = self._observed + environment.current.privileged.shape[1]
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            self.actor = perceptron([self._observed, *settings.hidden, outputs], 0.01).to(device)
+            self._critic = perceptron([seen, *settings.hidden, 1], 1.0).to(device)
+        self.normaliser = Normaliser(inputs).to(device)
+        self._optimiser = torch.optim.Adam(
+            [*self.actor.parameters(), *self._critic.parameters()], fused=True
+        )
+        self._random = torch.Generator().manual_seed(seed)
+        shapes = ((seen,), (outputs,), (), (), ())
+        self._rollout = Rollout(
+            *(torch.zeros(settings.horizon, robots, *shape, device=device) for shape in shapes)
+        )
+        self.observed_range = np.outer([math.inf, -math.inf], np.ones(self._observed))
+        """(2, inputs): the least and greatest observation at the end of any rollout."""
+
+    @property
+    def steps_per_update(self) -> int:
+        return self._rollout.returns.numel()
+
+    def update(self, progress: float) -> dict[str, float]:
+        """Collects one rollout and learns from it; `progress` runs from 0 to 1 over the run."""
+        settings = self._settings
+        noise = settings.first_noise * (settings.last_noise / settings.first_noise) ** progress
+        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)
+        reward = self._collect(noise)
+        flat = Rollout(*(part.flatten(0, 1) for part in self._rollout))
+        flat.advantages.sub_(flat.advantages.mean()).div_(flat.advantages.std() + 1e-8)
+        losses = []
+        for _ in range(settings.epochs):
+            order = torch.randperm(self.steps_per_update, generator=self._random).to(self._device)
+            for rows in order.chunk(settings.minibatches):
+                batch = Rollout(*(part.index_select(0, rows) for part in flat))
+                losses.append(self._learn(batch, noise))
+        value_loss, divergence = torch.stack(losses).mean(0).tolist()
+        return {
+            "reward": reward,
+            "value_loss": value_loss,
+            "divergence": divergence,
+            "noise": noise,
+        }
+
+    def _see(self) -> Tensor:
+        step = self._environment.current
+        observation = self.normaliser(torch.from_numpy(step.observation).to(self._device))
+        return torch.cat([observation, torch.from_numpy(step.privileged).to(self._device)], 1)
+
+    @torch.no_grad()
+    def _collect(self, noise: float) -> float:
+        """Fills the rollout, and returns the mean reward of a step."""
+        rollout, settings = self._rollout, self._settings
+        draws = torch.randn(rollout.actions.shape, generator=self._random).to(self._device)
+        rollout.surprises.copy_(draws.square().sum(2) / 2)
+        outcomes = np.zeros((3, *rollout.returns.shape), np.float32)
+        values = torch.zeros(settings.horizon + 1, rollout.returns.shape[1], device=self._device)
+        for t in range(settings.horizon):
+            rollout.seen[t] = seen = self._see()
+            rollout.actions[t] = self.actor(seen[:, : self._observed]) + noise * draws[t]
+            values[t] = self._critic(seen)[:, 0]
+            step = self._environment.step(rollout.actions[t].cpu().numpy())
+            outcomes[:, t] = step.reward, step.terminated, step.truncated
+        values[-1] = self._critic(self._see())[:, 0]
+        low, high = self.observed_range
+        np.minimum(low, step.observation.min(axis=0), out=low)
+        np.maximum(high, step.observation.max(axis=0), out=high)
+
+        rewards, terminated, truncated = torch.from_numpy(outcomes).to(self._device)
+        rollout.advantages.copy_(advantages(rewards, values, terminated, truncated, settings))
+        rollout.returns.copy_(rollout.advantages + values[:-1])
+        return float(rewards.mean())
+
+    def _learn(self, batch: Rollout, noise: float) -> Tensor:
+        """One gradient step. Returns the value loss and the divergence from the old policy."""
+        settings = self._settings
+        means = self.actor(batch.seen[:, : self._observed])
+        log_ratio = batch.surprises - (batch.actions - means).square().sum(1) / (2 * noise**2)
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+        overshoot = (means.abs() - 1).relu().square().mean()
+        value_loss = nn.functional.mse_loss(self._critic(batch.seen)[:, 0], batch.returns)
+        self._optimiser.zero_grad()
+        (value_loss + settings.overshoot_cost * overshoot - gain).backward()
+        for network in (self.actor, self._critic):
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        self._optimiser.step()
+        return torch.stack([value_loss, (ratio - 1 - log_ratio).mean()]).detach()
+
+    def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        return {"actor": self.actor, "critic": self._critic, "optimiser": self._optimiser}
+
+    def _live_arrays(self) -> dict[str, Array]:
+        state = {f"environment/{key}": value for key, value in self._environment.state().items()}
+        return state | {"observed_range": self.observed_range}
+
+    def state(self) -> dict[str, Array]:
+        random = self._random.get_state().numpy()
+        return torch_state(self._parts()) | self._live_arrays() | {"random": random}
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        restore_torch_state(self._parts(), arrays)
+        self._random.set_state(torch.from_numpy(arrays["random"]))
+        for key, live in self._live_arrays().items():
+            live[...] = arrays[key]
+
+
+def advantages(
+    rewards: Tensor, values: Tensor, terminated: Tensor, truncated: Tensor, settings: PpoSettings
+) -> Tensor:
+    """Generalised advantage estimates (horizon, robots), from values (horizon + 1, robots)."""
+    going = (1 - terminated) * (1 - truncated)
+    # The state after a truncation is gone, so the one before it stands in.
+    following = going * values[1:] + truncated * values[:-1]
+    estimates = rewards + settings.discount * following - values[:-1]
+    for t in reversed(range(len(rewards) - 1)):
+        estimates[t] += settings.discount * settings.trace_decay * going[t] * estimates[t + 1]
+    return estimates

@@ -1,0 +1,131 @@
+"""A training run: its length, progress, logs, checkpoints and policy file."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from alight.environment import BatchEnvironment
+from alight.errors import AlightError
+from alight.files import make_folder, write_whole
+from alight.progress import progress_bar
+from alight.robots import Robot
+from alight.settings import validate
+from alight.tasks.task import Task, input_slices, make_task
+from alight_policies.checkpoint import load_checkpoint, save_checkpoint
+from alight_policies.export import Graph, samples_of
+from alight_policies.runtime.metadata import Metadata, Range, Stage
+from alight_policies.runtime.policy import Policy
+from alight_policies.training.ppo import Ppo
+from alight_policies.training.settings import TrainingRun
+
+POLICY_FILE, CHECKPOINT_FILE = "policy.onnx", "checkpoint.npz"
+_SAMPLES = 4
+
+EnvironmentFactory = Callable[[Task, Robot, int, int], BatchEnvironment]
+
+
+def interrupted_run(folder: Path) -> TrainingRun:
+    """The run whose checkpoint lies in `folder`."""
+    document, _ = load_checkpoint(folder / CHECKPOINT_FILE)
+    return validate(TrainingRun, document.get("run"), f"checkpoint {folder / CHECKPOINT_FILE}")
+
+
+def train(
+    run: TrainingRun,
+    make_environment: EnvironmentFactory,
+    folder: Path,
+    device: str = "cpu",
+    resume: bool = False,
+) -> dict[str, Any]:
+    """Writes the policy, a checkpoint and TensorBoard logs into `folder`, and returns figures.
+
+    Minutes count from this call, so they include generating worlds and compiling.
+    """
+    began = time.monotonic()
+    torch_device, task = _check_device(device), make_task(run.task, run.robot)
+    if not resume and any((folder / name).exists() for name in (CHECKPOINT_FILE, POLICY_FILE)):
+        raise AlightError(f"{folder} already holds a run. Choose another --out, or add --resume")
+    make_folder(folder)
+    environment = make_environment(task, run.robot, run.ppo.robots, run.seed)
+    ppo = Ppo(environment, task.inputs, len(task.outputs), run.ppo, run.seed, torch_device)
+    steps, progress, earlier_seconds = 0, 0.0, 0.0
+    if resume:
+        document, arrays = load_checkpoint(folder / CHECKPOINT_FILE)
+        ppo.restore(arrays)
+        steps, progress, earlier_seconds = (
+            document[key] for key in ("steps", "progress", "seconds")
+        )
+        began = time.monotonic() - earlier_seconds
+
+    def save() -> None:
+        position = {"steps": steps, "progress": progress, "seconds": time.monotonic() - began}
+        save_checkpoint(
+            folder / CHECKPOINT_FILE, {"run": run.model_dump(), **position}, ppo.state()
+        )
+        write_whole(folder / POLICY_FILE, _export(ppo, environment, task, run, steps).content)
+
+    saved = last_update = time.monotonic()
+    bar = progress_bar("training", 1.0, progress)
+    with bar, SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1) as log:
+        while progress < 1:
+            figures = ppo.update(progress) | dict(environment.statistics())
+            steps, now = steps + ppo.steps_per_update, time.monotonic()
+            if run.minutes is not None:
+                # The rest of the schedule is spread over the time that is left.
+                left = max(began + 60 * run.minutes - last_update, 1e-9)
+                progress += (1 - progress) * min((now - last_update) / left, 1.0) + 1e-12
+            elif run.steps is not None:
+                progress = steps / run.steps
+            last_update = now
+            for name, value in figures.items():
+                log.add_scalar(name, value, steps)
+            bar.set_postfix_str(
+                f"{steps / 1e6:.1f}M steps, success {figures['success']:.0%}", False
+            )
+            bar.update(min(progress, 1.0) - bar.n)
+            if now - saved >= run.checkpoint_seconds:
+                save()
+                saved = now
+    save()
+    figures = {f"training_{name}": value for name, value in environment.statistics().items()}
+    seconds = round(time.monotonic() - began, 1)
+    return {"policy": str(folder / POLICY_FILE), "steps": steps, "seconds": seconds, **figures}
+
+
+def _check_device(name: str) -> torch.device:
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0][:120]
+        raise AlightError(f"device '{name}' cannot be used: {cause}. Use --device cpu") from error
+    return torch.device(name)
+
+
+def _export(
+    ppo: Ppo, environment: BatchEnvironment, task: Task, run: TrainingRun, steps: int
+) -> Policy:
+    observations = environment.current.observation[:_SAMPLES]
+    with torch.no_grad():
+        seen = ppo.normaliser(torch.from_numpy(observations).to(ppo.normaliser.gain.device))
+        actions = ppo.actor(seen).clamp(-1, 1).cpu().numpy()
+    low, high = ppo.observed_range.round(4)
+    metadata = Metadata(
+        task=task.name,
+        task_settings=task.settings.model_dump(),
+        robot=run.robot,
+        control_rate=task.control_rate,
+        inputs=tuple(task.inputs),
+        training_ranges={
+            name: Range(low=low[part].tolist(), high=high[part].tolist())
+            for name, part in input_slices(task.inputs).items()
+        },
+        outputs=tuple(task.outputs),
+        samples=samples_of(observations, actions),
+        lineage=(Stage(method="ppo", steps=steps, command=run.command),),
+    )
+    graph = Graph()
+    return graph.finish(graph.through(ppo.actor, graph.normalised(ppo.normaliser)), metadata)

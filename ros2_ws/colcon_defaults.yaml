@@ -1,0 +1,3 @@
+# The package is the repository's root.
+build:
+  base-paths: [..]

@@ -1,0 +1,33 @@
+"""rclpy's message classes, by type name and from the fields that alight.messages gives."""
+
+import array
+import importlib
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from alight.messages import Fields, Message
+
+
+@cache
+def message_class(type_name: str) -> Any:
+    """Such as "std_msgs/msg/Bool"."""
+    module, _, name = type_name.replace("/", ".").rpartition(".")
+    return getattr(importlib.import_module(module), name)
+
+
+def to_message(type_name: str, fields: Fields) -> Message:
+    return _fill(message_class(type_name)(), fields)
+
+
+def _fill(message: Message, fields: Fields) -> Message:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            _fill(getattr(message, name), value)
+        elif isinstance(value, np.ndarray) and isinstance(getattr(message, name), array.array):
+            # rclpy checks any other sequence element by element.
+            setattr(message, name, array.array(value.dtype.char, value.tobytes()))
+        else:
+            setattr(message, name, value)
+    return message

@@ -1,0 +1,31 @@
+"""A node's health on /diagnostics, once a second."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from alight import messages
+from alight_ros.topics import Publisher, every
+
+Health = tuple[bool, str, dict[str, Any]]
+"""Whether all is well, one line that says how things are, and the details."""
+
+
+def publish_diagnostics(node: Node, diagnose: Callable[[], Health]) -> None:
+    publisher = Publisher(node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics")
+
+    def publish() -> None:
+        is_well, summary, details = diagnose()
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.OK if is_well else DiagnosticStatus.WARN,
+            name=node.get_fully_qualified_name(),
+            message=summary,
+            values=[KeyValue(key=key, value=json.dumps(value)) for key, value in details.items()],
+        )
+        header = messages.header(node.get_clock().now().nanoseconds / 1e9, "")
+        publisher.publish({"header": header, "status": [status]})
+
+    every(node, 1.0, publish)

@@ -1,0 +1,1 @@
+"""The nodes. Each only translates between messages and a plain object."""

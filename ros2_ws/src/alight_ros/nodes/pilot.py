@@ -1,0 +1,247 @@
+"""The pilot's node."""
+
+import math
+import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from alight import messages
+from alight.errors import AlightError
+from alight.messages import BOOL, READING_TYPES, STRING, TWIST, Message
+from alight.piloting import Decision, OperatorInput
+from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
+from alight.recording.recorder import Recorder
+from alight.robots import load_robot
+from alight.workers import worker_pool
+from alight.worlds.ros_map import read_map
+from alight_policies.runtime.pilot import NavPilot, PilotOptions
+from alight_policies.runtime.policy import Policy, load_policy
+from alight_policies.runtime.updates import EXPLORATION, UpdateWatcher
+from alight_ros import tf, topics
+from alight_ros.diagnostics import Health, publish_diagnostics
+from alight_ros.nodes.requests import Requests
+from alight_ros.parameters import PilotParameters
+from alight_ros.rivals import RivalWatch
+from alight_ros.running import read_parameters, run_nodes
+from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
+
+_ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_vel to others.
+_IDLE_REASONS = ("waiting for start", "no goal", "goal reached", "planning a route")
+_AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
+
+
+class PilotNode(Node):
+    """In real time it steps on each scan and each operator's message, and by a timer in between.
+    In lockstep it steps on each `odom`, and answers it with exactly one command."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        super().__init__("pilot")
+        self._settings = settings = read_parameters(self, PilotParameters)
+        self._is_lockstep = settings.pace == "lockstep"
+        self._pilot, self._recorder = self._assemble(stack)
+        self._readings, self._operator = Readings(), OperatorInput()
+        self._estops: deque[bool] = deque()
+        self._decision: Decision | None = None
+        self._scanned_at = self._driven_at = -math.inf
+        self._scan_interval = self._autostart_at = math.inf
+        self._odom_stamp, self._lockstep_time = math.nan, 0.0
+        self._awaits_autostart, self._has_pose_topic = settings.autostart, False
+
+        self._cmd_vel = CommandPublisher(self, "cmd_vel", settings.stamped)
+        self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
+        self._status = Publisher(self, STRING, "status")
+        self._rivals, self._frames = RivalWatch(self, self._cmd_vel), tf.listen(self)
+        self._requests = Requests(self, self._pilot, self._frames)
+        self._listen()
+        publish_diagnostics(self, self._diagnose)
+        stack.callback(self._leave_stopped)
+        self.get_logger().info(f"running {self._pilot.policy.source}")
+
+    def _assemble(self, stack: ExitStack) -> tuple[NavPilot, Recorder | None]:
+        settings = self._settings
+        policy = load_policy(settings.policy)
+        robot = load_robot(settings.robot) if settings.robot else policy.metadata.robot
+        if settings.finetune and not settings.record:
+            raise AlightError("finetune needs a recording: set record to a folder")
+        # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
+        planner = None if self._is_lockstep else stack.enter_context(worker_pool(1))
+        options = PilotOptions(settings.picks_goals, EXPLORATION * settings.finetune, settings.seed)
+        pilot = NavPilot(policy, robot, options, planner)
+        if planner is not None:
+            planner.submit(int).result()
+        if settings.map:
+            pilot.use_map(read_map(Path(settings.map).expanduser()))
+        if not settings.record:
+            return pilot, None
+        recorder = Recorder(Path(settings.record).expanduser(), robot, policy.task_on(robot))
+        stack.callback(recorder.close)
+        self.get_logger().info(f"recording into {recorder.folder}")
+        if settings.finetune:
+            self._watcher = UpdateWatcher(recorder.folder, policy)
+            self._loader = stack.enter_context(ThreadPoolExecutor(1))
+            self._update: Future[Policy | None] = self._loader.submit(self._watcher.poll)
+            topics.every(self, 0.25, self._take_update)
+        return pilot, recorder
+
+    def _listen(self) -> None:
+        # Of the messages that wait, the executor takes first those subscribed to first.
+        topics.subscribe(self, BOOL, "estop", self._on_estop, BEST_EFFORT)
+        topics.subscribe_with_history(self, BOOL, "estop", self._on_estop)
+        topics.CommandSubscription(self, "cmd_vel_teleop", "auto", self._on_teleop, TWIST)
+        topics.subscribe(self, STRING, "mark", self._on_mark)
+        topics.subscribe(self, BOOL, "contact", self._on_contact, BEST_EFFORT)
+        topics.subscribe_with_history(
+            self, READING_TYPES["pose"], "pose", self._on_pose, NEWEST_ONLY
+        )
+        sensors = [("scan", self._on_scan), ("odom", self._on_odom)]
+        for topic, callback in sensors if self._is_lockstep else reversed(sensors):
+            topics.subscribe(self, READING_TYPES[topic], topic, callback, NEWEST_ONLY)
+        self.create_service(Trigger, "start", self._on_start)
+        self.create_service(Trigger, "stop", self._on_stop)
+        if not self._is_lockstep:
+            topics.every(self, self._pilot.period / 8, self._on_timer)
+
+    def _on_scan(self, message: Message) -> None:
+        now = time.monotonic()
+        self._scan_interval, self._scanned_at = now - self._scanned_at, now
+        self._readings.scan = messages.scan_of(message)
+        self._step_in_real_time()
+
+    def _on_odom(self, message: Message) -> None:
+        self._readings.odom = odom = messages.odometry_of(message)
+        map_from_odom = None if self._has_pose_topic else self._frames.lookup(MAP_FRAME, odom.frame)
+        if map_from_odom is not None:
+            self._readings.pose = PoseFix(odom.stamp, map_from_odom.compose(odom.pose), 0.0, 0.0)
+        if self._is_lockstep and odom.stamp == self._odom_stamp and self._decision is not None:
+            self._send(self._decision.command, odom.stamp)  # The plant missed the answer.
+        elif self._is_lockstep:
+            self._odom_stamp = odom.stamp
+            self._lockstep_time += self._pilot.period
+            self._step(self._lockstep_time, odom.stamp)
+
+    def _on_pose(self, message: Message) -> None:
+        self._readings.pose, self._has_pose_topic = messages.fix_of(message), True
+
+    def _on_contact(self, message: Message) -> None:
+        self._readings.contact = bool(self._readings.contact or message.data)
+
+    def _on_teleop(self, message: Message) -> None:
+        self._operator.teleop = command = messages.command_of(message)
+        if command != STOP or (self._decision and self._decision.driver == "operator"):
+            self._step_in_real_time()
+
+    def _on_estop(self, message: Message) -> None:
+        if not self._estops or self._estops[-1] != message.data:
+            self._estops.append(message.data)
+        self._step_in_real_time()
+
+    def _on_mark(self, message: Message) -> None:
+        self._operator.mark = message.data
+        self._step_in_real_time()
+
+    def _on_timer(self) -> None:
+        now, period = time.monotonic(), self._pilot.period
+        scan_is_near = abs(self._scanned_at + self._scan_interval - now) < period / 4
+        if now - self._pilot.acted_at >= period and not scan_is_near:
+            self._step_in_real_time()
+
+    def _on_start(self, _: Any, response: Any) -> Any:
+        try:
+            self._start()
+            response.success, response.message = True, "started"
+        except AlightError as error:
+            response.success, response.message = False, str(error)
+        return response
+
+    def _on_stop(self, _: Any, response: Any) -> Any:
+        self._awaits_autostart = False
+        self._pilot.stop()
+        self._step_in_real_time()
+        response.success, response.message = True, "stopped"
+        return response
+
+    def _start(self) -> None:
+        if rivals := self._rivals.rivals():
+            raise AlightError(f"{', '.join(rivals)} also sends cmd_vel: stop it or remap it")
+        self._pilot.start()
+        self._awaits_autostart, self._operator.teleop = False, None
+
+    def _autostart(self, now: float) -> None:
+        if self._readings.odom is not None:
+            self._autostart_at = min(self._autostart_at, now + _AUTOSTART_AFTER)
+        if self._operator.estop:
+            self._awaits_autostart = False
+        elif now >= self._autostart_at or self._is_lockstep:
+            try:
+                self._start()
+            except AlightError as error:
+                self._awaits_autostart = False
+                self.get_logger().warning(f"autostart refused: {error}, then call start")
+
+    def _step_in_real_time(self) -> None:
+        if not self._is_lockstep:
+            self._step(time.monotonic(), self.get_clock().now().nanoseconds / 1e9)
+
+    def _step(self, now: float, stamp: float) -> None:
+        self._operator.estop = self._estops.popleft() if self._estops else None
+        if self._awaits_autostart:
+            self._autostart(now)
+        readings, operator, before = self._readings, self._operator, self._decision
+        self._readings, self._operator = Readings(), OperatorInput()
+        self._decision = decision = self._pilot.step(now, readings, operator)
+        if decision.started or operator.estop:
+            self._driven_at = now
+        if self._is_lockstep or now - self._driven_at < _ZEROS_AFTER_STOP:
+            self._send(decision.command, stamp)
+        if decision.proposed is not None and decision.observation is not None:
+            self._proposals.publish(decision.proposed, stamp)
+        has_changed = before is None or (before.driver, before.reason) != (
+            decision.driver,
+            decision.reason,
+        )
+        if has_changed or now == self._pilot.acted_at:
+            self._status.publish_json(decision.status())
+        if self._recorder is not None:
+            self._recorder.record(stamp, readings, operator, decision)
+
+    def _send(self, command: Command, stamp: float) -> None:
+        self._cmd_vel.publish(command, stamp)
+        self._rivals.note_sent(command)
+
+    def _take_update(self) -> None:
+        if not self._update.done():
+            return
+        try:
+            if (policy := self._update.result()) is not None:
+                self._pilot.offer(policy)
+        except AlightError as error:
+            self.get_logger().warning(f"update refused: {error}")
+        self._update = self._loader.submit(self._watcher.poll)
+
+    def _diagnose(self) -> Health:
+        decision = self._decision
+        if decision is None:
+            return False, "no readings yet", {}
+        problem = (self._recorder and self._recorder.problem) or self._requests.refusal
+        summary = problem or decision.reason or f"{decision.driver} drives"
+        is_well = decision.driver != "stopped" or decision.reason in _IDLE_REASONS
+        return is_well and not problem, summary, decision.status()
+
+    def _leave_stopped(self) -> None:
+        if self._decision is not None and self._decision.started:
+            self._send(STOP, self.get_clock().now().nanoseconds / 1e9)
+            time.sleep(0.05)  # For DDS to deliver it.
+
+
+def main() -> None:
+    run_nodes(lambda stack: [PilotNode(stack)])
+
+
+if __name__ == "__main__":
+    main()

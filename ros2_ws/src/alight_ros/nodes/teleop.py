@@ -1,0 +1,142 @@
+"""Driving by keyboard, in a terminal."""
+
+import json
+import os
+import re
+import select
+import sys
+import termios
+import time
+import tty
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from alight.errors import AlightError
+from alight.messages import BOOL, STRING, Message
+from alight.piloting import COLLISION_MARK
+from alight.readings import STOP, Command
+from alight_ros.running import ros_session
+from alight_ros.topics import CommandPublisher, Publisher, subscribe
+
+HELP = """\
+  q w e    hold to drive (arrows too); that takes over from the policy
+  a s d
+  Enter    start, or hand back to the policy        Space   stop
+  x        emergency stop                           c       mark a collision
+  Ctrl-C   quit
+"""
+_DIRECTIONS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1), "q": (1, 1), "e": (1, -1)}
+_ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
+# A terminal tells of presses, not releases: a key counts as held until its next repeat is overdue.
+_FIRST_REPEAT, _LATER_REPEAT = 0.5, 0.15
+_PERIOD = 0.05
+_SETTLING = 0.15  # Seconds for a last message to arrive before `start` does.
+
+
+class TeleopNode(Node):
+    def __init__(self, namespace: str, speed: float, turn_rate: float) -> None:
+        super().__init__("teleop", namespace=namespace)
+        self.line = "waiting for the pilot"
+        self._speed, self._turn_rate = speed, turn_rate
+        self._commands = CommandPublisher(self, "cmd_vel_teleop", stamped="auto")
+        self._estop, self._mark = Publisher(self, BOOL, "estop"), Publisher(self, STRING, "mark")
+        self._start, self._stop = (self.create_client(Trigger, name) for name in ("start", "stop"))
+        self._command, self._held_until = STOP, 0.0
+        self._start_at: float | None = None
+        self._holds_estop, self._refusal = False, ""
+        subscribe(self, STRING, "status", self._on_status)
+
+    def press(self, key: str) -> None:
+        now = time.monotonic()
+        if key in _DIRECTIONS:
+            forward, turn = _DIRECTIONS[key]
+            command = Command(forward * self._speed, turn * self._turn_rate)
+            self._held_until = now + (_LATER_REPEAT if command == self._command else _FIRST_REPEAT)
+            self._command, self._start_at = command, None
+        elif key in "\r\n":
+            if self._holds_estop:  # Never someone else's.
+                self._estop.publish({"data": False})
+            self._held_until, self._start_at, self._holds_estop = 0.0, now + _SETTLING, False
+        elif key == " ":
+            self._held_until, self._start_at = 0.0, None
+            self._stop.call_async(Trigger.Request())
+        elif key == "x":
+            self._held_until, self._start_at, self._holds_estop = 0.0, None, True
+            self._estop.publish({"data": True})
+        elif key == "c":
+            self._mark.publish({"data": COLLISION_MARK})
+
+    def stream(self) -> None:
+        """Sends the held command, and one zero when it is let go."""
+        now = time.monotonic()
+        if self._command != STOP:
+            self._command = self._command if now < self._held_until else STOP
+            self._commands.publish(self._command, self.get_clock().now().nanoseconds / 1e9)
+        if self._start_at is not None and now >= self._start_at:
+            self._start_at = None
+            self._start.call_async(Trigger.Request()).add_done_callback(self._on_answer)
+
+    def let_go(self) -> None:
+        self._held_until, self._start_at = 0.0, None
+        self.stream()
+
+    def _on_answer(self, future: Any) -> None:
+        answer = future.result()
+        self._refusal = "" if answer.success else f" (start refused: {answer.message})"
+
+    def _on_status(self, message: Message) -> None:
+        try:
+            status = json.loads(message.data)
+            line = f"{status['driver'].upper():9}{status['reason']}{self._refusal}"
+        except (ValueError, KeyError, TypeError, AttributeError):
+            line = "`status` is not an alight pilot's"
+        self.line = "".join(filter(str.isprintable, line))
+
+
+@contextmanager
+def _unbuffered(descriptor: int) -> Iterator[None]:
+    usual = termios.tcgetattr(descriptor)
+    tty.setcbreak(descriptor)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(descriptor, termios.TCSADRAIN, usual)
+
+
+def _keys(text: str) -> Iterator[str]:
+    """Arrows become letters; the letters of other escape sequences must not drive the robot."""
+    for match in re.finditer(r"\x1b[\[O][0-9;]*(.)|(.)", text, re.DOTALL):
+        if key := _ARROWS.get(match[1]) or match[2]:
+            yield key.lower()
+
+
+def teleoperate(
+    namespace: str, speed: float, turn_rate: float, ros_arguments: Sequence[str]
+) -> None:
+    if not sys.stdin.isatty():
+        raise AlightError("teleop reads keys from a terminal, and this is none. Run it in one")
+    keyboard = sys.stdin.fileno()
+    with ros_session(False, ["teleop", *ros_arguments]) as stopping, _unbuffered(keyboard):
+        node, executor = TeleopNode(namespace, speed, turn_rate), SingleThreadedExecutor()
+        executor.add_node(node)
+        print(HELP)
+        shown, streamed_at = "", 0.0
+        while not stopping.is_set():
+            executor.spin_once(timeout_sec=0.01)
+            if select.select([keyboard], [], [], 0)[0]:
+                for key in _keys(os.read(keyboard, 256).decode(errors="ignore")):
+                    node.press(key)
+                streamed_at = 0.0
+            if time.monotonic() - streamed_at >= _PERIOD:
+                streamed_at = time.monotonic()
+                node.stream()
+            if node.line != shown:
+                shown = node.line
+                print(f"\r\x1b[K{shown}", end="", flush=True)
+        node.let_go()
+        print()

@@ -1,0 +1,60 @@
+"""A node's life as a process."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from alight.errors import exit_on_wrong_input
+from alight.settings import validate
+from alight_ros.discovery import discovery_environment
+from alight_ros.parameters import Parameters
+
+AnyParameters = TypeVar("AnyParameters", bound=Parameters)
+
+
+def read_parameters(node: Node, model: type[AnyParameters]) -> AnyParameters:
+    """Declares the model's fields as read-only parameters, and validates what they were set to."""
+    descriptor = ParameterDescriptor(dynamic_typing=True, read_only=True)
+    values = {}
+    for name, field in model.model_fields.items():
+        default = None if field.is_required() else field.default
+        if (value := node.declare_parameter(name, default, descriptor).value) is not None:
+            values[name] = value
+    return validate(model, values, f"parameters of {node.get_name()}")
+
+
+@contextmanager
+def ros_session(
+    simulated: bool, arguments: Sequence[str] | None = None
+) -> Iterator[threading.Event]:
+    """Yields an event that SIGINT, SIGTERM and SIGHUP set. rclpy's own handlers would shut the
+    context down at once, before a node could send its last command to stop."""
+    os.environ.update(discovery_environment(os.environ, simulated))
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    rclpy.init(args=list(arguments or sys.argv), signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield stopping
+    finally:
+        rclpy.try_shutdown()
+
+
+def run_nodes(build: Callable[[ExitStack], Sequence[Node]], simulated: bool = False) -> None:
+    """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked."""
+    with exit_on_wrong_input(), ros_session(simulated) as stopping, ExitStack() as stack:
+        executor = SingleThreadedExecutor()
+        for node in build(stack):
+            executor.add_node(node)
+        while not stopping.is_set():
+            executor.spin_once(timeout_sec=0.1)

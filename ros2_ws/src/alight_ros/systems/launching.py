@@ -1,0 +1,49 @@
+"""Handing a system to `ros2 launch`."""
+
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from alight.errors import exit_on_wrong_input
+from alight.settings import validate
+from alight_ros.systems.system import Arguments, NodeDescription, System
+
+
+def launch_description(arguments: type[Arguments]) -> LaunchDescription:
+    def start(context: Any) -> list[Node]:
+        given = {name: context.launch_configurations[name] for name in arguments.model_fields}
+        with exit_on_wrong_input():
+            system = validate(arguments, given, "launch arguments").describe()
+        statuses: dict[str, int] = {}
+        return [_node(system, node, statuses) for node in system.nodes]
+
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, default, description in arguments.listing()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def _node(system: System, node: NodeDescription, statuses: dict[str, int]) -> Node:
+    def on_exit(event: Any, context: Any) -> list[Shutdown]:
+        statuses[node.name] = event.returncode
+        is_over = system.has_ended(statuses) and not context.is_shutdown
+        return [Shutdown(reason=f"{node.name} ended")] if is_over else []
+
+    parameters = {
+        # With its type stated, text is not read as YAML.
+        name: ParameterValue(value, value_type=type(value))
+        for name, value in system.parameters_of(node).items()
+    }
+    return Node(
+        package="alight",
+        executable=f"alight_{node.name}",
+        namespace=system.namespace,
+        parameters=[parameters],
+        additional_env=dict(system.environment),
+        output="screen",
+        on_exit=on_exit,
+    )

@@ -1,0 +1,93 @@
+"""Starting a system without `ros2 launch`."""
+
+import ctypes
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from types import TracebackType
+from typing import IO
+
+from alight.errors import WRONG_INPUT_STATUS, missing_extra
+from alight_ros.discovery import has_rclpy
+from alight_ros.systems.system import NodeDescription, System
+
+_PATIENCE = 10.0
+_PR_SET_PDEATHSIG = 1
+_log = logging.getLogger(__name__)
+
+
+class RunningSystem:
+    """A context in which the system's nodes run, each as a child process."""
+
+    def __init__(self, system: System, log: IO[bytes] | None = None) -> None:
+        if not has_rclpy():
+            raise missing_extra("rclpy")
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._system, self._log = system, log
+        self._statuses: dict[str, int] = {}
+
+    def __enter__(self) -> "RunningSystem":
+        # A robot must not drive on when what started it has been killed.
+        prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+        for node in self._system.nodes:
+            self.processes[node.name] = subprocess.Popen(
+                self._command(node),
+                env={**os.environ, **self._system.environment},
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))),
+            )
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        # The pilot goes before the plant, so that its last command to stop is heard.
+        for name, process in sorted(self.processes.items(), key=lambda item: item[0] != "pilot"):
+            process.terminate()
+            try:
+                process.wait(_PATIENCE)
+            except subprocess.TimeoutExpired:
+                _log.warning("%s did not stop, and was killed", name)
+                process.kill()
+                process.wait()
+
+    def exit_status(self) -> int | None:
+        """None while the system goes on."""
+        for name, process in self.processes.items():
+            if name not in self._statuses and (status := process.poll()) is not None:
+                self._statuses[name] = status
+                if status not in (0, WRONG_INPUT_STATUS):
+                    _log.warning("%s died with status %d", name, status)
+        if not self._system.has_ended(self._statuses):
+            return None
+        statuses = self._statuses.values()
+        return WRONG_INPUT_STATUS if WRONG_INPUT_STATUS in statuses else int(any(statuses))
+
+    def _command(self, node: NodeDescription) -> list[str]:
+        command = [sys.executable, "-m", f"alight_ros.nodes.{node.name}", "--ros-args"]
+        command += ["-r", f"__ns:={self._system.namespace}"]
+        for name, value in self._system.parameters_of(node).items():
+            command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        return command
+
+
+def run_system(system: System) -> int:
+    """Until it ends, or a signal comes. Returns the exit status."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.append(received))
+    with RunningSystem(system) as running:
+        while not signals:
+            if (status := running.exit_status()) is not None:
+                return status
+            time.sleep(0.1)
+    return 0

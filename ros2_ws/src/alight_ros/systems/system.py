@@ -1,0 +1,68 @@
+"""What a system is."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from alight.errors import WRONG_INPUT_STATUS
+from alight_ros.parameters import Parameters
+
+
+def check_namespace(namespace: str) -> str:
+    parts = namespace.strip("/").split("/") if namespace.strip("/") else []
+    if not all(part.isascii() and part.isidentifier() for part in parts):
+        raise ValueError(f"'{namespace}' is no ROS name: use letters, digits and _, a letter first")
+    return "/" + "/".join(parts)
+
+
+Namespace = Annotated[str, AfterValidator(check_namespace)]
+
+
+@dataclass(frozen=True)
+class NodeDescription:
+    name: str
+    """It runs the module alight_ros.nodes.NAME, which is installed as alight_NAME."""
+    parameters: Parameters
+    is_essential: bool = True
+    """A system goes on while one such node lives: if the pilot dies, the plant stops the robot."""
+
+
+@dataclass(frozen=True)
+class System:
+    nodes: tuple[NodeDescription, ...]
+    namespace: str
+    use_sim_time: bool
+    environment: Mapping[str, str]
+    """The variables to set for the nodes."""
+
+    def parameters_of(self, node: NodeDescription) -> dict[str, str | bool | int | float]:
+        return node.parameters.model_dump() | {"use_sim_time": self.use_sim_time}
+
+    def has_ended(self, statuses: Mapping[str, int]) -> bool:
+        """From the exit statuses of the nodes that have exited, by name. A crash ends only its
+        node; a wrong input or a request to stop ends all."""
+        essential = {node.name for node in self.nodes if node.is_essential}
+        return (
+            essential <= statuses.keys()
+            or WRONG_INPUT_STATUS in statuses.values()
+            or any(statuses.get(name) == 0 for name in essential)
+        )
+
+
+class Arguments(Parameters):
+    """A system's arguments, each with a default and a description."""
+
+    @classmethod
+    def listing(cls) -> list[tuple[str, str, str]]:
+        """Name, default as a user would type it, and description."""
+        return [
+            (name, str(field.default).lower(), field.description or "")
+            for name, field in cls.model_fields.items()
+        ]
+
+    @abstractmethod
+    def describe(self) -> System:
+        """Checks every file and name, so that a wrong one is refused before any node starts."""

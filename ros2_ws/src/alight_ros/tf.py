@@ -1,0 +1,59 @@
+"""TF, wherever tf2_msgs is installed; elsewhere these do nothing."""
+
+from importlib.util import find_spec
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from alight import messages
+from alight.frames import FrameTree
+from alight.geometry import quaternion_of
+from alight.messages import Fields, Message
+from alight.readings import BASE_FRAME, LIDAR_FRAME, Odometry
+from alight.robots import Lidar
+from alight_ros.conversion import to_message
+from alight_ros.topics import BEST_EFFORT, Publisher, subscribe
+
+HAS_TF = find_spec("tf2_msgs") is not None
+_TF, _TRANSFORM = "tf2_msgs/msg/TFMessage", "geometry_msgs/msg/TransformStamped"
+_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class TransformPublisher:
+    """The topics are relative, as in Nav2, so that each namespace has a tree of its own."""
+
+    def __init__(self, node: Node) -> None:
+        self._moving = Publisher(node, _TF, "tf") if HAS_TF else None
+        self._node = node
+
+    def publish_mount(self, lidar: Lidar) -> None:
+        if HAS_TF:
+            x, y, z, w = quaternion_of(lidar.yaw)
+            turned = (w, z, 0.0, 0.0) if lidar.upside_down else (x, y, z, w)
+            at = lidar.x, lidar.y, lidar.z
+            fields = messages.transform_fields(0, BASE_FRAME, LIDAR_FRAME, at, turned)
+            Publisher(self._node, _TF, "tf_static", _STATIC).publish(_tf_fields(fields))
+
+    def publish_odometry(self, odom: Odometry) -> None:
+        if self._moving is not None:
+            ends = odom.frame, BASE_FRAME, odom.position, odom.orientation
+            self._moving.publish(_tf_fields(messages.transform_fields(odom.stamp, *ends)))
+
+
+def _tf_fields(transform: Fields) -> Fields:
+    return {"transforms": [to_message(_TRANSFORM, transform)]}
+
+
+def listen(node: Node) -> FrameTree:
+    """A tree that keeps up with TF."""
+    tree = FrameTree()
+
+    def hear(message: Message) -> None:
+        for each in message.transforms:
+            pose = messages.pose_of(each.transform.translation, each.transform.rotation)
+            tree.set(each.header.frame_id, each.child_frame_id, pose)
+
+    if HAS_TF:
+        subscribe(node, _TF, "tf", hear, BEST_EFFORT)
+        subscribe(node, _TF, "tf_static", hear, _STATIC)
+    return tree

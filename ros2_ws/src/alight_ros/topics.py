@@ -1,0 +1,144 @@
+"""Publishers and subscriptions that fit themselves to the other end.
+
+ROS 2 connects two ends only if their types and qualities of service agree, and says nothing
+when they do not: the robot just stands.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from alight import messages
+from alight.messages import TWIST, TWIST_STAMPED, Fields, Message
+from alight.readings import Command
+from alight_ros.conversion import message_class, to_message
+from alight_ros.parameters import Stamped
+
+RELIABLE = QoSProfile(depth=10)
+BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""A subscription with it hears both kinds of publisher."""
+NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_GRAPH_POLL_SECONDS = 0.1
+Callback = Callable[[Message], None]
+
+
+def every(node: Node, seconds: float, callback: Callable[[], None]) -> None:
+    """By the monotonic clock, which runs even when simulated time does not."""
+    node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def subscribe(
+    node: Node, type_name: str, topic: str, callback: Callback, qos: Any = RELIABLE
+) -> Any:
+    return node.create_subscription(message_class(type_name), topic, callback, qos)
+
+
+class Publisher:
+    def __init__(self, node: Node, type_name: str, topic: str, qos: Any = RELIABLE) -> None:
+        self.type_name = type_name
+        self.handle = node.create_publisher(message_class(type_name), topic, qos)
+
+    def publish(self, fields: Fields) -> None:
+        self.handle.publish(to_message(self.type_name, fields))
+
+    def publish_json(self, document: dict[str, Any]) -> None:
+        self.publish({"data": json.dumps(document)})
+
+
+def subscribe_with_history(
+    node: Node, type_name: str, topic: str, callback: Callback, qos: Any = RELIABLE
+) -> None:
+    """Also gets what a latching publisher, such as a map server, sent before this node began."""
+    resolved = subscribe(node, type_name, topic, callback, qos).topic_name
+    latched: list[Any] = []
+
+    def look() -> None:
+        if latched:
+            return
+        offered = (
+            each.qos_profile.durability for each in node.get_publishers_info_by_topic(resolved)
+        )
+        if DurabilityPolicy.TRANSIENT_LOCAL in offered:
+            latched.append(subscribe(node, type_name, topic, callback, LATCHED))
+
+    every(node, 5 * _GRAPH_POLL_SECONDS, look)
+
+
+def others(node: Node, endpoints: list[Any]) -> list[Any]:
+    """The endpoints that belong to other nodes."""
+    own = node.get_name(), node.get_namespace()
+    return [each for each in endpoints if (each.node_name, each.node_namespace) != own]
+
+
+def _type_for(stamped: Stamped) -> str:
+    return TWIST if stamped is False else TWIST_STAMPED
+
+
+def _type_to_switch_to(current: str, endpoints: list[Any]) -> str | None:
+    wanted = {each.topic_type for each in endpoints} & {TWIST, TWIST_STAMPED}
+    return wanted.pop() if wanted and current not in wanted else None
+
+
+class CommandPublisher:
+    """Twist or TwistStamped; with "auto", the type that the subscribers have."""
+
+    def __init__(self, node: Node, topic: str, stamped: Stamped) -> None:
+        self._node, self._topic = node, topic
+        self._publisher = Publisher(node, _type_for(stamped), topic)
+        self.resolved_topic: str = self._publisher.handle.topic_name
+        self.before_switch: Callable[[], None] = lambda: None
+        """A node cannot hold one topic under two types, so its other ends must go first."""
+        if stamped == "auto":
+            every(node, _GRAPH_POLL_SECONDS, self._adapt)
+
+    @property
+    def type_name(self) -> str:
+        return self._publisher.type_name
+
+    def publish(self, command: Command, stamp: float) -> None:
+        if self.type_name == TWIST:
+            self._publisher.publish(messages.twist_fields(command))
+        else:
+            self._publisher.publish(messages.stamped_twist_fields(command, stamp))
+
+    def _adapt(self) -> None:
+        node = self._node
+        listeners = others(node, node.get_subscriptions_info_by_topic(self.resolved_topic))
+        if type_name := _type_to_switch_to(self.type_name, listeners):
+            self.before_switch()
+            node.destroy_publisher(self._publisher.handle)
+            self._publisher = Publisher(node, type_name, self._topic)
+
+
+class CommandSubscription:
+    """Twist or TwistStamped; with "auto", the type that the publishers have."""
+
+    def __init__(
+        self, node: Node, topic: str, stamped: Stamped, callback: Callback, first_type: str = ""
+    ) -> None:
+        self._node, self._topic, self._callback = node, topic, callback
+        self._type_name = first_type or _type_for(stamped)
+        self._handle = subscribe(node, self._type_name, topic, callback, BEST_EFFORT)
+        self._has_warned = False
+        if stamped == "auto":
+            every(node, _GRAPH_POLL_SECONDS, self._adapt)
+
+    def _adapt(self) -> None:
+        node = self._node
+        senders = node.get_publishers_info_by_topic(self._handle.topic_name)
+        if type_name := _type_to_switch_to(self._type_name, senders):
+            node.destroy_subscription(self._handle)
+            self._type_name = type_name
+            self._handle = subscribe(node, type_name, self._topic, self._callback, BEST_EFFORT)
+        is_mixed = len({each.topic_type for each in senders}) > 1
+        if is_mixed and not self._has_warned:
+            node.get_logger().warning(
+                f"{self._topic} has publishers of two types, and only {self._type_name} is heard"
+            )
+        self._has_warned = is_mixed

@@ -1,0 +1,49 @@
+"""The parts of the packaging that colcon must find in setup.py; pyproject.toml has the rest."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE_FOLDERS = {
+    "alight": "alight",
+    "alight_sim": "sim/alight_sim",
+    "alight_policies": "policies/alight_policies",
+    "alight_hardware": "hardware/alight_hardware",
+    "alight_ros": "ros2_ws/src/alight_ros",
+    "alight_cli": "cli/alight_cli",
+}
+
+setup(
+    name="alight",
+    version="0.1.0",
+    python_requires=">=3.10",
+    package_dir=PACKAGE_FOLDERS,
+    packages=[
+        *PACKAGE_FOLDERS,
+        *(
+            f"{package}.{child}"
+            for package, folder in PACKAGE_FOLDERS.items()
+            for child in find_packages(folder)
+        ),
+    ],
+    package_data={"": ["py.typed", "*.yaml", "presets/*.yaml", "shipped/*.onnx"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/alight"]),
+        ("share/alight", ["package.xml"]),
+        ("share/alight/launch", glob("launch/*.launch.py")),
+    ],
+    entry_points={
+        "console_scripts": [
+            "alight = alight_cli.main:main",
+            "alight_learner = alight_ros.nodes.learner:main",
+            "alight_pilot = alight_ros.nodes.pilot:main",
+            "alight_plant = alight_ros.nodes.plant:main",
+        ],
+        "alight.plants": [
+            "fast = alight_sim.fast.plant:FastPlant",
+            "pybullet = alight_sim.bullet.plant:BulletPlant",
+        ],
+        "alight.tasks": ["nav = alight.tasks.nav.task:NavTask"],
+        "alight.environments": ["nav = alight_sim.nav.environment:NavEnvironment"],
+    },
+)

@@ -1,0 +1,1 @@
+"""Simulators, the tasks' training twins, and the scripted operator."""

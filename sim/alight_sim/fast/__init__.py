@@ -1,0 +1,1 @@
+"""The compiled simulator: kernels shared by the `fast` plant and by training."""

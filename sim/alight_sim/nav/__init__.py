@@ -1,0 +1,1 @@
+"""The nav task's training twin."""

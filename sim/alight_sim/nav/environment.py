@@ -1,0 +1,144 @@
+"""The nav task as a batch environment."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from alight.environment import BatchStep
+from alight.geometry import Array
+from alight.plant import TICK
+from alight.progress import progress_bar
+from alight.robots import Lidar, Robot
+from alight.scan import beam_directions, is_masked, sector_of
+from alight.tasks.nav.task import NavTask
+from alight.worlds import World
+from alight_sim.fast.lidar import BATCH_SHAPE, FAN, fan_directions
+from alight_sim.fast.records import BODY, draw_specimens
+from alight_sim.fast.scene import build_scene
+from alight_sim.nav import episodes
+from alight_sim.nav.lessons import pack, plan_lesson, training_worlds
+
+_SPECIMENS = 1024
+_FANS = 32
+_TRAINING_BEAMS = 180  # A sector keeps only its nearest return, so more would change little.
+_SHARES = 32
+_FIRST_LEVEL = 0.1
+_MASTERY = 0.6  # While recent success is above this, the curriculum advances.
+_STEPS_TO_LAST_LEVEL = 3e6
+_RECENT_EPISODES = 4000
+
+
+class NavEnvironment:
+    """Robots that each drive their own episode in the fast simulator.
+
+    Without `worlds` it generates one for every other robot, from easy to hard. The curriculum
+    opens harder worlds and farther starts as the policy succeeds.
+    """
+
+    def __init__(
+        self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
+    ) -> None:
+        rng = np.random.default_rng(seed)
+        count = len(worlds) or max(size // 2, 8)
+        lessons = []
+        with progress_bar("worlds", count) as bar:
+            for world in worlds or training_worlds(robot, count, rng):
+                lessons.append(plan_lesson(world, robot, rng))
+                bar.update()
+        self._scene = build_scene([lesson.world for lesson in lessons], robot)
+        self._syllabus = pack(lessons)
+        self._rules = _rules(task, robot, rng)
+        self._bodies = np.zeros(size, BODY)
+        self._bodies["random"] = rng.integers(1 << 63, size=size)
+        self._episodes = np.zeros(size, episodes.EPISODE)
+        self._episodes["steps"] = -1
+        rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
+        self._scratch = np.zeros((_SHARES, rows, columns), np.float32)
+        self._level = np.array([1.0 if worlds else _FIRST_LEVEL])
+        self._recent = np.zeros(4)
+        self.current = BatchStep(
+            np.zeros((size, sum(each.size for each in task.inputs)), np.float32),
+            np.zeros((size, episodes.PRIVILEGED), np.float32),
+            np.zeros(size, np.float32),
+            np.zeros(size, bool),
+            np.zeros(size, bool),
+        )
+        self.step(np.zeros((size, 2), np.float32))
+
+    def step(self, actions: Array) -> BatchStep:
+        if actions.shape != (len(self._bodies), 2) or not np.isfinite(actions).all():
+            raise ValueError(f"actions must be finite, and of shape ({len(self._bodies)}, 2)")
+        episodes.step_all(
+            self._scene,
+            self._syllabus,
+            self._rules,
+            self._level[0],
+            self._bodies,
+            self._episodes,
+            np.ascontiguousarray(actions, np.float32),
+            self._scratch,
+            self.current,
+        )
+        ended = np.bincount(self._episodes["outcome"], minlength=4)
+        ended[episodes.RUNNING] = 0
+        self._recent *= (1 - 1 / _RECENT_EPISODES) ** ended.sum()
+        self._recent += ended
+        if self._recent[episodes.SUCCESS] > _MASTERY * self._recent.sum():
+            self._level[0] = min(self._level[0] + len(actions) / _STEPS_TO_LAST_LEVEL, 1.0)
+        return self.current
+
+    def statistics(self) -> Mapping[str, float]:
+        shares = self._recent / max(self._recent.sum(), 1.0)
+        return {
+            "success": float(shares[episodes.SUCCESS]),
+            "collision": float(shares[episodes.COLLISION]),
+            "timeout": float(shares[episodes.TIMEOUT]),
+            "level": float(self._level[0]),
+        }
+
+    def state(self) -> Mapping[str, Array]:
+        return {
+            "bodies": self._bodies,
+            "episodes": self._episodes,
+            "level": self._level,
+            "recent": self._recent,
+            **self.current._asdict(),
+        }
+
+
+def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:
+    spread = robot.randomise.lidar_beams
+    usual = min(robot.lidar.beams, _TRAINING_BEAMS)
+    counts = np.round(usual * rng.uniform(1 - spread, 1 + spread, _FANS)).astype(int)
+    fans = np.zeros(_FANS, FAN)
+    rays = np.zeros((_FANS, 2, counts.max()), np.float32)
+    sectors = np.full((_FANS, counts.max()), -1, np.int16)
+    for index, count in enumerate(counts):
+        fans[index], rays[index, :, :count], sectors[index, :count] = beam_pattern(
+            robot.lidar, count, rng.uniform(-0.5, 0.5), task.settings.sectors
+        )
+    return episodes.Rules(
+        round(1 / task.control_rate / TICK),
+        task.settings.sight,
+        task.lookaheads,
+        np.array([(output.low, output.high) for output in task.outputs]),
+        task.ramps,
+        draw_specimens(robot, _SPECIMENS, rng),
+        fans,
+        rays,
+        sectors,
+        task.settings.sectors,
+    )
+
+
+def beam_pattern(
+    lidar: Lidar, count: int, phase: float, sector_count: int
+) -> tuple[tuple[float, float, int], Array, Array]:
+    """The FAN, rays and sectors of `count` beams, shifted by `phase` of the step between two."""
+    angle_min, increment = lidar.beam_pattern(count)
+    angles = angle_min + increment * (np.arange(count) + phase)
+    angles = angles[::-1] if lidar.upside_down else angles
+    directions = beam_directions(lidar, angles)
+    sectors = np.where(is_masked(lidar, angles), -1, sector_of(directions, sector_count))
+    return (directions[0], increment, count), fan_directions(increment, count), sectors

@@ -1,0 +1,140 @@
+"""Lessons: a world, a goal in it, the routes there, and places to start from."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from alight.errors import AlightError
+from alight.geometry import Array
+from alight.grid import Grid
+from alight.robots import Footprint, Robot
+from alight.routes.field import flood, planning_resolution, travel_costs
+from alight.worlds import Box, Cylinder, World
+from alight.worlds.generate import TRAINING, generate_world
+from alight.worlds.world import Obstacle
+from alight_sim.fast.records import record_type
+
+STARTS = 256
+_KINDS = ("passages", "clutter", "passages", "rooms", "passages", "dead_ends", "moving", "clutter")
+_SHARE_WITH_SURPRISES = 0.4
+
+LESSON = record_type(
+    "origin_x origin_y origin_yaw resolution",
+    ("columns", "i8"),
+    ("rows", "i8"),
+    ("first_cell", "i8"),
+    ("goal", "i8"),
+    ("starts", "i4", STARTS),
+)
+"""The grid that the routes lie on; cells are flat indices into it. Starts are nearest first."""
+
+
+class Syllabus(NamedTuple):
+    """Lessons from the easiest to the hardest, and each of their cells' successors."""
+
+    lessons: Array
+    mapped_routes: Array
+    """The routes that the robot is given, planned without the surprises."""
+    true_routes: Array
+    """Routes that avoid everything, for the reward and the critic."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    world: World
+    grid: Grid
+    goal: Array
+    starts: Array
+    mapped_routes: Array
+    true_routes: Array
+
+
+def training_worlds(robot: Robot, count: int, rng: Generator) -> Iterator[World]:
+    for index in range(count):
+        difficulty, seed = math.sqrt((index + 1) / count), int(rng.integers(1 << 62))
+        yield generate_world(_KINDS[index % len(_KINDS)], seed, robot, difficulty, TRAINING)
+
+
+def plan_lesson(world: World, robot: Robot, rng: Generator) -> Lesson:
+    if world.map is None and rng.random() < _SHARE_WITH_SURPRISES:
+        lesson = _plan(world, robot, rng, tuple(_surprises(world, robot.footprint, rng)))
+        if lesson is not None:
+            return lesson
+    lesson = _plan(world, robot, rng, ())
+    if lesson is None:
+        raise AlightError(f"world {world.name} has no room for robot {robot.name} to drive in")
+    return lesson
+
+
+def _surprises(world: World, footprint: Footprint, rng: Generator) -> Iterator[Obstacle]:
+    """Obstacles that the map lacks."""
+    for x, y in rng.uniform(world.bounds[:2], world.bounds[2:], (rng.integers(5, 25), 2)):
+        length, width = rng.uniform(0.3, 2.4, 2) * max(footprint.outer_radius, 0.15)
+        yield Cylinder(x, y, length / 2) if rng.random() < 0.5 else Box(x, y, x + y, length, width)
+
+
+def _plan(
+    world: World, robot: Robot, rng: Generator, surprises: tuple[Obstacle, ...]
+) -> Lesson | None:
+    footprint = robot.footprint
+    grid = world.up_to(robot.height).grid(planning_resolution(footprint))
+    mapped_clearances = grid.clearances()
+    for surprise in surprises:
+        grid.fill(surprise.outline())
+    clearances = grid.clearances()
+    passable = clearances >= (footprint.inner_radius + footprint.outer_radius) / 2 + 0.015
+    regions, _ = ndimage.label(passable, np.ones((3, 3)))
+    roomy = clearances >= footprint.outer_radius + grid.resolution
+    if not roomy.any():
+        return None
+    roomy &= regions == np.bincount(regions[roomy]).argmax()
+    goal = rng.choice(np.argwhere(roomy))
+
+    def costs(clearances: Array) -> Array:
+        return np.where(clearances > 0, travel_costs(clearances, footprint), math.inf)
+
+    mapped = flood(costs(mapped_clearances), goal)
+    true = flood(costs(clearances), goal) if surprises else mapped
+    # A lesson must be fair: the given route squeezes through no gap that is too narrow, and the
+    # surprises on it can be passed without a detour that only a planner could find.
+    fair = roomy & ~_passes_through(
+        mapped.successors, mapped_clearances < clearances[passable].min()
+    )
+    if surprises:
+        fair &= ~_passes_through(true.successors, ~passable)
+        fair[fair] = true.totals[fair] < 1.3 * mapped.totals[fair] + 2 / grid.resolution
+    candidates = np.flatnonzero(fair & (true.totals > 0))
+    if len(candidates) < 16:
+        return None
+    starts = rng.choice(candidates, STARTS)
+    starts = starts[np.argsort(true.totals.ravel()[starts], kind="stable")]
+    world = replace(world, obstacles=world.obstacles + surprises)
+    return Lesson(world, grid, goal, starts, mapped.successors, true.successors)
+
+
+def _passes_through(successors: Array, cells: Array) -> Array:
+    """Whether the route from each cell meets one of `cells`; the stride doubles in each round."""
+    meets, ahead = cells.ravel(), successors.ravel()
+    for _ in range(math.ceil(math.log2(4 * sum(cells.shape)))):
+        meets, ahead = meets | meets[ahead], ahead[ahead]
+    return meets.reshape(cells.shape)
+
+
+def pack(lessons: Sequence[Lesson]) -> Syllabus:
+    records, first_cell = np.zeros(len(lessons), LESSON), 0
+    for index, lesson in enumerate(lessons):
+        grid, (rows, columns) = lesson.grid, lesson.grid.solid.shape
+        goal = lesson.goal @ (columns, 1)
+        layout = (*grid.origin, grid.resolution, columns, rows)
+        records[index] = (*layout, first_cell, goal, lesson.starts)
+        first_cell += rows * columns
+    return Syllabus(
+        records,
+        np.concatenate([lesson.mapped_routes.ravel() for lesson in lessons]),
+        np.concatenate([lesson.true_routes.ravel() for lesson in lessons]),
+    )

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from pydantic import PositiveFloat, PositiveInt
 
 from alight import registry
+from alight.geometry import Array
 from alight.robots import Robot
 from alight.settings import Settings
 
@@ -51,6 +52,9 @@ class Task(Protocol):
 
     @property
     def outputs(self) -> Sequence[Output]: ...
+
+    def headway(self, observation: Array) -> float:
+        """How fast the robot is getting on, by its own readings: 1 at best, negative if away."""
 
     def misfits(self, trained_on: Robot) -> list[str]:
         """Each difference that rules out, on this task's robot, a policy trained on another."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from alight.geometry import Array, Pose, seen_along_arc
+from alight.geometry import Array, Pose, seen_along_arc, wrap_angle
 from alight.piloting import COLLISION_MARK, OperatorInput
 from alight.readings import STOP, Command, Truth
 from alight.robots import Robot
@@ -19,6 +19,8 @@ _FORESIGHT = np.linspace(0.1, 0.8, 8)
 _DANGER, _COMFORT = 0.02, 0.05  # Metres of clearance, foreseen.
 _PATIENCE, _HEADWAY = 3.0, 0.15
 _SHORTEST_TAKEOVER, _LONGEST_TAKEOVER = 1.0, 8.0
+_SWERVES = np.linspace(-1.2, 1.2, 25)
+_STRIDE, _ELBOW_ROOM = 0.25, 0.1  # How far it looks along a heading, and the room it likes there.
 _CRUISE = 0.8  # Of the robot's top speed.
 
 
@@ -89,18 +91,24 @@ class ScriptedOperator:
         return np.asarray(pose.to_child(route.ahead(lookahead)[0]))
 
     def _steer(self, pose: Pose, obstacles: Array, status: dict[str, Any]) -> Command:
-        """Turns towards the waypoint, and drives as fast as the heading and the room allow."""
+        """Turns to the free heading nearest the waypoint, and drives as fast as that allows."""
         x, y = self._waypoint(pose, status)
-        bearing, limits = math.atan2(y, x), self._robot.limits
+        footprint, limits = self._robot.footprint, self._robot.limits
+        headings = math.atan2(y, x) + _SWERVES
+        cos, sin = np.cos(headings)[:, None], np.sin(headings)[:, None]
+        along = obstacles[:, 0] * cos + obstacles[:, 1] * sin
+        across = obstacles[:, 1] * cos - obstacles[:, 0] * sin
+        ahead = np.clip(along, _STRIDE / 4, _STRIDE)
+        rooms = footprint.clearance(along - ahead, across).min(axis=1, initial=_ELBOW_ROOM)
+        best = (rooms / _ELBOW_ROOM - 0.5 * np.abs(_SWERVES)).argmax()
+        bearing = wrap_angle(float(headings[best]))
         turn = float(np.clip(2.0 * bearing, -0.6 * limits.turn_rate, 0.6 * limits.turn_rate))
         speed = _CRUISE * min(limits.speed, 1.0) * max(1 - abs(bearing), 0.0)
-        back = -min(limits.reverse_speed, 0.1)
-        choices = [Command(speed * share, turn) for share in (1, 0.6, 0.3, 0)]
-        choices += [Command(back, turn / 2), Command(back), Command(-back)]
-        enough = min(1.5 * _DANGER, self._least_clearance(obstacles, STOP)) - 1e-3
-        rooms = [self._least_clearance(obstacles, choice) for choice in choices]
-        safe = (choice for choice, room in zip(choices, rooms, strict=True) if room >= enough)
-        return next(safe, choices[int(np.argmax(rooms))])
+        enough = min(_DANGER, self._least_clearance(obstacles, STOP)) - 1e-3
+        choices = [Command(speed * share, turn) for share in (1, 0.5, 0.25)]
+        choices += [Command(turn=turn)] if abs(bearing) > 0.1 else []
+        safe = (each for each in choices if self._least_clearance(obstacles, each) >= enough)
+        return next(safe, Command(-min(limits.reverse_speed, 0.1), turn / 2))
 
 
 def _points_along(walls: Array) -> Array:

@@ -1,5 +1,6 @@
 """The nav task's observation and action."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from alight.readings import BASE_FRAME, Command
 from alight.robots import Robot
 from alight.scan import Beams, sector_clearances
 from alight.settings import Settings, validate
-from alight.tasks.task import Input, Output
+from alight.tasks.task import Input, Output, input_slices
 
 HALF_NEAR = 0.15
 """The clearance, in metres, at which nearness is one half."""
@@ -35,10 +36,12 @@ class NavSettings(Settings):
     def for_robot(cls, robot: Robot) -> "NavSettings":
         limits = robot.limits
         body = max(2 * robot.footprint.outer_radius, 0.35)
+        # A policy that cannot see behind it may only creep backwards.
+        reverse = limits.speed / 4 if robot.lidar.sees_all_round else min(limits.speed / 4, 0.1)
         return cls(
             sight=round(min(2.0 + limits.speed, robot.lidar.range_max), 2),
             lookaheads=tuple(round(body * lengths, 2) for lengths in (0.75, 1.75, 3.5)),
-            speeds=(-min(limits.reverse_speed, limits.speed / 4), limits.speed),
+            speeds=(-min(limits.reverse_speed, reverse), limits.speed),
             turn_rate=min(limits.turn_rate, 2.0),
             accelerations=(limits.acceleration, limits.turn_acceleration),
         )
@@ -65,6 +68,7 @@ class NavTask:
             Output(name="turn", unit="rad/s", frame=BASE_FRAME, low=-turn_rate, high=turn_rate),
         )
         self.inputs = _describe_inputs(self.settings)
+        self._slices = input_slices(self.inputs)
         self._middle = np.array([(slowest + fastest) / 2, 0.0])
         self._reach = np.array([(fastest - slowest) / 2, turn_rate])
 
@@ -109,6 +113,12 @@ class NavTask:
             ],
             dtype=np.float32,
         )
+
+    def headway(self, observation: Array) -> float:
+        """Odometry's speed along the route, over top speed: a jump of the pose earns nothing."""
+        x, y = observation[self._slices["route"]][:2].tolist()
+        speed = float(observation[self._slices["speed"]][0])
+        return speed / self.settings.speeds[1] * math.cos(math.atan2(y, x))
 
     def command_of(self, action: Array, previous: Command) -> Command:
         """One control period's ramp from the previous command towards what the action means."""

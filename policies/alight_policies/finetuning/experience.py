@@ -10,6 +10,7 @@ from alight import messages
 from alight.geometry import Array
 from alight.piloting import COLLISION_MARK
 from alight.recording.reader import RecordedStep
+from alight.tasks.task import Task
 from alight_policies.finetuning.settings import Recipe
 
 _GAP_PERIODS = 1.8
@@ -71,10 +72,10 @@ class _Acted:
 class Experience:
     """Returns are cut at the end of a goal, a collision, a change of driver and a gap."""
 
-    def __init__(self, recipe: Recipe, period: float) -> None:
+    def __init__(self, recipe: Recipe, task: Task) -> None:
         self.takeovers = self.collisions = 0
-        self._recipe, self._period = recipe, period
-        self._discount = recipe.discount_per_second**period
+        self._recipe, self._task, self._period = recipe, task, 1 / task.control_rate
+        self._discount = recipe.discount_per_second**self._period
         self._collisions = CollisionDetector()
         self._open: deque[_Acted] = deque()
 
@@ -98,6 +99,8 @@ class Experience:
             and status["goal_number"] == last.step.status["goal_number"]
         )
         drove = last.step.status["driver"]
+        if is_next and observation is not None:
+            last.reward = recipe.headway_reward * self._period * self._task.headway(observation)
         if not is_next:
             # What the last action led to is unknown, so only its observation is of use.
             yield from self._close(self._open.pop().observation)

@@ -41,7 +41,7 @@ class Learner:
         self.latest = base
         self._base, self._recording, self._recipe = base, recording, recipe
         self._reader = RecordingReader(recording)
-        self._experience = Experience(recipe, 1 / base.metadata.control_rate)
+        self._experience = Experience(recipe, base.task_on(base.metadata.robot))
         self._replay = Replay(base, recipe.capacity, seed)
         observed = len(self._replay.normaliser.gain)
         self._td3 = ResidualTd3(observed, len(base.metadata.outputs), recipe, seed)

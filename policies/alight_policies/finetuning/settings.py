@@ -32,6 +32,8 @@ class Recipe(Settings):
     anchor_weight: float = 0.1
     """On the squared distance from the base policy, in all other steps."""
 
+    headway_reward: float = 0.1
+    """For a second along the route at top speed. Driving on for ever earns less than arriving."""
     success_reward: float = 1.0
     collision_reward: float = -1.0
     rescue_reward: float = -0.5

@@ -26,8 +26,10 @@ class Mission:
         self._time_left = math.inf
         self._seconds_without_route = 0.0
 
-    def advance(self, now: float, period: float, unassisted: bool) -> GoalEvent | None:
-        """Once a control period. Time only counts against a goal while nobody holds the robot."""
+    def advance(
+        self, now: float, period: float, may_move: bool, is_taken_over: bool
+    ) -> GoalEvent | None:
+        """Once a control period. Time only counts against a goal while somebody may drive."""
         navigator = self._navigator
         returns = self._senses.obstacles(_WATCHED_METRES)
         navigator.update(now, returns, may_pick=self.picks_goals)
@@ -40,17 +42,18 @@ class Mission:
         is_near = goal is not None and math.dist(goal, pose[:2]) < ARRIVAL_RADIUS
         if is_near and (route is None or route.remaining < _NEARLY_THERE):
             return self._end("reached")
-        if not unassisted:
+        if not may_move or is_taken_over:
             self.recovery.rest()
-        elif route is None:
-            return self._wait_for_route(now, period)
-        else:
-            self._seconds_without_route = 0.0
-            self._time_left -= period
-            if self.picks_goals and self._time_left < 0:
-                return self._end("abandoned")
-            if self.recovery.is_needed(now, pose, self._senses.contact):
-                return self._recover(now)
+        if not may_move:
+            return None
+        if route is None:
+            return None if is_taken_over else self._wait_for_route(now, period)
+        self._seconds_without_route = 0.0
+        self._time_left -= period
+        if self.picks_goals and self._time_left < 0:
+            return self._end("abandoned")
+        if not is_taken_over and self.recovery.is_needed(now, pose, self._senses.contact):
+            return self._recover(now)
         return None
 
     def _recover(self, now: float) -> GoalEvent | None:
@@ -77,6 +80,6 @@ class Mission:
         return None
 
     def _end(self, event: GoalEvent) -> GoalEvent:
-        self._navigator.drop_goal("goal reached" if event == "reached" else "stuck: goal abandoned")
+        self._navigator.drop_goal(f"goal {event}")
         self.recovery.rest()
         return event

@@ -101,8 +101,7 @@ class NavPilot:
         slack = min(self.period, 1 / self._robot.lidar.rate) / 2 if scanned else 1e-6
         is_due = now - self.acted_at >= self.period - slack
         if is_due:
-            unassisted = not (objection or self._authority.is_taken_over)
-            event, observation, action = self._act(now, unassisted)
+            event, observation, action = self._act(now, may_move=not objection)
 
         driver, wanted, reason = self._choose(now, objection)
         command = self._make_safe(wanted)
@@ -143,7 +142,7 @@ class NavPilot:
         return scanned
 
     def _act(
-        self, now: float, unassisted: bool
+        self, now: float, may_move: bool
     ) -> tuple[GoalEvent | None, Array | None, Array | None]:
         """Once a period: how the goal ended, if it did; the observation; the policy's action."""
         self.acted_at, self._proposed = now, None
@@ -154,7 +153,7 @@ class NavPilot:
             self.policy, self._offered = self._offered, None
         if self._senses.objection(now):
             return None, None, None
-        event = self._mission.advance(now, self.period, unassisted)
+        event = self._mission.advance(now, self.period, may_move, self._authority.is_taken_over)
         self._last_goal = self._navigator.goal_number
         return event, *self._propose()
 

@@ -120,6 +120,7 @@ def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:
         )
     return episodes.Rules(
         round(1 / task.control_rate / TICK),
+        round(max(20.0, 12.0 / task.settings.speeds[1]) * task.control_rate),  # 20 s, or 12 m.
         task.settings.sight,
         task.lookaheads,
         np.array([(output.low, output.high) for output in task.outputs]),

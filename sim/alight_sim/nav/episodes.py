@@ -12,7 +12,7 @@ from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 from alight.tasks.nav.task import HALF_NEAR, REMEMBERED_COMMANDS
 from alight_sim.fast import lidar, motion
 from alight_sim.fast.compiling import kernel, parallel_kernel
-from alight_sim.fast.contact import clearance
+from alight_sim.fast.contact import FAR, clearance
 from alight_sim.fast.randomness import normal, uniform
 from alight_sim.fast.records import Record, record_type
 from alight_sim.fast.scene import Scene
@@ -27,10 +27,10 @@ PRIVILEGED = 10
 _PROGRESS = 0.1
 _ARRIVAL = 5.0
 _CRASH = -8.0
-_CROWDING, _CROWDED_WITHIN = -0.2, 0.12
+_CROWDING = -0.2  # At no clearance; it fades to nothing at...
+_ROOM, _ROOM_PER_SPEED = 0.1, 0.11  # ...this many metres, and more for each m/s.
 _JERK = -0.02  # Times the squared change of the action.
 _ARRIVAL_SPEED = 0.5
-_LONGEST_EPISODE = 200
 _LOCALISATION_ERROR = 0.02
 
 EPISODE = record_type(
@@ -51,6 +51,7 @@ class Rules(NamedTuple):
     """The task's settings, and the robots and beam patterns that episodes draw from."""
 
     ticks: int
+    longest_episode: int
     sight: float
     lookaheads: Array
     action_limits: Array
@@ -118,14 +119,14 @@ def _act(
 
 
 @kernel
-def _judge(lesson: Record, body: Record, episode: Record) -> int:
+def _judge(rules: Rules, lesson: Record, body: Record, episode: Record) -> int:
     (x, y), (goal_x, goal_y) = _in_grid(lesson, body), twin.cell_centre(lesson, lesson.goal)
     distance = math.hypot(x + episode.error_x - goal_x, y + episode.error_y - goal_y)
     if body.touched:
         return COLLISION
     if distance < ARRIVAL_RADIUS and abs(body.speed) < _ARRIVAL_SPEED:
         return SUCCESS
-    return TIMEOUT if episode.steps >= _LONGEST_EPISODE else RUNNING
+    return TIMEOUT if episode.steps >= rules.longest_episode else RUNNING
 
 
 @kernel
@@ -211,8 +212,9 @@ def _earn(
     new_x, new_y = _in_grid(lesson, body)
     progress = math.hypot(dx, dy) - math.hypot(x + dx - new_x, y + dy - new_y)
     reward = _PROGRESS * progress / (rules.action_limits[0, 1] * rules.ticks * motion.TICK)
-    reward += _JERK * jerk + _CROWDING * max(1 - body.clearance / _CROWDED_WITHIN, 0.0)
-    episode.outcome = _judge(lesson, body, episode)
+    room = min(_ROOM + _ROOM_PER_SPEED * abs(body.speed), FAR)
+    reward += _JERK * jerk + _CROWDING * max(1 - body.clearance / room, 0.0)
+    episode.outcome = _judge(rules, lesson, body, episode)
     if episode.outcome == SUCCESS:
         reward += _ARRIVAL
     elif episode.outcome == COLLISION:

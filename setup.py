@@ -17,7 +17,8 @@ setup(
     name="alight",
     version="0.1.0",
     python_requires=">=3.10",
-    package_dir=PACKAGE_FOLDERS,
+    # colcon's symlink install refuses a package that is mapped to itself.
+    package_dir={name: folder for name, folder in PACKAGE_FOLDERS.items() if name != folder},
     packages=[
         *PACKAGE_FOLDERS,
         *(

@@ -51,6 +51,14 @@ class Floor:
         room = self._grid.clearances() - robot.footprint.outer_radius
         self._regions, _ = ndimage.label(room >= _PASSING_ROOM)
         self._places = np.argwhere(room >= _STANDING_ROOM)
+        for walker in world.walkers:  # One with a short beat may have nowhere else to be.
+            ends = np.reshape(walker[:4], (2, 1, 2))
+            farthest = np.linalg.norm(self._grid.centres_of(self._places) - ends, axis=2).max(
+                axis=0
+            )
+            self._places = self._places[
+                farthest > walker.radius + robot.footprint.outer_radius + 0.4
+            ]
         self._place_regions = self._regions[tuple(self._places.T)]
         if not len(self._places):
             raise self._too_small("to stand")

@@ -98,7 +98,7 @@ class NavPilot:
         objection = self._authority.objection(now) or self._senses.objection(now)
         event = observation = action = None
         # A new scan may come a little early, so that actions fall into step with the lidar.
-        slack = min(self.period, 1 / self._robot.lidar.rate) / 2 if scanned else 1e-6
+        slack = min(self.period, self._senses.scan_interval) / 2 if scanned else 1e-6
         is_due = now - self.acted_at >= self.period - slack
         if is_due:
             event, observation, action = self._act(now, may_move=not objection)

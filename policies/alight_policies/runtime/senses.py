@@ -22,6 +22,7 @@ class Senses:
         self.localiser = Localiser()
         self.beams: Beams | None = None
         self.scan_stamp = math.nan
+        self.scan_interval = math.inf
         self.velocity = STOP
         self.contact = False
         self._robot, self._adapter = robot, ScanAdapter(robot)
@@ -76,6 +77,7 @@ class Senses:
         pose = self.localiser.odometry_at(scan.stamp)
         if self.beams is not None and not self._robot.lidar.sees_all_round:
             self._remember(now, self.beams, pose)
+        self.scan_interval = now - self._scan_at
         self.beams, self.scan_stamp, self._scan_at, self._scan_pose = beams, scan.stamp, now, pose
         return True
 

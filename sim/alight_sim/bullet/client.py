@@ -1,5 +1,6 @@
 """A connection to PyBullet, and worlds built in it."""
 
+import ctypes
 import importlib
 import os
 import sys
@@ -27,6 +28,7 @@ def _silenced(descriptor: int) -> Iterator[None]:
     try:
         yield
     finally:
+        ctypes.CDLL(None).fflush(None)
         os.dup2(kept, descriptor)
         os.close(kept)
         os.close(null)
@@ -51,6 +53,11 @@ class Client:
         bound = partial(getattr(pybullet, name), physicsClientId=self._id)
         setattr(self, name, bound)
         return bound
+
+    def close(self) -> None:
+        if self.isConnected():
+            with _silenced(1):
+                self.disconnect()
 
     def add_scenery(self, shape: int, visual: int = -1) -> int:
         body: int = self.createMultiBody(0, shape, visual)

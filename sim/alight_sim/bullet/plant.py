@@ -97,8 +97,7 @@ class BulletPlant(GroundSimulator):
         return readings
 
     def close(self) -> None:
-        if self._client.isConnected():
-            self._client.disconnect()
+        self._client.close()
 
     def _tick(self, command: Command) -> bool:
         client, body, specimen = self._client, self._body, self._specimen

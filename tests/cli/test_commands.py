@@ -1,0 +1,77 @@
+import cv2
+import pytest
+
+from alight_policies.runtime.policy import load_policy
+from alight_ros.discovery import has_rclpy
+from support import alight, figures, room, write_map
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("evl", "No such command 'evl'"),
+        ("eval nav-jackl", "did you mean 'nav-jackal'"),
+        ("eval bad.onnx", "bad.onnx is not a sound ONNX file"),
+        ("eval nav-jackal --robot turtlebot3", "does not fit turtlebot3"),
+        ("eval nav-jackal --robot bad.yaml", "bad.yaml: unknown key 'mas'"),
+        ("eval nav-jackal --world bad.yaml", "map bad.yaml: 'image' is missing"),
+        ("eval nav-jackal --world gone.world", "gone.world: No such file"),
+        ("eval nav-jackal --world room", "did you mean 'rooms'"),
+        ("eval nav-jackal --plant bullet", "did you mean 'pybullet'"),
+        ("eval nav-jackal --episodes 0", "--episodes"),
+        ("eval nav-jackal --barn .", "holds no world_N.world"),
+        ("eval nav-jackal --window", "no window"),
+        ("train navi", "did you mean 'nav'"),
+        ("train nav --minutes nan", "'minutes' is nan"),
+        ("train nav --minutes 1 --steps 5", "either minutes or steps"),
+        ("train nav --device gpu", "device 'gpu' cannot be used"),
+        ("train nav --out bad.onnx/run", "cannot make folder"),
+        ("train nav --out . --resume", "missing or damaged"),
+        ("up nav robto:=jackal", "did you mean 'robot'"),
+        ("up nav robot=jackal", "not of the form name:=value"),
+        ("up nav pace:=fast", "'realtime' or 'lockstep'"),
+        ("up nav robot:=diffbot", "no shipped policy is for robot diffbot"),
+        ("up nav map:=bad.yaml", "'image' is missing"),
+        ("up nav namespace:=my-robot", "no ROS name"),
+        ("up nav plant:=external pace:=lockstep", "needs a simulator"),
+        ("inspect .", "holds no .mcap file"),
+    ],
+)
+def test_a_wrong_input_gets_status_2_and_one_message(tmp_path, arguments, cause):
+    (tmp_path / "bad.onnx").write_bytes(b"not a policy")
+    (tmp_path / "bad.yaml").write_text("extends: jackal\nmas: 3")
+    result = alight(*arguments.split(), cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_eval_on_a_map_gives_its_figures_and_a_video(tmp_path):
+    path, video = write_map(tmp_path, room().grid(0.05), "my map"), tmp_path / "drive.mp4"
+    result = figures("eval", "nav-jackal", "--world", path, "--episodes", 3, "--video", video)
+    assert [result[key] for key in ("episodes", "success", "collision", "timeout")] == [3, 1, 0, 0]
+    assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) > 100
+
+
+def test_inspect_and_check_report():
+    assert figures("inspect", "nav-jackal")["robot"]["name"] == "jackal"
+    assert "alight train nav --robot jackal" in alight("inspect", "nav-jackal").stdout
+    assert figures("check", "--plant", "pybullet")["passed"]
+
+
+def test_the_demo_runs_in_process_and_says_so(tmp_path):
+    lengths = "--training-minutes 0.5 --practice-minutes 0.6 --episodes 2 --in-process"
+    result = figures("demo", "--out", tmp_path, *lengths.split())
+    assert result["practised"] == "in process, without ROS 2"
+    assert result["takeovers"] > 0
+    assert load_policy(result["policy"]).metadata.robot.name == "diffbot"
+    assert figures("inspect", result["recording"])["seconds_by_driver"]["operator"] > 0
+    assert cv2.VideoCapture(result["video"]).isOpened()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_the_whole_demo_improves_the_policy_within_eight_minutes(tmp_path):
+    result = figures("demo", "--out", tmp_path, timeout=480)
+    assert ("over ROS 2" in result["practised"]) == has_rclpy()
+    assert result["success_after"] > result["success_before"]

@@ -1,0 +1,31 @@
+import os
+import tarfile
+
+import pytest
+
+from alight.robots import load_robot
+from support import shared_data
+
+# The tests' DDS traffic stays on this host, and out of the user's own domain.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 60)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def turtlebot():
+    return load_robot("turtlebot3")
+
+
+@pytest.fixture(scope="session")
+def jackal():
+    return load_robot("jackal")
+
+
+@pytest.fixture(scope="session")
+def barn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("barn")
+    with tarfile.open(shared_data("barn/test-worlds.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "BARN"

@@ -1,0 +1,94 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+
+from alight.errors import AlightError
+from alight.geometry import Pose
+from alight.grid import Grid
+from alight.worlds.ros_map import read_map
+from support import shared_data, write_map
+
+SOLID = np.array([[1, 0, 0], [0, 0, 0]], bool)
+
+
+@pytest.fixture
+def small_map(tmp_path):
+    return write_map(tmp_path, Grid(SOLID, 0.5, Pose(1.0, 2.0, math.pi / 2)))
+
+
+@pytest.mark.parametrize(
+    ("name", "free"),
+    [
+        ("nav2_depot/depot.yaml", 179481),
+        ("tb3_world/map.yaml", 7939),
+        ("willow/willow-2010-02-18-0.10.yaml", 109207),
+        ("columbia/columbia.yaml", 43024),
+        ("mir_maze_virtual_walls/maze_virtual_walls.yaml", 153362),
+        ("linorobot_playground/playground.yaml", 279347),
+        ("ros1_testmap_negate/testmap2.yaml", 88),
+    ],
+)
+def test_real_maps_have_the_free_cells_that_nav2_loads(name, free):
+    assert np.count_nonzero(~read_map(shared_data(f"maps/{name}")).solid) == free
+
+
+def test_unknown_grey_that_loads_as_free_gets_a_warning(caplog):
+    read_map(shared_data("maps/linorobot_playground/playground.yaml"))
+    assert "127283 cells of unknown grey" in caplog.text
+
+
+def test_the_origin_is_the_pose_of_the_lower_left_pixel(small_map):
+    grid = read_map(small_map)
+    assert grid.centres_of(np.argwhere(grid.solid))[0] == pytest.approx([0.75, 2.25])
+
+
+@pytest.mark.parametrize("folder", ["/home/robot/maps/", "C:\\Maps\\"])
+def test_an_image_path_from_another_machine_is_found_beside_the_map(small_map, folder):
+    small_map.write_text(small_map.read_text().replace("map.pgm", f"{folder}Map.PGM"))
+    assert (read_map(small_map).solid == SOLID).all()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"P2\n# comment\n3 2\n255\n254 254 254\n0 254 254",
+        b"P2 3 2 15 15 15 15 0 15 15",
+        b"P5 3 2 15\n" + bytes([15, 15, 15, 0, 15, 15]),
+        cv2.imencode(".png", np.where(SOLID, 100, 65000).astype(np.uint16)[::-1])[1].tobytes(),
+    ],
+)
+def test_every_kind_of_image_gives_the_same_map(small_map, content):
+    small_map.with_suffix(".pgm").write_bytes(content)
+    assert (read_map(small_map).solid == SOLID).all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("resolution: 0.5", "resolution: -1", "'resolution' is -1"),
+        ("resolution: 0.5", "resolutoin: 0.5", "'resolution' is missing"),
+        ("map.pgm", "other.pgm", "other.pgm does not exist"),
+        ("map.pgm", "map.yaml", "damaged or no image"),
+        ("free_thresh: 0.196", "free_thresh: 0", "no free cell"),
+    ],
+)
+def test_a_bad_map_is_refused(small_map, old, new, cause):
+    small_map.write_text(small_map.read_text().replace(old, new))
+    with pytest.raises(AlightError, match=cause):
+        read_map(small_map)
+
+
+def test_coarsening_loses_no_wall():
+    solid = np.zeros((8, 8), bool)
+    solid[5, 1] = True
+    coarse = Grid(solid, 0.01, Pose()).rescaled(0.04)
+    assert coarse.solid.tolist() == [[False, False], [True, False]]
+
+
+def test_the_boundary_encloses_exactly_the_free_cells():
+    solid = np.random.default_rng(0).random((20, 30)) < 0.4
+    x0, y0, x1, y1 = Grid(solid, 0.1, Pose(3, -1, 0.7)).boundary().T
+    clockwise_area = (x1 * y0 - x0 * y1).sum() / 2
+    assert clockwise_area == pytest.approx(np.count_nonzero(~solid) * 0.01)

@@ -1,0 +1,142 @@
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+
+from alight import messages
+from alight.errors import AlightError
+from alight.recording import bag
+from alight.recording.inspection import describe_recording, repair_recording
+from alight.recording.reader import RecordingReader
+from alight.recording.recorder import Recorder
+from alight.tasks.nav.task import NavTask
+from support import ROOT, Drive, room
+
+RECORD_FOR_EVER = """
+import sys, time
+from pathlib import Path
+from alight.piloting import OperatorInput
+from alight.recording.recorder import Recorder
+from support import NavPilot, load_policy, readings_at
+
+policy = load_policy("nav-turtlebot3")
+robot = policy.metadata.robot
+pilot = NavPilot(policy, robot)
+recorder = Recorder(Path(sys.argv[1]), robot, policy.task_on(robot))
+print(flush=True)
+for _ in range(3000):
+    now, said = time.time(), OperatorInput()
+    recorder.record(now, readings_at(now), said, pilot.step(now, readings_at(now), said))
+    time.sleep(0.02)
+"""
+
+
+@pytest.fixture(scope="module")
+def moments(turtlebot):
+    return Drive(room(), turtlebot, picks_goals=True).run(6)
+
+
+def record(folder, robot, moments):
+    with closing(Recorder(folder, robot, NavTask(robot))) as recorder:
+        for moment in moments:
+            recorder.record(moment.time, moment.readings, moment.operator, moment.decision)
+    return recorder
+
+
+def steps_of(folder):
+    with closing(RecordingReader(folder)) as reader:
+        return list(reader.steps())
+
+
+def read_by_rosbags(folder, topic):
+    with AnyReader([folder]) as reader:
+        entries = reader.messages([each for each in reader.connections if each.topic == topic])
+        return [reader.deserialize(data, each.msgtype) for each, _, data in entries]
+
+
+def test_steps_read_back_as_they_were(tmp_path, turtlebot, moments):
+    record(tmp_path, turtlebot, moments)
+    for step, moment in zip(steps_of(tmp_path), moments, strict=True):
+        assert messages.odometry_of(step.message("odom")).pose == moment.readings.odom.pose
+        assert messages.command_of(step.message("cmd_vel")) == moment.decision.command
+        assert messages.command_of(step.message("cmd_vel_policy")) == moment.decision.proposed
+        assert (step.message("observation").data == moment.decision.observation).all()
+        assert (step.status["driver"], step.status["policy_version"]) == ("policy", 0)
+
+
+def test_it_is_a_rosbag_and_a_second_run_adds_to_it(tmp_path, turtlebot, moments):
+    record(tmp_path, turtlebot, moments[:20])
+    record(tmp_path, turtlebot, moments[20:])
+    scans = [moment.readings.scan for moment in moments if moment.readings.scan]
+    for message, scan in zip(read_by_rosbags(tmp_path, "/scan"), scans, strict=True):
+        np.testing.assert_array_equal(message.ranges, scan.ranges)
+
+
+def test_kill_9_loses_at_most_the_last_second(tmp_path):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
+    command = [sys.executable, "-c", RECORD_FOR_EVER, tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as writer:
+        writer.stdout.readline()
+        time.sleep(2.5)
+        with pytest.raises(AlightError, match="being recorded into"):
+            repair_recording(tmp_path)
+        writer.kill()
+        killed_at = time.time()
+    steps = steps_of(tmp_path)
+    assert killed_at - steps[-1].time < 1
+    assert describe_recording(tmp_path)["unfinished_files"] == ["part_0.mcap"]
+    repair_recording(tmp_path)
+    assert len(read_by_rosbags(tmp_path, "/status")) == len(steps) > 50
+
+
+@pytest.fixture
+def in_chunks(tmp_path, turtlebot, moments):
+    """The content of a file that was flushed several times."""
+    with closing(Recorder(tmp_path, turtlebot, NavTask(turtlebot))) as recorder:
+        for index, moment in enumerate(moments):
+            recorder.record(moment.time, moment.readings, moment.operator, moment.decision)
+            time.sleep(0.4 * (index % 20 == 19))
+    return (tmp_path / "part_0.mcap").read_bytes()
+
+
+def test_a_file_that_grows_by_any_bytes_gives_each_step_once(tmp_path, in_chunks, moments):
+    times = []
+    with (
+        (tmp_path / "part_0.mcap").open("wb", 0) as file,
+        closing(RecordingReader(tmp_path)) as reader,
+    ):
+        for first in range(0, len(in_chunks), 61):
+            times += [step.time for step in reader.steps()]
+            file.write(in_chunks[first : first + 61])
+    assert times == pytest.approx([moment.time for moment in moments])
+
+
+def test_repair_keeps_a_damaged_file_beside_what_it_saved(tmp_path, in_chunks, moments):
+    damaged = bytearray(in_chunks)
+    middle = len(damaged) * 2 // 3
+    damaged[middle : middle + 2000] = b"\xff" * 2000
+    (tmp_path / "part_0.mcap").write_bytes(damaged)
+    repair_recording(tmp_path)
+    assert 20 <= len(steps_of(tmp_path)) < len(moments)
+    assert (tmp_path / "part_0.damaged").read_bytes() == damaged
+
+
+def test_a_full_disk_is_reported_and_never_blocks(tmp_path, turtlebot, moments, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(bag.BagFileWriter, "write", fail)
+    assert "No space left" in record(tmp_path, turtlebot, moments).problem
+
+
+def test_a_later_format_is_refused(tmp_path, turtlebot, moments, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(bag, "FORMAT", 2)
+        record(tmp_path, turtlebot, moments)
+    with pytest.raises(AlightError, match="Upgrade alight"):
+        steps_of(tmp_path)

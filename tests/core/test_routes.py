@@ -1,0 +1,133 @@
+import math
+from concurrent.futures import Executor, Future
+
+import numpy as np
+import pytest
+
+from alight.errors import AlightError
+from alight.geometry import Pose
+from alight.piloting import OperatorInput
+from alight.routes.field import flood
+from alight.routes.route import Route
+from alight.routes.sensed import SensedGrid
+from alight.scan import ScanAdapter
+from alight.worlds import Box, Cylinder, Walker
+from alight_policies.runtime.pilot import NavPilot
+from alight_policies.runtime.policy import load_policy
+from support import Drive, readings_at, room, trail
+
+# A pen that opens away from the goal, so that the way there starts in the wrong direction.
+PEN = (Box(0.6, 0, 0, 0.1, 2), Box(-0.2, 1, 0, 1.7, 0.1), Box(-0.2, -1, 0, 1.7, 0.1))
+GOAL = np.array([2.0, 0.0])
+
+
+def assert_arrives(moments, goal=GOAL):
+    assert moments[-1].decision.event == "reached"
+    assert math.dist(trail(moments)[-1], goal) < 0.3
+    assert not any(moment.truth.touched for moment in moments)
+
+
+def test_a_flood_measures_lengths_and_does_not_slip_through_corners():
+    assert flood(np.ones((5, 9)), np.array([0, 0])).totals[4, 8] == pytest.approx(4 + 4 * 2**0.5)
+    assert flood(np.where(np.eye(5), math.inf, 1.0), np.array([0, 4])).totals[4, 0] == math.inf
+
+
+def test_progress_does_not_cut_a_loop_short():
+    out = np.column_stack([np.linspace(0, 2, 41), np.zeros(41)])
+    route = Route(np.vstack([out, out[::-1] + np.array([0, 0.05])]))
+    route.follow(np.array([0.2, 0.05]))
+    assert route.ahead(np.array([1.0]))[0] == pytest.approx([1.2, 0])
+
+
+@pytest.mark.parametrize("knows", ["map", "pose", "only odometry"])
+def test_a_goal_behind_a_wall_is_reached(turtlebot, knows):
+    drive = Drive(room(*PEN), turtlebot, pose=knows != "only odometry")
+    if knows == "map":
+        drive.pilot.use_map(room(*PEN).grid(0.05))
+    drive.pilot.go_to(GOAL, "odom" if knows == "only odometry" else "map")
+    assert_arrives(drive.run(70))
+
+
+def test_the_map_tells_what_the_lidar_cannot(turtlebot):
+    drive = Drive(room(), turtlebot)
+    drive.pilot.use_map(room(Box(1, 0, 0, 0.1, 2)).grid(0.05))
+    drive.pilot.go_to(GOAL, "map")
+    moments = drive.run(40)
+    assert_arrives(moments)
+    assert np.abs(trail(moments)[:, 1]).max() > 1
+
+
+def test_a_way_that_the_map_shows_open_may_be_shut(turtlebot):
+    drive = Drive(room(*PEN), turtlebot)
+    drive.pilot.use_map(room().grid(0.05))
+    drive.pilot.go_to(GOAL, "map")
+    assert_arrives(drive.run(90))
+
+
+def test_a_plan_is_followed_and_what_stands_on_it_is_avoided(turtlebot):
+    drive = Drive(room(Cylinder(1, 1.5, 0.12)), turtlebot)
+    drive.pilot.follow(np.array([(0, 0), (0, 1.5), (2, 1.5), GOAL]), "map")
+    moments = drive.run(50)
+    assert_arrives(moments)
+    assert np.hypot(*(trail(moments) - (2, 1.5)).T).min() < 0.4
+
+
+def test_a_walker_is_not_run_into(jackal):
+    drive = Drive(room(half=5, walkers=(Walker(0, -1, 0, 1, 0.25, 0.3),)), jackal, (-3, 0, 0))
+    drive.pilot.go_to(GOAL, "map")
+    assert_arrives(drive.run(20))
+
+
+def test_a_goal_in_the_robots_frame_stays_where_it_was_given(turtlebot):
+    drive = Drive(room(), turtlebot, start=(1, 1, math.pi / 2))
+    drive.run(0.2)
+    drive.pilot.go_to(np.array([1.0, 0.0]), "base_link")
+    assert_arrives(drive.run(20), (1, 2))
+
+
+def test_an_unreachable_goal_leaves_the_robot_stopped_and_says_why(turtlebot):
+    drive = Drive(room(), turtlebot)
+    drive.pilot.use_map(room().grid(0.05))
+    drive.pilot.go_to(np.array([9.0, 0.0]), "map")
+    last = drive.run(2)[-1].decision
+    assert (last.driver, last.reason) == ("stopped", "no route to the goal")
+
+
+def test_own_goals_stay_inside_the_fence_until_one_comes_from_outside(turtlebot):
+    drive = Drive(room(), turtlebot, picks_goals=True)
+    drive.pilot.use_fence(np.array([(-1.5, -1), (1.5, -1), (1.5, 1), (-1.5, 1)]), "map")
+    moments = drive.run(60, until_event=False)
+    assert sum(moment.decision.event == "reached" for moment in moments) >= 4
+    assert (np.abs(trail(moments)).max(axis=0) < (1.5, 1)).all()
+    with pytest.raises(AlightError, match="outside the geofence"):
+        drive.pilot.go_to(GOAL, "map")
+    drive.pilot.go_to(np.array([0.0, 0.5]), "map")
+    assert_arrives(drive.run(30), (0, 0.5))
+    assert {moment.decision.driver for moment in drive.run(5)} == {"stopped"}
+
+
+def test_control_does_not_wait_for_the_planner(turtlebot):
+    class Stalled(Executor):
+        def submit(self, *_):
+            return Future()
+
+    pilot = NavPilot(load_policy("nav-turtlebot3"), turtlebot, planner=Stalled())
+    pilot.start()
+    pilot.go_to(GOAL, "odom")
+    assert pilot.step(1.0, readings_at(1.0), OperatorInput()).reason == "planning a route"
+
+
+def test_the_sensed_grid_follows_the_robot_and_forgets_what_has_left(turtlebot):
+    sensed, adapter = SensedGrid(turtlebot.lidar, 0.05), ScanAdapter(turtlebot)
+
+    def is_solid(*point):
+        grid, _ = sensed.snapshot(np.array([point]), 1.0)
+        return grid.solid[tuple(grid.cells_of(point))]
+
+    for x in (500.0, 512.0):  # The second lies far enough for the window to move.
+        sensed.add(adapter.adapt(readings_at(0, ahead=1.05).scan), Pose(x, -70.0))
+    assert is_solid(501.02, -69.98)
+    assert is_solid(513.02, -69.98)
+    for _ in range(5):
+        sensed.add(adapter.adapt(readings_at(0, ahead=3.0).scan), Pose(512.0, -70.0))
+    assert not is_solid(513.02, -69.98)

@@ -1,0 +1,192 @@
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from alight.errors import AlightError
+from alight.piloting import OperatorInput
+from alight.readings import STOP, Command, Readings
+from alight.robots import load_robot
+from alight.worlds import Box, Cylinder
+from alight_policies.runtime.pilot import NavPilot
+from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.safety import MARGIN, Safety
+from support import Drive, altered, readings_at, room, trail
+
+
+class Bench:
+    """A pilot with a goal straight ahead, stepped every 0.1 s on made-up readings."""
+
+    def __init__(self, started=True):
+        self.pilot = NavPilot(load_policy("nav-turtlebot3"), load_robot("turtlebot3"))
+        self.pilot.go_to(np.array([2.0, 0.0]), "odom")
+        self.now = 100.0
+        if started:
+            self.pilot.start()
+
+    def step(self, times=1, readings=readings_at, **said):
+        for _ in range(times):
+            self.now += 0.1
+            decision = self.pilot.step(self.now, readings(self.now), OperatorInput(**said))
+        return decision
+
+
+class Holds:
+    """An operator who holds one command."""
+
+    def __init__(self, *command):
+        self.command = Command(*command)
+
+    def react(self, truth, status):
+        return OperatorInput(teleop=self.command)
+
+
+def test_nothing_moves_before_start_or_after_stop():
+    bench = Bench(started=False)
+    assert bench.step(3, teleop=Command(0.1)).command == STOP
+    bench.pilot.start()
+    assert bench.step().command.forward > 0
+    bench.pilot.stop()
+    assert bench.step(teleop=Command(0.1)).command == STOP
+
+
+def test_idle_zeros_take_nothing_over():
+    assert Bench().step(5, teleop=STOP).driver == "policy"
+
+
+def test_one_message_takes_over_and_silence_does_not_hand_back():
+    bench = Bench()
+    taken = bench.step(teleop=Command(-0.1, 0.5))
+    assert (taken.driver, taken.command) == ("operator", Command(-0.1, 0.5))
+    assert taken.proposed.forward > 0
+    assert bench.step(2).command == Command(-0.1, 0.5)
+    assert bench.step(2).command == STOP
+    assert bench.step(100).command == STOP
+    assert bench.step(release=True).driver == "policy"
+
+
+def test_an_operators_idle_zeros_are_no_demonstrations():
+    bench = Bench()
+    assert bench.step(teleop=Command(0.22)).action == pytest.approx([1, 0])
+    idle = bench.step(teleop=STOP)
+    assert (idle.driver, idle.command, idle.action) == ("operator", STOP, None)
+
+
+def test_the_operator_is_held_to_the_limits():
+    assert Bench().step(teleop=Command(9, -9, 1, 1)).command == Command(0.22, -2.84)
+    assert Bench().step(teleop=Command(math.nan)).command == STOP
+
+
+def test_the_emergency_stop_latches():
+    bench = Bench()
+    assert bench.step(estop=True).command == STOP
+    with pytest.raises(AlightError, match="emergency stop is held"):
+        bench.pilot.start()
+    assert bench.step(3, estop=False, teleop=Command(0.1), release=True).reason == "emergency stop"
+    bench.pilot.start()
+    assert bench.step().driver == "policy"
+
+
+def blind(now):
+    readings = readings_at(now)
+    return replace(readings, scan=replace(readings.scan, ranges=np.full(360, np.nan)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        (lambda now: Readings(odom=readings_at(now).odom), "no fresh scan"),
+        (lambda now: Readings(scan=readings_at(now).scan), "no fresh odom"),
+        (lambda now: Readings(readings_at(now).odom, readings_at(100.3).scan), "no fresh scan"),
+        (lambda now: readings_at(now, (math.nan, 0, 0)), "no fresh odom"),
+        (blind, "no fresh scan"),
+    ],
+    ids=["no scan", "no odom", "frozen scan", "odom not finite", "scan all invalid"],
+)
+def test_unsound_readings_stop_the_robot_until_they_recover(fault, reason):
+    bench = Bench()
+    bench.step(2)
+    assert bench.step(readings=lambda _: readings_at(100.3)).driver == "policy"
+    stopped = bench.step(4, fault)
+    assert (stopped.command, stopped.reason) == (STOP, reason)
+    assert bench.step().driver == "policy"
+
+
+def test_a_sensor_clock_that_is_seconds_off_does_no_harm():
+    def skewed(now):
+        return Readings(readings_at(now + 3).odom, readings_at(now - 7).scan)
+
+    assert Bench().step(10, skewed).command.forward > 0.15
+
+
+def test_an_action_that_is_not_finite_stops_the_robot(monkeypatch):
+    bench = Bench()
+    bench.step(3)
+    monkeypatch.setattr(bench.pilot.policy, "act", lambda _: np.full((1, 2), np.nan))
+    stopped = bench.step()
+    assert (stopped.command, stopped.reason) == (STOP, "the policy's action is not finite")
+
+
+def test_a_fast_lidar_does_not_hurry_the_policy():
+    bench = Bench()
+    times = 100 + np.arange(400) / 40
+    decisions = [bench.pilot.step(now, readings_at(now), OperatorInput()) for now in times]
+    assert 95 <= sum(decision.observation is not None for decision in decisions) <= 105
+
+
+@pytest.mark.parametrize("name", ["turtlebot3", "jackal"])
+def test_an_operator_cannot_ram_a_wall_and_can_leave_it(name):
+    robot = load_robot(name)
+    drive = Drive(room(), robot, start=(-1 if name == "jackal" else 2, 0, 0.2))
+    moments = drive.run(15, Holds(robot.limits.speed))
+    assert not any(moment.truth.touched for moment in moments)
+    assert trail(moments)[-1, 0] > 2.95 - robot.footprint.outer_radius - 0.08
+    away = drive.run(2, Holds(-0.2))
+    assert trail(away)[-1, 0] < trail(moments)[-1, 0] - 0.25
+
+
+def test_what_has_slipped_behind_the_lidar_is_remembered(jackal):
+    drive = Drive(room(Cylinder(0, 0.3, 0.04)), jackal, start=(-1, 0, 0))
+    drive.run(3, Holds(0.5))
+    drive.run(0.5, Holds(0))
+    moments = drive.run(4, Holds(-0.3, -0.4))
+    assert moments[-1].decision.reason == "slowed for an obstacle"
+    assert not any(moment.truth.touched for moment in moments)
+
+
+@settings(deadline=None, derandomize=True)
+@given(st.floats(-1.2, 1.2), st.floats(0, MARGIN), st.floats(0.01, 0.22))
+def test_motion_away_is_always_allowed(angle, gap, speed):
+    robot = load_robot("turtlebot3")
+    normal = np.array([math.cos(angle), math.sin(angle)])
+    wall = normal * (0.105 + gap) + np.outer(np.linspace(-1, 1, 201), (-normal[1], normal[0]))
+    safety = Safety(robot, 0.1)
+    assert safety.restrain(Command(-speed), wall) == Command(-speed)
+    assert safety.restrain(Command(speed), wall) == STOP
+
+
+def test_commands_are_smooth(jackal):
+    moments = Drive(room(Box(0, 0, 0, 1, 1)), jackal, (2, 2, 0), picks_goals=True).run(
+        30, None, False
+    )
+    decisions = [moment.decision for moment in moments]
+    changes = [
+        np.subtract(after.command, before.command)[:2]
+        for before, after in pairwise(decisions)
+        if after.driver == "policy" and not after.reason
+    ]
+    assert len(changes) > 200
+    assert (np.abs(changes).max(axis=0) <= (0.3 + 1e-6, 0.8 + 1e-6)).all()
+
+
+def test_a_stuck_robot_backs_out_and_in_the_end_gives_up(turtlebot):
+    kerb = Box(0.5, 0, 0, 0.1, 6, 0, 0.1)  # Below the lidar.
+    drive = Drive(room(kerb), altered(turtlebot, bumper=True))
+    drive.pilot.go_to(np.array([2.0, 0.0]), "map")
+    decisions = [moment.decision for moment in drive.run(120)]
+    assert "recovery" in {decision.driver for decision in decisions}
+    assert (decisions[-1].event, decisions[-1].command) == ("abandoned", STOP)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from alight.errors import AlightError
+from alight_policies.runtime.policy import load_policy
+from alight_policies.training.ppo import advantages
+from alight_policies.training.run import interrupted_run, train
+from alight_policies.training.settings import PpoSettings, TrainingRun
+from alight_sim.nav.environment import NavEnvironment
+
+
+class InterruptedEnvironment(NavEnvironment):
+    steps_left = 100
+
+    def step(self, actions):
+        self.steps_left -= 1
+        if not self.steps_left:
+            raise KeyboardInterrupt
+        return super().step(actions)
+
+
+def small_run(robot, steps, robots=32):
+    ppo = PpoSettings(robots=robots, minibatches=4)
+    return TrainingRun(task="nav", robot=robot, steps=steps, ppo=ppo, checkpoint_seconds=0)
+
+
+def test_advantages_stop_at_an_end_and_bootstrap_through_a_timeout():
+    rewards, values = torch.ones(2, 3), torch.full((3, 3), 4.0)
+    terminated, truncated = torch.zeros(2, 2, 3)
+    terminated[0, 1] = truncated[0, 2] = 1
+    settings = PpoSettings(discount=0.5, trace_decay=1.0)
+    returns = advantages(rewards, values, terminated, truncated, settings)[0] + 4
+    assert returns.tolist() == [1 + 0.5 + 0.25 * 4, 1, 1 + 0.5 * 4]
+
+
+def test_a_resumed_run_ends_in_the_very_same_file(tmp_path, jackal):
+    run = small_run(jackal, 8 * 1024)
+    train(run, NavEnvironment, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        train(run, InterruptedEnvironment, tmp_path / "parts")
+    assert load_policy(tmp_path / "parts/policy.onnx").metadata.lineage[0].steps == 3 * 1024
+    with pytest.raises(AlightError, match="already holds a run"):
+        train(run, NavEnvironment, tmp_path / "parts")
+    train(interrupted_run(tmp_path / "parts"), NavEnvironment, tmp_path / "parts", resume=True)
+    whole, parts = ((tmp_path / name / "policy.onnx").read_bytes() for name in ("whole", "parts"))
+    assert whole == parts
+
+
+def test_it_learns_and_logs_it(tmp_path, jackal):
+    run = small_run(jackal, 600_000, robots=128).model_copy(update={"checkpoint_seconds": 60})
+    result = train(run, NavEnvironment, tmp_path)
+    log = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    success, level = (
+        np.array([each.value for each in log.Scalars(name)]) for name in ("success", "level")
+    )
+    assert success[3] < 0.3
+    assert result["training_success"] > 0.7
+    assert level[-1] > level[0]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_it_trains_on_a_gpu(tmp_path, jackal):
+    assert train(small_run(jackal, 2048), NavEnvironment, tmp_path, "cuda")["steps"] == 2048

@@ -1,0 +1,99 @@
+"""The repository as a ROS 2 package."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+from alight_ros.discovery import discovery_environment
+from support import ROOT
+
+LEFT_OUT = (".*", "__pycache__", "*.egg-info", "runs", "build", "install", "log")
+RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+
+
+def build(folder, *options):
+    """Builds a copy of the repository, and returns the environment that sourcing it gives."""
+    shutil.copytree(ROOT, folder / "alight", ignore=shutil.ignore_patterns(*LEFT_OUT))
+    workspace = folder / "alight" / "ros2_ws"
+    subprocess.run([sys.executable, "-m", "colcon", "build", *options], cwd=workspace, check=True)
+    listing = subprocess.check_output(
+        ["bash", "-c", ". install/setup.bash && env -0"], cwd=workspace
+    )
+    environment = dict(line.split("=", 1) for line in listing.decode().split("\0") if line)
+    return workspace / "install" / "alight", environment
+
+
+@pytest.mark.parametrize("options", [(), ("--symlink-install",)])
+def test_colcon_builds_it(tmp_path, options):
+    prefix, environment = build(tmp_path, *options)
+    assert (prefix / "share/alight/launch/nav.launch.py").is_file()
+    assert (prefix / "share/ament_index/resource_index/packages/alight").is_file()
+    executables = {path.name for path in (prefix / "lib/alight").iterdir()}
+    assert executables == {"alight", "alight_learner", "alight_pilot", "alight_plant"}
+
+    def output(*command):
+        return subprocess.check_output(
+            command, env=environment, cwd=tmp_path / "alight/docs", text=True
+        )
+
+    assert "jackal" in output(prefix / "lib/alight/alight", "inspect", "nav-jackal")
+    assert str(tmp_path) in output(sys.executable, "-c", "import alight_sim; print(alight_sim)")
+
+
+@pytest.mark.skipif(
+    not (shutil.which("ros2") and find_spec("launch_ros")), reason="`ros2 launch` is not installed"
+)
+def test_ros2_launch_starts_the_same_system(tmp_path, launch, probe):
+    _, environment = build(tmp_path)
+    ros2_launch = ["ros2", "launch", "alight", "nav.launch.py"]
+    assert "simulated_robot" in subprocess.check_output(
+        [*ros2_launch, "-s"], env=environment, text=True
+    )
+    wrong = subprocess.run(
+        [*ros2_launch, "robot:=jackl"], env=environment, capture_output=True, text=True
+    )
+    assert wrong.returncode == 2
+    assert "did you mean 'jackal'" in wrong.stderr
+
+    folder = tmp_path / "run: [1], é"
+    arguments = [
+        f"namespace:={probe.namespace}",
+        "plant:=fast",
+        "pace:=lockstep",
+        f"record:={folder}",
+    ]
+    system = launch([*ros2_launch, *arguments, "finetune:=true"], environment)
+    probe.until(lambda: probe.status["driver"] == "policy" and probe.status["goal_number"] > 2)
+    probe.until(lambda: ("learner", probe.namespace) in probe.node.get_node_names_and_namespaces())
+    assert system.interrupt() == 0
+    probe.until(lambda: not system.members(), 10)
+    assert (folder / "part_0.mcap").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize(
+    ("environment", "simulated", "choice", "expected"),
+    [
+        ({}, False, "auto", {RANGE: "LOCALHOST"}),
+        ({RANGE: "SUBNET"}, True, "auto", {}),
+        ({"ROS_DISTRO": "jazzy", RANGE: "SUBNET"}, True, "auto", {RANGE: "LOCALHOST"}),
+        ({"ROS_DISTRO": "jazzy", RANGE: "SUBNET"}, False, "auto", {}),
+        ({"ROS_DISTRO": "jazzy", RANGE: "OFF"}, True, "auto", {}),
+        ({"ROS_DISTRO": "jazzy"}, True, "network", {RANGE: "SUBNET"}),
+        (
+            {"ROS_DISTRO": "humble", "ROS_LOCALHOST_ONLY": "0"},
+            True,
+            "auto",
+            {"ROS_LOCALHOST_ONLY": "1"},
+        ),
+    ],
+)
+def test_discovery_stays_on_this_host_unless_chosen_otherwise(
+    environment, simulated, choice, expected
+):
+    changes = discovery_environment(environment, simulated, choice)
+    assert {name: value for name, value in changes.items() if name.startswith("ROS_")} == expected
+    # A node of that system must leave the decision as it is.
+    assert discovery_environment(environment | changes, True).keys() == {"ALIGHT_DISCOVERY"}

@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import pytest
+
+from alight.contract import check_contract, contract_room
+from alight.plant import PlantSetup, make_simulator
+from alight.readings import Command
+from alight.robots import load_robot, preset_names
+from alight_sim.fast.plant import FastPlant
+from support import altered
+
+ODD_MOUNT = {"x": 0.04, "y": -0.03, "yaw": 2.0, "upside_down": True}
+
+
+def breaches(fresh_plant, robot):
+    return {
+        check.name: check.problem for check in check_contract(fresh_plant, robot) if check.problem
+    }
+
+
+@pytest.mark.parametrize("plant", ["fast", "pybullet"])
+@pytest.mark.parametrize("name", [*preset_names(), "odd"])
+def test_every_plant_keeps_the_contract(plant, name):
+    robot = load_robot("diffbot" if name == "odd" else name)
+    if name == "odd":
+        shape = {"radius": None, "length": 0.5, "width": 0.34, "offset": -0.08}
+        robot = altered(robot, lidar=ODD_MOUNT, footprint=shape)
+    assert breaches(lambda: make_simulator(plant, PlantSetup(robot, contract_room())), robot) == {}
+
+
+class TurnsRight(FastPlant):
+    def send(self, command, robot=0):
+        super().send(Command(command.forward, -command.turn))
+
+
+class NeverTimesOut(FastPlant):
+    def advance(self, seconds):
+        self.send(self._command)
+        return super().advance(seconds)
+
+
+class Mirrored(FastPlant):
+    def _scan(self):
+        scan = super()._scan()
+        return replace(scan, ranges=scan.ranges[::-1])
+
+
+@pytest.mark.parametrize(
+    ("plant", "change", "breach"),
+    [
+        (TurnsRight, {}, "turns left in radians a second"),
+        (NeverTimesOut, {}, "stops on silence"),
+        (Mirrored, {}, "scans the room in metres counter clockwise"),
+        (FastPlant, {"lidar": {"rate": 4}}, "keeps its rates"),
+        (FastPlant, {"dynamics": {"wheel_scale": (1.3, 1.3)}}, "drives in metres a second"),
+    ],
+)
+def test_the_checks_catch_a_faulty_plant(plant, change, breach):
+    robot = load_robot("diffbot")
+    setup = PlantSetup(altered(robot, **change), contract_room())
+    assert breach in breaches(lambda: plant(setup), robot)

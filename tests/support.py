@@ -1,0 +1,96 @@
+"""What several test modules share."""
+
+import json
+import math
+import subprocess
+import sys
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from alight.geometry import Pose
+from alight.loop import drive
+from alight.plant import PlantSetup, make_simulator
+from alight.readings import Odometry, Readings, Scan
+from alight.worlds import Box, World
+from alight_policies.runtime.pilot import NavPilot, PilotOptions
+from alight_policies.runtime.policy import load_policy
+
+ROOT = Path(__file__).parents[1]
+ALIGHT = [sys.executable, "-m", "alight_cli"]
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the real file ../shared/data/{name} is absent")
+    return path
+
+
+def alight(*arguments, timeout=240, cwd=None):
+    command = [*ALIGHT, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, cwd=cwd)
+
+
+def figures(*arguments, **options):
+    result = alight(*arguments, "--json", **options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def altered(robot, **sections):
+    """The robot with some values replaced: altered(robot, lidar={"yaw": 1.0}, bumper=True)."""
+    values = robot.model_dump()
+    for name, change in sections.items():
+        values[name] = values[name] | change if isinstance(change, dict) else change
+    return type(robot).model_validate(values)
+
+
+def room(*obstacles, half=3.0, walkers=()):
+    sides = [(half, 0, 0), (-half, 0, 0), (0, half, math.pi / 2), (0, -half, math.pi / 2)]
+    walls = [Box(x, y, yaw, 0.1, 2 * half) for x, y, yaw in sides]
+    return World("room", (-half, -half, half, half), (*walls, *obstacles), walkers)
+
+
+def write_map(folder, grid, name="map"):
+    cv2.imwrite(str(folder / f"{name}.pgm"), np.where(grid.solid, 0, 254).astype(np.uint8)[::-1])
+    path = folder / f"{name}.yaml"
+    path.write_text(
+        f"image: {name}.pgm\nresolution: {grid.resolution}\norigin: {list(grid.origin)}\n"
+        "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
+    )
+    return path
+
+
+def readings_at(stamp, pose=(0, 0, 0), ahead=3.0):
+    """Of a standing TurtleBot3 with nothing around but a wall that far ahead of its lidar."""
+    cosines = np.cos(np.radians(np.arange(360)))
+    ranges = np.where(cosines > 0.3, ahead / np.maximum(cosines, 0.3), np.inf)
+    scan = Scan(stamp, 0.0, math.radians(1), 0.12, 3.5, ranges.astype(np.float32))
+    return Readings(Odometry.planar(stamp, Pose(*pose), 0.0, 0.0), scan)
+
+
+class Drive:
+    """A started pilot with a shipped policy, in the fast simulator."""
+
+    def __init__(self, world, robot, start=(0, 0, 0), pose=True, simulated=None, **options):
+        self.policy = load_policy(f"nav-{robot.name}")
+        self.pilot = NavPilot(self.policy, robot, PilotOptions(**options))
+        self.simulator = make_simulator("fast", PlantSetup(simulated or robot, world, pose))
+        self.simulator.reset([Pose(*start)], 0)
+        self.pilot.start()
+
+    def run(self, seconds, operator=None, until_event=True):
+        moments = []
+        for moment in islice(drive(self.simulator, self.pilot, operator), round(seconds * 10)):
+            moments.append(moment)
+            if until_event and moment.decision.event:
+                break
+        return moments
+
+
+def trail(moments):
+    return np.array([moment.truth.state.position[:2] for moment in moments])

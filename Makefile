@@ -17,6 +17,7 @@ install: .venv/installed
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[$(EXTRAS)]'
+	$(BIN)/python -m alight_sim.precompile
 	touch $@
 
 demo: install

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import time
 from itertools import count
 from pathlib import Path
@@ -53,7 +54,12 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
 def read_yaml(path: Path, what: str) -> dict[str, Any]:
     """A YAML file that holds one mapping."""
-    text = read_text(path, what, MEBIBYTE)
+    # Text that was pasted from a web page has no-break spaces, which YAML does not know.
+    text = re.sub(
+        "(?m)(^|[:,-])(\xa0+)",
+        lambda gap: gap[0].replace("\xa0", " "),
+        read_text(path, what, MEBIBYTE),
+    )
     try:
         document = yaml.load(text, _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:

@@ -36,6 +36,8 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise AlightError(f"robot file {path} extends itself: remove one `extends`")
     values = read_yaml(path, "robot file")
+    if str(values.get("format")).isdecimal():
+        values["format"] = int(values["format"])
     if isinstance(values.get("format"), int) and values["format"] > FORMAT:
         raise AlightError(
             f"robot file {path} has format {values['format']}, and this alight reads up to "

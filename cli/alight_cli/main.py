@@ -1,5 +1,6 @@
 """The `alight` command."""
 
+import io
 import sys
 
 import click
@@ -21,6 +22,10 @@ for module in (check, demo, evaluate, inspect, teleop, train, up):
 
 
 def main() -> None:
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name must not crash a terminal that lacks its letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with exit_on_wrong_input():
         try:
             sys.exit(alight.main(prog_name="alight", standalone_mode=False))

@@ -21,7 +21,7 @@ def test_the_presets_load():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_changes_only_what_it_names(tmp_path, encoding):
-    text = "# café\r\nextends: jackal\r\nlidar: {noise: 1e-3}\r\n"
+    text = "# café\r\nformat: '1'\r\nextends:\xa0jackal\r\nlidar: {noise: 1e-3}\r\n"
     robot = load_robot(robot_file(tmp_path, text, encoding))
     assert robot == altered(load_robot("jackal"), lidar={"noise": 0.001}, name="my robot é")
 

@@ -8,7 +8,8 @@ from alight.geometry import Pose, wrap_angle
 from alight.readings import BASE_FRAME, MAP_FRAME, ODOM_FRAME, Odometry, PoseFix
 
 _BODY_FRAMES = (BASE_FRAME, "base_footprint")
-_HISTORY = 200
+_HISTORY = 500
+_LATEST_SCAN, _LATEST_FIX = 0.5, 2.0  # Seconds. An older stamp must be from another clock.
 _JUMP_METRES, _JUMP_RADIANS = 0.5, 0.5
 # How fast odometry's error grows, as variance for each metre, radian and second.
 _POSITION_DRIFT = (1e-3, 1e-4, 1e-4)
@@ -38,10 +39,10 @@ class Localiser:
     def pose_at(self, stamp: float) -> Pose:
         return self._map_from_odom.compose(self.odometry_at(stamp))
 
-    def odometry_at(self, stamp: float) -> Pose:
+    def odometry_at(self, stamp: float, oldest: float = _LATEST_SCAN) -> Pose:
         """The newest pose stands in for a stamp that is not recent, as from another clock."""
         later_stamp, later = newest = self._history[-1]
-        if 0 < later_stamp - stamp < 0.5:
+        if 0 < later_stamp - stamp < oldest:
             for earlier_stamp, earlier in reversed(self._history):
                 if earlier_stamp <= stamp:
                     share = (stamp - earlier_stamp) / (later_stamp - earlier_stamp)
@@ -80,9 +81,18 @@ class Localiser:
         self._history.append((odometry.stamp, pose))
         self.odometry = odometry
 
+    def restart_odometry(self, odometry: Odometry) -> Pose:
+        """For odometry that has begun anew while the robot stood. Returns new_from_old."""
+        shift = odometry.pose.compose(self._history[-1][1].inverse())
+        if self.is_localised:
+            self._map_from_odom = self._map_from_odom.compose(shift.inverse())
+        self._history.clear()
+        self.add_odometry(odometry)
+        return shift
+
     def add_fix(self, fix: PoseFix) -> bool:
         """Needs odometry. Returns whether the pose jumped, which outdates what was built on it."""
-        odom_pose = self.odometry_at(fix.stamp)
+        odom_pose = self.odometry_at(fix.stamp, _LATEST_FIX)
         believed = self._map_from_odom.compose(odom_pose)
         position_noise = min(fix.position_sigma, _LARGEST_SIGMA) ** 2 + 1e-9
         yaw_noise = min(fix.yaw_sigma, _LARGEST_SIGMA) ** 2 + 1e-9

@@ -40,6 +40,7 @@ class Decision:
     goal: tuple[float, float] | None
     """In `frame`."""
     frame: str
+    pose_jumped: bool
     goal_number: int
     """Counts up with each new goal."""
     event: GoalEvent | None
@@ -62,6 +63,7 @@ class Decision:
             "started": self.started,
             "goal": self.goal,
             "frame": self.frame,
+            "pose_jumped": self.pose_jumped,
             "goal_number": self.goal_number,
             "event": self.event,
             "clearance": self.clearance,

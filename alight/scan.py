@@ -77,6 +77,15 @@ class ScanAdapter:
             ranges[own_body] = clearances[own_body] = np.nan
         return Beams(directions, ranges, np.column_stack([x, y]), np.maximum(clearances, 0.0))
 
+    def is_hidden(self, points: Array, scan: Scan) -> Array:
+        """Which points (n, 2) of base_link lie outside the scan's angles, or too near for it."""
+        lidar, span = self._lidar, scan.angle_increment * len(scan.ranges)
+        x, y = (points - (lidar.x, lidar.y)).T
+        middle = beam_directions(lidar, np.array(scan.angle_min + span / 2))
+        off_middle = np.abs((np.arctan2(y, x) - middle + math.pi) % math.tau - math.pi)
+        is_outside = (off_middle > abs(span) / 2) & (abs(span) < math.tau - 0.1)
+        return is_outside | (np.hypot(x, y) < max(scan.range_min, lidar.range_min))
+
     def _ranges(self, reported: Array, scan: Scan) -> Array:
         """REP 117 out of every driver's habits, with "too close" at the least range."""
         farthest = scan.range_max if scan.range_max > 0 else self._lidar.range_max

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from typing import Any
 
 import cv2
@@ -24,6 +24,23 @@ def worker_pool(
     the locks of DDS's and OpenMP's threads."""
     context = multiprocessing.get_context("spawn")
     return ProcessPoolExecutor(workers, context, _begin, (prepare, arguments))
+
+
+class LastingWorker(Executor):
+    """One worker process, replaced if it dies."""
+
+    def __init__(self) -> None:
+        self._pool = worker_pool(1)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        try:
+            return self._pool.submit(fn, *args, **kwargs)
+        except BrokenExecutor:
+            self._pool = worker_pool(1)
+            return self._pool.submit(fn, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._pool.shutdown(wait, cancel_futures=cancel_futures)
 
 
 def _begin(prepare: Callable[..., None] | None, arguments: tuple[Any, ...]) -> None:

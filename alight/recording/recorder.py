@@ -1,6 +1,7 @@
 """Recording a pilot's steps without ever making it wait."""
 
 import json
+import logging
 import os
 import queue
 import threading
@@ -21,6 +22,8 @@ from alight.tasks.task import Task
 _FLUSH_SECONDS = 0.25
 _MOST_WAITING_STEPS = 20_000
 
+_log = logging.getLogger(__name__)
+
 Step = tuple[float, Readings, OperatorInput, Decision]
 
 
@@ -40,8 +43,12 @@ class Recorder:
             "task": task.name,
             "task_settings": task.settings.model_dump_json(),
         }
-        self._file = bag.BagFileWriter(bag.next_file(folder), {bag.METADATA_NAME: about})
-        bag.write_metadata(folder)
+        try:
+            self._file = bag.BagFileWriter(bag.next_file(folder), {bag.METADATA_NAME: about})
+            bag.write_metadata(folder)
+        except OSError as error:
+            os.close(self._lock)
+            raise AlightError(f"cannot record into {folder}: {error.strerror}") from error
         cdr.definition(messages.STRING)  # Loads the message types now, and not while driving.
         self._steps: queue.Queue[Step | None] = queue.Queue(_MOST_WAITING_STEPS)
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
@@ -61,19 +68,17 @@ class Recorder:
         os.close(self._lock)
 
     def _write_until_closed(self) -> None:
+        is_open = True
         try:
-            while self._write_for(_FLUSH_SECONDS):
+            while is_open := self._write_for(_FLUSH_SECONDS):
                 self._file.flush()
-        except OSError as error:
-            self.problem = f"recording has stopped: {error.strerror}"
-            while self._steps.get() is not None:
-                pass
-            return
-        try:
             self._file.finish()
             bag.write_metadata(self.folder)
-        except OSError as error:
-            self.problem = f"the recording is unfinished: {error.strerror}"
+        except Exception as error:  # Whatever it is, the robot drives on and `close` returns.
+            self.problem = f"recording into {self.folder} has stopped: {error}"
+            _log.error(self.problem)
+            while is_open and self._steps.get() is not None:
+                pass
 
     def _write_for(self, seconds: float) -> bool:
         """Returns whether more may come."""

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from alight.geometry import Array, resample
+from alight.geometry import Array, Pose, resample
 from alight.grid import Grid
 from alight.localisation import Localiser
+from alight.readings import ODOM_FRAME
 from alight.robots import Robot
 from alight.routes.field import planning_resolution
 from alight.routes.planner import Terrain
@@ -47,6 +48,10 @@ class Chart:
         if len(corners):
             posts = resample(np.vstack([corners, corners[:1]]), _FENCE_SPACING)
             self._fence = fixed_frame, corners, posts
+
+    def shift_odometry(self, new_from_old: Pose) -> None:
+        if self._fence is not None and self._fence[0] == ODOM_FRAME:
+            self.use_fence(new_from_old.to_parent(self._fence[1]), ODOM_FRAME)
 
     def fence(self, as_posts: bool = False) -> Array | None:
         """The fence's corners, or points close together along it."""

@@ -12,6 +12,7 @@ from alight.errors import AlightError
 from alight.geometry import Array, Pose, resample
 from alight.grid import Grid
 from alight.localisation import Localiser
+from alight.readings import ODOM_FRAME
 from alight.robots import Robot
 from alight.routes.chart import Chart
 from alight.routes.planner import pick_route, plan_route
@@ -92,6 +93,12 @@ class Navigator:
         self.chart.use_map(grid)
         self._map_is_new = True
 
+    def shift_odometry(self, new_from_old: Pose) -> None:
+        """Odometry has begun anew. A goal in its frame is too doubtful to keep."""
+        self.chart.shift_odometry(new_from_old)
+        if self._goal is not None and self._goal.frame == ODOM_FRAME:
+            self.drop_goal("no goal")
+
     def drop_goal(self, why: str) -> None:
         self._goal, self.problem = None, why
         self.replan()
@@ -114,7 +121,7 @@ class Navigator:
             if self._job is None and self._wants_plan(now, pose, returns):
                 self._submit(now, pose, goal)
             if self._job is not None and self._job.done():
-                self._adopt(self._job.result())
+                self._adopt(self._job)
             if self._planned is not None:
                 self._keep_to(self._planned, pose.position)
                 self._planned.points[-1] = self.goal  # A goal in odom drifts on the map.
@@ -185,9 +192,12 @@ class Navigator:
             in_use = None if self._planned is None else self._planned.points
             self._job = self._executor.submit(plan_route, terrain, start, goal, in_use)
 
-    def _adopt(self, points: Array | None) -> None:
+    def _adopt(self, job: Future[Array | None]) -> None:
         self._job = None
-        if points is None:
+        if (error := job.exception()) is not None:
+            self._planned, self.problem = None, f"the planner failed: {error!r}"
+            return
+        if (points := job.result()) is None:
             self._planned = None
             self.problem = "no route to the goal" if self._goal else "no room for a goal"
             return

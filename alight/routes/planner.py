@@ -45,7 +45,7 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
     for walls in windows:
         # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
         for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
-            grid = _with_additions(terrain, walls, trusting)
+            grid = _with_additions(terrain, walls, start, trusting)
             first, last = np.clip(grid.cells_of([start, goal]), 0, np.array(grid.solid.shape) - 1)
             costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
             if in_use is not None:
@@ -66,12 +66,17 @@ def pick_route(terrain: Terrain, start: Array, seed: int) -> Array | None:
     walls = terrain.walls
     if terrain.explored is not None:
         walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
-    grid = _with_additions(terrain, walls.around(start[None], _PRACTICE_REACH), trusting=True)
+    grid = _with_additions(
+        terrain, walls.around(start[None], _PRACTICE_REACH), start, trusting=True
+    )
     first = grid.cells_of(start)
     if not grid.holds(first):
         return None
     field = flood(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
-    roomy = grid.clearances() > terrain.footprint.outer_radius + 0.15
+    roomy = (
+        replace(grid, solid=grid.solid | ~_fenced_in(terrain, grid)).clearances()
+        > terrain.footprint.outer_radius + 0.15
+    )
     cells = np.argwhere(roomy & (field.totals * grid.resolution < 3 * _PRACTICE_REACH))
     distances = np.hypot(*(cells - first).T) * grid.resolution
     if not len(cells) or distances.max() < 0.5:
@@ -86,16 +91,23 @@ def _filled_in(explored: Array) -> Array:
     return cv2.morphologyEx(explored.astype(np.uint8), cv2.MORPH_CLOSE, kernel) > 0
 
 
-def _with_additions(terrain: Terrain, walls: Grid, trusting: bool) -> Grid:
-    solid = walls.solid.copy()
+def _with_additions(terrain: Terrain, walls: Grid, start: Array, trusting: bool) -> Grid:
+    solid, inside = walls.solid.copy(), _fenced_in(terrain, walls)
     if trusting:
         cells = walls.cells_of(terrain.unmapped)
         solid[tuple(cells[walls.holds(cells)].T)] = True
-    if terrain.fence is not None:
-        inside = replace(walls, solid=np.zeros_like(solid))
-        inside.fill(terrain.fence)
-        solid |= ~inside.solid
+    first = walls.cells_of(start)
+    # For a robot that is outside its fence, the fence is no wall: it must get back in.
+    if walls.holds(first) and inside[tuple(first)]:
+        solid |= ~inside
     return replace(walls, solid=solid)
+
+
+def _fenced_in(terrain: Terrain, grid: Grid) -> Array:
+    inside = replace(grid, solid=np.full(grid.solid.shape, terrain.fence is None))
+    if terrain.fence is not None:
+        inside.fill(terrain.fence)
+    return inside.solid
 
 
 def _costs(grid: Grid, footprint: Footprint, ends: tuple[Array, ...], squeezing: bool) -> Array:

@@ -20,7 +20,7 @@ from alight.worlds import Cylinder
 
 _EPISODES = 6
 _SIDE, _CAPTION = 560, 40
-_FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 300, 25
+_FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 150, 20
 _FRACTION_BITS = 4
 # Blue, green, red.
 _FLOOR, _WALL, _INK = (250, 248, 246), (150, 135, 125), (60, 50, 45)
@@ -59,10 +59,9 @@ class _Panel:
         for walker in moment.truth.walkers.tolist():
             self._fill(image, Cylinder(*walker).outline(), _WALKER)
         scan = next(each.readings.scan for each in self.moments[step::-1] if each.readings.scan)
-        for point in self._pixels(
-            pose.to_parent(ScanAdapter(self._robot).adapt(scan).obstacles(3))
-        ):
-            cv2.circle(image, point.tolist(), 20, _RETURN, -1, cv2.LINE_AA, _FRACTION_BITS)
+        returns = self._pixels(pose.to_parent(ScanAdapter(self._robot).adapt(scan).obstacles(3)))
+        dots = list(returns[:, None].repeat(2, axis=1))
+        cv2.polylines(image, dots, False, _RETURN, 2, cv2.LINE_8, _FRACTION_BITS)
         self._fill(image, pose.to_parent(footprint.outline()), _ROBOT)
         self._line(image, pose.to_parent([(0, 0), (footprint.inner_radius, 0)]), _INK)
         image[:_CAPTION] = _FLOOR

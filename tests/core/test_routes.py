@@ -1,4 +1,6 @@
 import math
+import os
+import time
 from concurrent.futures import Executor, Future
 
 import numpy as np
@@ -11,6 +13,7 @@ from alight.routes.field import flood
 from alight.routes.route import Route
 from alight.routes.sensed import SensedGrid
 from alight.scan import ScanAdapter
+from alight.workers import LastingWorker
 from alight.worlds import Box, Cylinder, Walker
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
@@ -104,6 +107,28 @@ def test_own_goals_stay_inside_the_fence_until_one_comes_from_outside(turtlebot)
     drive.pilot.go_to(np.array([0.0, 0.5]), "map")
     assert_arrives(drive.run(30), (0, 0.5))
     assert {moment.decision.driver for moment in drive.run(5)} == {"stopped"}
+
+
+def test_a_robot_outside_its_fence_drives_back_in(turtlebot):
+    drive = Drive(room(), turtlebot)
+    drive.pilot.use_fence(np.array([(0.5, -1), (2.8, -1), (2.8, 1), (0.5, 1)]), "map")
+    drive.pilot.go_to(GOAL, "map")
+    assert_arrives(drive.run(30))
+
+
+def test_a_planner_that_dies_is_replaced(turtlebot):
+    with LastingWorker() as planner:
+        pilot = NavPilot(load_policy("nav-turtlebot3"), turtlebot, planner=planner)
+        pilot.start()
+        pilot.go_to(GOAL, "odom")
+        planner.submit(os._exit, 1)
+        reasons = []
+        while not reasons or reasons[-1]:
+            now = len(reasons) / 10
+            reasons.append(pilot.step(now, readings_at(now), OperatorInput()).reason)
+            time.sleep(0.02)
+            assert now < 200
+    assert any("the planner failed" in reason for reason in reasons)
 
 
 def test_control_does_not_wait_for_the_planner(turtlebot):

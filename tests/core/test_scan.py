@@ -96,7 +96,7 @@ def test_a_real_recording_gives_the_nearest_return_of_each_sector(turtlebot):
             real = messages.scan_of(reader.deserialize(data, connection.msgtype))
             observed = task.nearness(adapter.adapt(real))
             angles = real.angle_min + real.angle_increment * np.arange(512)
-            seen = (real.ranges > 0.11) & (real.ranges <= task.settings.sight)
+            seen = (real.ranges > 0.11) & (real.ranges.astype(float) <= task.settings.sight)
             for sector in range(-17, 18):
                 # Some beams lie on the very edge of a sector, and may count for either.
                 least, most = (

@@ -43,7 +43,13 @@ def step(tick, driver="policy", acts=True, speed=0.2, mark=None, **status):
         topic: Entry(topic, name, 0, cdr.serialise(name, each))
         for topic, (name, each) in fields.items()
     }
-    usual = {"goal_number": 1, "event": None, "clearance": 0.5, "command": (0.2, 0)}
+    usual = {
+        "goal_number": 1,
+        "event": None,
+        "clearance": 0.5,
+        "command": (0.2, 0),
+        "pose_jumped": False,
+    }
     return RecordedStep(0, tick / 10, usual | status | {"driver": driver}, entries)
 
 
@@ -85,6 +91,10 @@ def test_no_return_spans_a_gap_or_a_new_goal():
 @pytest.mark.parametrize("sign", [{"clearance": 0}, {"mark": "collision"}])
 def test_a_collision_is_inferred_without_a_bumper(sign):
     assert transitions(step(0), step(1, **sign)) == [(0, -1, None, False)]
+
+
+def test_a_jump_of_the_pose_onto_the_goal_earns_nothing():
+    assert transitions(step(0), step(1, "stopped", event="reached", pose_jumped=True)) == []
 
 
 def test_a_stall_is_one_collision():

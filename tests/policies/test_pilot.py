@@ -91,9 +91,9 @@ def test_the_emergency_stop_latches():
     assert bench.step().driver == "policy"
 
 
-def blind(now):
+def blind(now, value=np.nan):
     readings = readings_at(now)
-    return replace(readings, scan=replace(readings.scan, ranges=np.full(360, np.nan)))
+    return replace(readings, scan=replace(readings.scan, ranges=np.full(360, value)))
 
 
 @pytest.mark.parametrize(
@@ -101,19 +101,47 @@ def blind(now):
     [
         (lambda now: Readings(odom=readings_at(now).odom), "no fresh scan"),
         (lambda now: Readings(scan=readings_at(now).scan), "no fresh odom"),
-        (lambda now: Readings(readings_at(now).odom, readings_at(100.3).scan), "no fresh scan"),
+        (
+            lambda now: Readings(readings_at(now).odom, readings_at(100.3, ahead=1.0).scan),
+            "no fresh scan",
+        ),
         (lambda now: readings_at(now, (math.nan, 0, 0)), "no fresh odom"),
+        (lambda now: readings_at(now, (1e30, 0, 0)), "no fresh odom"),
         (blind, "no fresh scan"),
+        (lambda now: blind(now, 0.0), "no fresh scan"),
     ],
-    ids=["no scan", "no odom", "frozen scan", "odom not finite", "scan all invalid"],
+    ids=["no scan", "no odom", "frozen scan", "NaN odom", "huge odom", "NaN scan", "zero scan"],
 )
 def test_unsound_readings_stop_the_robot_until_they_recover(fault, reason):
     bench = Bench()
     bench.step(2)
-    assert bench.step(readings=lambda _: readings_at(100.3)).driver == "policy"
+    assert bench.step(readings=lambda _: readings_at(100.3, ahead=1.0)).driver == "policy"
     stopped = bench.step(4, fault)
     assert (stopped.command, stopped.reason) == (STOP, reason)
     assert bench.step().driver == "policy"
+
+
+def test_odometry_that_begins_anew_stops_the_robot_and_drops_its_goal():
+    bench = Bench()
+    assert bench.step(3, lambda now: readings_at(now, (1.0, 0, 0))).driver == "policy"
+    bench.step(80, lambda now: Readings())
+    stopped = bench.step(3)
+    assert (stopped.started, stopped.goal, stopped.command) == (False, None, STOP)
+    assert "odom began anew" in stopped.reason
+
+
+def test_what_is_too_near_for_the_lidar_is_remembered():
+    def reversing(now):
+        """Towards a post 0.2 m behind base_link, with a lidar that says 0.0 for too near."""
+        readings = readings_at(now, (x, 0, 0))
+        gap = 0.2 - 0.032 + x
+        readings.scan.ranges[178:183] = gap if gap >= 0.12 else 0.0
+        return readings
+
+    bench, x = Bench(), 0.0
+    for _ in range(40):
+        x += 0.1 * bench.step(1, reversing, teleop=Command(-0.1)).command.forward
+    assert 0.2 + x - 0.105 == pytest.approx(MARGIN, abs=0.01)
 
 
 def test_a_sensor_clock_that_is_seconds_off_does_no_harm():

@@ -118,9 +118,9 @@ class Launched:
                 continue
         return {pid: line for pid, line in found.items() if line}
 
-    def kill(self, node):
+    def kill(self, node, how=signal.SIGKILL):
         (pid,) = (pid for pid, line in self.members().items() if f"nodes.{node}\0" in line)
-        os.kill(pid, signal.SIGKILL)
+        os.kill(pid, how)
 
     def interrupt(self):
         """As Ctrl-C does. Returns the exit status."""

@@ -1,5 +1,6 @@
 """`plant:=external`: the test plays a robot's own drivers."""
 
+import signal
 import time
 
 import numpy as np
@@ -58,6 +59,30 @@ def test_a_real_robot_waits_for_start_and_stops_without_its_lidar(up, probe, typ
     probe.until(lambda: system.process.poll() is not None)
     probe.spin(0.3)
     assert drivers.commands[-1] == STOP
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_guard_stops_a_robot_whose_pilot_is_gone(up, probe, fate):
+    drivers, system = Drivers(probe), up(plant="external", autostart=True)
+    probe.until(
+        lambda: len(probe.node.get_publishers_info_by_topic(f"{probe.namespace}/cmd_vel")) == 2
+    )
+    probe.until_status(started=True)
+    probe.send_goal(2.0, 0.0, "odom")
+    probe.until(drivers.is_driven)
+    probe.spin(1.0)
+    system.kill("pilot", fate)
+    assert probe.until(lambda: not drivers.is_driven()) < 0.6
+    if fate == signal.SIGSTOP:
+        system.kill("pilot")
+
+
+def test_a_second_pilot_is_refused(up, probe):
+    Drivers(probe)
+    up(plant="external", autostart=True)
+    probe.until_status(started=True)
+    second = up(plant="external", autostart=True)
+    probe.until(lambda: "also sends cmd_vel" in second.log.read_text())
 
 
 def test_start_is_refused_only_while_another_node_sends_cmd_vel(up, probe):

@@ -32,7 +32,13 @@ def test_colcon_builds_it(tmp_path, options):
     assert (prefix / "share/alight/launch/nav.launch.py").is_file()
     assert (prefix / "share/ament_index/resource_index/packages/alight").is_file()
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
-    assert executables == {"alight", "alight_learner", "alight_pilot", "alight_plant"}
+    assert executables == {
+        "alight",
+        "alight_guard",
+        "alight_learner",
+        "alight_pilot",
+        "alight_plant",
+    }
 
     def output(*command):
         return subprocess.check_output(

@@ -1,3 +1,6 @@
+import os
+from typing import Any
+
 import click
 
 from alight.errors import AlightError
@@ -7,9 +10,18 @@ from alight.errors import AlightError
 @click.option("--namespace", default="/", help="The robot's.")
 @click.option("--speed", type=click.FloatRange(0.01, 5), default=0.2, help="In m/s.")
 @click.option("--turn-rate", type=click.FloatRange(0.01, 12), default=1.0, help="In rad/s.")
+@click.option(
+    "--discovery",
+    type=click.Choice(["auto", "localhost", "network"]),
+    default="auto",
+    help="localhost for a simulation under a sourced ROS.",
+)
 @click.argument("ros_arguments", nargs=-1, type=click.UNPROCESSED, metavar="[--ros-args ...]")
-def command(namespace: str, speed: float, turn_rate: float, ros_arguments: tuple[str, ...]) -> None:
+def command(
+    namespace: str, speed: float, turn_rate: float, discovery: Any, ros_arguments: tuple[str, ...]
+) -> None:
     """Take over a running robot by keyboard."""
+    from alight_ros.discovery import discovery_environment
     from alight_ros.nodes.teleop import teleoperate
     from alight_ros.systems.system import check_namespace
 
@@ -19,4 +31,5 @@ def command(namespace: str, speed: float, turn_rate: float, ros_arguments: tuple
         namespace = check_namespace(namespace)
     except ValueError as error:
         raise AlightError(f"--namespace {error}") from error
+    os.environ.update(discovery_environment(os.environ, False, discovery))
     teleoperate(namespace, speed, turn_rate, ros_arguments)

@@ -96,6 +96,7 @@ class Experience:
         is_next = (
             step.part == last.step.part
             and 0 <= step.time - last.step.time < _GAP_PERIODS * self._period
+            and not status["pose_jumped"]
             and status["goal_number"] == last.step.status["goal_number"]
         )
         drove = last.step.status["driver"]
@@ -108,7 +109,8 @@ class Experience:
             last.reward = recipe.collision_reward if collided else recipe.success_reward
             yield from self._close(None)
         elif status["driver"] != drove or status["event"]:
-            if drove == "policy" and status["driver"] in ("operator", "recovery"):
+            is_rescue = status["driver"] in ("operator", "recovery") or "estop" in step.entries
+            if drove == "policy" and is_rescue:
                 last.reward = recipe.rescue_reward
                 self.takeovers += status["driver"] == "operator"
             # A takeover between two periods has no observation; the last one is nearly as good.

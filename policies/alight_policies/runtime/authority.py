@@ -6,6 +6,7 @@ from alight.errors import AlightError
 from alight.piloting import OperatorInput
 from alight.readings import STOP, Command
 
+WAITING = "waiting for start"
 OPERATOR_TIMEOUT = 0.35
 """Seconds for which a teleop command holds."""
 
@@ -14,7 +15,7 @@ class Authority:
     def __init__(self) -> None:
         self.is_started = False
         self.is_taken_over = False
-        self.is_estopped = False
+        self._why_stopped = WAITING
         self._estop_is_held = False
         self._teleop, self._heard_at = STOP, -math.inf
 
@@ -22,17 +23,17 @@ class Authority:
         """Also ends a takeover, and clears an emergency stop that has been let go."""
         if self._estop_is_held:
             raise AlightError("the emergency stop is held: publish false on estop, then start")
-        self.is_started, self.is_taken_over, self.is_estopped = True, False, False
+        self.is_started, self.is_taken_over = True, False
 
-    def stop(self) -> None:
+    def stop(self, why: str = WAITING) -> None:
         self.is_started = self.is_taken_over = False
+        self._why_stopped = why
 
     def hear(self, now: float, operator: OperatorInput) -> None:
         if operator.estop is not None:
             self._estop_is_held = operator.estop
             if operator.estop:
-                self.is_estopped = True
-                self.stop()
+                self.stop("emergency stop")
         if operator.release:
             self.is_taken_over = False
         # Teleop nodes stream zeros when idle, so zeros take nothing over.
@@ -48,10 +49,8 @@ class Authority:
 
     def objection(self, now: float) -> str:
         """Why nobody may drive; empty if somebody may."""
-        if self.is_estopped:
-            return "emergency stop"
         if not self.is_started:
-            return "waiting for start"
+            return "emergency stop" if self._estop_is_held else self._why_stopped
         if self.is_taken_over and self.operator_command(now) is None:
             return "the operator is silent: call start to hand back"
         return ""

@@ -21,7 +21,7 @@ from alight_policies.runtime.authority import Authority
 from alight_policies.runtime.mission import Mission
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.safety import Safety
-from alight_policies.runtime.senses import Senses
+from alight_policies.runtime.senses import Changes, Senses
 
 _SECONDS_BETWEEN_CHARTED_SCANS = 0.15
 
@@ -66,6 +66,11 @@ class NavPilot:
         self._last_goal = 0
         self._action_is_sound = True
 
+    @property
+    def warning(self) -> str:
+        """About readings that do not stop the robot, and are not what they should be."""
+        return self._senses.warning
+
     def start(self) -> None:
         self._authority.start()
 
@@ -73,6 +78,7 @@ class NavPilot:
         self._authority.stop()
 
     def use_map(self, grid: Grid) -> None:
+        """A large map takes a while, so this alone may be called from another thread."""
         self._navigator.use_map(grid)
 
     def use_fence(self, corners: Array, frame: str) -> None:
@@ -93,9 +99,9 @@ class NavPilot:
         self._offered = policy
 
     def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
-        scanned = self._perceive(now, readings)
+        scanned, jumped, _ = self._perceive(now, readings)
         self._authority.hear(now, operator)
-        objection = self._authority.objection(now) or self._senses.objection(now)
+        objection = self._objection(now)
         event = observation = action = None
         # A new scan may come a little early, so that actions fall into step with the lidar.
         slack = min(self.period, self._senses.scan_interval) / 2 if scanned else 1e-6
@@ -120,6 +126,7 @@ class NavPilot:
             human=self._authority.operator_command(now) if driver == "operator" else None,
             goal=None if goal is None else (float(goal[0]), float(goal[1])),
             frame=self._senses.localiser.frame,
+            pose_jumped=jumped,
             goal_number=self._navigator.goal_number,
             event=event,
             clearance=round(clearance, 4) if math.isfinite(clearance) else None,
@@ -129,17 +136,27 @@ class NavPilot:
             action=action if driver in ("policy", "operator") else None,
         )
 
-    def _perceive(self, now: float, readings: Readings) -> bool:
-        senses, chart = self._senses, self._navigator.chart
-        scanned, jumped = senses.take(now, readings)
-        if jumped:
-            chart.sensed.clear()
-            self._navigator.replan()
-        is_due = jumped or now - self._charted_at >= _SECONDS_BETWEEN_CHARTED_SCANS
-        if senses.beams is not None and (scanned or jumped) and is_due:
-            chart.add_scan(senses.beams, senses.scan_stamp)
+    def _perceive(self, now: float, readings: Readings) -> Changes:
+        senses, navigator = self._senses, self._navigator
+        changes = senses.take(now, readings)
+        if changes.odometry_shift is not None:
+            navigator.shift_odometry(changes.odometry_shift)
+            self._authority.stop("odom began anew: check where the robot is, then call start")
+        if changes.jumped:
+            navigator.chart.sensed.clear()
+            navigator.replan()
+        is_due = changes.scanned and now - self._charted_at >= _SECONDS_BETWEEN_CHARTED_SCANS
+        if senses.beams is not None and (is_due or changes.jumped):
+            navigator.chart.add_scan(senses.beams, senses.scan_stamp)
             self._charted_at = now
-        return scanned
+        return changes
+
+    def _objection(self, now: float) -> str:
+        """Why the robot must stand, whoever would drive it; empty if it need not."""
+        objection = self._authority.objection(now) or self._senses.objection(now)
+        if not objection and self._navigator.chart.fence_awaits_pose:
+            return "the geofence is in the map frame, and no pose has come"
+        return objection
 
     def _act(
         self, now: float, may_move: bool
@@ -175,8 +192,6 @@ class NavPilot:
         return observation, action
 
     def _choose(self, now: float, objection: str) -> tuple[Driver, Command, str]:
-        if not objection and self._navigator.chart.fence_awaits_pose:
-            objection = "the geofence is in the map frame, and no pose has come"
         if objection:
             return "stopped", STOP, objection
         if (human := self._authority.operator_command(now)) is not None:

@@ -1,6 +1,7 @@
 """The newest sound readings, and whether they are fresh."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,19 @@ from alight.scan import Beams, ScanAdapter
 
 _STALE_AFTER = 0.35
 _LEAST_VALID_SHARE = 0.05
+_SHARE_THAT_CANNOT_VANISH = 0.25
+_LEAP = 0.3  # Metres.
 _REMEMBERED_METRES, _REMEMBERED_SECONDS, _REMEMBERED_CELL = 1.0, 10.0, 0.02
+
+
+class Changes(NamedTuple):
+    """What a step's readings brought."""
+
+    scanned: bool = False
+    jumped: bool = False
+    """The pose leapt: what was built on the old one is outdated."""
+    odometry_shift: Pose | None = None
+    """Where odometry began anew: the transform from its old frame into the new one."""
 
 
 class Senses:
@@ -25,26 +38,29 @@ class Senses:
         self.scan_interval = math.inf
         self.velocity = STOP
         self.contact = False
+        self.warning = ""
+        """About readings that do not stop the robot, and are not what they should be."""
         self._robot, self._adapter = robot, ScanAdapter(robot)
         self._scan_timeout = max(_STALE_AFTER, 1.75 / robot.lidar.rate)
         self._scan_at = self._odom_at = -math.inf
-        self._early_fix: PoseFix | None = None
+        self._fix: PoseFix | None = None
         self._scan_pose = Pose()
         self._memory = np.empty((0, 3))  # Returns in the odom frame, and when each was seen.
 
-    def take(self, now: float, readings: Readings) -> tuple[bool, bool]:
-        """Returns whether a scan was accepted, and whether the pose jumped."""
-        if readings.odom is not None:
-            self._take_odometry(now, readings.odom)
+    def take(self, now: float, readings: Readings) -> Changes:
+        shift = None if readings.odom is None else self._take_odometry(now, readings.odom)
         if readings.contact is not None:
             self.contact = readings.contact
-        if (fix := readings.pose) and fix.frame == MAP_FRAME and np.isfinite(fix.pose).all():
-            self._early_fix = fix
+        if (fix := readings.pose) and fix.frame != MAP_FRAME:
+            self.warning = f"pose is ignored: its frame is '{fix.frame}', and not map"
+        elif fix and _is_plausible(*fix.pose):
+            self._fix = fix
         if self.localiser.odometry is None:
-            return False, False
-        jumped = self._early_fix is not None and self.localiser.add_fix(self._early_fix)
-        self._early_fix = None
-        return readings.scan is not None and self._take_scan(now, readings.scan), jumped
+            return Changes()
+        jumped = self._fix is not None and self.localiser.add_fix(self._fix)
+        self._fix = None
+        scanned = readings.scan is not None and self._take_scan(now, readings.scan)
+        return Changes(scanned, jumped or shift is not None, shift)
 
     def objection(self, now: float) -> str:
         """Which reading is stale; empty if none is."""
@@ -61,42 +77,70 @@ class Senses:
         seen = pose.inverse().compose(self._scan_pose).to_parent(self.beams.obstacles(within))
         return np.vstack([seen, pose.to_child(self._memory[:, :2])]) if len(self._memory) else seen
 
-    def _take_odometry(self, now: float, odometry: Odometry) -> None:
-        last = self.localiser.odometry
-        is_sound = all(map(math.isfinite, odometry.pose)) and odometry.velocity.is_finite
-        if is_sound and not (last and _is_repeat(odometry.stamp, last.stamp)):
+    def _take_odometry(self, now: float, odometry: Odometry) -> Pose | None:
+        last, shift = self.localiser.odometry, None
+        if not _is_plausible(*odometry.pose, *odometry.velocity):
+            return None
+        if last is not None and _is_repeat(odometry.stamp, last.stamp):
+            return None
+        if last is not None and self._is_reset(last, odometry, now - self._odom_at):
+            shift = self.localiser.restart_odometry(odometry)
+            self.beams, self._scan_at, self._memory = None, -math.inf, np.empty((0, 3))
+        else:
             self.localiser.add_odometry(odometry)
-            self.velocity, self._odom_at = odometry.velocity, now
+        self.velocity, self._odom_at = odometry.velocity, now
+        return shift
+
+    def _is_reset(self, last: Odometry, odometry: Odometry, waited: float) -> bool:
+        """A driver that restarts counts from zero, or from farther than the robot could drive."""
+        moved = math.dist(last.position[:2], odometry.position[:2])
+        seconds = max(waited, odometry.stamp - last.stamp)
+        speed = max(self._robot.limits.speed, abs(last.velocity.forward))
+        is_at_zero = waited > _STALE_AFTER and max(map(abs, odometry.pose)) < 0.01
+        return moved > _LEAP + (0 if is_at_zero else 1.5 * speed * seconds)
 
     def _take_scan(self, now: float, scan: Scan) -> bool:
         if _is_repeat(scan.stamp, self.scan_stamp):
             return False
         beams = self._adapter.adapt(scan)
-        if beams.share_valid < _LEAST_VALID_SHARE:
+        if beams.share_valid < _LEAST_VALID_SHARE or self._has_gone_blind(beams):
             return False
+        span, expected = (
+            abs(scan.angle_increment) * len(scan.ranges),
+            self._robot.lidar.field_of_view,
+        )
+        if span < expected - 0.5:
+            self.warning = f"scan covers {span:.1f} rad, and the robot file says {expected:.1f}"
         pose = self.localiser.odometry_at(scan.stamp)
-        if self.beams is not None and not self._robot.lidar.sees_all_round:
-            self._remember(now, self.beams, pose)
+        if self.beams is not None:
+            self._remember(now, self.beams, pose, scan)
         self.scan_interval = now - self._scan_at
         self.beams, self.scan_stamp, self._scan_at, self._scan_pose = beams, scan.stamp, now, pose
         return True
 
-    def _remember(self, now: float, previous: Beams, pose: Pose) -> None:
-        """Keeps the nearby returns that the lidar cannot see from `pose`."""
-        lidar = self._robot.lidar
+    def _has_gone_blind(self, beams: Beams) -> bool:
+        """A covered or stalled lidar may report "no return" all round; walls do not vanish so."""
+        if self.beams is None or np.isfinite(beams.ranges).any():
+            return False
+        return bool(np.isfinite(self.beams.ranges).mean() > _SHARE_THAT_CANNOT_VANISH)
+
+    def _remember(self, now: float, previous: Beams, pose: Pose, scan: Scan) -> None:
+        """Keeps the nearby returns that `scan`, taken at `pose`, cannot show."""
         last = self._scan_pose.to_parent(previous.obstacles(_REMEMBERED_METRES))
         memory = np.vstack([np.column_stack([last, np.full(len(last), now)]), self._memory])
         points = pose.to_child(memory[:, :2])
-        x, y = Pose(lidar.x, lidar.y, lidar.yaw).to_child(points).T
-        clearances = self._robot.footprint.clearance(*points.T)
-        memory = memory[
-            (np.abs(np.arctan2(y, x)) > lidar.field_of_view / 2)
-            & (clearances > 0)
-            & (clearances < _REMEMBERED_METRES)
-            & (now - memory[:, 2] < _REMEMBERED_SECONDS)
-        ]
-        cells = np.floor(memory[:, :2] / _REMEMBERED_CELL) @ (1, 1j)
-        self._memory = memory[np.unique(cells, return_index=True)[1]]
+        memory = memory[self._adapter.is_hidden(points, scan)]
+        if len(memory):
+            clearances = self._robot.footprint.clearance(*pose.to_child(memory[:, :2]).T)
+            is_near = (clearances > 0) & (clearances < _REMEMBERED_METRES)
+            memory = memory[is_near & (now - memory[:, 2] < _REMEMBERED_SECONDS)]
+            cells = np.floor(memory[:, :2] / _REMEMBERED_CELL) @ (1, 1j)
+            memory = memory[np.unique(cells, return_index=True)[1]]
+        self._memory = memory
+
+
+def _is_plausible(*values: float) -> bool:
+    return all(abs(value) < 1e8 for value in values)
 
 
 def _is_repeat(stamp: float, last_stamp: float) -> bool:

@@ -56,3 +56,7 @@ class LearnerParameters(Parameters):
     policy: str
     record: str
     seed: Seed = 0
+
+
+class GuardParameters(Parameters):
+    stamped: Stamped = "auto"

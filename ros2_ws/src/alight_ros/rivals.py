@@ -9,8 +9,10 @@ from rclpy.node import Node
 from alight import messages
 from alight.messages import Message
 from alight.readings import Command
-from alight_ros.topics import BEST_EFFORT, CommandPublisher, every, others, subscribe
+from alight_ros.topics import BEST_EFFORT, CommandPublisher, every, owner, subscribe
 
+GUARD = "guard"
+"""The node that sends zeros when the pilot falls silent."""
 _QUIET_SECONDS = 1.0
 _LISTENING_SECONDS = 0.5
 
@@ -42,7 +44,12 @@ class RivalWatch:
 
     def _look(self) -> Any:
         topic = self._publisher.resolved_topic
-        publishers = others(self._node, self._node.get_publishers_info_by_topic(topic))
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        # One each: a second pilot or guard of the same name is a rival like any other.
+        for name in (self._node.get_name(), GUARD):
+            owners = list(map(owner, publishers))
+            if (ally := (name, self._node.get_namespace())) in owners:
+                del publishers[owners.index(ally)]
         if not publishers:
             self._stop_listening()
         elif self._subscription is None:

@@ -5,6 +5,7 @@ when they do not: the robot just stands.
 """
 
 import json
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from alight import messages
 from alight.messages import TWIST, TWIST_STAMPED, Fields, Message
-from alight.readings import Command
+from alight.readings import STOP, Command
 from alight_ros.conversion import message_class, to_message
 from alight_ros.parameters import Stamped
 
@@ -25,7 +26,7 @@ NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _GRAPH_POLL_SECONDS = 0.1
-Callback = Callable[[Message], None]
+Callback = Callable[[Message], object]
 
 
 def every(node: Node, seconds: float, callback: Callable[[], None]) -> None:
@@ -70,10 +71,8 @@ def subscribe_with_history(
     every(node, 5 * _GRAPH_POLL_SECONDS, look)
 
 
-def others(node: Node, endpoints: list[Any]) -> list[Any]:
-    """The endpoints that belong to other nodes."""
-    own = node.get_name(), node.get_namespace()
-    return [each for each in endpoints if (each.node_name, each.node_namespace) != own]
+def owner(endpoint: Any) -> tuple[str, str]:
+    return endpoint.node_name, endpoint.node_namespace
 
 
 def _type_for(stamped: Stamped) -> str:
@@ -107,9 +106,24 @@ class CommandPublisher:
         else:
             self._publisher.publish(messages.stamped_twist_fields(command, stamp))
 
+    def send_last_stop(self) -> None:
+        self.publish(STOP, self._node.get_clock().now().nanoseconds / 1e9)
+        time.sleep(0.05)  # For DDS to deliver it before the process ends.
+
     def _adapt(self) -> None:
         node = self._node
-        listeners = others(node, node.get_subscriptions_info_by_topic(self.resolved_topic))
+        own = node.get_name(), node.get_namespace()
+        listeners = node.get_subscriptions_info_by_topic(self.resolved_topic)
+        listeners = [each for each in listeners if owner(each) != own]
+        if len({each.topic_type for each in listeners}) > 1:
+            # The base counts, and it is the node with the odometry. Failing that: echo and bag
+            # tools take the type that they find, which at first is TwistStamped.
+            bases = set(
+                map(owner, node.get_publishers_info_by_topic(node.resolve_topic_name("odom")))
+            )
+            listeners = [each for each in listeners if owner(each) in bases] or [
+                each for each in listeners if each.topic_type == TWIST
+            ]
         if type_name := _type_to_switch_to(self.type_name, listeners):
             self.before_switch()
             node.destroy_publisher(self._publisher.handle)

@@ -18,8 +18,9 @@ from alight.piloting import Decision, OperatorInput
 from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.robots import load_robot
-from alight.workers import worker_pool
+from alight.workers import LastingWorker
 from alight.worlds.ros_map import read_map
+from alight_policies.runtime.authority import WAITING
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.updates import EXPLORATION, UpdateWatcher
@@ -32,7 +33,7 @@ from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
 
 _ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_vel to others.
-_IDLE_REASONS = ("waiting for start", "no goal", "goal reached", "planning a route")
+_IDLE_REASONS = (WAITING, "no goal", "goal reached", "planning a route")
 _AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
 
 
@@ -44,8 +45,10 @@ class PilotNode(Node):
         super().__init__("pilot")
         self._settings = settings = read_parameters(self, PilotParameters)
         self._is_lockstep = settings.pace == "lockstep"
+        self._background = stack.enter_context(ThreadPoolExecutor(1))
         self._pilot, self._recorder = self._assemble(stack)
         self._readings, self._operator = Readings(), OperatorInput()
+        self._contact = False
         self._estops: deque[bool] = deque()
         self._decision: Decision | None = None
         self._scanned_at = self._driven_at = -math.inf
@@ -57,7 +60,7 @@ class PilotNode(Node):
         self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
         self._status = Publisher(self, STRING, "status")
         self._rivals, self._frames = RivalWatch(self, self._cmd_vel), tf.listen(self)
-        self._requests = Requests(self, self._pilot, self._frames)
+        self._requests = Requests(self, self._pilot, self._frames, self._background)
         self._listen()
         publish_diagnostics(self, self._diagnose)
         stack.callback(self._leave_stopped)
@@ -70,7 +73,7 @@ class PilotNode(Node):
         if settings.finetune and not settings.record:
             raise AlightError("finetune needs a recording: set record to a folder")
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
-        planner = None if self._is_lockstep else stack.enter_context(worker_pool(1))
+        planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
         options = PilotOptions(settings.picks_goals, EXPLORATION * settings.finetune, settings.seed)
         pilot = NavPilot(policy, robot, options, planner)
         if planner is not None:
@@ -84,8 +87,7 @@ class PilotNode(Node):
         self.get_logger().info(f"recording into {recorder.folder}")
         if settings.finetune:
             self._watcher = UpdateWatcher(recorder.folder, policy)
-            self._loader = stack.enter_context(ThreadPoolExecutor(1))
-            self._update: Future[Policy | None] = self._loader.submit(self._watcher.poll)
+            self._update: Future[Policy | None] = self._background.submit(self._watcher.poll)
             topics.every(self, 0.25, self._take_update)
         return pilot, recorder
 
@@ -126,9 +128,11 @@ class PilotNode(Node):
             self._step(self._lockstep_time, odom.stamp)
 
     def _on_pose(self, message: Message) -> None:
-        self._readings.pose, self._has_pose_topic = messages.fix_of(message), True
+        self._readings.pose = fix = messages.fix_of(message)
+        self._has_pose_topic |= fix.frame == MAP_FRAME
 
     def _on_contact(self, message: Message) -> None:
+        self._contact = message.data
         self._readings.contact = bool(self._readings.contact or message.data)
 
     def _on_teleop(self, message: Message) -> None:
@@ -193,7 +197,9 @@ class PilotNode(Node):
         if self._awaits_autostart:
             self._autostart(now)
         readings, operator, before = self._readings, self._operator, self._decision
-        self._readings, self._operator = Readings(), OperatorInput()
+        # A bump that has already ended is reported first, and its end in the next step.
+        ended = None if readings.contact in (None, self._contact) else self._contact
+        self._readings, self._operator = Readings(contact=ended), OperatorInput()
         self._decision = decision = self._pilot.step(now, readings, operator)
         if decision.started or operator.estop:
             self._driven_at = now
@@ -207,6 +213,8 @@ class PilotNode(Node):
         )
         if has_changed or now == self._pilot.acted_at:
             self._status.publish_json(decision.status())
+        if self._pilot.warning:
+            self.get_logger().warning(self._pilot.warning, throttle_duration_sec=30)
         if self._recorder is not None:
             self._recorder.record(stamp, readings, operator, decision)
 
@@ -222,21 +230,21 @@ class PilotNode(Node):
                 self._pilot.offer(policy)
         except AlightError as error:
             self.get_logger().warning(f"update refused: {error}")
-        self._update = self._loader.submit(self._watcher.poll)
+        self._update = self._background.submit(self._watcher.poll)
 
     def _diagnose(self) -> Health:
         decision = self._decision
         if decision is None:
             return False, "no readings yet", {}
         problem = (self._recorder and self._recorder.problem) or self._requests.refusal
+        problem = problem or self._pilot.warning
         summary = problem or decision.reason or f"{decision.driver} drives"
         is_well = decision.driver != "stopped" or decision.reason in _IDLE_REASONS
         return is_well and not problem, summary, decision.status()
 
     def _leave_stopped(self) -> None:
         if self._decision is not None and self._decision.started:
-            self._send(STOP, self.get_clock().now().nanoseconds / 1e9)
-            time.sleep(0.05)  # For DDS to deliver it.
+            self._cmd_vel.send_last_stop()
 
 
 def main() -> None:

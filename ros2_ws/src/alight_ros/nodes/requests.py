@@ -1,6 +1,7 @@
 """The topics that tell a pilot where to go: goals, plans, maps and the geofence."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 
 from rclpy.node import Node
 
@@ -15,14 +16,15 @@ from alight_ros.topics import subscribe, subscribe_with_history
 
 
 class Requests:
-    def __init__(self, node: Node, pilot: NavPilot, frames: FrameTree) -> None:
+    def __init__(
+        self, node: Node, pilot: NavPilot, frames: FrameTree, background: Executor
+    ) -> None:
         self.refusal = ""
         """Why the last request was refused; empty if it was not."""
         self._node, self._pilot, self._frames = node, pilot, frames
         for listen, type_name, topic, take in (
             (subscribe, "geometry_msgs/msg/PoseStamped", "goal_pose", self._take_goal),
             (subscribe, "nav_msgs/msg/Path", "plan", self._take_plan),
-            (subscribe_with_history, "nav_msgs/msg/OccupancyGrid", "map", self._take_map),
             (
                 subscribe_with_history,
                 "geometry_msgs/msg/PolygonStamped",
@@ -31,6 +33,14 @@ class Requests:
             ),
         ):
             listen(node, type_name, topic, self._guarded(topic, take))
+        # Preparing a large map takes tenths of a second, for which control must not wait.
+        take_map = self._guarded("map", self._take_map)
+        subscribe_with_history(
+            node,
+            "nav_msgs/msg/OccupancyGrid",
+            "map",
+            lambda grid: background.submit(take_map, grid),
+        )
 
     def _guarded(self, topic: str, take: Callable[[Message], None]) -> Callable[[Message], None]:
         def hear(message: Message) -> None:

@@ -1,4 +1,4 @@
-"""The nav system: a plant, a pilot and, for fine-tuning, a learner."""
+"""The nav system: a plant or a guard, a pilot and, for fine-tuning, a learner."""
 
 import os
 from importlib.util import find_spec
@@ -19,6 +19,7 @@ from alight_policies.runtime.policy import Policy, load_policy, shipped_names
 from alight_ros.discovery import Discovery, discovery_environment
 from alight_ros.parameters import (
     AutoSwitch,
+    GuardParameters,
     LearnerParameters,
     Pace,
     PilotParameters,
@@ -88,6 +89,8 @@ class NavArguments(Arguments):
         nodes = [self._plant(policy)] if is_simulated else []
         if not is_simulated:
             self._refuse_what_needs_a_simulator()
+            guard = GuardParameters(stamped=self.stamped)
+            nodes.append(NodeDescription("guard", guard, is_essential=False))
         record = self.record or (str(new_run_folder("nav")) if self.finetune else "")
         pilot = PilotParameters(
             policy=policy.source,

@@ -1,0 +1,54 @@
+"""Stops a robot whose pilot has died. Many bases drive on with their last command for ever."""
+
+import json
+import math
+import time
+from contextlib import ExitStack
+
+from rclpy.node import Node
+
+from alight.messages import STRING, Message
+from alight.plant import COMMAND_TIMEOUT
+from alight.readings import STOP
+from alight_ros.parameters import GuardParameters
+from alight_ros.rivals import GUARD
+from alight_ros.running import read_parameters, run_nodes
+from alight_ros.topics import CommandPublisher, every, subscribe
+
+_SECONDS_OF_ZEROS = 1.0
+
+
+class GuardNode(Node):
+    """Listens to the pilot's `status`, and sends nothing unless a started pilot falls silent."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        super().__init__(GUARD)
+        self._cmd_vel = CommandPublisher(
+            self, "cmd_vel", read_parameters(self, GuardParameters).stamped
+        )
+        self._driven_at = -math.inf
+        subscribe(self, STRING, "status", self._on_status)
+        every(self, 0.05, self._watch)
+        stack.callback(self._leave_stopped)
+
+    def _on_status(self, message: Message) -> None:
+        try:
+            self._driven_at = time.monotonic() if json.loads(message.data)["started"] else -math.inf
+        except (ValueError, KeyError, TypeError):
+            return  # Another node's topic of that name.
+
+    def _watch(self) -> None:
+        if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:
+            self._cmd_vel.publish(STOP, self.get_clock().now().nanoseconds / 1e9)
+
+    def _leave_stopped(self) -> None:
+        if math.isfinite(self._driven_at):
+            self._cmd_vel.send_last_stop()
+
+
+def main() -> None:
+    run_nodes(lambda stack: [GuardNode(stack)])
+
+
+if __name__ == "__main__":
+    main()

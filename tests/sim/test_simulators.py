@@ -10,7 +10,7 @@ from alight.evaluation.courses import Floor
 from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
-from alight.robots import load_robot
+from alight.robots import load_robot, preset_names
 from alight.worlds import Box, Cylinder, Walker, World, load_world
 from alight_sim.fast.records import draw_specimens
 from support import altered, figures, room, shared_data
@@ -56,6 +56,16 @@ def test_an_obstacle_stops_the_robot_and_it_can_back_off(plant, obstacle, jackal
     assert truth.state.pose.x == pytest.approx(1 - 0.254, abs=0.015)
     readings, truth, _ = drive(simulator, Command(-0.3), 1)
     assert not readings.contact
+
+
+@pytest.mark.parametrize("plant", PLANTS)
+@pytest.mark.parametrize("name", preset_names())
+@pytest.mark.parametrize("spare", [0.004, -0.004])
+def test_a_robot_is_exactly_as_wide_as_its_footprint(plant, name, spare):
+    robot = load_robot(name)
+    post = Cylinder(0.5, robot.footprint.inner_radius + spare + 0.05, 0.05)
+    simulator = make_simulator(plant, PlantSetup(robot, room(post)))
+    assert drive(simulator, Command(0.2), 5)[2] == (spare < 0)
 
 
 @pytest.mark.parametrize("plant", PLANTS)

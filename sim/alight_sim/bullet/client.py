@@ -14,8 +14,9 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array
 
-SCENERY = 2
-"""The collision group of the floor, walls and walkers: what rays can hit."""
+ROBOT, FLOOR, OBSTACLES = 1, 2, 4
+"""Collision groups."""
+_BOTH_MASKS = 0
 _WALLS_PER_MESH = 8000  # PyBullet refuses much larger meshes.
 _WALL_COLOUR = (0.62, 0.66, 0.72, 1)
 
@@ -47,7 +48,10 @@ class Client:
         self._window = window
         with _silenced(1):
             self._id = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
-        self.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False)
+            self.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False)
+            self.resetSimulation()  # Returns only when the window's thread has said its piece.
+        # By default two shapes collide if either one's mask allows it.
+        self.setPhysicsEngineParameter(collisionFilterMode=_BOTH_MASKS)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         bound = partial(getattr(pybullet, name), physicsClientId=self._id)
@@ -59,13 +63,13 @@ class Client:
             with _silenced(1):
                 self.disconnect()
 
-    def add_scenery(self, shape: int, visual: int = -1) -> int:
+    def add_scenery(self, shape: int, visual: int = -1, group: int = OBSTACLES) -> int:
         body: int = self.createMultiBody(0, shape, visual)
-        self.setCollisionFilterGroupMask(body, -1, SCENERY, ~SCENERY)
+        self.setCollisionFilterGroupMask(body, -1, group, ROBOT)
         return body
 
     def add_floor(self) -> int:
-        floor = self.add_scenery(self.createCollisionShape(pybullet.GEOM_PLANE))
+        floor = self.add_scenery(self.createCollisionShape(pybullet.GEOM_PLANE), group=FLOOR)
         self.changeDynamics(floor, -1, lateralFriction=1.0)
         return floor
 

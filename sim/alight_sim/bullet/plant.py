@@ -13,7 +13,7 @@ from alight.readings import Command, Readings
 from alight.robots.urdf import to_urdf
 from alight.scan import beam_directions
 from alight.worlds.world import WALL_HEIGHT
-from alight_sim.bullet.client import SCENERY, Client, pybullet
+from alight_sim.bullet.client import FLOOR, OBSTACLES, ROBOT, Client, pybullet
 from alight_sim.fast import motion
 from alight_sim.ground import GroundSimulator
 
@@ -61,7 +61,9 @@ class BulletPlant(GroundSimulator):
         for link in (-1, *joints):
             friction = 1.0 if link in self._wheels else 0.3 if link == -1 else 0.0
             client.changeDynamics(self._id, link, lateralFriction=friction)
-            client.setCollisionFilterGroupMask(self._id, link, 1, SCENERY)
+            # The body has the whole footprint; the wheels' spheres would bulge out of it.
+            meets = FLOOR | OBSTACLES if link == -1 else FLOOR
+            client.setCollisionFilterGroupMask(self._id, link, ROBOT, meets)
         # Apart from the friction: a call that sets damping ignores its link, and means the body.
         client.changeDynamics(self._id, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e3)
         client.changeVisualShape(self._id, -1, rgbaColor=(0.95, 0.6, 0.1, 1))
@@ -162,7 +164,7 @@ class BulletPlant(GroundSimulator):
         hits = self._client.rayTestBatch(
             [source.tolist()] * len(rays),
             (source + sensor.range_max * rays).tolist(),
-            collisionFilterMask=SCENERY,
+            collisionFilterMask=FLOOR | OBSTACLES,
         )
         ranges = [hit[2] * sensor.range_max if hit[0] >= 0 else math.inf for hit in hits]
         return np.array(ranges, np.float32)

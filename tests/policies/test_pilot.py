@@ -197,6 +197,14 @@ def test_motion_away_is_always_allowed(angle, gap, speed):
     assert safety.restrain(Command(speed), wall) == STOP
 
 
+def test_a_fast_robot_is_slowed_in_a_tight_corridor(jackal):
+    def allowed(room):
+        wall = np.column_stack([np.linspace(-1, 3, 200), np.full(200, 0.216 + room)])
+        return Safety(jackal, 0.1).restrain(Command(2.0), wall).forward
+
+    assert [allowed(0.1), allowed(0.2), allowed(0.4)] == pytest.approx([1.0, 1.5, 2.0])
+
+
 def test_commands_are_smooth(jackal):
     moments = Drive(room(Box(0, 0, 0, 1, 1)), jackal, (2, 2, 0), picks_goals=True).run(
         30, None, False

@@ -11,6 +11,7 @@ from alight.robots import Robot
 MARGIN = 0.03
 """Metres that the footprint keeps from every return."""
 _ARC = np.linspace(0, 1, 11)
+_TIGHT_SPEED, _SPEED_PER_METRE = 0.5, 5.0  # The top speed in a squeeze, and its rise with room.
 _CRAWL = 0.15  # Below this share of a command, a part of it may do better.
 
 
@@ -31,10 +32,12 @@ class Safety:
     def reach(self, command: Command) -> float:
         """Only obstacles within this distance of the footprint can matter to a command."""
         sweep = abs(command.forward) + abs(command.turn) * self._footprint.outer_radius
-        return sweep * (self._reaction + self._braking_time(command) / 2) + 2 * MARGIN
+        room = max(2 * MARGIN, (abs(command.forward) - _TIGHT_SPEED) / _SPEED_PER_METRE)
+        return sweep * (self._reaction + self._braking_time(command) / 2) + room
 
     def restrain(self, command: Command, obstacles: Array) -> Command:
         """`obstacles` (n, 2) are in base_link. Motion away from them is always allowed."""
+        command = self._slowed_where_tight(command, obstacles)
         share = self._safe_share(command, obstacles)
         if share < _CRAWL and command.forward and command.turn:
             for part in (Command(turn=command.turn), Command(forward=command.forward)):
@@ -42,6 +45,15 @@ class Safety:
                     command, share = part, part_share
                     break
         return Command(command.forward * share, command.turn * share) if share else STOP
+
+    def _slowed_where_tight(self, command: Command, obstacles: Array) -> Command:
+        """The faster a robot drives, the farther it strays from the arc that it is told."""
+        if abs(command.forward) <= _TIGHT_SPEED or not len(obstacles):
+            return command
+        arc = seen_along_arc(obstacles, command.forward, command.turn, _ARC[::2] * self._reaction)
+        room = max(float(self._footprint.clearance(*arc).min()), 0.0)
+        top = _TIGHT_SPEED + _SPEED_PER_METRE * room
+        return command._replace(forward=min(max(command.forward, -top), top))
 
     def _braking_time(self, command: Command) -> float:
         limits = self._limits

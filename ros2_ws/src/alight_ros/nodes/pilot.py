@@ -207,11 +207,10 @@ class PilotNode(Node):
             self._send(decision.command, stamp)
         if decision.proposed is not None and decision.observation is not None:
             self._proposals.publish(decision.proposed, stamp)
-        has_changed = before is None or (before.driver, before.reason) != (
-            decision.driver,
-            decision.reason,
+        is_news = (
+            before is None or before.driver != decision.driver or before.reason != decision.reason
         )
-        if has_changed or now == self._pilot.acted_at:
+        if is_news or now == self._pilot.acted_at:
             self._status.publish_json(decision.status())
         if self._pilot.warning:
             self.get_logger().warning(self._pilot.warning, throttle_duration_sec=30)

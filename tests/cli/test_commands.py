@@ -34,6 +34,7 @@ from support import alight, figures, room, write_map
         ("up nav map:=bad.yaml", "'image' is missing"),
         ("up nav namespace:=my-robot", "no ROS name"),
         ("up nav plant:=external pace:=lockstep", "needs a simulator"),
+        ("up nav console:=true", "no browser console"),
         ("inspect .", "holds no .mcap file"),
     ],
 )

@@ -55,6 +55,7 @@ class NavArguments(Arguments):
     finetune: bool = Field(
         default=False, description="learn from the recording, and take up the new policies"
     )
+    console: bool = Field(default=False, description="a browser console; only false for now")
     stamped: AutoSwitch = Field(
         default="auto", description="cmd_vel as TwistStamped: true, false or auto"
     )
@@ -80,6 +81,8 @@ class NavArguments(Arguments):
     )
 
     def describe(self) -> System:
+        if self.console:
+            raise AlightError("console:=true: there is no browser console yet. Use `alight teleop`")
         is_simulated = self.plant != EXTERNAL
 
         def resolved(switch: AutoSwitch) -> bool:

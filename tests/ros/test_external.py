@@ -10,7 +10,7 @@ from alight import messages
 from alight.geometry import Pose
 from alight.messages import READING_TYPES, TWIST, TWIST_STAMPED
 from alight.readings import STOP, Command, PoseFix
-from alight_ros.conversion import to_message
+from alight_ros.conversion import message_class, to_message
 from support import readings_at
 
 
@@ -70,19 +70,25 @@ def test_the_guard_stops_a_robot_whose_pilot_is_gone(up, probe, fate):
     probe.until_status(started=True)
     probe.send_goal(2.0, 0.0, "odom")
     probe.until(drivers.is_driven)
-    probe.spin(1.0)
+    probe.spin(3.0)  # The guard and the pilot must have found each other too.
     system.kill("pilot", fate)
     assert probe.until(lambda: not drivers.is_driven()) < 0.6
     if fate == signal.SIGSTOP:
         system.kill("pilot")
 
 
-def test_a_second_pilot_is_refused(up, probe):
-    Drivers(probe)
-    up(plant="external", autostart=True)
-    probe.until_status(started=True)
-    second = up(plant="external", autostart=True)
-    probe.until(lambda: "also sends cmd_vel" in second.log.read_text())
+def test_a_sender_with_the_pilots_own_name_is_a_rival_too(up, probe):
+    from rclpy.node import Node
+
+    Drivers(probe, TWIST_STAMPED)
+    namesake = Node("pilot", namespace=probe.namespace, context=probe.context)
+    rival = namesake.create_publisher(message_class(TWIST_STAMPED), "cmd_vel", 1)
+    command = to_message(TWIST_STAMPED, messages.stamped_twist_fields(Command(0.1), 0))
+    probe.node.create_timer(0.1, lambda: rival.publish(command))
+    system = up(plant="external", autostart=True)
+    probe.until(lambda: "autostart refused: pilot also sends cmd_vel" in system.log.read_text())
+    assert not probe.status["started"]
+    namesake.destroy_node()
 
 
 def test_start_is_refused_only_while_another_node_sends_cmd_vel(up, probe):

@@ -34,7 +34,8 @@ def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, t
     probe.send_goal(2.0, 0.0)
     probe.until_status(goal=[2.0, 0.0])
     probe.until_status(reason="goal reached")
-    probe.spin(0.5)
+    probe.heard["ground_truth"].clear()
+    probe.until(lambda: len(probe.heard["ground_truth"]) > 100)
     assert math.dist(probe.last_odometry("ground_truth").pose[:2], (2, 0)) < 0.3
     stamps = [messages.stamp_of(each) for each in probe.heard["ground_truth"][-20:]]
     assert np.median(np.diff(stamps)) == pytest.approx(0.1)
@@ -47,7 +48,8 @@ def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, t
 def test_the_topics_are_the_standard_ones_and_run_in_real_time(up, probe):
     probe.listen(READING_TYPES["scan"], "scan")
     up()
-    probe.until_status(driver="policy")
+    probe.until(lambda: probe.status["driver"] == "policy" and probe.heard["scan"])
+    probe.spin(0.5)
     probe.heard["scan"].clear()
     probe.spin(3)
     assert 12 <= len(probe.heard["scan"]) <= 17
@@ -74,7 +76,7 @@ def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up, probe, tmp_path
     folder = tmp_path / 'my "run": #1, é'
     probe.listen(ODOMETRY, "ground_truth")
     system = up(record=folder)
-    probe.until_status(driver="policy")
+    probe.until(lambda: probe.status["driver"] == "policy" and probe.heard["ground_truth"])
     back = Command(-0.15)
     fields = (
         messages.twist_fields(back)

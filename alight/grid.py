@@ -58,6 +58,9 @@ class Grid:
         """Metres from each cell's centre to the nearest solid cell or to the grid's edge."""
         free = np.pad(~self.solid, 1).astype(np.uint8)
         cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+        # OpenCV's last bits depend on its threads and on where the array lies in memory, and
+        # they break ties between routes. The squares are whole numbers.
+        cells = np.sqrt(np.rint(np.square(cells)))
         return np.maximum(cells - 0.5, 0.0) * self.resolution
 
     def fill(self, polygon: Array) -> None:

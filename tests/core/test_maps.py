@@ -3,6 +3,7 @@ import math
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from alight.errors import AlightError
 from alight.geometry import Pose
@@ -92,3 +93,10 @@ def test_the_boundary_encloses_exactly_the_free_cells():
     x0, y0, x1, y1 = Grid(solid, 0.1, Pose(3, -1, 0.7)).boundary().T
     clockwise_area = (x1 * y0 - x0 * y1).sum() / 2
     assert clockwise_area == pytest.approx(np.count_nonzero(~solid) * 0.01)
+
+
+def test_clearances_are_the_same_to_the_last_bit_every_time():
+    grid = Grid(np.random.default_rng(0).random((100, 103)) < 0.003, 1.0, Pose())
+    exact = ndimage.distance_transform_edt(np.pad(~grid.solid, 1))[1:-1, 1:-1].astype(np.float32)
+    for clearances in [grid.clearances() for _ in range(20)]:
+        assert np.array_equal(clearances, np.maximum(exact - 0.5, 0))

@@ -40,12 +40,20 @@ setup(
             "alight_learner = alight_ros.nodes.learner:main",
             "alight_pilot = alight_ros.nodes.pilot:main",
             "alight_plant = alight_ros.nodes.plant:main",
+            "alight_swarm_pilot = alight_ros.nodes.swarm_pilot:main",
+            "alight_swarm_plant = alight_ros.nodes.swarm_plant:main",
         ],
         "alight.plants": [
-            "fast = alight_sim.fast.plant:FastPlant",
-            "pybullet = alight_sim.bullet.plant:BulletPlant",
+            "fast = alight_sim.plants:fast",
+            "pybullet = alight_sim.plants:pybullet",
         ],
-        "alight.tasks": ["nav = alight.tasks.nav.task:NavTask"],
-        "alight.environments": ["nav = alight_sim.nav.environment:NavEnvironment"],
+        "alight.tasks": [
+            "nav = alight.tasks.nav.task:NavTask",
+            "swarm = alight.tasks.swarm.task:SwarmTask",
+        ],
+        "alight.environments": [
+            "nav = alight_sim.nav.environment:NavEnvironment",
+            "swarm = alight_sim.swarm.environment:SwarmEnvironment",
+        ],
     },
 )

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from alight.geometry import Array
 
 
@@ -20,10 +22,15 @@ class BatchStep(NamedTuple):
     truncated: Array
     """(n,) bool: the episode was cut short, and its future still has value."""
 
+    @classmethod
+    def zeros(cls, size: int, inputs: int, privileged: int) -> "BatchStep":
+        numbers = (np.zeros(shape, np.float32) for shape in ((size, inputs), (size, privileged), size))
+        return cls._make([*numbers, np.zeros(size, bool), np.zeros(size, bool)])
+
 
 class BatchEnvironment(Protocol):
-    """Built as `Environment(task, robot, size, seed)`. It resets episodes and runs its own
-    curriculum."""
+    """Built as `Environment(task, robot, size, seed, **options)`. It resets episodes and runs its
+    own curriculum."""
 
     @property
     def current(self) -> BatchStep:

@@ -72,6 +72,17 @@ def read_yaml(path: Path, what: str) -> dict[str, Any]:
     return document
 
 
+def check_format(values: dict[str, Any], newest: int, source: str) -> dict[str, Any]:
+    """The values with `format` as a number, unless they are from a later alight."""
+    if not str(values.get("format")).isdecimal():
+        return values
+    if (version := int(values["format"])) > newest:
+        raise AlightError(
+            f"{source} has format {version}, and this alight reads up to {newest}: upgrade alight"
+        )
+    return values | {"format": version}
+
+
 def make_folder(path: Path) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)

@@ -44,29 +44,29 @@ def stamp_of(message: Message) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
 
 
-def _vector(values: Vector3 | Quaternion) -> Fields:
+def vector_fields(values: Vector3 | Quaternion) -> Fields:
     return dict(zip("xyzw", map(float, values), strict=False))
 
 
-def _xyz(vector: Message) -> Vector3:
+def xyz_of(vector: Message) -> Vector3:
     return vector.x, vector.y, vector.z
 
 
-def _xyzw(rotation: Message) -> Quaternion:
+def xyzw_of(rotation: Message) -> Quaternion:
     return rotation.x, rotation.y, rotation.z, rotation.w
 
 
 def _pose_fields(position: Vector3, orientation: Quaternion) -> Fields:
-    return {"position": _vector(position), "orientation": _vector(orientation)}
+    return {"position": vector_fields(position), "orientation": vector_fields(orientation)}
 
 
 def pose_of(position: Message, orientation: Message) -> Pose:
-    return Pose(position.x, position.y, yaw_of(_xyzw(orientation)))
+    return Pose(position.x, position.y, yaw_of(xyzw_of(orientation)))
 
 
 def twist_fields(command: Command) -> Fields:
     linear, angular = (command.forward, command.left, command.up), (0.0, 0.0, command.turn)
-    return {"linear": _vector(linear), "angular": _vector(angular)}
+    return {"linear": vector_fields(linear), "angular": vector_fields(angular)}
 
 
 def stamped_twist_fields(command: Command, stamp: float) -> Fields:
@@ -97,7 +97,7 @@ def scan_of(message: Message) -> Scan:
 
 
 def odometry_fields(odometry: Odometry) -> Fields:
-    twist = {"linear": _vector(odometry.linear), "angular": _vector(odometry.angular)}
+    twist = {"linear": vector_fields(odometry.linear), "angular": vector_fields(odometry.angular)}
     return {
         "header": header(odometry.stamp, odometry.frame),
         "child_frame_id": BASE_FRAME,
@@ -108,7 +108,7 @@ def odometry_fields(odometry: Odometry) -> Fields:
 
 def odometry_of(message: Message) -> Odometry:
     pose, twist = message.pose.pose, message.twist.twist
-    vectors = _xyz(pose.position), _xyzw(pose.orientation), _xyz(twist.linear), _xyz(twist.angular)
+    vectors = xyz_of(pose.position), xyzw_of(pose.orientation), xyz_of(twist.linear), xyz_of(twist.angular)
     return Odometry(stamp_of(message), *vectors, message.header.frame_id)
 
 
@@ -143,7 +143,7 @@ def reading_fields(readings: Readings) -> dict[str, Fields]:
 def transform_fields(
     stamp: float, parent: str, child: str, at: Vector3, turned: Quaternion
 ) -> Fields:
-    transform = {"translation": _vector(at), "rotation": _vector(turned)}
+    transform = {"translation": vector_fields(at), "rotation": vector_fields(turned)}
     return {"header": header(stamp, parent), "child_frame_id": child, "transform": transform}
 
 

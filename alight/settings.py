@@ -45,7 +45,9 @@ def _describe(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
 def _keys_at(model: Any, location: tuple[int | str, ...]) -> list[str]:
     for part in location:
         if isinstance(part, str):
+            if part not in model.model_fields:
+                continue  # The tag of a union.
             annotation = model.model_fields[part].annotation
             candidates = (annotation, *get_args(annotation))
-            model = next(each for each in candidates if hasattr(each, "model_fields"))
+            model = next((each for each in candidates if hasattr(each, "model_fields")), model)
     return list(model.model_fields)

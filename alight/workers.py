@@ -4,11 +4,19 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 import cv2
+
+from alight.progress import progress_bar
+
+Result = TypeVar("Result")
+_JOBS_PER_WORKER = 10  # Fewer are not worth the start of a process.
+_work: list[Callable[[int], Any]] = []
+"""In a worker: what `map_on_cores` has it do."""
 
 
 def usable_cores() -> int:
@@ -24,6 +32,34 @@ def worker_pool(
     the locks of DDS's and OpenMP's threads."""
     context = multiprocessing.get_context("spawn")
     return ProcessPoolExecutor(workers, context, _begin, (prepare, arguments))
+
+
+def map_on_cores(
+    description: str, work: Callable[[int], Result], count: int, workers: int | None = None
+) -> list[Result]:
+    """`work` of each index, with a progress bar. Each worker gets one copy of `work`, which must
+    therefore be a module's function, a partial of one, or a method of an object that pickles."""
+    workers = workers or min(usable_cores(), count // _JOBS_PER_WORKER)
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress_bar(description, count))
+        jobs: Iterator[Result] = map(work, range(count))
+        if workers > 1:
+            pool = worker_pool(workers, _take_work, work)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            jobs = pool.map(_do_work, range(count), chunksize=2)
+        results = []
+        for result in jobs:
+            results.append(result)
+            bar.update()
+    return results
+
+
+def _take_work(work: Callable[[int], Any]) -> None:
+    _work.append(work)
+
+
+def _do_work(index: int) -> Any:
+    return _work[0](index)
 
 
 class LastingWorker(Executor):

@@ -1,7 +1,8 @@
 """Driving courses, on all cores."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,13 +12,10 @@ from alight.evaluation.courses import Course, Courses
 from alight.loop import Moment, drive
 from alight.piloting import Pilot
 from alight.plant import PlantSetup, Simulator, make_simulator
-from alight.progress import progress_bar
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot
 from alight.tasks.nav.outcome import Outcome
-from alight.workers import usable_cores, worker_pool
-
-_EPISODES_PER_WORKER = 10  # Fewer are not worth the start of a process.
+from alight.workers import map_on_cores
 
 
 class Result(NamedTuple):
@@ -89,36 +87,6 @@ class Judge:
 def evaluate(evaluation: Evaluation, workers: int | None = None) -> list[Result]:
     """One result a course. With several workers, `make_pilot` must be a module's function or a
     partial of one."""
-    count = len(evaluation.courses)
-    if workers is None:
-        workers = 1 if evaluation.window else min(usable_cores(), count // _EPISODES_PER_WORKER)
-    results = []
-    with progress_bar("evaluating", count) as bar:
-        for result in _results(evaluation, workers):
-            results.append(result)
-            bar.update()
-    return results
-
-
-def _results(evaluation: Evaluation, workers: int) -> Iterator[Result]:
-    indices = range(len(evaluation.courses))
-    if workers > 1:
-        with worker_pool(workers, _start_judge, evaluation) as pool:
-            yield from pool.map(_run_in_worker, indices, chunksize=2)
-        return
-    judge = Judge(evaluation)
-    try:
-        yield from map(judge.run, indices)
-    finally:
-        judge.close()
-
-
-_worker_judges: list[Judge] = []
-
-
-def _start_judge(evaluation: Evaluation) -> None:
-    _worker_judges.append(Judge(evaluation))
-
-
-def _run_in_worker(index: int) -> Result:
-    return _worker_judges[0].run(index)
+    workers = 1 if evaluation.window else workers
+    with closing(Judge(evaluation)) as judge:
+        return map_on_cores("evaluating", judge.run, len(evaluation.courses), workers)

@@ -7,16 +7,27 @@ from typing import Any, get_args
 
 from alight.evaluation.barn import barn_score
 from alight.evaluation.episodes import Result
+from alight.geometry import Array
 from alight.tasks.nav.outcome import Outcome
 
 _Z = 1.959964
 
 
-def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+def wilson_interval(successes: float, trials: float) -> tuple[float, float]:
     """The 95% interval of a share."""
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)
     spread = _Z * math.sqrt(successes * (1 - successes / trials) + _Z**2 / 4) / (trials + _Z**2)
     return round(max(centre - spread, 0.0), 4), round(min(centre + spread, 1.0), 4)
+
+
+def clustered_interval(successes: Array) -> tuple[float, float]:
+    """The 95% interval of a share of (episodes, robots) bool. It is Wilson's for as many
+    independent trials as would scatter this much, from one an episode to one a robot."""
+    episodes, share = len(successes), float(successes.mean())
+    scatter = float(successes.mean(axis=1).var()) / max(episodes - 1, 1)
+    trials = share * (1 - share) / scatter if scatter > 0 else episodes
+    trials = min(max(trials, episodes), successes.size)
+    return wilson_interval(share * trials, trials)
 
 
 def summarise(results: Sequence[Result], barn_rules: bool = False) -> dict[str, Any]:

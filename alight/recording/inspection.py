@@ -19,6 +19,11 @@ def _files_of(folder: Path) -> list[Path]:
     return paths
 
 
+def _robots(status: dict[str, Any]) -> list[dict[str, Any]]:
+    """The status of each drone of a swarm, or of the one robot."""
+    return list(status["drones"].values()) if "drones" in status else [status]
+
+
 def describe_recording(folder: Path) -> dict[str, Any]:
     topics: Counter[str] = Counter()
     unfinished = []
@@ -33,12 +38,13 @@ def describe_recording(folder: Path) -> dict[str, Any]:
     versions, last = set(), None
     with closing(RecordingReader(folder)) as reader:
         for step in reader.steps():
-            driver = step.status["driver"]
             if last is not None and last.part == step.part:
                 before = last.status["driver"]
                 seconds[before] = seconds.get(before, 0.0) + max(step.time - last.time, 0.0)
-                counts["takeovers"] += driver == "operator" and before in ("policy", "recovery")
-            counts[step.status["event"]] += 1
+                for was, now in zip(_robots(last.status), _robots(step.status), strict=True):
+                    was_alone = was["driver"] in ("policy", "recovery")
+                    counts["takeovers"] += was_alone and now["driver"] == "operator"
+            counts.update(each["event"] for each in _robots(step.status))
             versions.add(step.status["policy_version"])
             last = step
     return {

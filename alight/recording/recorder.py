@@ -16,7 +16,8 @@ from alight.piloting import Decision, OperatorInput
 from alight.readings import Readings
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry
-from alight.robots import Robot
+from alight.recording.steps import Messages
+from alight.robots import AnyRobot
 from alight.tasks.task import Task
 
 _FLUSH_SECONDS = 0.25
@@ -24,14 +25,14 @@ _MOST_WAITING_STEPS = 20_000
 
 _log = logging.getLogger(__name__)
 
-Step = tuple[float, Readings, OperatorInput, Decision]
+Step = tuple[float, Messages]
 
 
 class Recorder:
     """Adds a file to a recording's folder. A thread does the writing; if the disk fails or falls
     far behind, steps are dropped and `problem` says so."""
 
-    def __init__(self, folder: Path, robot: Robot, task: Task) -> None:
+    def __init__(self, folder: Path, robot: AnyRobot, task: Task) -> None:
         self.folder = make_folder(folder)
         self.problem = ""
         if (folder / "metadata.yaml").exists() and not any(folder.glob("part_*.mcap")):
@@ -54,11 +55,10 @@ class Recorder:
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
         self._thread.start()
 
-    def record(
-        self, stamp: float, readings: Readings, operator: OperatorInput, decision: Decision
-    ) -> None:
+    def record(self, stamp: float, step: Messages) -> None:
+        """`step` is a generator, so that its messages too are made by the writing thread."""
         try:
-            self._steps.put_nowait((stamp, readings, operator, decision))
+            self._steps.put_nowait((stamp, step))
         except queue.Full:
             self.problem = "the disk is too slow: steps were dropped"
 
@@ -91,32 +91,7 @@ class Recorder:
             if step is None:
                 return False
             nanoseconds = round(step[0] * 1e9)
-            for topic, type_name, fields in _messages(*step):
+            for topic, type_name, fields in step[1]:
                 data = cdr.serialise(type_name, fields)
                 self._file.write(Entry(f"/{topic}", type_name, nanoseconds, data))
         return True
-
-
-def _messages(
-    stamp: float, readings: Readings, operator: OperatorInput, decision: Decision
-) -> Iterator[tuple[str, str, messages.Fields]]:
-    """Topic, type and fields. `status` comes last, and so tells a reader that the step is whole."""
-    for topic, fields in messages.reading_fields(readings).items():
-        yield topic, messages.READING_TYPES[topic], fields
-    commands = {
-        "cmd_vel_teleop": operator.teleop,
-        "cmd_vel_policy": decision.proposed,
-        "cmd_vel": decision.command,
-    }
-    for topic, command in commands.items():
-        if command is not None:
-            yield topic, messages.TWIST_STAMPED, messages.stamped_twist_fields(command, stamp)
-    for topic, type_name, value in (
-        ("estop", messages.BOOL, operator.estop),
-        ("mark", messages.STRING, operator.mark),
-        ("observation", messages.FLOATS, decision.observation),
-        ("action", messages.FLOATS, decision.action),
-        ("status", messages.STRING, json.dumps(decision.status())),
-    ):
-        if value is not None:
-            yield topic, type_name, {"data": value}

@@ -1,6 +1,16 @@
 """Robots: presets, and users' YAML descriptions."""
 
-from alight.robots.description import Footprint, Lidar, Robot
-from alight.robots.loading import load_robot, preset_names
+from alight.robots.ground import Footprint, Lidar, Robot
+from alight.robots.loading import AnyRobot, load_robot, of_family, preset_names
+from alight.robots.quadrotor import Quadrotor
 
-__all__ = ["Footprint", "Lidar", "Robot", "load_robot", "preset_names"]
+__all__ = [
+    "AnyRobot",
+    "Footprint",
+    "Lidar",
+    "Quadrotor",
+    "Robot",
+    "load_robot",
+    "of_family",
+    "preset_names",
+]

@@ -1,24 +1,48 @@
 """Finding and reading robot files."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
 
 from alight.errors import AlightError, suggest
-from alight.files import read_yaml
-from alight.robots.description import FORMAT, Robot
+from alight.files import check_format, read_yaml
+from alight.robots.ground import Robot
+from alight.robots.quadrotor import Quadrotor
 from alight.settings import validate
 
+FORMAT = 1
+AnyRobot = Annotated[Robot | Quadrotor, Field(discriminator="family")]
+Family = TypeVar("Family", Robot, Quadrotor)
+
 _PRESETS = Path(__file__).parent / "presets"
+_FAMILIES: dict[str, type[Robot | Quadrotor]] = {"ground": Robot, "quadrotor": Quadrotor}
 
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
 
 
-def load_robot(name: str | Path) -> Robot:
+def load_robot(name: str | Path) -> AnyRobot:
     """A preset by its name, or a YAML file by its path."""
     path = _locate(str(name), Path())
-    return validate(Robot, {"name": path.stem} | _read(path, ()), f"robot file {path}")
+    return robot_from({"name": path.stem} | _read(path, ()), f"robot file {path}")
+
+
+def robot_from(values: dict[str, Any], source: str) -> AnyRobot:
+    family = str(values.get("family", "quadrotor" if "motors" in values else "ground")).lower()
+    if family not in _FAMILIES:
+        raise AlightError(f"{source}: unknown family '{family}': {suggest(family, _FAMILIES)}")
+    return validate(_FAMILIES[family], values | {"family": family}, source)
+
+
+def of_family(robot: AnyRobot, family: type[Family]) -> Family:
+    """The same robot, or an error if it is of the other family."""
+    if isinstance(robot, family):
+        return robot
+    if isinstance(robot, Quadrotor):
+        raise AlightError(f"{robot.name} is a quadrotor, and nav needs a ground robot. Use swarm")
+    raise AlightError(f"{robot.name} is a ground robot, and swarm needs a quadrotor. Use nav")
 
 
 def _locate(name: str, folder: Path) -> Path:
@@ -35,14 +59,7 @@ def _locate(name: str, folder: Path) -> Path:
 def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise AlightError(f"robot file {path} extends itself: remove one `extends`")
-    values = read_yaml(path, "robot file")
-    if str(values.get("format")).isdecimal():
-        values["format"] = int(values["format"])
-    if isinstance(values.get("format"), int) and values["format"] > FORMAT:
-        raise AlightError(
-            f"robot file {path} has format {values['format']}, and this alight reads up to "
-            f"{FORMAT}: upgrade alight"
-        )
+    values = check_format(read_yaml(path, "robot file"), FORMAT, f"robot file {path}")
     if "extends" not in values:
         return values
     base = _read(_locate(str(values.pop("extends")), path.parent), (*extended_by, path.resolve()))

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from alight.geometry import Vector3
 from alight.readings import BASE_FRAME, LIDAR_FRAME
-from alight.robots.description import Robot
+from alight.robots.ground import Robot
 
 _WHEELS_SHARE = 0.1  # Of the robot's mass.
 _FRONT_CASTER_LIFT = 0.0005

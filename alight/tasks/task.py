@@ -7,7 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from alight import registry
 from alight.geometry import Array
-from alight.robots import Robot
+from alight.robots import AnyRobot
 from alight.settings import Settings
 
 
@@ -22,6 +22,8 @@ class Input(Settings):
     offset: float = 0.0
     """A network is fed (value - offset) / scale; that step is part of its ONNX graph."""
     scale: PositiveFloat = 1.0
+    members: PositiveInt = 1
+    """Above 1, it is a set of so many rows of equal length, whose order means nothing."""
 
 
 class Output(Settings):
@@ -56,11 +58,11 @@ class Task(Protocol):
     def headway(self, observation: Array) -> float:
         """How fast the robot is getting on, by its own readings: 1 at best, negative if away."""
 
-    def misfits(self, trained_on: Robot) -> list[str]:
+    def misfits(self, trained_on: AnyRobot) -> list[str]:
         """Each difference that rules out, on this task's robot, a policy trained on another."""
 
 
-def make_task(name: str, robot: Robot, settings: Mapping[str, Any] | None = None) -> Task:
+def make_task(name: str, robot: AnyRobot, settings: Mapping[str, Any] | None = None) -> Task:
     task: Task = registry.load("task", name)(robot, settings)
     return task
 

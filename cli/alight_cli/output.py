@@ -10,6 +10,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 seed_option = click.option("--seed", type=click.IntRange(0, (1 << 31) - 1), default=0)
 
 
+def given_options(context: click.Context) -> set[str]:
+    """The names of those that the user typed."""
+    default = click.core.ParameterSource.DEFAULT
+    return {name for name in context.params if context.get_parameter_source(name) != default}
+
+
 def report(figures: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(figures))

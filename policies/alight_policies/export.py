@@ -10,11 +10,13 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from alight.geometry import Array
-from alight_policies.networks import Normaliser
+from alight_policies.networks import Normaliser, SetActor, SetEncoder
 from alight_policies.runtime.metadata import ACTION, METADATA_KEY, OBSERVATION, Metadata, Sample
 from alight_policies.runtime.policy import Policy
 
 _OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
+Operand = str | float | Tensor | list[int]
+"""A value's name, a constant, or constant indices."""
 
 
 class Graph:
@@ -33,7 +35,7 @@ class Graph:
                 for names in (node.input, node.output):
                     names[:] = [self.base_action if name == ACTION else name for name in names]
 
-    def apply(self, operator: str, *inputs: str | float | Tensor, **attributes: int) -> str:
+    def apply(self, operator: str, *inputs: Operand, **attributes: int | list[int]) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = f"{self._prefix}{operator}{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [output], output, **attributes))  # type: ignore[arg-type]
@@ -42,7 +44,9 @@ class Graph:
     def normalised(self, normaliser: Normaliser) -> str:
         return self.apply("Mul", self.apply("Sub", OBSERVATION, normaliser.offset), normaliser.gain)
 
-    def through(self, layers: nn.Sequential, value: str) -> str:
+    def through(self, layers: nn.Sequential | SetActor, value: str) -> str:
+        if isinstance(layers, SetActor):
+            return self.through(layers.trunk, self._encoded(layers, value))
         for layer in layers:
             if isinstance(layer, nn.Linear):
                 value = self.apply("Gemm", value, layer.weight, layer.bias, transB=1)
@@ -70,10 +74,29 @@ class Graph:
         helper.set_model_props(model, {METADATA_KEY: metadata.model_dump_json()})
         return Policy(model.SerializeToString(), "just exported")
 
-    def _constant(self, value: float | Tensor) -> str:
+    def _encoded(self, actor: SetActor, seen: str) -> str:
+        plain = self.apply("Slice", seen, [0], [actor.plain], [1])
+        parts, start = [plain], actor.plain
+        for described, encoder in zip(actor.sets, actor.encoders, strict=True):
+            assert isinstance(encoder, SetEncoder)
+            members = self.apply("Slice", seen, [start], [start := start + described.size], [1])
+            members = self.apply("Reshape", members, [0, described.members, -1])
+            embedded = self.apply("MatMul", members, encoder.embed.weight.T)
+            embedded = self.apply("Relu", self.apply("Add", embedded, encoder.embed.bias))
+            if encoder.query is None:
+                parts.append(self.apply("ReduceMean", embedded, axes=[1], keepdims=0))
+                continue
+            query = self.apply("Unsqueeze", self.through(nn.Sequential(encoder.query), plain), [1])
+            scores = self.apply("ReduceSum", self.apply("Mul", embedded, query), [2])
+            weighted = self.apply("Mul", embedded, self.apply("Softmax", scores, axis=1))
+            parts.append(self.apply("ReduceSum", weighted, [1], keepdims=0))
+        return self.apply("Concat", *parts, axis=1)
+
+    def _constant(self, value: float | Tensor | list[int]) -> str:
         array = value.detach().cpu().numpy() if isinstance(value, Tensor) else np.array(value)
         name = f"{self._prefix}constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(array.astype(np.float32), name))
+        kind = np.int64 if isinstance(value, list) else np.float32
+        self._constants.append(numpy_helper.from_array(array.astype(kind), name))
         return name
 
 

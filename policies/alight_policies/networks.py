@@ -37,3 +37,50 @@ def perceptron(sizes: Sequence[int], last_gain: float, layer_norm: bool = False)
         if not is_last:
             layers += [nn.LayerNorm(outputs)] * layer_norm + [nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)
+
+
+class SetEncoder(nn.Module):
+    """Pools the embeddings of a set's members, so that their order and number do not matter: by
+    their mean (deep sets), or weighted by how well each answers a query (attention)."""
+
+    def __init__(self, member_size: int, context: int, width: int, attends: bool) -> None:
+        super().__init__()
+        self.embed = nn.Linear(member_size, width)
+        self.query = nn.Linear(context, width) if attends else None
+        nn.init.orthogonal_(self.embed.weight, 2**0.5)
+        nn.init.zeros_(self.embed.bias)
+        if self.query is not None:
+            self.query.weight.data *= 0.1
+            nn.init.constant_(self.query.bias, 0.2)  # At first, to what is nearest.
+
+    def forward(self, members: Tensor, context: Tensor) -> Tensor:
+        """From (members, batch, member_size) and (batch, context) to (batch, width). Members come
+        first because torch reduces over the outermost axis several times faster."""
+        embedded = self.embed(members).relu_()
+        if self.query is None:
+            return embedded.mean(0)
+        weights = (embedded * self.query(context)).sum(2, keepdim=True).softmax(0)
+        return (embedded * weights).sum(0)
+
+
+class SetActor(nn.Module):
+    """A perceptron on the plain inputs, and on one encoding of each set. Sets come last."""
+
+    def __init__(
+        self, inputs: Sequence[Input], sizes: Sequence[int], width: int, attends: bool
+    ) -> None:
+        super().__init__()
+        self.sets = [each for each in inputs if each.members > 1]
+        self.plain = sum(each.size for each in inputs[: -len(self.sets)])
+        self.encoders = nn.ModuleList(
+            SetEncoder(each.size // each.members, self.plain, width, attends) for each in self.sets
+        )
+        self.trunk = perceptron([self.plain + width * len(self.sets), *sizes], 0.01)
+
+    def forward(self, seen: Tensor) -> Tensor:
+        plain, *sets = seen.split([self.plain, *(each.size for each in self.sets)], dim=1)
+        encoded = (
+            encoder(values.unflatten(1, (each.members, -1)).transpose(0, 1).contiguous(), plain)
+            for encoder, each, values in zip(self.encoders, self.sets, sets, strict=True)
+        )
+        return self.trunk(torch.cat([plain, *encoded], dim=1))

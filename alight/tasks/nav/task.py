@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from alight.geometry import Array, wrap_angle
 from alight.readings import BASE_FRAME, Command
-from alight.robots import Robot
+from alight.robots import AnyRobot, Robot, of_family
 from alight.scan import Beams, sector_clearances
 from alight.settings import Settings, validate
 from alight.tasks.task import Input, Output, input_slices
@@ -52,13 +52,13 @@ class NavTask:
 
     name = "nav"
 
-    def __init__(self, robot: Robot, settings: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, robot: AnyRobot, settings: Mapping[str, Any] | None = None) -> None:
+        self.robot = robot = of_family(robot, Robot)
         self.settings = (
             NavSettings.for_robot(robot)
             if settings is None
             else validate(NavSettings, settings, "the nav task's settings")
         )
-        self.robot = robot
         self.control_rate = self.settings.control_rate
         self.lookaheads = np.array(self.settings.lookaheads)
         self.ramps = np.array(self.settings.accelerations) / self.control_rate
@@ -72,8 +72,8 @@ class NavTask:
         self._middle = np.array([(slowest + fastest) / 2, 0.0])
         self._reach = np.array([(fastest - slowest) / 2, turn_rate])
 
-    def misfits(self, trained_on: Robot) -> list[str]:
-        here, there = _fit_measures(self.robot), _fit_measures(trained_on)
+    def misfits(self, trained_on: AnyRobot) -> list[str]:
+        here, there = _fit_measures(self.robot), _fit_measures(of_family(trained_on, Robot))
         misfits = [
             f"its {name} is {value:.3g} {unit}, and the policy's {there[name][0]:.3g}"
             for name, (value, unit, tolerance) in here.items()

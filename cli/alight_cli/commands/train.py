@@ -1,19 +1,35 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, seed_option
+from alight_cli.output import given_options, json_option, report, seed_option
 
-_DEFAULT_MINUTES = 3.0
+_DEFAULT_MINUTES = {"swarm": 10.0}
+_DEFAULT_ROBOTS = {"swarm": "crazyflie"}
+_SWARM_OPTIONS = ("action", "encoder", "replay")
 
 
 @click.command("train")
 @click.argument("task")
-@click.option("--robot", default="turtlebot3", help="A preset or a YAML file.")
-@click.option("--minutes", type=float, help="Wall time, set-up included.  [default: 3]")
+@click.option("--robot", help="A preset or a YAML file.  [default: turtlebot3, or crazyflie]")
+@click.option("--minutes", type=float, help="Wall time, set-up included.  [default: 3, or 10]")
 @click.option("--steps", type=int, help="Instead of minutes: a run that repeats exactly.")
 @seed_option
+@click.option(
+    "--action",
+    type=click.Choice(["velocity", "rotor"]),
+    default="velocity",
+    help="For swarm: setpoints to send over the radio, or thrusts for running on board.",
+)
+@click.option(
+    "--encoder",
+    type=click.Choice(["attention", "deep_sets"]),
+    default="attention",
+    help="For swarm: how neighbours and obstacles are pooled.",
+)
+@click.option("--replay/--no-replay", default=True, help="For swarm: practise past collisions.")
 @click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
 @click.option("--device", default="cpu", help="Where torch keeps the networks, such as cuda.")
 @click.option("--resume", is_flag=True, help="Carry on with the interrupted run in --out.")
@@ -22,26 +38,38 @@ _DEFAULT_MINUTES = 3.0
 def command(
     context: click.Context,
     task: str,
-    robot: str,
+    robot: str | None,
     minutes: float | None,
     steps: int | None,
     seed: int,
+    action: str,
+    encoder: str,
+    replay: bool,
     out: Path | None,
     device: str,
     resume: bool,
     as_json: bool,
 ) -> None:
-    """Train a policy for TASK (nav) from nothing, and write DIR/policy.onnx."""
+    """Train a policy for TASK (nav or swarm) from nothing, and write DIR/policy.onnx."""
     from alight import registry
     from alight.files import new_run_folder
     from alight.robots import load_robot
     from alight.settings import validate
-    from alight_policies.training.settings import TrainingRun
+    from alight.tasks.task import make_task
+    from alight_policies.training.settings import SWARM_RECIPES, TrainingRun
 
     registry.load("task", task)
+    given = given_options(context)
     if minutes is None and steps is None:
-        minutes = _DEFAULT_MINUTES
-    values = {"robot": load_robot(robot), "seed": seed, "minutes": minutes, "steps": steps}
+        minutes = _DEFAULT_MINUTES.get(task, 3.0)
+    described = load_robot(robot or _DEFAULT_ROBOTS.get(task, "turtlebot3"))
+    make_task(task, described)
+    values: dict[str, Any] = {"robot": described, "seed": seed, "minutes": minutes, "steps": steps}
+    if task == "swarm":
+        values["task_settings"], values["environment"] = {"action": action}, {"replay": replay}
+        values["ppo"] = SWARM_RECIPES[action].model_copy(update={"encoder": encoder})
+    elif misplaced := given.intersection(_SWARM_OPTIONS):
+        raise AlightError(f"--{min(misplaced)} is for the swarm task. Leave it out")
     run = validate(TrainingRun, {"task": task, **values}, "alight train")
 
     from alight_policies.training.run import interrupted_run, train
@@ -49,10 +77,11 @@ def command(
     if resume:
         if out is None:
             raise AlightError("--resume needs the run's folder: give --out")
-        run = interrupted_run(out)
-        for name, value in values.items():
-            is_given = context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT
-            if is_given and value != getattr(run, name):
+        asked, run = run.options, interrupted_run(out)
+        if run.task != task:
+            raise AlightError(f"the run in {out} is of task {run.task}. Name that")
+        for name in given.intersection(asked):
+            if asked[name] != run.options[name]:
                 raise AlightError(f"the run in {out} has another --{name}. Leave it out")
     folder = out or new_run_folder(f"train-{task}")
     report(train(run, registry.load("environment", run.task), folder, device, resume), as_json)

@@ -12,17 +12,21 @@ OPERATOR_TIMEOUT = 0.35
 
 
 class Authority:
-    def __init__(self) -> None:
+    def __init__(self, flies: bool = False) -> None:
+        self._flies = flies
         self.is_started = False
         self.is_taken_over = False
         self._why_stopped = WAITING
         self._estop_is_held = False
         self._teleop, self._heard_at = STOP, -math.inf
 
-    def start(self) -> None:
-        """Also ends a takeover, and clears an emergency stop that has been let go."""
+    def check_start(self) -> None:
         if self._estop_is_held:
             raise AlightError("the emergency stop is held: publish false on estop, then start")
+
+    def start(self) -> None:
+        """Also ends a takeover, and clears an emergency stop that has been let go."""
+        self.check_start()
         self.is_started, self.is_taken_over = True, False
 
     def stop(self, why: str = WAITING) -> None:
@@ -38,7 +42,7 @@ class Authority:
             self.is_taken_over = False
         # Teleop nodes stream zeros when idle, so zeros take nothing over.
         if self.is_started and operator.teleop is not None:
-            wanted = Command(operator.teleop.forward, operator.teleop.turn)
+            wanted = operator.teleop if self._flies else Command(*operator.teleop[:2])
             self.is_taken_over |= wanted != STOP
             self._teleop, self._heard_at = wanted if wanted.is_finite else STOP, now
 

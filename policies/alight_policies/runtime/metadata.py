@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from alight.robots import Robot
+from alight.robots import AnyRobot
 from alight.settings import Settings
 from alight.tasks.task import Input, Output
 
@@ -41,7 +41,7 @@ class Metadata(Settings):
     format: Literal[1] = 1
     task: str
     task_settings: dict[str, Any]
-    robot: Robot
+    robot: AnyRobot
     control_rate: PositiveFloat
     inputs: tuple[Input, ...]
     training_ranges: dict[str, Range]

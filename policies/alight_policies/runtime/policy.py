@@ -10,7 +10,7 @@ import onnxruntime
 from alight.errors import AlightError, suggest
 from alight.files import MEBIBYTE, read_bytes
 from alight.geometry import Array
-from alight.robots import Robot
+from alight.robots import AnyRobot
 from alight.settings import validate
 from alight.tasks.task import Task, make_task
 from alight_policies.runtime.metadata import ACTION, FORMAT, METADATA_KEY, OBSERVATION, Metadata
@@ -56,8 +56,13 @@ class Policy:
         actions: Array = self._session.run([ACTION], {OBSERVATION: observations})[0]
         return actions
 
-    def task_on(self, robot: Robot) -> Task:
+    def task_on(self, robot: AnyRobot) -> Task:
         """The policy's task on a robot; refuses a robot that the policy does not fit."""
+        if robot.family != self.metadata.robot.family:
+            raise self._refusal(
+                f"is for task {self.metadata.task} on {self.metadata.robot.name}, and {robot.name} "
+                "is of another family. Choose another policy or robot"
+            )
         task = make_task(self.metadata.task, robot, self.metadata.task_settings)
         if misfits := task.misfits(self.metadata.robot):
             raise self._refusal(

@@ -12,7 +12,7 @@ from alight.environment import BatchEnvironment
 from alight.geometry import Array
 from alight.tasks.task import Input
 from alight_policies.checkpoint import restore_torch_state, torch_state
-from alight_policies.networks import Normaliser, perceptron
+from alight_policies.networks import Normaliser, SetActor, perceptron
 from alight_policies.training.settings import PpoSettings
 
 
@@ -43,8 +43,8 @@ class Ppo:
         seen = self._observed + environment.current.privileged.shape[1]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.actor = perceptron([self._observed, *settings.hidden, outputs], 0.01).to(device)
-            self._critic = perceptron([seen, *settings.hidden, 1], 1.0).to(device)
+            self.actor = _actor(inputs, outputs, settings).to(device)
+            self._critic = perceptron([seen, *settings.critic_hidden, 1], 1.0).to(device)
         self.normaliser = Normaliser(inputs).to(device)
         self._optimiser = torch.optim.Adam(
             [*self.actor.parameters(), *self._critic.parameters()], fused=True
@@ -145,6 +145,13 @@ class Ppo:
         self._random.set_state(torch.from_numpy(arrays["random"]))
         for key, live in self._live_arrays().items():
             live[...] = arrays[key]
+
+
+def _actor(inputs: Sequence[Input], outputs: int, settings: PpoSettings) -> nn.Sequential | SetActor:
+    sizes = [*settings.hidden, outputs]
+    if any(each.members > 1 for each in inputs):
+        return SetActor(inputs, sizes, settings.encoding, settings.encoder == "attention")
+    return perceptron([sum(each.size for each in inputs), *sizes], 0.01)
 
 
 def advantages(

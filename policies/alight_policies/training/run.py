@@ -12,7 +12,6 @@ from alight.environment import BatchEnvironment
 from alight.errors import AlightError
 from alight.files import make_folder, write_whole
 from alight.progress import progress_bar
-from alight.robots import Robot
 from alight.settings import validate
 from alight.tasks.task import Task, input_slices, make_task
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
@@ -25,7 +24,7 @@ from alight_policies.training.settings import TrainingRun
 POLICY_FILE, CHECKPOINT_FILE = "policy.onnx", "checkpoint.npz"
 _SAMPLES = 4
 
-EnvironmentFactory = Callable[[Task, Robot, int, int], BatchEnvironment]
+EnvironmentFactory = Callable[..., BatchEnvironment]
 
 
 def interrupted_run(folder: Path) -> TrainingRun:
@@ -46,11 +45,11 @@ def train(
     Minutes count from this call, so they include generating worlds and compiling.
     """
     began = time.monotonic()
-    torch_device, task = _check_device(device), make_task(run.task, run.robot)
+    torch_device, task = _check_device(device), make_task(run.task, run.robot, run.task_settings)
     if not resume and any((folder / name).exists() for name in (CHECKPOINT_FILE, POLICY_FILE)):
         raise AlightError(f"{folder} already holds a run. Choose another --out, or add --resume")
     make_folder(folder)
-    environment = make_environment(task, run.robot, run.ppo.robots, run.seed)
+    environment = make_environment(task, run.robot, run.ppo.robots, run.seed, **run.environment)
     ppo = Ppo(environment, task.inputs, len(task.outputs), run.ppo, run.seed, torch_device)
     steps, progress, earlier_seconds = 0, 0.0, 0.0
     if resume:

@@ -1,10 +1,10 @@
 """What a training run is. Importing this needs no torch."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from alight.robots import Robot
+from alight.robots import AnyRobot
 from alight.settings import Settings
 
 
@@ -16,6 +16,11 @@ class PpoSettings(Settings):
     epochs: int = 2
     minibatches: int = 16
     hidden: tuple[int, ...] = (64, 64)
+    critic_hidden: tuple[int, ...] = (64, 64)
+    encoder: Literal["attention", "deep_sets"] = "attention"
+    """Of inputs that are sets..."""
+    encoding: int = 24
+    """...and its width."""
     learning_rate: float = 2e-3
     """At the start; it falls linearly to zero."""
     discount: float = 0.98
@@ -29,12 +34,27 @@ class PpoSettings(Settings):
     """On mean actions beyond [-1, 1], where the clipped action would give no gradient."""
 
 
+_SWARM = PpoSettings(robots=2048, epochs=1, minibatches=32, hidden=(96, 64), critic_hidden=(96, 64))
+SWARM_RECIPES = {
+    "rotor": _SWARM.model_copy(
+        update={"discount": 0.99, "trace_decay": 0.92, "first_noise": 0.3, "last_noise": 0.08}
+    ),
+    "velocity": _SWARM.model_copy(
+        update={"discount": 0.97, "trace_decay": 0.85, "first_noise": 0.3, "last_noise": 0.05}
+    ),
+}
+"""By action level. A fresh sample costs far less than a pass over an old one, hence one epoch."""
+
+
 class TrainingRun(Settings):
     """What to train. A run of so many `steps` repeats exactly; one of `minutes` gets as far as
     the machine allows."""
 
     task: str
-    robot: Robot
+    robot: AnyRobot
+    task_settings: dict[str, Any] | None = None
+    environment: dict[str, Any] = Field(default_factory=dict)
+    """Options of the task's batch environment."""
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     minutes: PositiveFloat | None = None
     steps: PositiveInt | None = None
@@ -48,6 +68,21 @@ class TrainingRun(Settings):
         return self
 
     @property
+    def options(self) -> dict[str, Any]:
+        """The value of each option of `alight train` that shapes the run."""
+        return {
+            **{name: getattr(self, name) for name in ("robot", "minutes", "steps", "seed")},
+            "action": (self.task_settings or {}).get("action"),
+            "encoder": self.ppo.encoder,
+            "replay": self.environment.get("replay", True),
+        }
+
+    @property
     def command(self) -> str:
+        options = self.options
+        words = [f"alight train {self.task} --robot {self.robot.name}"]
+        words += [f"--action {options['action']}"] * bool(options["action"])
+        words += ["--encoder deep_sets"] * (options["encoder"] == "deep_sets")
+        words += ["--no-replay"] * (not options["replay"])
         length = f"--steps {self.steps}" if self.steps else f"--minutes {self.minutes:g}"
-        return f"alight train {self.task} --robot {self.robot.name} {length} --seed {self.seed}"
+        return " ".join([*words, length, f"--seed {self.seed}"])

@@ -17,6 +17,13 @@ def message_class(type_name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
+@cache
+def _element_class(owner: Any, field: str) -> Any:
+    """Of a field whose type reads "sequence<geometry_msgs/Twist>"."""
+    element = owner.get_fields_and_field_types()[field].removeprefix("sequence<").removesuffix(">")
+    return message_class(element.replace("/", "/msg/"))
+
+
 def to_message(type_name: str, fields: Fields) -> Message:
     return _fill(message_class(type_name)(), fields)
 
@@ -25,6 +32,9 @@ def _fill(message: Message, fields: Fields) -> Message:
     for name, value in fields.items():
         if isinstance(value, dict):
             _fill(getattr(message, name), value)
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            element = _element_class(type(message), name)
+            setattr(message, name, [_fill(element(), each) for each in value])
         elif isinstance(value, np.ndarray) and isinstance(getattr(message, name), array.array):
             # rclpy checks any other sequence element by element.
             setattr(message, name, array.array(value.dtype.char, value.tobytes()))

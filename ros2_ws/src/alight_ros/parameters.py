@@ -1,10 +1,15 @@
 """Each node's parameters. Importing this needs no ROS."""
 
+import json
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from alight.flight.plant import MOST_DRONES
+from alight.robots import AnyRobot, load_robot
+from alight.robots.loading import robot_from
 from alight.settings import Settings
+from alight.worlds.room import PUBLISHED_ROOM, parse_density
 
 
 def _switch_or_auto(value: object) -> object:
@@ -12,10 +17,27 @@ def _switch_or_auto(value: object) -> object:
     return {"true": True, "false": False, "auto": "auto"}.get(word, value)
 
 
+def _density_or_auto(value: object) -> object:
+    return "auto" if str(value).lower() == "auto" else parse_density(str(value))
+
+
 AutoSwitch = Annotated[Literal["auto", True, False], BeforeValidator(_switch_or_auto)]
 Stamped = AutoSwitch
 Pace = Literal["realtime", "lockstep"]
 Seed = Annotated[int, Field(ge=0, lt=1 << 31)]
+Drones = Annotated[int, Field(ge=1, le=MOST_DRONES)]
+Density = Annotated[Literal["auto"] | float, BeforeValidator(_density_or_auto)]
+
+
+def share_of_pillars(density: Density) -> float | None:
+    return None if density == "auto" else density
+
+
+def robot_named(parameter: str) -> AnyRobot:
+    """A preset, a YAML file, or the whole description as JSON."""
+    if parameter.startswith('{"'):
+        return robot_from(json.loads(parameter), "the parameter robot")
+    return load_robot(parameter)
 
 
 class Parameters(Settings):
@@ -26,7 +48,6 @@ class Parameters(Settings):
 class PlantParameters(Parameters):
     plant: str = "pybullet"
     robot: str = "turtlebot3"
-    """A preset, a YAML file, or the whole description as JSON."""
     world: str = "clutter"
     seed: Seed = 0
     pace: Pace = "realtime"
@@ -60,3 +81,36 @@ class LearnerParameters(Parameters):
 
 class GuardParameters(Parameters):
     stamped: Stamped = "auto"
+
+
+class _SwarmParameters(Parameters):
+    """A plant and its pilots build the same room from these."""
+
+    robot: str = "crazyflie"
+    drones: Drones = 8
+    world: str = PUBLISHED_ROOM
+    density: Density = "auto"
+    seed: Seed = 0
+    pace: Pace = "realtime"
+    stamped: Stamped = "auto"
+
+    @property
+    def share_of_pillars(self) -> float | None:
+        return share_of_pillars(self.density)
+
+
+class SwarmPlantParameters(_SwarmParameters):
+    plant: str = "pybullet"
+    period: Annotated[float, Field(ge=0.01, le=0.2)] = 0.04
+    """Simulated seconds between two steps."""
+    randomise: bool = False
+    window: bool = False
+
+
+class SwarmPilotParameters(_SwarmParameters):
+    policy: str = "swarm-velocity"
+    drone: str = ""
+    """The one that it flies; without one, all."""
+    autostart: bool = False
+    picks_goals: bool = False
+    record: str = ""

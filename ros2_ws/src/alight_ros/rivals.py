@@ -21,13 +21,13 @@ class RivalWatch:
     """Nav2 keeps publishers that it does not use, so the graph alone cannot tell. While there are
     other publishers this listens, and counts what it did not send itself."""
 
-    def __init__(self, node: Node, publisher: CommandPublisher) -> None:
+    def __init__(self, node: Node, publisher: CommandPublisher, patience: int = 1) -> None:
         self._node, self._publisher = node, publisher
         self._subscription: Any = None
         self._own: deque[Command] = deque(maxlen=50)
         self._heard_until = 0.0
         publisher.before_switch = self._stop_listening
-        every(node, 0.2, self._look)
+        every(node, 0.2 * patience, self._look)
 
     def note_sent(self, command: Command) -> None:
         if self._subscription is not None:

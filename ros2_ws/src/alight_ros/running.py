@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
@@ -50,10 +50,19 @@ def ros_session(
         rclpy.try_shutdown()
 
 
-def run_nodes(build: Callable[[ExitStack], Sequence[Node]], simulated: bool = False) -> None:
+def _events_executor() -> Any:
+    """The usual executor goes through all of a node's entities for each wait. Humble has no other."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def run_nodes(build: Callable[[ExitStack], Sequence[Node]], simulated: bool = False, many_topics: bool = False) -> None:
     """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked."""
     with exit_on_wrong_input(), ros_session(simulated) as stopping, ExitStack() as stack:
-        executor = SingleThreadedExecutor()
+        executor = _events_executor() if many_topics else SingleThreadedExecutor()
         for node in build(stack):
             executor.add_node(node)
         while not stopping.is_set():

@@ -1,5 +1,6 @@
 """TF, wherever tf2_msgs is installed; elsewhere these do nothing."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 from rclpy.node import Node
@@ -8,14 +9,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from alight import messages
 from alight.frames import FrameTree
 from alight.geometry import quaternion_of
-from alight.messages import Fields, Message
+from alight.messages import Message
 from alight.readings import BASE_FRAME, LIDAR_FRAME, Odometry
 from alight.robots import Lidar
-from alight_ros.conversion import to_message
 from alight_ros.topics import BEST_EFFORT, Publisher, subscribe
 
 HAS_TF = find_spec("tf2_msgs") is not None
-_TF, _TRANSFORM = "tf2_msgs/msg/TFMessage", "geometry_msgs/msg/TransformStamped"
+_TF = "tf2_msgs/msg/TFMessage"
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -32,16 +32,22 @@ class TransformPublisher:
             turned = (w, z, 0.0, 0.0) if lidar.upside_down else (x, y, z, w)
             at = lidar.x, lidar.y, lidar.z
             fields = messages.transform_fields(0, BASE_FRAME, LIDAR_FRAME, at, turned)
-            Publisher(self._node, _TF, "tf_static", _STATIC).publish(_tf_fields(fields))
+            Publisher(self._node, _TF, "tf_static", _STATIC).publish({"transforms": [fields]})
 
     def publish_odometry(self, odom: Odometry) -> None:
+        self._publish([BASE_FRAME], [odom])
+
+    def publish_swarm(self, names: Sequence[str], odometries: Sequence[Odometry]) -> None:
+        """Drones share a map, and so a tree."""
+        self._publish([f"{name}/{BASE_FRAME}" for name in names], odometries)
+
+    def _publish(self, children: Sequence[str], odometries: Sequence[Odometry]) -> None:
         if self._moving is not None:
-            ends = odom.frame, BASE_FRAME, odom.position, odom.orientation
-            self._moving.publish(_tf_fields(messages.transform_fields(odom.stamp, *ends)))
-
-
-def _tf_fields(transform: Fields) -> Fields:
-    return {"transforms": [to_message(_TRANSFORM, transform)]}
+            transforms = [
+                messages.transform_fields(x.stamp, x.frame, child, x.position, x.orientation)
+                for child, x in zip(children, odometries, strict=True)
+            ]
+            self._moving.publish({"transforms": transforms})
 
 
 def listen(node: Node) -> FrameTree:

@@ -5,6 +5,8 @@ when they do not: the robot just stands.
 """
 
 import json
+import math
+import posixpath
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +14,10 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_srvs.srv import Trigger
 
 from alight import messages
+from alight.errors import AlightError
 from alight.messages import TWIST, TWIST_STAMPED, Fields, Message
 from alight.readings import STOP, Command
 from alight_ros.conversion import message_class, to_message
@@ -34,6 +38,25 @@ def every(node: Node, seconds: float, callback: Callable[[], None]) -> None:
     node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
+def patience_for(robots: int) -> int:
+    """How many times less often to look at the graph, in a node with the topics of many robots."""
+    return math.ceil(robots / 2)
+
+
+def serve(node: Node, service: str, act: Callable[[], None], done: str) -> None:
+    """A Trigger service, whose answer is `done` or the AlightError that `act` raises."""
+
+    def answer(_: Any, response: Any) -> Any:
+        try:
+            act()
+            response.success, response.message = True, done
+        except AlightError as error:
+            response.success, response.message = False, str(error)
+        return response
+
+    node.create_service(Trigger, service, answer)
+
+
 def subscribe(
     node: Node, type_name: str, topic: str, callback: Callback, qos: Any = RELIABLE
 ) -> Any:
@@ -44,6 +67,10 @@ class Publisher:
     def __init__(self, node: Node, type_name: str, topic: str, qos: Any = RELIABLE) -> None:
         self.type_name = type_name
         self.handle = node.create_publisher(message_class(type_name), topic, qos)
+
+    @property
+    def is_heard(self) -> bool:
+        return bool(self.handle.get_subscription_count())
 
     def publish(self, fields: Fields) -> None:
         self.handle.publish(to_message(self.type_name, fields))
@@ -87,14 +114,18 @@ def _type_to_switch_to(current: str, endpoints: list[Any]) -> str | None:
 class CommandPublisher:
     """Twist or TwistStamped; with "auto", the type that the subscribers have."""
 
-    def __init__(self, node: Node, topic: str, stamped: Stamped) -> None:
+    def __init__(self, node: Node, topic: str, stamped: Stamped, patience: int = 1) -> None:
         self._node, self._topic = node, topic
         self._publisher = Publisher(node, _type_for(stamped), topic)
         self.resolved_topic: str = self._publisher.handle.topic_name
         self.before_switch: Callable[[], None] = lambda: None
         """A node cannot hold one topic under two types, so its other ends must go first."""
         if stamped == "auto":
-            every(node, _GRAPH_POLL_SECONDS, self._adapt)
+            every(node, patience * _GRAPH_POLL_SECONDS, self._adapt)
+
+    @property
+    def is_heard(self) -> bool:
+        return self._publisher.is_heard
 
     @property
     def type_name(self) -> str:
@@ -118,9 +149,8 @@ class CommandPublisher:
         if len({each.topic_type for each in listeners}) > 1:
             # The base counts, and it is the node with the odometry. Failing that: echo and bag
             # tools take the type that they find, which at first is TwistStamped.
-            bases = set(
-                map(owner, node.get_publishers_info_by_topic(node.resolve_topic_name("odom")))
-            )
+            odom = node.resolve_topic_name(posixpath.join(posixpath.dirname(self._topic), "odom"))
+            bases = set(map(owner, node.get_publishers_info_by_topic(odom)))
             listeners = [each for each in listeners if owner(each) in bases] or [
                 each for each in listeners if each.topic_type == TWIST
             ]
@@ -134,14 +164,14 @@ class CommandSubscription:
     """Twist or TwistStamped; with "auto", the type that the publishers have."""
 
     def __init__(
-        self, node: Node, topic: str, stamped: Stamped, callback: Callback, first_type: str = ""
+        self, node: Node, topic: str, stamped: Stamped, callback: Callback, first_type: str = "", patience: int = 1
     ) -> None:
         self._node, self._topic, self._callback = node, topic, callback
         self._type_name = first_type or _type_for(stamped)
         self._handle = subscribe(node, self._type_name, topic, callback, BEST_EFFORT)
         self._has_warned = False
         if stamped == "auto":
-            every(node, _GRAPH_POLL_SECONDS, self._adapt)
+            every(node, patience * _GRAPH_POLL_SECONDS, self._adapt)
 
     def _adapt(self) -> None:
         node = self._node

@@ -18,6 +18,7 @@ from alight_sim.fast.records import BODY, draw_specimens
 from alight_sim.fast.scene import build_scene
 from alight_sim.nav import episodes
 from alight_sim.nav.lessons import pack, plan_lesson, training_worlds
+from alight_sim.tally import Tally
 
 _SPECIMENS = 1024
 _FANS = 32
@@ -26,7 +27,6 @@ _SHARES = 32
 _FIRST_LEVEL = 0.1
 _MASTERY = 0.6  # While recent success is above this, the curriculum advances.
 _STEPS_TO_LAST_LEVEL = 3e6
-_RECENT_EPISODES = 4000
 
 
 class NavEnvironment:
@@ -55,15 +55,9 @@ class NavEnvironment:
         self._episodes["steps"] = -1
         rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
         self._scratch = np.zeros((_SHARES, rows, columns), np.float32)
-        self._level = np.array([1.0 if worlds else _FIRST_LEVEL])
-        self._recent = np.zeros(4)
-        self.current = BatchStep(
-            np.zeros((size, sum(each.size for each in task.inputs)), np.float32),
-            np.zeros((size, episodes.PRIVILEGED), np.float32),
-            np.zeros(size, np.float32),
-            np.zeros(size, bool),
-            np.zeros(size, bool),
-        )
+        self._tally = Tally(1.0 if worlds else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
+        inputs = sum(each.size for each in task.inputs)
+        self.current = BatchStep.zeros(size, inputs, episodes.PRIVILEGED)
         self.step(np.zeros((size, 2), np.float32))
 
     def step(self, actions: Array) -> BatchStep:
@@ -73,38 +67,24 @@ class NavEnvironment:
             self._scene,
             self._syllabus,
             self._rules,
-            self._level[0],
+            self._tally.level[0],
             self._bodies,
             self._episodes,
             np.ascontiguousarray(actions, np.float32),
             self._scratch,
             self.current,
         )
-        ended = np.bincount(self._episodes["outcome"], minlength=4)
-        ended[episodes.RUNNING] = 0
-        self._recent *= (1 - 1 / _RECENT_EPISODES) ** ended.sum()
-        self._recent += ended
-        if self._recent[episodes.SUCCESS] > _MASTERY * self._recent.sum():
-            self._level[0] = min(self._level[0] + len(actions) / _STEPS_TO_LAST_LEVEL, 1.0)
+        self._tally.count(self._episodes["outcome"])
+        if self._tally.figures()["success"] > _MASTERY:
+            self._tally.advance(len(actions))
         return self.current
 
     def statistics(self) -> Mapping[str, float]:
-        shares = self._recent / max(self._recent.sum(), 1.0)
-        return {
-            "success": float(shares[episodes.SUCCESS]),
-            "collision": float(shares[episodes.COLLISION]),
-            "timeout": float(shares[episodes.TIMEOUT]),
-            "level": float(self._level[0]),
-        }
+        return self._tally.figures()
 
     def state(self) -> Mapping[str, Array]:
-        return {
-            "bodies": self._bodies,
-            "episodes": self._episodes,
-            "level": self._level,
-            "recent": self._recent,
-            **self.current._asdict(),
-        }
+        robots = {"bodies": self._bodies, "episodes": self._episodes}
+        return {**robots, **self._tally.state(), **self.current._asdict()}
 
 
 def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:

@@ -17,7 +17,8 @@ from alight.messages import BOOL, READING_TYPES, STRING, TWIST, Message
 from alight.piloting import Decision, OperatorInput
 from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
-from alight.robots import load_robot
+from alight.recording.steps import ground_step
+from alight.robots import Robot, load_robot, of_family
 from alight.workers import LastingWorker
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.authority import WAITING
@@ -69,7 +70,7 @@ class PilotNode(Node):
     def _assemble(self, stack: ExitStack) -> tuple[NavPilot, Recorder | None]:
         settings = self._settings
         policy = load_policy(settings.policy)
-        robot = load_robot(settings.robot) if settings.robot else policy.metadata.robot
+        robot = of_family(load_robot(settings.robot) if settings.robot else policy.metadata.robot, Robot)
         if settings.finetune and not settings.record:
             raise AlightError("finetune needs a recording: set record to a folder")
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
@@ -104,8 +105,8 @@ class PilotNode(Node):
         sensors = [("scan", self._on_scan), ("odom", self._on_odom)]
         for topic, callback in sensors if self._is_lockstep else reversed(sensors):
             topics.subscribe(self, READING_TYPES[topic], topic, callback, NEWEST_ONLY)
-        self.create_service(Trigger, "start", self._on_start)
-        self.create_service(Trigger, "stop", self._on_stop)
+        topics.serve(self, "start", self._start, "started")
+        topics.serve(self, "stop", self._stop, "stopped")
         if not self._is_lockstep:
             topics.every(self, self._pilot.period / 8, self._on_timer)
 
@@ -155,20 +156,10 @@ class PilotNode(Node):
         if now - self._pilot.acted_at >= period and not scan_is_near:
             self._step_in_real_time()
 
-    def _on_start(self, _: Any, response: Any) -> Any:
-        try:
-            self._start()
-            response.success, response.message = True, "started"
-        except AlightError as error:
-            response.success, response.message = False, str(error)
-        return response
-
-    def _on_stop(self, _: Any, response: Any) -> Any:
+    def _stop(self) -> None:
         self._awaits_autostart = False
         self._pilot.stop()
         self._step_in_real_time()
-        response.success, response.message = True, "stopped"
-        return response
 
     def _start(self) -> None:
         if rivals := self._rivals.rivals():
@@ -215,7 +206,7 @@ class PilotNode(Node):
         if self._pilot.warning:
             self.get_logger().warning(self._pilot.warning, throttle_duration_sec=30)
         if self._recorder is not None:
-            self._recorder.record(stamp, readings, operator, decision)
+            self._recorder.record(stamp, ground_step(stamp, readings, operator, decision))
 
     def _send(self, command: Command, stamp: float) -> None:
         self._cmd_vel.publish(command, stamp)

@@ -12,10 +12,10 @@ from alight.evaluation.courses import Floor
 from alight.messages import READING_TYPES, Message
 from alight.plant import COMMAND_TIMEOUT, TICK, Plant, PlantSetup, Simulator, make_simulator
 from alight.readings import STOP, Readings
-from alight.robots import Robot, load_robot
+from alight.robots import Robot, of_family
 from alight.worlds import load_world
 from alight_ros.nodes.operator import OperatorNode
-from alight_ros.parameters import PlantParameters
+from alight_ros.parameters import PlantParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.tf import TransformPublisher
 from alight_ros.topics import CommandSubscription, Publisher, every
@@ -105,10 +105,7 @@ class PlantTopics:
 def _build(stack: ExitStack) -> list[Node]:
     node = Node("plant")
     parameters = read_parameters(node, PlantParameters)
-    is_inline = parameters.robot.startswith('{"')
-    robot = (
-        Robot.model_validate_json(parameters.robot) if is_inline else load_robot(parameters.robot)
-    )
+    robot = of_family(robot_named(parameters.robot), Robot)
     world = load_world(parameters.world, robot, parameters.seed)
     setup = PlantSetup(robot, world, parameters.pose, window=parameters.window)
     simulator = make_simulator(parameters.plant, setup)

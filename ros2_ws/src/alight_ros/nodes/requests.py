@@ -15,13 +15,30 @@ from alight_policies.runtime.pilot import NavPilot
 from alight_ros.topics import subscribe, subscribe_with_history
 
 
-class Requests:
+class Refusals:
+    def __init__(self, node: Node) -> None:
+        self.refusal = ""
+        """Why the last request was refused; empty if it was not."""
+        self._node = node
+
+    def guarded(self, topic: str, take: Callable[[Message], None]) -> Callable[[Message], None]:
+        def hear(message: Message) -> None:
+            try:
+                take(message)
+                self.refusal = ""
+            except AlightError as error:
+                self.refusal = f"{topic} refused: {error}"
+                self._node.get_logger().warning(self.refusal)
+
+        return hear
+
+
+class Requests(Refusals):
     def __init__(
         self, node: Node, pilot: NavPilot, frames: FrameTree, background: Executor
     ) -> None:
-        self.refusal = ""
-        """Why the last request was refused; empty if it was not."""
-        self._node, self._pilot, self._frames = node, pilot, frames
+        super().__init__(node)
+        self._pilot, self._frames = pilot, frames
         for listen, type_name, topic, take in (
             (subscribe, "geometry_msgs/msg/PoseStamped", "goal_pose", self._take_goal),
             (subscribe, "nav_msgs/msg/Path", "plan", self._take_plan),
@@ -32,26 +49,15 @@ class Requests:
                 self._take_fence,
             ),
         ):
-            listen(node, type_name, topic, self._guarded(topic, take))
+            listen(node, type_name, topic, self.guarded(topic, take))
         # Preparing a large map takes tenths of a second, for which control must not wait.
-        take_map = self._guarded("map", self._take_map)
+        take_map = self.guarded("map", self._take_map)
         subscribe_with_history(
             node,
             "nav_msgs/msg/OccupancyGrid",
             "map",
             lambda grid: background.submit(take_map, grid),
         )
-
-    def _guarded(self, topic: str, take: Callable[[Message], None]) -> Callable[[Message], None]:
-        def hear(message: Message) -> None:
-            try:
-                take(message)
-                self.refusal = ""
-            except AlightError as error:
-                self.refusal = f"{topic} refused: {error}"
-                self._node.get_logger().warning(self.refusal)
-
-        return hear
 
     def _placed(self, points: list[Message], message: Message) -> tuple[Array, str]:
         """Points in a frame that the pilot knows, if TF leads to one."""

@@ -25,12 +25,13 @@ from alight_ros.topics import CommandPublisher, Publisher, subscribe
 
 HELP = """\
   q w e    hold to drive (arrows too); that takes over from the policy
-  a s d
+  a s d    for a drone also r and f: up and down; j and l: left and right
   Enter    start, or hand back to the policy        Space   stop
   x        emergency stop                           c       mark a collision
   Ctrl-C   quit
 """
 _DIRECTIONS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1), "q": (1, 1), "e": (1, -1)}
+_FLIGHT_DIRECTIONS = {"j": (1, 0), "l": (-1, 0), "r": (0, 1), "f": (0, -1)}
 _ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
 # A terminal tells of presses, not releases: a key counts as held until its next repeat is overdue.
 _FIRST_REPEAT, _LATER_REPEAT = 0.5, 0.15
@@ -53,9 +54,10 @@ class TeleopNode(Node):
 
     def press(self, key: str) -> None:
         now = time.monotonic()
-        if key in _DIRECTIONS:
-            forward, turn = _DIRECTIONS[key]
-            command = Command(forward * self._speed, turn * self._turn_rate)
+        if key in _DIRECTIONS or key in _FLIGHT_DIRECTIONS:
+            forward, turn = _DIRECTIONS.get(key, (0, 0))
+            left, up = (self._speed * sign for sign in _FLIGHT_DIRECTIONS.get(key, (0, 0)))
+            command = Command(forward * self._speed, turn * self._turn_rate, left, up)
             self._held_until = now + (_LATER_REPEAT if command == self._command else _FIRST_REPEAT)
             self._command, self._start_at = command, None
         elif key in "\r\n":

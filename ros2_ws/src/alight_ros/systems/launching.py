@@ -40,7 +40,8 @@ def _node(system: System, node: NodeDescription, statuses: dict[str, int]) -> No
     }
     return Node(
         package="alight",
-        executable=f"alight_{node.name}",
+        executable=f"alight_{node.module}",
+        name=node.renaming,
         namespace=system.namespace,
         parameters=[parameters],
         additional_env=dict(system.environment),

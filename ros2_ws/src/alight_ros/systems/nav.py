@@ -11,7 +11,7 @@ from alight import registry
 from alight.errors import AlightError, missing_extra, suggest
 from alight.evaluation.courses import Floor
 from alight.files import new_run_folder
-from alight.robots import load_robot
+from alight.robots import Robot, load_robot, of_family
 from alight.worlds import load_world
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
@@ -26,15 +26,11 @@ from alight_ros.parameters import (
     PlantParameters,
     Seed,
 )
-from alight_ros.systems.system import Arguments, Namespace, NodeDescription, System
+from alight_ros.systems.arguments import RobotArguments
+from alight_ros.systems.system import NodeDescription, System
 
-EXTERNAL = "external"
 
-
-class NavArguments(Arguments):
-    plant: str = Field(
-        default="pybullet", description="fast, pybullet, or external for a robot's own drivers"
-    )
+class NavArguments(RobotArguments):
     robot: str = Field(
         default="", description="a preset or a YAML file; by default the policy's, or turtlebot3"
     )
@@ -51,47 +47,20 @@ class NavArguments(Arguments):
     pace: Pace = Field(
         default="realtime", description="realtime, or lockstep: as fast as plant and pilot can"
     )
-    record: str = Field(default="", description="a folder to record into")
     finetune: bool = Field(
         default=False, description="learn from the recording, and take up the new policies"
     )
-    console: bool = Field(default=False, description="a browser console; only false for now")
-    stamped: AutoSwitch = Field(
-        default="auto", description="cmd_vel as TwistStamped: true, false or auto"
-    )
-    autostart: AutoSwitch = Field(
-        default="auto", description="drive without start; auto: only in simulation"
-    )
-    goals: Literal["auto", "own", "given"] = Field(
-        default="auto", description="own: pick goals until one is given; auto: own in simulation"
-    )
-    namespace: Namespace = Field(default="/", description="for all of the robot's topics")
-    use_sim_time: AutoSwitch = Field(
-        default="auto", description="stamp by /clock; auto: only in simulation"
-    )
-    discovery: Discovery = Field(default="auto", description="localhost, network or auto")
-    seed: Seed = Field(default=0, description="of the world and of all noise")
     pose: bool = Field(default=True, description="the simulator publishes a noisy pose")
-    window: bool = Field(default=False, description="show PyBullet's window")
-    simulated_robot: str = Field(
-        default="", description="the simulator's robot, if it is to differ from robot"
-    )
     operator: Literal["none", "scripted"] = Field(
         default="none", description="scripted: it corrects the policy"
     )
 
     def describe(self) -> System:
-        if self.console:
-            raise AlightError("console:=true: there is no browser console yet. Use `alight teleop`")
-        is_simulated = self.plant != EXTERNAL
-
-        def resolved(switch: AutoSwitch) -> bool:
-            return is_simulated if switch == "auto" else bool(switch)
-
+        self.check_plant("pace", "window", "simulated_robot", "operator")
+        is_simulated = self.is_simulated
         policy = self._policy()
         nodes = [self._plant(policy)] if is_simulated else []
         if not is_simulated:
-            self._refuse_what_needs_a_simulator()
             guard = GuardParameters(stamped=self.stamped)
             nodes.append(NodeDescription("guard", guard, is_essential=False))
         record = self.record or (str(new_run_folder("nav")) if self.finetune else "")
@@ -101,8 +70,8 @@ class NavArguments(Arguments):
             map=self._map(is_simulated),
             pace=self.pace,
             stamped=self.stamped,
-            autostart=resolved(self.autostart),
-            picks_goals=is_simulated if self.goals == "auto" else self.goals == "own",
+            autostart=self.resolved(self.autostart),
+            picks_goals=self.picks_goals,
             record=record,
             finetune=self.finetune,
             seed=self.seed,
@@ -114,10 +83,10 @@ class NavArguments(Arguments):
             learner = LearnerParameters(policy=policy.source, record=record, seed=self.seed)
             nodes.append(NodeDescription("learner", learner, is_essential=False))
         environment = discovery_environment(os.environ, is_simulated, self.discovery)
-        return System(tuple(nodes), self.namespace, resolved(self.use_sim_time), environment)
+        return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
 
     def _policy(self) -> Policy:
-        robot = load_robot(self.robot) if self.robot else None
+        robot = of_family(load_robot(self.robot), Robot) if self.robot else None
         name = self.policy or f"nav-{robot.name if robot else 'turtlebot3'}"
         if not self.policy and name not in shipped_names():
             raise AlightError(
@@ -125,15 +94,12 @@ class NavArguments(Arguments):
                 f"one with `alight train nav --robot {self.robot}`"
             )
         policy = load_policy(name)
-        policy.task_on(robot or policy.metadata.robot)
+        policy.task_on(robot or of_family(policy.metadata.robot, Robot))
         return policy
 
     def _plant(self, policy: Policy) -> NodeDescription:
-        if self.plant not in (plants := registry.names("plant")):
-            choices = suggest(self.plant, [*plants, EXTERNAL])
-            raise AlightError(f"unknown plant '{self.plant}': {choices}")
         robot_name = self.simulated_robot or self.robot
-        robot = load_robot(robot_name) if robot_name else policy.metadata.robot
+        robot = of_family(load_robot(robot_name) if robot_name else policy.metadata.robot, Robot)
         Floor(load_world(self.world, robot, self.seed), robot)
         parameters = PlantParameters(
             **self.model_dump(include=set(PlantParameters.model_fields) - {"robot"}),
@@ -149,10 +115,3 @@ class NavArguments(Arguments):
             read_map(Path(self.map).expanduser())
             return self.map
         return self.world if is_simulated and self.world.lower().endswith(MAP_SUFFIXES) else ""
-
-    def _refuse_what_needs_a_simulator(self) -> None:
-        for name in ("pace", "window", "simulated_robot", "operator"):
-            if (value := getattr(self, name)) != NavArguments.model_fields[name].default:
-                raise AlightError(
-                    f"{name}:={value} needs a simulator. Leave it out, or choose a plant"
-                )

@@ -50,9 +50,16 @@ class RunningSystem:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        # The pilot goes before the plant, so that its last command to stop is heard.
-        for name, process in sorted(self.processes.items(), key=lambda item: item[0] != "pilot"):
-            process.terminate()
+        # Pilots go before the plant, so that their last commands to stop are heard.
+        pilots = [name for name in self.processes if name.startswith("pilot")]
+        self._stop(pilots)
+        self._stop([name for name in self.processes if name not in pilots])
+
+    def _stop(self, names: list[str]) -> None:
+        for name in names:
+            self.processes[name].terminate()
+        for name in names:
+            process = self.processes[name]
             try:
                 process.wait(_PATIENCE)
             except subprocess.TimeoutExpired:
@@ -73,8 +80,9 @@ class RunningSystem:
         return WRONG_INPUT_STATUS if WRONG_INPUT_STATUS in statuses else int(any(statuses))
 
     def _command(self, node: NodeDescription) -> list[str]:
-        command = [sys.executable, "-m", f"alight_ros.nodes.{node.name}", "--ros-args"]
+        command = [sys.executable, "-m", f"alight_ros.nodes.{node.module}", "--ros-args"]
         command += ["-r", f"__ns:={self._system.namespace}"]
+        command += ["-r", f"__node:={node.renaming}"] if node.renaming else []
         for name, value in self._system.parameters_of(node).items():
             command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         return command

@@ -24,10 +24,21 @@ Namespace = Annotated[str, AfterValidator(check_namespace)]
 @dataclass(frozen=True)
 class NodeDescription:
     name: str
-    """It runs the module alight_ros.nodes.NAME, which is installed as alight_NAME."""
     parameters: Parameters
     is_essential: bool = True
     """A system goes on while one such node lives: if the pilot dies, the plant stops the robot."""
+    program: str = ""
+    """If it is not the name."""
+
+    @property
+    def module(self) -> str:
+        """It runs alight_ros.nodes.MODULE, which is installed as alight_MODULE."""
+        return self.program or self.name
+
+    @property
+    def renaming(self) -> str | None:
+        """A program's nodes keep their own names, unless it runs under another."""
+        return self.name if self.program else None
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,15 @@
-"""What a robot file holds. SI units; positions are in base_link, on the floor midway between
-the wheels, with x forward."""
+"""What a ground robot's file holds. SI units; positions are in base_link, on the floor midway
+between the wheels, with x forward."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from alight.geometry import Array
+from alight.robots.values import Angle, Factor, Length, Name, Number, Position, Seconds, Share
 from alight.settings import Settings
-
-FORMAT = 1
-
-
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"give a number, not {str(value).lower()}")
-    return value
-
-
-# The upper bounds lie beyond any such robot, and catch millimetres and degrees.
-Number = Annotated[float, BeforeValidator(_not_a_switch)]
-Length = Annotated[Number, Field(ge=0.005, le=3)]
-Position = Annotated[Number, Field(ge=-3, le=3)]
-Angle = Annotated[Number, Field(ge=-6.3, le=6.3)]
-Share = Annotated[Number, Field(ge=0, le=0.5)]
-Seconds = Annotated[Number, Field(ge=0, le=0.5)]
-Factor = Annotated[Number, Field(ge=0.5, le=3)]
 
 
 class Footprint(Settings):
@@ -181,7 +164,7 @@ class Robot(Settings):
     """A differential-drive robot with a 2D lidar."""
 
     format: Literal[1] = 1
-    name: Annotated[str, Field(min_length=1, max_length=100, coerce_numbers_to_str=True)]
+    name: Name
     family: Literal["ground"] = "ground"
     mass: Annotated[Number, Field(ge=0.05, le=2000)]
     height: Length

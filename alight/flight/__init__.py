@@ -1,0 +1,1 @@
+"""Quadrotors: their readings and plants, the controller on board, and avoidance."""

@@ -1,0 +1,154 @@
+"""What a drone must keep clear of, and how far it is from each such thing."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.errors import AlightError
+from alight.geometry import Array
+from alight.worlds import Box, Cylinder
+from alight.worlds.room import Room
+from alight.worlds.world import Obstacle
+
+PRISM_COLUMNS = ("x", "y", "cos", "sin", "half_length", "half_width", "radius", "bottom", "top")
+"""Any obstacle as an upright rectangle, grown by a radius."""
+WALLS = 4
+"""The first prisms of an airspace are the room's walls."""
+_WALL_THICKNESS, _ENDLESS = 50.0, 1e3
+_MOST_CORNERS, _LEAST_AREA = 200, 0.5
+_BRIM = 0.2  # So far above and below itself, an obstacle still stands in the way.
+_EAVES = 0.1  # So far beside itself, it is still a floor or a ceiling.
+
+
+class Surroundings(NamedTuple):
+    """Of n points, towards m prisms."""
+
+    away_x: Array
+    """(n, m), with `away_y` the level unit vector that leads away from the prism."""
+    away_y: Array
+    distances: Array
+    """(n, m) level distance to its side: negative inside, and huge if it is above or below."""
+    below: Array
+    """(n,) distance to the floor, or to an obstacle's top."""
+    above: Array
+
+    @property
+    def nearest(self) -> Array:
+        return np.minimum(self.distances.min(axis=1), np.minimum(self.below, self.above))
+
+
+def prisms_of(obstacles: Iterable[Obstacle]) -> Array:
+    """(n, PRISM_COLUMNS)."""
+    rows = [
+        (x.x, x.y, 1, 0, 0, 0, x.radius, x.bottom, x.top)
+        if isinstance(x, Cylinder)
+        else (x.x, x.y, math.cos(x.yaw), math.sin(x.yaw), x.length / 2, x.width / 2, 0, *x[-2:])
+        for x in obstacles
+    ]
+    return np.array(rows, float).reshape(-1, len(PRISM_COLUMNS))
+
+
+def walls_of(room: Room, thickness: float = _WALL_THICKNESS, top: float = _ENDLESS) -> list[Box]:
+    left, near, right, far = room.bounds
+    x, y, half = (left + right) / 2, (near + far) / 2, thickness / 2
+    length, width = right - left + 2 * thickness, far - near + 2 * thickness
+    return [
+        *(Box(side, y, 0, thickness, width, -top, top) for side in (left - half, right + half)),
+        *(Box(x, side, 0, length, thickness, -top, top) for side in (near - half, far + half)),
+    ]
+
+
+def _sides_of(polygon: Array) -> list[Box]:
+    """A polygon (n, 2) as walls of no thickness."""
+    return [
+        Box(*(a + b) / 2, math.atan2(*(b - a)[::-1]), math.dist(a, b), 0, -_ENDLESS, _ENDLESS)
+        for a, b in pairwise([*polygon, polygon[0]])
+    ]
+
+
+@dataclass(frozen=True)
+class Airspace:
+    prisms: Array
+    ceiling: float
+    fence: Array | None = None
+    """The corners (n, 2) of a geofence, whose sides are the prisms after the walls."""
+
+    @classmethod
+    def of(cls, room: Room) -> "Airspace":
+        return cls(prisms_of([*walls_of(room), *room.obstacles]), room.height)
+
+    def including(self, obstacles: Sequence[Obstacle]) -> "Airspace":
+        if not obstacles:
+            return self
+        return replace(self, prisms=np.vstack([self.prisms, prisms_of(obstacles)]))
+
+    def fenced(self, corners: Array, ceiling: float) -> "Airspace":
+        x, y = corners.T
+        area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+        if len(corners) > _MOST_CORNERS or not (math.isfinite(area) and area >= _LEAST_AREA):
+            raise AlightError(
+                f"a geofence needs 3 to {_MOST_CORNERS} finite corners around {_LEAST_AREA} m^2 "
+                "or more"
+            )
+        prisms = np.insert(self.prisms, WALLS, prisms_of(_sides_of(corners)), axis=0)
+        return Airspace(prisms, min(self.ceiling, ceiling), corners)
+
+    def is_fenced_in(self, points: Array) -> Array:
+        """(n,) bool: a ray from each point along x crosses the fence an odd number of times."""
+        if self.fence is None:
+            return np.ones(len(points), bool)
+        (ax, ay), (bx, by) = self.fence.T, np.roll(self.fence, 1, axis=0).T
+        x, y = points[:, :1], points[:, 1:2]
+        is_ahead = ((bx - ax) * (y - ay) > (x - ax) * (by - ay)) == (by > ay)
+        return np.asarray((((ay > y) != (by > y)) & is_ahead).sum(axis=1) % 2 == 1)
+
+    def around(self, points: Array) -> Surroundings:
+        """`points` (n, 3)."""
+        away_x, away_y, distances = self._level_gaps(points)
+        for point in np.flatnonzero(~self.is_fenced_in(points)):
+            # All that is beyond the fence is solid, and the way out of that leads back in.
+            sides = distances[point, WALLS : WALLS + len(self.fence)]  # type: ignore[arg-type]
+            nearest, depth = (point, WALLS + sides.argmin()), sides.min()
+            sides[:] = _ENDLESS
+            away_x[nearest], away_y[nearest], distances[nearest] = -away_x[nearest], -away_y[nearest], -depth
+        z, (bottom, top) = points[:, 2:], self.prisms.T[-2:]
+        below, above = z[:, 0], self.ceiling - z[:, 0]
+        if bottom.max() > 0 or top.min() < self.ceiling:
+            is_over = distances < _EAVES
+            is_floor, is_ceiling = is_over & (z >= top), is_over & (z <= bottom) & (bottom > 0)
+            below = np.minimum(below, np.where(is_floor, z - top, _ENDLESS).min(axis=1))
+            above = np.minimum(above, np.where(is_ceiling, bottom - z, _ENDLESS).min(axis=1))
+            is_beside = (z > bottom - _BRIM) & (z < top + _BRIM) & ~is_floor & ~is_ceiling
+            distances = np.where(is_beside, distances, _ENDLESS)
+        return Surroundings(away_x, away_y, distances, below, above)
+
+    def nearest_free(self, points: Array, margin: float) -> Array:
+        """Points (n, 3), pushed out to `margin` from everything, as far as there is room."""
+        points, rows = points.astype(float), np.arange(len(points))
+        for _ in range(6):
+            near = self.around(points)
+            if near.nearest.min() >= margin - 1e-6:
+                break
+            nearest = rows, near.distances.argmin(axis=1)
+            push = np.maximum(margin - near.distances[nearest], 0)
+            points[:, 0] += push * near.away_x[nearest]
+            points[:, 1] += push * near.away_y[nearest]
+            points[:, 2] += np.maximum(margin - near.below, 0) - np.maximum(margin - near.above, 0)
+        return points
+
+    def _level_gaps(self, points: Array) -> tuple[Array, Array, Array]:
+        x, y, cos, sin, half_length, half_width, radius = self.prisms.T[:7]
+        dx, dy = points[:, :1] - x, points[:, 1:2] - y
+        along, across = cos * dx + sin * dy, cos * dy - sin * dx
+        beyond_end, beyond_side = np.abs(along) - half_length, np.abs(across) - half_width
+        # From inside, the way out is through the nearest face.
+        inside, ends_first = np.minimum(np.maximum(beyond_end, beyond_side), 0), beyond_end > beyond_side
+        along = np.copysign(np.maximum(beyond_end, 1e-9 * ends_first), along)
+        across = np.copysign(np.maximum(beyond_side, 1e-9 * ~ends_first), across)
+        outside = np.sqrt(along * along + across * across)
+        along, across = along / outside, across / outside
+        return cos * along - sin * across, sin * along + cos * across, outside + inside - radius

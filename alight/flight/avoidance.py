@@ -1,0 +1,121 @@
+"""Classical collision avoidance, by barriers on velocity: a drone may close on a thing no faster
+than a gain times the gap that is left. All is in the map frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.flight.states import Sight, States
+from alight.geometry import Array
+from alight.robots import Quadrotor
+
+_NEAREST = 4
+_PASSES = 6
+_SEEKING_GAIN, _CRUISE = 1.8, 0.7
+_SWERVE, _SWERVE_REACH = 1.0, 0.7
+_LANDING_ROOM, _SPREADING_SPEED = 0.4, 0.4
+
+
+class Caution(NamedTuple):
+    gain: float
+    """In 1/s."""
+    foresight: float
+    """Seconds: the gap is judged as it will be by the time that a command has had its effect."""
+    thing_margin: float
+    """Metres from the hull at which no more closing is allowed."""
+    drone_margin: float
+    retreat: float
+    """The speed at which it may be made to back out of a margin; 0 never forces a motion."""
+
+
+BOLD = Caution(gain=6.0, foresight=0.1, thing_margin=0.02, drone_margin=0.0, retreat=0.0)
+"""The safety stage behind a policy, which has learned to pass closely."""
+CAREFUL = Caution(gain=1.5, foresight=0.35, thing_margin=0.1, drone_margin=0.25, retreat=0.0)
+"""The safety stage behind an operator."""
+SEEKING = Caution(gain=2.5, foresight=0.35, thing_margin=0.09, drone_margin=0.25, retreat=0.4)
+"""The classical baseline."""
+
+
+class _Barriers(NamedTuple):
+    """Of n drones towards m things each."""
+
+    normals: Array
+    """(n, m, 3), leading away."""
+    gaps: Array
+    """(n, m) beyond the margin."""
+    approaches: Array
+    """(n, m): the thing's own speed towards the drone."""
+
+
+def _barriers(robot: Quadrotor, sight: Sight, caution: Caution) -> _Barriers:
+    near, rows = sight.surroundings, np.arange(len(sight.goals))[:, None]
+    things = rows, near.distances.argsort(axis=1)[:, :_NEAREST]
+    distances = np.sqrt(np.square(sight.offsets).sum(axis=2)) + 1e-9
+    drones = rows, distances.argsort(axis=1)[:, :_NEAREST]
+    normals = np.zeros((len(rows), _NEAREST + 2 + drones[1].shape[1], 3))
+    normals[:, :_NEAREST, 0], normals[:, :_NEAREST, 1] = near.away_x[things], near.away_y[things]
+    normals[:, _NEAREST : _NEAREST + 2, 2] = 1, -1
+    normals[:, _NEAREST + 2 :] = -sight.offsets[drones] / distances[drones][..., None]
+    to_things = np.column_stack([near.distances[things], near.below, near.above])
+    to_drones = distances[drones] - robot.radius - caution.drone_margin
+    gaps = np.hstack([to_things - caution.thing_margin, to_drones]) - robot.radius
+    approaches = np.zeros_like(gaps)
+    others = sight.other_velocities[drones[1]]
+    approaches[:, _NEAREST + 2 :] = (normals[:, _NEAREST + 2 :] * others).sum(axis=2)
+    return _Barriers(normals, gaps, approaches)
+
+
+def _within_limits(robot: Quadrotor, velocities: Array, speed_limit: float) -> Array:
+    excess = np.maximum(
+        np.sqrt(np.square(velocities).sum(axis=1)) / speed_limit,
+        np.abs(velocities[:, 2]) / robot.limits.climb_speed,
+    )
+    return np.asarray(velocities / np.maximum(excess, 1.0)[:, None])
+
+
+def _project(own: States, barriers: _Barriers, wanted: Array, caution: Caution) -> Array:
+    normals, gaps, approaches = barriers
+    opening = (normals @ own.velocities[..., None])[..., 0] - approaches
+    gaps = gaps + caution.foresight * np.minimum(opening, 0)
+    # Another drone is trusted to do half of what is needed.
+    least = np.minimum(approaches / 2 - caution.gain * gaps, caution.retreat)
+    rows = np.arange(len(wanted))
+    for _ in range(_PASSES):
+        lacking = least - (normals @ wanted[..., None])[..., 0]
+        if lacking.max() < 1e-3:
+            break
+        worst = rows, lacking.argmax(axis=1)
+        wanted = wanted + normals[worst] * np.maximum(lacking[worst], 0)[:, None]
+    return wanted
+
+
+def restrain(robot: Quadrotor, own: States, sight: Sight, wanted: Array, caution: Caution) -> Array:
+    """Velocities (n, 3) near the wanted ones that keep the limits and the barriers."""
+    wanted = _within_limits(robot, wanted, sight.speed_limit)
+    return _project(own, _barriers(robot, sight, caution), wanted, caution)
+
+
+def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
+    """The classical baseline: velocities (n, 3) towards the goals, swerving round what is in the
+    way, within the barriers."""
+    to_goals = sight.goals - own.positions
+    wanted = _SEEKING_GAIN * to_goals + sight.goal_velocities
+    wanted = _within_limits(robot, wanted, _CRUISE * sight.speed_limit)
+    barriers = normals, gaps, _ = _barriers(robot, sight, SEEKING)
+    # Barriers alone come to a stand where a thing lies dead ahead.
+    reach = np.minimum(np.linalg.norm(to_goals, axis=1, keepdims=True) / 2, _SWERVE_REACH) + 1e-9
+    blocking = np.maximum(-(normals @ wanted[..., None])[..., 0], 0) * np.clip(1 - gaps / reach, 0, 1)
+    tangents = normals[..., [1, 0, 2]] * (-1, 1, 0)
+    sides = np.where((tangents @ wanted[..., None])[..., 0] < 0, -1.0, 1.0)
+    wanted = wanted + _SWERVE * (tangents * (sides * blocking)[..., None]).sum(axis=1)
+    wanted = _within_limits(robot, wanted, _CRUISE * sight.speed_limit)
+    return _within_limits(robot, _project(own, barriers, wanted, SEEKING), sight.speed_limit)
+
+
+def spread_out(sight: Sight) -> Array:
+    """Level velocities (n, 3) that take each drone out from over those below it, for landing."""
+    level = sight.offsets * (1, 1, 0) + (1e-3, 0, 0)
+    distances = np.linalg.norm(level, axis=2)
+    is_over = (distances < _LANDING_ROOM) & (sight.offsets[..., 2] < 0.1)
+    away = -(level * (is_over / distances)[..., None]).sum(axis=1)
+    return np.asarray(_SPREADING_SPEED * away / np.maximum(np.linalg.norm(away, axis=1), 1)[:, None])

@@ -1,0 +1,101 @@
+"""What a swarm's plant takes and gives, as arrays with one row a drone. SI units."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.flight.airspace import Surroundings
+from alight.flight.vectors import components, to_body, to_world
+from alight.geometry import Array
+from alight.readings import MAP_FRAME, Odometry
+
+OFF, VELOCITY, ROTORS, SILENT = range(4)
+"""What a drone's motors follow. As a command, SILENT sends nothing."""
+
+
+class States(NamedTuple):
+    """In the map frame, which all drones of a swarm share."""
+
+    positions: Array
+    """(n, 3)."""
+    orientations: Array
+    """(n, 4): x, y, z, w."""
+    velocities: Array
+    """(n, 3)."""
+    rates: Array
+    """(n, 3), about the body's axes."""
+
+    @classmethod
+    def at_rest(cls, count: int) -> "States":
+        level = np.tile((0.0, 0.0, 0.0, 1.0), (count, 1))
+        return cls(np.zeros((count, 3)), level, np.zeros((count, 3)), np.zeros((count, 3)))
+
+    def odometries(self, stamp: float) -> list[Odometry]:
+        linear = np.array(to_body(components(self.orientations), components(self.velocities))).T
+        columns = self.positions, self.orientations, linear, self.rates
+        rows = zip(*(map(tuple, column.tolist()) for column in columns), strict=True)
+        return [Odometry(stamp, *row, MAP_FRAME) for row in rows]
+
+    def put(self, drone: int, odometry: Odometry) -> None:
+        self.positions[drone], self.orientations[drone] = odometry.position, odometry.orientation
+        self.velocities[drone] = to_world(odometry.orientation, odometry.linear)
+        self.rates[drone] = odometry.angular
+
+
+class Broadcast(NamedTuple):
+    """What the radio tells every drone of the others: `/swarm/states`."""
+
+    stamp: float
+    """When it was true."""
+    names: tuple[str, ...]
+    """Of the drones that are live."""
+    states: States
+
+
+@dataclass
+class SwarmReadings:
+    """What has been reported since the last time."""
+
+    stamp: float
+    own: States
+    """Each drone's own estimate: its `odom`."""
+    fresh: Array
+    """(n,) bool: the rows of `own` that are new."""
+    broadcast: Broadcast | None = None
+    charges: Array | None = None
+    """(n,) from 0 to 1, and NaN where nothing is new."""
+
+
+class Sight(NamedTuple):
+    """What n drones know of their goals and of the room, in the world frame."""
+
+    goals: Array
+    """(n, 3)."""
+    goal_velocities: Array
+    offsets: Array
+    """(n, others, 3) to where the others were last heard to be; far away for the drone itself."""
+    other_velocities: Array
+    """(others, 3)."""
+    surroundings: Surroundings
+    speed_limit: float
+
+
+class Commands(NamedTuple):
+    kinds: Array
+    """(n,) VELOCITY, ROTORS or SILENT."""
+    values: Array
+    """(n, 4). A velocity is forward, left, up and the turn rate, in the heading frame. Thrusts are
+    shares of full thrust: front right, rear right, rear left, front left."""
+
+    @classmethod
+    def silent(cls, count: int) -> "Commands":
+        return cls(np.full(count, SILENT), np.zeros((count, 4)))
+
+
+class SwarmTruth(NamedTuple):
+    """What only a simulator knows."""
+
+    states: States
+    touched: Array
+    """(n,) bool: it touched anything during the last `advance`."""

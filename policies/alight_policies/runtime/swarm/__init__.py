@@ -1,0 +1,1 @@
+"""The pilot of a swarm, or of one of its drones."""

@@ -1,0 +1,105 @@
+"""The swarm system: a plant, and one pilot for all drones or one for each."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from alight.errors import AlightError
+from alight.flight.plant import drone_names
+from alight.flight.states import ROTORS
+from alight.tasks.swarm.places import pads_in
+from alight.worlds.room import PUBLISHED_ROOM, is_generated_room, load_room
+from alight_policies.runtime.swarm.flyers import load_swarm_policy, make_flyer, robot_for
+from alight_ros.discovery import discovery_environment
+from alight_ros.parameters import (
+    Density,
+    Drones,
+    SwarmPilotParameters,
+    SwarmPlantParameters,
+    share_of_pillars,
+)
+from alight_ros.systems.arguments import RobotArguments
+from alight_ros.systems.system import NodeDescription, System
+
+_FEW_DRONES, _PERIOD_OF_FEW = 8, 0.02  # As a radio would, the plant reports of few more often.
+
+
+class SwarmArguments(RobotArguments):
+    drones: Drones = Field(default=8, description="how many; they are called cf0, cf1, ...")
+    robot: str = Field(default="", description="a preset or a YAML file; by default the policy's")
+    policy: str = Field(
+        default="swarm-velocity", description="a shipped name, an ONNX file, or classical"
+    )
+    world: str = Field(
+        default=PUBLISHED_ROOM, description="a size in metres, a room file or a Gazebo world"
+    )
+    density: Density = Field(
+        default="auto", description="for a size: the share of cells with a pillar; auto: 0.2"
+    )
+    pilots: Literal["one", "each"] = Field(
+        default="one", description="one pilot for all drones, or one for each"
+    )
+    pace: Literal["auto", "realtime", "lockstep"] = Field(
+        default="auto", description="realtime or lockstep; auto: lockstep for a rotor policy"
+    )
+    randomise: bool = Field(
+        default=False, description="draw the simulated drones from the robot file's ranges"
+    )
+
+    def describe(self) -> System:
+        self.check_plant("window", "simulated_robot", "randomise")
+        policy = load_swarm_policy(self.policy)
+        robot = robot_for(policy, self.robot)
+        flyer = make_flyer(policy, robot, 1)
+        pace = self.pace
+        if pace == "auto":
+            pace = "lockstep" if flyer.kind == ROTORS else "realtime"
+        if flyer.kind == ROTORS and not (self.is_simulated and pace == "lockstep"):
+            raise AlightError(
+                f"policy {self.policy} gives thrusts, which no radio can carry: it needs a "
+                "simulator in lockstep. Leave out pace and plant, or use swarm-velocity"
+            )
+        if not self.is_simulated and pace == "lockstep":
+            raise AlightError("pace:=lockstep needs a simulator. Leave it out, or choose a plant")
+        shared = self.model_dump(include={"world", "density", "drones", "seed", "stamped"})
+        shared |= {"pace": pace, "robot": robot.model_dump_json()}
+        if not self.is_simulated:
+            shared |= self._real_room()
+        room = load_room(shared["world"], share_of_pillars(shared["density"]), self.seed)
+
+        nodes = []
+        if self.is_simulated:
+            simulated = robot_for(None, self.simulated_robot) if self.simulated_robot else robot
+            pads_in(room, self.drones, simulated.radius, np.random.default_rng(self.seed))
+            is_lively = pace == "realtime" and self.drones <= _FEW_DRONES
+            plant = SwarmPlantParameters(
+                **shared | {"robot": simulated.model_dump_json()},
+                **self.model_dump(include={"plant", "window", "randomise"}),
+                period=_PERIOD_OF_FEW if is_lively else flyer.period,
+            )
+            nodes.append(NodeDescription("plant", plant, program="swarm_plant"))
+        for drone in drone_names(self.drones) if self.pilots == "each" else [""]:
+            pilot = SwarmPilotParameters(
+                **shared,
+                policy=self.policy,
+                drone=drone,
+                autostart=self.resolved(self.autostart),
+                picks_goals=self.picks_goals,
+                record=self.record and str(Path(self.record, drone)),
+            )
+            name = f"pilot_{drone}" if drone else "pilot"
+            nodes.append(NodeDescription(name, pilot, program="swarm_pilot"))
+        environment = discovery_environment(os.environ, self.is_simulated, self.discovery)
+        return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
+
+    def _real_room(self) -> dict[str, float]:
+        """Real drones must not fly by the walls and pillars of a room that was made up."""
+        if self.world == PUBLISHED_ROOM:
+            raise AlightError(
+                f"plant:={self.plant} needs the real room: give world:=ROOM.yaml, or its size "
+                "around the origin, as in world:=4x4x2"
+            )
+        return {"density": 0.0} if self.density == "auto" and is_generated_room(self.world) else {}

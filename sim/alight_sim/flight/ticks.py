@@ -1,0 +1,124 @@
+"""A plant's ticks: one room, in the first lane, in which drones may touch things and fly on."""
+
+import numpy as np
+
+from alight.flight.vectors import (
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    Real,
+    Vector,
+    add,
+    dot,
+    f32,
+    length,
+    scale,
+    subtract,
+    to_body,
+    up_of,
+)
+from alight.geometry import Array
+from alight_sim.fast.compiling import kernel
+from alight_sim.flight.forces import meet, move, push
+from alight_sim.flight.onboard import drive_motors, sense, steer
+from alight_sim.flight.records import PHYSICS_STEPS, Airframe, Record, get3, get4, put3
+
+_FRICTION, _KNOCK = f32(0.5), f32(8.0)  # The second in rad/s for each m/s of impact.
+_UP, _DOWN = (ZERO, ZERO, ONE), (ZERO, ZERO, -ONE)
+
+
+@kernel
+def begin_tick(drones: Array, air: Airframe, clock: Record) -> None:
+    meet(drones, air)
+    for index in range(len(drones)):
+        steer(drones[index], air, clock)
+        drive_motors(drones[index], air)
+
+
+@kernel
+def push_all(drones: Array, air: Airframe) -> None:
+    for index in range(len(drones)):
+        push(drones[index], air)
+
+
+@kernel
+def fly(
+    drones: Array, air: Airframe, clock: Record, prisms: Array, ceiling: float, touched: Array
+) -> None:
+    """One whole tick. `prisms` are an airspace's; `touched` (drones,) is only ever set."""
+    begin_tick(drones, air, clock)
+    for _ in range(PHYSICS_STEPS):
+        for index in range(len(drones)):
+            push(drones[index], air)
+            move(drones[index])
+        for index in range(len(drones)):
+            touched[index] |= _touch_room(drones[index], air.radius, prisms, f32(ceiling))
+            for other in range(index):
+                if _touch_drone(drones[index], drones[other], air.radius):
+                    touched[index] = touched[other] = True
+    sense(drones, air, clock)
+
+
+@kernel
+def _rebound(drone: Record, normal: Vector, depth: Real, impact: Real) -> None:
+    """Out of what it has entered, with no bounce, with friction, and knocked askew."""
+    put3(drone.position, 0, add(get3(drone.position, 0), scale(normal, depth)))
+    impact = max(impact, ZERO)
+    velocity = add(get3(drone.velocity, 0), scale(normal, impact))
+    sliding = subtract(velocity, scale(normal, dot(velocity, normal)))
+    braked = min(_FRICTION * impact / (length(sliding) + TINY), ONE)
+    put3(drone.velocity, 0, subtract(velocity, scale(sliding, braked)))
+    knock = to_body(get4(drone.orientation, 0), (normal[1], -normal[0], ZERO))
+    put3(drone.rates, 0, add(get3(drone.rates, 0), scale(knock, _KNOCK * impact)))
+
+
+@kernel
+def _touch(drone: Record, normal: Vector, depth: Real) -> bool:
+    if depth <= ZERO:
+        return False
+    _rebound(drone, normal, depth, -dot(get3(drone.velocity, 0), normal))
+    if normal[2] > f32(0.9) and drone.motor_commands[0, 0] + drone.motor_commands[2, 0] == ZERO:
+        # With its motors off it falls flat, on its feet or on its back.
+        up = up_of(get4(drone.orientation, 0))
+        righting = to_body(get4(drone.orientation, 0), (up[1], -up[0], ZERO))
+        put3(drone.rates, 0, scale(righting, f32(10.0) if up[2] > ZERO else f32(-10.0)))
+    return True
+
+
+@kernel
+def _touch_room(drone: Record, radius: Real, prisms: Array, ceiling: Real) -> bool:
+    touches = _touch(drone, _UP, radius - drone.position[2, 0])
+    touches |= _touch(drone, _DOWN, drone.position[2, 0] + radius - ceiling)
+    for number in range(len(prisms)):
+        offset = _from_prism(prisms[number], get3(drone.position, 0))
+        if dot(offset, offset) < radius * radius:
+            distance = length(offset)
+            touches |= _touch(drone, scale(offset, ONE / (distance + TINY)), radius - distance)
+    return touches
+
+
+@kernel
+def _from_prism(prism: Array, point: Vector) -> Vector:
+    """From the nearest point of a prism to `point`."""
+    x, y, cos, sin, half_length, half_width, radius, bottom, top = prism
+    x, y = point[0] - x, point[1] - y
+    along, across = cos * x + sin * y, cos * y - sin * x
+    along -= min(max(along, -half_length), half_length)
+    across -= min(max(across, -half_width), half_width)
+    kept = max(ONE - radius / (np.sqrt(along * along + across * across) + TINY), ZERO)
+    up = point[2] - min(max(point[2], bottom), top)
+    return kept * (cos * along - sin * across), kept * (sin * along + cos * across), up
+
+
+@kernel
+def _touch_drone(drone: Record, other: Record, radius: Real) -> bool:
+    offset = subtract(get3(drone.position, 0), get3(other.position, 0))
+    depth = radius + radius - length(offset)
+    if depth <= ZERO:
+        return False
+    normal = scale(offset, ONE / (length(offset) + TINY))
+    impact = HALF * dot(subtract(get3(other.velocity, 0), get3(drone.velocity, 0)), normal)
+    _rebound(drone, normal, HALF * depth, impact)
+    _rebound(other, scale(normal, -ONE), HALF * depth, impact)
+    return True

@@ -1,0 +1,1 @@
+"""The swarm task as a batch environment."""

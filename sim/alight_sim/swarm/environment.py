@@ -1,0 +1,142 @@
+"""The swarm task as a batch environment."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+
+import numba
+import numpy as np
+from numpy.random import Generator
+
+from alight.environment import BatchStep
+from alight.flight import controller
+from alight.geometry import Array
+from alight.progress import progress_bar
+from alight.robots import Quadrotor
+from alight.tasks.swarm.scenarios import Flight
+from alight.tasks.swarm.task import SwarmTask
+from alight_sim.flight import records as flight
+from alight_sim.flight.records import DRONE, LANES
+from alight_sim.swarm import episodes, records, rewards
+from alight_sim.swarm.lessons import pack, training_flight
+from alight_sim.swarm.records import AGENT, BLOCK, Fleet, Rules
+from alight_sim.tally import Tally
+
+_SWARM_SIZES = (16, 8, 4, 2, 1, 16, 8, 8, 1)  # Two halves of about equal work.
+_LESSONS_PER_BLOCK = 300
+_DRAWS = 4096
+_TRAINING_STREAM = 1  # Evaluations seed their flights without a spawn key, so the two never meet.
+_REPLAY_SHARE = 0.75
+_FIRST_LEVEL, _STEPS_TO_LAST_LEVEL = 0.1, 6e6
+_MOST_COLLISIONS = 0.5  # While fewer episodes than this end in one, the curriculum advances.
+
+
+class SwarmEnvironment:
+    """`size` drones, a multiple of 32, in swarms of 1 to 16. Each drone's episode is its own: one
+    that crashes begins again while the rest fly on.
+
+    An action is held for `hold` control periods. That halves the cost of a second of experience,
+    and the policy meets more delay than it will when it acts in every period.
+
+    Without `flights` it generates them from easy to hard, and the curriculum opens denser rooms
+    as collisions become rare. With `replay`, most episodes begin just before a stored collision.
+    """
+
+    def __init__(
+        self,
+        task: SwarmTask,
+        robot: Quadrotor,
+        size: int,
+        seed: int,
+        replay: bool = True,
+        hold: int = 2,
+        flights: Sequence[Flight] = (),
+    ) -> None:
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_TRAINING_STREAM]))
+        blocks = _blocks(size, [len(flights[0].starts)] if flights else _SWARM_SIZES)
+        blocks["random"] = rng.integers(1 << 63, size=len(blocks))
+        blocks["lessons"] = len(flights)
+        self._syllabus = pack(flights or _generate(blocks, task.settings.speed, rng))
+        self.rules = _rules(task, robot, hold, replay, rng)
+        rows, kept = size // LANES, records.DRONE_ROWS + records.AGENT_ROWS + records.ROOM_ROWS
+        self.fleet = Fleet(
+            blocks,
+            np.zeros(rows, DRONE),
+            np.zeros(rows, AGENT),
+            np.zeros((rows, records.SNAPSHOTS, kept, LANES), np.uint32),
+            np.zeros((rows, records.REPLAYS, kept), np.uint32),
+        )
+        self.fleet.drones["random"] = rng.integers(1 << 32, size=(rows, LANES))
+        self._tally = Tally(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
+        self._helpers = ThreadPoolExecutor()
+        self._action_shape = size, len(task.outputs)
+        inputs = sum(each.size for each in task.inputs)
+        self.current = BatchStep.zeros(size, inputs, rewards.PRIVILEGED)
+        self.step(np.zeros(self._action_shape, np.float32))
+
+    def step(self, actions: Array) -> BatchStep:
+        if actions.shape != self._action_shape or not np.isfinite(actions).all():
+            raise ValueError(f"actions must be finite, and of shape {self._action_shape}")
+        actions, tally = np.ascontiguousarray(actions, np.float32), self._tally
+        arguments = self.rules, self._syllabus, tally.level[0], self.fleet, actions, self.current
+        own, *others = np.array_split(np.arange(len(self.fleet.blocks)), numba.get_num_threads())
+        helping = [self._helpers.submit(episodes.step_blocks, each, *arguments) for each in others]
+        episodes.step_blocks(own, *arguments)
+        for each in helping:
+            each.result()
+        tally.count(self.fleet.agents["outcome"].ravel())
+        if tally.figures()["collision"] < _MOST_COLLISIONS:
+            tally.advance(len(actions))
+        return self.current
+
+    def statistics(self) -> Mapping[str, float]:
+        """Of episodes that were not replays. They are shorter and more crowded than scored ones."""
+        return self._tally.figures()
+
+    def state(self) -> Mapping[str, Array]:
+        return {**self.fleet._asdict(), **self._tally.state(), **self.current._asdict()}
+
+
+def _blocks(size: int, swarm_sizes: Sequence[int]) -> Array:
+    if size <= 0 or size % (LANES * min(swarm_sizes)):
+        raise ValueError(f"size must be a multiple of {LANES * min(swarm_sizes)}, not {size}")
+    counts: list[int] = []
+    wanted = cycle(swarm_sizes)
+    while left := size // LANES - sum(counts):
+        counts += [count] if (count := next(wanted)) <= left else []
+    blocks = np.zeros(len(counts), BLOCK)
+    blocks["count"], blocks["first"] = counts, np.cumsum(counts) - counts
+    return blocks
+
+
+def _generate(blocks: Array, top_speed: float, rng: Generator) -> list[Flight]:
+    """Blocks with equally many drones share their lessons; this tells each block which."""
+    flights: list[Flight] = []
+    with progress_bar("rooms", _LESSONS_PER_BLOCK * len(blocks)) as bar:
+        for drones, sharing in zip(*np.unique(blocks["count"], return_counts=True), strict=True):
+            lessons, own = _LESSONS_PER_BLOCK * sharing, blocks["count"] == drones
+            blocks["first_lesson"][own], blocks["lessons"][own] = len(flights), lessons
+            for hardness in np.linspace(0, 1, lessons):
+                flights.append(training_flight(int(drones), hardness, top_speed, rng))
+                bar.update()
+    return flights
+
+
+def _rules(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Generator) -> Rules:
+    settings, f32 = task.settings, np.float32
+    return Rules(
+        flight.airframe_of(robot),
+        task.is_rotor,
+        round(hold * controller.RATE / task.control_rate),
+        f32(hold / task.control_rate),
+        settings.neighbours,
+        settings.obstacles,
+        f32(settings.speed),
+        f32(settings.climb_speed),
+        (1 - (1 - task.effort_blends) ** hold).astype(f32),
+        task.resting_efforts.astype(f32),
+        _REPLAY_SHARE * replay,
+        flight.draw_specimens(robot, _DRAWS, rng).view(np.uint32),
+        flight.draw_clocks(robot, _DRAWS, rng),
+        flight.draw_winds(robot, _DRAWS, rng).astype(f32),
+    )

@@ -1,0 +1,112 @@
+"""The flights that training draws from, packed into arrays."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from alight.errors import AlightError
+from alight.flight.airspace import Airspace
+from alight.geometry import Array
+from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, Flight, plan_flight
+from alight.tasks.swarm.task import SLOWEST_LIMIT
+from alight.worlds import Box, Cylinder
+from alight.worlds.room import Room, pillar_room
+from alight.worlds.world import Obstacle
+
+MOST_PRISMS = 64
+X, Y, HALF_X, HALF_Y, RADIUS = range(5)
+"""A prism's columns. In training all are as high as the room, and none is turned: the drones are."""
+LESSON = np.dtype(
+    [
+        ("first_drone", np.int64),
+        ("seconds", np.float32),
+        ("ceiling", np.float32),
+        ("speed_limit", np.float32),
+        ("prism_count", np.int32),
+        ("prisms", np.float32, (MOST_PRISMS, 5)),
+    ],
+    align=True,
+)
+_SCENARIO_SHARES = {
+    "own": 0.52,
+    "shared": 0.1,
+    "swap": 0.08,
+    "versus": 0.18,
+    **dict.fromkeys(("moving", "formation", "lissajous", "bezier"), 0.03),
+}
+_DENSEST = 0.85
+
+
+class Syllabus(NamedTuple):
+    lessons: Array
+    """LESSON records."""
+    starts: Array
+    """(all lessons' drones, 4)."""
+    goals: Array
+    """(all lessons' drones, KEYS, 3)."""
+
+
+def training_flight(drones: int, hardness: float, top_speed: float, rng: Generator) -> Flight:
+    """`hardness` runs from 0, an empty room, to 1, the densest."""
+    scenario = rng.choice(list(_SCENARIO_SHARES), p=list(_SCENARIO_SHARES.values()))
+    density = _DENSEST * min(max(1.3 * hardness - 0.1, 0.0), 1.0) * rng.uniform(0.9, 1.0)
+    density *= 1.0 if scenario in ("own", "shared") else 0.4
+    while True:
+        # Small rooms make the crowds of many drones out of few.
+        sides = rng.integers(4 + drones // 16, 9, 2).tolist()
+        height = rng.choice([2.0, 2.5, 3.0, 4.0, 10.0], p=[0.2, 0.1, 0.1, 0.2, 0.4])
+        room = pillar_room((sides[0], sides[1], height), density, rng)
+        if rng.random() < 0.3:
+            room = _furnished(room, rng)
+        speed = rng.choice([rng.uniform(SLOWEST_LIMIT, top_speed), 0.75 * top_speed], p=[0.35, 0.65])
+        try:
+            flight = plan_flight(scenario, replace(room, speed_limit=speed), drones, rng)
+        except AlightError:
+            density *= 0.8
+            continue
+        return _head_on(flight) if scenario == "own" and drones > 1 and rng.random() < 0.4 else flight
+
+
+def _head_on(flight: Flight) -> Flight:
+    """Drones swap their starts in pairs. By chance, two would hardly ever meet so squarely."""
+    return replace(flight, goals=np.broadcast_to(flight.starts[::-1, :3], flight.goals.shape))
+
+
+def _furnished(room: Room, rng: Generator) -> Room:
+    """With fewer obstacles, of all sizes and off the grid."""
+    obstacles: list[Obstacle] = []
+    for pillar in room.obstacles[: math.ceil(0.6 * len(room.obstacles))]:
+        x, y = rng.normal(pillar[:2], 0.15)
+        if rng.random() < 0.5:
+            obstacles.append(Cylinder(x, y, rng.uniform(0.02, 0.4), 0.0, room.height))
+        else:
+            obstacles.append(Box(x, y, 0.0, *rng.uniform(0.05, 0.8, 2), 0.0, room.height))
+    return replace(room, obstacles=tuple(obstacles), free_cells=None)
+
+
+def pack(flights: Sequence[Flight]) -> Syllabus:
+    lessons, first = np.zeros(len(flights), LESSON), 0
+    for index, flight in enumerate(flights):
+        prisms = Airspace.of(flight.room).prisms[:, [0, 1, 4, 5, 6]]
+        lesson = lessons[index]
+        lesson["prisms"][: len(prisms)], lesson["prism_count"] = prisms, len(prisms)
+        lesson["first_drone"], lesson["seconds"] = first, _worthwhile_seconds(flight)
+        lesson["ceiling"], lesson["speed_limit"] = flight.room.height, flight.room.speed_limit
+        first += len(flight.starts)
+    starts = np.concatenate([flight.starts for flight in flights], dtype=np.float32)
+    goals = np.concatenate([flight.goals.swapaxes(0, 1) for flight in flights], dtype=np.float32)
+    return Syllabus(lessons, starts, goals)
+
+
+def _worthwhile_seconds(flight: Flight) -> float:
+    """Little is learned from hovering on at a goal that stays."""
+    if (flight.goals != flight.goals[0]).any():
+        return FLIGHT_SECONDS
+    farthest = np.linalg.norm(flight.goals[0] - flight.starts[:, :3], axis=1).max()
+    settling = 5.0 if flight.shares_goal else 2.0
+    travel = float(farthest) / min(0.9, 0.8 * flight.room.speed_limit)
+    return min(settling + travel, FLIGHT_SECONDS)

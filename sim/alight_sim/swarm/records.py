@@ -1,0 +1,84 @@
+"""What training keeps beside the drones. A block is LANES rooms with equally many drones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.flight.vectors import Real
+from alight.geometry import Array
+from alight_sim.flight.records import CLOCK, DRONE, LANES, Airframe, lanes, record_type
+from alight_sim.swarm.lessons import MOST_PRISMS
+
+MOST_MEMBERS, MOST_EFFORTS = 8, 5
+FLYING, ARRIVED, CRASHED, LATE = range(4)
+"""How a drone's episode has ended."""
+SNAPSHOTS, REPLAYS = 3, 64
+
+AGENT = record_type(
+    goal=lanes(3),
+    goal_velocity=lanes(3),
+    efforts=lanes(MOST_EFFORTS),
+    action=lanes(4),
+    outcome=lanes(kind=np.int32),
+    closest_drone=lanes(),  # During the step, centre to centre.
+    closest_thing=lanes(),  # From the hull.
+    nearest_drones=lanes(MOST_MEMBERS, kind=np.int32),  # Keys: see twin.py.
+    nearest_prisms=lanes(MOST_MEMBERS, kind=np.int32),
+    candidate=lanes(kind=np.int32),
+    position=lanes(3),  # As it knows it.
+    prisms=lanes(MOST_MEMBERS, 5),  # Those nearest ones.
+)
+DRONE_ROWS = DRONE.fields["sensed_positions"][1] // (4 * LANES)  # type: ignore[index]
+AGENT_ROWS = AGENT.fields["action"][1] // (4 * LANES)  # type: ignore[index]
+"""A snapshot keeps so many rows of each record: no histories, and nothing that a step derives."""
+ROOM_ROWS = 2
+"""Then the lesson, and the steps into it."""
+
+BLOCK = np.dtype(
+    [
+        ("random", np.uint64),
+        ("clock", CLOCK),
+        *((name, np.int64) for name in ("first", "count", "first_lesson", "lessons", "steps")),
+        ("stored", np.int64),  # Collisions, in all.
+        ("replays_left", np.int32, REPLAYS),
+        *((name, *lanes(kind=np.int32)) for name in ("lesson", "age", "played", "ends_at")),
+        ("prism_count", *lanes(kind=np.int32)),
+        ("is_replay", *lanes(kind=np.int32)),
+        ("ceiling", *lanes()),
+        ("speed_limit", *lanes()),
+        ("prisms", *lanes(MOST_PRISMS, 5)),
+    ],
+    align=True,
+)
+
+
+class Rules(NamedTuple):
+    air: Airframe
+    is_rotor: bool
+    ticks: int
+    """In a step."""
+    seconds: Real
+    neighbours: int
+    obstacles: int
+    speed: Real
+    climb_speed: Real
+    effort_blends: Array
+    """For a step."""
+    resting_efforts: Array
+    replay_share: float
+    specimens: Array
+    """(n, rows) bits."""
+    clocks: Array
+    winds: Array
+
+
+class Fleet(NamedTuple):
+    """All that changes. A block owns `count` consecutive rows of each array but the first."""
+
+    blocks: Array
+    drones: Array
+    agents: Array
+    snapshots: Array
+    """(rows, SNAPSHOTS, values, LANES) bits: the recent past."""
+    replays: Array
+    """(rows, REPLAYS, values) bits: rooms as they were shortly before a collision."""

@@ -1,0 +1,166 @@
+"""Beginning an episode in a lane: a fresh lesson, or the replay of a collision."""
+
+import numpy as np
+
+from alight.flight.states import ROTORS
+from alight.flight.vectors import ONE, ZERO, dot, f32, length, scale, subtract
+from alight.geometry import Array
+from alight.tasks.swarm.scenarios import FASTEST_GOAL, KEY_SECONDS, KEYS
+from alight_sim.fast.compiling import kernel
+from alight_sim.fast.randomness import normal, random_bits, uniform
+from alight_sim.flight.onboard import forget, place
+from alight_sim.flight.records import LANES, Record, bits_of, get3, put3
+from alight_sim.swarm.lessons import MOST_PRISMS, Syllabus, X
+from alight_sim.swarm.records import (
+    AGENT_ROWS,
+    DRONE_ROWS,
+    REPLAYS,
+    SNAPSHOTS,
+    Fleet,
+    Rules,
+)
+
+_SNAPSHOT_SECONDS = 0.6  # So a replay begins 1.2 to 1.8 s before its collision.
+_REPLAY_SECONDS, _REPLAYS_OF_EACH = 2.6, 4
+_ROOM = DRONE_ROWS + AGENT_ROWS
+_NOWHERE = f32(1e4)
+
+
+@kernel
+def pick(block: Record, count: int) -> int:
+    return int(uniform(block) * count)
+
+
+@kernel
+def aim(rules: Rules, syllabus: Syllabus, block: Record, agents: Array, lane: int) -> None:
+    """The twin of Flight.goals_at."""
+    keys = min(block.age[lane] * rules.seconds / KEY_SECONDS, KEYS - 1.001)
+    key, first = int(keys), syllabus.lessons[block.lesson[lane]].first_drone
+    for index in range(len(agents)):
+        before, after = syllabus.goals[first + index, key], syllabus.goals[first + index, key + 1]
+        way = after[0] - before[0], after[1] - before[1], after[2] - before[2]
+        way = scale(way, ONE if length(way) <= FASTEST_GOAL * KEY_SECONDS else ZERO)
+        put3(agents[index].goal_velocity, lane, scale(way, f32(1 / KEY_SECONDS)))
+        for axis in range(3):
+            agents[index].goal[axis, lane] = before[axis] + f32(keys - key) * way[axis]
+
+
+@kernel
+def _furnish(syllabus: Syllabus, block: Record, lane: int, number: int, age: int) -> None:
+    lesson = syllabus.lessons[number]
+    block.lesson[lane], block.age[lane], block.played[lane] = number, age, 0
+    block.ceiling[lane], block.speed_limit[lane] = lesson.ceiling, lesson.speed_limit
+    block.prism_count[lane] = lesson.prism_count
+    for prism in range(MOST_PRISMS):
+        for column in range(5):
+            block.prisms[prism, column, lane] = lesson.prisms[prism, column]
+        if prism >= lesson.prism_count:
+            block.prisms[prism, X, lane] = _NOWHERE
+
+
+@kernel
+def _launch(rules: Rules, block: Record, fleet: Fleet, row: int, lane: int, start: Array) -> None:
+    """A new drone. Some are knocked about, as after a takeover or a gust."""
+    drone, specimen = fleet.drones[row], rules.specimens[pick(block, len(rules.specimens))]
+    bits = bits_of(fleet.drones, row)
+    for value in range(len(specimen)):
+        bits[value, lane] = specimen[value]
+    place(drone, lane, rules.air, start, True)
+    if rules.is_rotor:
+        drone.mode[lane] = ROTORS
+    if uniform(block) < 0.25:
+        for axis in range(3):
+            drone.velocity[axis, lane] = 0.25 * normal(block)
+            drone.rates[axis, lane] = 1.0 * normal(block)
+    for effort in range(len(rules.resting_efforts)):
+        fleet.agents[row].efforts[effort, lane] = rules.resting_efforts[effort]
+
+
+@kernel
+def begin(
+    rules: Rules, syllabus: Syllabus, level: float, block: Record, fleet: Fleet, lane: int
+) -> None:
+    """`level` is the share of the block's lessons, easiest first, that are open."""
+    entry = pick(block, max(min(block.stored, REPLAYS), 1))
+    for _ in range(REPLAYS):
+        entry = entry if block.replays_left[entry] else (entry + 1) % REPLAYS
+    block.is_replay[lane] = block.replays_left[entry] > 0 and uniform(block) < rules.replay_share
+    if block.is_replay[lane]:
+        _replay(rules, syllabus, block, fleet, lane, entry)
+        return
+    _furnish(syllabus, block, lane, block.first_lesson + int(level * pick(block, block.lessons)), 0)
+    lesson, wind = syllabus.lessons[block.lesson[lane]], rules.winds[pick(block, len(rules.winds))]
+    block.ends_at[lane] = int(lesson.seconds / rules.seconds)
+    for index in range(block.count):
+        row = block.first + index
+        _launch(rules, block, fleet, row, lane, syllabus.starts[lesson.first_drone + index])
+        put3(fleet.drones[row].wind, lane, (wind[0], wind[1], wind[2]))
+
+
+@kernel
+def respawn(
+    rules: Rules, syllabus: Syllabus, block: Record, fleet: Fleet, row: int, lane: int
+) -> None:
+    """After a crash: at whichever of a few of the lesson's starts is farthest from the others."""
+    first, best, most_room = syllabus.lessons[block.lesson[lane]].first_drone, 0, -ONE
+    for _ in range(4):
+        index, room = pick(block, block.count), _NOWHERE
+        start = syllabus.starts[first + index]
+        for other in range(block.first, block.first + block.count):
+            gap = subtract(get3(fleet.drones[other].position, lane), (start[0], start[1], start[2]))
+            room = room if other == row else min(room, dot(gap, gap))
+        if room > most_room:
+            best, most_room = index, room
+    _launch(rules, block, fleet, row, lane, syllabus.starts[first + best])
+
+
+@kernel
+def _snapshot_steps(rules: Rules) -> int:
+    return round(_SNAPSHOT_SECONDS / rules.seconds)
+
+
+@kernel
+def take_snapshot(rules: Rules, block: Record, fleet: Fleet) -> None:
+    """If one is due."""
+    number, remainder = divmod(block.steps, _snapshot_steps(rules))
+    for row in range(block.first, block.first + block.count * (remainder == 0)):
+        snapshot = fleet.snapshots[row, number % SNAPSHOTS]
+        drone, agent = bits_of(fleet.drones, row), bits_of(fleet.agents, row)
+        for value in range(_ROOM):
+            source = drone[value] if value < DRONE_ROWS else agent[value - DRONE_ROWS]
+            for lane in range(LANES):
+                snapshot[value, lane] = source[lane]
+        for lane in range(LANES):
+            snapshot[_ROOM, lane], snapshot[_ROOM + 1, lane] = block.lesson[lane], block.age[lane]
+
+
+@kernel
+def store_collision(rules: Rules, block: Record, fleet: Fleet, lane: int) -> None:
+    """Keeps the oldest snapshot for replay, if that is of this episode."""
+    if block.played[lane] <= SNAPSHOTS * _snapshot_steps(rules) or block.is_replay[lane]:
+        return
+    oldest, entry = (block.steps // _snapshot_steps(rules) + 1) % SNAPSHOTS, block.stored % REPLAYS
+    block.stored += 1
+    block.replays_left[entry] = _REPLAYS_OF_EACH
+    for row in range(block.first, block.first + block.count):
+        for value in range(fleet.replays.shape[2]):
+            fleet.replays[row, entry, value] = fleet.snapshots[row, oldest, value, lane]
+
+
+@kernel
+def _replay(
+    rules: Rules, syllabus: Syllabus, block: Record, fleet: Fleet, lane: int, entry: int
+) -> None:
+    block.replays_left[entry] -= 1
+    for row in range(block.first, block.first + block.count):
+        stored = fleet.replays[row, entry]
+        drone, agent = bits_of(fleet.drones, row), bits_of(fleet.agents, row)
+        for value in range(DRONE_ROWS):
+            drone[value, lane] = stored[value]
+        for value in range(AGENT_ROWS):
+            agent[value, lane] = stored[DRONE_ROWS + value]
+        fleet.drones[row].random[lane] = np.uint32(random_bits(block))
+        forget(fleet.drones[row], lane)
+    stored = fleet.replays[block.first, entry]
+    _furnish(syllabus, block, lane, int(stored[_ROOM]), int(stored[_ROOM + 1]))
+    block.ends_at[lane] = block.age[lane] + int(_REPLAY_SECONDS / rules.seconds)

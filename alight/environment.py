@@ -24,7 +24,9 @@ class BatchStep(NamedTuple):
 
     @classmethod
     def zeros(cls, size: int, inputs: int, privileged: int) -> "BatchStep":
-        numbers = (np.zeros(shape, np.float32) for shape in ((size, inputs), (size, privileged), size))
+        numbers = (
+            np.zeros(shape, np.float32) for shape in ((size, inputs), (size, privileged), size)
+        )
         return cls._make([*numbers, np.zeros(size, bool), np.zeros(size, bool)])
 
 

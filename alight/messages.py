@@ -108,7 +108,12 @@ def odometry_fields(odometry: Odometry) -> Fields:
 
 def odometry_of(message: Message) -> Odometry:
     pose, twist = message.pose.pose, message.twist.twist
-    vectors = xyz_of(pose.position), xyzw_of(pose.orientation), xyz_of(twist.linear), xyz_of(twist.angular)
+    vectors = (
+        xyz_of(pose.position),
+        xyzw_of(pose.orientation),
+        xyz_of(twist.linear),
+        xyz_of(twist.angular),
+    )
     return Odometry(stamp_of(message), *vectors, message.header.frame_id)
 
 

@@ -24,6 +24,11 @@ def jackal():
 
 
 @pytest.fixture(scope="session")
+def crazyflie():
+    return load_robot("crazyflie")
+
+
+@pytest.fixture(scope="session")
 def barn(tmp_path_factory):
     folder = tmp_path_factory.mktemp("barn")
     with tarfile.open(shared_data("barn/test-worlds.tar.xz")) as archive:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.evaluation.figures import clustered_interval
 from alight.flight.piloting import FlightMoment, FlightPilot, fly
-from alight.flight.plant import SwarmSetup, make_swarm_simulator
+from alight.flight.plant import MOST_DRONES, SwarmSetup, make_swarm_simulator
 from alight.geometry import Array
 from alight.robots import Quadrotor
 from alight.tasks.swarm.outcome import Scorer
@@ -35,6 +36,8 @@ class RandomFlights:
     def __init__(
         self, world: str, density: float | None, scenario: str, drones: int, count: int, seed: int
     ) -> None:
+        if not 1 <= drones <= MOST_DRONES:
+            raise AlightError(f"a swarm has 1 to {MOST_DRONES} drones, not {drones}")
         self._world, self._density, self._scenario = world, density, scenario
         self._drones, self._count, self._seed = drones, count, seed
         self._room = None if is_generated_room(world) else load_room(world, density)

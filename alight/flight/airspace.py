@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +63,10 @@ def walls_of(room: Room, thickness: float = _WALL_THICKNESS, top: float = _ENDLE
 
 def _sides_of(polygon: Array) -> list[Box]:
     """A polygon (n, 2) as walls of no thickness."""
+    sides = np.roll(polygon, -1, axis=0) - polygon
     return [
-        Box(*(a + b) / 2, math.atan2(*(b - a)[::-1]), math.dist(a, b), 0, -_ENDLESS, _ENDLESS)
-        for a, b in pairwise([*polygon, polygon[0]])
+        Box(x, y, math.atan2(dy, dx), math.hypot(dx, dy), 0, -_ENDLESS, _ENDLESS)
+        for (x, y), (dx, dy) in zip(polygon + sides / 2, sides, strict=True)
     ]
 
 
@@ -109,12 +109,14 @@ class Airspace:
     def around(self, points: Array) -> Surroundings:
         """`points` (n, 3)."""
         away_x, away_y, distances = self._level_gaps(points)
-        for point in np.flatnonzero(~self.is_fenced_in(points)):
+        fence = slice(WALLS, WALLS + (0 if self.fence is None else len(self.fence)))
+        for point in np.flatnonzero(~self.is_fenced_in(points)).tolist():
             # All that is beyond the fence is solid, and the way out of that leads back in.
-            sides = distances[point, WALLS : WALLS + len(self.fence)]  # type: ignore[arg-type]
-            nearest, depth = (point, WALLS + sides.argmin()), sides.min()
-            sides[:] = _ENDLESS
-            away_x[nearest], away_y[nearest], distances[nearest] = -away_x[nearest], -away_y[nearest], -depth
+            nearest = point, WALLS + distances[point, fence].argmin()
+            for part in (away_x, away_y, distances):
+                part[nearest] *= -1
+            depth, distances[point, fence] = distances[nearest], _ENDLESS
+            distances[nearest] = depth
         z, (bottom, top) = points[:, 2:], self.prisms.T[-2:]
         below, above = z[:, 0], self.ceiling - z[:, 0]
         if bottom.max() > 0 or top.min() < self.ceiling:
@@ -146,7 +148,10 @@ class Airspace:
         along, across = cos * dx + sin * dy, cos * dy - sin * dx
         beyond_end, beyond_side = np.abs(along) - half_length, np.abs(across) - half_width
         # From inside, the way out is through the nearest face.
-        inside, ends_first = np.minimum(np.maximum(beyond_end, beyond_side), 0), beyond_end > beyond_side
+        inside, ends_first = (
+            np.minimum(np.maximum(beyond_end, beyond_side), 0),
+            beyond_end > beyond_side,
+        )
         along = np.copysign(np.maximum(beyond_end, 1e-9 * ends_first), along)
         across = np.copysign(np.maximum(beyond_side, 1e-9 * ~ends_first), across)
         outside = np.sqrt(along * along + across * across)

@@ -104,7 +104,9 @@ def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
     barriers = normals, gaps, _ = _barriers(robot, sight, SEEKING)
     # Barriers alone come to a stand where a thing lies dead ahead.
     reach = np.minimum(np.linalg.norm(to_goals, axis=1, keepdims=True) / 2, _SWERVE_REACH) + 1e-9
-    blocking = np.maximum(-(normals @ wanted[..., None])[..., 0], 0) * np.clip(1 - gaps / reach, 0, 1)
+    blocking = np.maximum(-(normals @ wanted[..., None])[..., 0], 0) * np.clip(
+        1 - gaps / reach, 0, 1
+    )
     tangents = normals[..., [1, 0, 2]] * (-1, 1, 0)
     sides = np.where((tangents @ wanted[..., None])[..., 0] < 0, -1.0, 1.0)
     wanted = wanted + _SWERVE * (tangents * (sides * blocking)[..., None]).sum(axis=1)
@@ -118,4 +120,6 @@ def spread_out(sight: Sight) -> Array:
     distances = np.linalg.norm(level, axis=2)
     is_over = (distances < _LANDING_ROOM) & (sight.offsets[..., 2] < 0.1)
     away = -(level * (is_over / distances)[..., None]).sum(axis=1)
-    return np.asarray(_SPREADING_SPEED * away / np.maximum(np.linalg.norm(away, axis=1), 1)[:, None])
+    return np.asarray(
+        _SPREADING_SPEED * away / np.maximum(np.linalg.norm(away, axis=1), 1)[:, None]
+    )

@@ -59,7 +59,9 @@ class Model(NamedTuple):
 def model_of(robot: Quadrotor) -> Model:
     thrust, lever = 4 * robot.motors.thrust, robot.arm / math.sqrt(2)
     levers = lever, lever, robot.motors.torque_to_thrust
-    turning = (inertia / (thrust * each) for inertia, each in zip(robot.inertia, levers, strict=True))
+    turning = (
+        inertia / (thrust * each) for inertia, each in zip(robot.inertia, levers, strict=True)
+    )
     values = robot.mass / thrust, *turning, robot.air.drag_per_mass, math.tan(robot.limits.tilt)
     return Model(*map(f32, values))
 

@@ -30,7 +30,9 @@ class Detours:
         self._graphs: dict[bytes, Array] = {}
         x, y = np.moveaxis(_CORNERS * (self._halves + _BERTH)[:, None], 2, 0)
         cos, sin = self._prisms[:, 2:3], self._prisms[:, 3:4]
-        corners = np.stack([cos * x - sin * y, sin * x + cos * y], axis=2) + self._prisms[:, None, :2]
+        corners = (
+            np.stack([cos * x - sin * y, sin * x + cos * y], axis=2) + self._prisms[:, None, :2]
+        )
         corners = corners.reshape(-1, 2)
         points = np.column_stack([corners, np.zeros(len(corners))])
         is_inside = airspace.around(points).distances[:, :WALLS].min(axis=1) > _GRAZE
@@ -57,7 +59,9 @@ class Detours:
         if math.isfinite(self._lengths(start, end, in_way).item()):
             return math.nan
         if (key := in_way.tobytes()) not in self._graphs:
-            self._graphs[key] = shortest_path(self._lengths(corners, corners, in_way, strictly=True))
+            self._graphs[key] = shortest_path(
+                self._lengths(corners, corners, in_way, strictly=True)
+            )
         onward = (self._graphs[key] + self._lengths(end, corners, in_way)).min(axis=1)
         first = self._lengths(start, corners, in_way)[0]
         totals = np.where(first < _BERTH / 2, math.inf, first + onward)

@@ -35,7 +35,7 @@ class States(NamedTuple):
         linear = np.array(to_body(components(self.orientations), components(self.velocities))).T
         columns = self.positions, self.orientations, linear, self.rates
         rows = zip(*(map(tuple, column.tolist()) for column in columns), strict=True)
-        return [Odometry(stamp, *row, MAP_FRAME) for row in rows]
+        return [Odometry(stamp, at, turned, v, w, MAP_FRAME) for at, turned, v, w in rows]
 
     def put(self, drone: int, odometry: Odometry) -> None:
         self.positions[drone], self.orientations[drone] = odometry.position, odometry.orientation

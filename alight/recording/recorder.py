@@ -1,19 +1,15 @@
 """Recording a pilot's steps without ever making it wait."""
 
-import json
 import logging
 import os
 import queue
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from alight import messages
 from alight.errors import AlightError
 from alight.files import make_folder
-from alight.piloting import Decision, OperatorInput
-from alight.readings import Readings
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.steps import Messages

@@ -62,7 +62,10 @@ def _said(prefix: str, stamp: float, operator: OperatorInput) -> Messages:
     if operator.teleop is not None:
         fields = messages.stamped_twist_fields(operator.teleop, stamp)
         yield f"{prefix}cmd_vel_teleop", TWIST_STAMPED, fields
-    for topic, type_name, value in (("estop", BOOL, operator.estop), ("mark", STRING, operator.mark)):
+    for topic, type_name, value in (
+        ("estop", BOOL, operator.estop),
+        ("mark", STRING, operator.mark),
+    ):
         if value is not None:
             yield prefix + topic, type_name, {"data": value}
 

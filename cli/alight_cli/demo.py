@@ -12,7 +12,7 @@ from alight.evaluation.episodes import Evaluation, evaluate
 from alight.evaluation.figures import summarise
 from alight.files import write_whole
 from alight.recording.inspection import describe_recording
-from alight.robots import load_robot
+from alight.robots import Robot, load_robot, of_family
 from alight_cli.practice import Practice
 from alight_cli.video import film
 from alight_policies.runtime.pilot import pilot_maker
@@ -35,7 +35,8 @@ class Demo:
         if folder.is_dir() and any(folder.iterdir()):
             raise AlightError(f"{folder} is not empty. Choose another --out")
         self._folder, self._seed = folder, seed
-        self._robot, self._worn = load_robot(_ROBOT), load_robot(_WORN_ROBOT)
+        self._robot = of_family(load_robot(_ROBOT), Robot)
+        self._worn = of_family(load_robot(_WORN_ROBOT), Robot)
         # Another seed than practice has, so that no scored world has been practised in.
         self._courses = RandomCourses(_WORLD, self._worn, episodes, seed + 1)
 

@@ -15,7 +15,8 @@ from alight.loop import drive
 from alight.plant import PlantSetup, make_simulator
 from alight.progress import progress_bar
 from alight.recording.recorder import Recorder
-from alight.robots import load_robot
+from alight.recording.steps import ground_step
+from alight.robots import Robot, load_robot, of_family
 from alight.worlds import load_world
 from alight_policies.finetuning.learner import Learner
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
@@ -60,8 +61,10 @@ class Practice:
 
     def in_process(self, seconds: float) -> None:
         """The same pilot, operator, recording and learner, taking turns in this process."""
-        policy, simulated = load_policy(self.policy), load_robot(self.simulated_robot)
-        robot, world = policy.metadata.robot, load_world(self.world, simulated, self.seed)
+        policy = load_policy(self.policy)
+        robot = of_family(policy.metadata.robot, Robot)
+        simulated = of_family(load_robot(self.simulated_robot), Robot)
+        world = load_world(self.world, simulated, self.seed)
         pilot = NavPilot(policy, robot, PilotOptions(True, EXPLORATION, self.seed))
         watcher = UpdateWatcher(self.recording, policy)
         torch.set_num_threads(1)
@@ -76,9 +79,7 @@ class Practice:
             for _ in self._for(seconds):
                 if not learner.work(1.0):
                     for moment in islice(moments, _STEPS_BETWEEN_LESSONS):
-                        recorder.record(
-                            moment.time, moment.readings, moment.operator, moment.decision
-                        )
+                        recorder.record(moment.time, ground_step(*moment[:-1]))
                 if (update := watcher.poll()) is not None:
                     pilot.offer(update)
 

@@ -5,14 +5,14 @@ import numpy as np
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight.robots import Quadrotor, Robot, load_robot, of_family
+from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.scenarios import plan_flight
 from alight.tasks.swarm.task import SwarmTask
+from alight.worlds import load_world
 from alight.worlds.room import load_room
 from alight_sim.flight.records import LANES
-from alight_sim.swarm.environment import SwarmEnvironment
-from alight.tasks.nav.task import NavTask
-from alight.worlds import load_world
 from alight_sim.nav.environment import NavEnvironment
+from alight_sim.swarm.environment import SwarmEnvironment
 
 
 def main() -> None:

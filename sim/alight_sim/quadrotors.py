@@ -104,7 +104,10 @@ class QuadrotorSimulator(ABC):
 
     def _estimates(self, ticks_ago: int) -> States:
         lane, slot = self._lane, (self._clock["tick"] - ticks_ago) % HISTORY
-        positions, velocities = lane["sensed_positions"][:, slot], lane["sensed_velocities"][:, slot]
+        positions, velocities = (
+            lane["sensed_positions"][:, slot],
+            lane["sensed_velocities"][:, slot],
+        )
         parts = positions, lane["sensed_orientation"], velocities, lane["sensed_rates"]
         return States(*(part.astype(float) for part in parts))
 

@@ -27,3 +27,20 @@ def test_real_maps_in_pybullet(name):
     world = shared_data(f"maps/{name}")
     arguments = "eval nav-turtlebot3 --plant pybullet --episodes 20 --world"
     assert figures(*arguments.split(), world)["success"] >= 0.95
+
+
+@pytest.mark.parametrize("policy", ["swarm-velocity", "swarm-rotor", "classical"])
+def test_a_swarm_in_pybullet(policy):
+    result = figures("eval", policy, "--plant", "pybullet", "--episodes", 4)
+    assert (result["episodes"], result["drones"]) == (4, 8)
+    assert result["published_success"] >= result["success"] >= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("policy", ["swarm-velocity", "swarm-rotor"])
+@pytest.mark.parametrize(
+    ("arguments", "least"),
+    [("--world 4x4x2 --episodes 20", 0.95), ("--drones 32 --density 0.8 --episodes 6", 0.85)],
+)
+def test_crowded_swarms_in_pybullet(policy, arguments, least):
+    assert figures("eval", policy, "--plant", "pybullet", *arguments.split())["success"] >= least

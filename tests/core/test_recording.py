@@ -14,6 +14,7 @@ from alight.recording import bag
 from alight.recording.inspection import describe_recording, repair_recording
 from alight.recording.reader import RecordingReader
 from alight.recording.recorder import Recorder
+from alight.recording.steps import ground_step
 from alight.tasks.nav.task import NavTask
 from support import ROOT, Drive, room
 
@@ -22,6 +23,7 @@ import sys, time
 from pathlib import Path
 from alight.piloting import OperatorInput
 from alight.recording.recorder import Recorder
+from alight.recording.steps import ground_step
 from support import NavPilot, load_policy, readings_at
 
 policy = load_policy("nav-turtlebot3")
@@ -31,7 +33,8 @@ recorder = Recorder(Path(sys.argv[1]), robot, policy.task_on(robot))
 print(flush=True)
 for _ in range(3000):
     now, said = time.time(), OperatorInput()
-    recorder.record(now, readings_at(now), said, pilot.step(now, readings_at(now), said))
+    decision = pilot.step(now, readings_at(now), said)
+    recorder.record(now, ground_step(now, readings_at(now), said, decision))
     time.sleep(0.02)
 """
 
@@ -44,7 +47,7 @@ def moments(turtlebot):
 def record(folder, robot, moments):
     with closing(Recorder(folder, robot, NavTask(robot))) as recorder:
         for moment in moments:
-            recorder.record(moment.time, moment.readings, moment.operator, moment.decision)
+            recorder.record(moment.time, ground_step(*moment[:-1]))
     return recorder
 
 
@@ -99,7 +102,7 @@ def in_chunks(tmp_path, turtlebot, moments):
     """The content of a file that was flushed several times."""
     with closing(Recorder(tmp_path, turtlebot, NavTask(turtlebot))) as recorder:
         for index, moment in enumerate(moments):
-            recorder.record(moment.time, moment.readings, moment.operator, moment.decision)
+            recorder.record(moment.time, ground_step(*moment[:-1]))
             time.sleep(0.4 * (index % 20 == 19))
     return (tmp_path / "part_0.mcap").read_bytes()
 

@@ -12,6 +12,7 @@ from alight.recording import cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.reader import RecordedStep
 from alight.recording.recorder import Recorder
+from alight.recording.steps import ground_step
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box
@@ -129,7 +130,7 @@ def tuned(tmp_path_factory, turtlebot):
     moments = drive.run(80, VeersLeft(), until_event=False)
     with closing(Recorder(folder, turtlebot, NavTask(turtlebot))) as recorder:
         for moment in moments:
-            recorder.record(moment.time, moment.readings, moment.operator, moment.decision)
+            recorder.record(moment.time, ground_step(*moment[:-1]))
     return folder, drive.policy, learn(drive.policy, folder), moments
 
 

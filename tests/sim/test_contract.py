@@ -5,7 +5,7 @@ import pytest
 from alight.contract import check_contract, contract_room
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
-from alight.robots import load_robot, preset_names
+from alight.robots import load_robot
 from alight_sim.fast.plant import FastPlant
 from support import altered
 
@@ -19,7 +19,7 @@ def breaches(fresh_plant, robot):
 
 
 @pytest.mark.parametrize("plant", ["fast", "pybullet"])
-@pytest.mark.parametrize("name", [*preset_names(), "odd"])
+@pytest.mark.parametrize("name", ["turtlebot3", "jackal", "diffbot", "odd"])
 def test_every_plant_keeps_the_contract(plant, name):
     robot = load_robot("diffbot" if name == "odd" else name)
     if name == "odd":

@@ -75,7 +75,9 @@ def errors(plant, run, robot):
             row, share = divmod(simulator.time / times[-1] * (len(times) - 1), 1)
             expected = (1 - share) * table[int(row)] + share * table[int(row) + 1]
             state = simulator.truth().states
-            turns = Rotation.from_quat(state.orientations).inv() * Rotation.from_quat(expected[:, 9:13])
+            turns = Rotation.from_quat(state.orientations).inv() * Rotation.from_quat(
+                expected[:, 9:13]
+            )
             misses = np.linalg.norm(state.positions - expected[:, 6:9], axis=1)
             worst = np.maximum(worst, (misses.max(), turns.magnitude().max()))
     return worst

@@ -110,13 +110,15 @@ def _versus(room: Room, count: int, rng: Generator) -> Array:
     apart = towards * (np.ptp(half @ towards) / 2 + rng.uniform(0.4, 1.2))
     both = np.array([half + apart, half - apart])
     both = _freed(room, both + _centre_for(room, both, rng))
-    there, back = (np.vstack(sides)[:count] for sides in (both, both[::-1]))
+    there, back = (sides.reshape(-1, 3)[:count] for sides in (both, both[::-1]))
     return _in_turn([there, back, there], rng)
 
 
 def _lissajous(room: Room, count: int, rng: Generator) -> Array:
     left, near, right, far = room.bounds
-    reach = np.minimum([(right - left) / 2 - 0.4, (far - near) / 2 - 0.4, room.height / 6], (1.5, 1, 0.4))
+    reach = np.minimum(
+        [(right - left) / 2 - 0.4, (far - near) / 2 - 0.4, room.height / 6], (1.5, 1, 0.4)
+    )
     pace = rng.uniform(0.15, 0.25) * min(room.speed_limit, 1.5)
     path = reach * np.sin(np.outer(_TIMES * pace, (1, 2, 2)) + rng.uniform(0, math.tau, 3))
     return _freed(room, path + _centre_for(room, path, rng))[:, None]

@@ -88,7 +88,12 @@ class SwarmTask:
         obstacles = features.obstacle_features(heading, *away, velocity, goal)
 
         observations = np.zeros((len(efforts), self._slices["obstacles"].stop), np.float32)
-        observations[:, : self._slices["neighbours"].start].T[:] = (*goal, *itself, limit, *efforts.T)
+        observations[:, : self._slices["neighbours"].start].T[:] = (
+            *goal,
+            *itself,
+            limit,
+            *efforts.T,
+        )
         for name, members in (("neighbours", neighbours), ("obstacles", obstacles)):
             rows = np.array(members).T.reshape(len(efforts), -1)
             observations[:, self._slices[name]][:, : rows.shape[1]] = rows
@@ -161,7 +166,9 @@ def _outputs(settings: SwarmSettings) -> tuple[Output, ...]:
 
 
 def _inputs(settings: SwarmSettings) -> tuple[Input, ...]:
-    def described(name: str, size: int, unit: str, scale: float, meaning: str, **more: Any) -> Input:
+    def described(
+        name: str, size: int, unit: str, scale: float, meaning: str, **more: Any
+    ) -> Input:
         values = {"frame": HEADING_FRAME, "size": size * more.get("members", 1)} | more
         return Input(name=name, unit=unit, scale=scale, meaning=meaning, **values)
 

@@ -9,12 +9,18 @@ from alight_cli.output import json_option, report
 @json_option
 def command(plant: str, robot: str, as_json: bool) -> int:
     """Run the contract checks on a plant: signs, frames, units, rates, stopping on silence."""
-    from alight.contract import check_contract, contract_room
+    from alight import contract
     from alight.plant import PlantSetup, make_simulator
-    from alight.robots import load_robot
+    from alight.robots import Quadrotor, load_robot
 
-    setup = PlantSetup(load_robot(robot), contract_room())
-    checks = check_contract(lambda: make_simulator(plant, setup), setup.robot)
+    described = load_robot(robot)
+    if isinstance(described, Quadrotor):
+        checks = contract.check_swarm_contract(
+            lambda: contract.contract_simulator(plant, described), described
+        )
+    else:
+        setup = PlantSetup(described, contract.contract_room())
+        checks = contract.check_contract(lambda: make_simulator(plant, setup), described)
     passed = not any(check.problem for check in checks)
     report({**{name: problem or "ok" for name, problem in checks}, "passed": passed}, as_json)
     return 0 if passed else 1

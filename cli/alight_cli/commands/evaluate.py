@@ -1,9 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, seed_option
+from alight_cli.output import given_options, json_option, report, seed_option
+
+_OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenario"}}
 
 
 @click.command("eval")
@@ -12,55 +15,46 @@ from alight_cli.output import json_option, report, seed_option
 @click.option("--robot", help="A preset or a YAML file.  [default: the policy's]")
 @click.option("--simulated-robot", help="The simulator's robot, if it is to differ from --robot.")
 @click.option(
-    "--world", help="A generated kind, KIND:SEED, a ROS map or a Gazebo world.  [default: mixed]"
+    "--world",
+    help="For nav: a generated kind, KIND:SEED, a ROS map or a Gazebo world. For swarm: a size "
+    "such as 4x4x2, a room file or a Gazebo world.  [default: mixed, or 10x10x10]",
 )
-@click.option("--episodes", type=click.IntRange(1, 10**6), help="[default: 200]")
-@click.option("--barn", type=Path, metavar="DIR", help="Instead: the BARN rules on DIR's worlds.")
-@click.option("--trials", type=click.IntRange(1, 10**4), help="Of each BARN world.  [default: 10]")
+@click.option("--episodes", type=click.IntRange(1, 10**6), default=200)
+@click.option("--barn", type=Path, metavar="DIR", help="For nav: the BARN rules on DIR's worlds.")
+@click.option("--trials", type=click.IntRange(1, 10**4), default=10, help="Of each BARN world.")
+@click.option("--drones", type=int, default=8, help="For swarm: how many.")
+@click.option("--density", help="For swarm: the share of cells with a pillar.  [default: 0.2]")
+@click.option(
+    "--scenario",
+    default="own",
+    help="For swarm: own, shared, moving, formation, swap, versus, lissajous or bezier.",
+)
 @seed_option
 @click.option("--video", type=Path, metavar="FILE.mp4", help="Also film the first episodes.")
 @click.option("--window", is_flag=True, help="Show PyBullet's window.")
 @json_option
-def command(
-    policy: str,
-    plant: str,
-    robot: str | None,
-    simulated_robot: str | None,
-    world: str | None,
-    episodes: int | None,
-    barn: Path | None,
-    trials: int | None,
-    seed: int,
-    video: Path | None,
-    window: bool,
-    as_json: bool,
-) -> None:
-    """Score POLICY (a shipped name or an ONNX file) as deployed, by the simulator's truth."""
-    from alight import registry
-    from alight.evaluation.barn import BarnCourses
-    from alight.evaluation.courses import Courses, RandomCourses
-    from alight.evaluation.episodes import Evaluation, evaluate
-    from alight.evaluation.figures import summarise
-    from alight.robots import load_robot
-    from alight_cli.video import film
-    from alight_policies.runtime.pilot import pilot_maker
-    from alight_policies.runtime.policy import load_policy
+@click.pass_context
+def command(context: click.Context, /, as_json: bool, **options: Any) -> None:
+    """Score POLICY as deployed, by the simulator's truth.
 
-    if barn is None and trials is not None:
+    POLICY is a shipped name, an ONNX file, or `classical` for the swarm's baseline.
+    """
+    from alight import registry
+    from alight_cli.scoring import Scoring
+    from alight_policies.runtime.swarm.flyers import load_swarm_policy
+
+    scoring, given = Scoring(**options), given_options(context)
+    policy = load_swarm_policy(scoring.policy)
+    task = "swarm" if policy is None else policy.metadata.task
+    for other, names in _OPTIONS_OF.items():
+        if other != task and (misplaced := given & names):
+            raise AlightError(
+                f"--{min(misplaced)} is for the {other} task, and {scoring.policy} is for {task}. "
+                "Leave it out"
+            )
+    if scoring.barn is None and "trials" in given:
         raise AlightError("--trials is for --barn: use --episodes")
-    if barn is not None and (world or episodes):
+    if scoring.barn is not None and given & {"world", "episodes"}:
         raise AlightError("--barn brings its own worlds: leave out --world, and use --trials")
-    loaded = load_policy(policy)
-    believed = load_robot(robot) if robot else loaded.metadata.robot
-    make_pilot = pilot_maker(loaded, believed)
-    simulated = load_robot(simulated_robot) if simulated_robot else believed
-    courses: Courses
-    if barn is None:
-        courses = RandomCourses(world or "mixed", simulated, episodes or 200, seed)
-    else:
-        courses = BarnCourses(barn, trials or 10)
-    registry.load("plant", plant)
-    evaluation = Evaluation(courses, plant, simulated, make_pilot, seed, window)
-    if video is not None:
-        film({Path(policy).name: evaluation}, video)
-    report(summarise(evaluate(evaluation), barn_rules=barn is not None), as_json)
+    registry.load("plant", scoring.plant)
+    report(scoring.drive(policy) if policy and task != "swarm" else scoring.fly(policy), as_json)

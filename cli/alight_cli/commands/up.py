@@ -4,7 +4,10 @@ import click
 
 from alight.errors import AlightError, suggest
 
-_SYSTEMS = {"nav": ("alight_ros.systems.nav", "NavArguments"), "swarm": ("alight_ros.systems.swarm", "SwarmArguments")}
+_SYSTEMS = {
+    "nav": ("alight_ros.systems.nav", "NavArguments"),
+    "swarm": ("alight_ros.systems.swarm", "SwarmArguments"),
+}
 
 
 @click.command("up")

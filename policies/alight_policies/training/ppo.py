@@ -147,7 +147,9 @@ class Ppo:
             live[...] = arrays[key]
 
 
-def _actor(inputs: Sequence[Input], outputs: int, settings: PpoSettings) -> nn.Sequential | SetActor:
+def _actor(
+    inputs: Sequence[Input], outputs: int, settings: PpoSettings
+) -> nn.Sequential | SetActor:
     sizes = [*settings.hidden, outputs]
     if any(each.members > 1 for each in inputs):
         return SetActor(inputs, sizes, settings.encoding, settings.encoder == "attention")

@@ -34,7 +34,7 @@ class PpoSettings(Settings):
     """On mean actions beyond [-1, 1], where the clipped action would give no gradient."""
 
 
-_SWARM = PpoSettings(robots=2048, epochs=1, minibatches=32, hidden=(96, 64), critic_hidden=(96, 64))
+_SWARM = PpoSettings(robots=2048, epochs=1, minibatches=32, hidden=(80, 64), critic_hidden=(96, 64))
 SWARM_RECIPES = {
     "rotor": _SWARM.model_copy(
         update={"discount": 0.99, "trace_decay": 0.92, "first_noise": 0.3, "last_noise": 0.08}
@@ -43,7 +43,8 @@ SWARM_RECIPES = {
         update={"discount": 0.97, "trace_decay": 0.85, "first_noise": 0.3, "last_noise": 0.05}
     ),
 }
-"""By action level. A fresh sample costs far less than a pass over an old one, hence one epoch."""
+"""By action level. A fresh sample costs far less than a pass over an old one, hence one epoch.
+The widths keep the actor within the 15,000 multiply-adds that a Crazyflie has time for."""
 
 
 class TrainingRun(Settings):

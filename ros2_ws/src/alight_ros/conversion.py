@@ -33,7 +33,7 @@ def _fill(message: Message, fields: Fields) -> Message:
         if isinstance(value, dict):
             _fill(getattr(message, name), value)
         elif isinstance(value, list) and value and isinstance(value[0], dict):
-            element = _element_class(type(message), name)
+            element = _element_class(message.__class__, name)
             setattr(message, name, [_fill(element(), each) for each in value])
         elif isinstance(value, np.ndarray) and isinstance(getattr(message, name), array.array):
             # rclpy checks any other sequence element by element.

@@ -51,7 +51,7 @@ def ros_session(
 
 
 def _events_executor() -> Any:
-    """The usual executor goes through all of a node's entities for each wait. Humble has no other."""
+    """The usual executor goes through all of a node's entities in each wait. Humble lacks this."""
     try:
         from rclpy.experimental import EventsExecutor
     except ImportError:
@@ -59,7 +59,9 @@ def _events_executor() -> Any:
     return EventsExecutor()
 
 
-def run_nodes(build: Callable[[ExitStack], Sequence[Node]], simulated: bool = False, many_topics: bool = False) -> None:
+def run_nodes(
+    build: Callable[[ExitStack], Sequence[Node]], simulated: bool = False, many_topics: bool = False
+) -> None:
     """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked."""
     with exit_on_wrong_input(), ros_session(simulated) as stopping, ExitStack() as stack:
         executor = _events_executor() if many_topics else SingleThreadedExecutor()

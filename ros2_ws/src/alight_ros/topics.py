@@ -164,7 +164,13 @@ class CommandSubscription:
     """Twist or TwistStamped; with "auto", the type that the publishers have."""
 
     def __init__(
-        self, node: Node, topic: str, stamped: Stamped, callback: Callback, first_type: str = "", patience: int = 1
+        self,
+        node: Node,
+        topic: str,
+        stamped: Stamped,
+        callback: Callback,
+        first_type: str = "",
+        patience: int = 1,
     ) -> None:
         self._node, self._topic, self._callback = node, topic, callback
         self._type_name = first_type or _type_for(stamped)

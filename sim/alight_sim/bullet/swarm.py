@@ -68,7 +68,12 @@ class BulletSwarm(QuadrotorSimulator):
             client.changeDynamics(body, -1, mass=mass, localInertiaDiagonal=inertia)
             # No damping: the air is modelled. The frictions stand for the feet that a sphere lacks.
             client.changeDynamics(
-                body, -1, linearDamping=0, angularDamping=0, rollingFriction=0.01, spinningFriction=0.01
+                body,
+                -1,
+                linearDamping=0,
+                angularDamping=0,
+                rollingFriction=0.01,
+                spinningFriction=0.01,
             )
         self.throw(self.truth().states)
 

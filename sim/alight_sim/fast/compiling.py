@@ -29,7 +29,11 @@ _FLIGHT = (
     *("alight_sim.flight", "alight.robots.quadrotor"),
     *("alight.flight.controller", "alight.flight.states", "alight.flight.vectors"),
 )
-_SWARM = (*_FLIGHT, "alight_sim.swarm", *(f"alight.tasks.swarm.{name}" for name in ("features", "outcome", "scenarios")))
+_SWARM = (
+    *_FLIGHT,
+    "alight_sim.swarm",
+    *(f"alight.tasks.swarm.{name}" for name in ("features", "outcome", "scenarios")),
+)
 _SOURCES = {"fast": _GROUND, "nav": _GROUND, "flight": _FLIGHT, "swarm": _SWARM}
 """For each package of kernels: the modules and packages that they call, or take constants from."""
 

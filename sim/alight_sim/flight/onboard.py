@@ -82,7 +82,9 @@ def steer(drone: Record, air: Airframe, clock: Record) -> None:
         orientation, rates = get4(drone.sensed_orientation, lane), get3(drone.sensed_rates, lane)
         wanted = from_heading(heading_of(orientation), (forward, left, up))
         trim = get3(drone.trim, lane)
-        thrust, next_trim = track_velocity(air.model, wanted, get3(drone.known_velocity, lane), trim)
+        thrust, next_trim = track_velocity(
+            air.model, wanted, get3(drone.known_velocity, lane), trim
+        )
         is_velocity = ONE if drone.mode[lane] == VELOCITY else ZERO
         put3(drone.trim, lane, add(trim, scale(subtract(next_trim, trim), is_velocity)))
         last_rates = get3(drone.last_rates, lane)

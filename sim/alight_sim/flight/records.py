@@ -76,7 +76,10 @@ DRONE = record_type(
     commands=lanes(HISTORY, 4),
 )
 CLOCK = np.dtype(
-    [(name, np.int64) for name in ("tick", "sensor_delay", "radio_delay", "radio_period", "heard_at")]
+    [
+        (name, np.int64)
+        for name in ("tick", "sensor_delay", "radio_delay", "radio_period", "heard_at")
+    ]
 )
 """In ticks. All lanes share it, since a delay of each lane's own would not vectorise."""
 
@@ -105,7 +108,7 @@ class Airframe(NamedTuple):
 
 def airframe_of(robot: Quadrotor) -> Airframe:
     air, wash, sensors = robot.air, robot.downwash, robot.sensors
-    values = (
+    values: tuple[float, ...] = (
         *(robot.radius, air.ground_effect_height, air.ground_effect_limit),
         *(wash.strength, wash.limit, wash.spread, wash.neck, wash.waist),
         *(STEP / (60 * robot.battery.minutes), robot.battery.sag, robot.motors.noise),
@@ -134,7 +137,7 @@ def draw_specimens(robot: Quadrotor, count: int, rng: Generator | None) -> Array
     mass, arm = factors("mass"), factors("arm")
     thrust = robot.motors.thrust * mass * factors("thrust_to_weight")
     lag = np.maximum(robot.motors.lag * factors("motor_lag"), 1e-9)
-    columns = {
+    columns: dict[str, Array] = {
         "mass": robot.mass * mass,
         "inertia": robot.inertia * mass * arm**2 * factors("inertia"),
         "lever": robot.arm * arm / math.sqrt(2),
@@ -155,7 +158,9 @@ def draw_clocks(robot: Quadrotor, count: int, rng: Generator | None) -> Array:
         ("sensor_delay", robot.sensors.delay, LONGEST_SENSOR_DELAY),
         ("radio_delay", radio.delay, LONGEST_RADIO_DELAY),
     ):
-        clocks[name] = np.rint(RATE * np.minimum(delay * _factors(robot, name, count, rng), longest))
+        clocks[name] = np.rint(
+            RATE * np.minimum(delay * _factors(robot, name, count, rng), longest)
+        )
     rates = radio.rate * _factors(robot, "radio_rate", count, rng)
     clocks["radio_period"] = np.clip(np.rint(RATE / rates), 1, RATE // 4)
     return clocks

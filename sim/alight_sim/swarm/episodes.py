@@ -85,7 +85,9 @@ def _score(rules: Rules, block: Record, fleet: Fleet, lane: int, out: BatchStep)
     for row in range(block.first, block.first + block.count):
         drone, agent, at = fleet.drones[row], fleet.agents[row], row * LANES + lane
         crashed = rewards.has_crashed(rules, drone, agent, lane)
-        out.reward[at] = rewards.CRASH if crashed else rewards.reward(rules, block, drone, agent, lane)
+        out.reward[at] = (
+            rewards.CRASH if crashed else rewards.reward(rules, block, drone, agent, lane)
+        )
         out.terminated[at], out.truncated[at] = crashed, is_over and not crashed
         _remember(rules, agent, lane)
         outcome = CRASHED if crashed else FLYING

@@ -19,7 +19,7 @@ from alight.worlds.world import Obstacle
 
 MOST_PRISMS = 64
 X, Y, HALF_X, HALF_Y, RADIUS = range(5)
-"""A prism's columns. In training all are as high as the room, and none is turned: the drones are."""
+"""A prism's columns. In training each is as high as the room, and not turned: the drones are."""
 LESSON = np.dtype(
     [
         ("first_drone", np.int64),
@@ -62,13 +62,17 @@ def training_flight(drones: int, hardness: float, top_speed: float, rng: Generat
         room = pillar_room((sides[0], sides[1], height), density, rng)
         if rng.random() < 0.3:
             room = _furnished(room, rng)
-        speed = rng.choice([rng.uniform(SLOWEST_LIMIT, top_speed), 0.75 * top_speed], p=[0.35, 0.65])
+        speed = rng.choice(
+            [rng.uniform(SLOWEST_LIMIT, top_speed), 0.75 * top_speed], p=[0.35, 0.65]
+        )
         try:
             flight = plan_flight(scenario, replace(room, speed_limit=speed), drones, rng)
         except AlightError:
             density *= 0.8
             continue
-        return _head_on(flight) if scenario == "own" and drones > 1 and rng.random() < 0.4 else flight
+        return (
+            _head_on(flight) if scenario == "own" and drones > 1 and rng.random() < 0.4 else flight
+        )
 
 
 def _head_on(flight: Flight) -> Flight:
@@ -84,7 +88,8 @@ def _furnished(room: Room, rng: Generator) -> Room:
         if rng.random() < 0.5:
             obstacles.append(Cylinder(x, y, rng.uniform(0.02, 0.4), 0.0, room.height))
         else:
-            obstacles.append(Box(x, y, 0.0, *rng.uniform(0.05, 0.8, 2), 0.0, room.height))
+            length, width = rng.uniform(0.05, 0.8, 2)
+            obstacles.append(Box(x, y, 0.0, length, width, 0.0, room.height))
     return replace(room, obstacles=tuple(obstacles), free_cells=None)
 
 

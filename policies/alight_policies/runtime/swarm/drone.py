@@ -34,7 +34,9 @@ class DroneSupervisor:
         authority = self.authority
         if not fault:
             self._sound_at = now
-        elif self.phase != "landed" and authority.is_started and now - self._sound_at > HOLD_SECONDS:
+        elif (
+            self.phase != "landed" and authority.is_started and now - self._sound_at > HOLD_SECONDS
+        ):
             authority.stop(f"{fault}: landed")
         if self.charge < _LOW_BATTERY and authority.is_started:
             authority.stop("the battery is low: change it, then call start")

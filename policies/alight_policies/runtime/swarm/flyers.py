@@ -58,7 +58,9 @@ class LearnedFlyer:
     def __init__(self, policy: Policy, robot: Quadrotor, count: int) -> None:
         task = policy.task_on(robot)
         if not isinstance(task, SwarmTask):
-            raise AlightError(f"policy {policy.source} is for task {task.name}. Give a swarm policy")
+            raise AlightError(
+                f"policy {policy.source} is for task {task.name}. Give a swarm policy"
+            )
         self.kind, self.period = ROTORS if task.is_rotor else VELOCITY, 1 / task.control_rate
         self._policy, self._task = policy, task
         self._efforts = np.tile(task.resting_efforts, (count, 1))

@@ -40,7 +40,9 @@ class Goals:
         self.check(goals, airspace)
         lengths = np.sqrt(np.square(moves).sum(axis=1))
         glides = (gaps > 0) & (gaps < _LONGEST_GAP) & (lengths <= FASTEST_GOAL * gaps)
-        self._velocities[drones] = np.where(glides[:, None], moves / np.maximum(gaps, 1e-3)[:, None], 0)
+        self._velocities[drones] = np.where(
+            glides[:, None], moves / np.maximum(gaps, 1e-3)[:, None], 0
+        )
         self._given[drones], self._given_at[drones], self._gaps[drones] = goals, now, gaps
         self.positions[drones], self.picks[drones] = airspace.nearest_free(goals, _MARGIN), False
         self.numbers[drones] += ~glides
@@ -72,12 +74,16 @@ class Goals:
 
     def pick(self, now: float, drones: Array, airspace: Airspace) -> None:
         """A new goal for those of the drones (n,) bool that pick theirs and are done with one."""
-        is_done = (now - self._arrived_at > _RESTING_SECONDS) | (now - self._given_at > FLIGHT_SECONDS)
+        is_done = (now - self._arrived_at > _RESTING_SECONDS) | (
+            now - self._given_at > FLIGHT_SECONDS
+        )
         low, high = flying_heights(self._room)
         corners = (*self._room.bounds[:2], low), (*self._room.bounds[2:], high)
         for drone in np.flatnonzero(drones & self.picks & is_done)[:2]:  # Control must not wait.
             places = self._random.uniform(*corners, (_CANDIDATES, 3))
-            is_taken = (np.linalg.norm(places[:, None] - self.positions, axis=2) < STACKING).any(axis=1)
+            is_taken = (np.linalg.norm(places[:, None] - self.positions, axis=2) < STACKING).any(
+                axis=1
+            )
             if len(places := places[(airspace.around(places).nearest > CLEARANCE) & ~is_taken]):
                 self.give(now, np.array([drone]), places[:1], airspace)
                 self.picks[drone] = True
@@ -86,7 +92,9 @@ class Goals:
         if not np.isfinite(goals).all():
             raise AlightError("a goal is not finite")
         left, near, right, far = self._room.bounds
-        is_in_room = ((goals >= (left, near, 0)) & (goals <= (right, far, self._room.height))).all(1)
+        is_in_room = ((goals >= (left, near, 0)) & (goals <= (right, far, self._room.height))).all(
+            1
+        )
         for is_inside, what in ((is_in_room, "room"), (airspace.is_fenced_in(goals), "geofence")):
             if not is_inside.all():
                 x, y, z = goals[is_inside.argmin()]

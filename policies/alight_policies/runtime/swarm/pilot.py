@@ -25,7 +25,7 @@ from alight_policies.runtime.swarm.goals import Goals
 from alight_policies.runtime.swarm.neighbours import Neighbours
 
 _STALE_AFTER = 0.3
-_RUNAWAY_SPEED = 0.7  # Beyond the limit, in m/s.
+_RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 
 
 class SwarmPilot:
@@ -105,7 +105,9 @@ class SwarmPilot:
         near = airspace.around(self.own.positions)
         requests, drivers, reasons = {}, [], []
         heights = (near.below - self._robot.radius).tolist()
-        for index, (each, height, fault) in enumerate(zip(self._drones, heights, faults, strict=True)):
+        for index, (each, height, fault) in enumerate(
+            zip(self._drones, heights, faults, strict=True)
+        ):
             if request := each.update(now, height, fault):
                 requests[index] = request
             driver, reason = each.choose(now, fault)
@@ -116,9 +118,13 @@ class SwarmPilot:
         self._goals.hold(is_flown, self.own.positions, airspace)
         self._goals.pick(now, is_flown, airspace)
         goals, goal_velocities = self._goals.at(now)
-        aims = self._detours.aims(now, self.own.positions, np.where(np.isnan(goals), self.own.positions, goals))
+        aims = self._detours.aims(
+            now, self.own.positions, np.where(np.isnan(goals), self.own.positions, goals)
+        )
         offsets = self.neighbours.offsets(now, self.own.positions)
-        sight = Sight(aims, goal_velocities, offsets, self.neighbours.velocities, near, self._speed_limit)
+        sight = Sight(
+            aims, goal_velocities, offsets, self.neighbours.velocities, near, self._speed_limit
+        )
         proposal = self._flyer.propose(self.own, sight)
         commands = self._make_safe(proposal, sight, drivers, reasons, faults)
         self._flyer.note(*commands)
@@ -157,7 +163,9 @@ class SwarmPilot:
             for each, charge in zip(self._drones, readings.charges.tolist(), strict=True):
                 each.charge = charge if charge >= 0 else each.charge
         # Thrusts that answer an old state would turn the drone over.
-        is_stale = now - self._read_at > (_STALE_AFTER if self.kind == VELOCITY else 3 * self.period)
+        is_stale = now - self._read_at > (
+            _STALE_AFTER if self.kind == VELOCITY else 3 * self.period
+        )
         is_unheard = self.neighbours.is_lost(now)[: len(self.names)]
         return [
             "odom is stale" if stale else "it is not in swarm/states" if unheard else ""
@@ -180,9 +188,10 @@ class SwarmPilot:
         if self.kind == VELOCITY:
             wanted = _in_map(own, values)
             values = as_command(own, avoidance.restrain(robot, own, sight, wanted, avoidance.BOLD))
-        is_fast = np.square(own.velocities).sum(axis=1) > (sight.speed_limit + _RUNAWAY_SPEED) ** 2
+        runaway = _RUNAWAY_FACTOR * sight.speed_limit + _RUNAWAY_SPEED
+        is_fast = np.square(own.velocities).sum(axis=1) > runaway**2
         is_astray = near.distances.min(axis=1) < 0
-        for drone in np.flatnonzero(~is_sound | is_fast | is_astray):
+        for drone in np.flatnonzero(~is_sound | is_fast | is_astray).tolist():
             if drivers[drone] == "policy" and not is_sound[drone]:
                 drivers[drone], reasons[drone] = "stopped", "the policy's action is not finite"
             elif drivers[drone] == "policy":
@@ -204,7 +213,9 @@ class SwarmPilot:
         own, robot = self.own, self._robot
         asked, turns = np.zeros_like(values), np.zeros(len(values))
         for drone, each in enumerate(self._drones):
-            if drivers[drone] == "operator" and (human := each.authority.operator_command(self._now)):
+            if drivers[drone] == "operator" and (
+                human := each.authority.operator_command(self._now)
+            ):
                 asked[drone, :3], turns[drone] = (human.forward, human.left, human.up), human.turn
         wanted = _in_map(own, asked)
         is_landing = np.array([each.phase == "landing" for each in self._drones])

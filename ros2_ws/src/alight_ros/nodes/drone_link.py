@@ -40,14 +40,17 @@ class DroneLink:
         self._rotors = Publisher(node, FLOATS, f"{name}/cmd_rotors")
         self._rivals = RivalWatch(node, self._cmd_vel, patience)
         self._services = {
-            request: node.create_client(Trigger, f"{name}/{request}") for request in ("takeoff", "land")
+            request: node.create_client(Trigger, f"{name}/{request}")
+            for request in ("takeoff", "land")
         }
         topics.subscribe(node, BOOL, f"{name}/estop", self.hear_estop, BEST_EFFORT)
         topics.CommandSubscription(
             node, f"{name}/cmd_vel_teleop", "auto", self._hear_teleop, TWIST, patience
         )
         topics.subscribe(node, STRING, f"{name}/mark", self._hear_mark)
-        topics.subscribe(node, flight.BATTERY, f"{name}/battery_state", self._hear_battery, NEWEST_ONLY)
+        topics.subscribe(
+            node, flight.BATTERY, f"{name}/battery_state", self._hear_battery, NEWEST_ONLY
+        )
         topics.subscribe(node, READING_TYPES["odom"], f"{name}/odom", self._hear_odom, NEWEST_ONLY)
 
     @property

@@ -6,10 +6,8 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
 from alight import messages
 from alight.errors import AlightError
@@ -70,7 +68,9 @@ class PilotNode(Node):
     def _assemble(self, stack: ExitStack) -> tuple[NavPilot, Recorder | None]:
         settings = self._settings
         policy = load_policy(settings.policy)
-        robot = of_family(load_robot(settings.robot) if settings.robot else policy.metadata.robot, Robot)
+        robot = of_family(
+            load_robot(settings.robot) if settings.robot else policy.metadata.robot, Robot
+        )
         if settings.finetune and not settings.record:
             raise AlightError("finetune needs a recording: set record to a folder")
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.

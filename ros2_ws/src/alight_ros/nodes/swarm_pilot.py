@@ -65,7 +65,9 @@ class SwarmPilotNode(Node):
         # One node alone may speak for the whole swarm.
         self._status = None if settings.drone else Publisher(self, STRING, "status")
         everyone = {} if settings.drone else {"": None}
-        for prefix, drone in (everyone | {f"{x}/": i for i, x in enumerate(self._pilot.names)}).items():
+        for prefix, drone in (
+            everyone | {f"{x}/": i for i, x in enumerate(self._pilot.names)}
+        ).items():
             topics.serve(self, f"{prefix}start", partial(self._start, drone), "started")
             topics.serve(self, f"{prefix}stop", partial(self._stop, drone), "landing")
         if not self._is_lockstep:
@@ -74,11 +76,16 @@ class SwarmPilotNode(Node):
         stack.callback(self._leave_landing)
         self.get_logger().info(f"flying {settings.drone or 'all drones'} by {settings.policy}")
 
-    def _assemble(self, stack: ExitStack, swarm: tuple[str, ...]) -> tuple[SwarmPilot, Recorder | None]:
+    def _assemble(
+        self, stack: ExitStack, swarm: tuple[str, ...]
+    ) -> tuple[SwarmPilot, Recorder | None]:
         settings = self._settings
         if settings.drone and settings.drone not in swarm:
             raise AlightError(f"drone '{settings.drone}' is none of cf0 to {swarm[-1]}")
-        policy, robot = load_swarm_policy(settings.policy), of_family(robot_named(settings.robot), Quadrotor)
+        policy, robot = (
+            load_swarm_policy(settings.policy),
+            of_family(robot_named(settings.robot), Quadrotor),
+        )
         room = load_room(settings.world, settings.share_of_pillars, settings.seed)
         names = (settings.drone,) if settings.drone else swarm
         pilot = SwarmPilot(policy, robot, room, names, settings.picks_goals, settings.seed)
@@ -102,7 +109,7 @@ class SwarmPilotNode(Node):
     def _on_odom(self) -> None:
         now = time.monotonic()
         if self._is_lockstep:
-            stamps = {link.odom and link.odom.stamp for link in self._links}
+            stamps = {link.odom.stamp if link.odom else None for link in self._links}
             if len(stamps) == 1 and (stamp := stamps.pop()) is not None:
                 self._answer(stamp)
         elif now - self._stepped_at >= 0.75 * self._pilot.period and all(
@@ -173,7 +180,10 @@ class SwarmPilotNode(Node):
         for link, kind, values in zip(self._links, *decision.proposed, strict=True):
             if kind == VELOCITY:
                 link.propose(values, stamp)
-        is_news = before is None or (before.drivers, before.reasons) != (decision.drivers, decision.reasons)
+        is_news = before is None or (before.drivers, before.reasons) != (
+            decision.drivers,
+            decision.reasons,
+        )
         if is_news or decision.arrivals.any() or now - self._reported_at >= _STATUS_SECONDS:
             self._reported_at = now
             self._report(decision)

@@ -54,6 +54,7 @@ class SwarmTopics:
             for topic, type_name in types.items()
         }
         self._listen(node, parameters)
+        self._stepped_at = -math.inf
         self._step(self._period)
         if self._is_lockstep:
             topics.every(node, _REPEAT_SECONDS, self._repeat)
@@ -64,7 +65,9 @@ class SwarmTopics:
         plant, patience = self._plant, topics.patience_for(len(self._plant.names))
         services = {"takeoff": plant.takeoff, "land": plant.land, "emergency": plant.emergency}
         for service, act in services.items():
-            topics.serve(node, service, partial(self._for_each, act, range(len(plant.names))), "done")
+            topics.serve(
+                node, service, partial(self._for_each, act, range(len(plant.names))), "done"
+            )
         for drone, name in enumerate(plant.names):
             on_velocity = partial(self._on_command, drone, VELOCITY)
             CommandSubscription(
@@ -74,7 +77,9 @@ class SwarmTopics:
                 on_rotors = partial(self._on_command, drone, ROTORS)
                 topics.subscribe(node, FLOATS, f"{name}/cmd_rotors", on_rotors, BEST_EFFORT)
             for service, act in services.items():
-                topics.serve(node, f"{name}/{service}", partial(self._for_each, act, [drone]), "done")
+                topics.serve(
+                    node, f"{name}/{service}", partial(self._for_each, act, [drone]), "done"
+                )
 
     def _for_each(self, act: Callable[[int], None], drones: Sequence[int]) -> None:
         refusals = []
@@ -87,7 +92,10 @@ class SwarmTopics:
             raise AlightError("; ".join(refusals))
 
     def _on_command(self, drone: int, kind: int, message: Message) -> None:
-        if self._is_lockstep and 0 < flight.answered_by(message) < self._plant.time - FLIGHT_TICK / 2:
+        if (
+            self._is_lockstep
+            and 0 < flight.answered_by(message) < self._plant.time - FLIGHT_TICK / 2
+        ):
             return  # The answer to an earlier step.
         values = message.data if kind == ROTORS else flight.values_of(messages.command_of(message))
         self._commands.kinds[drone] = kind
@@ -110,7 +118,7 @@ class SwarmTopics:
         self._plant.send(self._commands)
         self._commands.kinds[:] = SILENT
         self._readings = self._plant.advance(seconds)
-        self._stepped_at: float = time.monotonic()
+        self._stepped_at = time.monotonic()
         self._publish()
 
     def _publish(self) -> None:
@@ -122,7 +130,9 @@ class SwarmTopics:
             self._states.publish(flight.broadcast_fields(readings.broadcast))
         if readings.charges is not None and readings.stamp - self._battery_at >= _BATTERY_SECONDS:
             self._battery_at = readings.stamp
-            for publisher, charge in zip(publishers["battery_state"], readings.charges, strict=True):
+            for publisher, charge in zip(
+                publishers["battery_state"], readings.charges, strict=True
+            ):
                 publisher.publish(flight.battery_fields(readings.stamp, float(charge)))
         odometries = readings.own.odometries(readings.stamp)
         self._transforms.publish_swarm(self._plant.names, odometries)

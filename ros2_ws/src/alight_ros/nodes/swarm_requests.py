@@ -27,16 +27,28 @@ _LOWEST_GOAL = 0.5
 class SwarmRequests(Refusals):
     """`swarm` names all drones, in the order of goals; the pilot may fly only some."""
 
-    def __init__(self, node: Node, pilot: SwarmPilot, swarm: Sequence[str], frames: FrameTree) -> None:
+    def __init__(
+        self, node: Node, pilot: SwarmPilot, swarm: Sequence[str], frames: FrameTree
+    ) -> None:
         super().__init__(node)
         self.frame = MAP_FRAME
         """That of the drones' odometry."""
         self._pilot, self._frames, self._count = pilot, frames, len(swarm)
         self._rows = [swarm.index(name) for name in pilot.names]
         for listen, type_name, topic, take in (
-            (subscribe_with_history, "geometry_msgs/msg/PoseArray", "swarm/goals", self._take_goals),
+            (
+                subscribe_with_history,
+                "geometry_msgs/msg/PoseArray",
+                "swarm/goals",
+                self._take_goals,
+            ),
             (subscribe_with_history, STRING, "swarm/formation", self._take_formation),
-            (subscribe_with_history, "geometry_msgs/msg/PolygonStamped", "geofence", self._take_fence),
+            (
+                subscribe_with_history,
+                "geometry_msgs/msg/PolygonStamped",
+                "geofence",
+                self._take_fence,
+            ),
         ):
             listen(node, type_name, topic, self.guarded(topic, take))
         for drone, name in enumerate(pilot.names):
@@ -69,7 +81,9 @@ class SwarmRequests(Refusals):
             values = json.loads(text) if text.startswith("{") else {"shape": text}
         except (ValueError, RecursionError) as error:
             raise AlightError("it is neither a shape's name nor JSON") from error
-        self._give(validate(Formation, values, "the formation").places(self._count, self._pilot.middle))
+        self._give(
+            validate(Formation, values, "the formation").places(self._count, self._pilot.middle)
+        )
 
     def _give(self, goals: Array) -> None:
         self._pilot.check_goals(goals)  # All of them, so that one pilot per drone refuses alike.

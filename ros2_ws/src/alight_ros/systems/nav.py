@@ -7,8 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from alight import registry
-from alight.errors import AlightError, missing_extra, suggest
+from alight.errors import AlightError, missing_extra
 from alight.evaluation.courses import Floor
 from alight.files import new_run_folder
 from alight.robots import Robot, load_robot, of_family
@@ -16,15 +15,13 @@ from alight.worlds import load_world
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.policy import Policy, load_policy, shipped_names
-from alight_ros.discovery import Discovery, discovery_environment
+from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
-    AutoSwitch,
     GuardParameters,
     LearnerParameters,
     Pace,
     PilotParameters,
     PlantParameters,
-    Seed,
 )
 from alight_ros.systems.arguments import RobotArguments
 from alight_ros.systems.system import NodeDescription, System

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -75,8 +75,9 @@ class SwarmArguments(RobotArguments):
             simulated = robot_for(None, self.simulated_robot) if self.simulated_robot else robot
             pads_in(room, self.drones, simulated.radius, np.random.default_rng(self.seed))
             is_lively = pace == "realtime" and self.drones <= _FEW_DRONES
+            its_own: dict[str, Any] = {"robot": simulated.model_dump_json()}
             plant = SwarmPlantParameters(
-                **shared | {"robot": simulated.model_dump_json()},
+                **shared | its_own,
                 **self.model_dump(include={"plant", "window", "randomise"}),
                 period=_PERIOD_OF_FEW if is_lively else flyer.period,
             )

@@ -1,0 +1,77 @@
+"""What the swarm's test modules share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from alight.flight.piloting import obey
+from alight.flight.plant import SwarmSetup, drone_names, make_swarm_simulator
+from alight.flight.states import VELOCITY, Broadcast, Commands, States
+from alight.robots import load_robot
+from alight.worlds.room import Room
+from alight_policies.runtime.swarm.flyers import load_swarm_policy
+from alight_policies.runtime.swarm.pilot import SwarmPilot
+
+PLANTS = ["fast", "pybullet"]
+FLYERS = ["swarm-velocity", "swarm-rotor", "classical"]
+
+
+def hall(*obstacles, **more):
+    return Room("hall", (-4, -4, 4, 4), 3.0, obstacles, **more)
+
+
+def simulator_with(plant, starts, room=None, robot=None, randomise=False, seed=0):
+    """`starts` are x, y and z, or those and a yaw."""
+    robot, starts = robot or load_robot("crazyflie"), np.array(starts, float)
+    setup = SwarmSetup(robot, room or hall(), len(starts), randomise)
+    simulator = make_swarm_simulator(plant, setup)
+    simulator.reset(np.pad(starts, ((0, 0), (0, 4 - starts.shape[1]))), seed)
+    return simulator
+
+
+def steer(simulator, values, seconds, kind=VELOCITY):
+    """Returns the truth after every 0.02 s."""
+    commands, truths = Commands(np.full(len(values), kind), np.array(values, float)), []
+    for _ in range(round(seconds / 0.02)):
+        simulator.send(commands)
+        simulator.advance(0.02)
+        truths.append(simulator.truth())
+    return truths
+
+
+def without(readings, drone):
+    """As if nothing came from that drone."""
+    is_heard = np.arange(len(readings.fresh)) != drone
+    broadcast = readings.broadcast and Broadcast(
+        readings.broadcast.stamp,
+        tuple(np.array(readings.broadcast.names)[is_heard].tolist()),
+        States(*(part[is_heard] for part in readings.broadcast.states)),
+    )
+    return replace(readings, fresh=is_heard, broadcast=broadcast)
+
+
+class Swarm:
+    """A started pilot, in the fast simulator."""
+
+    def __init__(self, policy, starts, room=None, **options):
+        self.simulator = simulator_with("fast", starts, room)
+        names, robot = drone_names(len(starts)), load_robot("crazyflie")
+        self.pilot = SwarmPilot(load_swarm_policy(policy), robot, room or hall(), names, **options)
+        self.pilot.start()
+        self.touched = np.zeros(len(starts), bool)
+
+    @property
+    def positions(self):
+        return self.simulator.truth().states.positions
+
+    def run(self, seconds, operator=None, spoil=lambda readings: readings):
+        """Returns the trails (steps, drones, 3), and keeps the decisions."""
+        simulator, pilot, trails, self.decisions = self.simulator, self.pilot, [], []
+        for _ in range(round(seconds / pilot.period)):
+            readings = spoil(simulator.advance(pilot.period))
+            self.last = pilot.step(simulator.time, readings, operator or {})
+            obey(simulator, self.last)
+            self.decisions.append(self.last)
+            self.touched |= simulator.truth().touched
+            trails.append(self.positions)
+        return np.array(trails)

@@ -1,0 +1,203 @@
+"""The swarm's pilot, flying the shipped policies and the baseline."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from alight.errors import AlightError
+from alight.flight.states import SILENT, States
+from alight.piloting import OperatorInput
+from alight.readings import Command
+from alight.robots import load_robot
+from alight.worlds import Box, Cylinder
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.swarm.flyers import load_swarm_policy
+from alight_policies.runtime.swarm.pilot import SwarmPilot
+from flying import FLYERS, Swarm, hall, without
+from support import altered
+
+PADS = [(-1, 0, 0.046), (1, 0, 0.046)]
+each_flyer = pytest.mark.parametrize("flyer", FLYERS)
+
+
+def misses(swarm, goals):
+    return np.linalg.norm(swarm.positions - goals, axis=1).max()
+
+
+@each_flyer
+def test_it_takes_off_swaps_places_and_lands(flyer):
+    swarm, goals = Swarm(flyer, PADS), [(1, 0, 1), (-1, 0, 1)]
+    swarm.run(3)
+    assert swarm.positions[:, 2] == pytest.approx([0.5, 0.5], abs=0.15)
+    swarm.touched[:] = False
+    swarm.pilot.go_to(goals)
+    swarm.run(6)
+    assert (misses(swarm, goals) < 0.12, swarm.touched.any()) == (True, False)
+    assert sum(each.arrivals for each in swarm.decisions).tolist() == [1, 1]
+    swarm.pilot.stop()
+    sinking = -np.diff(swarm.run(5)[..., 2], axis=0) / swarm.pilot.period
+    assert sinking.max() < 0.7
+    assert swarm.positions[:, 2].max() < 0.05
+    assert swarm.last.commands.kinds.tolist() == [SILENT] * 2
+
+
+@each_flyer
+def test_one_drone_tracks_a_moving_goal(flyer):
+    swarm, errors = Swarm(flyer, [(1, 0, 1)]), []
+    for seconds in np.arange(0, 8, 0.2):
+        swarm.pilot.go_to([goal := (math.cos(seconds / 2), math.sin(seconds / 2), 1)])
+        errors.append(misses(swarm, [goal]))
+        swarm.run(0.2)
+    assert max(errors[10:]) < 0.2
+    assert swarm.last.goal_numbers.tolist() == [1]
+
+
+@each_flyer
+def test_a_rooms_speed_limit_is_kept(flyer):
+    swarm = Swarm(flyer, [(-3, 0, 1)], hall(speed_limit=0.5))
+    swarm.pilot.go_to([(3, 0, 1)])
+    speeds = np.linalg.norm(np.diff(swarm.run(5)[:, 0], axis=0), axis=1) / swarm.pilot.period
+    assert 0.3 < speeds.max() < 0.6
+
+
+@each_flyer
+def test_it_goes_round_a_partition_and_over_a_table(flyer):
+    room = hall(Box(0, -1, 0, 0.1, 6, 0, 3), Box(2, -1, 0, 1.5, 1.5, 0, 0.7))
+    swarm, goals = Swarm(flyer, [(-2, -2, 1.3)], room), [(2, -1, 1.2)]
+    swarm.pilot.go_to(goals)
+    swarm.run(14)
+    assert (misses(swarm, goals) < 0.15, swarm.touched.any()) == (True, False)
+
+
+@each_flyer
+def test_the_others_make_way_for_a_drone_that_is_taken_over(flyer):
+    swarm = Swarm(flyer, [(-2, 0, 1), (0, 0.03, 1), (1.5, -0.03, 1)])
+    swarm.run(1)
+    trails = swarm.run(14, {0: OperatorInput(teleop=Command(forward=0.6))})
+    assert list(swarm.last.drivers) == ["operator", "policy", "policy"]
+    assert swarm.last.status()["drones"]["cf0"]["human"] == [0.6, 0, 0, 0]
+    assert 3.5 < trails[-1, 0, 0] < 3.93  # It has passed both, and is kept off the wall.
+    assert not swarm.touched.any()
+    swarm.run(1.5)
+    assert "the operator is silent" in swarm.last.reasons[0]
+    assert swarm.positions[0, 2] > 0.7
+    swarm.pilot.start(0)
+    swarm.run(7)
+    assert misses(swarm, [(-2, 0, 1), (0, 0, 1), (1.5, 0, 1)]) < 0.25
+
+
+@each_flyer
+def test_a_drone_whose_readings_stop_lands_and_is_flown_round(flyer):
+    swarm = Swarm(flyer, [(0, 0, 2), (-2, 0.02, 1)])
+    swarm.run(1)
+    swarm.pilot.go_to([(2, 0, 1)], [1])
+    trails = swarm.run(9, spoil=lambda readings: without(readings, 0))
+    assert swarm.last.reasons[0] == "odom is stale: landed"
+    assert trails[-1, 0, 2] < 0.05
+    assert np.hypot(*(trails[:, 1] - trails[:, 0])[:, :2].T).min() > 0.25
+    assert math.dist(trails[-1, 1], (2, 0, 1)) < 0.15
+
+
+@pytest.mark.parametrize("flyer", FLYERS[:2])
+@pytest.mark.parametrize("fault", ["readings", "action"])
+def test_what_is_not_finite_makes_it_hold(flyer, fault, monkeypatch):
+    def spoil(readings):
+        return replace(readings, own=readings.own._replace(velocities=np.full((1, 3), math.nan)))
+
+    swarm = Swarm(flyer, [(-3, 0, 1)])
+    swarm.pilot.go_to([(3, 0, 1)])
+    swarm.run(1.5)
+    if fault == "action":
+        act = Policy.act
+        monkeypatch.setattr(Policy, "act", lambda *arguments: act(*arguments) * math.nan)
+    trails = swarm.run(1.8, spoil=spoil) if fault == "readings" else swarm.run(1.8)
+    assert list(swarm.last.drivers) == ["stopped"]
+    assert np.linalg.norm(trails[-1] - trails[-2]) / swarm.pilot.period < 0.15
+    assert trails[-1, 0, 2] > 0.7
+
+
+@each_flyer
+def test_the_geofence_holds_the_policy_and_the_operator(flyer):
+    swarm = Swarm(flyer, [(1.5, -1.5, 1), (-1.5, 1.5, 1), (-3, -1, 1)])
+    swarm.run(0.5)
+    swarm.pilot.use_fence(np.array([(-2, -2), (2, -2), (2, -0.5), (0, -0.5), (0, 2), (-2, 2)]), 1.6)
+    with pytest.raises(AlightError, match="outside the geofence"):
+        swarm.pilot.go_to([(1, 1, 1)], [0])
+    swarm.pilot.go_to([(-0.6, 1.5, 1)], [0])
+    trails = swarm.run(9, {1: OperatorInput(teleop=Command(left=1.0, up=1.0))})
+    assert not ((trails[:, 0, 0] > 0) & (trails[:, 0, 1] > -0.5)).any()
+    assert math.dist(trails[-1, 0], (-0.6, 1.5, 1)) < 0.2
+    assert (trails[:, 1, 1:].max(axis=0) < (2, 1.6)).all()
+    assert trails[-1, 2, 0] > -2  # It was outside, and has come in.
+
+
+def test_an_emergency_stop_lands_a_stack_apart_and_latches():
+    swarm = Swarm("swarm-velocity", [(0, 0, 0.8), (0, 0, 1.4)])
+    swarm.run(1)
+    trails = swarm.run(6, dict.fromkeys((0, 1), OperatorInput(estop=True)))
+    assert trails[-1, :, 2].max() < 0.05
+    assert np.linalg.norm(trails[:, 0] - trails[:, 1], axis=1).min() > 0.2
+    with pytest.raises(AlightError, match="emergency stop is held"):
+        swarm.pilot.start()
+
+
+def test_a_low_battery_lands_that_drone():
+    swarm = Swarm("swarm-velocity", [(0, 0, 1), (2, 0, 1)])
+    swarm.run(1)
+    swarm.run(4, spoil=lambda readings: replace(readings, charges=np.array([0.08, 0.5])))
+    assert "battery is low" in swarm.last.reasons[0]
+    assert swarm.positions[:, 2] == pytest.approx([0.046, 1], abs=0.1)
+
+
+def test_drones_pick_goals_of_their_own_until_one_is_given():
+    swarm = Swarm("swarm-velocity", [(0, 0, 1), (2, 0, 1)], picks_goals=True)
+    swarm.run(1)
+    swarm.pilot.go_to([(0, 0, 1)], [0])
+    swarm.run(25)
+    assert swarm.last.goal_numbers[0] == 2 < swarm.last.goal_numbers[1]
+
+
+@pytest.mark.parametrize("goal", [(9, 0, 1), (0, 0, -1), (0, math.nan, 1), (0, 0)])
+def test_a_wrong_goal_is_refused_and_one_in_a_pillar_is_moved_out(goal):
+    swarm = Swarm("classical", [(0, 0, 1)], hall(Cylinder(2, 0, 0.3, 0, 3)))
+    swarm.pilot.go_to([(1.9, 0, 1)])
+    with pytest.raises(AlightError):
+        swarm.pilot.go_to([goal])
+    swarm.run(0.1)
+    assert swarm.last.goals[0] == pytest.approx((1.45, 0, 1))
+
+
+@each_flyer
+def test_a_pilot_of_one_drone_flies_it_as_the_pilot_of_all_does(flyer, crazyflie):
+    swarm = Swarm(flyer, [(-1, 0, 1), (1, 0, 1), (0, 0.5, 1)])
+    own = SwarmPilot(load_swarm_policy(flyer), crazyflie, hall(), ["cf1"])
+    own.start()
+    own.go_to([(-1, 0, 1)])
+    swarm.pilot.go_to([(1, 0, 1), (-1, 0, 1), (0, -1, 1)])
+    commands = []
+
+    def share(readings):
+        row = States(*(part[1:2] for part in readings.own))
+        alone = replace(readings, own=row, fresh=readings.fresh[1:2], charges=None)
+        commands.append(own.step(swarm.simulator.time, alone, {}).commands.values[0])
+        return readings
+
+    swarm.run(3, spoil=share)
+    expected = [each.commands.values[1] for each in swarm.decisions]
+    np.testing.assert_allclose(commands, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("flyer", "change", "cause"),
+    [
+        ("swarm-rotor", {"motors": {"thrust": 0.3}}, "thrust over weight"),
+        ("swarm-velocity", {"radius": 0.2}, "radius"),
+        ("nav-jackal", {}, "crazyflie"),
+    ],
+)
+def test_a_policy_that_does_not_fit_is_refused(flyer, change, cause):
+    robot = altered(load_robot("crazyflie"), **change)
+    with pytest.raises(AlightError, match=cause):
+        SwarmPilot(load_swarm_policy(flyer), robot, hall(), ["cf0"])

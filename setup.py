@@ -40,6 +40,7 @@ setup(
             "alight_learner = alight_ros.nodes.learner:main",
             "alight_pilot = alight_ros.nodes.pilot:main",
             "alight_plant = alight_ros.nodes.plant:main",
+            "alight_swarm_hub = alight_ros.nodes.swarm_hub:main",
             "alight_swarm_pilot = alight_ros.nodes.swarm_pilot:main",
             "alight_swarm_plant = alight_ros.nodes.swarm_plant:main",
         ],

@@ -14,6 +14,7 @@ from alight.piloting import Driver, OperatorInput
 from alight.readings import MAP_FRAME, Command
 
 Request = Literal["takeoff", "land"]
+POLICY_KEYS = ("policy_version", "policy_digest")
 _MOST_NOTABLE_FIRST = ("operator", "recovery", "policy", "stopped")
 
 
@@ -56,17 +57,25 @@ class SwarmDecision:
             "human": human and [human.forward, human.left, human.up, human.turn],
         }
 
+    @property
+    def policy_status(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in POLICY_KEYS}
+
     def status(self) -> dict[str, Any]:
-        """The JSON document of the swarm's `status`. Its driver is the most notable of any."""
-        driver = min(self.drivers, key=_MOST_NOTABLE_FIRST.index)
-        return {
-            "driver": driver,
-            "reason": self.reasons[self.drivers.index(driver)],
-            "started": any(self.started),
-            "policy_version": self.policy_version,
-            "policy_digest": self.policy_digest,
-            "drones": {name: self.status_of(drone) for drone, name in enumerate(self.names)},
-        }
+        drones = {name: self.status_of(drone) for drone, name in enumerate(self.names)}
+        return swarm_status(drones, self.policy_status)
+
+
+def swarm_status(drones: dict[str, dict[str, Any]], policy: dict[str, Any]) -> dict[str, Any]:
+    """The JSON document of the swarm's `status`. Its driver is the most notable of any."""
+    notable = min(drones.values(), key=lambda each: _MOST_NOTABLE_FIRST.index(each["driver"]))
+    return {
+        "driver": notable["driver"],
+        "reason": notable["reason"],
+        "started": any(each["started"] for each in drones.values()),
+        **policy,
+        "drones": drones,
+    }
 
 
 def _listed(commands: Commands, drone: int) -> list[float] | None:

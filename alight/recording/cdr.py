@@ -43,6 +43,8 @@ def _value(kind: Nodetype, detail: Any, given: Any) -> Any:
     (element_kind, element), length = detail
     if element_kind == Nodetype.NAME:
         return [_build(element, each) for each in given or ()]
+    if element[0] == "string":
+        return list(given or ())
     if given is None:
         return np.zeros(length if kind == Nodetype.ARRAY else 0, element[0])
     return np.asarray(given, element[0])

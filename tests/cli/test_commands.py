@@ -21,6 +21,20 @@ from support import alight, figures, room, write_map
         ("eval nav-jackal --episodes 0", "--episodes"),
         ("eval nav-jackal --barn .", "holds no world_N.world"),
         ("eval nav-jackal --window", "no window"),
+        ("eval nav-jackal --drones 3", "--drones is for the swarm task"),
+        ("eval swarm-rotor --barn .", "--barn is for the nav task"),
+        ("eval swarm-rotor --robot jackal", "jackal"),
+        ("eval classical --drones 0", "1 to 128 drones"),
+        ("eval classical --density dense", "such as 0.2 or 20%"),
+        ("eval classical --scenario swop", "did you mean 'swap'"),
+        ("eval classical --world clutter", "give a size in metres"),
+        ("eval classical --world 2x2x1 --drones 99", "has room for about"),
+        ("train nav --action rotor", "--action is for the swarm task"),
+        ("train swarm --robot jackal", "jackal"),
+        ("up swarm policy:=swarm-rotor pace:=realtime", "needs a simulator in lockstep"),
+        ("up swarm plant:=external", "needs the real room"),
+        ("up swarm policy:=nav-jackal", "jackal"),
+        ("up nav robot:=crazyflie", "crazyflie"),
         ("train navi", "did you mean 'nav'"),
         ("train nav --minutes nan", "'minutes' is nan"),
         ("train nav --minutes 1 --steps 5", "either minutes or steps"),
@@ -54,7 +68,18 @@ def test_eval_on_a_map_gives_its_figures_and_a_video(tmp_path):
     assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) > 100
 
 
+def test_eval_of_a_swarm_in_a_room_file_gives_its_figures_and_a_video(tmp_path):
+    path, video = tmp_path / "my lab.yaml", tmp_path / "flight.mp4"
+    path.write_text("x: [0, 4]\ny: [0, 3]\nheight: 2\nobstacles: [{x: 2, y: 1, radius: 0.2}]")
+    options = "--drones 3 --scenario swap --episodes 2 --video"
+    result = figures("eval", "swarm-velocity", "--world", path, *options.split(), video)
+    keys = "episodes", "drones", "success", "published_success", "collision", "timeout"
+    assert [result[key] for key in keys] == [2, 3, 1, 1, 0, 0]
+    assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) > 300
+
+
 def test_inspect_and_check_report():
+    assert figures("check", "--robot", "crazyflie")["falls in an emergency"] == "ok"
     assert figures("inspect", "nav-jackal")["robot"]["name"] == "jackal"
     assert "alight train nav --robot jackal" in alight("inspect", "nav-jackal").stdout
     assert figures("check", "--plant", "pybullet")["passed"]

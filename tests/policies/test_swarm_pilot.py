@@ -143,6 +143,19 @@ def test_an_emergency_stop_lands_a_stack_apart_and_latches():
         swarm.pilot.start()
 
 
+@pytest.mark.parametrize("request_", ["land", "emergency"])
+def test_a_drone_that_its_plant_brought_down_is_stopped_and_starts_again(request_):
+    swarm = Swarm("swarm-velocity", [(0, 0, 0.4)])
+    swarm.run(1)
+    getattr(swarm.simulator, request_)(0)
+    swarm.run(4)
+    assert "it has come down" in swarm.last.reasons[0]
+    swarm.pilot.start()
+    swarm.run(4)
+    assert list(swarm.last.drivers) == ["policy"]
+    assert swarm.positions[0, 2] > 0.3
+
+
 def test_a_low_battery_lands_that_drone():
     swarm = Swarm("swarm-velocity", [(0, 0, 1), (2, 0, 1)])
     swarm.run(1)

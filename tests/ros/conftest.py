@@ -32,6 +32,18 @@ def launch(tmp_path):
 
 
 @pytest.fixture
+def up_swarm(launch, probe):
+    """`alight up swarm`, in the probe's namespace."""
+
+    def start(**arguments):
+        given = {"plant": "fast", "world": "6x6x3", "density": 0, "drones": 3, "goals": "given"}
+        given |= {"namespace": probe.namespace} | arguments
+        return launch([*ALIGHT, "up", "swarm", *(f"{key}:={given[key]}" for key in given)])
+
+    return start
+
+
+@pytest.fixture
 def up(launch, probe):
     """`alight up nav`, in the probe's namespace."""
 

@@ -118,8 +118,9 @@ class Launched:
                 continue
         return {pid: line for pid, line in found.items() if line}
 
-    def kill(self, node, how=signal.SIGKILL):
-        (pid,) = (pid for pid, line in self.members().items() if f"nodes.{node}\0" in line)
+    def kill(self, node, how=signal.SIGKILL, having=""):
+        lines = self.members().items()
+        (pid,) = (pid for pid, line in lines if f"nodes.{node}\0" in line and having in line)
         os.kill(pid, how)
 
     def interrupt(self):

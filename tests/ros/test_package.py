@@ -29,7 +29,8 @@ def build(folder, *options):
 @pytest.mark.parametrize("options", [(), ("--symlink-install",)])
 def test_colcon_builds_it(tmp_path, options):
     prefix, environment = build(tmp_path, *options)
-    assert (prefix / "share/alight/launch/nav.launch.py").is_file()
+    launch_files = {path.name for path in (prefix / "share/alight/launch").glob("*.py")}
+    assert launch_files == {"nav.launch.py", "swarm.launch.py"}
     assert (prefix / "share/ament_index/resource_index/packages/alight").is_file()
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
     assert executables == {
@@ -38,6 +39,9 @@ def test_colcon_builds_it(tmp_path, options):
         "alight_learner",
         "alight_pilot",
         "alight_plant",
+        "alight_swarm_hub",
+        "alight_swarm_pilot",
+        "alight_swarm_plant",
     }
 
     def output(*command):
@@ -77,6 +81,12 @@ def test_ros2_launch_starts_the_same_system(tmp_path, launch, probe):
     assert system.interrupt() == 0
     probe.until(lambda: not system.members(), 10)
     assert (folder / "part_0.mcap").stat().st_size > 10_000
+
+    probe.heard["status"].clear()
+    swarm = launch([*ros2_launch[:-1], "swarm.launch.py", *arguments[:3], "drones:=2"], environment)
+    probe.until(lambda: probe.status["driver"] == "policy" and len(probe.status["drones"]) == 2)
+    assert swarm.interrupt() == 0
+    probe.until(lambda: not swarm.members(), 10)
 
 
 @pytest.mark.parametrize(

@@ -114,3 +114,7 @@ class SwarmPilotParameters(_SwarmParameters):
     autostart: bool = False
     picks_goals: bool = False
     record: str = ""
+
+
+class SwarmHubParameters(Parameters):
+    drones: Drones = 8

@@ -10,7 +10,7 @@ from alight_policies.runtime.authority import Authority
 
 Phase = Literal["landed", "rising", "flying", "landing"]
 _AIRBORNE = 0.1  # Metres between its hull and what is below.
-_TAKEOFF_SECONDS, _REPEAT_SECONDS = 5.0, 1.0
+_TAKEOFF_SECONDS, _REPEAT_SECONDS, _GROUNDED_SECONDS = 5.0, 1.0, 1.0
 _LOW_BATTERY = 0.1
 
 
@@ -22,7 +22,7 @@ class DroneSupervisor:
         self.phase: Phase = "landed"
         self.charge = 1.0
         self._wants_takeoff = False
-        self._since = self._sound_at = self._asked_at = -math.inf
+        self._since = self._sound_at = self._aloft_at = self._asked_at = -math.inf
 
     def start(self) -> None:
         self.authority.start()
@@ -40,6 +40,10 @@ class DroneSupervisor:
             authority.stop(f"{fault}: landed")
         if self.charge < _LOW_BATTERY and authority.is_started:
             authority.stop("the battery is low: change it, then call start")
+        if self.phase != "flying" or height > _AIRBORNE / 2 or fault:
+            self._aloft_at = now
+        elif authority.is_started and now - self._aloft_at > _GROUNDED_SECONDS:
+            authority.stop("it has come down: check it, then call start")
         if not authority.is_started:
             return self._come_down(now, height, fault)
         if self._wants_takeoff and not fault:

@@ -200,7 +200,7 @@ class SwarmPilotNode(Node):
             self._status.publish_json(decision.status())
         for drone, link in enumerate(self._links):
             if link.status.is_heard:
-                link.status.publish_json(decision.status_of(drone))
+                link.status.publish_json(decision.status_of(drone) | decision.policy_status)
 
     def _diagnose(self) -> Health:
         if (decision := self._decision) is None:

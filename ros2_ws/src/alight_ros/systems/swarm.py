@@ -17,6 +17,7 @@ from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
     Density,
     Drones,
+    SwarmHubParameters,
     SwarmPilotParameters,
     SwarmPlantParameters,
     share_of_pillars,
@@ -93,6 +94,9 @@ class SwarmArguments(RobotArguments):
             )
             name = f"pilot_{drone}" if drone else "pilot"
             nodes.append(NodeDescription(name, pilot, program="swarm_pilot"))
+        if self.pilots == "each":
+            hub = SwarmHubParameters(drones=self.drones)
+            nodes.append(NodeDescription("hub", hub, is_essential=False, program="swarm_hub"))
         environment = discovery_environment(os.environ, self.is_simulated, self.discovery)
         return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
 

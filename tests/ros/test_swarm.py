@@ -1,0 +1,170 @@
+"""`alight up swarm`: separate processes, over real DDS."""
+
+import json
+import math
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from alight import messages
+from alight.flight.messages import STATES, broadcast_of
+from alight.messages import BOOL, FLOATS, READING_TYPES, STRING, TWIST, TWIST_STAMPED
+from alight.readings import Command
+from alight.recording.inspection import describe_recording
+from alight.recording.reader import RecordingReader
+from alight.tasks.swarm.formations import formation
+
+ODOMETRY, CLOCK = READING_TYPES["odom"], "rosgraph_msgs/msg/Clock"
+GOALS = np.array([(1.0, 1.0, 1.5), (-1.0, 1.0, 1.0), (0.0, -2.0, 2.0)])
+
+
+def positions(probe):
+    if "swarm/states" not in probe.heard:
+        probe.listen(STATES, "swarm/states")
+    probe.until(lambda: probe.heard["swarm/states"])
+    return broadcast_of(probe.heard["swarm/states"][-1]).states.positions
+
+
+def until_at(probe, goals):
+    probe.until(lambda: np.linalg.norm(positions(probe) - goals, axis=1).max() < 0.2)
+
+
+def until_all_fly(probe):
+    drones = lambda: probe.status["drones"] or {}  # noqa: E731
+    probe.until(lambda: {each["driver"] for each in drones().values()} == {"policy"})
+
+
+def send_goals(probe, goals, frame="map"):
+    poses = [{"position": messages.vector_fields(goal)} for goal in goals.tolist()]
+    fields = {"header": messages.header(0, frame), "poses": poses}
+    probe.publish("geometry_msgs/msg/PoseArray", "swarm/goals", fields)
+
+
+def ends_cleanly(system, probe):
+    assert system.interrupt() == 0
+    probe.until(lambda: not system.members(), 5)
+    assert "Traceback" not in system.log.read_text()
+
+
+def test_goals_formations_and_the_geofence_come_from_outside(up_swarm, probe):
+    system = up_swarm(plant="pybullet")
+    until_all_fly(probe)
+    graph = dict(probe.node.get_topic_names_and_types())
+    for topic, type_name in {
+        "cf2/odom": ODOMETRY,
+        "cf2/ground_truth": ODOMETRY,
+        "cf2/battery_state": "sensor_msgs/msg/BatteryState",
+        "cf2/contact": BOOL,
+        "cf2/cmd_vel": TWIST_STAMPED,
+        "cf2/cmd_vel_policy": TWIST_STAMPED,
+        "cf2/cmd_rotors": FLOATS,
+        "swarm/states": "sensor_msgs/msg/MultiDOFJointState",
+    }.items():
+        assert graph[f"{probe.namespace}/{topic}"] == [type_name]
+    assert probe.node.get_subscriptions_info_by_topic(f"{probe.namespace}/cf0/ground_truth") == []
+
+    send_goals(probe, GOALS)
+    until_at(probe, GOALS)
+    send_goals(probe, GOALS + 0.5, frame="moon")
+    send_goals(probe, GOALS[:2])
+    probe.until(lambda: "2 poses for 3 drones" in system.log.read_text())
+    assert "frame 'moon' is unknown" in system.log.read_text()
+
+    wanted = {"shape": "line", "centre": [0, 0, 1], "spacing": 1.5}
+    probe.publish(STRING, "swarm/formation", {"data": json.dumps(wanted)})
+    until_at(probe, places := formation("line", 3, 1.5) + np.array([0, 0, 1]))
+    fields = {"header": messages.header(0, "map"), "pose": {"position": {"x": 1.0, "y": 0.0}}}
+    probe.publish("geometry_msgs/msg/PoseStamped", "cf1/goal_pose", fields)
+    places[1, 0] = 1
+    until_at(probe, places)
+
+    corners = [{"x": x, "y": y} for x, y in ((-2.0, -1.0), (2.0, -1.0), (2.0, 2.0), (-2.0, 2.0))]
+    fields = {"header": messages.header(0, "map"), "polygon": {"points": corners}}
+    probe.publish("geometry_msgs/msg/PolygonStamped", "geofence", fields)
+    probe.until(lambda: positions(probe)[0, 1] > -0.9)
+    ends_cleanly(system, probe)
+
+
+def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up_swarm, probe, tmp_path):
+    probe.listen(ODOMETRY, "cf1/ground_truth")
+    system = up_swarm(record=tmp_path / "run")
+    until_all_fly(probe)
+    for _ in range(25):
+        probe.publish(TWIST, "cf1/cmd_vel_teleop", messages.twist_fields(Command(up=0.4)))
+        probe.spin(0.05)
+    drivers = [each["driver"] for each in probe.status["drones"].values()]
+    assert drivers == ["policy", "operator", "policy"]
+    assert probe.last_odometry("cf1/ground_truth").linear[2] == pytest.approx(0.4, abs=0.1)
+    probe.until(lambda: "silent" in probe.status["drones"]["cf1"]["reason"])
+    assert probe.call("cf1/start").success
+    until_all_fly(probe)
+
+    probe.publish(BOOL, "estop", {"data": True})
+    probe.until(lambda: positions(probe)[:, 2].max() < 0.07)
+    assert not probe.call("start").success
+    probe.publish(BOOL, "estop", {"data": False})
+    probe.spin(0.5)
+    assert probe.call("start").success
+    until_all_fly(probe)
+    assert probe.call("cf2/emergency").success
+    probe.until(lambda: positions(probe)[2, 2] < 0.07, 2)
+    assert positions(probe)[:2, 2].min() > 0.3
+    probe.until(lambda: probe.status["drones"]["cf2"]["driver"] == "stopped", 10)
+
+    ends_cleanly(system, probe)
+    recorded = describe_recording(tmp_path / "run")
+    assert (recorded["takeovers"], recorded["unfinished_files"]) == (1, [])
+    assert {"/swarm/states", "/cf0/odom", "/cf1/cmd_vel_teleop"} <= recorded["messages"].keys()
+    with closing(RecordingReader(tmp_path / "run")) as reader:
+        said = [step.status["drones"]["cf1"]["human"] for step in reader.steps()]
+    assert [0, 0, 0.4, 0] in said
+
+
+def test_with_a_pilot_each_one_that_dies_lands_only_its_drone(up_swarm, probe):
+    system = up_swarm(pilots="each")
+    until_all_fly(probe)
+    send_goals(probe, GOALS)
+    until_at(probe, GOALS)
+    assert probe.call("stop").success
+    probe.until(lambda: positions(probe)[:, 2].max() < 0.07)
+    assert probe.call("start").success
+    until_at(probe, GOALS)
+
+    system.kill("swarm_pilot", having="pilot_cf1")
+    probe.spin(1.5)
+    assert math.dist(positions(probe)[1], GOALS[1]) < 0.3
+    probe.until(lambda: positions(probe)[1, 2] < 0.07)
+    assert np.linalg.norm(positions(probe) - GOALS, axis=1)[[0, 2]].max() < 0.2
+    assert probe.status["drones"]["cf1"]["reason"] == "its pilot is silent"
+    assert probe.call("stop").message == "cf1: its pilot is silent"
+    probe.until(lambda: positions(probe)[:, 2].max() < 0.07)
+
+
+@pytest.mark.parametrize("pilots", ["one", "each"])
+def test_a_rotor_policy_flies_in_pybullet_in_lockstep(up_swarm, probe, pilots):
+    probe.listen(CLOCK, "/clock")
+    probe.listen(FLOATS, "cf0/cmd_rotors")
+    system = up_swarm(plant="pybullet", policy="swarm-rotor", pilots=pilots, drones=2)
+    probe.until(lambda: probe.heard["cf0/cmd_rotors"])
+    send_goals(probe, GOALS[:2])
+    until_at(probe, GOALS[:2])
+    times = [each.clock.sec + each.clock.nanosec / 1e9 for each in probe.heard["/clock"][-50:]]
+    assert np.median(np.diff(times)) == pytest.approx(0.01)
+    assert 0.3 < np.mean(probe.heard["cf0/cmd_rotors"][-1].data) < 0.8
+    ends_cleanly(system, probe)
+
+
+def test_an_external_plant_is_not_flown_before_start(up_swarm, probe, launch):
+    plant = [sys.executable, "-m", "alight_ros.nodes.swarm_plant", "--ros-args"]
+    for parameter in ("plant:=fast", "drones:=2", "world:=4x4x2", "density:=0"):
+        plant += ["-p", parameter]
+    launch([*plant, "-r", f"__ns:={probe.namespace}"])
+    up_swarm(plant="external", world="4x4x2", density="auto", drones=2)
+    probe.until_status(reason="waiting for start")
+    positions(probe)
+    probe.spin(2)
+    assert positions(probe)[:, 2].max() < 0.07
+    assert probe.call("start").success
+    until_all_fly(probe)

@@ -2,6 +2,9 @@ import json
 import subprocess
 import sys
 
+import pytest
+
+from alight_ros.discovery import has_rclpy
 from support import ROOT
 
 
@@ -11,6 +14,18 @@ def output_of(script, *arguments):
 
 def test_the_example_reaches_its_goal():
     assert output_of("examples/drive_in_process.py").startswith("reached")
+
+
+def test_the_swarms_example_reaches_its_goals():
+    assert output_of("examples/fly_in_process.py").startswith("all four swapped corners")
+
+
+@pytest.mark.skipif(not has_rclpy(), reason="rclpy cannot be installed on this machine")
+def test_the_swarms_benchmark_reports():
+    arguments = "drones:=2 plant:=fast pace:=lockstep --seconds 2 --json"
+    figures = json.loads(output_of("benchmarks/swarm_ros.py", *arguments.split()))
+    assert figures["commands_a_second"] / figures["real_time_factor"] == pytest.approx(25, rel=0.2)
+    assert figures["flown_by_the_policy"] > 0.9
 
 
 def test_the_simulation_benchmark_reports():

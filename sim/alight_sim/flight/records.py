@@ -108,7 +108,7 @@ class Airframe(NamedTuple):
 
 def airframe_of(robot: Quadrotor) -> Airframe:
     air, wash, sensors = robot.air, robot.downwash, robot.sensors
-    values: tuple[float, ...] = (
+    values: tuple[Any, ...] = (
         *(robot.radius, air.ground_effect_height, air.ground_effect_limit),
         *(wash.strength, wash.limit, wash.spread, wash.neck, wash.waist),
         *(STEP / (60 * robot.battery.minutes), robot.battery.sag, robot.motors.noise),
@@ -137,7 +137,7 @@ def draw_specimens(robot: Quadrotor, count: int, rng: Generator | None) -> Array
     mass, arm = factors("mass"), factors("arm")
     thrust = robot.motors.thrust * mass * factors("thrust_to_weight")
     lag = np.maximum(robot.motors.lag * factors("motor_lag"), 1e-9)
-    columns: dict[str, Array] = {
+    columns: dict[str, Any] = {
         "mass": robot.mass * mass,
         "inertia": robot.inertia * mass * arm**2 * factors("inertia"),
         "lever": robot.arm * arm / math.sqrt(2),

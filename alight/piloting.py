@@ -10,6 +10,8 @@ from alight.readings import Command, Readings, Truth
 Driver = Literal["stopped", "policy", "operator", "recovery"]
 GoalEvent = Literal["reached", "abandoned"]
 
+LOW_BATTERY = 0.1
+"""The charge below which a robot calls the operator."""
 COLLISION_MARK = "collision"
 """The `mark` with which an operator reports a collision that no bumper could."""
 

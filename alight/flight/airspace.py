@@ -18,7 +18,9 @@ PRISM_COLUMNS = ("x", "y", "cos", "sin", "half_length", "half_width", "radius", 
 WALLS = 4
 """The first prisms of an airspace are the room's walls."""
 _WALL_THICKNESS, _ENDLESS = 50.0, 1e3
-_MOST_CORNERS, _LEAST_AREA = 200, 0.5
+_MOST_CORNERS, _LEAST_AREA, _LOWEST_CEILING, _LEAST_ROOM = 200, 0.5, 0.7, 0.25
+_EDGE = 0.15  # Within this of a top's edge, a landing drone may tip off it.
+_SHELLS = np.geomspace(0.15, 8, 10)
 _BRIM = 0.2  # So far above and below itself, an obstacle still stands in the way.
 _EAVES = 0.1  # So far beside itself, it is still a floor or a ceiling.
 
@@ -94,8 +96,18 @@ class Airspace:
                 f"a geofence needs 3 to {_MOST_CORNERS} finite corners around {_LEAST_AREA} m^2 "
                 "or more"
             )
+        if not ceiling >= _LOWEST_CEILING:
+            raise AlightError(f"its ceiling must be {_LOWEST_CEILING} m or more, or 0 for none")
         prisms = np.insert(self.prisms, WALLS, prisms_of(_sides_of(corners)), axis=0)
-        return Airspace(prisms, min(self.ceiling, ceiling), corners)
+        fenced = Airspace(prisms, min(self.ceiling, ceiling), corners)
+        middle = np.array([[*corners.mean(axis=0), fenced.ceiling / 2]])
+        if fenced._room_at(fenced.nearest_free(middle, _LEAST_ROOM))[0] < _LEAST_ROOM / 2:
+            raise AlightError("it leaves no room to fly: check that it lies inside the room")
+        return fenced
+
+    def holds(self, points: Array) -> Array:
+        """(n,) bool: inside the geofence, and below its ceiling."""
+        return np.asarray(self.is_fenced_in(points) & (points[:, 2] <= self.ceiling))
 
     def is_fenced_in(self, points: Array) -> Array:
         """(n,) bool: a ray from each point along x crosses the fence an odd number of times."""
@@ -130,7 +142,7 @@ class Airspace:
 
     def nearest_free(self, points: Array, margin: float) -> Array:
         """Points (n, 3), pushed out to `margin` from everything, as far as there is room."""
-        points, rows = points.astype(float), np.arange(len(points))
+        wanted, points, rows = points, points.astype(float), np.arange(len(points))
         for _ in range(6):
             near = self.around(points)
             if near.nearest.min() >= margin - 1e-6:
@@ -140,7 +152,32 @@ class Airspace:
             points[:, 0] += push * near.away_x[nearest]
             points[:, 1] += push * near.away_y[nearest]
             points[:, 2] += np.maximum(margin - near.below, 0) - np.maximum(margin - near.above, 0)
+        else:
+            # Pushes go back and forth in a gap, as between a cupboard and its wall.
+            for point in np.flatnonzero(self._room_at(points) < margin / 2):
+                points[point] = self._search(wanted[point], margin)
         return points
+
+    def off_edges(self, points: Array) -> Array:
+        """Level vectors (n, 2) outwards, from where points (n, 3) are over an obstacle's edge."""
+        away_x, away_y, distances = self._level_gaps(points)
+        is_over = (np.abs(distances) < _EDGE) & (self.prisms[:, 8] < points[:, 2:])
+        return np.column_stack([(away_x * is_over).sum(axis=1), (away_y * is_over).sum(axis=1)])
+
+    def _room_at(self, points: Array) -> Array:
+        """As `around(points).nearest`, and negative beyond the walls however far."""
+        x, y, _, _, half_x, half_y = self.prisms[:WALLS, :6].T
+        low, high = (x[0] + half_x[0], y[2] + half_y[2]), (x[1] - half_x[1], y[3] - half_y[3])
+        inside = np.minimum(points[:, :2] - low, high - points[:, :2]).min(axis=1)
+        return np.asarray(np.minimum(self.around(points).nearest, inside))
+
+    def _search(self, point: Array, margin: float) -> Array:
+        """On ever wider shells around the point: the first place with room, or the roomiest."""
+        directions = np.random.default_rng(0).normal(size=(64, 3)) * (1, 1, 0.5)
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        places = point + (_SHELLS[:, None, None] * directions).reshape(-1, 3)
+        places[:, 2] = np.clip(places[:, 2], margin, max(self.ceiling - margin, margin))
+        return np.asarray(places[np.minimum(self._room_at(places), margin - 1e-6).argmax()])
 
     def _level_gaps(self, points: Array) -> tuple[Array, Array, Array]:
         x, y, cos, sin, half_length, half_width, radius = self.prisms.T[:7]

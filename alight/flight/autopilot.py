@@ -54,7 +54,9 @@ class Autopilot:
             if up_of(tuple(self._own.orientations[drone]))[2] < 0.5:
                 raise AlightError("it lies on its side or its back: set it upright")
             self._pad_heights[drone] = self._own.positions[drone, 2]
-        self._phases[drone], self._heard_at[drone] = _RISING, math.nan
+        self._phases[drone] = _RISING
+        if self.now - self._heard_at[drone] > COMMAND_TIMEOUT:  # No sender is there to fall silent.
+            self._heard_at[drone] = math.nan
 
     def land(self, drones: int | Array) -> None:
         starts = np.zeros(len(self._phases), bool)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alight.flight.airspace import Airspace
 from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.robots import Quadrotor
@@ -114,12 +115,15 @@ def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
     return _within_limits(robot, _project(own, barriers, wanted, SEEKING), sight.speed_limit)
 
 
-def spread_out(sight: Sight) -> Array:
-    """Level velocities (n, 3) that take each drone out from over those below it, for landing."""
-    level = sight.offsets * (1, 1, 0) + (1e-3, 0, 0)
+def spread_out(positions: Array, everyone: Array, room: Airspace) -> Array:
+    """Level velocities (n, 3) for landing, that take each drone out from over those below it, and
+    off the edges of furniture. `everyone` (all, 3) begins with the same drones."""
+    offsets = everyone - positions[:, None]
+    level = offsets * (1, 1, 0) + (1e-3, 0, 0)
     distances = np.linalg.norm(level, axis=2)
-    is_over = (distances < _LANDING_ROOM) & (sight.offsets[..., 2] < 0.1)
+    is_over = (distances < _LANDING_ROOM) & (offsets[..., 2] < 0.1)
+    is_over[np.diag_indices(len(positions))] = False
     away = -(level * (is_over / distances)[..., None]).sum(axis=1)
-    return np.asarray(
-        _SPREADING_SPEED * away / np.maximum(np.linalg.norm(away, axis=1), 1)[:, None]
-    )
+    away[:, :2] += room.off_edges(positions)
+    lengths = np.maximum(np.linalg.norm(away, axis=1, keepdims=True), 1)
+    return np.asarray(_SPREADING_SPEED * away / lengths)

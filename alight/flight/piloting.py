@@ -10,11 +10,12 @@ from alight.errors import AlightError
 from alight.flight.plant import SwarmSimulator
 from alight.flight.states import SILENT, Commands, SwarmReadings, SwarmTruth
 from alight.geometry import Array
-from alight.piloting import Driver, OperatorInput
+from alight.piloting import Driver, GoalEvent, OperatorInput
 from alight.readings import MAP_FRAME, Command
 
 Request = Literal["takeoff", "land"]
-POLICY_KEYS = ("policy_version", "policy_digest")
+INCUMBENT = "incumbent"
+"""The key under which a drone's own `status` has the swarm's policy."""
 _MOST_NOTABLE_FIRST = ("operator", "recovery", "policy", "stopped")
 
 
@@ -34,12 +35,17 @@ class SwarmDecision:
     goals: Array
     """NaN where there is none."""
     goal_numbers: Array
-    arrivals: Array
+    events: Mapping[int, GoalEvent]
+    clearances: Array
+    calls: Sequence[str]
+    warnings: Mapping[int, str]
+    versions: Sequence[int]
     policy_version: int
+    """The incumbent's; a drone that tries a candidate has another in `versions`."""
     policy_digest: str
     observations: Array | None
     actions: Array | None
-    """The policy's, whoever flies."""
+    """What the policy or the operator chose, in the policy's terms; NaN where neither did."""
 
     def status_of(self, drone: int) -> dict[str, Any]:
         """The JSON document of one drone's `status`."""
@@ -51,7 +57,11 @@ class SwarmDecision:
             "goal": None if math.isnan(goal[0]) else goal,
             "frame": MAP_FRAME,
             "goal_number": int(self.goal_numbers[drone]),
-            "event": "reached" if self.arrivals[drone] else None,
+            "event": self.events.get(drone),
+            "clearance": round(float(self.clearances[drone]), 3),
+            "help": self.calls[drone],
+            "warning": self.warnings.get(drone, ""),
+            "policy_version": self.versions[drone],
             "command": _listed(self.commands, drone),
             "proposed": _listed(self.proposed, drone),
             "human": human and [human.forward, human.left, human.up, human.turn],
@@ -59,7 +69,7 @@ class SwarmDecision:
 
     @property
     def policy_status(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in POLICY_KEYS}
+        return {"policy_version": self.policy_version, "policy_digest": self.policy_digest}
 
     def status(self) -> dict[str, Any]:
         drones = {name: self.status_of(drone) for drone, name in enumerate(self.names)}
@@ -73,9 +83,14 @@ def swarm_status(drones: dict[str, dict[str, Any]], policy: dict[str, Any]) -> d
         "driver": notable["driver"],
         "reason": notable["reason"],
         "started": any(each["started"] for each in drones.values()),
+        **{key: _first_of(drones, key) for key in ("help", "warning")},
         **policy,
         "drones": drones,
     }
+
+
+def _first_of(drones: dict[str, dict[str, Any]], key: str) -> str:
+    return next((f"{name}: {each[key]}" for name, each in drones.items() if each.get(key)), "")
 
 
 def _listed(commands: Commands, drone: int) -> list[float] | None:
@@ -90,7 +105,7 @@ class FlightPilot(Protocol):
     @property
     def period(self) -> float: ...
 
-    def start(self) -> None: ...
+    def start(self, drone: int | None = None) -> None: ...
 
     def go_to(self, goals: Array) -> None: ...
 
@@ -99,9 +114,18 @@ class FlightPilot(Protocol):
     ) -> SwarmDecision: ...
 
 
+class FlightOperator(Protocol):
+    """A scripted stand-in for a person, who sees the truth and the pilot's last status."""
+
+    def react(
+        self, now: float, truth: SwarmTruth, status: dict[str, Any]
+    ) -> Mapping[int, OperatorInput]: ...
+
+
 class FlightMoment(NamedTuple):
     time: float
     readings: SwarmReadings
+    operator: Mapping[int, OperatorInput]
     decision: SwarmDecision
     truth: SwarmTruth
 
@@ -113,10 +137,16 @@ def obey(simulator: SwarmSimulator, decision: SwarmDecision) -> None:
     simulator.send(decision.commands)
 
 
-def fly(simulator: SwarmSimulator, pilot: FlightPilot) -> Iterator[FlightMoment]:
+def fly(
+    simulator: SwarmSimulator, pilot: FlightPilot, operator: FlightOperator | None = None
+) -> Iterator[FlightMoment]:
     """One moment a control period, for as long as the caller iterates."""
+    decision = None
     while True:
-        readings = simulator.advance(pilot.period)
-        decision = pilot.step(simulator.time, readings, {})
+        readings, truth, now = simulator.advance(pilot.period), simulator.truth(), simulator.time
+        said = operator.react(now, truth, decision.status()) if operator and decision else {}
+        for drone in (drone for drone, each in said.items() if each.release):
+            pilot.start(drone)
+        decision = pilot.step(now, readings, said)
         obey(simulator, decision)
-        yield FlightMoment(simulator.time, readings, decision, simulator.truth())
+        yield FlightMoment(now, readings, said, decision, truth)

@@ -13,9 +13,9 @@ from alight.flight.airspace import Airspace
 from alight.flight.states import States, SwarmTruth
 from alight.tasks.swarm.formations import SHAPES, formation
 from alight.tasks.swarm.outcome import Scorer
-from alight.tasks.swarm.scenarios import KEYS, SCENARIOS, Flight
+from alight.tasks.swarm.scenarios import KEYS, SCENARIOS, Flight, plan_flight
 from alight.worlds import Box, Cylinder
-from alight.worlds.room import load_room, parse_density
+from alight.worlds.room import Room, load_room, parse_density
 from flying import hall
 
 LAB = """
@@ -106,6 +106,21 @@ def test_every_scenario_stays_in_free_air(scenario, world, drones):
             (1, "formation"),
         )
         assert (np.ptp(goals, axis=0).max() < 1e-9) == stays
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_goals_keep_out_of_furniture_that_stands_against_a_wall(scenario):
+    bed, cupboard = Box(1.2, 1, 0, 1.6, 2, 0, 0.9), Box(-1.7, 0, 0, 0.6, 2, 0, 2.4)
+    room = Room("bedroom", (-2, -2, 2, 2), 2.4, (bed, cupboard))
+    for seed in range(10):
+        goals = plan_flight(scenario, room, 6, np.random.default_rng(seed)).goals
+        assert Airspace.of(room).around(goals.reshape(-1, 3)).nearest.min() >= 0.15
+
+
+@pytest.mark.parametrize("scenario", ["moving", "swap", "versus"])
+def test_a_formations_places_stay_apart_among_pillars(scenario):
+    flights = RandomFlights("10x10x10", 0.8, scenario, 8, 30, seed=0)
+    assert min(pdist(flights[index].goals[-1]).min() for index in range(30)) > 0.3
 
 
 @pytest.mark.parametrize("shape", SHAPES)

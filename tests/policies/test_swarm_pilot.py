@@ -19,6 +19,7 @@ from flying import FLYERS, Swarm, hall, without
 from support import altered
 
 PADS = [(-1, 0, 0.046), (1, 0, 0.046)]
+SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 each_flyer = pytest.mark.parametrize("flyer", FLYERS)
 
 
@@ -35,7 +36,8 @@ def test_it_takes_off_swaps_places_and_lands(flyer):
     swarm.pilot.go_to(goals)
     swarm.run(6)
     assert (misses(swarm, goals) < 0.12, swarm.touched.any()) == (True, False)
-    assert sum(each.arrivals for each in swarm.decisions).tolist() == [1, 1]
+    events = [event for each in swarm.decisions for event in each.events.items()]
+    assert sorted(events) == [(0, "reached"), (1, "reached")]
     swarm.pilot.stop()
     sinking = -np.diff(swarm.run(5)[..., 2], axis=0) / swarm.pilot.period
     assert sinking.max() < 0.7
@@ -44,13 +46,15 @@ def test_it_takes_off_swaps_places_and_lands(flyer):
 
 
 @each_flyer
-def test_one_drone_tracks_a_moving_goal(flyer):
+@pytest.mark.parametrize("rate", [5, 30, 50])
+def test_one_drone_tracks_a_moving_goal(flyer, rate):
     swarm, errors = Swarm(flyer, [(1, 0, 1)]), []
-    for seconds in np.arange(0, 8, 0.2):
+    for seconds in np.arange(0, 6, 1 / rate):
+        while swarm.simulator.time < seconds - 1e-6:
+            swarm.run(swarm.pilot.period)
         swarm.pilot.go_to([goal := (math.cos(seconds / 2), math.sin(seconds / 2), 1)])
         errors.append(misses(swarm, [goal]))
-        swarm.run(0.2)
-    assert max(errors[10:]) < 0.2
+    assert max(errors[2 * rate :]) < 0.2
     assert swarm.last.goal_numbers.tolist() == [1]
 
 
@@ -83,9 +87,10 @@ def test_the_others_make_way_for_a_drone_that_is_taken_over(flyer):
     swarm.run(1.5)
     assert "the operator is silent" in swarm.last.reasons[0]
     assert swarm.positions[0, 2] > 0.7
+    left_at = swarm.positions[0]
     swarm.pilot.start(0)
-    swarm.run(7)
-    assert misses(swarm, [(-2, 0, 1), (0, 0, 1), (1.5, 0, 1)]) < 0.25
+    swarm.run(3)
+    assert misses(swarm, [left_at, (0, 0, 1), (1.5, 0, 1)]) < 0.25
 
 
 @each_flyer
@@ -131,6 +136,81 @@ def test_the_geofence_holds_the_policy_and_the_operator(flyer):
     assert math.dist(trails[-1, 0], (-0.6, 1.5, 1)) < 0.2
     assert (trails[:, 1, 1:].max(axis=0) < (2, 1.6)).all()
     assert trails[-1, 2, 0] > -2  # It was outside, and has come in.
+
+
+def test_the_way_back_into_the_geofence_leads_round_obstacles():
+    swarm = Swarm("swarm-velocity", [(-2, 0, 2.5)], hall(Box(0, 0, 0, 0.2, 3, 0, 3)))
+    swarm.run(0.5)
+    swarm.pilot.use_fence(np.array([(1, -3), (3, -3), (3, 3), (1, 3)]), 1.5)
+    swarm.run(0.1)
+    assert list(swarm.last.drivers) == ["recovery"]
+    swarm.run(10)
+    assert (list(swarm.last.drivers), swarm.touched.any()) == (["policy"], False)
+    with pytest.raises(AlightError, match="outside the geofence"):
+        swarm.pilot.go_to([(2, 0, 2)])
+
+
+@pytest.mark.parametrize(("shift", "ceiling"), [(6, math.inf), (500, math.inf), (0, 0.1)])
+def test_a_geofence_without_room_to_fly_is_refused(shift, ceiling):
+    swarm = Swarm("classical", [(0, 0, 1)])
+    with pytest.raises(AlightError, match=r"no room to fly|ceiling must be"):
+        swarm.pilot.use_fence(SQUARE + shift, ceiling)
+
+
+def test_a_goal_that_a_geofence_has_moved_can_be_sent_again():
+    swarm = Swarm("classical", [(0, 0, 1)])
+    swarm.pilot.go_to([(3, 0, 1)])
+    for corners in (SQUARE, SQUARE[:0]):
+        swarm.pilot.use_fence(corners)
+    swarm.pilot.go_to([(3, 0, 1)])
+    swarm.run(0.1)
+    assert swarm.last.goals.tolist() == [[3, 0, 1]]
+
+
+@pytest.mark.parametrize("said", [{}, {0: OperatorInput(estop=True)}])
+def test_a_stop_lands_a_drone_that_something_else_has_launched(said):
+    swarm = Swarm("swarm-velocity", PADS[:1])
+    swarm.pilot.stop()
+    swarm.run(0.5)
+    swarm.simulator.takeoff(0)
+    assert swarm.run(3)[-1, 0, 2] > 0.4
+    if not said:
+        swarm.pilot.stop()
+    assert swarm.run(4, said)[-1, 0, 2] < 0.05
+
+
+def test_a_start_without_readings_lapses():
+    swarm = Swarm("swarm-velocity", PADS[:1])
+    swarm.run(3, spoil=lambda readings: without(readings, 0))
+    assert swarm.run(3)[..., 2].max() < 0.05
+
+
+def test_it_does_not_take_off_under_a_table():
+    swarm = Swarm("swarm-velocity", PADS, hall(Box(-1, 0, 0, 1, 1, 0.45, 0.5)))
+    assert swarm.run(3)[:, 0, 2].max() < 0.05 < swarm.positions[1, 2]
+    assert "no room to take off" in swarm.last.status()["help"]
+
+
+@pytest.mark.parametrize("silent", ["swarm/states", "the lower drone"])
+def test_a_stack_lands_apart_even_without_news(silent):
+    def spoil(readings):
+        return without(readings, 0) if "lower" in silent else replace(readings, broadcast=None)
+
+    swarm = Swarm("classical", [(0, 0, 0.8), (0, 0, 1.8)])
+    swarm.run(1)
+    swarm.run(1, spoil=spoil)
+    swarm.pilot.stop()
+    assert swarm.run(7, spoil=spoil)[-1, :, 2].max() < 0.05
+    assert math.dist(*swarm.positions) > 0.25
+
+
+def test_it_does_not_land_on_an_edge():
+    swarm = Swarm("classical", [(0.51, 0, 2.3)], hall(Box(0, 0, 0, 1, 1, 0, 1.8)))
+    swarm.run(0.5)
+    swarm.pilot.stop()
+    heights = swarm.run(7)[:, 0, 2]
+    assert heights[-1] < 0.05
+    assert -np.diff(heights).min() / swarm.pilot.period < 0.7
 
 
 def test_an_emergency_stop_lands_a_stack_apart_and_latches():

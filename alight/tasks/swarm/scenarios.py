@@ -11,7 +11,7 @@ from alight.errors import AlightError, suggest
 from alight.flight.airspace import Airspace
 from alight.geometry import Array
 from alight.tasks.swarm.formations import SHAPES, formation
-from alight.tasks.swarm.places import CLEARANCE, flying_heights, places_in
+from alight.tasks.swarm.places import CLEARANCE, STACKING, flying_heights, places_in
 from alight.worlds.room import Room
 
 FLIGHT_SECONDS, KEY_SECONDS = 15.0, 0.25
@@ -46,7 +46,23 @@ def _in_turn(stages: list[Array], rng: Generator) -> Array:
 
 
 def _freed(room: Room, goals: Array) -> Array:
+    """Goals (..., 3), moved out of the obstacles."""
     return Airspace.of(room).nearest_free(goals.reshape(-1, 3), CLEARANCE).reshape(goals.shape)
+
+
+def _freed_apart(room: Room, goals: Array) -> Array:
+    """A formation (..., drones, 3). Places that were pushed into one gap are stacked there."""
+    goals, airspace = _freed(room, goals), Airspace.of(room)
+    for drone in range(1, goals.shape[-2]):
+        for lift in STACKING * np.array([0, 1, -1, 2, -2, 3, 4]):
+            place = goals[..., drone, None, :] + (0, 0, lift)
+            is_apart = np.linalg.norm(goals[..., :drone, :] - place, axis=-1).min() > CLEARANCE
+            if is_apart and (
+                lift == 0 or airspace.around(place.reshape(-1, 3)).nearest.min() > 0.15
+            ):
+                goals[..., drone, 2] += lift
+                break
+    return goals
 
 
 def _centre_for(room: Room, places: Array, rng: Generator) -> Array:
@@ -80,7 +96,7 @@ def _moving(room: Room, count: int, rng: Generator) -> Array:
     centres = [_centre_for(room, places, rng)]
     for _ in range(2):
         centres.append(_within_a_jump(centres[-1], _centre_for(room, places, rng)))
-    return _in_turn([_freed(room, places + centre) for centre in centres], rng)
+    return _in_turn([_freed_apart(room, places + centre) for centre in centres], rng)
 
 
 def _within_a_jump(start: Array, end: Array) -> Array:
@@ -92,13 +108,13 @@ def _formation(room: Room, count: int, rng: Generator) -> Array:
     places = _some_formation(room, count, rng, growth=1.6)
     sizes = 1.3 + 0.3 * np.sin(_TIMES * math.tau / rng.uniform(8, 14) + rng.uniform(0, math.tau))
     goals = sizes[:, None, None] * places
-    return _freed(room, goals + _centre_for(room, goals, rng))
+    return _freed_apart(room, goals + _centre_for(room, goals, rng))
 
 
 def _swap(room: Room, count: int, rng: Generator) -> Array:
     """The drones of a formation swap their places."""
     places = _some_formation(room, count, rng)
-    places = _freed(room, places + _centre_for(room, places, rng))
+    places = _freed_apart(room, places + _centre_for(room, places, rng))
     return _in_turn([rng.permutation(places) for _ in range(3)], rng)
 
 
@@ -109,7 +125,7 @@ def _versus(room: Room, count: int, rng: Generator) -> Array:
     towards = np.array([math.cos(bearing), math.sin(bearing), 0.0])
     apart = towards * (np.ptp(half @ towards) / 2 + rng.uniform(0.4, 1.2))
     both = np.array([half + apart, half - apart])
-    both = _freed(room, both + _centre_for(room, both, rng))
+    both = _freed_apart(room, both.reshape(-1, 3) + _centre_for(room, both, rng)).reshape(2, -1, 3)
     there, back = (sides.reshape(-1, 3)[:count] for sides in (both, both[::-1]))
     return _in_turn([there, back, there], rng)
 

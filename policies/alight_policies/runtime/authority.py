@@ -7,6 +7,7 @@ from alight.piloting import OperatorInput
 from alight.readings import STOP, Command
 
 WAITING = "waiting for start"
+CHANGE_BATTERY = "the battery is low: change it, then call start"
 OPERATOR_TIMEOUT = 0.35
 """Seconds for which a teleop command holds."""
 
@@ -16,34 +17,44 @@ class Authority:
         self._flies = flies
         self.is_started = False
         self.is_taken_over = False
+        self.call = ""
+        """Why the operator is needed; empty if they are not."""
         self._why_stopped = WAITING
-        self._estop_is_held = False
+        self.estop_is_held = False
         self._teleop, self._heard_at = STOP, -math.inf
 
     def check_start(self) -> None:
-        if self._estop_is_held:
+        if self.estop_is_held:
             raise AlightError("the emergency stop is held: publish false on estop, then start")
 
     def start(self) -> None:
         """Also ends a takeover, and clears an emergency stop that has been let go."""
         self.check_start()
-        self.is_started, self.is_taken_over = True, False
+        self.is_started, self.is_taken_over, self.call = True, False, ""
 
-    def stop(self, why: str = WAITING) -> None:
+    def stop(self, why: str = WAITING, needs_help: bool = False) -> None:
         self.is_started = self.is_taken_over = False
-        self._why_stopped = why
+        self._why_stopped, self.call = why, why if needs_help else ""
+
+    def wait_for_help(self, why: str) -> None:
+        """As if an operator had fallen silent: they may drive, and `start` hands back."""
+        if self.is_started and not self.is_taken_over:
+            self.is_taken_over, self.call, self._heard_at = True, why, -math.inf
 
     def hear(self, now: float, operator: OperatorInput) -> None:
         if operator.estop is not None:
-            self._estop_is_held = operator.estop
+            self.estop_is_held = operator.estop
             if operator.estop:
                 self.stop("emergency stop")
-        if operator.release:
-            self.is_taken_over = False
+        if operator.release and self.is_started:
+            self.is_taken_over, self.call = False, ""
         # Teleop nodes stream zeros when idle, so zeros take nothing over.
         if self.is_started and operator.teleop is not None:
             wanted = operator.teleop if self._flies else Command(*operator.teleop[:2])
-            self.is_taken_over |= wanted != STOP
+            if wanted != STOP:
+                self.is_taken_over, self.call = True, ""
+            elif self.call:
+                return
             self._teleop, self._heard_at = wanted if wanted.is_finite else STOP, now
 
     def operator_command(self, now: float) -> Command | None:
@@ -54,7 +65,7 @@ class Authority:
     def objection(self, now: float) -> str:
         """Why nobody may drive; empty if somebody may."""
         if not self.is_started:
-            return "emergency stop" if self._estop_is_held else self._why_stopped
+            return "emergency stop" if self.estop_is_held else self._why_stopped
         if self.is_taken_over and self.operator_command(now) is None:
-            return "the operator is silent: call start to hand back"
+            return self.call or "the operator is silent: call start to hand back"
         return ""

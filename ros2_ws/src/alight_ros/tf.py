@@ -57,7 +57,7 @@ def listen(node: Node) -> FrameTree:
     def hear(message: Message) -> None:
         for each in message.transforms:
             pose = messages.pose_of(each.transform.translation, each.transform.rotation)
-            tree.set(each.header.frame_id, each.child_frame_id, pose)
+            tree.set(each.header.frame_id, each.child_frame_id, pose, each.transform.translation.z)
 
     if HAS_TF:
         subscribe(node, _TF, "tf", hear, BEST_EFFORT)

@@ -1,6 +1,7 @@
 """What turns a drone's view into a proposal: a learned policy, or the classical baseline."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from alight.flight.states import ROTORS, VELOCITY, Sight, States
 from alight.flight.vectors import components, heading_of, to_heading
 from alight.geometry import Array
 from alight.robots import Quadrotor, load_robot, of_family
-from alight.tasks.swarm.task import VELOCITY_RATE, SwarmTask
+from alight.tasks.swarm.task import SwarmTask
 from alight_policies.runtime.policy import Policy, load_policy
 
 CLASSICAL = "classical"
@@ -24,58 +25,53 @@ class Proposal(NamedTuple):
     actions: Array | None = None
 
 
-class Flyer(Protocol):
-    kind: int
-    """Of its proposals: VELOCITY or ROTORS."""
-    period: float
-
-    def propose(self, own: States, sight: Sight) -> Proposal: ...
-
-    def note(self, kinds: Array, sent: Array) -> None:
-        """Tells it what was really sent, once a period."""
-
-
 def as_command(own: States, velocities: Array) -> Array:
     """Values (n, 4) of velocity commands, from velocities (n, 3) in the map frame."""
     level = to_heading(heading_of(components(own.orientations)), components(velocities))
     return np.array([*level, np.zeros(len(velocities))]).T
 
 
-class ClassicalFlyer:
-    kind, period = VELOCITY, 1 / VELOCITY_RATE
+class Flyer:
+    """Without a policy, the classical baseline. That needs no observation, and makes one only if
+    it `observes`: for a recording that a policy is to be cloned from."""
 
-    def __init__(self, robot: Quadrotor) -> None:
-        self._robot = robot
-
-    def propose(self, own: States, sight: Sight) -> Proposal:
-        return Proposal(as_command(own, avoidance.seek(self._robot, own, sight)))
-
-    def note(self, kinds: Array, sent: Array) -> None:
-        """It has no memory."""
-
-
-class LearnedFlyer:
-    def __init__(self, policy: Policy, robot: Quadrotor, count: int) -> None:
-        task = policy.task_on(robot)
+    def __init__(
+        self, policy: Policy | None, robot: Quadrotor, count: int = 1, observes: bool = False
+    ) -> None:
+        task = policy.task_on(robot) if policy else SwarmTask(robot)
         if not isinstance(task, SwarmTask):
-            raise AlightError(
-                f"policy {policy.source} is for task {task.name}. Give a swarm policy"
-            )
-        self.kind, self.period = ROTORS if task.is_rotor else VELOCITY, 1 / task.control_rate
-        self._policy, self._task = policy, task
+            raise AlightError(f"a policy for task {task.name} cannot fly. Give a swarm policy")
+        self.task, self.period = task, 1 / task.control_rate
+        self.kind = ROTORS if task.is_rotor else VELOCITY
+        """Of its proposals."""
+        self._observes = observes or policy is not None
         self._efforts = np.tile(task.resting_efforts, (count, 1))
 
-    def propose(self, own: States, sight: Sight) -> Proposal:
-        observations = self._task.observe(own, self._efforts, sight)
-        actions = self._policy.act(observations)
+    def propose(
+        self, own: States, sight: Sight, policies: Sequence[Policy], noise: Array | None = None
+    ) -> Proposal:
+        """`policies` has each drone's version, or none at all; `noise` is added to the actions."""
+        observations = self.task.observe(own, self._efforts, sight) if self._observes else None
+        if observations is None or not policies:
+            velocities = avoidance.seek(self.task.robot, own, sight)
+            return Proposal(as_command(own, velocities), observations)
+        actions = policies[0].act(observations)
+        for other in set(policies) - {policies[0]}:
+            rows = [policy is other for policy in policies]
+            actions[rows] = other.act(observations[rows])
+        if noise is not None:
+            actions = np.clip(actions + noise, -1, 1, dtype=np.float32)
         if self.kind == ROTORS:
             return Proposal((actions + 1.0) / 2, observations, actions)
         values = np.zeros((len(actions), 4))
-        values[:, :3] = self._task.velocities_of(actions, sight.speed_limit)
+        values[:, :3] = self.task.velocities_of(actions, sight.speed_limit)
         return Proposal(values, observations, actions)
 
     def note(self, kinds: Array, sent: Array) -> None:
-        task = self._task
+        """Tells it what was really sent, once a period."""
+        if not self._observes:
+            return
+        task = self.task
         actions = 2 * sent - 1 if task.is_rotor else task.actions_of(sent[:, :3])
         remembered = task.remember(self._efforts, actions)
         self._efforts = np.where((kinds == self.kind)[:, None], remembered, task.resting_efforts)
@@ -90,7 +86,3 @@ def robot_for(policy: Policy | None, name: str | None) -> Quadrotor:
     """The one named, or else the policy's, or else the Crazyflie."""
     robot = policy.metadata.robot if policy and not name else load_robot(name or "crazyflie")
     return of_family(robot, Quadrotor)
-
-
-def make_flyer(policy: Policy | None, robot: Quadrotor, count: int) -> Flyer:
-    return ClassicalFlyer(robot) if policy is None else LearnedFlyer(policy, robot, count)

@@ -43,16 +43,18 @@ class Neighbours:
         """(all,) bool, also of those never heard of."""
         return np.asarray(now - self._heard_at > LOST_AFTER)
 
-    def columns(self, now: float) -> list[Cylinder]:
-        """A lost drone brakes, holds and lands, so it may be anywhere below where it stops."""
-        lost = self.is_lost(now) & np.isfinite(self._stamps)
+    def columns(self, now: float) -> dict[int, Cylinder]:
+        """By row. A lost drone brakes, holds and lands: it may be anywhere below where it stops."""
+        lost = np.flatnonzero(self.is_lost(now) & np.isfinite(self._stamps)).tolist()
+        if not lost:
+            return {}
         stops = self.positions[lost] + _BRAKING_SECONDS * self.velocities[lost]
         slides = _BRAKING_SECONDS * np.hypot(*self.velocities[lost, :2].T)
         tops = np.maximum(stops[:, 2], self.positions[lost, 2]) + _COLUMN_HEADROOM
-        return [
-            Cylinder(x, y, _COLUMN_RADIUS + min(slide / 2, 0.4), 0.0, top)
-            for (x, y, _), slide, top in zip(stops.tolist(), slides, tops, strict=True)
-        ]
+        return {
+            row: Cylinder(x, y, _COLUMN_RADIUS + min(slide / 2, 0.4), 0.0, top)
+            for row, (x, y, _), slide, top in zip(lost, stops.tolist(), slides, tops, strict=True)
+        }
 
     def offsets(self, now: float, own_positions: Array) -> Array:
         """(own, all, 3) to each drone that is heard of; far away for the rest, and for itself."""

@@ -7,25 +7,26 @@ from functools import partial
 import numpy as np
 
 from alight.errors import AlightError
-from alight.flight import avoidance
-from alight.flight.airspace import Airspace
+from alight.flight.airspace import Airspace, Surroundings
 from alight.flight.detours import Detours
-from alight.flight.piloting import SwarmDecision
+from alight.flight.piloting import Request, SwarmDecision
 from alight.flight.plant import drone_names
-from alight.flight.states import SILENT, VELOCITY, Commands, Sight, States, SwarmReadings
-from alight.flight.vectors import components, from_heading, heading_of
+from alight.flight.states import SILENT, VELOCITY, Commands, Sight, SwarmReadings
 from alight.geometry import Array
-from alight.piloting import Driver, OperatorInput
+from alight.piloting import COLLISION_MARK, Driver, GoalEvent, OperatorInput
+from alight.readings import MAP_FRAME, STOP, Command
 from alight.robots import Quadrotor
 from alight.worlds.room import Room
 from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.swarm.drone import DroneSupervisor
-from alight_policies.runtime.swarm.flyers import Proposal, as_command, make_flyer
+from alight_policies.runtime.swarm.flyers import Flyer, Proposal
 from alight_policies.runtime.swarm.goals import Goals
-from alight_policies.runtime.swarm.neighbours import Neighbours
+from alight_policies.runtime.swarm.safety import FlightSafety, Situation
+from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _STALE_AFTER = 0.3
-_RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 
 
 class SwarmPilot:
@@ -44,23 +45,30 @@ class SwarmPilot:
         names: Sequence[str],
         picks_goals: bool = False,
         seed: int = 0,
+        *,
+        practice: Practice | None = None,
+        is_recorded: bool = False,
     ) -> None:
-        self.policy, self.names, count = policy, tuple(names), len(names)
-        self._robot, self._flyer = robot, make_flyer(policy, robot, count)
-        self.period, self.kind = self._flyer.period, self._flyer.kind
+        self.names, count = tuple(names), len(names)
+        self._policy, self._robot, self._practice = policy, robot, practice
+        self._flyer = Flyer(policy, robot, count, observes=is_recorded)
+        self.task, self.period, self.kind = self._flyer.task, self._flyer.period, self._flyer.kind
         self._room = self._airspace = Airspace.of(room)
         self._detours = Detours(self._airspace, count)
-        self._speed_limit = min(room.speed_limit, robot.limits.speed)
-        if policy is not None:
-            self._speed_limit = min(self._speed_limit, policy.metadata.task_settings["speed"])
+        self._safety = FlightSafety(robot, self._room, self.kind, count)
+        self._speed_limit = min(room.speed_limit, robot.limits.speed, self.task.settings.speed)
         self._drones = [DroneSupervisor() for _ in names]
-        self.neighbours, self.own = Neighbours(names), States.at_rest(count)
-        self._goals = Goals(count, room, [seed, *"".join(names).encode()])
+        # Thrusts that answer an old state would turn the drone over.
+        self.senses = SwarmSenses(names, _STALE_AFTER if self.kind == VELOCITY else 3 * self.period)
+        self._random = np.random.default_rng([seed, *"".join(names).encode()])
+        self._goals = Goals(count, room, self._random)
         self._goals.picks[:] = picks_goals
-        self._read_at = np.full(count, -math.inf)
+        self._ranges = RangeWatch(policy.metadata, count) if policy else None
         self._now = 0.0
         left, near, right, far = room.bounds
         self.middle = (left + right) / 2, (near + far) / 2, min(room.height / 2, 1.5)
+        if practice is not None and practice.fence:
+            self.use_fence(np.array(practice.fence), practice.ceiling or math.inf)
 
     def start(self, drone: int | None = None) -> None:
         """Takes off, or hands back to the policy."""
@@ -73,7 +81,7 @@ class SwarmPilot:
     def stop(self, drone: int | None = None) -> None:
         """Lands."""
         for each in self._drones if drone is None else [self._drones[drone]]:
-            each.authority.stop()
+            each.stop()
 
     def go_to(self, goals: Array, drones: Sequence[int] | None = None) -> None:
         """`goals` (drones, 3) in the map frame."""
@@ -92,42 +100,41 @@ class SwarmPilot:
         self._airspace = self._room.fenced(corners, ceiling) if len(corners) else self._room
         self._detours = Detours(self._airspace, len(self.names))
         self._goals.confine(self._airspace)
+        if self._practice is not None:
+            self._practice.fence = corners.tolist()
+            self._practice.ceiling = ceiling if math.isfinite(ceiling) else None
 
     def step(
         self, now: float, readings: SwarmReadings, operator: Mapping[int, OperatorInput]
     ) -> SwarmDecision:
         """`now` is in seconds on any clock that never runs backwards; `operator` is by drone."""
-        self._now = now
-        faults = self._perceive(now, readings)
-        for drone, said in operator.items():
-            self._drones[drone].authority.hear(now, said)
-        airspace = self._airspace.including(self.neighbours.columns(now))
-        near = airspace.around(self.own.positions)
-        requests, drivers, reasons = {}, [], []
-        heights = (near.below - self._robot.radius).tolist()
-        for index, (each, height, fault) in enumerate(
-            zip(self._drones, heights, faults, strict=True)
-        ):
-            if request := each.update(now, height, fault):
-                requests[index] = request
-            driver, reason = each.choose(now, fault)
-            drivers.append(driver)
-            reasons.append(reason)
-
-        is_flown = np.array([driver != "stopped" for driver in drivers])
-        self._goals.hold(is_flown, self.own.positions, airspace)
-        self._goals.pick(now, is_flown, airspace)
-        goals, goal_velocities = self._goals.at(now)
-        aims = self._detours.aims(
-            now, self.own.positions, np.where(np.isnan(goals), self.own.positions, goals)
-        )
-        offsets = self.neighbours.offsets(now, self.own.positions)
-        sight = Sight(
-            aims, goal_velocities, offsets, self.neighbours.velocities, near, self._speed_limit
-        )
-        proposal = self._flyer.propose(self.own, sight)
-        commands = self._make_safe(proposal, sight, drivers, reasons, faults)
+        self._now, senses = now, self.senses
+        faults = senses.take(now, readings)
+        near, crowded = senses.surroundings(now, self._airspace)
+        requests, drivers, reasons = self._supervise(operator, near, faults)
+        humans = {
+            drone: self._drones[drone].authority.operator_command(now)
+            for drone, driver in enumerate(drivers)
+            if driver == "operator"
+        }
+        is_flown = np.array(drivers) != "stopped"
+        goals, sight = self._aim(np.array(drivers), crowded)
+        policies = self._policies()
+        proposal = self._flyer.propose(senses.own, sight, policies, self._noise())
+        phases: list[str] = [each.phase for each in self._drones]
+        seen = senses.own, sight, self._airspace, senses.last_known(), phases, senses.is_stale
+        at = Situation(now, *seen, humans)
+        commands = self._safety.commands(at, proposal.values, drivers, reasons)
         self._flyer.note(*commands)
+
+        events = self._goals.events(now, senses.own.positions, is_flown)
+        to_others = np.sqrt(np.square(sight.offsets).sum(axis=2).min(axis=1)) - self._robot.radius
+        clearances = np.maximum(np.minimum(near.nearest, to_others) - self._robot.radius, 0)
+        self._judge(operator, drivers, events, clearances)
+        warnings = {}
+        if self._ranges is not None and proposal.observations is not None:
+            warnings = self._ranges.warnings(proposal.observations, is_flown)
+        incumbent = self._practice.promotion.incumbent if self._practice else self._policy
         return SwarmDecision(
             names=self.names,
             commands=commands,
@@ -136,110 +143,90 @@ class SwarmPilot:
             reasons=reasons,
             started=[each.authority.is_started for each in self._drones],
             proposed=Commands(np.where(is_flown, self.kind, SILENT), proposal.values),
-            humans={
-                index: self._drones[index].authority.operator_command(now)
-                for index, driver in enumerate(drivers)
-                if driver == "operator"
-            },
+            humans=humans,
             goals=goals,
             goal_numbers=self._goals.numbers.copy(),
-            arrivals=self._goals.arrivals(now, self.own.positions),
-            policy_version=self.policy.version if self.policy else 0,
-            policy_digest=self.policy.digest if self.policy else "",
+            events=events,
+            clearances=clearances,
+            calls=[each.authority.call for each in self._drones],
+            warnings=warnings,
+            versions=[policy.version for policy in policies] or [0] * len(drivers),
+            policy_version=incumbent.version if incumbent else 0,
+            policy_digest=incumbent.digest if incumbent else "",
             observations=proposal.observations,
-            actions=proposal.actions,
+            actions=self._chosen_actions(proposal, drivers, humans),
         )
 
-    def _perceive(self, now: float, readings: SwarmReadings) -> list[str]:
-        """For each drone, the reading that it lacks; empty if none."""
-        is_unit = np.abs(np.square(readings.own.orientations).sum(axis=1) - 1) < 0.01
-        is_sound = readings.fresh & is_unit & np.isfinite(np.hstack(readings.own)).all(axis=1)
-        parts = zip(readings.own, self.own, strict=True)
-        self.own = States(*(np.where(is_sound[:, None], new, old) for new, old in parts))
-        self._read_at[is_sound] = now
-        if readings.broadcast is not None:
-            self.neighbours.hear(now, readings.broadcast)
-        if readings.charges is not None:
-            for each, charge in zip(self._drones, readings.charges.tolist(), strict=True):
-                each.charge = charge if charge >= 0 else each.charge
-        # Thrusts that answer an old state would turn the drone over.
-        is_stale = now - self._read_at > (
-            _STALE_AFTER if self.kind == VELOCITY else 3 * self.period
-        )
-        is_unheard = self.neighbours.is_lost(now)[: len(self.names)]
-        return [
-            "odom is stale" if stale else "it is not in swarm/states" if unheard else ""
-            for stale, unheard in zip(is_stale.tolist(), is_unheard.tolist(), strict=True)
-        ]
+    def _supervise(
+        self, operator: Mapping[int, OperatorInput], near: Surroundings, faults: list[str]
+    ) -> tuple[dict[int, Request], list[Driver], list[str]]:
+        for drone, said in operator.items():
+            self._drones[drone].hear(self._now, said)
+        requests, drivers, reasons, radius = {}, [], [], self._robot.radius
+        columns = near.below - radius, near.above - radius, self.senses.charges
+        for drone, (height, headroom, charge) in enumerate(np.array(columns).T.tolist()):
+            each = self._drones[drone]
+            if request := each.update(self._now, height, headroom, charge, faults[drone]):
+                requests[drone] = request
+            driver, reason = each.choose(self._now, faults[drone])
+            drivers.append(driver)
+            reasons.append(reason)
+        return requests, drivers, reasons
 
-    def _make_safe(
+    def _aim(self, drivers: Array, near: Surroundings) -> tuple[Array, Sight]:
+        """The goals, and what the drones see on their way to them."""
+        now, positions, neighbours = self._now, self.senses.own.positions, self.senses.neighbours
+        self._goals.hold(drivers == "policy", positions, self._airspace)
+        troubles = self._practice.troubles[MAP_FRAME] if self._practice else ()
+        self._goals.pick(now, drivers != "stopped", positions, self._airspace, troubles)
+        goals, velocities = self._goals.at(now)
+        aims = self._detours.aims(now, positions, np.where(np.isnan(goals), positions, goals))
+        others = neighbours.offsets(now, positions), neighbours.velocities
+        return goals, Sight(aims, velocities, *others, near, self._speed_limit)
+
+    def _policies(self) -> list[Policy]:
+        if self._practice is None:
+            return [self._policy] * len(self.names) if self._policy else []
+        numbers = self._goals.numbers.tolist()
+        return [self._practice.policy_for(drone, number) for drone, number in enumerate(numbers)]
+
+    def _noise(self) -> Array | None:
+        shape = len(self.names), len(self.task.outputs)
+        return self._random.normal(0, self._practice.exploration, shape) if self._practice else None
+
+    def _judge(
         self,
-        proposal: Proposal,
-        sight: Sight,
+        operator: Mapping[int, OperatorInput],
         drivers: list[Driver],
-        reasons: list[str],
-        faults: list[str],
-    ) -> Commands:
-        """Where it overrules the policy, it says so in `drivers` and `reasons`."""
-        own, robot, near = self.own, self._robot, sight.surroundings
-        kinds, values = np.full(len(drivers), self.kind), proposal.values.astype(float)
-        is_sound = np.isfinite(values).all(axis=1)
-        values[~is_sound] = 0
-        if self.kind == VELOCITY:
-            wanted = _in_map(own, values)
-            values = as_command(own, avoidance.restrain(robot, own, sight, wanted, avoidance.BOLD))
-        runaway = _RUNAWAY_FACTOR * sight.speed_limit + _RUNAWAY_SPEED
-        is_fast = np.square(own.velocities).sum(axis=1) > runaway**2
-        is_astray = near.distances.min(axis=1) < 0
-        for drone in np.flatnonzero(~is_sound | is_fast | is_astray).tolist():
-            if drivers[drone] == "policy" and not is_sound[drone]:
-                drivers[drone], reasons[drone] = "stopped", "the policy's action is not finite"
-            elif drivers[drone] == "policy":
-                reason = "too fast: braking" if is_fast[drone] else "out of bounds: flying back"
-                drivers[drone], reasons[drone] = "recovery", reason
-        for drone, driver in enumerate(drivers):
-            if driver != "policy":
-                is_landed = self._drones[drone].phase == "landed"
-                kinds[drone], values[drone] = SILENT if is_landed else VELOCITY, 0
-        if any(driver != "policy" for driver in drivers):
-            self._fly_by_controller(values, sight, drivers, faults)
-        return Commands(kinds, values)
-
-    def _fly_by_controller(
-        self, values: Array, sight: Sight, drivers: list[Driver], faults: list[str]
+        events: Mapping[int, GoalEvent],
+        clearances: Array,
     ) -> None:
-        """Fills in the velocities of the drones that the policy does not fly. One that cannot see
-        is left to hold."""
-        own, robot = self.own, self._robot
-        asked, turns = np.zeros_like(values), np.zeros(len(values))
-        for drone, each in enumerate(self._drones):
-            if drivers[drone] == "operator" and (
-                human := each.authority.operator_command(self._now)
-            ):
-                asked[drone, :3], turns[drone] = (human.forward, human.left, human.up), human.turn
-        wanted = _in_map(own, asked)
-        is_landing = np.array([each.phase == "landing" for each in self._drones])
-        wanted[is_landing] = avoidance.spread_out(sight)[is_landing]
-        safe = avoidance.restrain(robot, own, sight, wanted, avoidance.CAREFUL)
-        is_recovering = np.array([driver == "recovery" for driver in drivers])
-        if is_recovering.any():
-            safe[is_recovering] = avoidance.seek(robot, own, sight)[is_recovering]
-        commands = as_command(own, safe)
-        commands[:, 3] = np.clip(turns, -robot.limits.turn_rate, robot.limits.turn_rate)
-        for drone, driver in enumerate(drivers):
-            if driver != "policy" and not faults[drone]:
-                values[drone] = commands[drone]
+        if self._practice is None:
+            return
+        for drone, (each, driver) in enumerate(zip(self._drones, drivers, strict=True)):
+            is_marked = drone in operator and operator[drone].mark == COLLISION_MARK
+            has_collided = each.phase == "flying" and (is_marked or clearances[drone] == 0)
+            place = MAP_FRAME, self.senses.own.positions[drone]
+            if call := self._practice.watch(drone, driver, events.get(drone), has_collided, place):
+                each.authority.wait_for_help(call)
 
-
-def _in_map(own: States, values: Array) -> Array:
-    """Velocities (n, 3) in the map frame, from the values of velocity commands."""
-    heading = heading_of(components(own.orientations))
-    return np.array(from_heading(heading, components(values[:, :3]))).T
+    def _chosen_actions(
+        self, proposal: Proposal, drivers: list[Driver], humans: Mapping[int, Command | None]
+    ) -> Array | None:
+        if proposal.observations is None:
+            return None
+        actions = np.full((len(drivers), len(self.task.outputs)), math.nan, np.float32)
+        if proposal.actions is not None:
+            np.copyto(actions, proposal.actions, where=np.array(drivers)[:, None] == "policy")
+        for drone, human in humans.items():
+            if human is not None and human != STOP and self.kind == VELOCITY:
+                actions[drone] = self.task.actions_of(np.array([human.forward, *human[2:]]))
+        return actions
 
 
 def swarm_pilot_maker(
     policy: Policy | None, robot: Quadrotor, drones: int
 ) -> Callable[[Room], SwarmPilot]:
     """For evaluations, which want a fresh pilot each episode, in any process. Refuses a misfit."""
-    make_flyer(policy, robot, 1)
+    Flyer(policy, robot)
     return partial(SwarmPilot, policy, robot, names=drone_names(drones))

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -23,6 +24,8 @@ from alight_ros.parameters import Stamped
 from alight_ros.rivals import RivalWatch
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
 
+_SILENT_AFTER = 1.0
+
 
 class DroneLink:
     def __init__(
@@ -35,6 +38,7 @@ class DroneLink:
         self._node, self._name, self._on_odom = node, name, on_odom
         self._said = OperatorInput()
         self._estops: deque[bool] = deque()
+        self._held: dict[str, bool] = {}
         self._cmd_vel = CommandPublisher(node, f"{name}/cmd_vel", stamped, patience)
         self._proposals = CommandPublisher(node, f"{name}/cmd_vel_policy", stamped, 4 * patience)
         self._rotors = Publisher(node, FLOATS, f"{name}/cmd_rotors")
@@ -43,7 +47,9 @@ class DroneLink:
             request: node.create_client(Trigger, f"{name}/{request}")
             for request in ("takeoff", "land")
         }
-        topics.subscribe(node, BOOL, f"{name}/estop", self.hear_estop, BEST_EFFORT)
+        hear_estop = partial(self.hear_estop, name)
+        topics.subscribe(node, BOOL, f"{name}/estop", hear_estop, BEST_EFFORT)
+        topics.subscribe_with_history(node, BOOL, f"{name}/estop", hear_estop)
         topics.CommandSubscription(
             node, f"{name}/cmd_vel_teleop", "auto", self._hear_teleop, TWIST, patience
         )
@@ -55,7 +61,8 @@ class DroneLink:
 
     @property
     def is_connected(self) -> bool:
-        return math.isfinite(self.odom_at) and self._services["takeoff"].service_is_ready()
+        is_heard = time.monotonic() - self.odom_at < _SILENT_AFTER
+        return is_heard and bool(self._services["takeoff"].service_is_ready())
 
     def check_start(self) -> None:
         if not self.is_connected:
@@ -90,9 +97,12 @@ class DroneLink:
     def ask(self, request: Request) -> None:
         self._services[request].call_async(Trigger.Request()).add_done_callback(self._hear_answer)
 
-    def hear_estop(self, message: Message) -> None:
-        if not self._estops or self._estops[-1] != message.data:
-            self._estops.append(message.data)
+    def hear_estop(self, source: str, message: Message) -> None:
+        """The swarm's emergency stop and the drone's own must each be let go."""
+        self._held[source] = message.data
+        is_held = any(self._held.values())
+        if not self._estops or self._estops[-1] != is_held:
+            self._estops.append(is_held)
 
     def _hear_answer(self, future: Any) -> None:
         if (answer := future.result()) is not None and not answer.success:

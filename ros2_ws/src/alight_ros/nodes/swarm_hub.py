@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from alight.flight.piloting import POLICY_KEYS, swarm_status
+from alight.flight.piloting import INCUMBENT, swarm_status
 from alight.flight.plant import drone_names
 from alight.messages import STRING, Message
 from alight_ros import topics
@@ -30,6 +30,7 @@ class SwarmHub(Node):
         self._heard: dict[str, tuple[float, dict[str, Any]]] = {}
         self._policy: dict[str, Any] = {}
         self._awaited: list[tuple[float, list[Any], Any]] = []
+        self._relays: dict[str, list[Any]] = {}
         self._status = topics.Publisher(self, STRING, "status")
         for name in self._names:
             topics.subscribe(self, STRING, f"{name}/status", partial(self._on_status, name))
@@ -39,8 +40,10 @@ class SwarmHub(Node):
 
     def _relay(self, service: str, done: str) -> None:
         clients = [self.create_client(Trigger, f"{name}/{service}") for name in self._names]
+        self._relays[service] = clients
 
         async def answer(request: Any, response: Any) -> Any:
+            flying = {name for name, (_, status) in self._heard.items() if status["started"]}
             calls, all_in = [client.call_async(request) for client in clients], Future()
             self._awaited.append((time.monotonic() + _PATIENCE, calls, all_in))
             await all_in
@@ -49,6 +52,10 @@ class SwarmHub(Node):
                 for name, call in zip(self._names, calls, strict=True)
                 if not (call.done() and call.result().success)
             ]
+            if refusals and service == "start":  # As with one pilot, all start or none does.
+                for name, client in zip(self._names, self._relays["stop"], strict=True):
+                    if name not in flying:
+                        client.call_async(request)
             response.success, response.message = not refusals, "; ".join(refusals) or done
             return response
 
@@ -58,7 +65,7 @@ class SwarmHub(Node):
     def _on_status(self, name: str, message: Message) -> None:
         with suppress(ValueError, KeyError, TypeError, AttributeError):  # It is not a pilot's.
             status = json.loads(message.data)
-            self._policy = {key: status.pop(key) for key in POLICY_KEYS}
+            self._policy = dict(status.pop(INCUMBENT))
             self._heard[name] = time.monotonic(), status
             if status["event"]:  # The next status no longer tells of it.
                 self._report()

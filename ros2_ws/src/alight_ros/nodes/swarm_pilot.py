@@ -11,14 +11,14 @@ from rclpy.node import Node
 
 from alight.errors import AlightError
 from alight.flight import messages as flight
-from alight.flight.piloting import SwarmDecision
+from alight.flight.piloting import INCUMBENT, SwarmDecision
 from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS, SILENT, VELOCITY, Broadcast, States, SwarmReadings
 from alight.messages import BOOL, STRING, Message
+from alight.readings import MAP_FRAME
 from alight.recording.recorder import Recorder
 from alight.recording.steps import swarm_step
 from alight.robots import Quadrotor, of_family
-from alight.tasks.swarm.task import SwarmTask
 from alight.worlds.room import load_room
 from alight_policies.runtime.authority import WAITING
 from alight_policies.runtime.swarm.flyers import load_swarm_policy
@@ -88,23 +88,31 @@ class SwarmPilotNode(Node):
         )
         room = load_room(settings.world, settings.share_of_pillars, settings.seed)
         names = (settings.drone,) if settings.drone else swarm
-        pilot = SwarmPilot(policy, robot, room, names, settings.picks_goals, settings.seed)
+        pilot = SwarmPilot(
+            policy,
+            robot,
+            room,
+            names,
+            settings.picks_goals,
+            settings.seed,
+            is_recorded=bool(settings.record),
+        )
         if pilot.kind == ROTORS and not self._is_lockstep:
             raise AlightError(f"policy {settings.policy} gives thrusts, so it needs pace lockstep")
         if not settings.record:
             return pilot, None
-        task = policy.task_on(robot) if policy else SwarmTask(robot)
-        recorder = Recorder(Path(settings.record).expanduser(), robot, task)
+        recorder = Recorder(Path(settings.record).expanduser(), robot, pilot.task)
         stack.callback(recorder.close)
         self.get_logger().info(f"recording into {recorder.folder}")
         return pilot, recorder
 
     def _on_estop(self, message: Message) -> None:
         for link in self._links:
-            link.hear_estop(message)
+            link.hear_estop("", message)
 
     def _on_states(self, message: Message) -> None:
         self._broadcast = flight.broadcast_of(message)
+        self._requests.frame = message.header.frame_id.lstrip("/") or MAP_FRAME
 
     def _on_odom(self) -> None:
         now = time.monotonic()
@@ -155,14 +163,16 @@ class SwarmPilotNode(Node):
                 self.get_logger().warning(f"autostart refused: {error}, then call start")
 
     def _take_readings(self, stamp: float) -> SwarmReadings:
-        count = len(self._links)
+        count, frame = len(self._links), self._requests.frame
         own, fresh, charges = States.at_rest(count), np.zeros(count, bool), np.zeros(count)
         for drone, link in enumerate(self._links):
+            if link.odom is not None and link.odom.frame.lstrip("/") not in ("", frame):
+                problem = f"odom is ignored: its frame is '{link.odom.frame}', and not {frame}"
+                self._requests.refusal = f"{self._pilot.names[drone]}/{problem}"
             # A driver that repeats its last message has frozen.
-            if link.odom is not None and link.odom.stamp != self._stamps[drone]:
+            elif link.odom is not None and link.odom.stamp != self._stamps[drone]:
                 own.put(drone, link.odom)
                 fresh[drone], self._stamps[drone], stamp = True, link.odom.stamp, link.odom.stamp
-                self._requests.frame = link.odom.frame
             charges[drone], link.charge, link.odom = link.charge, math.nan, None
         broadcast, self._broadcast = self._broadcast, None
         return SwarmReadings(stamp, own, fresh, broadcast, charges)
@@ -184,7 +194,7 @@ class SwarmPilotNode(Node):
             decision.drivers,
             decision.reasons,
         )
-        if is_news or decision.arrivals.any() or now - self._reported_at >= _STATUS_SECONDS:
+        if is_news or decision.events or now - self._reported_at >= _STATUS_SECONDS:
             self._reported_at = now
             self._report(decision)
         if self._recorder is not None:
@@ -200,7 +210,9 @@ class SwarmPilotNode(Node):
             self._status.publish_json(decision.status())
         for drone, link in enumerate(self._links):
             if link.status.is_heard:
-                link.status.publish_json(decision.status_of(drone) | decision.policy_status)
+                link.status.publish_json(
+                    decision.status_of(drone) | {INCUMBENT: decision.policy_status}
+                )
 
     def _diagnose(self) -> Health:
         if (decision := self._decision) is None:

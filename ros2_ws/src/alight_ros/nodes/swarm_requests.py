@@ -32,7 +32,7 @@ class SwarmRequests(Refusals):
     ) -> None:
         super().__init__(node)
         self.frame = MAP_FRAME
-        """That of the drones' odometry."""
+        """That of `swarm/states`, which every drone's odometry must share."""
         self._pilot, self._frames, self._count = pilot, frames, len(swarm)
         self._rows = [swarm.index(name) for name in pilot.names]
         for listen, type_name, topic, take in (
@@ -62,12 +62,13 @@ class SwarmRequests(Refusals):
         if transform is None:
             raise AlightError(f"frame '{frame}' is unknown: use {self.frame}")
         placed[:, :2] = transform.to_parent(placed[:, :2])
+        placed[:, 2] += self._frames.height_of(frame, above=self.frame)
         return placed
 
     def _take_goal(self, drone: int, message: Message) -> None:
         goal = self._placed([message.pose.position], message)
         if abs(goal[0, 2]) <= _FLOOR:
-            goal[0, 2] = max(self._pilot.own.positions[drone, 2], _LOWEST_GOAL)
+            goal[0, 2] = max(self._pilot.senses.own.positions[drone, 2], _LOWEST_GOAL)
         self._pilot.go_to(goal, [drone])
 
     def _take_goals(self, message: Message) -> None:

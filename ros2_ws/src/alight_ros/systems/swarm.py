@@ -12,7 +12,7 @@ from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import PUBLISHED_ROOM, is_generated_room, load_room
-from alight_policies.runtime.swarm.flyers import load_swarm_policy, make_flyer, robot_for
+from alight_policies.runtime.swarm.flyers import Flyer, load_swarm_policy, robot_for
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
     Density,
@@ -54,7 +54,7 @@ class SwarmArguments(RobotArguments):
         self.check_plant("window", "simulated_robot", "randomise")
         policy = load_swarm_policy(self.policy)
         robot = robot_for(policy, self.robot)
-        flyer = make_flyer(policy, robot, 1)
+        flyer = Flyer(policy, robot)
         pace = self.pace
         if pace == "auto":
             pace = "lockstep" if flyer.kind == ROTORS else "realtime"

@@ -1,0 +1,85 @@
+"""What a pilot keeps track of while it is being fine-tuned."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from alight.geometry import Array
+from alight.piloting import Driver, GoalEvent
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.promotion import Promotion
+
+EXPLORATION = {"nav": 0.1, "swarm": 0.05}
+"""By task: the standard deviation of the noise on the policy's actions, in trials too."""
+_TRIAL_GOALS, _MOST_FAILURES, _MOST_TROUBLES = 8, 3, 50
+
+
+@dataclass
+class _Attempt:
+    goal_number: int
+    policy: Policy
+    has_failed: bool = False
+    was_helped: bool = False
+    is_over: bool = False
+
+
+class Practice:
+    """Judges each goal of each robot: a success is one reached with no takeover, collision or
+    recovery. From that follow the policy for the next goal, where to practise, and when to call
+    for help."""
+
+    def __init__(self, policy: Policy, robots: int = 1) -> None:
+        self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
+        self.exploration = EXPLORATION.get(policy.metadata.task, 0.0)
+        self.troubles: dict[str, deque[list[float]]] = defaultdict(
+            lambda: deque(maxlen=_MOST_TROUBLES)
+        )
+        """By frame: where the last goals went wrong."""
+        self.fence: list[list[float]] = []
+        """The corners of the geofence, if it is in the map frame, which outlasts a reboot."""
+        self.ceiling: float | None = None
+        self._attempts = [_Attempt(0, policy, is_over=True) for _ in range(robots)]
+        self._failures = [0] * robots
+
+    def policy_for(self, robot: int, goal_number: int) -> Policy:
+        """It changes only between goals."""
+        if goal_number != self._attempts[robot].goal_number:
+            self._attempts[robot] = _Attempt(goal_number, self.promotion.choose())
+        attempt = self._attempts[robot]
+        return self.promotion.incumbent if attempt.is_over else attempt.policy
+
+    def places_in(self, frame: str) -> Array:
+        return np.array(self.troubles[frame])
+
+    def watch(
+        self,
+        robot: int,
+        driver: Driver,
+        event: GoalEvent | None,
+        has_collided: bool,
+        place: tuple[str, Sequence[float]],
+    ) -> str:
+        """`place` is a frame and the robot's position in it. Returns a call for help, or ""."""
+        attempt = self._attempts[robot]
+        if attempt.is_over:
+            return ""
+        attempt.was_helped |= driver == "operator"
+        goes_wrong = has_collided or driver in ("operator", "recovery") or event == "abandoned"
+        if not attempt.has_failed and (goes_wrong or event):
+            attempt.has_failed = goes_wrong
+            self.promotion.report(attempt.policy, not goes_wrong)
+            if goes_wrong:
+                self.troubles[place[0]].append([round(float(each), 2) for each in place[1]])
+        if event is None:
+            return ""
+        attempt.is_over = True
+        # An operator who has just driven it needs no calling.
+        failed_alone = attempt.has_failed and not attempt.was_helped
+        self._failures[robot] = (self._failures[robot] + 1) * failed_alone
+        if self._failures[robot] < _MOST_FAILURES:
+            return ""
+        self._failures[robot] = 0
+        return f"{_MOST_FAILURES} goals in a row went wrong: take over, or call start"

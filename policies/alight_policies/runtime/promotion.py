@@ -1,0 +1,87 @@
+"""Which version of a policy drives. A candidate is tried against the incumbent, and one that was
+promoted is rolled back if it turns out worse than the one before."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Literal
+
+from alight_policies.runtime.policy import Policy
+
+Verdict = Literal["in use", "on trial", "replaced", "rejected", "rolled back"]
+_RECORD = 4  # A record holds the outcomes of so many trials' worth of goals.
+_PRIOR_GOALS = 4.0
+_PROMOTE_BELOW, _REJECT_ABOVE = 0.65, 0.9
+
+
+def chance_that_worse(newer: Sequence[bool], older: Sequence[bool]) -> float:
+    """From Beta posteriors of their unassisted success. The newer begins as its parent's equal,
+    so that a first failure does not condemn it."""
+    older_mean, older_variance = _posterior(older, 0.5, 2.0)
+    newer_mean, newer_variance = _posterior(newer, older_mean, _PRIOR_GOALS)
+    return NormalDist(newer_mean - older_mean, math.sqrt(newer_variance + older_variance)).cdf(0)
+
+
+def _posterior(outcomes: Sequence[bool], prior: float, weight: float) -> tuple[float, float]:
+    count = len(outcomes) + weight
+    mean = (sum(outcomes) + prior * weight) / count
+    return mean, mean * (1 - mean) / (count + 1)
+
+
+class Promotion:
+    """Goals are few, so a trial can only tell a large loss. It promotes unless there are signs of
+    one, and the comparison with the last incumbent goes on afterwards."""
+
+    def __init__(self, incumbent: Policy, trial_goals: int) -> None:
+        self.incumbent = incumbent
+        self.candidate: Policy | None = None
+        self.fallback: Policy | None = None
+        self.records: dict[int, deque[bool]] = defaultdict(
+            lambda: deque(maxlen=_RECORD * trial_goals)
+        )
+        """By version: whether each of its last goals was reached unassisted."""
+        self.verdicts: dict[int, Verdict] = {incumbent.version: "in use"}
+        self._trial_goals = trial_goals
+        self._waiting: Policy | None = None
+
+    def offer(self, policy: Policy) -> None:
+        """It waits for the trial under way, and makes way for any newer one."""
+        if policy.version not in self.verdicts or self.verdicts[policy.version] == "on trial":
+            self._waiting = policy
+
+    def go_back(self, policy: Policy) -> None:
+        """To any version, by the user's choice."""
+        if self.candidate is not None:
+            self.verdicts[self.candidate.version] = "rejected"
+        self._install(policy, "replaced")
+        self.candidate = self._waiting = self.fallback = None
+
+    def choose(self) -> Policy:
+        """For a goal that is about to begin."""
+        is_known = len(self.records[self.incumbent.version]) >= self._trial_goals / 2
+        if self.candidate is None and self._waiting is not None and is_known:
+            self.candidate, self._waiting = self._waiting, None
+            self.verdicts[self.candidate.version] = "on trial"
+        return self.candidate or self.incumbent
+
+    def report(self, policy: Policy, is_unassisted_success: bool) -> None:
+        record = self.records[policy.version]
+        record.append(is_unassisted_success)
+        if policy is self.candidate:
+            chance = chance_that_worse(record, self.records[self.incumbent.version])
+            is_over = len(record) >= self._trial_goals
+            if is_over and chance < _PROMOTE_BELOW:
+                self.candidate, self.fallback = None, self.incumbent
+                self._install(policy, "replaced")
+            elif is_over or chance > _REJECT_ABOVE:
+                self.candidate, self.verdicts[policy.version] = None, "rejected"
+        elif policy is self.incumbent and self.fallback is not None:
+            chance = chance_that_worse(record, self.records[self.fallback.version])
+            if chance > _REJECT_ABOVE:
+                self._install(self.fallback, "rolled back")
+                self.fallback = None
+
+    def _install(self, policy: Policy, verdict_on_the_last: Verdict) -> None:
+        self.verdicts[self.incumbent.version] = verdict_on_the_last
+        self.incumbent, self.verdicts[policy.version] = policy, "in use"

@@ -1,0 +1,44 @@
+"""Noticing that an input has left the range that the policy was trained on."""
+
+import numpy as np
+
+from alight.geometry import Array
+from alight_policies.runtime.metadata import Metadata
+
+_MARGIN = 0.1  # Of a range, which was only sampled.
+_SECONDS = 1.0
+
+
+class RangeWatch:
+    """A value counts once it has been outside for most of the last second or so."""
+
+    def __init__(self, metadata: Metadata, robots: int = 1) -> None:
+        described = [each for each in metadata.inputs if each.name in metadata.training_ranges]
+        self._elements = [(each, index) for each in metadata.inputs for index in range(each.size)]
+        self._low = np.full(len(self._elements), -np.inf)
+        self._high = -self._low
+        for each in described:
+            trained, first = metadata.training_ranges[each.name], self._elements.index((each, 0))
+            if len(trained.low) == len(trained.high) == each.size:
+                self._low[first : first + each.size] = trained.low
+                self._high[first : first + each.size] = trained.high
+        margins = _MARGIN * (self._high - self._low) + 1e-3
+        self._least, self._most = self._low - margins, self._high + margins
+        self._blend = 1 / (_SECONDS * metadata.control_rate)
+        self._shares = np.zeros((robots, len(self._elements)))
+
+    def warnings(self, observations: Array, is_watched: Array | bool = True) -> dict[int, str]:
+        """By robot, for observations (robots, inputs). Call it once a control period."""
+        is_outside = ((observations < self._least) | (observations > self._most)).T & is_watched
+        self._shares += self._blend * (is_outside.T - self._shares)
+        robots = np.flatnonzero(self._shares.max(axis=1) > 0.5).tolist()
+        return {robot: self._describe(robot, observations[robot]) for robot in robots}
+
+    def _describe(self, robot: int, observation: Array) -> str:
+        worst = int(self._shares[robot].argmax())
+        described, index = self._elements[worst]
+        name = described.name if described.size == 1 else f"{described.name}[{index}]"
+        return (
+            f"input {name} is {observation[worst]:.2f}, and was {self._low[worst]:.2f} to "
+            f"{self._high[worst]:.2f} in training"
+        )

@@ -36,6 +36,7 @@ setup(
     entry_points={
         "console_scripts": [
             "alight = alight_cli.main:main",
+            "alight_courier = alight_ros.nodes.courier:main",
             "alight_guard = alight_ros.nodes.guard:main",
             "alight_learner = alight_ros.nodes.learner:main",
             "alight_pilot = alight_ros.nodes.pilot:main",

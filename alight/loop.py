@@ -24,6 +24,8 @@ def drive(simulator: Simulator, pilot: Pilot, operator: Operator | None = None) 
         said = (
             operator.react(truth, decision.status()) if operator and decision else OperatorInput()
         )
+        if said.release and decision and not decision.started:
+            pilot.start()
         decision = pilot.step(simulator.time, readings, said)
         simulator.send(decision.command)
         yield Moment(simulator.time, readings, said, decision, truth)

@@ -20,6 +20,7 @@ Message = Any
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
 FLOATS = "std_msgs/msg/Float32MultiArray"
+BATTERY = "sensor_msgs/msg/BatteryState"
 READING_TYPES = {
     "scan": "sensor_msgs/msg/LaserScan",
     "contact": BOOL,
@@ -132,6 +133,12 @@ def fix_of(message: Message) -> PoseFix:
     position_sigma, yaw_sigma = (math.sqrt(each) if each > 0 else 0.0 for each in variances)
     frame, planar = message.header.frame_id.lstrip("/"), pose_of(pose.position, pose.orientation)
     return PoseFix(stamp_of(message), planar, position_sigma, yaw_sigma, frame)
+
+
+def charge_of(message: Message) -> float | None:
+    """From 0 to 1. Some drivers give per cent, and those that do not know leave it at zero."""
+    percentage = float(message.percentage)
+    return percentage / (100 if percentage > 1.2 else 1) if percentage > 0 else None
 
 
 def reading_fields(readings: Readings) -> dict[str, Fields]:

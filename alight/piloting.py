@@ -49,6 +49,11 @@ class Decision:
     """How that goal ended, in the one decision in which it did."""
     clearance: float | None
     """Metres from the footprint to the nearest return."""
+    drift: float | None
+    """Without `pose`: metres by which odometry may have strayed since the geofence came."""
+    help: str
+    """Why the operator is needed; empty if they are not."""
+    warning: str
     policy_version: int
     policy_digest: str
     observation: Array | None = None
@@ -69,6 +74,9 @@ class Decision:
             "goal_number": self.goal_number,
             "event": self.event,
             "clearance": self.clearance,
+            "drift": self.drift,
+            "help": self.help,
+            "warning": self.warning,
             "policy_version": self.policy_version,
             "policy_digest": self.policy_digest,
             **{name: each and (each.forward, each.turn) for name, each in commands.items()},

@@ -86,6 +86,8 @@ class Readings:
     scan: Scan | None = None
     pose: PoseFix | None = None
     contact: bool | None = None
+    charge: float | None = None
+    """Of the battery, from 0 to 1."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from alight.messages import Fields, Message, header, stamp_of, vector_fields, xy
 from alight.readings import MAP_FRAME, Command
 
 STATES_TOPIC, STATES = "swarm/states", "sensor_msgs/msg/MultiDOFJointState"
-BATTERY = "sensor_msgs/msg/BatteryState"
 _EMPTY_VOLTS, _FULL_VOLTS = 3.2, 4.2
 _ANSWERS = "answers "
 

@@ -142,6 +142,7 @@ def fly(
 ) -> Iterator[FlightMoment]:
     """One moment a control period, for as long as the caller iterates."""
     decision = None
+    said: Mapping[int, OperatorInput]
     while True:
         readings, truth, now = simulator.advance(pilot.period), simulator.truth(), simulator.time
         said = operator.react(now, truth, decision.status()) if operator and decision else {}

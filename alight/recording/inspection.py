@@ -13,7 +13,7 @@ from alight.recording.mcap_file import McapFile
 from alight.recording.reader import RecordingReader, about_file
 
 
-def _files_of(folder: Path) -> list[Path]:
+def files_of(folder: Path) -> list[Path]:
     if not (paths := bag.bag_files(folder)):
         raise AlightError(f"{folder} holds no .mcap file. Give the folder of a recording")
     return paths
@@ -27,7 +27,7 @@ def _robots(status: dict[str, Any]) -> list[dict[str, Any]]:
 def describe_recording(folder: Path) -> dict[str, Any]:
     topics: Counter[str] = Counter()
     unfinished = []
-    for path in _files_of(folder):
+    for path in files_of(folder):
         with closing(McapFile(path)) as file:
             topics.update(entry.topic for entry in file.entries())
             if not file.is_finished:
@@ -62,7 +62,7 @@ def describe_recording(folder: Path) -> dict[str, Any]:
 def repair_recording(folder: Path) -> None:
     """Gives each file that was cut off its index and footer, which other tools need. Where a file
     is damaged before its end, the original is kept beside it."""
-    paths, lock = _files_of(folder), bag.lock(folder)
+    paths, lock = files_of(folder), bag.lock(folder)
     try:
         for path in paths:
             _finish(path)

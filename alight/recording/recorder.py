@@ -47,7 +47,7 @@ class Recorder:
             os.close(self._lock)
             raise AlightError(f"cannot record into {folder}: {error.strerror}") from error
         cdr.definition(messages.STRING)  # Loads the message types now, and not while driving.
-        self._steps: queue.Queue[Step | None] = queue.Queue(_MOST_WAITING_STEPS)
+        self._steps: queue.Queue[Step | threading.Event | None] = queue.Queue(_MOST_WAITING_STEPS)
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
         self._thread.start()
 
@@ -57,6 +57,11 @@ class Recorder:
             self._steps.put_nowait((stamp, step))
         except queue.Full:
             self.problem = "the disk is too slow: steps were dropped"
+
+    def catch_up(self) -> None:
+        """Waits until all is written, for where time can wait."""
+        self._steps.put(written := threading.Event())
+        written.wait()
 
     def close(self) -> None:
         self._steps.put(None)
@@ -73,8 +78,9 @@ class Recorder:
         except Exception as error:  # Whatever it is, the robot drives on and `close` returns.
             self.problem = f"recording into {self.folder} has stopped: {error}"
             _log.error(self.problem)
-            while is_open and self._steps.get() is not None:
-                pass
+            while is_open and (step := self._steps.get()) is not None:
+                if isinstance(step, threading.Event):
+                    step.set()
 
     def _write_for(self, seconds: float) -> bool:
         """Returns whether more may come."""
@@ -86,6 +92,12 @@ class Recorder:
                 break
             if step is None:
                 return False
+            if isinstance(step, threading.Event):
+                try:
+                    self._file.flush()
+                finally:
+                    step.set()
+                continue
             nanoseconds = round(step[0] * 1e9)
             for topic, type_name, fields in step[1]:
                 data = cdr.serialise(type_name, fields)

@@ -20,6 +20,7 @@ def _in_order(factors: tuple[float, float]) -> tuple[float, float]:
 
 
 Inertia = Annotated[Number, Field(ge=1e-7, le=1)]
+Breeze = Annotated[Number, Field(ge=-10, le=10)]
 Drag = Annotated[Number, Field(ge=0, le=5)]
 Multiple = Annotated[Number, Field(ge=0, le=10)]
 Scale = Annotated[Number, Field(ge=0.2, le=5)]
@@ -45,6 +46,8 @@ class Air(Settings):
     """At height h, thrust grows by the share (this / h)^2..."""
     ground_effect_limit: Share = 0.267
     """...up to this share."""
+    wind: tuple[Breeze, Breeze] = (0.0, 0.0)
+    """A steady one along the map's x and y, in m/s."""
 
 
 class Downwash(Settings):
@@ -80,8 +83,8 @@ class Sensors(Settings):
 class Radio(Settings):
     rate: Annotated[Number, Field(ge=4, le=100)] = 25.0
     """How often the drones hear of each other."""
-    delay: Annotated[Number, Field(ge=0, le=LONGEST_RADIO_DELAY)] = 0.03
-    """Of what they hear, and of velocity commands."""
+    delay: Annotated[Number, Field(ge=0, le=0.5)] = 0.03
+    """Of what they hear, and of velocity commands. Training stops at LONGEST_RADIO_DELAY."""
 
 
 class FlightLimits(Settings):

@@ -51,6 +51,8 @@ class Navigator:
         self.goal_number = 0
         self.problem = "no goal"
         """Why there is no route, while there is none."""
+        self.troubles = np.empty((0, 2))
+        """Places, in the localiser's frame, that picked routes are to pass more often."""
         self._footprint, self._localiser, self._executor = robot.footprint, localiser, executor
         self._goal: _Goal | None = None
         self._planned: Route | None = None
@@ -183,7 +185,7 @@ class Navigator:
         if goal is None:
             seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
             self._job = self._executor.submit(
-                pick_route, self.chart.terrain(start[None]), start, seed
+                pick_route, self.chart.terrain(start[None]), start, seed, self.troubles
             )
         elif math.dist(start, goal) > _FARTHEST:
             self.problem = f"the goal is over {_FARTHEST:g} m away"

@@ -11,6 +11,7 @@ from alight.grid import Grid
 from alight.robots import Footprint
 from alight.routes.field import flood, travel_costs
 from alight.tasks.nav.outcome import SHORTEST_COURSE
+from alight.troubles import CHOICES, favour_troubles
 
 _MOST_CELLS_AT_FIRST = 2_000_000
 _LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
@@ -61,8 +62,9 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
     return None
 
 
-def pick_route(terrain: Terrain, start: Array, seed: int) -> Array | None:
-    """A route to a random place with room to turn, on floor that is known to be free."""
+def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Array | None:
+    """A route to a random place with room to turn, on floor that is known to be free. It is more
+    often one that passes the `troubles` (n, 2)."""
     walls = terrain.walls
     if terrain.explored is not None:
         walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
@@ -82,7 +84,10 @@ def pick_route(terrain: Terrain, start: Array, seed: int) -> Array | None:
     if not len(cells) or distances.max() < 0.5:
         return None
     far_enough = cells[distances >= min(SHORTEST_COURSE, 0.8 * distances.max())]
-    return grid.centres_of(field.trace(np.random.default_rng(seed).choice(far_enough))[::-1])
+    rng = np.random.default_rng(seed)
+    goals = rng.choice(far_enough, CHOICES if len(troubles) else 1)
+    routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
+    return routes[favour_troubles(routes, troubles, rng)]
 
 
 def _filled_in(explored: Array) -> Array:

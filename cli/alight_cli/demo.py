@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,19 @@ from alight.evaluation.courses import RandomCourses
 from alight.evaluation.episodes import Evaluation, evaluate
 from alight.evaluation.figures import summarise
 from alight.files import write_whole
+from alight.progress import progress_bar
 from alight.recording.inspection import describe_recording
 from alight.robots import Robot, load_robot, of_family
-from alight_cli.practice import Practice
+from alight_cli.practice import Incidents, Rehearsal
 from alight_cli.video import film
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
-from alight_policies.runtime.updates import newest_version
-from alight_policies.training.run import POLICY_FILE, train
+from alight_policies.runtime.versions import POLICY_FILE, Versions
+from alight_policies.training.run import train
 from alight_policies.training.settings import TrainingRun
 from alight_ros.discovery import has_rclpy
+from alight_ros.systems.nav import NavArguments
+from alight_ros.systems.processes import RunningSystem
 
 _ROBOT, _WORLD, _PLANT = "diffbot", "clutter", "pybullet"
 _WORN_ROBOT = Path(__file__).with_name("worn_diffbot.yaml")
@@ -28,6 +33,17 @@ _WORN_ROBOT = Path(__file__).with_name("worn_diffbot.yaml")
 
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def _practising(recording: Path, seconds: float) -> Iterator[None]:
+    began = time.monotonic()
+    with progress_bar("practising", seconds) as bar:
+        while (elapsed := time.monotonic() - began) < seconds:
+            newest = max(Versions(recording).numbers(), default=0)
+            bar.set_postfix_str(f"policy version {newest}", refresh=False)
+            bar.update(elapsed - bar.n)
+            yield
+        bar.update(seconds - bar.n)
 
 
 class Demo:
@@ -59,12 +75,11 @@ class Demo:
         if not has_rclpy():
             _say("    (rclpy is not installed on this machine)")
         recording = folder / "recording"
-        practice = Practice(trained.source, _WORN_ROBOT, _PLANT, _WORLD, self._seed, recording)
-        (practice.over_ros if over_ros else practice.in_process)(60 * practice_minutes)
-        newest = newest_version(recording)
-        if newest is None:
-            _say("    Practice was too short for the learner to make a new version")
-        tuned = trained if newest is None else load_policy(newest)
+        practise = self._practise_over_ros if over_ros else self._practise_in_process
+        practise(trained, recording, 60 * practice_minutes)
+        tuned = load_policy(recording / POLICY_FILE)
+        if not tuned.version:
+            _say("    Practice was too short for a new version to pass its trial")
         write_whole(folder / POLICY_FILE, tuned.content)
 
         _say(f"4/5 Scoring version {tuned.version} on the same courses")
@@ -87,6 +102,33 @@ class Demo:
             "video": str(video),
             "seconds": round(time.monotonic() - began),
         }
+
+    def _practise_over_ros(self, policy: Policy, recording: Path, seconds: float) -> None:
+        """The system of `alight up nav`, in a namespace of its own."""
+        arguments = NavArguments(
+            plant=_PLANT,
+            policy=policy.source,
+            simulated_robot=str(_WORN_ROBOT),
+            world=_WORLD,
+            seed=self._seed,
+            pace="lockstep",
+            operator="scripted",
+            record=str(recording),
+            finetune=True,
+            namespace="demo",
+        )
+        log_path = self._folder / "nodes.log"
+        with log_path.open("wb") as log, RunningSystem(arguments.describe(), log) as system:
+            for _ in _practising(recording, seconds):
+                if any(process.poll() is not None for process in system.processes.values()):
+                    raise RuntimeError(f"a node ended early: see {log_path}")
+                time.sleep(0.2)
+
+    def _practise_in_process(self, policy: Policy, recording: Path, seconds: float) -> None:
+        rehearsal = Rehearsal(policy, self._worn, _PLANT, _WORLD, self._seed, recording)
+        with closing(rehearsal.turns(Incidents())) as turns:
+            for _ in _practising(recording, seconds):
+                next(turns)
 
     def _evaluation(self, policy: Policy) -> Evaluation:
         return Evaluation(self._courses, _PLANT, self._worn, pilot_maker(policy, self._robot))

@@ -6,7 +6,17 @@ import sys
 import click
 
 from alight.errors import AlightError, exit_on_wrong_input
-from alight_cli.commands import check, demo, evaluate, inspect, teleop, train, up
+from alight_cli.commands import (
+    check,
+    demo,
+    evaluate,
+    finetune,
+    inspect,
+    teleop,
+    train,
+    up,
+    versions,
+)
 
 _INTERRUPTED = 130
 
@@ -17,7 +27,7 @@ def alight() -> None:
     """Train a robot's policy in minutes, run it over ROS 2, correct it, and fine-tune it."""
 
 
-for module in (check, demo, evaluate, inspect, teleop, train, up):
+for module in (check, demo, evaluate, finetune, inspect, teleop, train, up, versions):
     alight.add_command(module.command)
 
 

@@ -1,94 +1,130 @@
-"""A spell of simulated practice with the scripted operator and fine-tuning."""
+"""Simulated practice with the scripted operator and fine-tuning, in one process."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
 from alight.evaluation.courses import Floor
-from alight.files import make_folder
+from alight.flight.piloting import fly
+from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.loop import drive
 from alight.plant import PlantSetup, make_simulator
-from alight.progress import progress_bar
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
-from alight.robots import Robot, load_robot, of_family
+from alight.recording.steps import Messages, ground_step, swarm_step
+from alight.robots import AnyRobot, Quadrotor, Robot, of_family
+from alight.tasks.swarm.places import pads_in
 from alight.worlds import load_world
+from alight.worlds.room import load_room
 from alight_policies.finetuning.learner import Learner
+from alight_policies.finetuning.settings import DEFAULT_RECIPE, Recipe
+from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
-from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.updates import EXPLORATION, UpdateWatcher, newest_version
-from alight_ros.systems.nav import NavArguments
-from alight_ros.systems.processes import RunningSystem
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_sim.scripted_operator import ScriptedOperator
+from alight_sim.swarm_operator import ScriptedSwarmOperator
 
-_STEPS_BETWEEN_LESSONS = 200
+_TURN_SECONDS = 10.0
+_SAME_COLLISION_SECONDS = 1.0
+Step = tuple[float, Messages, list[dict[str, Any]], list[bool]]
+"""The time, what to record, and each robot's status and whether it truly touched anything."""
+
+
+class Incidents:
+    """Counts takeovers, true collisions and calls for help, each where it begins."""
+
+    def __init__(self) -> None:
+        self.counts = Counter(takeovers=0, collisions=0, calls=0)
+        self._before: dict[int, dict[str, Any]] = {}
+        self._touched_at: dict[int, float] = {}
+
+    def watch(self, now: float, statuses: list[dict[str, Any]], touched: list[bool]) -> None:
+        for robot, (status, touches) in enumerate(zip(statuses, touched, strict=True)):
+            before, self._before[robot] = self._before.get(robot, status), status
+            self.counts["takeovers"] += status["driver"] == "operator" != before["driver"]
+            self.counts["calls"] += bool(status["help"]) and not before["help"]
+            if touches and status["driver"] != "stopped":
+                since = now - self._touched_at.get(robot, -np.inf)
+                self.counts["collisions"] += since > _SAME_COLLISION_SECONDS
+                self._touched_at[robot] = now
 
 
 @dataclass(frozen=True)
-class Practice:
-    policy: str
-    simulated_robot: Path
+class Rehearsal:
+    """The pilot, operator, recording and learner of `alight up`, taking turns. The learner's turn
+    lasts no longer than the robot's time that went before it."""
+
+    policy: Policy
+    simulated: AnyRobot
     plant: str
     world: str
     seed: int
     recording: Path
+    recipe: Recipe | str = DEFAULT_RECIPE
+    corrects: bool = True
+    """Otherwise the operator only answers calls for help."""
+    drones: int = 8
 
-    def over_ros(self, seconds: float) -> None:
-        """The system of `alight up nav`, in a namespace of its own."""
-        arguments = NavArguments(
-            plant=self.plant,
-            policy=self.policy,
-            simulated_robot=str(self.simulated_robot),
-            world=self.world,
-            seed=self.seed,
-            pace="lockstep",
-            operator="scripted",
-            record=str(self.recording),
-            finetune=True,
-            namespace="demo",
-        )
-        log_path = make_folder(self.recording.parent) / "nodes.log"
-        with log_path.open("wb") as log, RunningSystem(arguments.describe(), log) as system:
-            for _ in self._for(seconds):
-                if any(process.poll() is not None for process in system.processes.values()):
-                    raise RuntimeError(f"a node ended early: see {log_path}")
-                time.sleep(0.2)
-
-    def in_process(self, seconds: float) -> None:
-        """The same pilot, operator, recording and learner, taking turns in this process."""
-        policy = load_policy(self.policy)
-        robot = of_family(policy.metadata.robot, Robot)
-        simulated = of_family(load_robot(self.simulated_robot), Robot)
-        world = load_world(self.world, simulated, self.seed)
-        pilot = NavPilot(policy, robot, PilotOptions(True, EXPLORATION, self.seed))
-        watcher = UpdateWatcher(self.recording, policy)
+    def turns(self, incidents: Incidents) -> Generator[tuple[float, Policy], None, None]:
+        """After each: the robot's seconds so far, and the incumbent."""
+        robot, policy = self.policy.metadata.robot, self.policy
         torch.set_num_threads(1)
-        with (
-            closing(make_simulator(self.plant, PlantSetup(simulated, world, True))) as simulator,
-            closing(Recorder(self.recording, robot, policy.task_on(robot))) as recorder,
-            closing(Learner(policy, self.recording, seed=self.seed)) as learner,
-        ):
-            simulator.reset([Floor(world, simulated).central_start()], self.seed)
-            pilot.start()
-            moments = drive(simulator, pilot, ScriptedOperator(world, simulated))
-            for _ in self._for(seconds):
-                if not learner.work(1.0):
-                    for moment in islice(moments, _STEPS_BETWEEN_LESSONS):
-                        recorder.record(moment.time, ground_step(*moment[:-1]))
-                if (update := watcher.poll()) is not None:
-                    pilot.offer(update)
+        with ExitStack() as stack:
+            task, flies = policy.task_on(robot), isinstance(robot, Quadrotor)
+            recorder = stack.enter_context(closing(Recorder(self.recording, robot, task)))
+            keeper = Keeper(self.recording, policy, self.drones if flies else 1)
+            stack.callback(keeper.keep_up)
+            learner = stack.enter_context(closing(Learner(self.recording, self.recipe, self.seed)))
+            steps = (self._flight if flies else self._drive)(stack, keeper.practice)
+            turn = round(_TURN_SECONDS * task.control_rate)
+            while True:
+                for now, messages, statuses, touched in islice(steps, turn):
+                    recorder.record(now, messages)
+                    incidents.watch(now, statuses, touched)
+                recorder.catch_up()
+                deadline = time.process_time() + _TURN_SECONDS
+                while (left := deadline - time.process_time()) > 0 and learner.work(left):
+                    pass
+                keeper.keep_up()
+                yield now, keeper.practice.promotion.incumbent
 
-    def _for(self, seconds: float) -> Iterator[None]:
-        began = time.monotonic()
-        with progress_bar("practising", seconds) as bar:
-            while (elapsed := time.monotonic() - began) < seconds:
-                if (newest := newest_version(self.recording)) is not None:
-                    bar.set_postfix_str(f"policy version {int(newest.stem[1:])}", refresh=False)
-                bar.update(elapsed - bar.n)
-                yield
-            bar.update(seconds - bar.n)
+    def _drive(self, stack: ExitStack, practice: Practice) -> Iterator[Step]:
+        robot, simulated = (
+            of_family(x, Robot) for x in (self.policy.metadata.robot, self.simulated)
+        )
+        world = load_world(self.world, simulated, self.seed)
+        simulator = make_simulator(self.plant, PlantSetup(simulated, world, True))
+        stack.callback(simulator.close)
+        simulator.reset([Floor(world, simulated).central_start()], self.seed)
+        pilot = NavPilot(self.policy, robot, PilotOptions(True, practice, self.seed))
+        pilot.start()
+        operator = ScriptedOperator(world, simulated, self.seed, self.corrects)
+        for each in drive(simulator, pilot, operator):
+            yield each.time, ground_step(*each[:-1]), [each.decision.status()], [each.truth.touched]
+
+    def _flight(self, stack: ExitStack, practice: Practice) -> Iterator[Step]:
+        robot = of_family(self.policy.metadata.robot, Quadrotor)
+        simulated, room = (
+            of_family(self.simulated, Quadrotor),
+            load_room(self.world, None, self.seed),
+        )
+        simulator = make_swarm_simulator(self.plant, SwarmSetup(simulated, room, self.drones, True))
+        stack.callback(simulator.close)
+        pads = pads_in(room, self.drones, simulated.radius, np.random.default_rng(self.seed))
+        simulator.reset(np.column_stack([pads, np.zeros(self.drones)]), self.seed)
+        names = simulator.names
+        pilot = SwarmPilot(self.policy, robot, room, names, True, self.seed, practice=practice)
+        pilot.start()
+        operator = ScriptedSwarmOperator(room, simulated, self.seed, self.corrects)
+        for each in fly(simulator, pilot, operator):
+            statuses = list(each.decision.status()["drones"].values())
+            yield each.time, swarm_step(*each[:-1]), statuses, each.truth.touched.tolist()

@@ -6,15 +6,27 @@ lets a learner export often, and lets a policy be wrapped with nothing but its O
 
 import numpy as np
 import onnx
+import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from alight.geometry import Array
+from alight.robots import AnyRobot
+from alight.tasks.task import Task, input_slices
 from alight_policies.networks import Normaliser, SetActor, SetEncoder
-from alight_policies.runtime.metadata import ACTION, METADATA_KEY, OBSERVATION, Metadata, Sample
+from alight_policies.runtime.metadata import (
+    ACTION,
+    METADATA_KEY,
+    OBSERVATION,
+    Metadata,
+    Range,
+    Sample,
+    Stage,
+)
 from alight_policies.runtime.policy import Policy
 
 _OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
+_SAMPLES = 4
 Operand = str | float | Tensor | list[int]
 """A value's name, a constant, or constant indices."""
 
@@ -103,3 +115,36 @@ class Graph:
 def samples_of(observations: Array, actions: Array) -> tuple[Sample, ...]:
     pairs = zip(observations.tolist(), actions.tolist(), strict=True)
     return tuple(Sample(observation=seen, action=done) for seen, done in pairs)
+
+
+def first_policy(
+    actor: nn.Sequential | SetActor,
+    normaliser: Normaliser,
+    task: Task,
+    robot: AnyRobot,
+    observations: Array,
+    extremes: Array,
+    stage: Stage,
+) -> Policy:
+    """Version 0. The first of the `observations` become its samples; `extremes` (2, inputs) are
+    the least and greatest that it was trained on."""
+    observations, (low, high) = observations[:_SAMPLES], extremes.round(4)
+    with torch.no_grad():
+        seen = normaliser(torch.from_numpy(observations).to(normaliser.gain.device))
+        actions = actor(seen).clamp(-1, 1).cpu().numpy()
+    metadata = Metadata(
+        task=task.name,
+        task_settings=task.settings.model_dump(),
+        robot=robot,
+        control_rate=task.control_rate,
+        inputs=tuple(task.inputs),
+        training_ranges={
+            name: Range(low=low[part].tolist(), high=high[part].tolist())
+            for name, part in input_slices(task.inputs).items()
+        },
+        outputs=tuple(task.outputs),
+        samples=samples_of(observations, actions),
+        lineage=(stage,),
+    )
+    graph = Graph()
+    return graph.finish(graph.through(actor, graph.normalised(normaliser)), metadata)

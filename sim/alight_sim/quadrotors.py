@@ -8,19 +8,31 @@ from alight.errors import AlightError
 from alight.flight.airspace import Airspace
 from alight.flight.autopilot import Autopilot
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, drone_names
-from alight.flight.states import Broadcast, Commands, States, SwarmReadings, SwarmTruth
+from alight.flight.states import (
+    SILENT,
+    VELOCITY,
+    Broadcast,
+    Commands,
+    States,
+    SwarmReadings,
+    SwarmTruth,
+)
+from alight.flight.vectors import components, up_of
 from alight.geometry import Array
+from alight.robots.quadrotor import LONGEST_RADIO_DELAY
+from alight_sim.delay import DelayLine
 from alight_sim.flight import onboard, records, ticks
 from alight_sim.flight.records import DRONE, HISTORY, LANES
 
 _TICKS_BETWEEN_DECISIONS = 4  # Of the autopilot, at most.
-_BATTERY_CHANGE_SECONDS = 10.0
+_TENDING_SECONDS = 10.0
 _STATE_FIELDS = "position", "orientation", "velocity", "rates"
 
 
 class QuadrotorSimulator(ABC):
     """Motors, air, battery, sensors, radio and all that runs on board. A subclass moves the bodies
-    and finds their contacts. A drone that rests for ten seconds gets a full battery."""
+    and finds their contacts. A drone that rests for ten seconds is tended where it lies: it gets a
+    full battery, and is set upright."""
 
     def __init__(self, setup: SwarmSetup) -> None:
         self.names = drone_names(setup.drones)
@@ -62,6 +74,10 @@ class QuadrotorSimulator(ABC):
         self._own, self._heard_at = self._estimates(self._clock["sensor_delay"]), -1
         self._autopilot = Autopilot(robot, self._own, is_flying)
         self._flew_at = np.zeros(count)
+        # The histories on board are short, so the rest of a longer delay is kept here.
+        overrun = max(robot.radio.delay - LONGEST_RADIO_DELAY, 0.0)
+        self._uplink: DelayLine[Commands] = DelayLine(overrun)
+        self._downlink: DelayLine[Broadcast] = DelayLine(overrun)
 
     def throw(self, states: States) -> None:
         """After a reset: into any state, as for replaying a log."""
@@ -71,6 +87,12 @@ class QuadrotorSimulator(ABC):
             onboard.forget(drone, 0)
 
     def send(self, commands: Commands) -> None:
+        by_radio = commands.kinds == VELOCITY
+        if self._uplink.seconds and by_radio.any():
+            self._uplink.put(
+                self.time, Commands(np.where(by_radio, VELOCITY, SILENT), commands.values.copy())
+            )
+            commands = Commands(np.where(by_radio, SILENT, commands.kinds), commands.values)
         self._autopilot.hear(commands)
 
     def takeoff(self, drone: int) -> None:
@@ -86,6 +108,8 @@ class QuadrotorSimulator(ABC):
         lane, clock, left = self._lane, self._clock, round(seconds / FLIGHT_TICK)
         self._touched[:] = False
         while left > 0:
+            for commands in self._uplink.take(self.time):
+                self._autopilot.hear(commands)
             lane["mode"][:], lane["command"][:] = self._autopilot.follow(
                 self.time, self._own, lane["charge"]
             )
@@ -96,7 +120,10 @@ class QuadrotorSimulator(ABC):
         self._autopilot.now = self.time
         self._tend_landed()
         fresh, charges = np.ones(len(self.names), bool), lane["charge"].astype(float)
-        return SwarmReadings(self.time, self._own, fresh, self._broadcast(), charges)
+        if (broadcast := self._broadcast()) is not None:
+            self._downlink.put(self.time, broadcast)
+        heard = [None, *self._downlink.take(self.time)][-1]
+        return SwarmReadings(self.time, self._own, fresh, heard, charges)
 
     def truth(self) -> SwarmTruth:
         states = States(*(self._lane[name].astype(float) for name in _STATE_FIELDS))
@@ -126,7 +153,12 @@ class QuadrotorSimulator(ABC):
         self._flew_at[~is_landed] = self.time
         if is_landed.any():
             self._lane["trim"][is_landed] = 0  # It wound down while the floor held the drone.
-            self._lane["charge"][self.time - self._flew_at > _BATTERY_CHANGE_SECONDS] = 1
+            has_rested = self.time - self._flew_at > _TENDING_SECONDS
+            self._lane["charge"][has_rested] = 1
+            states = self.truth().states
+            if (lies := has_rested & (up_of(components(states.orientations))[2] < 0.9)).any():
+                states.orientations[lies], states.rates[lies] = (0, 0, 0, 1), 0
+                self.throw(states)
 
 
 class FastSwarm(QuadrotorSimulator):

@@ -28,6 +28,15 @@ def test_the_swarms_benchmark_reports():
     assert figures["flown_by_the_policy"] > 0.9
 
 
+@pytest.mark.parametrize("gap", ["late", "distant"])
+def test_the_fine_tuning_benchmark_reports(gap):
+    arguments = f"--gap {gap} --seeds 1 --minutes 0.5 --goals 4 --plant fast --json"
+    figures = json.loads(output_of("benchmarks/finetune.py", *arguments.split()))
+    assert figures["robot_minutes"] == 0.5
+    assert figures["worst_before"] == figures["worst_after"]  # It ends before learning begins.
+    assert figures["runs"][f"{gap}, residual"]["takeovers"] > 0
+
+
 def test_the_simulation_benchmark_reports():
     arguments = "--world passages:0 --repeats 2 --json"
     figures = json.loads(output_of("benchmarks/simulate.py", *arguments.split()))

@@ -1,106 +1,40 @@
+"""The learner, its recipes, and learning offline."""
+
 import shutil
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
+import torch
 
-from alight import messages
 from alight.errors import AlightError
+from alight.flight.piloting import fly
 from alight.piloting import OperatorInput
 from alight.readings import Command
-from alight.recording import cdr
-from alight.recording.mcap_file import Entry
-from alight.recording.reader import RecordedStep
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
-from alight.robots import load_robot
+from alight.recording.steps import ground_step, swarm_step
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box
-from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.learner import Learner
-from alight_policies.finetuning.settings import Recipe
+from alight_policies.finetuning.settings import RECIPES, recipe_for
+from alight_policies.finetuning.student import Student
+from alight_policies.runtime.keeper import Keeper
+from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.updates import UpdateWatcher, version_path
+from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.versions import Versions
 from alight_sim.scripted_operator import ScriptedOperator
-from support import Drive, readings_at, room
+from flying import Swarm
+from support import Drive, alight, figures, room
 
-QUICK = Recipe(warm_up_steps=100, critic_only_updates=100, updates_per_version=400, actor_rate=1e-3)
-HALVING = Recipe(discount_per_second=0.5**10, headway_reward=0)
-
-
-def step(tick, driver="policy", acts=True, speed=0.2, mark=None, **status):
-    """Its observation is filled with its tick."""
-    fields = {
-        "odom": (messages.READING_TYPES["odom"], messages.odometry_fields(readings_at(0).odom))
-    }
-    fields["odom"][1]["twist"]["twist"]["linear"]["x"] = speed
-    if "event" not in status:
-        fields["observation"] = messages.FLOATS, {"data": np.full(84, tick)}
-        if acts:
-            fields["action"] = messages.FLOATS, {"data": np.zeros(2)}
-    if mark:
-        fields["mark"] = messages.STRING, {"data": mark}
-    entries = {
-        topic: Entry(topic, name, 0, cdr.serialise(name, each))
-        for topic, (name, each) in fields.items()
-    }
-    usual = {
-        "goal_number": 1,
-        "event": None,
-        "clearance": 0.5,
-        "command": (0.2, 0),
-        "pose_jumped": False,
-    }
-    return RecordedStep(0, tick / 10, usual | status | {"driver": driver}, entries)
+BASE = load_policy("nav-turtlebot3")
 
 
-def transitions(*steps):
-    """Tick, reward, the following tick or None, and whether a person drove."""
-    experience = Experience(HALVING, NavTask(load_robot("turtlebot3")))
-    return [
-        (
-            each.observation[0],
-            pytest.approx(each.reward),
-            each.following[0] if each.discount else None,
-            each.is_human,
-        )
-        for one in steps
-        for each in experience.add(one)
-    ]
-
-
-def test_returns_span_three_steps_and_end_at_the_goal():
-    steps = [*map(step, range(4)), step(4, "stopped", event="reached")]
-    assert transitions(*steps) == [
-        (0, 0, 3, False),
-        (1, 0.25, None, False),
-        (2, 0.5, None, False),
-        (3, 1, None, False),
-    ]
-
-
-def test_a_takeover_costs_the_policy_and_cuts_its_return():
-    steps = step(0), step(1), step(2, "operator"), step(3, "operator", acts=False), step(4)
-    assert transitions(*steps) == [(0, -0.25, 2, False), (1, -0.5, 2, False), (2, 0, 3, True)]
-
-
-def test_no_return_spans_a_gap_or_a_new_goal():
-    assert transitions(step(0), step(1), step(9)) == [(0, 0, 1, False)]
-    assert transitions(step(0), step(1), step(2, goal_number=2)) == [(0, 0, 1, False)]
-
-
-@pytest.mark.parametrize("sign", [{"clearance": 0}, {"mark": "collision"}])
-def test_a_collision_is_inferred_without_a_bumper(sign):
-    assert transitions(step(0), step(1, **sign)) == [(0, -1, None, False)]
-
-
-def test_a_jump_of_the_pose_onto_the_goal_earns_nothing():
-    assert transitions(step(0), step(1, "stopped", event="reached", pose_jumped=True)) == []
-
-
-def test_a_stall_is_one_collision():
-    rewards = [each[1] for each in transitions(*(step(tick, speed=0.0) for tick in range(30)))]
-    assert rewards.count(-1) == 1
+def quick(name="residual", task="nav", **changes):
+    hurry = {"warm_up_seconds": 10, "critic_only_updates": 100, "updates_per_version": 400}
+    hurry |= {"actor_rate": 1e-3, "updates_per_second": 15}
+    return recipe_for(name, task).model_copy(update=hurry | changes)
 
 
 class VeersLeft:
@@ -116,72 +50,160 @@ class VeersLeft:
         return OperatorInput(release=True)
 
 
-def learn(policy, folder, recipe=QUICK):
-    with closing(Learner(policy, folder, recipe)) as learner:
+def learn(folder, recipe=None, prior=()):
+    with closing(Learner(folder, recipe or quick(), prior=prior)) as learner:
         while learner.work(1.0):
             pass
     return learner
 
 
+def record(folder, robot, task, steps):
+    with closing(Recorder(folder, robot, task)) as recorder:
+        for stamp, messages in steps:
+            recorder.record(stamp, messages)
+
+
+def record_drive(folder, robot, moments):
+    record(folder, robot, NavTask(robot), ((x.time, ground_step(*x[:-1])) for x in moments))
+
+
 @pytest.fixture(scope="module")
-def tuned(tmp_path_factory, turtlebot):
+def corrected(tmp_path_factory, turtlebot):
+    """A recording, and the observations and action of the operator's steps."""
     folder = tmp_path_factory.mktemp("recording")
-    drive = Drive(room(), turtlebot, picks_goals=True, exploration=0.1)
-    moments = drive.run(80, VeersLeft(), until_event=False)
-    with closing(Recorder(folder, turtlebot, NavTask(turtlebot))) as recorder:
-        for moment in moments:
-            recorder.record(moment.time, ground_step(*moment[:-1]))
-    return folder, drive.policy, learn(drive.policy, folder), moments
-
-
-def test_corrections_pull_the_policy_their_way(tuned):
-    _, base, learner, moments = tuned
+    drive = Drive(room(), turtlebot, picks_goals=True, practice=Practice(BASE))
+    record_drive(folder, turtlebot, moments := drive.run(80, VeersLeft(), until_event=False))
     human = [each.decision for each in moments if each.decision.driver == "operator"]
     human = [each for each in human if each.action is not None]
-    seen, done = np.array([each.observation for each in human]), human[0].action
-    errors = [np.abs(policy.act(seen) - done).mean() for policy in (base, learner.latest)]
-    assert errors[1] < 0.7 * errors[0]
-    assert np.abs(learner.latest.act(seen) - base.act(seen)).max() <= QUICK.residual_scale + 1e-6
+    return folder, np.array([each.observation for each in human]), human[0].action
+
+
+def copy_of(recording, folder, base=BASE):
+    Versions(folder).keep(base)
+    shutil.copy(recording / "part_0.mcap", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory, corrected):
+    folder = copy_of(corrected[0], tmp_path_factory.mktemp("tuned"))
+    return folder, learn(folder)
+
+
+def pull(policy, seen, done, base=BASE):
+    """The share of the way from the base's actions to the operator's."""
+    return 1 - np.abs(policy.act(seen) - done).mean() / np.abs(base.act(seen) - done).mean()
+
+
+def test_corrections_pull_the_policy_their_way_within_bounds(corrected, tuned):
+    (_, seen, done), policy = corrected, tuned[1].latest
+    assert pull(policy, seen, done) > 0.3
+    assert np.abs(policy.act(seen) - BASE.act(seen)).max() <= quick().residual_scale + 1e-6
+
+
+@pytest.mark.parametrize("name", RECIPES.keys() - {"residual"})
+def test_every_recipe_gives_a_version(corrected, tmp_path, name):
+    recipe = quick(name, updates_per_second=2, updates_per_version=120)
+    policy = learn(copy_of(corrected[0], tmp_path), recipe).latest
+    assert policy.metadata.lineage[1].method == name
+    assert np.abs(policy.act(corrected[1]) - BASE.act(corrected[1])).mean() > 0.01
+    assert name != "hg-dagger" or pull(policy, *corrected[1:]) > 0.2
+
+
+def test_a_conservative_critic_doubts_what_nobody_tried_but_not_what_was_earned(corrected):
+    doubts = []
+    for conservatism in (1e-9, 1.0):
+        student = Student(BASE, quick("cal-ql", conservatism=conservatism), 0, [corrected[0]])
+        for _ in range(100):
+            student.update()
+        batch = student.replay.sample(500, 0)
+        with torch.no_grad():
+            tried = student.agent.values(batch.states, batch.actions)
+            own = student.agent.values(batch.states, student.agent.act(batch.states))
+        doubts.append(float((tried - own)[:, batch.is_human > 0].mean()))
+    assert doubts[1] > doubts[0] + 0.05
+    assert own.mean() > batch.outcomes.mean() - 0.1
 
 
 def test_versions_keep_their_lineage_and_can_be_tuned_again(tuned, tmp_path):
-    folder, base, learner, _ = tuned
-    first, second = (load_policy(version_path(folder, version)) for version in (1, 2))
-    assert [stage.parent for stage in second.metadata.lineage] == [None, base.digest, first.digest]
-    shutil.copy(folder / "part_0.mcap", tmp_path)
-    again = learn(learner.latest, tmp_path, QUICK.model_copy(update={"updates_per_step": 0.7}))
+    folder, learner = tuned
+    first, second = map(Versions(folder).load, (1, 2))
+    assert [stage.parent for stage in second.metadata.lineage] == [None, BASE.digest, first.digest]
+    again = learn(copy_of(folder, tmp_path, learner.latest), quick(updates_per_second=7))
     assert again.latest.version == learner.latest.version + 1
 
 
-def test_a_restarted_learner_carries_on(tuned):
-    folder, base, learner, _ = tuned
-    assert learn(base, folder).status() == learner.status()
+def test_a_restarted_learner_carries_on_and_counts_nothing_twice(tuned):
+    folder, learner = tuned
+    assert learn(folder).status() == learner.status()
+    with pytest.raises(AlightError, match="is of recipe residual"):
+        Learner(folder, "rlif")
     with pytest.raises(AlightError, match="fine-tuning of another policy"):
-        Learner(learner.latest, folder)
+        Keeper(folder, load_policy("nav-jackal"))
 
 
-def test_the_pilot_takes_up_a_version_between_goals(tuned, turtlebot):
-    folder, base, learner, _ = tuned
-    drive = Drive(room(), turtlebot, picks_goals=True)
-    drive.run(1)
-    drive.pilot.offer(UpdateWatcher(folder, base).poll())
-    assert {moment.decision.policy_version for moment in drive.run(60)} == {0}
-    assert drive.run(0.1)[0].decision.policy_version == learner.latest.version
+def test_prior_data_is_added_and_must_be_of_the_same_task(tuned, tmp_path):
+    folder, learner = tuned
+    recipe = quick(warm_up_seconds=1e6)
+    both = learn(copy_of(folder, tmp_path / "both"), recipe, prior=[folder])
+    assert both.status()["steps"] == pytest.approx(2 * learner.status()["steps"], abs=3)
+    with pytest.raises(AlightError, match="observes differently"):
+        learn(copy_of(folder, tmp_path / "jackal", load_policy("nav-jackal")))
 
 
-def test_an_update_of_another_policy_is_refused(tuned):
-    with pytest.raises(AlightError, match="not fine-tuned from nav-jackal"):
-        UpdateWatcher(tuned[0], load_policy("nav-jackal")).poll()
+def test_the_command_fine_tunes_offline_from_several_recordings(corrected, tmp_path):
+    folder, seen, done = corrected
+    arguments = "--from", folder, copy_of(folder, tmp_path / "more"), "--out", tmp_path / "out"
+    result = figures("finetune", "nav-turtlebot3", *arguments, "--updates", 600)
+    policy = load_policy(result["policy"])
+    assert (policy.metadata.lineage[-1].method, policy.version) == ("cal-ql", 1)
+    assert result["steps"] > 1400
+    assert pull(policy, seen, done) > 0.15
+    assert "already exists" in alight("finetune", "nav-turtlebot3", *arguments).stderr
 
 
-def test_the_scripted_operator_saves_a_robot_from_what_it_cannot_see(turtlebot):
-    world = room(Box(1, 0, 0, 0.1, 0.8, 0, 0.1))  # Below the lidar.
-    touched = {}
-    for operator in (None, ScriptedOperator(world, turtlebot)):
-        drive = Drive(world, turtlebot)
-        drive.pilot.go_to(np.array([2.0, 0.0]), "map")
-        moments = drive.run(60, operator)
-        touched[bool(operator)] = any(moment.truth.touched for moment in moments)
-    assert touched == {False: True, True: False}
+def test_a_first_policy_is_cloned_from_demonstrations_alone(tmp_path, turtlebot):
+    world = room(Box(1, 0, 0, 0.3, 0.8), Box(-1, 1, 0.5, 0.4, 0.4), half=2.0)
+    drive = Drive(world, turtlebot)
+    drive.pilot = NavPilot(None, turtlebot, PilotOptions(picks_goals=True))
+    drive.pilot.start()
+    assert {each.decision.driver for each in drive.run(8, until_event=False)} == {"stopped"}
+    record_drive(tmp_path, turtlebot, drive.run(200, ScriptedOperator(world, turtlebot), False))
+    result = figures("finetune", "none", "--from", tmp_path, "--updates", 1500, "--out", tmp_path)
+
+    drive = Drive(world, turtlebot, start=(-1, -1, 2))
+    drive.pilot = NavPilot(load_policy(result["policy"]), turtlebot)
+    drive.pilot.go_to(np.array([1.2, 1.2]), "map")
+    drive.pilot.start()
+    moments = drive.run(60)
     assert moments[-1].decision.event == "reached"
-    assert {"policy", "operator"} <= {moment.decision.driver for moment in moments}
+    assert not any(moment.truth.touched for moment in moments)
+
+
+class LiftsOneDrone:
+    def react(self, now, truth, status):
+        said = (
+            OperatorInput(teleop=Command(up=0.5)) if now % 2 > 1.5 else OperatorInput(release=True)
+        )
+        return {1: said}
+
+
+def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
+    base = load_policy("swarm-velocity")
+    keeper = Keeper(tmp_path, base, 3)
+    starts = [(0, 0, 1), (1, 0, 1), (2, 0, 1)]
+    swarm = Swarm("swarm-velocity", starts, picks_goals=True, practice=keeper.practice)
+    moments = list(islice(fly(swarm.simulator, swarm.pilot, LiftsOneDrone()), 1000))
+    record(tmp_path, crazyflie, swarm.pilot.task, ((x.time, swarm_step(*x[:-1])) for x in moments))
+    learner = learn(tmp_path, quick(task="swarm", updates_per_second=30))
+    assert learner.status()["takeovers"] == 20
+    assert 2900 < learner.status()["steps"] < 3000
+    seen = np.array([x.decision.observations[1] for x in moments if 1 in x.decision.humans])
+    assert pull(learner.latest, seen, np.array([0, 0, 0.5]), base) > 0.3
+
+    keeper.keep_up()
+    swarm.pilot.start()
+    swarm.run(8)
+    changes = np.diff([each.versions for each in swarm.decisions], axis=0) > 0
+    assert changes.any()
+    assert np.diff([each.goal_numbers for each in swarm.decisions], axis=0)[changes].all()

@@ -30,11 +30,12 @@ def build(folder, *options):
 def test_colcon_builds_it(tmp_path, options):
     prefix, environment = build(tmp_path, *options)
     launch_files = {path.name for path in (prefix / "share/alight/launch").glob("*.py")}
-    assert launch_files == {"nav.launch.py", "swarm.launch.py"}
+    assert launch_files == {"learner.launch.py", "nav.launch.py", "swarm.launch.py"}
     assert (prefix / "share/ament_index/resource_index/packages/alight").is_file()
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
     assert executables == {
         "alight",
+        "alight_courier",
         "alight_guard",
         "alight_learner",
         "alight_pilot",

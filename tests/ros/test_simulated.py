@@ -16,7 +16,7 @@ from alight.readings import Command
 from alight.recording.inspection import describe_recording
 from alight.recording.reader import RecordingReader
 from alight.worlds import Box
-from support import ALIGHT, room, write_map
+from support import ALIGHT, figures, room, write_map
 
 ODOMETRY = READING_TYPES["odom"]
 
@@ -134,6 +134,7 @@ def test_the_pilot_takes_up_the_learners_policy_without_a_restart(up, probe, tmp
         simulated_robot=askew,
     )
     probe.until(lambda: probe.status["policy_version"], 200)
+    assert figures("versions", tmp_path / "run")["versions"][0]["goals"] >= 4
     system.kill("learner")
     goal_number = probe.status["goal_number"]
     probe.until(lambda: probe.status["goal_number"] > goal_number)
@@ -141,6 +142,22 @@ def test_the_pilot_takes_up_the_learners_policy_without_a_restart(up, probe, tmp
     recorded = describe_recording(tmp_path / "run")
     assert recorded["policy_versions"][0] == 0 < recorded["policy_versions"][-1]
     assert recorded["takeovers"] > 0
+
+
+def test_without_a_policy_the_operator_demonstrates(up, probe, tmp_path):
+    system = up(policy="none", operator="scripted", pace="lockstep", record=tmp_path)
+    probe.until(lambda: probe.status["driver"] and probe.status["goal_number"] > 1)
+    system.interrupt()
+    recorded = describe_recording(tmp_path)
+    assert "policy" not in recorded["seconds_by_driver"]
+    assert recorded["messages"]["/action"] > 30
+
+
+def test_a_low_battery_calls_the_operator(up, probe):
+    up()
+    probe.until_status(driver="policy")
+    probe.publish(messages.BATTERY, "battery_state", {"percentage": 8.0})
+    probe.until_status(driver="stopped", help="the battery is low: change it, then call start")
 
 
 def test_the_keyboard_takes_over_and_hands_back(up, probe):

@@ -156,6 +156,32 @@ def test_a_rotor_policy_flies_in_pybullet_in_lockstep(up_swarm, probe, pilots):
     ends_cleanly(system, probe)
 
 
+def test_a_swarm_is_fine_tuned_while_the_scripted_operator_corrects_it(up_swarm, probe, tmp_path):
+    late = tmp_path / "late.yaml"
+    late.write_text("extends: crazyflie\nradio: {delay: 0.4}")
+    probe.listen(STRING, "learner_status")
+    arguments = {"finetune": True, "record": tmp_path / "run", "operator": "scripted"}
+    system = up_swarm(
+        world="3x3x2", goals="own", pace="lockstep", simulated_robot=late, **arguments
+    )
+    learned = probe.heard["learner_status"]
+    probe.until(lambda: learned and json.loads(learned[-1].data)["human_steps"], 120)
+    ends_cleanly(system, probe)
+    assert (tmp_path / "run/policy.onnx").exists()
+
+
+def test_each_emergency_stop_must_be_let_go_by_itself(up_swarm, probe):
+    up_swarm(pilots="each", drones=2, autostart=False)
+    probe.until(lambda: probe.status["drones"] and probe.status["reason"] == "waiting for start")
+    probe.publish(BOOL, "cf1/estop", {"data": True})
+    probe.publish(BOOL, "estop", {"data": False})
+    positions(probe)
+    probe.spin(2)
+    assert "cf1: the emergency stop is held" in probe.call("start").message
+    probe.spin(2)
+    assert (probe.status["started"], positions(probe)[:, 2].max() < 0.1) == (False, True)
+
+
 def test_an_external_plant_is_not_flown_before_start(up_swarm, probe, launch):
     plant = [sys.executable, "-m", "alight_ros.nodes.swarm_plant", "--ros-args"]
     for parameter in ("plant:=fast", "drones:=2", "world:=4x4x2", "density:=0"):

@@ -115,10 +115,10 @@ class SwarmTask:
         return np.clip(velocities / [output.high for output in self.outputs], -1, 1)
 
     def headway(self, observation: Array) -> float:
-        """The speed towards the goal, over the speed limit."""
+        """Far from the goal, the speed towards it over the limit; near it, how near."""
         goal, velocity = (observation[self._slices[name]] for name in ("goal", "velocity"))
         limit = observation[self._slices["speed_limit"]][0]
-        return float(goal @ velocity / (max(math.hypot(*goal), 1e-6) * limit))
+        return float(goal @ velocity / limit + (1 - math.hypot(*goal)) ** 2)
 
 
 def _nearest(distances: Array, count: int) -> tuple[Array, Array]:

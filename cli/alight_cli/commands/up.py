@@ -7,6 +7,7 @@ from alight.errors import AlightError, suggest
 _SYSTEMS = {
     "nav": ("alight_ros.systems.nav", "NavArguments"),
     "swarm": ("alight_ros.systems.swarm", "SwarmArguments"),
+    "learner": ("alight_ros.systems.learner", "LearnerArguments"),
 }
 
 
@@ -15,7 +16,7 @@ _SYSTEMS = {
 @click.argument("assignments", nargs=-1, metavar="[NAME:=VALUE]...")
 @click.option("--show-args", "-s", is_flag=True, help="List the system's arguments.")
 def command(system: str, assignments: tuple[str, ...], show_args: bool) -> int:
-    """Start SYSTEM (nav or swarm), as `ros2 launch alight SYSTEM.launch.py` does."""
+    """Start SYSTEM (nav, swarm or learner), as `ros2 launch alight SYSTEM.launch.py` does."""
     from alight.settings import validate
     from alight_ros.systems.processes import run_system
 

@@ -1,123 +1,104 @@
 """From a recording to transitions. Rewards come from the recording alone."""
 
+import json
 import math
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from alight import messages
+from alight.errors import AlightError
 from alight.geometry import Array
-from alight.piloting import COLLISION_MARK
-from alight.recording.reader import RecordedStep
+from alight.recording.inspection import files_of
+from alight.recording.reader import RecordingReader
 from alight.tasks.task import Task
+from alight_policies.finetuning.robot_steps import CollisionDetector, RobotStep, robot_steps
 from alight_policies.finetuning.settings import Recipe
 
+STEPS_AT_A_TIME = 500
 _GAP_PERIODS = 1.8
-_SAME_COLLISION_SECONDS = 1.0
-_STALL_SECONDS, _STALL_SPEED, _STALL_SHARE = 1.0, 0.05, 0.1
+_OUTCOME_SECONDS = 20.0  # Later rewards are discounted to next to nothing.
 
 
 class Transition(NamedTuple):
     observation: Array
     action: Array
-    """That of whoever drove. The safety stage comes after it, as part of the robot."""
     reward: float
-    """Discounted, over up to `return_steps` steps."""
+    """Discounted, over up to `return_seconds`."""
     following: Array
     discount: float
     """Of the value of `following`; zero where the episode ended."""
     is_human: bool
-
-
-class CollisionDetector:
-    """By the bumper, the operator's mark, a return that touches the footprint, or a stall."""
-
-    def __init__(self) -> None:
-        self._touched_at = -math.inf
-        self._stalled_since: float | None = None
-
-    def begins(self, step: RecordedStep) -> bool:
-        contact, mark = step.message("contact"), step.message("mark")
-        is_touching = (
-            self._is_stalled(step)
-            or step.status["clearance"] == 0
-            or (contact is not None and contact.data)
-            or (mark is not None and mark.data == COLLISION_MARK)
-        )
-        is_new = is_touching and abs(step.time - self._touched_at) > _SAME_COLLISION_SECONDS
-        if is_touching:
-            self._touched_at = step.time
-        return is_new
-
-    def _is_stalled(self, step: RecordedStep) -> bool:
-        if (odom := step.message("odom")) is not None:
-            asked = abs(step.status["command"][0])
-            moving = abs(messages.odometry_of(odom).velocity.forward)
-            if asked < _STALL_SPEED or moving > _STALL_SHARE * asked:
-                self._stalled_since = None
-            elif self._stalled_since is None:
-                self._stalled_since = step.time
-        return self._stalled_since is not None and step.time - self._stalled_since > _STALL_SECONDS
+    outcome: float
+    """The discounted rewards that really followed, for a conservative recipe."""
 
 
 @dataclass
 class _Acted:
-    step: RecordedStep
+    step: RobotStep
     observation: Array
     action: Array
     reward: float = 0.0
 
 
-class Experience:
-    """Returns are cut at the end of a goal, a collision, a change of driver and a gap."""
+class RobotExperience:
+    """Of one robot. Returns are cut at a goal's end, a collision, a change of driver and a gap."""
 
-    def __init__(self, recipe: Recipe, task: Task) -> None:
-        self.takeovers = self.collisions = 0
+    def __init__(self, recipe: Recipe, task: Task, counts: Counter[str]) -> None:
         self._recipe, self._task, self._period = recipe, task, 1 / task.control_rate
-        self._discount = recipe.discount_per_second**self._period
+        self._discount, self._counts = recipe.discount_per_second**self._period, counts
+        self._span = max(round(recipe.return_seconds / self._period), 1)
+        self._kept = round(_OUTCOME_SECONDS / self._period) if recipe.conservatism else self._span
         self._collisions = CollisionDetector()
         self._open: deque[_Acted] = deque()
 
-    def add(self, step: RecordedStep) -> Iterator[Transition]:
+    def add(self, step: RobotStep) -> Iterator[Transition]:
         """The transitions that this step completes."""
         collided = self._collisions.begins(step)
-        self.collisions += collided
-        seen, done = step.message("observation"), step.message("action")
+        self._counts["collisions"] += collided
         if self._open:
-            yield from self._settle(step, collided, None if seen is None else seen.data)
-        if seen is not None and done is not None:
-            self._open.append(_Acted(step, seen.data, done.data))
+            yield from self._settle(step, collided)
+        if step.observation is not None and step.action is not None:
+            self._open.append(_Acted(step, step.observation, step.action))
 
-    def _settle(
-        self, step: RecordedStep, collided: bool, observation: Array | None
-    ) -> Iterator[Transition]:
+    def finish(self) -> Iterator[Transition]:
+        """What the last action led to is unknown, so only its observation is of use."""
+        if self._open:
+            yield from self._close(self._open.pop().observation)
+
+    def _settle(self, step: RobotStep, collided: bool) -> Iterator[Transition]:
         last, status, recipe = self._open[-1], step.status, self._recipe
+        observation, drove = step.observation, last.step.status["driver"]
         is_next = (
             step.part == last.step.part
             and 0 <= step.time - last.step.time < _GAP_PERIODS * self._period
-            and not status["pose_jumped"]
+            and not status.get("pose_jumped")
             and status["goal_number"] == last.step.status["goal_number"]
         )
-        drove = last.step.status["driver"]
         if is_next and observation is not None:
             last.reward = recipe.headway_reward * self._period * self._task.headway(observation)
         if not is_next:
-            # What the last action led to is unknown, so only its observation is of use.
-            yield from self._close(self._open.pop().observation)
-        elif collided or status["event"] == "reached":
-            last.reward = recipe.collision_reward if collided else recipe.success_reward
+            yield from self.finish()
+        elif collided and recipe.collision_reward:
+            last.reward = recipe.collision_reward
+            yield from self._close(None)
+        elif status["event"] == "reached" and recipe.success_reward is not None:
+            last.reward = recipe.success_reward
             yield from self._close(None)
         elif status["driver"] != drove or status["event"]:
-            is_rescue = status["driver"] in ("operator", "recovery") or "estop" in step.entries
-            if drove == "policy" and is_rescue:
-                last.reward = recipe.rescue_reward
-                self.takeovers += status["driver"] == "operator"
+            if drove == "policy" and (status["driver"] == "operator" or step.has_estop):
+                last.reward = recipe.takeover_reward
+                self._counts["takeovers"] += status["driver"] == "operator"
+            elif drove == "policy" and status["driver"] == "recovery":
+                last.reward = recipe.recovery_reward
             # A takeover between two periods has no observation; the last one is nearly as good.
             yield from self._close(last.observation if observation is None else observation)
-        elif observation is not None and "action" not in step.entries:  # The operator idles.
+        elif observation is not None and step.action is None:  # The operator idles.
             yield from self._close(observation)
-        elif observation is not None and len(self._open) == recipe.return_steps:
+        elif observation is not None and len(self._open) == self._kept:
             yield self._oldest(observation)
 
     def _close(self, following: Array | None) -> Iterator[Transition]:
@@ -125,9 +106,68 @@ class Experience:
             yield self._oldest(following)
 
     def _oldest(self, following: Array | None) -> Transition:
-        reward = sum(each.reward * self._discount**age for age, each in enumerate(self._open))
-        discount = 0.0 if following is None else self._discount ** len(self._open)
-        first = self._open.popleft()
-        following = first.observation if following is None else following
-        is_human = first.step.status["driver"] == "operator"
-        return Transition(first.observation, first.action, reward, following, discount, is_human)
+        rewards = [each.reward * self._discount**age for age, each in enumerate(self._open)]
+        if len(rewards) > self._span:
+            following = self._open[self._span].observation
+        first, span = self._open.popleft(), min(len(rewards), self._span)
+        return Transition(
+            first.observation,
+            first.action,
+            math.fsum(rewards[:span]),
+            first.observation if following is None else following,
+            0.0 if following is None else self._discount**span,
+            first.step.status["driver"] == "operator",
+            math.fsum(rewards),
+        )
+
+
+class Experience:
+    """Of all robots in a recording, which may still be growing."""
+
+    def __init__(self, recording: Path, recipe: Recipe, task: Task) -> None:
+        self.counts: Counter[str] = Counter()
+        """Of `periods` in which any robot acted, `takeovers` and `collisions`."""
+        self._reader, self._task, self._checked_part = RecordingReader(recording), task, -1
+        self._robots: dict[str, RobotExperience] = defaultdict(
+            lambda: RobotExperience(recipe, task, self.counts)
+        )
+
+    def read(self, most_steps: int) -> tuple[list[Transition], bool]:
+        """New transitions, and whether more may be waiting."""
+        transitions: list[Transition] = []
+        count = 0
+        for step in islice(self._reader.steps(), most_steps):
+            if step.part != self._checked_part:
+                self._check_task()
+                self._checked_part = step.part
+            robots, count = robot_steps(step), count + 1
+            self.counts["periods"] += any(each.action is not None for each in robots.values())
+            for name, each in robots.items():
+                transitions += self._robots[name].add(each)
+        return transitions, count == most_steps
+
+    def finish(self) -> list[Transition]:
+        """The last ones, of a recording that has ended."""
+        return [each for robot in self._robots.values() for each in robot.finish()]
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _check_task(self) -> None:
+        about, settings = self._reader.about, self._task.settings.model_dump(mode="json")
+        if (about["task"], json.loads(about["task_settings"])) != (self._task.name, settings):
+            raise AlightError(
+                f"{self._reader.folder} was recorded with a policy that observes differently. "
+                "Use a recording of this policy, or of one for the same robot"
+            )
+
+
+def whole_recording(recording: Path, recipe: Recipe, task: Task) -> Iterator[list[Transition]]:
+    """All of its transitions, in batches."""
+    files_of(recording)
+    with closing(Experience(recording, recipe, task)) as experience:
+        has_more = True
+        while has_more:
+            transitions, has_more = experience.read(STEPS_AT_A_TIME)
+            yield transitions
+        yield experience.finish()

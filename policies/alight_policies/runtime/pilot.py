@@ -12,26 +12,30 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.grid import Grid
-from alight.piloting import Decision, Driver, GoalEvent, OperatorInput
-from alight.readings import STOP, Command, Readings
+from alight.piloting import COLLISION_MARK, LOW_BATTERY, Decision, Driver, GoalEvent, OperatorInput
+from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
 from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
-from alight_policies.runtime.authority import Authority
+from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
 from alight_policies.runtime.mission import Mission
 from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.safety import Safety
 from alight_policies.runtime.senses import Changes, Senses
 
+NOBODY_DRIVES = "there is no policy: drive it"
 _SECONDS_BETWEEN_CHARTED_SCANS = 0.15
+_MOST_DRIFT = 0.5
 
 
 @dataclass(frozen=True)
 class PilotOptions:
     picks_goals: bool = False
     """It drives to goals of its own until one comes from outside."""
-    exploration: float = 0.0
-    """The standard deviation of noise on the policy's actions, for fine-tuning."""
+    practice: Practice | None = None
+    """For fine-tuning: it chooses the policy for each goal, and adds noise to its actions."""
     seed: int = 0
 
 
@@ -40,36 +44,44 @@ class NavPilot:
 
     The policy acts once a period; takeover and safety act in every step. Routes are planned on
     `planner`, or at once without one. A refused request raises AlightError and changes nothing.
+    Without a policy, only the operator drives: for recording demonstrations.
     """
 
     def __init__(
         self,
-        policy: Policy,
+        policy: Policy | None,
         robot: Robot,
         options: PilotOptions = PilotOptions(),
         planner: Executor | None = None,
     ) -> None:
-        task = policy.task_on(robot)
+        task = policy.task_on(robot) if policy else NavTask(robot)
         if not isinstance(task, NavTask):
-            raise AlightError(f"policy {policy.source} is for task {task.name}. Give a nav policy")
-        self.policy, self.period = policy, 1 / task.control_rate
-        self._task, self._robot, self._options = task, robot, options
+            raise AlightError(f"a policy for task {task.name} cannot drive. Give a nav policy")
+        self.policy, self.task, self.period = policy, task, 1 / task.control_rate
+        self._robot, self._practice = robot, options.practice
         self._senses, self._authority = Senses(robot), Authority()
         self._safety = Safety(robot, self.period)
         self._navigator = Navigator(robot, self._senses.localiser, planner or InlineExecutor())
         self._mission = Mission(robot, self._senses, self._navigator, options.picks_goals)
         self._random = np.random.default_rng(options.seed)
-        self._offered: Policy | None = None
+        self._ranges = RangeWatch(policy.metadata) if policy else None
+        self._range_warning = ""
         self._sent = deque([STOP] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
         self._proposed: Command | None = None
         self.acted_at = self._charted_at = -math.inf
-        self._last_goal = 0
         self._action_is_sound = True
+        if self._practice is not None and self._practice.fence:
+            self.use_fence(np.array(self._practice.fence), MAP_FRAME)
 
     @property
     def warning(self) -> str:
         """About readings that do not stop the robot, and are not what they should be."""
-        return self._senses.warning
+        drift = self._senses.drift
+        if drift > _MOST_DRIFT and self._navigator.chart.fence() is not None:
+            return (
+                f"without pose, the geofence may be {drift:.1f} m off: check it, and draw it anew"
+            )
+        return self._senses.warning or self._range_warning
 
     def start(self) -> None:
         self._authority.start()
@@ -82,7 +94,17 @@ class NavPilot:
         self._navigator.use_map(grid)
 
     def use_fence(self, corners: Array, frame: str) -> None:
-        self._navigator.use_fence(corners, frame)
+        navigator, before = self._navigator, self._navigator.chart.fence()
+        navigator.use_fence(corners, frame)
+        if not np.array_equal(before, navigator.chart.fence()):  # type: ignore[arg-type]
+            self._senses.reset_drift()
+            goal = navigator.goal
+            if goal is not None and self._mission.picks_goals:
+                navigator.drop_goal("no goal")
+            elif goal is not None and not navigator.chart.is_fenced_in(goal):
+                navigator.drop_goal("the goal lies outside the geofence")
+        if self._practice is not None:
+            self._practice.fence = corners.tolist() if frame.lstrip("/") == MAP_FRAME else []
 
     def go_to(self, goal: Array, frame: str) -> None:
         self._navigator.go_to(goal, frame)
@@ -91,12 +113,6 @@ class NavPilot:
     def follow(self, route: Array, frame: str) -> None:
         self._navigator.follow(route, frame)
         self._mission.picks_goals = False
-
-    def offer(self, policy: Policy) -> None:
-        """A policy to take up as soon as the robot is between goals."""
-        if policy.task_on(self._robot).settings != self._task.settings:
-            raise AlightError(f"policy {policy.source} observes differently from the running one")
-        self._offered = policy
 
     def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
         scanned, jumped, _ = self._perceive(now, readings)
@@ -114,9 +130,10 @@ class NavPilot:
         if is_due:
             self._sent.appendleft(command)
         if driver == "operator" and observation is not None:
-            action = None if wanted == STOP else self._task.action_of(wanted)
+            action = None if wanted == STOP else self.task.action_of(wanted)
         goal, beams = self._navigator.goal, self._senses.beams
         clearance = math.inf if beams is None else float(np.fmin.reduce(beams.clearances))
+        self._judge(driver, event, clearance == 0 or operator.mark == COLLISION_MARK)
         return Decision(
             command=command,
             driver=driver,
@@ -130,8 +147,11 @@ class NavPilot:
             goal_number=self._navigator.goal_number,
             event=event,
             clearance=round(clearance, 4) if math.isfinite(clearance) else None,
-            policy_version=self.policy.version,
-            policy_digest=self.policy.digest,
+            drift=None if self._senses.localiser.is_localised else round(self._senses.drift, 2),
+            help=self._authority.call,
+            warning=self.warning,
+            policy_version=self.policy.version if self.policy else 0,
+            policy_digest=self.policy.digest if self.policy else "",
             observation=observation,
             action=action if driver in ("policy", "operator") else None,
         )
@@ -141,7 +161,11 @@ class NavPilot:
         changes = senses.take(now, readings)
         if changes.odometry_shift is not None:
             navigator.shift_odometry(changes.odometry_shift)
-            self._authority.stop("odom began anew: check where the robot is, then call start")
+            self._authority.stop("odom began anew: check where the robot is, then call start", True)
+            if self._practice is not None:
+                self._practice.troubles[ODOM_FRAME].clear()
+        if senses.charge < LOW_BATTERY and self._mission.picks_goals:
+            self._authority.wait_for_help(CHANGE_BATTERY)
         if changes.jumped:
             navigator.chart.sensed.clear()
             navigator.replan()
@@ -163,32 +187,35 @@ class NavPilot:
     ) -> tuple[GoalEvent | None, Array | None, Array | None]:
         """Once a period: how the goal ended, if it did; the observation; the policy's action."""
         self.acted_at, self._proposed = now, None
-        is_between_goals = (
-            self._navigator.route is None or self._navigator.goal_number != self._last_goal
-        )
-        if self._offered is not None and is_between_goals:
-            self.policy, self._offered = self._offered, None
         if self._senses.objection(now):
             return None, None, None
-        event = self._mission.advance(now, self.period, may_move, self._authority.is_taken_over)
-        self._last_goal = self._navigator.goal_number
+        navigator, is_taken_over = self._navigator, self._authority.is_taken_over
+        if self._practice is not None:
+            navigator.troubles = self._practice.places_in(self._senses.localiser.frame)
+        may_move &= self.policy is not None or is_taken_over
+        event = self._mission.advance(now, self.period, may_move, is_taken_over)
+        if self._practice is not None:
+            self.policy = self._practice.policy_for(0, navigator.goal_number)
         return event, *self._propose()
 
     def _propose(self) -> tuple[Array | None, Array | None]:
         """The observation and the policy's action, while there is a route."""
-        route, beams = self._navigator.ahead(self._task.lookaheads), self._senses.beams
+        route, beams = self._navigator.ahead(self.task.lookaheads), self._senses.beams
         if route is None or beams is None:
             return None, None
-        nearness = self._task.nearness(beams)
-        observation = self._task.observe(nearness, route, self._senses.velocity, self._sent)
+        nearness = self.task.nearness(beams)
+        observation = self.task.observe(nearness, route, self._senses.velocity, self._sent)
+        if self.policy is None or self._ranges is None:
+            return observation, None
+        self._range_warning = self._ranges.warnings(observation[None]).get(0, "")
         action = self.policy.act(observation[None])[0]
         self._action_is_sound = bool(np.isfinite(action).all())
         if not self._action_is_sound:
             return observation, None
-        if self._options.exploration:
-            noise = self._random.normal(0, self._options.exploration, len(action))
+        if self._practice is not None:
+            noise = self._random.normal(0, self._practice.exploration, len(action))
             action = np.clip(action + noise, -1, 1, dtype=np.float32)
-        self._proposed = self._task.command_of(action, self._sent[0])
+        self._proposed = self.task.command_of(action, self._sent[0])
         return observation, action
 
     def _choose(self, now: float, objection: str) -> tuple[Driver, Command, str]:
@@ -202,7 +229,15 @@ class NavPilot:
             return "recovery", move, "stuck: backing out"
         if self._proposed is not None:
             return "policy", self._safety.within_limits(self._proposed), ""
-        return "stopped", STOP, self._navigator.problem
+        is_routed = self._navigator.route is not None
+        return "stopped", STOP, NOBODY_DRIVES if is_routed else self._navigator.problem
+
+    def _judge(self, driver: Driver, event: GoalEvent | None, touches: bool) -> None:
+        localiser, has_collided = self._senses.localiser, touches or self._senses.contact
+        if self._practice is not None and localiser.odometry is not None:
+            place = localiser.frame, localiser.pose[:2]
+            if call := self._practice.watch(0, driver, event, has_collided, place):
+                self._authority.wait_for_help(call)
 
     def _make_safe(self, wanted: Command) -> Command:
         if wanted == STOP:

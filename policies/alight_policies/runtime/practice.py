@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.geometry import Array
 from alight.piloting import Driver, GoalEvent
 from alight_policies.runtime.policy import Policy
@@ -15,6 +16,17 @@ from alight_policies.runtime.promotion import Promotion
 EXPLORATION = {"nav": 0.1, "swarm": 0.05}
 """By task: the standard deviation of the noise on the policy's actions, in trials too."""
 _TRIAL_GOALS, _MOST_FAILURES, _MOST_TROUBLES = 8, 3, 50
+
+
+def check_can_practise(policy: Policy | None) -> Policy:
+    if policy is None:
+        raise AlightError("only a learned policy can be fine-tuned. Give one")
+    if policy.metadata.task_settings.get("action") == "rotor":
+        raise AlightError(
+            f"policy {policy.source} gives thrusts, which no operator can correct. Fine-tune one "
+            "that gives velocities"
+        )
+    return policy
 
 
 @dataclass
@@ -32,6 +44,7 @@ class Practice:
     for help."""
 
     def __init__(self, policy: Policy, robots: int = 1) -> None:
+        check_can_practise(policy)
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
         self.exploration = EXPLORATION.get(policy.metadata.task, 0.0)
         self.troubles: dict[str, deque[list[float]]] = defaultdict(

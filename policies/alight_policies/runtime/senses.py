@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alight.drift import Drift
 from alight.geometry import Array, Pose
 from alight.localisation import Localiser
 from alight.readings import MAP_FRAME, STOP, Odometry, PoseFix, Readings, Scan
@@ -37,20 +38,31 @@ class Senses:
         self.scan_stamp = math.nan
         self.scan_interval = math.inf
         self.velocity = STOP
-        self.contact = False
+        self.contact, self.charge = False, 1.0
         self.warning = ""
         """About readings that do not stop the robot, and are not what they should be."""
         self._robot, self._adapter = robot, ScanAdapter(robot)
+        self._drift = Drift(robot)
         self._scan_timeout = max(_STALE_AFTER, 1.75 / robot.lidar.rate)
         self._scan_at = self._odom_at = -math.inf
         self._fix: PoseFix | None = None
         self._scan_pose = Pose()
         self._memory = np.empty((0, 3))  # Returns in the odom frame, and when each was seen.
 
+    @property
+    def drift(self) -> float:
+        """Metres by which odometry may have strayed; 0 where `pose` corrects it."""
+        return 0.0 if self.localiser.is_localised else self._drift.metres
+
+    def reset_drift(self) -> None:
+        self._drift.reset()
+
     def take(self, now: float, readings: Readings) -> Changes:
         shift = None if readings.odom is None else self._take_odometry(now, readings.odom)
         if readings.contact is not None:
             self.contact = readings.contact
+        if readings.charge is not None:
+            self.charge = readings.charge
         if (fix := readings.pose) and fix.frame != MAP_FRAME:
             self.warning = f"pose is ignored: its frame is '{fix.frame}', and not map"
         elif fix and _is_plausible(*fix.pose):
@@ -85,9 +97,12 @@ class Senses:
             return None
         if last is not None and self._is_reset(last, odometry, now - self._odom_at):
             shift = self.localiser.restart_odometry(odometry)
+            self._drift.reset()
             self.beams, self._scan_at, self._memory = None, -math.inf, np.empty((0, 3))
         else:
             self.localiser.add_odometry(odometry)
+        if not self.localiser.is_localised:
+            self._drift.add(odometry.pose)
         self.velocity, self._odom_at = odometry.velocity, now
         return shift
 

@@ -13,16 +13,16 @@ from alight.errors import AlightError
 from alight.files import make_folder, write_whole
 from alight.progress import progress_bar
 from alight.settings import validate
-from alight.tasks.task import Task, input_slices, make_task
+from alight.tasks.task import Task, make_task
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
-from alight_policies.export import Graph, samples_of
-from alight_policies.runtime.metadata import Metadata, Range, Stage
+from alight_policies.export import first_policy
+from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.ppo import Ppo
 from alight_policies.training.settings import TrainingRun
 
-POLICY_FILE, CHECKPOINT_FILE = "policy.onnx", "checkpoint.npz"
-_SAMPLES = 4
+CHECKPOINT_FILE = "checkpoint.npz"
 
 EnvironmentFactory = Callable[..., BatchEnvironment]
 
@@ -107,24 +107,6 @@ def _check_device(name: str) -> torch.device:
 def _export(
     ppo: Ppo, environment: BatchEnvironment, task: Task, run: TrainingRun, steps: int
 ) -> Policy:
-    observations = environment.current.observation[:_SAMPLES]
-    with torch.no_grad():
-        seen = ppo.normaliser(torch.from_numpy(observations).to(ppo.normaliser.gain.device))
-        actions = ppo.actor(seen).clamp(-1, 1).cpu().numpy()
-    low, high = ppo.observed_range.round(4)
-    metadata = Metadata(
-        task=task.name,
-        task_settings=task.settings.model_dump(),
-        robot=run.robot,
-        control_rate=task.control_rate,
-        inputs=tuple(task.inputs),
-        training_ranges={
-            name: Range(low=low[part].tolist(), high=high[part].tolist())
-            for name, part in input_slices(task.inputs).items()
-        },
-        outputs=tuple(task.outputs),
-        samples=samples_of(observations, actions),
-        lineage=(Stage(method="ppo", steps=steps, command=run.command),),
-    )
-    graph = Graph()
-    return graph.finish(graph.through(ppo.actor, graph.normalised(ppo.normaliser)), metadata)
+    stage = Stage(method="ppo", steps=steps, command=run.command)
+    seen = environment.current.observation, ppo.observed_range
+    return first_policy(ppo.actor, ppo.normaliser, task, run.robot, *seen, stage)

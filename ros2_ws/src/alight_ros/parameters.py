@@ -10,6 +10,9 @@ from alight.robots import AnyRobot, load_robot
 from alight.robots.loading import robot_from
 from alight.settings import Settings
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
+from alight_policies.finetuning.settings import DEFAULT_RECIPE
+
+NO_POLICY = "none"
 
 
 def _switch_or_auto(value: object) -> object:
@@ -74,9 +77,15 @@ class PilotParameters(Parameters):
 
 
 class LearnerParameters(Parameters):
-    policy: str
     record: str
+    recipe: str = DEFAULT_RECIPE
+    prior: str = ""
     seed: Seed = 0
+
+
+class CourierParameters(Parameters):
+    record: str
+    side: Literal["robot", "learner"]
 
 
 class GuardParameters(Parameters):
@@ -104,6 +113,7 @@ class SwarmPlantParameters(_SwarmParameters):
     period: Annotated[float, Field(ge=0.01, le=0.2)] = 0.04
     """Simulated seconds between two steps."""
     randomise: bool = False
+    operator: Literal["none", "scripted"] = "none"
     window: bool = False
 
 
@@ -114,6 +124,7 @@ class SwarmPilotParameters(_SwarmParameters):
     autostart: bool = False
     picks_goals: bool = False
     record: str = ""
+    finetune: bool = False
 
 
 class SwarmHubParameters(Parameters):

@@ -168,10 +168,11 @@ def draw_clocks(robot: Quadrotor, count: int, rng: Generator | None) -> Array:
 
 def draw_winds(robot: Quadrotor, count: int, rng: Generator | None) -> Array:
     """(count, 3), level."""
+    steady = np.tile((*robot.air.wind, 0.0), (count, 1))
     if rng is None:
-        return np.zeros((count, 3))
+        return steady
     bearings, speeds = rng.uniform(0, [[math.tau], [robot.randomise.wind]], (2, count))
-    return np.column_stack([speeds * np.cos(bearings), speeds * np.sin(bearings), 0 * speeds])
+    return steady + (speeds * np.array([np.cos(bearings), np.sin(bearings), 0 * speeds])).T
 
 
 @view_kernel

@@ -55,7 +55,7 @@ class DroneLink:
         )
         topics.subscribe(node, STRING, f"{name}/mark", self._hear_mark)
         topics.subscribe(
-            node, flight.BATTERY, f"{name}/battery_state", self._hear_battery, NEWEST_ONLY
+            node, messages.BATTERY, f"{name}/battery_state", self._hear_battery, NEWEST_ONLY
         )
         topics.subscribe(node, READING_TYPES["odom"], f"{name}/odom", self._hear_odom, NEWEST_ONLY)
 

@@ -10,8 +10,8 @@ from rclpy.node import Node
 
 from alight.messages import STRING
 from alight_policies.finetuning.learner import Learner
-from alight_policies.runtime.policy import load_policy
-from alight_ros.diagnostics import publish_diagnostics
+from alight_policies.runtime.versions import Versions
+from alight_ros.diagnostics import Health, publish_diagnostics
 from alight_ros.parameters import LearnerParameters
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import Publisher, every
@@ -20,28 +20,42 @@ _SPELL = 0.2  # Seconds of work between two looks at ROS.
 
 
 class LearnerNode(Node):
+    """It begins once the pilot, or the courier, has put the first version into the folder."""
+
     def __init__(self, stack: ExitStack) -> None:
         super().__init__("learner")
-        parameters = read_parameters(self, LearnerParameters)
-        base, recording = load_policy(parameters.policy), Path(parameters.record).expanduser()
-        self._learner = Learner(base, recording, seed=parameters.seed)
-        stack.callback(self._learner.close)
+        self._settings, self._stack = read_parameters(self, LearnerParameters), stack
+        self._learner: Learner | None = None
         self._status, self._logged_at = Publisher(self, STRING, "learner_status"), 0.0
         every(self, _SPELL, self._work)
-        publish_diagnostics(self, lambda: (True, "learning", self._learner.status()))
+        publish_diagnostics(self, self._diagnose)
+
+    def _begin(self) -> Learner | None:
+        settings, recording = self._settings, Path(self._settings.record).expanduser()
+        # Versions reach a replica before the recording does, so by then it has them all.
+        if not (Versions(recording).numbers() and any(recording.glob("part_*.mcap"))):
+            return None
+        prior = [Path(settings.prior).expanduser()] if settings.prior else []
+        learner = Learner(recording, settings.recipe, settings.seed, prior)
+        self._stack.callback(learner.close)
+        return learner
 
     def _work(self) -> None:
-        before = self._learner.latest
-        self._learner.work(_SPELL)
-        status = self._learner.status()
-        self._status.publish_json(status)
-        if self._learner.latest is not before and time.monotonic() - self._logged_at > 30:
+        self._learner = learner = self._learner or self._begin()
+        if learner is None:
+            return
+        before = learner.latest
+        learner.work(_SPELL)
+        self._status.publish_json(status := learner.status())
+        if learner.latest is not before and time.monotonic() - self._logged_at > 30:
             self._logged_at = time.monotonic()
-            self.get_logger().info(
-                "version {policy_version}, from {steps} steps and {takeovers} takeovers".format(
-                    **status
-                )
-            )
+            text = "version {policy_version}, from {steps} steps and {takeovers} takeovers"
+            self.get_logger().info(text.format(**status))
+
+    def _diagnose(self) -> Health:
+        if self._learner is None:
+            return True, "waiting for the robot's recording", {}
+        return True, "learning", self._learner.status()
 
 
 def main() -> None:

@@ -2,45 +2,45 @@
 
 import json
 import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from alight.messages import STRING, Message
-from alight.plant import PlantSetup, Simulator
+from alight.piloting import OperatorInput
 from alight_ros.topics import CommandPublisher, Publisher, subscribe
-from alight_sim.scripted_operator import ScriptedOperator
 
 _PERIOD = 0.1
+Reaction = Callable[[dict[str, Any]], Mapping[int, OperatorInput]]
+"""From the pilot's status, what to tell each robot."""
 
 
 class OperatorNode(Node):
     """It lives in the plant's process and speaks just before each step's readings go out, so that
-    it keeps up at any pace."""
+    it keeps up at any pace. `prefixes` are those of the robots' topics."""
 
-    def __init__(self, namespace: str, simulator: Simulator, setup: PlantSetup) -> None:
+    def __init__(self, namespace: str, prefixes: Sequence[str], react: Reaction) -> None:
         super().__init__("scripted_operator", namespace=namespace, use_global_arguments=False)
-        self._simulator, self._operator = simulator, ScriptedOperator(setup.world, setup.robot)
+        self._react, self._reacted_at = react, -math.inf
         self._status: dict[str, Any] | None = None
-        self._reacted_at = -math.inf
-        self._teleop = CommandPublisher(self, "cmd_vel_teleop", stamped=False)
-        self._mark = Publisher(self, STRING, "mark")
-        self._start = self.create_client(Trigger, "start")
+        self._teleops = [CommandPublisher(self, f"{x}cmd_vel_teleop", False) for x in prefixes]
+        self._marks = [Publisher(self, STRING, f"{x}mark") for x in prefixes]
+        self._starts = [self.create_client(Trigger, f"{x}start") for x in prefixes]
         subscribe(self, STRING, "status", self._on_status)
 
-    def react(self) -> None:
-        now = self._simulator.time
+    def react(self, now: float) -> None:
         if self._status is None or now - self._reacted_at < _PERIOD - 1e-6:
             return
         self._reacted_at = now
-        said = self._operator.react(self._simulator.truth()[0], self._status)
-        if said.teleop is not None:
-            self._teleop.publish(said.teleop, now)
-        if said.mark is not None:
-            self._mark.publish({"data": said.mark})
-        if said.release and self._start.service_is_ready():
-            self._start.call_async(Trigger.Request())
+        for robot, said in self._react(self._status).items():
+            if said.teleop is not None:
+                self._teleops[robot].publish(said.teleop, now)
+            if said.mark is not None:
+                self._marks[robot].publish({"data": said.mark})
+            if said.release and self._starts[robot].service_is_ready():
+                self._starts[robot].call_async(Trigger.Request())
 
     def _on_status(self, message: Message) -> None:
         self._status = json.loads(message.data)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,22 +17,23 @@ from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.robots import Robot, load_robot, of_family
+from alight.tasks.nav.task import NavTask
 from alight.workers import LastingWorker
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.authority import WAITING
-from alight_policies.runtime.pilot import NavPilot, PilotOptions
-from alight_policies.runtime.policy import Policy, load_policy
-from alight_policies.runtime.updates import EXPLORATION, UpdateWatcher
+from alight_policies.runtime.pilot import NOBODY_DRIVES, NavPilot, PilotOptions
+from alight_policies.runtime.policy import load_policy
 from alight_ros import tf, topics
 from alight_ros.diagnostics import Health, publish_diagnostics
+from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.requests import Requests
-from alight_ros.parameters import PilotParameters
+from alight_ros.parameters import NO_POLICY, PilotParameters
 from alight_ros.rivals import RivalWatch
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
 
 _ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_vel to others.
-_IDLE_REASONS = (WAITING, "no goal", "goal reached", "planning a route")
+_IDLE_REASONS = (WAITING, "no goal", "goal reached", "planning a route", NOBODY_DRIVES)
 _AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
 
 
@@ -63,33 +64,31 @@ class PilotNode(Node):
         self._listen()
         publish_diagnostics(self, self._diagnose)
         stack.callback(self._leave_stopped)
-        self.get_logger().info(f"running {self._pilot.policy.source}")
+        self.get_logger().info(f"running policy {settings.policy}")
 
     def _assemble(self, stack: ExitStack) -> tuple[NavPilot, Recorder | None]:
         settings = self._settings
-        policy = load_policy(settings.policy)
-        robot = of_family(
-            load_robot(settings.robot) if settings.robot else policy.metadata.robot, Robot
+        policy = None if settings.policy.lower() == NO_POLICY else load_policy(settings.policy)
+        named = (
+            policy.metadata.robot if policy and not settings.robot else load_robot(settings.robot)
         )
-        if settings.finetune and not settings.record:
-            raise AlightError("finetune needs a recording: set record to a folder")
+        robot = of_family(named, Robot)
+        recorder, practice = begin_recording(
+            self,
+            stack,
+            settings,
+            robot,
+            policy.task_on(robot) if policy else NavTask(robot),
+            policy,
+        )
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
         planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
-        options = PilotOptions(settings.picks_goals, EXPLORATION * settings.finetune, settings.seed)
+        options = PilotOptions(settings.picks_goals, practice, settings.seed)
         pilot = NavPilot(policy, robot, options, planner)
         if planner is not None:
             planner.submit(int).result()
         if settings.map:
             pilot.use_map(read_map(Path(settings.map).expanduser()))
-        if not settings.record:
-            return pilot, None
-        recorder = Recorder(Path(settings.record).expanduser(), robot, policy.task_on(robot))
-        stack.callback(recorder.close)
-        self.get_logger().info(f"recording into {recorder.folder}")
-        if settings.finetune:
-            self._watcher = UpdateWatcher(recorder.folder, policy)
-            self._update: Future[Policy | None] = self._background.submit(self._watcher.poll)
-            topics.every(self, 0.25, self._take_update)
         return pilot, recorder
 
     def _listen(self) -> None:
@@ -102,6 +101,7 @@ class PilotNode(Node):
         topics.subscribe_with_history(
             self, READING_TYPES["pose"], "pose", self._on_pose, NEWEST_ONLY
         )
+        topics.subscribe(self, messages.BATTERY, "battery_state", self._on_battery, NEWEST_ONLY)
         sensors = [("scan", self._on_scan), ("odom", self._on_odom)]
         for topic, callback in sensors if self._is_lockstep else reversed(sensors):
             topics.subscribe(self, READING_TYPES[topic], topic, callback, NEWEST_ONLY)
@@ -135,6 +135,9 @@ class PilotNode(Node):
     def _on_contact(self, message: Message) -> None:
         self._contact = message.data
         self._readings.contact = bool(self._readings.contact or message.data)
+
+    def _on_battery(self, message: Message) -> None:
+        self._readings.charge = messages.charge_of(message)
 
     def _on_teleop(self, message: Message) -> None:
         self._operator.teleop = command = messages.command_of(message)
@@ -203,8 +206,10 @@ class PilotNode(Node):
         )
         if is_news or now == self._pilot.acted_at:
             self._status.publish_json(decision.status())
-        if self._pilot.warning:
-            self.get_logger().warning(self._pilot.warning, throttle_duration_sec=30)
+        if decision.warning:
+            self.get_logger().warning(decision.warning, throttle_duration_sec=30)
+        if decision.help and is_news:
+            self.get_logger().error(f"help: {decision.help}")
         if self._recorder is not None:
             self._recorder.record(stamp, ground_step(stamp, readings, operator, decision))
 
@@ -212,22 +217,12 @@ class PilotNode(Node):
         self._cmd_vel.publish(command, stamp)
         self._rivals.note_sent(command)
 
-    def _take_update(self) -> None:
-        if not self._update.done():
-            return
-        try:
-            if (policy := self._update.result()) is not None:
-                self._pilot.offer(policy)
-        except AlightError as error:
-            self.get_logger().warning(f"update refused: {error}")
-        self._update = self._background.submit(self._watcher.poll)
-
     def _diagnose(self) -> Health:
         decision = self._decision
         if decision is None:
             return False, "no readings yet", {}
         problem = (self._recorder and self._recorder.problem) or self._requests.refusal
-        problem = problem or self._pilot.warning
+        problem = problem or decision.help or decision.warning
         summary = problem or decision.reason or f"{decision.driver} drives"
         is_well = decision.driver != "stopped" or decision.reason in _IDLE_REASONS
         return is_well and not problem, summary, decision.status()

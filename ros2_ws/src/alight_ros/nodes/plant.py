@@ -19,6 +19,7 @@ from alight_ros.parameters import PlantParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.tf import TransformPublisher
 from alight_ros.topics import CommandSubscription, Publisher, every
+from alight_sim.scripted_operator import ScriptedOperator
 
 _MOST_TICKS_AT_ONCE = 5
 _REPEAT_SECONDS = 0.25
@@ -117,8 +118,11 @@ def _build(stack: ExitStack) -> list[Node]:
     node.get_logger().info(f"{robot.name} is in {world.name}, on {parameters.plant}")
     if parameters.operator == "none":
         return [node]
-    operator = OperatorNode(node.get_namespace(), simulator, setup)
-    topics.before_readings = operator.react
+    scripted = ScriptedOperator(world, robot, parameters.seed)
+    operator = OperatorNode(
+        node.get_namespace(), [""], lambda status: {0: scripted.react(simulator.truth()[0], status)}
+    )
+    topics.before_readings = lambda: operator.react(simulator.time)
     return [node, operator]
 
 

@@ -4,7 +4,6 @@ import math
 import time
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
@@ -21,11 +20,12 @@ from alight.recording.steps import swarm_step
 from alight.robots import Quadrotor, of_family
 from alight.worlds.room import load_room
 from alight_policies.runtime.authority import WAITING
-from alight_policies.runtime.swarm.flyers import load_swarm_policy
+from alight_policies.runtime.swarm.flyers import Flyer, load_swarm_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_ros import tf, topics
 from alight_ros.diagnostics import Health, publish_diagnostics
 from alight_ros.nodes.drone_link import DroneLink
+from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.swarm_requests import SwarmRequests
 from alight_ros.parameters import SwarmPilotParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
@@ -88,23 +88,16 @@ class SwarmPilotNode(Node):
         )
         room = load_room(settings.world, settings.share_of_pillars, settings.seed)
         names = (settings.drone,) if settings.drone else swarm
-        pilot = SwarmPilot(
-            policy,
-            robot,
-            room,
-            names,
-            settings.picks_goals,
-            settings.seed,
-            is_recorded=bool(settings.record),
-        )
-        if pilot.kind == ROTORS and not self._is_lockstep:
+        flyer = Flyer(policy, robot)
+        if flyer.kind == ROTORS and not self._is_lockstep:
             raise AlightError(f"policy {settings.policy} gives thrusts, so it needs pace lockstep")
-        if not settings.record:
-            return pilot, None
-        recorder = Recorder(Path(settings.record).expanduser(), robot, pilot.task)
-        stack.callback(recorder.close)
-        self.get_logger().info(f"recording into {recorder.folder}")
-        return pilot, recorder
+        recorder, practice = begin_recording(
+            self, stack, settings, robot, flyer.task, policy, len(names)
+        )
+        aims = settings.picks_goals, settings.seed
+        return SwarmPilot(
+            policy, robot, room, names, *aims, practice=practice, is_recorded=bool(recorder)
+        ), recorder
 
     def _on_estop(self, message: Message) -> None:
         for link in self._links:
@@ -197,6 +190,10 @@ class SwarmPilotNode(Node):
         if is_news or decision.events or now - self._reported_at >= _STATUS_SECONDS:
             self._reported_at = now
             self._report(decision)
+        for drone, warning in decision.warnings.items():
+            self.get_logger().warning(
+                f"{decision.names[drone]}: {warning}", throttle_duration_sec=30
+            )
         if self._recorder is not None:
             self._recorder.record(stamp, swarm_step(stamp, readings, said, decision))
 
@@ -220,7 +217,7 @@ class SwarmPilotNode(Node):
         reasons = dict(zip(decision.names, decision.reasons, strict=True))
         troubles = (f"{name}: {why}" for name, why in reasons.items() if why not in _IDLE_REASONS)
         problem = (self._recorder and self._recorder.problem) or self._requests.refusal
-        problem = problem or next(troubles, "")
+        problem = problem or next(troubles, "") or decision.status()["warning"]
         drivers = dict(zip(decision.names, decision.drivers, strict=True))
         flying = sum(driver != "stopped" for driver in decision.drivers)
         return not problem, problem or f"{flying} of {len(drivers)} drones fly", drivers

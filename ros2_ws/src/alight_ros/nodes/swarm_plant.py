@@ -25,10 +25,12 @@ from alight.robots import Quadrotor, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import load_room
 from alight_ros import topics
+from alight_ros.nodes.operator import OperatorNode
 from alight_ros.parameters import SwarmPlantParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.tf import TransformPublisher
 from alight_ros.topics import BEST_EFFORT, CommandSubscription, Publisher
+from alight_sim.swarm_operator import ScriptedSwarmOperator
 
 _LONGEST_STEP = 0.2
 _REPEAT_SECONDS, _BATTERY_SECONDS = 0.25, 1.0
@@ -39,13 +41,14 @@ class SwarmTopics:
     and takes the next step when each drone has had a command in answer."""
 
     def __init__(self, node: Node, plant: SwarmPlant, parameters: SwarmPlantParameters) -> None:
+        self.before_readings: Callable[[], None] = lambda: None
         self._plant, self._period = plant, parameters.period
         self._is_lockstep = parameters.pace == "lockstep"
         self._simulator = plant if isinstance(plant, SwarmSimulator) else None
         self._commands, self._battery_at = Commands.silent(len(plant.names)), -math.inf
         self._states = Publisher(node, flight.STATES, flight.STATES_TOPIC)
         self._transforms = TransformPublisher(node)
-        types = {"odom": READING_TYPES["odom"], "battery_state": flight.BATTERY}
+        types = {"odom": READING_TYPES["odom"], "battery_state": messages.BATTERY}
         if self._simulator is not None:
             types |= {"ground_truth": READING_TYPES["odom"], "contact": BOOL}
             self._clock = Publisher(node, "rosgraph_msgs/msg/Clock", "/clock")
@@ -119,6 +122,7 @@ class SwarmTopics:
         self._commands.kinds[:] = SILENT
         self._readings = self._plant.advance(seconds)
         self._stepped_at = time.monotonic()
+        self.before_readings()
         self._publish()
 
     def _publish(self) -> None:
@@ -161,9 +165,18 @@ def _build(stack: ExitStack) -> list[Node]:
     simulator.advance(FLIGHT_TICK)  # It compiles the kernels, which must not hold up a real step.
     pads = pads_in(room, count, robot.radius, np.random.default_rng(parameters.seed))
     simulator.reset(np.column_stack([pads, np.zeros(count)]), parameters.seed)
-    SwarmTopics(node, simulator, parameters)
+    plant = SwarmTopics(node, simulator, parameters)
     node.get_logger().info(f"{count} x {robot.name} are in {room.name}, on {parameters.plant}")
-    return [node]
+    if parameters.operator == "none":
+        return [node]
+    scripted = ScriptedSwarmOperator(room, robot, parameters.seed)
+    operator = OperatorNode(
+        node.get_namespace(),
+        [f"{name}/" for name in simulator.names],
+        lambda status: scripted.react(simulator.time, simulator.truth(), status),
+    )
+    plant.before_readings = lambda: operator.react(simulator.time)
+    return [node, operator]
 
 
 def main() -> None:

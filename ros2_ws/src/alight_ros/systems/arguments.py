@@ -1,19 +1,24 @@
 """The arguments that the systems of both robot families share."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from alight import registry
 from alight.errors import AlightError, suggest
-from alight_ros.discovery import Discovery
-from alight_ros.parameters import AutoSwitch, Seed
-from alight_ros.systems.system import Arguments, Namespace
+from alight.files import new_run_folder
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import check_can_practise
+from alight_policies.runtime.versions import Versions
+from alight_ros.parameters import AutoSwitch, CourierParameters
+from alight_ros.systems.learner import LearningArguments
+from alight_ros.systems.system import NodeDescription
 
 EXTERNAL = "external"
 
 
-class RobotArguments(Arguments):
+class RobotArguments(LearningArguments):
     plant: str = Field(
         default="pybullet", description="fast, pybullet, or external for a robot's own drivers"
     )
@@ -28,12 +33,18 @@ class RobotArguments(Arguments):
     goals: Literal["auto", "own", "given"] = Field(
         default="auto", description="own: pick goals until one is given; auto: own in simulation"
     )
-    namespace: Namespace = Field(default="/", description="for all of the system's topics")
     use_sim_time: AutoSwitch = Field(
         default="auto", description="stamp by /clock; auto: only in simulation"
     )
-    discovery: Discovery = Field(default="auto", description="localhost, network or auto")
-    seed: Seed = Field(default=0, description="of the world and of all noise")
+    finetune: bool = Field(
+        default=False, description="learn from the recording, and try out the new versions"
+    )
+    learner: Literal["local", "remote"] = Field(
+        default="local", description="remote: `alight up learner` runs on another host"
+    )
+    operator: Literal["none", "scripted"] = Field(
+        default="none", description="scripted: it corrects the policy"
+    )
     window: bool = Field(default=False, description="show PyBullet's window")
     simulated_robot: str = Field(
         default="", description="the simulator's robot, if it is to differ from robot"
@@ -49,6 +60,24 @@ class RobotArguments(Arguments):
 
     def resolved(self, switch: AutoSwitch) -> bool:
         return self.is_simulated if switch == "auto" else bool(switch)
+
+    def learning(self, policy: Policy | None) -> tuple[str, list[NodeDescription]]:
+        """The folder to record into, if any, and the nodes that fine-tuning adds."""
+        names = {"recipe", "prior", "learner"}
+        given = sorted(self.model_dump(include=names, exclude_defaults=True))
+        if not self.finetune:
+            if given:
+                raise AlightError(f"{given[0]} is for fine-tuning. Add finetune:=true")
+            return self.record, []
+        policy = check_can_practise(policy)
+        record = self.record or str(new_run_folder(policy.metadata.task))
+        Versions(Path(record).expanduser()).check_has(policy)
+        if self.learner == "local":
+            return record, [self.learner_on(record, is_essential=False)]
+        if given[1:]:
+            raise AlightError(f"{given[1]} is the learner's. Give it to `alight up learner`")
+        courier = CourierParameters(record=record, side="robot")
+        return record, [NodeDescription("courier", courier, is_essential=False)]
 
     def check_plant(self, *needing_a_simulator: str) -> None:
         if self.console:

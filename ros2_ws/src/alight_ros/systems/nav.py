@@ -1,24 +1,22 @@
 """The nav system: a plant or a guard, a pilot and, for fine-tuning, a learner."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 
-from alight.errors import AlightError, missing_extra
+from alight.errors import AlightError
 from alight.evaluation.courses import Floor
-from alight.files import new_run_folder
 from alight.robots import Robot, load_robot, of_family
+from alight.tasks.nav.task import NavTask
 from alight.worlds import load_world
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.policy import Policy, load_policy, shipped_names
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
+    NO_POLICY,
     GuardParameters,
-    LearnerParameters,
     Pace,
     PilotParameters,
     PlantParameters,
@@ -32,7 +30,7 @@ class NavArguments(RobotArguments):
         default="", description="a preset or a YAML file; by default the policy's, or turtlebot3"
     )
     policy: str = Field(
-        default="", description="a shipped name or an ONNX file; by default the robot's shipped one"
+        default="", description="a shipped name, an ONNX file, or none; by default the robot's own"
     )
     world: str = Field(
         default="clutter", description="a generated kind, KIND:SEED, a ROS map or a Gazebo world"
@@ -44,26 +42,20 @@ class NavArguments(RobotArguments):
     pace: Pace = Field(
         default="realtime", description="realtime, or lockstep: as fast as plant and pilot can"
     )
-    finetune: bool = Field(
-        default=False, description="learn from the recording, and take up the new policies"
-    )
     pose: bool = Field(default=True, description="the simulator publishes a noisy pose")
-    operator: Literal["none", "scripted"] = Field(
-        default="none", description="scripted: it corrects the policy"
-    )
 
     def describe(self) -> System:
         self.check_plant("pace", "window", "simulated_robot", "operator")
         is_simulated = self.is_simulated
-        policy = self._policy()
-        nodes = [self._plant(policy)] if is_simulated else []
+        policy, robot = self._policy_and_robot()
+        nodes = [self._plant(policy, robot)] if is_simulated else []
         if not is_simulated:
             guard = GuardParameters(stamped=self.stamped)
             nodes.append(NodeDescription("guard", guard, is_essential=False))
-        record = self.record or (str(new_run_folder("nav")) if self.finetune else "")
+        record, learning = self.learning(policy)
         pilot = PilotParameters(
-            policy=policy.source,
-            robot=self.robot,
+            policy=policy.source if policy else NO_POLICY,
+            robot=self.robot or ("" if policy else robot.name),
             map=self._map(is_simulated),
             pace=self.pace,
             stamped=self.stamped,
@@ -74,16 +66,14 @@ class NavArguments(RobotArguments):
             seed=self.seed,
         )
         nodes.append(NodeDescription("pilot", pilot))
-        if self.finetune:
-            if find_spec("torch") is None:
-                raise missing_extra("torch")
-            learner = LearnerParameters(policy=policy.source, record=record, seed=self.seed)
-            nodes.append(NodeDescription("learner", learner, is_essential=False))
+        nodes += learning
         environment = discovery_environment(os.environ, is_simulated, self.discovery)
         return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
 
-    def _policy(self) -> Policy:
+    def _policy_and_robot(self) -> tuple[Policy | None, Robot]:
         robot = of_family(load_robot(self.robot), Robot) if self.robot else None
+        if self.policy.lower() == NO_POLICY:
+            return None, robot or of_family(load_robot("turtlebot3"), Robot)
         name = self.policy or f"nav-{robot.name if robot else 'turtlebot3'}"
         if not self.policy and name not in shipped_names():
             raise AlightError(
@@ -91,17 +81,17 @@ class NavArguments(RobotArguments):
                 f"one with `alight train nav --robot {self.robot}`"
             )
         policy = load_policy(name)
-        policy.task_on(robot or of_family(policy.metadata.robot, Robot))
-        return policy
+        policy.task_on(robot := robot or of_family(policy.metadata.robot, Robot))
+        return policy, robot
 
-    def _plant(self, policy: Policy) -> NodeDescription:
+    def _plant(self, policy: Policy | None, robot: Robot) -> NodeDescription:
         robot_name = self.simulated_robot or self.robot
-        robot = of_family(load_robot(robot_name) if robot_name else policy.metadata.robot, Robot)
+        robot = of_family(load_robot(robot_name), Robot) if robot_name else robot
         Floor(load_world(self.world, robot, self.seed), robot)
         parameters = PlantParameters(
             **self.model_dump(include=set(PlantParameters.model_fields) - {"robot"}),
             robot=robot_name or robot.model_dump_json(),
-            period=1 / policy.metadata.control_rate,
+            period=1 / (policy.metadata if policy else NavTask(robot)).control_rate,
         )
         return NodeDescription("plant", parameters)
 

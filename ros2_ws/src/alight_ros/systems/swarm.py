@@ -51,7 +51,7 @@ class SwarmArguments(RobotArguments):
     )
 
     def describe(self) -> System:
-        self.check_plant("window", "simulated_robot", "randomise")
+        self.check_plant("window", "simulated_robot", "randomise", "operator")
         policy = load_swarm_policy(self.policy)
         robot = robot_for(policy, self.robot)
         flyer = Flyer(policy, robot)
@@ -71,7 +71,9 @@ class SwarmArguments(RobotArguments):
             shared |= self._real_room()
         room = load_room(shared["world"], share_of_pillars(shared["density"]), self.seed)
 
-        nodes = []
+        if self.finetune and self.pilots == "each":
+            raise AlightError("finetune:=true needs one pilot for all drones. Leave out pilots")
+        record, nodes = self.learning(policy)
         if self.is_simulated:
             simulated = robot_for(None, self.simulated_robot) if self.simulated_robot else robot
             pads_in(room, self.drones, simulated.radius, np.random.default_rng(self.seed))
@@ -79,7 +81,7 @@ class SwarmArguments(RobotArguments):
             its_own: dict[str, Any] = {"robot": simulated.model_dump_json()}
             plant = SwarmPlantParameters(
                 **shared | its_own,
-                **self.model_dump(include={"plant", "window", "randomise"}),
+                **self.model_dump(include={"plant", "window", "randomise", "operator"}),
                 period=_PERIOD_OF_FEW if is_lively else flyer.period,
             )
             nodes.append(NodeDescription("plant", plant, program="swarm_plant"))
@@ -90,7 +92,8 @@ class SwarmArguments(RobotArguments):
                 drone=drone,
                 autostart=self.resolved(self.autostart),
                 picks_goals=self.picks_goals,
-                record=self.record and str(Path(self.record, drone)),
+                record=record and str(Path(record, drone)),
+                finetune=self.finetune,
             )
             name = f"pilot_{drone}" if drone else "pilot"
             nodes.append(NodeDescription(name, pilot, program="swarm_pilot"))

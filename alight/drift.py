@@ -1,0 +1,49 @@
+"""How far odometry alone can be trusted."""
+
+import numpy as np
+
+from alight.geometry import Pose, wrap_angle
+from alight.robots import Robot
+
+
+class Drift:
+    """Odometry's errors are mostly steady ones, which cancel as a robot drives to and fro. So this
+    works out how far each would have moved the robot, at its greatest size in the robot file."""
+
+    def __init__(self, robot: Robot) -> None:
+        spread, (left, right) = robot.randomise, robot.dynamics.wheel_scale
+        scale = spread.wheel_size + abs((left + right) / 2 - 1) + spread.slip + robot.dynamics.slip
+        mismatch = (2 * spread.wheel_mismatch + abs(left - right)) / robot.drive.track
+        has_wheel_heading = not robot.gyro
+        self._sizes = np.array(
+            [
+                scale,
+                spread.odometry_drift + mismatch * has_wheel_heading,  # Radians a metre.
+                (spread.track + scale) * has_wheel_heading,  # Radians a radian.
+                robot.dynamics.skid + spread.skid,  # Metres sideways, a radian.
+            ]
+        )
+        self.reset()
+
+    @property
+    def metres(self) -> float:
+        """Since the last reset."""
+        return float(np.linalg.norm(self._sizes * np.hypot(*self._effects.T)))
+
+    def reset(self) -> None:
+        self._last: Pose | None = None
+        self._travelled = self._turned = 0.0
+        self._effects = np.zeros((4, 2))
+
+    def add(self, pose: Pose) -> None:
+        last, self._last = self._last, pose
+        if last is not None:
+            forward, turn = last.to_child(pose.position)[0], wrap_angle(pose.yaw - last.yaw)
+            self._travelled, self._turned = self._travelled + forward, self._turned + turn
+            amounts = (
+                forward,
+                forward * self._travelled,
+                forward * self._turned,
+                turn * abs(forward),
+            )
+            self._effects += np.outer(amounts, (np.cos(pose.yaw), np.sin(pose.yaw)))

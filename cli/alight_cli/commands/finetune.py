@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import click
+
+from alight.errors import AlightError
+from alight_cli.output import json_option, report, seed_option
+from alight_policies.finetuning.settings import OFFLINE_RECIPE, RECIPES
+
+_NO_POLICY = "none"
+
+
+@click.command("finetune")
+@click.argument("policy")
+@click.argument("further", nargs=-1, type=Path, metavar="")
+@click.option(
+    "--from", "recordings", type=Path, multiple=True, required=True, metavar="RECORDING..."
+)
+@click.option("--recipe", default=OFFLINE_RECIPE, help=f"One of {', '.join(RECIPES)}.")
+@click.option("--updates", type=click.IntRange(1, 10**8), default=10_000)
+@seed_option
+@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@json_option
+def command(
+    policy: str,
+    further: tuple[Path, ...],
+    recordings: tuple[Path, ...],
+    recipe: str,
+    updates: int,
+    seed: int,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    """Fine-tune POLICY on finished recordings, and write DIR/policy.onnx.
+
+    With POLICY `none`, clone a first policy from what the operator did.
+    """
+    from alight.files import make_folder, new_run_folder, write_whole
+    from alight_policies.finetuning.settings import recipe_for
+    from alight_policies.runtime.policy import load_policy
+    from alight_policies.runtime.versions import POLICY_FILE
+
+    base = None if policy.lower() == _NO_POLICY else load_policy(policy)
+    settings = recipe_for(recipe, base.metadata.task if base else "")
+    if base is None and settings.name != OFFLINE_RECIPE:
+        raise AlightError("--recipe is for fine-tuning a policy. Leave it out to clone one")
+    folders = list({each.resolve(): each for each in (*recordings, *further)}.values())
+    path = (out or new_run_folder("finetune")) / POLICY_FILE
+    if path.exists():
+        raise AlightError(f"{path} already exists. Choose another --out")
+    make_folder(path.parent)
+
+    from alight_policies.finetuning.offline import clone, finetune
+
+    words = f"alight finetune {Path(policy).name} --from {' '.join(x.name for x in folders)}"
+    words += f" --recipe {settings.name}" * bool(base) + f" --updates {updates} --seed {seed}"
+    if base is None:
+        learned = clone(folders, updates, seed, words)
+    else:
+        learned = finetune(base, folders, settings, updates, seed, words)
+    write_whole(path, learned.content)
+    steps = learned.metadata.lineage[-1].steps
+    report({"policy": str(path), "version": learned.version, "steps": steps}, as_json)

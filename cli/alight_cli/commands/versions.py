@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from alight_cli.output import json_option, report
+
+
+@click.command("versions")
+@click.argument("recording", type=Path)
+@click.option("--use", type=int, metavar="VERSION", help="Go back to that one, even while it runs.")
+@json_option
+def command(recording: Path, use: int | None, as_json: bool) -> None:
+    """List the versions of the policy that was fine-tuned in RECORDING, and how each fared."""
+    from alight_policies.runtime.versions import Versions
+
+    versions = Versions(recording)
+    if use is not None:
+        versions.choose(use)
+    rows = versions.describe()
+    if as_json:
+        in_use = next((row["version"] for row in rows if row["verdict"] == "in use"), None)
+        report({"in_use": in_use, "versions": rows}, as_json)
+        return
+    line = "{verdict:12}{unassisted:3} of {goals:3} goals unassisted   {method}, {steps:,} steps"
+    report({str(row["version"]): line.format(**row) for row in rows}, as_json)

@@ -1,0 +1,120 @@
+"""One off-policy actor and its critics, for a residual on top of a frozen policy."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from alight_policies.finetuning.replay import Batch
+from alight_policies.finetuning.settings import Recipe
+from alight_policies.networks import perceptron
+
+_FIRST_LOG_NOISE, _UNTRIED_ACTIONS, _UNTRIED_NOISE = -1.5, 4, 0.3
+
+
+class Agent:
+    def __init__(self, observed: int, outputs: int, recipe: Recipe, seed: int) -> None:
+        self.updates = 0
+        self._recipe, self._outputs = recipe, outputs
+        state = observed + outputs
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            self.residual = perceptron([state, *recipe.hidden, outputs], last_gain=0.0)
+            self._critics = nn.ModuleList(
+                perceptron([state + outputs, *recipe.hidden, 1], 0.1, layer_norm=True)
+                for _ in range(recipe.critics)
+            )
+        self._log_noise = nn.ParameterList([torch.full((outputs,), _FIRST_LOG_NOISE)])
+        self._targets = copy.deepcopy(self._critics).requires_grad_(False)
+        self._actor = [*self.residual.parameters(), *self._log_noise]
+        self._optimisers = {"actor": torch.optim.Adam(self._actor, recipe.actor_rate, fused=True)}
+        self._fast: list[Tensor] = list(self._critics.parameters())
+        self._slow: list[Tensor] = list(self._targets.parameters())
+        if recipe.critics:
+            self._optimisers["critic"] = torch.optim.Adam(
+                self._fast, recipe.critic_rate, fused=True
+            )
+        self._random = torch.Generator().manual_seed(seed)
+
+    def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        return {
+            "residual": self.residual,
+            "log_noise": self._log_noise,
+            "critics": self._critics,
+            "targets": self._targets,
+            **{f"{name}_optimiser": each for name, each in self._optimisers.items()},
+        }
+
+    def act(self, states: Tensor) -> Tensor:
+        return self._on_base(states, self.residual(states)).clamp(-1, 1)
+
+    def values(self, states: Tensor, actions: Tensor) -> Tensor:
+        """(critics, batch)."""
+        pairs = torch.cat([states, actions], -1)
+        return torch.stack([critic(pairs)[..., 0] for critic in self._critics])
+
+    def update(self, batch: Batch) -> None:
+        if self._critics:
+            self._update_critics(batch)
+        self.updates += 1
+        is_due = self.updates % self._recipe.updates_per_actor_update == 0
+        if is_due and self.updates > self._recipe.critic_only_updates:
+            self._update_actor(batch)
+
+    def _on_base(self, states: Tensor, residuals: Tensor) -> Tensor:
+        return states[:, -self._outputs :] + self._recipe.residual_scale * residuals.tanh()
+
+    def _noise(self, *shape: int) -> Tensor:
+        return torch.randn(*shape, self._outputs, generator=self._random).clamp(-2, 2)
+
+    def _draw(self, states: Tensor) -> tuple[Tensor, Tensor | float]:
+        """Unclipped actions as the actor is trained to give them, and their entropy."""
+        if not self._recipe.temperature:
+            return self._on_base(states, self.residual(states)), 0.0
+        log_noise = self._log_noise[0].clamp(max=0)
+        residuals = self.residual(states) + log_noise.exp() * self._noise(len(states))
+        entropy = (log_noise + (1.001 - residuals.tanh().square()).log()).sum(1)
+        return self._on_base(states, residuals), entropy
+
+    def _update_critics(self, batch: Batch) -> None:
+        recipe = self._recipe
+        with torch.no_grad():
+            actions = self._draw(batch.following)[0].clamp(-1, 1)
+            actions = (actions + recipe.target_noise * self._noise(len(actions))).clamp(-1, 1)
+            pairs = torch.cat([batch.following, actions], 1)
+            one, other = torch.randperm(recipe.critics, generator=self._random)[:2].tolist()
+            least = torch.minimum(self._targets[one](pairs), self._targets[other](pairs))[:, 0]
+        values = self.values(batch.states, batch.actions)
+        loss = (values - batch.rewards - batch.discounts * least).square().mean()
+        if recipe.conservatism:
+            loss = loss + recipe.conservatism * (self._untried_values(batch) - values).mean()
+        self._optimisers["critic"].zero_grad()
+        loss.backward()
+        self._optimisers["critic"].step()
+        with torch.no_grad():
+            torch._foreach_lerp_(self._slow, self._fast, recipe.target_rate)
+
+    def _untried_values(self, batch: Batch) -> Tensor:
+        """(critics, batch): of actions around the actor's. Below the outcome that the recording
+        really had, a value is not pressed down any further: that calibrates the critic."""
+        with torch.no_grad():
+            noise = _UNTRIED_NOISE * self._noise(_UNTRIED_ACTIONS, len(batch.states))
+            actions = (self.act(batch.states) + noise).clamp(-1, 1)
+        values = self.values(batch.states.expand(_UNTRIED_ACTIONS, -1, -1), actions)
+        return torch.maximum(values, batch.outcomes).mean(1)
+
+    def _update_actor(self, batch: Batch) -> None:
+        recipe, (unclipped, entropy) = self._recipe, self._draw(batch.states)
+        # Gradients pass the clip: a base policy at full speed could otherwise never be slowed
+        # again once the residual had pushed it further.
+        actions = unclipped + (unclipped.clamp(-1, 1) - unclipped).detach()
+        from_human = (actions - batch.actions).square().sum(1)
+        from_base = (unclipped - batch.states[:, -self._outputs :]).square().sum(1)
+        losses = torch.where(
+            batch.is_human > 0, recipe.cloning_weight * from_human, recipe.anchor_weight * from_base
+        )
+        if self._critics:
+            losses = losses - self.values(batch.states, actions).mean(0)
+        self._optimisers["actor"].zero_grad()
+        (losses - recipe.temperature * entropy).mean().backward(inputs=self._actor)
+        self._optimisers["actor"].step()

@@ -1,0 +1,90 @@
+"""Learning from finished recordings: a better policy, or a first one."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from alight.errors import AlightError
+from alight.progress import progress_bar
+from alight.recording.inspection import files_of
+from alight.recording.reader import RecordingReader
+from alight.robots import AnyRobot
+from alight.robots.loading import robot_from
+from alight.tasks.task import Task, make_task
+from alight_policies.export import first_policy
+from alight_policies.finetuning.experience import whole_recording
+from alight_policies.finetuning.settings import Recipe
+from alight_policies.finetuning.student import Student
+from alight_policies.networks import Normaliser, SetActor, perceptron
+from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.policy import Policy
+
+_FEWEST_STEPS = 100
+_HIDDEN, _ENCODING, _BATCH, _RATE = (128, 128), 24, 256, 2e-3
+_INPUT_NOISE = 0.15  # Of each input's scale. Demonstrations are few, and a robot strays from them.
+
+
+def finetune(
+    base: Policy, recordings: Sequence[Path], recipe: Recipe, updates: int, seed: int, command: str
+) -> Policy:
+    """`updates` come after those of the critics alone."""
+    student = Student(base, recipe, seed, recordings)
+    if not recipe.critics and not student.replay.human_steps:
+        raise AlightError(f"recipe {recipe.name} needs corrections, and the recordings have none")
+    with progress_bar("learning", total := recipe.critic_only_updates + updates) as bar:
+        for _ in range(total):
+            student.update()
+            bar.update()
+    return student.export(base, command)
+
+
+def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> Policy:
+    """A policy that does what the operator did."""
+    robot, task = _recorded_task(recordings[0])
+    batches = (x for folder in recordings for x in whole_recording(folder, Recipe(), task))
+    shown = [(x.observation, x.action) for batch in batches for x in batch if x.is_human]
+    if len(shown) < _FEWEST_STEPS:
+        raise AlightError(
+            f"the operator drove towards a goal for {len(shown)} steps, and cloning needs "
+            f"{_FEWEST_STEPS} or more. Record more, with a goal set"
+        )
+    observations, actions = (np.array(column, np.float32) for column in zip(*shown, strict=True))
+    normaliser = Normaliser(task.inputs)
+    seen, done = normaliser(torch.from_numpy(observations)), torch.from_numpy(actions)
+    with torch.random.fork_rng(devices=[]), progress_bar("cloning", updates) as bar:
+        torch.manual_seed(seed)
+        actor = _actor_for(task)
+        optimiser = torch.optim.AdamW(actor.parameters(), _RATE, weight_decay=0.1, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, updates)
+        for _ in range(updates):
+            rows = torch.randint(len(seen), (_BATCH,))
+            blurred = seen[rows] + _INPUT_NOISE * torch.randn(_BATCH, seen.shape[1])
+            optimiser.zero_grad()
+            nn.functional.smooth_l1_loss(actor(blurred), done[rows], beta=0.3).backward()
+            optimiser.step()
+            schedule.step()
+            bar.update()
+    extremes = np.array([observations.min(axis=0), observations.max(axis=0)])
+    stage = Stage(method="cloning", steps=len(shown), command=command)
+    return first_policy(actor, normaliser, task, robot, observations, extremes, stage)
+
+
+def _actor_for(task: Task) -> nn.Sequential | SetActor:
+    sizes = [*_HIDDEN, len(task.outputs)]
+    if any(each.members > 1 for each in task.inputs):
+        return SetActor(task.inputs, sizes, _ENCODING, attends=True)
+    return perceptron([sum(each.size for each in task.inputs), *sizes], 0.01)
+
+
+def _recorded_task(recording: Path) -> tuple[AnyRobot, Task]:
+    files_of(recording)
+    with closing(RecordingReader(recording)) as reader:
+        if next(reader.steps(), None) is None:
+            raise AlightError(f"{recording} holds no step of an alight pilot. Give another")
+    robot = robot_from(json.loads(reader.about["robot"]), f"the robot of {recording}")
+    return robot, make_task(reader.about["task"], robot, json.loads(reader.about["task_settings"]))

@@ -1,0 +1,56 @@
+"""A policy that is being fine-tuned: its experience, its networks, and its next version."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from alight.errors import AlightError
+from alight.tasks.task import Task
+from alight_policies.export import Graph, samples_of
+from alight_policies.finetuning.agent import Agent
+from alight_policies.finetuning.experience import whole_recording
+from alight_policies.finetuning.replay import Replay
+from alight_policies.finetuning.settings import Recipe
+from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import check_can_practise
+
+
+class Student:
+    def __init__(self, base: Policy, recipe: Recipe, seed: int, prior: Sequence[Path] = ()) -> None:
+        check_can_practise(base)
+        self.base, self.recipe = base, recipe
+        self.task: Task = base.task_on(base.metadata.robot)
+        self.replay = Replay(base, recipe.capacity, seed)
+        self.agent = Agent(len(self.replay.normaliser.gain), len(self.task.outputs), recipe, seed)
+        for recording in prior:
+            before = self.replay.added
+            for transitions in whole_recording(recording, recipe, self.task):
+                self.replay.add(transitions, is_prior=self.recipe.conservatism == 0)
+            if self.replay.added == before:
+                raise AlightError(f"nobody drove to a goal in {recording}. Give another recording")
+
+    def update(self) -> None:
+        self.agent.update(self.replay.sample(self.recipe.batch, self.recipe.prior_share))
+
+    def export(self, parent: Policy, command: str = "") -> Policy:
+        """The version after `parent`: the base's graph with the residual on top, in one file."""
+        graph, metadata = Graph(self.base), self.base.metadata
+        seen = graph.normalised(self.replay.normaliser)
+        state = graph.apply("Concat", seen, graph.base_action, axis=1)
+        residual = graph.apply("Tanh", graph.through(self.agent.residual, state))
+        correction = graph.apply("Mul", residual, self.recipe.residual_scale)
+
+        observations = np.array([each.observation for each in metadata.samples], np.float32)
+        with torch.no_grad():
+            actions = self.agent.act(self.replay.states_of(observations)).numpy()
+        steps = self.replay.added
+        stage = Stage(method=self.recipe.name, steps=steps, command=command, parent=parent.digest)
+        changes = {
+            "samples": samples_of(observations, actions),
+            "lineage": (*parent.metadata.lineage, stage),
+        }
+        action = graph.apply("Add", graph.base_action, correction)
+        return graph.finish(action, metadata.model_copy(update=changes))

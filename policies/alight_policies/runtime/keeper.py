@@ -1,0 +1,102 @@
+"""Keeps a pilot's practice in step with its folder: new versions and choices in, its state out."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from alight.errors import AlightError
+from alight.readings import MAP_FRAME
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.versions import PracticeState, Versions
+
+
+class News(NamedTuple):
+    candidate: Policy | None = None
+    chosen: tuple[Policy, int] | None = None
+    """With the choice's serial."""
+
+
+class Keeper:
+    """`exchange` does all of the I/O, and may run in another thread than the rest."""
+
+    def __init__(self, recording: Path, policy: Policy, robots: int = 1) -> None:
+        self._versions = versions = Versions(recording)
+        self._base = versions.begin_with(policy)
+        state = versions.read_state() or PracticeState(incumbent=policy.version)
+        self.practice = practice = Practice(versions.load(state.incumbent), robots)
+        promotion = practice.promotion
+        promotion.verdicts |= state.verdicts
+        for version, record in state.records.items():
+            promotion.records[version].extend(record)
+        if state.fallback is not None:
+            promotion.fallback = versions.load(state.fallback)
+        practice.troubles[MAP_FRAME].extend(state.troubles)
+        practice.fence, practice.ceiling = state.fence, state.ceiling
+        self._obeyed = self._read_serial = state.obeyed
+        self._newest = self._base.version
+        self._written: tuple[PracticeState, Policy] | None = None
+        self.take(News(chosen=self._new_choice()))
+
+    def snapshot(self) -> tuple[PracticeState, Policy]:
+        practice, promotion = self.practice, self.practice.promotion
+        state = PracticeState(
+            incumbent=promotion.incumbent.version,
+            fallback=promotion.fallback.version if promotion.fallback else None,
+            verdicts=promotion.verdicts,
+            records={version: list(each) for version, each in promotion.records.items() if each},
+            troubles=list(practice.troubles[MAP_FRAME]),
+            fence=practice.fence,
+            ceiling=practice.ceiling,
+            obeyed=self._obeyed,
+        )
+        return state, promotion.incumbent
+
+    def exchange(self, state: PracticeState, incumbent: Policy) -> News:
+        """A bad file raises AlightError, once."""
+        try:
+            if self._written is None or self._written[1] is not incumbent:
+                self._versions.put_in_use(incumbent)
+            if self._written is None or self._written[0] != state:
+                self._versions.write_state(state)
+        except OSError as error:
+            raise AlightError(f"cannot write {error.filename}: {error.strerror}") from error
+        finally:
+            self._written = state, incumbent
+        chosen = self._new_choice()
+        return News(chosen=chosen) if chosen else News(self._new_candidate())
+
+    def take(self, news: News) -> None:
+        if news.candidate is not None:
+            self.practice.promotion.offer(news.candidate)
+        if news.chosen is not None:
+            policy, self._obeyed = news.chosen
+            self.practice.promotion.go_back(policy)
+
+    def keep_up(self) -> None:
+        """All in one, where time can wait."""
+        self.take(self.exchange(*self.snapshot()))
+
+    def _new_choice(self) -> tuple[Policy, int] | None:
+        if (choice := self._versions.read_choice()) is None or choice.serial == self._read_serial:
+            return None
+        # What was learned before the choice is not to undo it.
+        self._read_serial, self._newest = choice.serial, max(self._versions.numbers(), default=0)
+        return self._validated(choice.version), choice.serial
+
+    def _new_candidate(self) -> Policy | None:
+        if (newest := max(self._versions.numbers(), default=0)) <= self._newest:
+            return None
+        self._newest = newest
+        return self._validated(newest)
+
+    def _validated(self, version: int) -> Policy:
+        policy, base = self._versions.load(version), self._base
+        ancestry = {policy.digest, *(stage.parent for stage in policy.metadata.lineage)}
+        if base.digest not in ancestry:
+            raise AlightError(f"policy {policy.source} was not fine-tuned from {base.source}")
+        if (
+            policy.task_on(base.metadata.robot).settings
+            != base.task_on(base.metadata.robot).settings
+        ):
+            raise AlightError(f"policy {policy.source} observes differently from {base.source}")
+        return policy

@@ -1,0 +1,136 @@
+"""The versions of a policy, in the folder of the recording that they were learned from."""
+
+import json
+import re
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field
+
+from alight.errors import AlightError
+from alight.files import MEBIBYTE, check_format, make_folder, read_text, write_whole
+from alight.settings import Settings, validate
+from alight_policies.runtime.policy import Policy, load_policy
+from alight_policies.runtime.promotion import Verdict
+
+FORMAT = 1
+POLICY_FILE, FOLDER = "policy.onnx", "policies"
+_NAME = re.compile(r"v(\d{5,9})\.onnx")
+Document = TypeVar("Document", bound=Settings)
+Corner = Annotated[list[float], Field(min_length=2, max_length=2)]
+
+
+class PracticeState(Settings):
+    """What a pilot needs to carry on. Only the pilot writes it."""
+
+    format: Literal[1] = 1
+    incumbent: int
+    fallback: int | None = None
+    verdicts: dict[int, Verdict] = Field(default_factory=dict)
+    records: dict[int, list[bool]] = Field(default_factory=dict)
+    troubles: list[Annotated[list[float], Field(min_length=2, max_length=3)]] = Field(
+        default_factory=list
+    )
+    fence: list[Corner] = Field(default_factory=list)
+    ceiling: float | None = None
+    obeyed: int = 0
+    """The `serial` of the last choice that it has taken up."""
+
+
+class Choice(Settings):
+    """The user's wish to go back to a version."""
+
+    format: Literal[1] = 1
+    version: int
+    serial: int
+
+
+class Versions:
+    """The lowest is the base, which all others descend from."""
+
+    def __init__(self, recording: Path) -> None:
+        self.recording, self.folder = recording, recording / FOLDER
+
+    def path(self, version: int) -> Path:
+        return self.folder / f"v{version:05d}.onnx"
+
+    def numbers(self) -> list[int]:
+        names = (_NAME.fullmatch(path.name) for path in self.folder.glob("v*.onnx"))
+        return sorted(int(name[1]) for name in names if name)
+
+    def load(self, version: int) -> Policy:
+        if not self.path(version).is_file():
+            numbers = self.numbers()
+            has = f"has {numbers[0]} to {numbers[-1]}" if numbers else "has none"
+            raise AlightError(f"there is no version {version}: {self.recording} {has}")
+        if (policy := load_policy(self.path(version))).version != version:
+            raise AlightError(f"policy {policy.source} is version {policy.version}. Remove it")
+        return policy
+
+    def keep(self, policy: Policy) -> None:
+        make_folder(self.folder)
+        write_whole(self.path(policy.version), policy.content)
+
+    def check_has(self, policy: Policy) -> None:
+        """A folder takes any policy at first, and after that only its own versions."""
+        numbers = self.numbers()
+        is_own = policy.version in numbers and self.load(policy.version).digest == policy.digest
+        if numbers and not is_own:
+            raise AlightError(
+                f"{self.recording} holds the fine-tuning of another policy than {policy.source}. "
+                "Give that policy, or record into another folder"
+            )
+
+    def begin_with(self, policy: Policy) -> Policy:
+        """Returns the base."""
+        self.check_has(policy)
+        if not self.numbers():
+            self.keep(policy)
+        return self.load(self.numbers()[0])
+
+    def read_state(self) -> PracticeState | None:
+        return self._read("practice.json", PracticeState)
+
+    def write_state(self, state: PracticeState) -> None:
+        write_whole(self.folder / "practice.json", state.model_dump_json().encode())
+
+    def put_in_use(self, policy: Policy) -> None:
+        write_whole(self.recording / POLICY_FILE, policy.content)
+
+    def read_choice(self) -> Choice | None:
+        return self._read("choice.json", Choice)
+
+    def choose(self, version: int) -> None:
+        """A pilot takes it up between two goals, or when it next starts."""
+        policy, choice = self.load(version), Choice(version=version, serial=time.time_ns())
+        write_whole(self.folder / "choice.json", choice.model_dump_json().encode())
+        self.put_in_use(policy)
+
+    def describe(self) -> list[dict[str, Any]]:
+        """A row for each version."""
+        if not (numbers := self.numbers()):
+            raise AlightError(f"{self.recording} holds no versions. Give a folder of fine-tuning")
+        state, choice = self.read_state() or PracticeState(incumbent=numbers[0]), self.read_choice()
+        in_use = choice.version if choice and choice.serial != state.obeyed else state.incumbent
+        verdicts = state.verdicts | {state.incumbent: "replaced"} | {in_use: "in use"}
+        stages = self.load(numbers[-1]).metadata.lineage
+        return [
+            {
+                "version": number,
+                "verdict": verdicts.get(number, "not tried"),
+                "goals": len(state.records.get(number, ())),
+                "unassisted": sum(state.records.get(number, ())),
+                **stages[number].model_dump(include={"method", "steps", "parent"}),
+            }
+            for number in numbers
+        ]
+
+    def _read(self, name: str, model: type[Document]) -> Document | None:
+        if not (path := self.folder / name).exists():
+            return None
+        try:
+            values = dict(json.loads(read_text(path, "file", 16 * MEBIBYTE)))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise AlightError(f"{path} is damaged. Remove it") from error
+        return validate(model, check_format(values, FORMAT, str(path)), str(path))

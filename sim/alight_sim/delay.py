@@ -1,0 +1,21 @@
+"""Things that arrive some time after they were sent."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+
+class DelayLine(Generic[Item]):
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._items: deque[tuple[float, Item]] = deque()
+
+    def put(self, now: float, item: Item) -> None:
+        self._items.append((now + self.seconds, item))
+
+    def take(self, now: float) -> Iterator[Item]:
+        """Those that are due, oldest first."""
+        while self._items and self._items[0][0] <= now + 1e-9:
+            yield self._items.popleft()[1]

@@ -1,0 +1,64 @@
+"""A recording's replica, over a link that loses, repeats and reorders."""
+
+import numpy as np
+import pytest
+
+from alight.errors import AlightError
+from alight.recording.mirror import Mirror, Piece
+
+
+def contents(folder):
+    paths = (path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def append(path, rng, size):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        file.write(rng.bytes(size))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_sides_end_up_alike_whatever_the_link_does(tmp_path, seed):
+    rng, robot, learner = np.random.default_rng(seed), tmp_path / "robot", tmp_path / "learner"
+    append(robot / "policies/v00000.onnx", rng, 100_000)
+    late = []
+    for turn in range(150):
+        if turn < 30:
+            append(robot / f"part_{turn // 10}.mcap", rng, rng.integers(40_000))
+        if turn == 25:
+            append(learner / "policies/v00001.onnx", rng, 200_000)
+        sides = Mirror(robot, False), Mirror(learner, True)  # As after a restart of each.
+        for to, (sender, receiver) in enumerate((sides, sides[::-1])):
+            late += [
+                (1 - to, piece.encode()) for piece in sender.missing(receiver.holdings(), 4)
+            ] * 2
+        order = rng.permutation(len(late))
+        for index in order[: len(late) // 3]:
+            sides[late[index][0]].take(Piece.decode(late[index][1]))
+        late = [late[index] for index in order[len(late) * 2 // 3 :]]
+        replica, original = contents(learner), contents(robot)
+        parts = sorted(name for name in replica if name.endswith(".mcap"))
+        assert all(replica[name] == original[name] for name in parts[:-1])
+    assert replica == original
+    assert len(replica) == 5
+
+
+def test_a_replica_of_another_recording_is_not_added_to(tmp_path):
+    rng = np.random.default_rng(0)
+    append(tmp_path / "robot/part_0.mcap", rng, 9000)
+    append(tmp_path / "learner/part_0.mcap", rng, 5000)
+    theirs = Mirror(tmp_path / "learner", True).holdings()
+    with pytest.raises(AlightError, match="two recordings"):
+        list(Mirror(tmp_path / "robot", False).missing(theirs, 4))
+
+
+@pytest.mark.parametrize("name", ["../part_0.mcap", "policy.onnx", "part_0.mcap", "policies/x"])
+def test_the_robot_takes_nothing_but_new_versions(tmp_path, name):
+    assert not Mirror(tmp_path / "robot", False).take(Piece(name, 0, 4, b"data"))
+    assert contents(tmp_path) == {}
+
+
+def test_a_damaged_piece_is_dropped():
+    content = Piece("part_0.mcap", 0, 4, b"data").encode()
+    assert [Piece.decode(each) for each in (content[:-1], content[3:], b"")] == [None] * 3

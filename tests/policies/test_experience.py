@@ -1,0 +1,114 @@
+"""From recorded steps to transitions and their rewards."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from alight import messages
+from alight.recording import cdr
+from alight.recording.mcap_file import Entry
+from alight.recording.reader import RecordedStep
+from alight.robots import load_robot
+from alight.tasks.nav.task import NavTask
+from alight_policies.finetuning.experience import RobotExperience
+from alight_policies.finetuning.robot_steps import robot_steps
+from alight_policies.finetuning.settings import Recipe, recipe_for
+from support import readings_at
+
+HALVING = Recipe(discount_per_second=0.5**10, headway_reward=0)
+
+
+def step(tick, driver="policy", acts=True, speed=0.2, mark=None, **status):
+    """Its observation is filled with its tick."""
+    fields = {
+        "odom": (messages.READING_TYPES["odom"], messages.odometry_fields(readings_at(0).odom))
+    }
+    fields["odom"][1]["twist"]["twist"]["linear"]["x"] = speed
+    if "event" not in status:
+        fields["observation"] = messages.FLOATS, {"data": np.full(84, tick)}
+        if acts:
+            fields["action"] = messages.FLOATS, {"data": np.zeros(2)}
+    if mark:
+        fields["mark"] = messages.STRING, {"data": mark}
+    entries = {
+        topic: Entry(topic, name, 0, cdr.serialise(name, each))
+        for topic, (name, each) in fields.items()
+    }
+    usual = {
+        "goal_number": 1,
+        "event": None,
+        "clearance": 0.5,
+        "command": (0.2, 0),
+        "pose_jumped": False,
+    }
+    return RecordedStep(0, tick / 10, usual | status | {"driver": driver}, entries)
+
+
+def experience_of(steps, recipe):
+    experience = RobotExperience(recipe, NavTask(load_robot("turtlebot3")), Counter())
+    return [each for one in steps for each in experience.add(robot_steps(one)[""])]
+
+
+def transitions(*steps):
+    """Tick, reward, the following tick or None, and whether a person drove."""
+    return [
+        (
+            each.observation[0],
+            pytest.approx(each.reward),
+            each.following[0] if each.discount else None,
+            each.is_human,
+        )
+        for each in experience_of(steps, HALVING)
+    ]
+
+
+def test_returns_span_three_steps_and_end_at_the_goal():
+    steps = [*map(step, range(4)), step(4, "stopped", event="reached")]
+    assert transitions(*steps) == [
+        (0, 0, 3, False),
+        (1, 0.25, None, False),
+        (2, 0.5, None, False),
+        (3, 1, None, False),
+    ]
+
+
+def test_a_takeover_costs_the_policy_and_cuts_its_return():
+    steps = step(0), step(1), step(2, "operator"), step(3, "operator", acts=False), step(4)
+    assert transitions(*steps) == [(0, -0.25, 2, False), (1, -0.5, 2, False), (2, 0, 3, True)]
+
+
+def test_no_return_spans_a_gap_or_a_new_goal():
+    assert transitions(step(0), step(1), step(9)) == [(0, 0, 1, False)]
+    assert transitions(step(0), step(1), step(2, goal_number=2)) == [(0, 0, 1, False)]
+
+
+@pytest.mark.parametrize("sign", [{"clearance": 0}, {"mark": "collision"}])
+def test_a_collision_is_inferred_without_a_bumper(sign):
+    assert transitions(step(0), step(1, **sign)) == [(0, -1, None, False)]
+
+
+def test_a_jump_of_the_pose_onto_the_goal_earns_nothing():
+    assert transitions(step(0), step(1, "stopped", event="reached", pose_jumped=True)) == []
+
+
+def test_a_stall_is_one_collision():
+    rewards = [each[1] for each in transitions(*(step(tick, speed=0.0) for tick in range(30)))]
+    assert rewards.count(-1) == 1
+
+
+def test_for_rlif_a_takeover_is_the_only_reward():
+    steps = [step(0), step(1, clearance=0), step(2), step(3, "operator"), step(4)]
+    steps += [step(5, "recovery", acts=False), step(6), step(7, "stopped", event="reached")]
+    recipe = recipe_for("rlif", "nav").model_copy(update={"return_seconds": 0.1})
+    assert [each.reward for each in experience_of(steps, recipe)] == [0, 0, -1, 0, 0, 0]
+
+
+def test_a_conservative_recipe_also_gets_each_steps_whole_outcome():
+    steps = [*map(step, range(6)), step(6, "stopped", event="reached")]
+    plain = experience_of(steps, HALVING)
+    careful = experience_of(steps, HALVING.model_copy(update={"conservatism": 1}))
+    assert [each.outcome for each in careful] == pytest.approx(0.5 ** np.arange(5, -1, -1))
+    for one, other in zip(plain, careful, strict=True):
+        assert (one.reward, one.discount) == (other.reward, other.discount)
+        assert one.following[0] == other.following[0]

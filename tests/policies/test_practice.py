@@ -1,0 +1,262 @@
+"""Promotion, going back, where to practise, calls for help, and warnings."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from alight import messages
+from alight.errors import AlightError
+from alight.geometry import Pose
+from alight.loop import drive as drive_on
+from alight.piloting import OperatorInput
+from alight.plant import PlantSetup, make_simulator
+from alight.readings import Command
+from alight.recording import cdr
+from alight.robots import load_robot
+from alight_policies.export import Graph, samples_of
+from alight_policies.runtime.keeper import Keeper
+from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.pilot import NavPilot, PilotOptions
+from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.promotion import Promotion
+from alight_policies.runtime.versions import Versions
+from flying import Swarm
+from support import Drive, alight, altered, figures, readings_at, room
+
+BASE = load_policy("nav-turtlebot3")
+SQUARE = np.array([(-2.0, -2.0), (2.0, -2.0), (2.0, 2.0), (-2.0, 2.0)])
+
+
+def child_of(parent, shift=0.0):
+    """A version whose actions are all shifted; by -2, it only spins and backs."""
+    graph, metadata = Graph(parent), parent.metadata
+    seen = np.array([each.observation for each in metadata.samples], np.float32)
+    changes = {
+        "samples": samples_of(seen, np.clip(parent.act(seen) + shift, -1, 1)),
+        "lineage": (*metadata.lineage, Stage(method="test", steps=1, parent=parent.digest)),
+    }
+    action = graph.apply("Add", graph.base_action, shift)
+    return graph.finish(action, metadata.model_copy(update=changes))
+
+
+FIRST = child_of(BASE)
+
+
+@pytest.mark.parametrize(
+    ("incumbent", "candidate", "least", "most"),
+    [(0.6, 0.9, 0.9, 1), (0.9, 0.9, 0.6, 1), (0.95, 0.6, 0, 0.03), (0.6, 0.2, 0, 0.1)],
+)
+def test_a_better_candidate_ends_up_in_use_and_a_worse_one_does_not(
+    incumbent, candidate, least, most
+):
+    rng, kept = np.random.default_rng(0), []
+    for _ in range(300):
+        promotion = Promotion(BASE, 8)
+        for goal in range(60):
+            if goal == 25:
+                promotion.offer(FIRST)
+            policy = promotion.choose()
+            promotion.report(policy, rng.random() < (candidate if policy is FIRST else incumbent))
+        kept.append(promotion.incumbent is FIRST)
+    assert least <= np.mean(kept) <= most
+
+
+def test_one_that_passes_its_trial_by_luck_is_rolled_back():
+    promotion = Promotion(BASE, 8)
+    for outcome in [True] * 20:
+        promotion.report(promotion.choose(), outcome)
+    promotion.offer(FIRST)
+    incumbents = []
+    for outcome in [True] * 8 + [False] * 5:
+        promotion.report(promotion.choose(), outcome)
+        incumbents.append(promotion.incumbent.version)
+    assert (incumbents[6], incumbents[7], incumbents[-1]) == (0, 1, 0)
+    assert promotion.verdicts == {0: "in use", 1: "rolled back"}
+
+
+def practising(folder, robot, half=1.6):
+    keeper = Keeper(folder, BASE)
+    return keeper, Drive(room(half=half), robot, picks_goals=True, practice=keeper.practice)
+
+
+def test_versions_are_tried_between_goals_kept_and_gone_back_to(tmp_path, turtlebot):
+    (keeper, drive), versions = practising(tmp_path, turtlebot), Versions(tmp_path)
+    decisions = []
+    for policy, seconds in ((FIRST, 190), (child_of(FIRST, -2.0), 130)):
+        versions.keep(policy)
+        keeper.keep_up()
+        decisions += [each.decision for each in drive.run(seconds, until_event=False)]
+    keeper.keep_up()
+    on_goals = {(x.goal_number, x.policy_version) for x in decisions if x.driver == "policy"}
+    assert len(on_goals) == len(dict(on_goals))
+    listed = figures("versions", tmp_path)
+    assert [each["verdict"] for each in listed["versions"]] == ["replaced", "in use", "rejected"]
+    assert load_policy(tmp_path / "policy.onnx").digest == FIRST.digest
+    rebooted = Keeper(tmp_path, load_policy(tmp_path / "policy.onnx"))
+    assert rebooted.snapshot()[0] == keeper.snapshot()[0]
+    assert rebooted.snapshot()[0].troubles
+
+    assert figures("versions", tmp_path, "--use", 0)["in_use"] == 0
+    assert load_policy(tmp_path / "policy.onnx").digest == BASE.digest
+    assert Keeper(tmp_path, BASE).practice.promotion.incumbent.version == 0
+    keeper.keep_up()
+    drive.pilot.start()
+    assert drive.run(40, until_event=False)[-1].decision.policy_version == 0
+    assert "has 0 to 2" in alight("versions", tmp_path, "--use", 7).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (FIRST.content[:5000], "not a sound ONNX file"),
+        (child_of(load_policy("nav-jackal")).content, "not fine-tuned from"),
+        (child_of(FIRST).content, "is version 2"),
+    ],
+    ids=["cut off", "foreign", "misnamed"],
+)
+def test_a_bad_candidate_is_refused_once(tmp_path, content, cause):
+    keeper = Keeper(tmp_path, BASE)
+    Versions(tmp_path).path(1).write_bytes(content)
+    with pytest.raises(AlightError, match=cause):
+        keeper.keep_up()
+    keeper.keep_up()
+    assert keeper.practice.promotion.verdicts == {0: "in use"}
+
+
+def test_a_geofence_in_the_map_frame_outlasts_a_reboot(tmp_path, turtlebot):
+    keeper, drive = practising(tmp_path, turtlebot, half=5)
+    drive.pilot.use_fence(SQUARE / 2, "map")
+    keeper.keep_up()
+    moments = practising(tmp_path, turtlebot, half=5)[1].run(40, until_event=False)
+    assert moments[-1].decision.goal_number > 2
+    assert np.abs([each.truth.state.position[:2] for each in moments]).max() < 1
+
+
+def test_a_new_geofence_ends_a_goal_that_lies_beyond_it(turtlebot):
+    drive = Drive(room(), turtlebot)
+    drive.pilot.go_to(np.array([2.5, 0.0]), "map")
+    drive.run(1)
+    drive.pilot.use_fence(SQUARE, "map")
+    assert drive.run(0.2)[-1].decision.reason == "the goal lies outside the geofence"
+
+
+@pytest.mark.parametrize("family", ["ground", "swarm"])
+def test_it_practises_more_often_where_it_has_failed(turtlebot, family):
+    def goals(troubles):
+        for seed in range(60):
+            practice = Practice(BASE if family == "ground" else load_policy("swarm-velocity"))
+            practice.troubles["map"].extend(troubles)
+            if family == "ground":
+                start = 0, seed / 1000, 0
+                drive = Drive(room(half=2.5), turtlebot, start, picks_goals=True, practice=practice)
+                yield drive.run(0.8)[-1].decision.goal
+            else:
+                options = {"picks_goals": True, "seed": seed, "practice": practice}
+                swarm = Swarm("swarm-velocity", [(0, 0, 1.5)], **options)
+                swarm.run(0.2)
+                yield swarm.last.goals[0]
+
+    spot = [1.5, 0] if family == "ground" else [1.5, 0, 1.5]
+    usual, keen = (sum(x > abs(y) for x, y, *_ in goals(each)) for each in ([], [spot] * 3))
+    assert usual + 8 < keen < 58
+
+
+def test_after_three_failures_in_a_row_it_waits_for_the_operator(turtlebot):
+    practice = Practice(child_of(BASE, -2.0))
+    drive = Drive(room(half=1.3), turtlebot, picks_goals=True, practice=practice)
+    decisions = [each.decision for each in drive.run(130, until_event=False)]
+    assert [each.event for each in decisions if each.event] == ["abandoned"] * 3
+    assert (decisions[-1].driver, decisions[-1].help[:14]) == ("stopped", "3 goals in a r")
+
+    def step(**said):
+        readings = drive.simulator.advance(0.1)[0]
+        return drive.pilot.step(drive.simulator.time, readings, OperatorInput(**said))
+
+    assert step(teleop=Command()).help
+    taken_over = step(teleop=Command(0.1))
+    assert (taken_over.driver, taken_over.help) == ("operator", "")
+
+
+def test_on_a_low_battery_it_calls_and_carries_on_after_the_swap(turtlebot):
+    pilot = NavPilot(BASE, turtlebot, PilotOptions(picks_goals=True))
+    pilot.start()
+    decisions = []
+    for tick, charge in enumerate([0.5] * 12 + [0.08, None, 0.9, 0.9]):
+        if charge == 0.9:
+            pilot.start()
+        readings = replace(readings_at(1 + tick / 10), charge=charge)
+        decisions.append(pilot.step(tick / 10, readings, OperatorInput()))
+    assert [bool(each.help) for each in decisions[-5:]] == [False, True, True, False, False]
+    assert (decisions[-3].driver, decisions[-3].reason[:18]) == ("stopped", "the battery is low")
+
+
+@pytest.mark.parametrize(("sent", "charge"), [(0.5, 0.5), (85, 0.85), (0, None), (math.nan, None)])
+def test_a_charge_is_read_as_drivers_really_send_it(sent, charge):
+    message = cdr.deserialise(
+        messages.BATTERY, cdr.serialise(messages.BATTERY, {"percentage": sent})
+    )
+    assert messages.charge_of(message) == charge
+
+
+@pytest.mark.parametrize("name", ["turtlebot3", "diffbot", "jackal"])
+def test_the_stated_drift_bounds_the_true_one(name):
+    robot, ratios = load_robot(name), []
+    simulator = make_simulator("fast", PlantSetup(robot, room(half=30), randomise=True))
+    for seed in range(12):
+        simulator.reset([Pose()], seed)
+        pilot, rng = NavPilot(None, robot), np.random.default_rng(seed)
+        pilot.start()
+
+        class Wanders:
+            def react(self, truth, status, turns=rng.normal(0.15, 0.3, 20)):  # noqa: B008
+                return OperatorInput(teleop=Command(0.2, turns[int(truth.state.stamp / 3)]))
+
+        last = next(each for each in drive_on(simulator, pilot, Wanders()) if each.time > 40)
+        error = math.dist(last.readings.odom.pose[:2], last.truth.state.pose[:2])
+        ratios.append(error / last.decision.drift)
+    assert 0.1 < np.median(ratios) <= max(ratios) < 1.1
+
+
+def test_without_pose_it_warns_when_the_geofence_may_have_drifted(turtlebot):
+    robot = altered(turtlebot, randomise={"odometry_drift": 0.1})
+    drive = Drive(room(), robot, pose=False, picks_goals=True)
+    drive.run(0.2)
+    drive.pilot.use_fence(SQUARE, "odom")
+    warnings = [each.decision.warning for each in drive.run(60, until_event=False)]
+    assert warnings[20] == ""
+    assert any("the geofence may be 0." in each for each in warnings)
+    assert Drive(room(), robot).run(1)[-1].decision.drift is None
+
+
+def test_a_warning_names_the_input_that_has_left_its_training_range(turtlebot):
+    def warnings(simulated):
+        drive = Drive(room(), turtlebot, simulated=simulated, picks_goals=True)
+        if simulated is not turtlebot:
+            advance = drive.simulator.advance
+
+            def in_other_units(seconds):
+                (readings,) = advance(seconds)
+                odom = replace(readings.odom, linear=tuple(3.6 * np.array(readings.odom.linear)))
+                return [replace(readings, odom=odom)]
+
+            drive.simulator.advance = in_other_units
+        return [each.decision.warning for each in drive.run(20, until_event=False)]
+
+    assert set(warnings(turtlebot)) == {""}
+    assert any(x.startswith("input speed is 0.") for x in warnings(turtlebot.model_copy()))
+
+
+def test_a_drones_warning_names_it_too():
+    swarm = Swarm("swarm-velocity", [(0, 0, 1), (2, 0, 1)])
+    swarm.run(2)
+    assert swarm.last.status()["warning"] == ""
+
+    def spin(readings):
+        rates = readings.own.rates + np.array([(0, 0, 0), (0, 0, 300)])
+        return replace(readings, own=readings.own._replace(rates=rates))
+
+    swarm.run(1, spoil=spin)
+    assert swarm.last.status()["warning"].startswith("cf1: input rates[2] is ")

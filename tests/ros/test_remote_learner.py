@@ -1,0 +1,112 @@
+"""The learner in another network namespace, with no folder in common, over a link that fails."""
+
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from alight_policies.runtime.versions import Versions
+from support import ALIGHT, ROOT, figures
+
+HERE, THERE = "192.0.2.1", "192.0.2.2"  # Reserved for documentation.
+
+
+class OtherHost:
+    """A network namespace and a /dev/shm of its own, at the end of a virtual cable."""
+
+    def __init__(self):
+        private = "mount -t tmpfs tmpfs /dev/shm && echo && exec sleep 3600"
+        self._holder = subprocess.Popen(
+            ["unshare", "--net", "--mount", "sh", "-c", private], stdout=subprocess.PIPE
+        )
+        self._holder.stdout.readline()
+        pid = self._holder.pid
+        self.prefix = ["nsenter", f"--target={pid}", "--net", "--mount", f"--wd={ROOT}"]
+        ip(f"link add near type veth peer name far netns {pid}")
+        for prefix, end, address in (([], "near", HERE), (self.prefix, "far", THERE)):
+            for command in (f"addr add {address}/30 dev {end}", f"link set {end} up"):
+                ip(command, prefix)
+            ip(f"route add 224.0.0.0/4 dev {end}", prefix)
+        ip("link set lo up", self.prefix)
+
+    def cut(self):
+        ip("link set far down", self.prefix)
+
+    def mend(self):
+        ip("link set far up", self.prefix)
+        ip("route add 224.0.0.0/4 dev far", self.prefix)
+
+    def close(self):
+        ip("link del near")
+        self._holder.kill()
+        self._holder.communicate()
+
+
+def ip(command, prefix=()):
+    subprocess.run([*prefix, "ip", *command.split()], check=True)
+
+
+@pytest.fixture
+def other_host():
+    if os.geteuid() or not shutil.which("ip"):
+        pytest.skip("making a network namespace needs root and iproute2")
+    if len(subprocess.check_output(["ip", "-brief", "link", "show", "up"]).splitlines()) > 1:
+        pytest.skip("discovery would leave this machine: run the tests under .ci/isolated")
+    host = OtherHost()
+    yield host
+    host.close()
+
+
+def sizes(folder):
+    paths = [*folder.glob("part_*.mcap"), *folder.glob("policies/v*.onnx")]
+    return {path.name: path.stat().st_size for path in paths}
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_a_gap_is_repaired_although_the_link_is_cut_and_both_sides_restart(
+    other_host, launch, up, probe, tmp_path
+):
+    robot, replica, gap = (
+        tmp_path / "robot",
+        tmp_path / "replica",
+        ROOT / "benchmarks/gaps/late.yaml",
+    )
+    learner_command = [*other_host.prefix, *ALIGHT, "up", "learner", f"record:={replica}"]
+    learner_command += [f"namespace:={probe.namespace}", "discovery:=network"]
+    arguments = {"plant": "pybullet", "robot": "jackal", "world": "clutter", "pace": "lockstep"}
+    arguments |= {"simulated_robot": gap, "operator": "scripted", "discovery": "network"}
+    arguments |= {"finetune": True, "learner": "remote", "record": robot}
+    learner, system = launch(learner_command), up(**arguments)
+    probe.until(lambda: probe.status["policy_version"], 300)
+
+    other_host.cut()
+    probe.spin(1)
+    before, goal_number, cut_at = sizes(replica), probe.status["goal_number"], time.monotonic()
+    probe.until(lambda: probe.status["goal_number"] > goal_number + 5)
+    system.kill("pilot")
+    system.close()
+    system = up(**arguments)
+    probe.spin(cut_at + 60 - time.monotonic())
+    assert sizes(replica)["part_0.mcap"] == before["part_0.mcap"] < sizes(robot)["part_0.mcap"]
+    other_host.mend()
+
+    probe.until(lambda: "part_1.mcap" in sizes(replica), 120)
+    learner.kill("learner")
+    learner.close()
+    launch(learner_command)
+    newest = Versions(replica).numbers()[-1]
+    probe.until(lambda: Versions(robot).read_state().incumbent > max(newest, 8), 400)
+    assert probe.call("stop").success
+    system.kill("plant")
+    probe.until(lambda: sizes(replica)["part_1.mcap"] == sizes(robot)["part_1.mcap"], 120)
+    system.close()
+    for path in (robot / "part_0.mcap", Versions(robot).path(newest)):
+        assert (replica / path.relative_to(robot)).read_bytes() == path.read_bytes()
+
+    scoring = "--simulated-robot", gap, "--plant", "pybullet", "--world", "clutter", "--seed", 1000
+    result = figures("eval", robot / "policy.onnx", *scoring, "--episodes", 50)
+    print(result, figures("inspect", robot))
+    assert result["success"] >= 0.8

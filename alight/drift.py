@@ -3,6 +3,7 @@
 import numpy as np
 
 from alight.geometry import Pose, wrap_angle
+from alight.readings import Odometry
 from alight.robots import Robot
 
 
@@ -20,7 +21,7 @@ class Drift:
                 scale,
                 spread.odometry_drift + mismatch * has_wheel_heading,  # Radians a metre.
                 (spread.track + scale) * has_wheel_heading,  # Radians a radian.
-                robot.dynamics.skid + spread.skid,  # Metres sideways, a radian.
+                robot.dynamics.skid + spread.skid,  # Its slant, over the squared turn rate.
             ]
         )
         self.reset()
@@ -35,15 +36,12 @@ class Drift:
         self._travelled = self._turned = 0.0
         self._effects = np.zeros((4, 2))
 
-    def add(self, pose: Pose) -> None:
+    def add(self, odometry: Odometry) -> None:
+        pose, rate = odometry.pose, odometry.velocity.turn
         last, self._last = self._last, pose
         if last is not None:
-            forward, turn = last.to_child(pose.position)[0], wrap_angle(pose.yaw - last.yaw)
-            self._travelled, self._turned = self._travelled + forward, self._turned + turn
-            amounts = (
-                forward,
-                forward * self._travelled,
-                forward * self._turned,
-                turn * abs(forward),
-            )
+            forward = last.to_child(pose.position)[0]
+            self._travelled += forward
+            self._turned += wrap_angle(pose.yaw - last.yaw)
+            amounts = forward * np.array([1, self._travelled, self._turned, rate * abs(rate)])
             self._effects += np.outer(amounts, (np.cos(pose.yaw), np.sin(pose.yaw)))

@@ -39,14 +39,14 @@ def next_file(folder: Path) -> Path:
     return folder / f"part_{max(numbers, default=-1) + 1}.mcap"
 
 
-def lock(folder: Path) -> int:
+def lock(folder: Path, if_taken: str = "is being recorded into") -> int:
     """A descriptor that keeps other writers out until it is closed, or its process dies."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
-        raise AlightError(f"{folder} is being recorded into. Stop that, or use another") from None
+        raise AlightError(f"{folder} {if_taken}. Stop that, or use another") from None
     return descriptor
 
 

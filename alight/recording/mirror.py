@@ -14,14 +14,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, make_folder, partial_name
+from alight.files import MEBIBYTE, make_folder
 from alight.recording import bag
 
 PIECE_BYTES = 32 * 1024
-_TAIL_BYTES, _LARGEST_VERSION = 4096, 256 * MEBIBYTE
+_CHECKED_BYTES, _LARGEST_VERSION = 128, 256 * MEBIBYTE
 _PART, _VERSION = re.compile(r"part_\d{1,9}\.mcap"), re.compile(r"policies/v\d{5,9}\.onnx")
-Holding = tuple[int, int]
-"""Of one file: its size, and the CRC-32 of its last bytes, which tells it from another."""
+_COMING = ".coming"
+
+
+class Holding(NamedTuple):
+    """Of one file."""
+
+    size: int = 0
+    head: int = 0
+    """The CRC-32 of its first bytes, which tells a recording's file from any other."""
+    tail: int = 0
+    """That of its last, which tells whether the sender's file goes on from there."""
 
 
 class Piece(NamedTuple):
@@ -50,45 +59,53 @@ class Mirror:
 
     def __init__(self, folder: Path, is_replica: bool) -> None:
         self._folder, self._is_replica = make_folder(folder), is_replica
-        self._known: dict[Path, tuple[int, Holding]] = {}
 
     def holdings(self) -> dict[str, Holding]:
-        """The acknowledgement of all that it has. A version that is still coming is included."""
-        coming = self._folder.glob("policies/.v*.onnx.partial")
-        paths = {f"policies/{path.name[1:].removesuffix('.partial')}": path for path in coming}
-        found = {name: self._holding(path) for name, path in (paths | self._files()).items()}
-        return {name: holding for name, holding in found.items() if holding is not None}
+        """The acknowledgement of all that it has. Of a version that is still coming it withholds a
+        byte, so that a last piece comes again if it was killed before the file got its name."""
+        coming = self._folder.glob(f"policies/v*.onnx{_COMING}")
+        files = {f"policies/{path.stem}": (path, 1) for path in coming}
+        files |= {name: (path, 0) for name, path in self._files().items()}
+        return {
+            name: _holding(path, path.stat().st_size - less) for name, (path, less) in files.items()
+        }
 
     def missing(self, theirs: dict[str, Holding], most: int) -> Iterator[Piece]:
         """The next pieces that the other side lacks, all of one file: a reader takes a later file
-        to mean that the one before is complete. Versions go first, for a learner needs the base."""
-        for name, path in self._files().items():
-            if self._is_replica and _PART.fullmatch(name):
+        to mean that the one before is complete. Versions go first, as a learner needs the base."""
+        files = self._files()
+        parts = [name for name in files if _PART.fullmatch(name)]
+        for name in theirs.keys() & set(parts):
+            size = min(theirs[name].size, files[name].stat().st_size)
+            if size >= _CHECKED_BYTES and _holding(files[name], size).head != theirs[name].head:
+                raise _mismatch(name)
+        if self._is_replica and any(
+            theirs.get(x, Holding()).size < _CHECKED_BYTES for x in parts[:1]
+        ):
+            return  # It cannot tell yet whether this is the robot that the versions are for.
+        for name, path in files.items():
+            # After a power cut, a replica may have more of a file than the robot's own disk.
+            held, total = theirs.get(name, Holding()), path.stat().st_size
+            if held.size >= total or (self._is_replica and name in parts):
                 continue
-            (size, checksum), total = theirs.get(name, (0, 0)), path.stat().st_size
+            if _holding(path, held.size).tail != held.tail:
+                raise _mismatch(name)
             with path.open("rb") as file:
-                # After a power cut, a replica may have more of a file than the robot's own disk.
-                if size <= total and _tail_checksum(file.fileno(), size) != checksum:
-                    raise AlightError(
-                        f"the two hosts hold different files {name}: they are of two recordings, "
-                        "or one was repaired. Give the learner an empty folder"
-                    )
-                for offset in range(size, total, PIECE_BYTES)[:most]:
+                for offset in range(held.size, total, PIECE_BYTES)[:most]:
                     yield Piece(name, offset, total, os.pread(file.fileno(), PIECE_BYTES, offset))
-            if size < total:
-                return
+            return
 
     def take(self, piece: Piece) -> bool:
         """Returns whether it was the next of its file. Any other is dropped, and comes again."""
         is_version, path = bool(_VERSION.fullmatch(piece.name)), self._folder / piece.name
         if is_version and not path.exists() and piece.total <= _LARGEST_VERSION:
-            target = partial_name(make_folder(path.parent) / path.name)
+            target = make_folder(path.parent) / f"{path.name}{_COMING}"
         elif self._is_replica and _PART.fullmatch(piece.name):
             target = path
         else:
             return False
         size = target.stat().st_size if target.exists() else 0
-        if not piece.offset <= size < piece.offset + len(piece.data):
+        if not 0 <= piece.offset <= size <= piece.offset + len(piece.data):
             return False
         with target.open("ab") as file:
             file.write(piece.data[size - piece.offset :])
@@ -99,26 +116,23 @@ class Mirror:
         return True
 
     def _files(self) -> dict[str, Path]:
-        paths = [*sorted(self._folder.glob("policies/v*.onnx")), *bag.bag_files(self._folder)]
-        named = ((path.relative_to(self._folder).as_posix(), path) for path in paths)
-        return {
-            name: path for name, path in named if _VERSION.fullmatch(name) or _PART.fullmatch(name)
-        }
-
-    def _holding(self, path: Path) -> Holding | None:
-        try:
-            status = path.stat()
-            if self._known.get(path, (0, (-1, 0)))[0] != (
-                stamp := status.st_mtime_ns + status.st_size
-            ):
-                with path.open("rb") as file:
-                    checksum = _tail_checksum(file.fileno(), status.st_size)
-                self._known[path] = stamp, (status.st_size, checksum)
-        except FileNotFoundError:  # It has just been renamed.
-            return None
-        return self._known[path][1]
+        versions = sorted(self._folder.glob("policies/v*.onnx"))
+        named = {f"policies/{path.name}": path for path in versions}
+        named |= {path.name: path for path in bag.bag_files(self._folder)}
+        return {x: path for x, path in named.items() if _VERSION.fullmatch(x) or _PART.fullmatch(x)}
 
 
-def _tail_checksum(descriptor: int, size: int) -> int:
-    length = min(size, _TAIL_BYTES)
-    return zlib.crc32(os.pread(descriptor, length, size - length))
+def _holding(path: Path, size: int) -> Holding:
+    """As if the file ended there."""
+    size = max(size, 0)
+    with path.open("rb") as file:
+        length = min(size, _CHECKED_BYTES)
+        ends = (os.pread(file.fileno(), length, offset) for offset in (0, size - length))
+        return Holding(size, *map(zlib.crc32, ends))
+
+
+def _mismatch(name: str) -> AlightError:
+    return AlightError(
+        f"the two hosts hold different files {name}: they are of two recordings, or one was "
+        "repaired. Give the learner an empty folder"
+    )

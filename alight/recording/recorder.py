@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 import time
+import uuid
 from pathlib import Path
 
 from alight import messages
@@ -35,6 +36,7 @@ class Recorder:
             raise AlightError(f"{folder} holds another tool's bag. Record into another folder")
         self._lock = bag.lock(folder)
         about = {
+            "id": uuid.uuid4().hex,  # First, so that the first bytes tell a file from any other.
             "format": str(bag.FORMAT),
             "robot": robot.model_dump_json(),
             "task": task.name,

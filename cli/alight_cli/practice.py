@@ -120,7 +120,9 @@ class Rehearsal:
         simulator = make_swarm_simulator(self.plant, SwarmSetup(simulated, room, self.drones, True))
         stack.callback(simulator.close)
         pads = pads_in(room, self.drones, simulated.radius, np.random.default_rng(self.seed))
-        simulator.reset(np.column_stack([pads, np.zeros(self.drones)]), self.seed)
+        # Drones that all faced one way would learn a wind as a bias of their own.
+        yaws = np.linspace(-np.pi, np.pi, self.drones, endpoint=False)
+        simulator.reset(np.column_stack([pads, yaws]), self.seed)
         names = simulator.names
         pilot = SwarmPilot(self.policy, robot, room, names, True, self.seed, practice=practice)
         pilot.start()

@@ -44,13 +44,27 @@ def test_both_sides_end_up_alike_whatever_the_link_does(tmp_path, seed):
     assert len(replica) == 5
 
 
-def test_a_replica_of_another_recording_is_not_added_to(tmp_path):
-    rng = np.random.default_rng(0)
-    append(tmp_path / "robot/part_0.mcap", rng, 9000)
-    append(tmp_path / "learner/part_0.mcap", rng, 5000)
-    theirs = Mirror(tmp_path / "learner", True).holdings()
-    with pytest.raises(AlightError, match="two recordings"):
-        list(Mirror(tmp_path / "robot", False).missing(theirs, 4))
+@pytest.mark.parametrize("size", [1000, 9000])
+def test_nothing_passes_between_two_recordings(tmp_path, size):
+    rng, robot, learner = np.random.default_rng(0), tmp_path / "robot", tmp_path / "learner"
+    append(learner / "part_0.mcap", rng, 5000)
+    append(learner / "policies/v00001.onnx", rng, 5000)
+    sides = Mirror(robot, False), Mirror(learner, True)
+    assert list(sides[1].missing(sides[0].holdings(), 4)) == []
+    append(robot / "part_0.mcap", rng, size)
+    for sender, receiver in (sides, sides[::-1]):
+        with pytest.raises(AlightError, match="two recordings"):
+            list(sender.missing(receiver.holdings(), 4))
+
+
+def test_a_version_that_had_come_whole_when_the_courier_was_killed_gets_its_name(tmp_path):
+    robot, learner = tmp_path / "robot", tmp_path / "learner"
+    for path in (robot / "policies/v00000.onnx", learner / "policies/v00000.onnx.coming"):
+        append(path, np.random.default_rng(0), 5000)
+    replica = Mirror(learner, True)
+    for piece in Mirror(robot, False).missing(replica.holdings(), 4):
+        replica.take(piece)
+    assert contents(learner) == contents(robot)
 
 
 @pytest.mark.parametrize("name", ["../part_0.mcap", "policy.onnx", "part_0.mcap", "policies/x"])

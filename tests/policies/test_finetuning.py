@@ -142,6 +142,14 @@ def test_a_restarted_learner_carries_on_and_counts_nothing_twice(tuned):
         Keeper(folder, load_policy("nav-jackal"))
 
 
+def test_without_its_checkpoint_a_learner_relearns_before_it_adds_a_version(tuned, tmp_path):
+    folder, learner = tuned
+    shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.npz"))
+    anew = learn(tmp_path / "copy", quick(updates_per_second=7), prior=[tmp_path / "copy"])
+    assert anew.latest.digest == learner.latest.digest
+    assert anew.status()["steps"] == learner.status()["steps"]
+
+
 def test_prior_data_is_added_and_must_be_of_the_same_task(tuned, tmp_path):
     folder, learner = tuned
     recipe = quick(warm_up_seconds=1e6)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from alight.geometry import Pose
 from alight.loop import drive as drive_on
 from alight.piloting import OperatorInput
 from alight.plant import PlantSetup, make_simulator
-from alight.readings import Command
+from alight.readings import Command, Readings
 from alight.recording import cdr
 from alight.robots import load_robot
 from alight_policies.export import Graph, samples_of
@@ -77,6 +78,52 @@ def test_one_that_passes_its_trial_by_luck_is_rolled_back():
     assert promotion.verdicts == {0: "in use", 1: "rolled back"}
 
 
+def test_small_losses_do_not_add_up():
+    versions, rng, ends = [BASE], np.random.default_rng(0), []
+    while len(versions) < 25:
+        versions.append(SimpleNamespace(version=len(versions)))
+    for _ in range(200):
+        promotion = Promotion(BASE, 8)
+        for goal in range(120):
+            promotion.offer(versions[goal // 5])
+            policy = promotion.choose()
+            promotion.report(policy, rng.random() < 0.9 - 0.03 * policy.version)
+        ends.append(0.9 - 0.03 * promotion.incumbent.version)
+    assert np.mean(ends) > 0.77
+
+
+def test_an_emergency_stop_counts_against_the_version(turtlebot):
+    drive = Drive(room(), turtlebot, picks_goals=True, practice=(practice := Practice(BASE)))
+    drive.run(2)
+    drive.pilot.step(drive.simulator.time, Readings(), OperatorInput(estop=True))
+    assert list(practice.promotion.records[0]) == [False]
+
+
+def test_no_other_policy_in_the_folder_is_lost_and_a_failed_write_is_made_up(tmp_path):
+    (tmp_path / "policy.onnx").write_bytes(FIRST.content)
+    with pytest.raises(AlightError, match="would be lost"):
+        Keeper(tmp_path, BASE)
+    keeper, obstacle = Keeper(tmp_path / "new", BASE), tmp_path / "new/.policy.onnx.partial"
+    obstacle.mkdir()
+    with pytest.raises(AlightError, match="cannot write"):
+        keeper.keep_up()
+    obstacle.rmdir()
+    keeper.keep_up()
+    assert (tmp_path / "new/policy.onnx").read_bytes() == BASE.content
+
+
+def test_a_choice_is_not_undone_by_what_was_learned_before_it(tmp_path):
+    keeper, versions = Keeper(tmp_path, BASE), Versions(tmp_path)
+    versions.keep(FIRST)
+    versions.choose(0)
+    keeper.keep_up()
+    keeper.keep_up()
+    rebooted = Keeper(tmp_path, BASE)
+    rebooted.keep_up()
+    rebooted.practice.promotion.records[0].extend([True] * 9)
+    assert rebooted.practice.promotion.choose().version == 0
+
+
 def practising(folder, robot, half=1.6):
     keeper = Keeper(folder, BASE)
     return keeper, Drive(room(half=half), robot, picks_goals=True, practice=keeper.practice)
@@ -85,7 +132,7 @@ def practising(folder, robot, half=1.6):
 def test_versions_are_tried_between_goals_kept_and_gone_back_to(tmp_path, turtlebot):
     (keeper, drive), versions = practising(tmp_path, turtlebot), Versions(tmp_path)
     decisions = []
-    for policy, seconds in ((FIRST, 190), (child_of(FIRST, -2.0), 130)):
+    for policy, seconds in ((FIRST, 190), (child_of(FIRST, -2.0), 230)):
         versions.keep(policy)
         keeper.keep_up()
         decisions += [each.decision for each in drive.run(seconds, until_event=False)]
@@ -191,6 +238,7 @@ def test_on_a_low_battery_it_calls_and_carries_on_after_the_swap(turtlebot):
         decisions.append(pilot.step(tick / 10, readings, OperatorInput()))
     assert [bool(each.help) for each in decisions[-5:]] == [False, True, True, False, False]
     assert (decisions[-3].driver, decisions[-3].reason[:18]) == ("stopped", "the battery is low")
+    assert (decisions[-5].goal is None, decisions[-3].goal is None) == (False, True)
 
 
 @pytest.mark.parametrize(("sent", "charge"), [(0.5, 0.5), (85, 0.85), (0, None), (math.nan, None)])

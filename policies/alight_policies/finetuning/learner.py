@@ -1,11 +1,13 @@
 """The learner: follows a recording as it grows, and leaves new versions beside it."""
 
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError
+from alight.recording import bag
 from alight_policies.checkpoint import (
     load_checkpoint,
     restore_torch_state,
@@ -33,11 +35,16 @@ class Learner:
         numbers = versions.numbers() or [0]
         base, self.latest = versions.load(numbers[0]), versions.load(numbers[-1])
         self._recipe = recipe_for(recipe, base.metadata.task) if isinstance(recipe, str) else recipe
+        prior = [each for each in prior if each.resolve() != recording.resolve()]
         self._student = Student(base, self._recipe, seed, prior)
         self._experience = Experience(recording, self._recipe, self._student.task)
         self._checkpoint = versions.folder / "learner.npz"
+        self._publishes_after = 0
         if self._checkpoint.exists():
             self._resume()
+        else:  # On another host, say, it learns again as much as the versions have learned.
+            self._publishes_after = (numbers[-1] - numbers[0]) * self._recipe.updates_per_version
+        self._lock = bag.lock(versions.folder, "has a learner already")
 
     def work(self, seconds: float) -> bool:
         """Reads and learns for about that long. Returns False once it has caught up."""
@@ -54,7 +61,7 @@ class Learner:
         while student.agent.updates < allowed and time.monotonic() < deadline:
             student.update()
             learned = student.agent.updates - recipe.critic_only_updates
-            if learned > 0 and learned % recipe.updates_per_version == 0:
+            if learned > self._publishes_after and learned % recipe.updates_per_version == 0:
                 self._publish()
         return student.agent.updates < allowed
 
@@ -72,13 +79,16 @@ class Learner:
 
     def close(self) -> None:
         self._experience.close()
+        os.close(self._lock)
 
     @property
     def _seconds(self) -> float:
         return self._experience.counts["periods"] / self._student.task.control_rate
 
     def _publish(self) -> None:
-        student = self._student
+        student, newest = self._student, self._versions.numbers()[-1]
+        if newest > self.latest.version:  # A courier has brought it.
+            self.latest = self._versions.load(newest)
         policy = student.export(self.latest)
         # The checkpoint goes first, so that it is never older than a version that the pilot has.
         document = {

@@ -52,16 +52,17 @@ class Keeper:
         return state, promotion.incumbent
 
     def exchange(self, state: PracticeState, incumbent: Policy) -> News:
-        """A bad file raises AlightError, once."""
+        """A bad candidate raises AlightError, once. A failed write does, and is tried again."""
         try:
             if self._written is None or self._written[1] is not incumbent:
                 self._versions.put_in_use(incumbent)
             if self._written is None or self._written[0] != state:
                 self._versions.write_state(state)
         except OSError as error:
-            raise AlightError(f"cannot write {error.filename}: {error.strerror}") from error
-        finally:
-            self._written = state, incumbent
+            raise AlightError(
+                f"cannot write in {self._versions.recording}: {error.strerror}"
+            ) from error
+        self._written = state, incumbent
         chosen = self._new_choice()
         return News(chosen=chosen) if chosen else News(self._new_candidate())
 
@@ -77,10 +78,12 @@ class Keeper:
         self.take(self.exchange(*self.snapshot()))
 
     def _new_choice(self) -> tuple[Policy, int] | None:
-        if (choice := self._versions.read_choice()) is None or choice.serial == self._read_serial:
+        if (choice := self._versions.read_choice()) is None:
             return None
-        # What was learned before the choice is not to undo it.
-        self._read_serial, self._newest = choice.serial, max(self._versions.numbers(), default=0)
+        self._newest = max(self._newest, choice.newest)
+        if choice.serial == self._read_serial:
+            return None
+        self._read_serial = choice.serial
         return self._validated(choice.version), choice.serial
 
     def _new_candidate(self) -> Policy | None:

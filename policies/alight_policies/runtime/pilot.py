@@ -76,12 +76,15 @@ class NavPilot:
     @property
     def warning(self) -> str:
         """About readings that do not stop the robot, and are not what they should be."""
-        drift = self._senses.drift
+        warnings, drift = [self._senses.warning, self._range_warning], self._senses.drift
         if drift > _MOST_DRIFT and self._navigator.chart.fence() is not None:
-            return (
-                f"without pose, the geofence may be {drift:.1f} m off: check it, and draw it anew"
-            )
-        return self._senses.warning or self._range_warning
+            warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")
+        return "; ".join(filter(None, warnings))
+
+    @property
+    def _needs_charging(self) -> bool:
+        """A robot that follows goals from outside leaves that to whoever sends them."""
+        return self._senses.charge < LOW_BATTERY and self._mission.picks_goals
 
     def start(self) -> None:
         self._authority.start()
@@ -133,7 +136,8 @@ class NavPilot:
             action = None if wanted == STOP else self.task.action_of(wanted)
         goal, beams = self._navigator.goal, self._senses.beams
         clearance = math.inf if beams is None else float(np.fmin.reduce(beams.clearances))
-        self._judge(driver, event, clearance == 0 or operator.mark == COLLISION_MARK)
+        touches = clearance == 0 or operator.mark == COLLISION_MARK or self._senses.contact
+        self._judge(driver, event, touches or bool(operator.estop))
         return Decision(
             command=command,
             driver=driver,
@@ -148,7 +152,7 @@ class NavPilot:
             event=event,
             clearance=round(clearance, 4) if math.isfinite(clearance) else None,
             drift=None if self._senses.localiser.is_localised else round(self._senses.drift, 2),
-            help=self._authority.call,
+            help=CHANGE_BATTERY if self._needs_charging else self._authority.call,
             warning=self.warning,
             policy_version=self.policy.version if self.policy else 0,
             policy_digest=self.policy.digest if self.policy else "",
@@ -164,8 +168,12 @@ class NavPilot:
             self._authority.stop("odom began anew: check where the robot is, then call start", True)
             if self._practice is not None:
                 self._practice.troubles[ODOM_FRAME].clear()
-        if senses.charge < LOW_BATTERY and self._mission.picks_goals:
+        if self._needs_charging:
+            # Without a goal, the drive to the charger is not taken for a demonstration.
             self._authority.wait_for_help(CHANGE_BATTERY)
+            navigator.drop_goal("no goal")
+            if self._practice is not None:
+                self._practice.break_off(0)
         if changes.jumped:
             navigator.chart.sensed.clear()
             navigator.replan()
@@ -186,8 +194,8 @@ class NavPilot:
         self, now: float, may_move: bool
     ) -> tuple[GoalEvent | None, Array | None, Array | None]:
         """Once a period: how the goal ended, if it did; the observation; the policy's action."""
-        self.acted_at, self._proposed = now, None
-        if self._senses.objection(now):
+        self.acted_at, self._proposed, self._range_warning = now, None, ""
+        if self._senses.objection(now) or self._needs_charging:
             return None, None, None
         navigator, is_taken_over = self._navigator, self._authority.is_taken_over
         if self._practice is not None:
@@ -232,11 +240,11 @@ class NavPilot:
         is_routed = self._navigator.route is not None
         return "stopped", STOP, NOBODY_DRIVES if is_routed else self._navigator.problem
 
-    def _judge(self, driver: Driver, event: GoalEvent | None, touches: bool) -> None:
-        localiser, has_collided = self._senses.localiser, touches or self._senses.contact
+    def _judge(self, driver: Driver, event: GoalEvent | None, has_mishap: bool) -> None:
+        localiser = self._senses.localiser
         if self._practice is not None and localiser.odometry is not None:
             place = localiser.frame, localiser.pose[:2]
-            if call := self._practice.watch(0, driver, event, has_collided, place):
+            if call := self._practice.watch(0, driver, event, has_mishap, place):
                 self._authority.wait_for_help(call)
 
     def _make_safe(self, wanted: Command) -> Command:

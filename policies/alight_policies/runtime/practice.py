@@ -39,9 +39,9 @@ class _Attempt:
 
 
 class Practice:
-    """Judges each goal of each robot: a success is one reached with no takeover, collision or
-    recovery. From that follow the policy for the next goal, where to practise, and when to call
-    for help."""
+    """Judges each goal of each robot: a success is one reached with no takeover, recovery or
+    mishap. From that follow the policy for the next goal, where to practise, and when to call for
+    help."""
 
     def __init__(self, policy: Policy, robots: int = 1) -> None:
         check_can_practise(policy)
@@ -64,6 +64,10 @@ class Practice:
         attempt = self._attempts[robot]
         return self.promotion.incumbent if attempt.is_over else attempt.policy
 
+    def break_off(self, robot: int) -> None:
+        """Its goal is given up for a reason that says nothing of the policy."""
+        self._attempts[robot].is_over = True
+
     def places_in(self, frame: str) -> Array:
         return np.array(self.troubles[frame])
 
@@ -72,15 +76,16 @@ class Practice:
         robot: int,
         driver: Driver,
         event: GoalEvent | None,
-        has_collided: bool,
+        has_mishap: bool,
         place: tuple[str, Sequence[float]],
     ) -> str:
-        """`place` is a frame and the robot's position in it. Returns a call for help, or ""."""
+        """A mishap is a collision or an emergency stop; `place` is a frame and the robot's position
+        in it. Returns a call for help, if there is one."""
         attempt = self._attempts[robot]
         if attempt.is_over:
             return ""
         attempt.was_helped |= driver == "operator"
-        goes_wrong = has_collided or driver in ("operator", "recovery") or event == "abandoned"
+        goes_wrong = has_mishap or driver in ("operator", "recovery") or event == "abandoned"
         if not attempt.has_failed and (goes_wrong or event):
             attempt.has_failed = goes_wrong
             self.promotion.report(attempt.policy, not goes_wrong)

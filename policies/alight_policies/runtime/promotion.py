@@ -1,5 +1,5 @@
 """Which version of a policy drives. A candidate is tried against the incumbent, and one that was
-promoted is rolled back if it turns out worse than the one before."""
+promoted is rolled back if it turns out worse than the best one before it."""
 
 import math
 from collections import defaultdict, deque
@@ -31,7 +31,7 @@ def _posterior(outcomes: Sequence[bool], prior: float, weight: float) -> tuple[f
 
 class Promotion:
     """Goals are few, so a trial can only tell a large loss. It promotes unless there are signs of
-    one, and the comparison with the last incumbent goes on afterwards."""
+    one. Small losses would add up unseen, so a probation follows, against the best so far."""
 
     def __init__(self, incumbent: Policy, trial_goals: int) -> None:
         self.incumbent = incumbent
@@ -59,7 +59,8 @@ class Promotion:
 
     def choose(self) -> Policy:
         """For a goal that is about to begin."""
-        is_known = len(self.records[self.incumbent.version]) >= self._trial_goals / 2
+        needed = self._trial_goals * (2 if self.fallback else 0.5)
+        is_known = len(self.records[self.incumbent.version]) >= needed
         if self.candidate is None and self._waiting is not None and is_known:
             self.candidate, self._waiting = self._waiting, None
             self.verdicts[self.candidate.version] = "on trial"
@@ -72,7 +73,8 @@ class Promotion:
             chance = chance_that_worse(record, self.records[self.incumbent.version])
             is_over = len(record) >= self._trial_goals
             if is_over and chance < _PROMOTE_BELOW:
-                self.candidate, self.fallback = None, self.incumbent
+                earlier = filter(None, (self.incumbent, self.fallback))
+                self.candidate, self.fallback = None, max(earlier, key=self._merit)
                 self._install(policy, "replaced")
             elif is_over or chance > _REJECT_ABOVE:
                 self.candidate, self.verdicts[policy.version] = None, "rejected"
@@ -81,6 +83,9 @@ class Promotion:
             if chance > _REJECT_ABOVE:
                 self._install(self.fallback, "rolled back")
                 self.fallback = None
+
+    def _merit(self, policy: Policy) -> float:
+        return _posterior(self.records[policy.version], 0.5, 2.0)[0]
 
     def _install(self, policy: Policy, verdict_on_the_last: Verdict) -> None:
         self.verdicts[self.incumbent.version] = verdict_on_the_last

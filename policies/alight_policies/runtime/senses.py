@@ -102,7 +102,7 @@ class Senses:
         else:
             self.localiser.add_odometry(odometry)
         if not self.localiser.is_localised:
-            self._drift.add(odometry.pose)
+            self._drift.add(odometry)
         self.velocity, self._odom_at = odometry.velocity, now
         return shift
 

@@ -44,6 +44,8 @@ class Choice(Settings):
     format: Literal[1] = 1
     version: int
     serial: int
+    newest: int
+    """What was learned up to this version is not to undo the choice."""
 
 
 class Versions:
@@ -81,6 +83,9 @@ class Versions:
                 f"{self.recording} holds the fine-tuning of another policy than {policy.source}. "
                 "Give that policy, or record into another folder"
             )
+        in_use = self.recording / POLICY_FILE
+        if not numbers and in_use.exists() and load_policy(in_use).digest != policy.digest:
+            raise AlightError(f"{in_use} would be lost. Give that policy, or another folder")
 
     def begin_with(self, policy: Policy) -> Policy:
         """Returns the base."""
@@ -103,7 +108,8 @@ class Versions:
 
     def choose(self, version: int) -> None:
         """A pilot takes it up between two goals, or when it next starts."""
-        policy, choice = self.load(version), Choice(version=version, serial=time.time_ns())
+        policy = self.load(version)
+        choice = Choice(version=version, serial=time.time_ns(), newest=self.numbers()[-1])
         write_whole(self.folder / "choice.json", choice.model_dump_json().encode())
         self.put_in_use(policy)
 

@@ -204,10 +204,11 @@ class SwarmPilot:
         if self._practice is None:
             return
         for drone, (each, driver) in enumerate(zip(self._drones, drivers, strict=True)):
-            is_marked = drone in operator and operator[drone].mark == COLLISION_MARK
-            has_collided = each.phase == "flying" and (is_marked or clearances[drone] == 0)
+            said = operator.get(drone, OperatorInput())
+            touches = said.mark == COLLISION_MARK or clearances[drone] == 0
+            has_mishap = bool(said.estop) or (touches and each.phase == "flying")
             place = MAP_FRAME, self.senses.own.positions[drone]
-            if call := self._practice.watch(drone, driver, events.get(drone), has_collided, place):
+            if call := self._practice.watch(drone, driver, events.get(drone), has_mishap, place):
                 each.authority.wait_for_help(call)
 
     def _chosen_actions(

@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from alight.errors import AlightError
 from alight.messages import STRING, Message
-from alight.recording.mirror import Mirror, Piece
+from alight.recording.mirror import Holding, Mirror, Piece
 from alight_ros import topics
 from alight_ros.diagnostics import Health, publish_diagnostics
 from alight_ros.parameters import CourierParameters
@@ -49,11 +49,14 @@ class CourierNode(Node):
             self._took_at + _SETTLING_SECONDS, self._acknowledged_at + _ACKNOWLEDGE_SECONDS
         ):
             self._acknowledged_at, self._took_at = now, math.inf
-            self._holdings.publish_json(self._mirror.holdings())
+            try:
+                self._holdings.publish_json(self._mirror.holdings())
+            except OSError as error:
+                self._complain(str(error))
 
     def _on_holdings(self, message: Message) -> None:
         try:
-            theirs = {name: (int(a), int(b)) for name, (a, b) in json.loads(message.data).items()}
+            theirs = {name: Holding(*map(int, x)) for name, x in json.loads(message.data).items()}
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
             return
         self._heard_at = time.monotonic()

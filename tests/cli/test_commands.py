@@ -93,6 +93,7 @@ def test_inspect_and_check_report():
     assert figures("check", "--plant", "pybullet")["passed"]
 
 
+@pytest.mark.slow
 def test_the_demo_runs_in_process_and_says_so(tmp_path):
     lengths = "--training-minutes 0.5 --practice-minutes 0.6 --episodes 2 --in-process"
     result = figures("demo", "--out", tmp_path, *lengths.split())

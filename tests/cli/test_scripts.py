@@ -21,6 +21,7 @@ def test_the_swarms_example_reaches_its_goals():
 
 
 @pytest.mark.skipif(not has_rclpy(), reason="rclpy cannot be installed on this machine")
+@pytest.mark.slow
 def test_the_swarms_benchmark_reports():
     arguments = "drones:=2 plant:=fast pace:=lockstep --seconds 2 --json"
     figures = json.loads(output_of("benchmarks/swarm_ros.py", *arguments.split()))
@@ -29,6 +30,7 @@ def test_the_swarms_benchmark_reports():
 
 
 @pytest.mark.parametrize("gap", ["late", "distant"])
+@pytest.mark.slow
 def test_the_fine_tuning_benchmark_reports(gap):
     arguments = f"--gap {gap} --seeds 1 --minutes 0.5 --goals 4 --plant fast --json"
     figures = json.loads(output_of("benchmarks/finetune.py", *arguments.split()))

@@ -16,7 +16,8 @@ def robot_file(tmp_path, text, encoding="utf-8"):
 
 
 def test_the_presets_load():
-    assert [load_robot(name).name for name in preset_names()] == ["diffbot", "jackal", "turtlebot3"]
+    names = [load_robot(name).name for name in preset_names()]
+    assert names == ["crazyflie", "diffbot", "jackal", "turtlebot3"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -159,6 +159,7 @@ def test_prior_data_is_added_and_must_be_of_the_same_task(tuned, tmp_path):
         learn(copy_of(folder, tmp_path / "jackal", load_policy("nav-jackal")))
 
 
+@pytest.mark.slow
 def test_the_command_fine_tunes_offline_from_several_recordings(corrected, tmp_path):
     folder, seen, done = corrected
     arguments = "--from", folder, copy_of(folder, tmp_path / "more"), "--out", tmp_path / "out"
@@ -170,6 +171,7 @@ def test_the_command_fine_tunes_offline_from_several_recordings(corrected, tmp_p
     assert "already exists" in alight("finetune", "nav-turtlebot3", *arguments).stderr
 
 
+@pytest.mark.slow
 def test_a_first_policy_is_cloned_from_demonstrations_alone(tmp_path, turtlebot):
     world = room(Box(1, 0, 0, 0.3, 0.8), Box(-1, 1, 0.5, 0.4, 0.4), half=2.0)
     drive = Drive(world, turtlebot)

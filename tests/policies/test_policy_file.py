@@ -25,9 +25,9 @@ def with_metadata(model, **changes):
 def test_shipped_policies_are_sound_and_name_the_command_that_made_them(name):
     policy = load_policy(name)
     onnx.checker.check_model(onnx.load_from_string(policy.content), full_check=True)
-    assert policy.metadata.lineage[0].command.startswith(
-        f"alight train nav --robot {name[4:]} --steps"
-    )
+    task, kind = name.split("-")
+    options = f"--robot {kind}" if task == "nav" else f"--robot crazyflie --action {kind}"
+    assert policy.metadata.lineage[0].command.startswith(f"alight train {task} {options} --")
     assert set(policy.metadata.training_ranges) == {each.name for each in policy.metadata.inputs}
 
 

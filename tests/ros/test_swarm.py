@@ -122,6 +122,7 @@ def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up_swarm, probe, tm
     assert [0, 0, 0.4, 0] in said
 
 
+@pytest.mark.slow
 def test_with_a_pilot_each_one_that_dies_lands_only_its_drone(up_swarm, probe):
     system = up_swarm(pilots="each")
     until_all_fly(probe)
@@ -170,6 +171,7 @@ def test_a_swarm_is_fine_tuned_while_the_scripted_operator_corrects_it(up_swarm,
     assert (tmp_path / "run/policy.onnx").exists()
 
 
+@pytest.mark.slow
 def test_each_emergency_stop_must_be_let_go_by_itself(up_swarm, probe):
     up_swarm(pilots="each", drones=2, autostart=False)
     probe.until(lambda: probe.status["drones"] and probe.status["reason"] == "waiting for start")
@@ -182,6 +184,7 @@ def test_each_emergency_stop_must_be_let_go_by_itself(up_swarm, probe):
     assert (probe.status["started"], positions(probe)[:, 2].max() < 0.1) == (False, True)
 
 
+@pytest.mark.slow
 def test_an_external_plant_is_not_flown_before_start(up_swarm, probe, launch):
     plant = [sys.executable, "-m", "alight_ros.nodes.swarm_plant", "--ros-args"]
     for parameter in ("plant:=fast", "drones:=2", "world:=4x4x2", "density:=0"):

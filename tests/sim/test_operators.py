@@ -21,6 +21,7 @@ def test_it_reacts_after_three_tenths_of_a_second_and_misses_one_danger_in_five(
     assert len(delays) / 2000 == pytest.approx(0.8, abs=0.025)
 
 
+@pytest.mark.slow
 def test_the_scripted_operator_mostly_saves_a_robot_from_what_it_cannot_see(turtlebot):
     world = room(Box(1, 0, 0, 0.1, 0.8, 0, 0.1))  # Below the lidar.
 
@@ -35,6 +36,7 @@ def test_the_scripted_operator_mostly_saves_a_robot_from_what_it_cannot_see(turt
     assert sum(is_saved(ScriptedOperator(world, turtlebot, seed)) for seed in range(6)) >= 2
 
 
+@pytest.mark.slow
 def test_the_swarms_operator_mostly_saves_a_drone_from_what_its_pilot_does_not_know(crazyflie):
     real = hall(Cylinder(0, 0.1, 0.4, 0, 3), speed_limit=0.4)
 

@@ -10,7 +10,7 @@ from alight.evaluation.courses import Floor
 from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
-from alight.robots import load_robot, preset_names
+from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, World, load_world
 from alight_sim.fast.records import draw_specimens
 from support import altered, figures, room, shared_data
@@ -59,7 +59,7 @@ def test_an_obstacle_stops_the_robot_and_it_can_back_off(plant, obstacle, jackal
 
 
 @pytest.mark.parametrize("plant", PLANTS)
-@pytest.mark.parametrize("name", preset_names())
+@pytest.mark.parametrize("name", ["diffbot", "jackal", "turtlebot3"])
 @pytest.mark.parametrize("spare", [0.004, -0.004])
 def test_a_robot_is_exactly_as_wide_as_its_footprint(plant, name, spare):
     robot = load_robot(name)

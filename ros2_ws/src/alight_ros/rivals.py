@@ -13,6 +13,8 @@ from alight_ros.topics import BEST_EFFORT, CommandPublisher, every, owner, subsc
 
 GUARD = "guard"
 """The node that sends zeros when the pilot falls silent."""
+SETTLING_SECONDS = 3.0
+"""So long a node that is still being discovered may be taken for a rival."""
 _QUIET_SECONDS = 1.0
 _LISTENING_SECONDS = 0.5
 

@@ -28,7 +28,7 @@ from alight_ros.diagnostics import Health, publish_diagnostics
 from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.requests import Requests
 from alight_ros.parameters import NO_POLICY, PilotParameters
-from alight_ros.rivals import RivalWatch
+from alight_ros.rivals import SETTLING_SECONDS, RivalWatch
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
 
@@ -179,8 +179,9 @@ class PilotNode(Node):
             try:
                 self._start()
             except AlightError as error:
-                self._awaits_autostart = False
-                self.get_logger().warning(f"autostart refused: {error}, then call start")
+                if now > self._autostart_at + SETTLING_SECONDS:
+                    self._awaits_autostart = False
+                    self.get_logger().warning(f"autostart refused: {error}, then call start")
 
     def _step_in_real_time(self) -> None:
         if not self._is_lockstep:

@@ -28,6 +28,7 @@ from alight_ros.nodes.drone_link import DroneLink
 from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.swarm_requests import SwarmRequests
 from alight_ros.parameters import SwarmPilotParameters, robot_named
+from alight_ros.rivals import SETTLING_SECONDS
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, Publisher
 
@@ -152,8 +153,9 @@ class SwarmPilotNode(Node):
             try:
                 self._start(None)
             except AlightError as error:
-                self._awaits_autostart = False
-                self.get_logger().warning(f"autostart refused: {error}, then call start")
+                if now > self._autostart_at + SETTLING_SECONDS:
+                    self._awaits_autostart = False
+                    self.get_logger().warning(f"autostart refused: {error}, then call start")
 
     def _take_readings(self, stamp: float) -> SwarmReadings:
         count, frame = len(self._links), self._requests.frame

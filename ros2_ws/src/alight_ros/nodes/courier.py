@@ -3,6 +3,8 @@ on each host, in a process of its own, so that neither control nor learning wait
 
 import json
 import math
+import os
+import sys
 import time
 from pathlib import Path
 
@@ -19,7 +21,12 @@ from alight_ros.running import read_parameters, run_nodes
 
 _BYTES = "std_msgs/msg/UInt8MultiArray"
 _ACKNOWLEDGE_SECONDS, _SETTLING_SECONDS, _LOST_AFTER = 0.5, 0.02, 3.0
+_RESTART_AFTER = 20.0
 _WINDOW = 8  # Pieces for one acknowledgement.
+
+
+class _LinkLostError(Exception):
+    pass
 
 
 class CourierNode(Node):
@@ -32,6 +39,7 @@ class CourierNode(Node):
         self._mirror = Mirror(Path(settings.record).expanduser(), settings.side == "learner")
         own, self._other = settings.side, "robot" if settings.side == "learner" else "learner"
         self._heard_at = self._acknowledged_at = -math.inf
+        self._began_at = time.monotonic()
         self._took_at, self._problem = math.inf, ""
         qos = topics.BEST_EFFORT
         self._holdings = topics.Publisher(self, STRING, f"mirror/{own}/holdings", qos)
@@ -45,6 +53,8 @@ class CourierNode(Node):
     def _acknowledge(self) -> None:
         """Soon after a burst of pieces, and now and then in any case."""
         now = time.monotonic()
+        if now - max(self._heard_at, self._began_at) > _RESTART_AFTER:
+            raise _LinkLostError
         if now >= min(
             self._took_at + _SETTLING_SECONDS, self._acknowledged_at + _ACKNOWLEDGE_SECONDS
         ):
@@ -85,7 +95,12 @@ class CourierNode(Node):
 
 
 def main() -> None:
-    run_nodes(lambda stack: [CourierNode()])
+    try:
+        run_nodes(lambda stack: [CourierNode()])
+    except _LinkLostError:
+        # DDS keeps to the interfaces and addresses that the process found at its start, so after
+        # booting without Wi-Fi, or with a new address, it would never find the other host.
+        os.execv(sys.executable, sys.orig_argv)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 Each run practises in one world, with the scripted operator and trials of each new version, and the
 policy in use is scored unassisted on fresh goals in other worlds. The gaps are the robot files in
-gaps/. The whole takes about five hours of one core; --quick takes five minutes.
+gaps/. The whole takes some hours of one core, and --quick some minutes.
 """
 
 import math

@@ -27,8 +27,8 @@ from alight_ros.discovery import has_rclpy
 from alight_ros.systems.nav import NavArguments
 from alight_ros.systems.processes import RunningSystem
 
-_ROBOT, _WORLD, _PLANT = "diffbot", "clutter", "pybullet"
-_WORN_ROBOT = Path(__file__).with_name("worn_diffbot.yaml")
+_ROBOT, _WORLD, _PLANT = "jackal", "clutter", "pybullet"
+_WORN_ROBOT = Path(__file__).with_name("worn_jackal.yaml")
 
 
 def _say(text: str) -> None:
@@ -65,8 +65,7 @@ class Demo:
         train(run, registry.load("environment", "nav"), folder / "training")
         trained = load_policy(folder / "training" / POLICY_FILE)
 
-        _say("2/5 Scoring it in PyBullet, on a robot that is wider, slower to answer, worn on one")
-        _say("    tyre and has its lidar askew")
+        _say("2/5 Scoring it in PyBullet, on a robot that answers 0.3 s late and has a worn tyre")
         before = self._score(trained, "before")
 
         over_ros = has_rclpy() and not in_process

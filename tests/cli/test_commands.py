@@ -99,7 +99,7 @@ def test_the_demo_runs_in_process_and_says_so(tmp_path):
     result = figures("demo", "--out", tmp_path, *lengths.split())
     assert result["practised"] == "in process, without ROS 2"
     assert result["takeovers"] > 0
-    assert load_policy(result["policy"]).metadata.robot.name == "diffbot"
+    assert load_policy(result["policy"]).metadata.robot.name == "jackal"
     assert figures("inspect", result["recording"])["seconds_by_driver"]["operator"] > 0
     assert cv2.VideoCapture(result["video"]).isOpened()
 

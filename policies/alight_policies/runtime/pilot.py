@@ -215,7 +215,11 @@ class NavPilot:
         observation = self.task.observe(nearness, route, self._senses.velocity, self._sent)
         if self.policy is None or self._ranges is None:
             return observation, None
-        self._range_warning = self._ranges.warnings(observation[None]).get(0, "")
+        drives = (
+            not self._authority.is_taken_over
+            and self._mission.recovery.command(self.acted_at) is None
+        )
+        self._range_warning = self._ranges.warnings(observation[None], drives).get(0, "")
         action = self.policy.act(observation[None])[0]
         self._action_is_sound = bool(np.isfinite(action).all())
         if not self._action_is_sound:

@@ -133,7 +133,7 @@ class SwarmPilot:
         self._judge(operator, drivers, events, clearances)
         warnings = {}
         if self._ranges is not None and proposal.observations is not None:
-            warnings = self._ranges.warnings(proposal.observations, is_flown)
+            warnings = self._ranges.warnings(proposal.observations, np.array(drivers) == "policy")
         incumbent = self._practice.promotion.incumbent if self._practice else self._policy
         return SwarmDecision(
             names=self.names,

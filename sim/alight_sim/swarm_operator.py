@@ -64,7 +64,7 @@ class ScriptedSwarmOperator:
         """The clearance that the policy's own command would leave."""
         velocities, proposed = states.velocities.copy(), status.get("proposed") or (0, 0, 0)
         heading = heading_of(tuple(states.orientations[drone]))
-        velocities[drone] = from_heading(heading, tuple(proposed[:3]))
+        velocities[drone] = from_heading(heading, (proposed[0], proposed[1], proposed[2]))
         return float(self._least_clearances(states._replace(velocities=velocities))[drone])
 
     def _least_clearances(self, states: States) -> Array:

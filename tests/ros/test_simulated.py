@@ -122,6 +122,7 @@ def test_when_the_pilot_is_killed_the_robot_stops_and_the_recording_survives(up,
     probe.until(lambda: not system.members(), 10)
 
 
+@pytest.mark.slow
 def test_the_pilot_takes_up_the_learners_policy_without_a_restart(up, probe, tmp_path):
     askew = tmp_path / "askew.yaml"
     askew.write_text("extends: turtlebot3\nlidar: {yaw: 0.5}\ndynamics: {delay: 0.3}")

@@ -73,6 +73,18 @@ def readings_at(stamp, pose=(0, 0, 0), ahead=3.0):
     return Readings(Odometry.planar(stamp, Pose(*pose), 0.0, 0.0), scan)
 
 
+class Interrupting:
+    """Put before an environment, it raises as Ctrl-C would in the hundredth step."""
+
+    steps_left = 100
+
+    def step(self, actions):
+        self.steps_left -= 1
+        if not self.steps_left:
+            raise KeyboardInterrupt
+        return super().step(actions)
+
+
 class Drive:
     """A started pilot with a shipped policy, in the fast simulator."""
 

@@ -13,6 +13,7 @@ from alight_policies.training.run import interrupted_run, train
 from alight_policies.training.settings import SWARM_RECIPES, TrainingRun
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall
+from support import Interrupting
 
 
 def multiply_adds(policy):
@@ -69,14 +70,8 @@ class Hall(SwarmEnvironment):
         )
 
 
-class Interrupted(Hall):
-    steps_left = 100
-
-    def step(self, actions):
-        self.steps_left -= 1
-        if not self.steps_left:
-            raise KeyboardInterrupt
-        return super().step(actions)
+class Interrupted(Interrupting, Hall):
+    pass
 
 
 @pytest.mark.parametrize(("action", "encoder"), [("rotor", "attention"), ("velocity", "deep_sets")])

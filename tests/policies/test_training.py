@@ -9,16 +9,11 @@ from alight_policies.training.ppo import advantages
 from alight_policies.training.run import interrupted_run, train
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
+from support import Interrupting
 
 
-class InterruptedEnvironment(NavEnvironment):
-    steps_left = 100
-
-    def step(self, actions):
-        self.steps_left -= 1
-        if not self.steps_left:
-            raise KeyboardInterrupt
-        return super().step(actions)
+class InterruptedEnvironment(Interrupting, NavEnvironment):
+    pass
 
 
 def small_run(robot, steps, robots=32):

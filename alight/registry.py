@@ -1,5 +1,6 @@
 """Plants, tasks and training environments, found through entry points."""
 
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ def names(kind: Kind) -> set[str]:
     return entry_points(group=f"alight.{kind}s").names
 
 
+@cache
 def load(kind: Kind, name: str) -> Any:
     installed = entry_points(group=f"alight.{kind}s")
     if name not in installed.names:

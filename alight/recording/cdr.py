@@ -1,6 +1,7 @@
 """Serialising messages without ROS."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,29 +23,35 @@ def definition(type_name: str) -> bytes:
 
 def serialise(type_name: str, fields: Fields) -> bytes:
     """Fields that are left out are zero or empty."""
-    return bytes(_store().serialize_cdr(_build(type_name, fields), type_name))
+    return bytes(_store().serialize_cdr(_builder(type_name)(fields), type_name))
 
 
 def deserialise(type_name: str, data: bytes) -> Message:
     return _store().deserialize_cdr(data, type_name)
 
 
-def _build(type_name: str, fields: Fields) -> Message:
-    described = _store().fielddefs[type_name][1]
-    values = (_value(kind, detail, fields.get(name)) for name, (kind, detail) in described)
-    return _store().types[type_name](*values)
+@cache
+def _builder(type_name: str) -> Callable[[Fields], Message]:
+    """Worked out once for a type: a swarm's step has hundreds of nested messages."""
+    kind, described = _store().types[type_name], _store().fielddefs[type_name][1]
+    parts = [(name, *_default_and_converter(*detail)) for name, detail in described]
+    return lambda fields: kind(
+        *[
+            default if (given := fields.get(name)) is None else convert(given) if convert else given
+            for name, default, convert in parts
+        ]
+    )
 
 
-def _value(kind: Nodetype, detail: Any, given: Any) -> Any:
+def _default_and_converter(kind: Nodetype, detail: Any) -> tuple[Any, Callable[[Any], Any] | None]:
     if kind == Nodetype.NAME:
-        return _build(detail, given or {})
+        return _builder(detail)({}), _builder(detail)
     if kind == Nodetype.BASE:
-        return given if given is not None else "" if detail[0] == "string" else 0
+        return "" if detail[0] == "string" else 0, None
     (element_kind, element), length = detail
     if element_kind == Nodetype.NAME:
-        return [_build(element, each) for each in given or ()]
+        return [], lambda given: list(map(_builder(element), given))
     if element[0] == "string":
-        return list(given or ())
-    if given is None:
-        return np.zeros(length if kind == Nodetype.ARRAY else 0, element[0])
-    return np.asarray(given, element[0])
+        return [], list
+    zeros = np.zeros(length if kind == Nodetype.ARRAY else 0, element[0])
+    return zeros, partial(np.asarray, dtype=element[0])

@@ -9,7 +9,7 @@ import numpy as np
 from alight.geometry import Array, resample
 from alight.grid import Grid
 from alight.robots import Footprint
-from alight.routes.field import flood, travel_costs
+from alight.routes.field import Field, flood, travel_costs
 from alight.tasks.nav.outcome import SHORTEST_COURSE
 from alight.troubles import CHOICES, favour_troubles
 
@@ -53,7 +53,7 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
                 costs[_corridor(grid, in_use)] *= _LOYALTY
             if is_map and grid.solid[tuple(last)]:
                 continue
-            field = flood(costs, last)
+            field = _flood_towards(grid, costs, (first, last), in_use)
             if math.isfinite(field.totals[tuple(first)]):
                 points = grid.centres_of(field.trace(first))
                 # A goal beyond what has been seen is headed for in a straight line.
@@ -88,6 +88,24 @@ def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Ar
     goals = rng.choice(far_enough, CHOICES if len(troubles) else 1)
     routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
     return routes[favour_troubles(routes, troubles, rng)]
+
+
+def _flood_towards(
+    grid: Grid, costs: Array, ends: tuple[Array, Array], in_use: Array | None
+) -> Field:
+    """From the last end, and right at least for the first. A way that costs about as much as the
+    route in use must lie within an ellipse, so that is searched first."""
+    first, last = ends
+    if in_use is not None and grid.holds(cells := grid.cells_of(in_use)).all():
+        ahead = cells[np.hypot(*(cells - first).T).argmin() :]
+        budget = float(np.hypot(*np.diff(ahead, axis=0).T) @ costs[tuple(ahead[1:].T)])
+        budget = 1.1 * budget + 1.0 / grid.resolution
+        rows, columns = (np.arange(size, dtype=np.float32) for size in costs.shape)
+        lengths = sum(np.sqrt((rows[:, None] - y) ** 2 + (columns - x) ** 2) for y, x in ends)
+        field = flood(np.where(_LOYALTY * lengths <= budget, costs, math.inf), last)
+        if field.totals[tuple(first)] <= budget:
+            return field
+    return flood(costs, last)
 
 
 def _filled_in(explored: Array) -> Array:

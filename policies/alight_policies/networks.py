@@ -25,7 +25,7 @@ class Normaliser(nn.Module):
         return (observations - self.offset) * self.gain
 
 
-def perceptron(sizes: Sequence[int], last_gain: float, layer_norm: bool = False) -> nn.Sequential:
+def perceptron(sizes: Sequence[int], last_gain: float) -> nn.Sequential:
     """Linear layers with ReLU between. A small `last_gain` makes the first outputs near zero."""
     layers: list[nn.Module] = []
     for number, (inputs, outputs) in enumerate(pairwise(sizes), start=2):
@@ -35,7 +35,7 @@ def perceptron(sizes: Sequence[int], last_gain: float, layer_norm: bool = False)
         nn.init.zeros_(linear.bias)
         layers.append(linear)
         if not is_last:
-            layers += [nn.LayerNorm(outputs)] * layer_norm + [nn.ReLU(inplace=True)]
+            layers.append(nn.ReLU(inplace=True))
     return nn.Sequential(*layers)
 
 

@@ -34,8 +34,8 @@ class GroundSimulator(ABC):
         """Moves `_body` on by TICK, and returns whether a scan falls due."""
 
     @abstractmethod
-    def _cast(self, angles: Array) -> Array:
-        """Exact float32 ranges from where the body is, at evenly spaced angles of the scan."""
+    def _cast(self) -> Array:
+        """Exact float32 ranges from where the body is, at the scan's `_angles`."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -93,7 +93,7 @@ class GroundSimulator(ABC):
         return Pose(*(float(self._body[axis]) for axis in Pose._fields))
 
     def _scan(self) -> Scan:
-        sensor, angles, ranges = self._robot.lidar, self._angles, self._cast(self._angles)
+        sensor, angles, ranges = self._robot.lidar, self._angles, self._cast()
         lidar.corrupt(self._body, self._specimen, len(ranges), sensor.range_max, ranges)
         pattern = float(angles[0]), float(angles[1] - angles[0])
         return Scan(self.time, *pattern, sensor.range_min, sensor.range_max, ranges)

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
+from alight.evaluation.courses import RandomCourses
 from alight.geometry import Pose
 from alight.piloting import OperatorInput
+from alight.routes import planner
 from alight.routes.field import flood
 from alight.routes.route import Route
 from alight.routes.sensed import SensedGrid
@@ -33,6 +35,30 @@ def assert_arrives(moments, goal=GOAL):
 def test_a_flood_measures_lengths_and_does_not_slip_through_corners():
     assert flood(np.ones((5, 9)), np.array([0, 0])).totals[4, 8] == pytest.approx(4 + 4 * 2**0.5)
     assert flood(np.where(np.eye(5), math.inf, 1.0), np.array([0, 4])).totals[4, 0] == math.inf
+
+
+def test_replanning_near_the_route_in_use_finds_what_a_whole_search_does(jackal, monkeypatch):
+    sizes, plans = [], []
+
+    def counted(costs, target):
+        sizes.append(np.isfinite(costs).sum())
+        return flood(costs, target)
+
+    def compared(grid, costs, ends, in_use):
+        field = narrowed(grid, costs, ends, in_use)
+        plans.append([each.totals[tuple(ends[0])] for each in (field, flood(costs, ends[1]))])
+        return field
+
+    narrowed = planner._flood_towards
+    monkeypatch.setattr(planner, "flood", counted)
+    monkeypatch.setattr(planner, "_flood_towards", compared)
+    for seed in range(3):
+        course = RandomCourses("clutter", jackal, 1, seed)[0]
+        drive = Drive(course.world, jackal, start=course.start)
+        drive.pilot.go_to(course.goal, "map")
+        drive.run(20)
+    assert np.allclose(*np.transpose(plans))
+    assert np.median(sizes) < max(sizes) / 2
 
 
 def test_progress_does_not_cut_a_loop_short():

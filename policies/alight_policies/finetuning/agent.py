@@ -5,6 +5,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
+from alight_policies.finetuning.critics import Critics
 from alight_policies.finetuning.replay import Batch
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.networks import perceptron
@@ -20,10 +21,7 @@ class Agent:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self.residual = perceptron([state, *recipe.hidden, outputs], last_gain=0.0)
-            self._critics = nn.ModuleList(
-                perceptron([state + outputs, *recipe.hidden, 1], 0.1, layer_norm=True)
-                for _ in range(recipe.critics)
-            )
+            self._critics = Critics(recipe.critics, state + outputs, recipe.hidden)
         self._log_noise = nn.ParameterList([torch.full((outputs,), _FIRST_LOG_NOISE)])
         self._targets = copy.deepcopy(self._critics).requires_grad_(False)
         self._actor = [*self.residual.parameters(), *self._log_noise]
@@ -50,11 +48,11 @@ class Agent:
 
     def values(self, states: Tensor, actions: Tensor) -> Tensor:
         """(critics, batch)."""
-        pairs = torch.cat([states, actions], -1)
-        return torch.stack([critic(pairs)[..., 0] for critic in self._critics])
+        values: Tensor = self._critics(torch.cat([states, actions], 1))
+        return values
 
     def update(self, batch: Batch) -> None:
-        if self._critics:
+        if self._recipe.critics:
             self._update_critics(batch)
         self.updates += 1
         is_due = self.updates % self._recipe.updates_per_actor_update == 0
@@ -82,10 +80,11 @@ class Agent:
             actions = self._draw(batch.following)[0].clamp(-1, 1)
             actions = (actions + recipe.target_noise * self._noise(len(actions))).clamp(-1, 1)
             pairs = torch.cat([batch.following, actions], 1)
-            one, other = torch.randperm(recipe.critics, generator=self._random)[:2].tolist()
-            least = torch.minimum(self._targets[one](pairs), self._targets[other](pairs))[:, 0]
+            two = torch.randperm(recipe.critics, generator=self._random)[:2]
+            least = self._targets(pairs, two if recipe.critics > 2 else None).amin(0)
+            wanted = torch.addcmul(batch.rewards, batch.discounts, least)
         values = self.values(batch.states, batch.actions)
-        loss = (values - batch.rewards - batch.discounts * least).square().mean()
+        loss = nn.functional.mse_loss(values, wanted.expand_as(values))
         if recipe.conservatism:
             loss = loss + recipe.conservatism * (self._untried_values(batch) - values).mean()
         self._optimisers["critic"].zero_grad()
@@ -100,8 +99,8 @@ class Agent:
         with torch.no_grad():
             noise = _UNTRIED_NOISE * self._noise(_UNTRIED_ACTIONS, len(batch.states))
             actions = (self.act(batch.states) + noise).clamp(-1, 1)
-        values = self.values(batch.states.expand(_UNTRIED_ACTIONS, -1, -1), actions)
-        return torch.maximum(values, batch.outcomes).mean(1)
+        values = self.values(batch.states.repeat(_UNTRIED_ACTIONS, 1), actions.flatten(0, 1))
+        return torch.maximum(values.unflatten(1, (_UNTRIED_ACTIONS, -1)), batch.outcomes).mean(1)
 
     def _update_actor(self, batch: Batch) -> None:
         recipe, (unclipped, entropy) = self._recipe, self._draw(batch.states)
@@ -113,7 +112,7 @@ class Agent:
         losses = torch.where(
             batch.is_human > 0, recipe.cloning_weight * from_human, recipe.anchor_weight * from_base
         )
-        if self._critics:
+        if recipe.critics:
             losses = losses - self.values(batch.states, actions).mean(0)
         self._optimisers["actor"].zero_grad()
         (losses - recipe.temperature * entropy).mean().backward(inputs=self._actor)

@@ -85,7 +85,8 @@ class BulletPlant(GroundSimulator):
         client.resetBasePositionAndOrientation(self._id, position, quaternion_of(start.yaw))
         for wheel in self._wheels:
             client.resetJointState(self._id, wheel, 0.0, 0.0)
-        self._spins = np.zeros(len(self._wheels))
+        self._spins = [0.0, 0.0]
+        self._aim_rays()
         self._read_pose()
         self._place_walkers()
 
@@ -95,7 +96,7 @@ class BulletPlant(GroundSimulator):
             yaw, pitch, distance = self._client.getDebugVisualizerCamera()[8:11]
             if self.time <= seconds:
                 yaw, pitch, distance = -60, -50, 12 * self._robot.footprint.outer_radius
-            self._client.resetDebugVisualizerCamera(distance, yaw, pitch, self._origin.tolist())
+            self._client.resetDebugVisualizerCamera(distance, yaw, pitch, self._origin)
         return readings
 
     def close(self) -> None:
@@ -108,33 +109,31 @@ class BulletPlant(GroundSimulator):
             self._place_walkers()
         rims = motion.drive_wheels(body, specimen, float(command.forward), float(command.turn))
         # A smaller or slipping wheel covers the ground of a sound one that turns more slowly.
-        to_radians = specimen["grip"] / self._robot.drive.wheel_radius
-        gains = to_radians * specimen["left_scale"], to_radians * specimen["right_scale"]
-        spins = np.array([rims[side] * gains[side] for side in self._sides])
-        stride = (spins - self._spins) / _STEPS_PER_TICK
+        to_radians = float(specimen["grip"]) / self._robot.drive.wheel_radius
+        gains = [to_radians * float(specimen[side]) for side in ("left_scale", "right_scale")]
+        strides = [(rims[x] * gains[x] - self._spins[x]) / _STEPS_PER_TICK for x in (0, 1)]
         # A real rotor turns fast and is light, so speeding it up hardly pitches the robot.
-        counter_torque = self._rotation[:, 1] * self._gearbox_inertia * stride.sum() / _STEP
+        twist = self._gearbox_inertia * sum(strides[side] for side in self._sides) / _STEP
+        counter_torque = (self._rotation[:, 1] * twist).tolist()
         for _ in range(_STEPS_PER_TICK):
-            self._spins += stride
+            self._spins = [self._spins[0] + strides[0], self._spins[1] + strides[1]]
             client.setJointMotorControlArray(
                 self._id,
                 self._wheels,
                 pybullet.VELOCITY_CONTROL,
-                targetVelocities=self._spins.tolist(),
+                targetVelocities=[self._spins[side] for side in self._sides],
                 forces=self._torques,
             )
             if self._gearbox_inertia:
-                client.applyExternalTorque(
-                    self._id, -1, counter_torque.tolist(), pybullet.WORLD_FRAME
-                )
+                client.applyExternalTorque(self._id, -1, counter_torque, pybullet.WORLD_FRAME)
             client.stepSimulation()
             for contact in client.getContactPoints(self._id):
                 if contact[2] != self._floor and (contact[8] < _TOUCHING or contact[9] > 0):
                     body["touched"] = True
 
-        before = self._true_pose()
+        before = self._pose
         self._read_pose()
-        moved = before.inverse().compose(self._true_pose())
+        moved = before.inverse().compose(self._pose)
         body["speed"], body["turn_rate"] = moved.x / TICK, wrap_angle(moved.yaw) / TICK
         measured = [0.0, 0.0]
         for side, state in zip(
@@ -146,9 +145,9 @@ class BulletPlant(GroundSimulator):
     def _read_pose(self) -> None:
         centre, orientation = self._client.getBasePositionAndOrientation(self._id)
         self._rotation = np.array(pybullet.getMatrixFromQuaternion(orientation)).reshape(3, 3)
-        self._origin = centre - self._rotation @ self._centre_of_mass
-        self._body["x"], self._body["y"] = self._origin[:2]
-        self._body["yaw"] = yaw_of(orientation)
+        self._origin = (centre - self._rotation @ self._centre_of_mass).tolist()
+        self._pose = Pose(self._origin[0], self._origin[1], yaw_of(orientation))
+        self._body["x"], self._body["y"], self._body["yaw"] = self._pose
 
     def _place_walkers(self) -> None:
         for walker, (x, y, _) in zip(self._walkers, self._body["walkers"].tolist(), strict=False):
@@ -156,15 +155,17 @@ class BulletPlant(GroundSimulator):
                 walker, (x, y, WALL_HEIGHT / 2), (0, 0, 0, 1)
             )
 
-    def _cast(self, angles: Array) -> Array:
+    def _aim_rays(self) -> None:
+        """About the centre of mass, so that Bullet carries them along with the body."""
         sensor = self._robot.lidar
-        directions = beam_directions(sensor, angles) + self._specimen["lidar_yaw_error"]
-        rays = np.column_stack([np.cos(directions), np.sin(directions)]) @ self._rotation[:, :2].T
-        source = self._origin + self._rotation @ (sensor.x, sensor.y, sensor.z)
+        directions = beam_directions(sensor, self._angles) + self._specimen["lidar_yaw_error"]
+        rays = np.column_stack([np.cos(directions), np.sin(directions), 0 * directions])
+        source = (sensor.x, sensor.y, sensor.z) - self._centre_of_mass
+        self._rays = [source.tolist()] * len(rays), (source + sensor.range_max * rays).tolist()
+
+    def _cast(self) -> Array:
         hits = self._client.rayTestBatch(
-            [source.tolist()] * len(rays),
-            (source + sensor.range_max * rays).tolist(),
-            collisionFilterMask=FLOOR | OBSTACLES,
+            *self._rays, parentObjectUniqueId=self._id, collisionFilterMask=FLOOR | OBSTACLES
         )
-        ranges = [hit[2] * sensor.range_max if hit[0] >= 0 else math.inf for hit in hits]
-        return np.array(ranges, np.float32)
+        shares = np.array([hit[2] for hit in hits], np.float32)
+        return np.where(shares < 1, shares * np.float32(self._robot.lidar.range_max), math.inf)

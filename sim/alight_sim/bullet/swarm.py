@@ -5,7 +5,7 @@ import numpy as np
 from alight.flight.airspace import walls_of
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup
 from alight.flight.states import States
-from alight.flight.vectors import components, to_body, to_world
+from alight.flight.vectors import to_world
 from alight.geometry import Array, quaternion_of
 from alight.robots.quadrotor import GRAVITY
 from alight.worlds import Box, Cylinder
@@ -39,6 +39,7 @@ class BulletSwarm(QuadrotorSimulator):
             self._add(obstacle, _OBSTACLE_COLOUR)
         sphere = client.createCollisionShape(pybullet.GEOM_SPHERE, setup.robot.radius)
         self._bodies = [self._body(1.0, sphere, _DRONE_COLOUR) for _ in range(setup.drones)]
+        self._pushes = np.zeros((setup.drones, 3, 3))
         if setup.window:
             client.resetDebugVisualizerCamera(0.8 * slab.length, 30, -60, (slab.x, slab.y, 0))
         super().__init__(setup)
@@ -86,27 +87,21 @@ class BulletSwarm(QuadrotorSimulator):
     def _tick(self) -> None:
         ticks.begin_tick(self._drones, self._air, self._clock)
         for _ in range(PHYSICS_STEPS):
-            ticks.push_all(self._drones, self._air)
             self._step()
         onboard.sense(self._drones, self._air, self._clock)
 
     def _step(self) -> None:
-        client, lane, world = self._client, self._lane, pybullet.WORLD_FRAME
-        torques = np.array(to_world(components(lane["orientation"]), components(lane["torque"]))).T
-        pushes = lane["force"].tolist(), lane["position"].tolist(), torques.tolist()
-        for body, force, position, torque in zip(self._bodies, *pushes, strict=True):
+        client, bodies, world = self._client, self._bodies, pybullet.WORLD_FRAME
+        ticks.push_all(self._drones, self._air, self._pushes)
+        for body, (force, position, torque) in zip(bodies, self._pushes.tolist(), strict=True):
             client.applyExternalForce(body, -1, force, position, world)
             client.applyExternalTorque(body, -1, torque, world)
         client.stepSimulation()
-        rows = np.array(
-            [
-                sum(client.getBasePositionAndOrientation(body) + client.getBaseVelocity(body), ())
-                for body in self._bodies
-            ]
-        )
-        lane["position"][:], lane["orientation"][:] = rows[:, :3], rows[:, 3:7]
-        lane["velocity"][:] = rows[:, 7:10]
-        lane["rates"].T[:] = to_body(components(rows[:, 3:7]), components(rows[:, 10:]))
+        states = [
+            sum(client.getBasePositionAndOrientation(body) + client.getBaseVelocity(body), ())
+            for body in bodies
+        ]
+        ticks.adopt_all(self._drones, np.array(states, np.float32))
         for contact in client.getContactPoints():
             if contact[_DISTANCE] < _TOUCHING or contact[_IMPULSE] > 0:
                 for body in contact[1:3]:

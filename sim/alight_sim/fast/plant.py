@@ -22,8 +22,9 @@ class FastPlant(GroundSimulator):
         speed, turn_rate = float(command.forward), float(command.turn)
         return motion.tick(self._scene, self._body, self._specimen, speed, turn_rate)
 
-    def _cast(self, angles: Array) -> Array:
-        sensor, body, increment = self._robot.lidar, self._body, angles[1] - angles[0]
+    def _cast(self) -> Array:
+        sensor, body, angles = self._robot.lidar, self._body, self._angles
+        increment = angles[1] - angles[0]
         fan = np.array([(beam_directions(sensor, angles).min(), increment, len(angles))], lidar.FAN)
         rays, ranges = (
             lidar.fan_directions(increment, len(angles)),

@@ -16,13 +16,14 @@ from alight.flight.vectors import (
     scale,
     subtract,
     to_body,
+    to_world,
     up_of,
 )
 from alight.geometry import Array
 from alight_sim.fast.compiling import kernel
 from alight_sim.flight.forces import meet, move, push
 from alight_sim.flight.onboard import drive_motors, sense, steer
-from alight_sim.flight.records import PHYSICS_STEPS, Airframe, Record, get3, get4, put3
+from alight_sim.flight.records import PHYSICS_STEPS, Airframe, Record, get3, get4, put3, put4
 
 _FRICTION, _KNOCK = f32(0.5), f32(8.0)  # The second in rad/s for each m/s of impact.
 _UP, _DOWN = (ZERO, ZERO, ONE), (ZERO, ZERO, -ONE)
@@ -37,9 +38,29 @@ def begin_tick(drones: Array, air: Airframe, clock: Record) -> None:
 
 
 @kernel
-def push_all(drones: Array, air: Airframe) -> None:
+def push_all(drones: Array, air: Airframe, pushes: Array) -> None:
+    """For another engine: `pushes` (drones, 3, 3) gets each force, where it acts, and the torque,
+    all in the world frame."""
     for index in range(len(drones)):
-        push(drones[index], air)
+        drone = drones[index]
+        push(drone, air)
+        torque = to_world(get4(drone.orientation, 0), get3(drone.torque, 0))
+        for axis in range(3):
+            pushes[index, 0, axis] = drone.force[axis, 0]
+            pushes[index, 1, axis] = drone.position[axis, 0]
+            pushes[index, 2, axis] = torque[axis]
+
+
+@kernel
+def adopt_all(drones: Array, states: Array) -> None:
+    """From another engine: `states` (drones, 13) has each position, orientation, velocity and
+    angular velocity, all in the world frame."""
+    for index in range(len(drones)):
+        drone, row = drones[index], states[index]
+        put3(drone.position, 0, (row[0], row[1], row[2]))
+        put4(drone.orientation, 0, (row[3], row[4], row[5], row[6]))
+        put3(drone.velocity, 0, (row[7], row[8], row[9]))
+        put3(drone.rates, 0, to_body(get4(drone.orientation, 0), (row[10], row[11], row[12])))
 
 
 @kernel

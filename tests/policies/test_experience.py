@@ -16,7 +16,9 @@ from alight_policies.finetuning.robot_steps import robot_steps
 from alight_policies.finetuning.settings import Recipe, recipe_for
 from support import readings_at
 
-HALVING = Recipe(discount_per_second=0.5**10, headway_reward=0)
+HALVING = Recipe(
+    discount_per_second=0.5**10, headway_reward=0, collision_reward=-1, takeover_reward=-0.5
+)
 
 
 def step(tick, driver="policy", acts=True, speed=0.2, mark=None, **status):
@@ -63,14 +65,18 @@ def transitions(*steps):
     ]
 
 
-def test_returns_span_three_steps_and_end_at_the_goal():
-    steps = [*map(step, range(4)), step(4, "stopped", event="reached")]
-    assert transitions(*steps) == [
+def test_returns_span_three_steps_and_end_at_a_collision():
+    assert transitions(*map(step, range(4)), step(4, clearance=0)) == [
         (0, 0, 3, False),
-        (1, 0.25, None, False),
-        (2, 0.5, None, False),
-        (3, 1, None, False),
+        (1, -0.25, None, False),
+        (2, -0.5, None, False),
+        (3, -1, None, False),
     ]
+
+
+def test_arriving_earns_nothing_and_ends_nothing():
+    steps = step(0), step(1), step(2, "stopped", event="reached")
+    assert transitions(*steps) == [(0, 0, 1, False), (1, 0, 1, False)]
 
 
 def test_a_takeover_costs_the_policy_and_cuts_its_return():
@@ -105,10 +111,10 @@ def test_for_rlif_a_takeover_is_the_only_reward():
 
 
 def test_a_conservative_recipe_also_gets_each_steps_whole_outcome():
-    steps = [*map(step, range(6)), step(6, "stopped", event="reached")]
+    steps = [*map(step, range(6)), step(6, clearance=0)]
     plain = experience_of(steps, HALVING)
     careful = experience_of(steps, HALVING.model_copy(update={"conservatism": 1}))
-    assert [each.outcome for each in careful] == pytest.approx(0.5 ** np.arange(5, -1, -1))
+    assert [each.outcome for each in careful] == pytest.approx(-(0.5 ** np.arange(5, -1, -1)))
     for one, other in zip(plain, careful, strict=True):
         assert (one.reward, one.discount) == (other.reward, other.discount)
         assert one.following[0] == other.following[0]

@@ -5,27 +5,34 @@ import copy
 import torch
 from torch import Tensor, nn
 
+from alight.tasks.task import Task
 from alight_policies.finetuning.critics import Critics
 from alight_policies.finetuning.replay import Batch
+from alight_policies.finetuning.residual import Residual
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.networks import perceptron
 
 _FIRST_LOG_NOISE, _UNTRIED_ACTIONS, _UNTRIED_NOISE = -1.5, 4, 0.3
 
 
 class Agent:
-    def __init__(self, observed: int, outputs: int, recipe: Recipe, seed: int) -> None:
-        self.updates = 0
+    def __init__(self, task: Task, recipe: Recipe, seed: int) -> None:
+        self.updates, outputs = 0, len(task.outputs)
         self._recipe, self._outputs = recipe, outputs
-        state = observed + outputs
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.residual = perceptron([state, *recipe.hidden, outputs], last_gain=0.0)
+            self._residual = Residual(task.inputs, outputs, recipe.hidden)
+            state = len(self._residual.narrow)
             self._critics = Critics(recipe.critics, state + outputs, recipe.hidden)
         self._log_noise = nn.ParameterList([torch.full((outputs,), _FIRST_LOG_NOISE)])
         self._targets = copy.deepcopy(self._critics).requires_grad_(False)
-        self._actor = [*self.residual.parameters(), *self._log_noise]
-        self._optimisers = {"actor": torch.optim.Adam(self._actor, recipe.actor_rate, fused=True)}
+        self.averaged = copy.deepcopy(self._residual).requires_grad_(False)
+        """What a version holds."""
+        self._actor = [*self._residual.parameters(), *self._log_noise]
+        groups = [
+            {"params": self._residual.linear.parameters(), "lr": recipe.linear_rate},
+            {"params": [*self._residual.deep.parameters(), *self._log_noise]},
+        ]
+        self._optimisers = {"actor": torch.optim.Adam(groups, recipe.actor_rate, fused=True)}
         self._fast: list[Tensor] = list(self._critics.parameters())
         self._slow: list[Tensor] = list(self._targets.parameters())
         if recipe.critics:
@@ -36,7 +43,8 @@ class Agent:
 
     def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
         return {
-            "residual": self.residual,
+            "residual": self._residual,
+            "averaged": self.averaged,
             "log_noise": self._log_noise,
             "critics": self._critics,
             "targets": self._targets,
@@ -44,7 +52,7 @@ class Agent:
         }
 
     def act(self, states: Tensor) -> Tensor:
-        return self._on_base(states, self.residual(states)).clamp(-1, 1)
+        return self._on_base(states, self.averaged(states)).clamp(-1, 1)
 
     def values(self, states: Tensor, actions: Tensor) -> Tensor:
         """(critics, batch)."""
@@ -68,9 +76,9 @@ class Agent:
     def _draw(self, states: Tensor) -> tuple[Tensor, Tensor | float]:
         """Unclipped actions as the actor is trained to give them, and their entropy."""
         if not self._recipe.temperature:
-            return self._on_base(states, self.residual(states)), 0.0
+            return self._on_base(states, self._residual(states)), 0.0
         log_noise = self._log_noise[0].clamp(max=0)
-        residuals = self.residual(states) + log_noise.exp() * self._noise(len(states))
+        residuals = self._residual(states) + log_noise.exp() * self._noise(len(states))
         entropy = (log_noise + (1.001 - residuals.tanh().square()).log()).sum(1)
         return self._on_base(states, residuals), entropy
 
@@ -98,7 +106,7 @@ class Agent:
         really had, a value is not pressed down any further: that calibrates the critic."""
         with torch.no_grad():
             noise = _UNTRIED_NOISE * self._noise(_UNTRIED_ACTIONS, len(batch.states))
-            actions = (self.act(batch.states) + noise).clamp(-1, 1)
+            actions = (self._draw(batch.states)[0].clamp(-1, 1) + noise).clamp(-1, 1)
         values = self.values(batch.states.repeat(_UNTRIED_ACTIONS, 1), actions.flatten(0, 1))
         return torch.maximum(values.unflatten(1, (_UNTRIED_ACTIONS, -1)), batch.outcomes).mean(1)
 
@@ -117,3 +125,9 @@ class Agent:
         self._optimisers["actor"].zero_grad()
         (losses - recipe.temperature * entropy).mean().backward(inputs=self._actor)
         self._optimisers["actor"].step()
+        # At first the mean is of the last quarter of the updates, so that it does not lag.
+        done = (self.updates - recipe.critic_only_updates) / recipe.updates_per_actor_update
+        rate = min(max(recipe.averaging_rate, 4 / (done + 3)), 1.0)
+        with torch.no_grad():
+            means: list[Tensor] = list(self.averaged.parameters())
+            torch._foreach_lerp_(means, list(self._residual.parameters()), rate)

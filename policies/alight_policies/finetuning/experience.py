@@ -20,7 +20,7 @@ from alight_policies.finetuning.settings import Recipe
 
 STEPS_AT_A_TIME = 500
 _GAP_PERIODS = 1.8
-_OUTCOME_SECONDS = 20.0  # Later rewards are discounted to next to nothing.
+_OUTCOME_SECONDS = 10.0  # Later rewards are discounted to next to nothing.
 
 
 class Transition(NamedTuple):
@@ -30,7 +30,7 @@ class Transition(NamedTuple):
     """Discounted, over up to `return_seconds`."""
     following: Array
     discount: float
-    """Of the value of `following`; zero where the episode ended."""
+    """Of the value of `following`; zero after a collision."""
     is_human: bool
     outcome: float
     """The discounted rewards that really followed, for a conservative recipe."""
@@ -84,9 +84,6 @@ class RobotExperience:
             yield from self.finish()
         elif collided and recipe.collision_reward:
             last.reward = recipe.collision_reward
-            yield from self._close(None)
-        elif status["event"] == "reached" and recipe.success_reward is not None:
-            last.reward = recipe.success_reward
             yield from self._close(None)
         elif status["driver"] != drove or status["event"]:
             if drove == "policy" and (status["driver"] == "operator" or step.has_estop):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from alight_policies.finetuning.experience import Transition
-from alight_policies.networks import Normaliser
+from alight_policies.finetuning.residual import subdued_normaliser
 from alight_policies.runtime.policy import Policy
 
 
@@ -27,7 +27,7 @@ class Batch(NamedTuple):
 class Replay:
     def __init__(self, base: Policy, capacity: int, seed: int) -> None:
         self.added = self.human_steps = 0
-        self.normaliser = Normaliser(base.metadata.inputs)
+        self.normaliser = subdued_normaliser(base.metadata.inputs)
         self._base, self._capacity = base, capacity
         outputs = len(base.metadata.outputs)
         state = len(self.normaliser.gain) + outputs

@@ -24,7 +24,7 @@ class Student:
         self.base, self.recipe = base, recipe
         self.task: Task = base.task_on(base.metadata.robot)
         self.replay = Replay(base, recipe.capacity, seed)
-        self.agent = Agent(len(self.replay.normaliser.gain), len(self.task.outputs), recipe, seed)
+        self.agent = Agent(self.task, recipe, seed)
         for recording in prior:
             before = self.replay.added
             for transitions in whole_recording(recording, recipe, self.task):
@@ -40,7 +40,9 @@ class Student:
         graph, metadata = Graph(self.base), self.base.metadata
         seen = graph.normalised(self.replay.normaliser)
         state = graph.apply("Concat", seen, graph.base_action, axis=1)
-        residual = graph.apply("Tanh", graph.through(self.agent.residual, state))
+        learned = self.agent.averaged
+        linear = graph.through(learned.linear, graph.apply("Mul", state, learned.narrow))
+        residual = graph.apply("Tanh", graph.apply("Add", linear, graph.through(learned.deep, state)))
         correction = graph.apply("Mul", residual, self.recipe.residual_scale)
 
         observations = np.array([each.observation for each in metadata.samples], np.float32)

@@ -225,7 +225,7 @@ class NavPilot:
         if not self._action_is_sound:
             return observation, None
         if self._practice is not None:
-            noise = self._random.normal(0, self._practice.exploration, len(action))
+            noise = self._practice.exploration.draw(self._random, action.shape)
             action = np.clip(action + noise, -1, 1, dtype=np.float32)
         self._proposed = self.task.command_of(action, self._sent[0])
         return observation, action

@@ -10,11 +10,10 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.piloting import Driver, GoalEvent
+from alight_policies.runtime.exploration import Exploration
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
 
-EXPLORATION = {"nav": 0.1, "swarm": 0.05}
-"""By task: the standard deviation of the noise on the policy's actions, in trials too."""
 _TRIAL_GOALS, _MOST_FAILURES, _MOST_TROUBLES = 8, 3, 50
 
 
@@ -46,7 +45,7 @@ class Practice:
     def __init__(self, policy: Policy, robots: int = 1) -> None:
         check_can_practise(policy)
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
-        self.exploration = EXPLORATION.get(policy.metadata.task, 0.0)
+        self.exploration = Exploration(policy.metadata.task, policy.metadata.control_rate)
         self.troubles: dict[str, deque[list[float]]] = defaultdict(
             lambda: deque(maxlen=_MOST_TROUBLES)
         )

@@ -12,7 +12,9 @@ from alight_policies.runtime.policy import Policy
 Verdict = Literal["in use", "on trial", "replaced", "rejected", "rolled back"]
 _RECORD = 4  # A record holds the outcomes of so many trials' worth of goals.
 _PRIOR_GOALS = 4.0
-_PROMOTE_BELOW, _REJECT_ABOVE = 0.65, 0.9
+# Lenient, because failures come in runs: one leaves the robot in a tight spot, and draws the next
+# goals there. Stricter trials mostly reject versions that are better.
+_PROMOTE_BELOW, _REJECT_ABOVE = 0.85, 0.95
 
 
 def chance_that_worse(newer: Sequence[bool], older: Sequence[bool]) -> float:
@@ -44,6 +46,8 @@ class Promotion:
         self.verdicts: dict[int, Verdict] = {incumbent.version: "in use"}
         self._trial_goals = trial_goals
         self._waiting: Policy | None = None
+        self._goals_to_wait = trial_goals // 2
+        """Before any trial the incumbent drives, so that a lucky record does not stand for ever."""
 
     def offer(self, policy: Policy) -> None:
         """It waits for the trial under way, and makes way for any newer one."""
@@ -59,9 +63,7 @@ class Promotion:
 
     def choose(self) -> Policy:
         """For a goal that is about to begin."""
-        needed = self._trial_goals * (2 if self.fallback else 0.5)
-        is_known = len(self.records[self.incumbent.version]) >= needed
-        if self.candidate is None and self._waiting is not None and is_known:
+        if self.candidate is None and self._waiting is not None and self._goals_to_wait <= 0:
             self.candidate, self._waiting = self._waiting, None
             self.verdicts[self.candidate.version] = "on trial"
         return self.candidate or self.incumbent
@@ -72,16 +74,20 @@ class Promotion:
         if policy is self.candidate:
             chance = chance_that_worse(record, self.records[self.incumbent.version])
             is_over = len(record) >= self._trial_goals
+            self._goals_to_wait = self._trial_goals // 2
             if is_over and chance < _PROMOTE_BELOW:
                 earlier = filter(None, (self.incumbent, self.fallback))
                 self.candidate, self.fallback = None, max(earlier, key=self._merit)
                 self._install(policy, "replaced")
             elif is_over or chance > _REJECT_ABOVE:
                 self.candidate, self.verdicts[policy.version] = None, "rejected"
-        elif policy is self.incumbent and self.fallback is not None:
-            chance = chance_that_worse(record, self.records[self.fallback.version])
-            if chance > _REJECT_ABOVE:
-                self._install(self.fallback, "rolled back")
+        elif policy is self.incumbent:
+            self._goals_to_wait -= 1
+            # The best of many short records is partly luck, so the more there are, the more proof.
+            best, rivals = self.fallback, list(self.verdicts.values()).count("replaced")
+            proof = 1 - (1 - _REJECT_ABOVE) / max(rivals, 1)
+            if best and chance_that_worse(record, self.records[best.version]) > proof:
+                self._install(best, "rolled back")
                 self.fallback = None
 
     def _merit(self, policy: Policy) -> float:

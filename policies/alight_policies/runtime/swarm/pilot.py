@@ -192,7 +192,7 @@ class SwarmPilot:
 
     def _noise(self) -> Array | None:
         shape = len(self.names), len(self.task.outputs)
-        return self._random.normal(0, self._practice.exploration, shape) if self._practice else None
+        return self._practice.exploration.draw(self._random, shape) if self._practice else None
 
     def _judge(
         self,

@@ -27,7 +27,7 @@ setup(
             for child in find_packages(folder)
         ),
     ],
-    package_data={"": ["py.typed", "*.yaml", "presets/*.yaml", "shipped/*.onnx"]},
+    package_data={"": ["py.typed", "*.yaml", "presets/*.yaml", "shipped/*.onnx", "template/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/alight"]),
         ("share/alight", ["package.xml"]),
@@ -37,10 +37,13 @@ setup(
         "console_scripts": [
             "alight = alight_cli.main:main",
             "alight_courier = alight_ros.nodes.courier:main",
+            "alight_drivers = alight_ros.nodes.drivers:main",
             "alight_guard = alight_ros.nodes.guard:main",
             "alight_learner = alight_ros.nodes.learner:main",
             "alight_pilot = alight_ros.nodes.pilot:main",
             "alight_plant = alight_ros.nodes.plant:main",
+            "alight_relay = alight_ros.nodes.relay:main",
+            "alight_swarm_drivers = alight_ros.nodes.swarm_drivers:main",
             "alight_swarm_hub = alight_ros.nodes.swarm_hub:main",
             "alight_swarm_pilot = alight_ros.nodes.swarm_pilot:main",
             "alight_swarm_plant = alight_ros.nodes.swarm_plant:main",
@@ -48,6 +51,33 @@ setup(
         "alight.plants": [
             "fast = alight_sim.plants:fast",
             "pybullet = alight_sim.plants:pybullet",
+            "hardware = alight_hardware.plants:hardware",
+            "emulated-fast = alight_hardware.plants:emulated_fast",
+            "emulated-pybullet = alight_hardware.plants:emulated_pybullet",
+        ],
+        "alight.bases": [
+            "arduino = alight_hardware.bases.arduino:Arduino",
+            "create2 = alight_hardware.bases.create2:Create2",
+            "kobuki = alight_hardware.bases.kobuki:Kobuki",
+            "opencr = alight_hardware.bases.opencr:OpenCr",
+        ],
+        "alight.lidars": [
+            "ld06 = alight_hardware.lidars.ld19:Ld19",
+            "ld19 = alight_hardware.lidars.ld19:Ld19",
+            "lds01 = alight_hardware.lidars.lds01:Lds01",
+            "lds02 = alight_hardware.lidars.lds02:Lds02",
+            "rplidar = alight_hardware.lidars.rplidar:Rplidar",
+        ],
+        "alight.emulators": [
+            "arduino = alight_hardware.emulators.arduino:ArduinoEmulator",
+            "create2 = alight_hardware.emulators.create2:Create2Emulator",
+            "kobuki = alight_hardware.emulators.kobuki:KobukiEmulator",
+            "ld06 = alight_hardware.emulators.ldrobot:Ld19Emulator",
+            "ld19 = alight_hardware.emulators.ldrobot:Ld19Emulator",
+            "lds01 = alight_hardware.emulators.lds01:Lds01Emulator",
+            "lds02 = alight_hardware.emulators.ldrobot:Lds02Emulator",
+            "opencr = alight_hardware.emulators.opencr:OpenCrEmulator",
+            "rplidar = alight_hardware.emulators.rplidar:RplidarEmulator",
         ],
         "alight.tasks": [
             "nav = alight.tasks.nav.task:NavTask",

@@ -15,6 +15,7 @@ _EXTRA_OF_MODULE = {
     "onnx": "train",
     "tensorboard": "train",
     "rclpy": "ros",
+    "cflib": "crazyflie",
 }
 
 

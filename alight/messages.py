@@ -5,6 +5,7 @@ the recorder builds rosbags'. Readers take either class.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array, Pose, Quaternion, Vector3, quaternion_of, yaw_of
 from alight.grid import Grid
-from alight.readings import BASE_FRAME, LIDAR_FRAME, Command, Odometry, PoseFix, Readings, Scan
+from alight.readings import BASE_FRAME, LIDAR_FRAME, Command, Imu, Odometry, PoseFix, Readings, Scan
 
 Fields = dict[str, Any]
 Message = Any
@@ -20,7 +21,7 @@ Message = Any
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
 FLOATS = "std_msgs/msg/Float32MultiArray"
-BATTERY = "sensor_msgs/msg/BatteryState"
+BATTERY, IMU = "sensor_msgs/msg/BatteryState", "sensor_msgs/msg/Imu"
 READING_TYPES = {
     "scan": "sensor_msgs/msg/LaserScan",
     "contact": BOOL,
@@ -45,7 +46,7 @@ def stamp_of(message: Message) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
 
 
-def vector_fields(values: Vector3 | Quaternion) -> Fields:
+def vector_fields(values: Sequence[float]) -> Fields:
     return dict(zip("xyzw", map(float, values), strict=False))
 
 
@@ -133,6 +134,19 @@ def fix_of(message: Message) -> PoseFix:
     position_sigma, yaw_sigma = (math.sqrt(each) if each > 0 else 0.0 for each in variances)
     frame, planar = message.header.frame_id.lstrip("/"), pose_of(pose.position, pose.orientation)
     return PoseFix(stamp_of(message), planar, position_sigma, yaw_sigma, frame)
+
+
+def imu_fields(stamp: float, imu: Imu) -> Fields:
+    names = "orientation", "angular_velocity", "linear_acceleration"
+    return {"header": header(stamp, BASE_FRAME)} | dict(
+        zip(names, map(vector_fields, imu), strict=True)
+    )
+
+
+def battery_fields(stamp: float, charge: float, volts: float = math.nan) -> Fields:
+    unknown = dict.fromkeys(("temperature", "current", "charge", "capacity"), math.nan)
+    known = {"voltage": float(volts), "percentage": float(charge), "present": True}
+    return {"header": header(stamp, ""), **unknown, **known}
 
 
 def charge_of(message: Message) -> float | None:

@@ -60,5 +60,5 @@ class Simulator(Plant, Protocol):
 
 
 def make_simulator(name: str, setup: PlantSetup) -> Simulator:
-    simulator: Simulator = registry.load("plant", name)(setup)
+    simulator: Simulator = registry.load_simulator(name)(setup)
     return simulator

@@ -78,6 +78,14 @@ class PoseFix:
     frame: str = MAP_FRAME
 
 
+class Imu(NamedTuple):
+    """In base_link's axes. Its yaw counts from wherever it was switched on."""
+
+    orientation: Quaternion
+    rates: Vector3
+    acceleration: Vector3
+
+
 @dataclass
 class Readings:
     """What one robot's sensors have reported since the last time; None is nothing new."""
@@ -88,6 +96,8 @@ class Readings:
     contact: bool | None = None
     charge: float | None = None
     """Of the battery, from 0 to 1."""
+    volts: float | None = None
+    imu: Imu | None = None
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 Each run practises in one world, with the scripted operator and trials of each new version, and the
 policy in use is scored unassisted on fresh goals in other worlds. The gaps are the robot files in
-gaps/. At the last minute, every seed of the default recipe is scored on --goals; everywhere else the
-seeds share that many. The whole takes about four hours of one core, and --quick some minutes.
+gaps/. At the last minute, every seed of the default recipe is scored on --goals; everywhere else
+the seeds share that many. The other recipes practise half as long. The whole takes about three
+hours of one core, and --quick some minutes.
 """
 
 import gc
@@ -81,9 +82,7 @@ class Run:
     def _score(self, policy: Policy, simulated: AnyRobot, world: str, goals: int) -> list[Any]:
         seed = _SCORING_SEED + self.seed
         if isinstance(simulated, Quadrotor):
-            flights = RandomFlights(
-                world, None, "own", _DRONES, math.ceil(goals / _DRONES), seed
-            )
+            flights = RandomFlights(world, None, "own", _DRONES, math.ceil(goals / _DRONES), seed)
             pilot = swarm_pilot_maker(policy, of_family(policy.metadata.robot, Quadrotor), _DRONES)
             flying = SwarmEvaluation(flights, self.plant, simulated, pilot, seed)
             return [flying.run(index).success.tolist() for index in range(len(flights))]
@@ -149,7 +148,7 @@ def main(
     ]
     compared = min(seeds, _COMPARED_SEEDS) * is_whole
     runs += [
-        Run(_COMPARED_ON, recipe, seed, {last: math.ceil(goals / compared)}, plant)
+        Run(_COMPARED_ON, recipe, seed, {last / 2: math.ceil(goals / compared)}, plant)
         for recipe in (*RECIPES, ALONE)
         for seed in range(compared)
         if recipe != DEFAULT_RECIPE

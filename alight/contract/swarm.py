@@ -51,9 +51,9 @@ class _Trial:
                 self.plant.send(Commands(np.full(2, VELOCITY), np.array([_HOVER, command])))
             readings = self.plant.advance(_PERIOD)
             self.broadcasts += [readings.broadcast] if readings.broadcast else []
-            if readings.fresh.all():
-                self.own = readings.own
-                self.stamps.append(readings.stamp)
+            for known, new in zip(self.own, readings.own, strict=True):
+                known[readings.fresh] = new[readings.fresh]
+            self.stamps += [readings.stamp] if readings.fresh[1] else []
 
     def take_off(self) -> None:
         for drone in range(len(_PADS)):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from alight.errors import AlightError
-from alight.flight.states import OFF, ROTORS, SILENT, VELOCITY, Commands, States
+from alight.flight.states import GOAL, OFF, ROTORS, SILENT, VELOCITY, Commands, States
 from alight.flight.vectors import components, up_of
 from alight.geometry import Array
 from alight.plant import COMMAND_TIMEOUT
@@ -25,8 +25,11 @@ class Autopilot:
     """Turns commands and requests into what each drone's controller follows. While a drone rises
     or lands, the level part of a velocity command still counts, so that it can be steered clear."""
 
-    def __init__(self, robot: Quadrotor, own: States, is_flying: Array) -> None:
-        count = len(is_flying)
+    def __init__(
+        self, robot: Quadrotor, own: States, is_flying: Array, also_takes: int = ROTORS
+    ) -> None:
+        """Beside velocities, one kind of command passes, unchanged. Any other means hold."""
+        count, self._passed = len(is_flying), also_takes
         self._robot, self._own, self.now = robot, own, 0.0
         self._phases = np.where(is_flying, _FLYING, _LANDED)
         self._commands, self._charges = Commands.silent(count), np.ones(count)
@@ -73,15 +76,16 @@ class Autopilot:
         silence, (kinds, values) = now - self._heard_at, self._commands
         if (must_land := (silence > COMMAND_TIMEOUT + HOLD_SECONDS) | (charges < _EMPTY)).any():
             self.land(must_land)
-        is_rotors = (kinds == ROTORS) & (silence < _ROTOR_TIMEOUT) & (self._phases == _FLYING)
-        if is_rotors.all():
+        timeout = {ROTORS: _ROTOR_TIMEOUT, GOAL: COMMAND_TIMEOUT}.get(self._passed, -math.inf)
+        is_passed = (kinds == self._passed) & (silence < timeout) & (self._phases == _FLYING)
+        if is_passed.all():
             return Commands(kinds, values)
         is_velocity = (kinds == VELOCITY) & (silence < COMMAND_TIMEOUT - 1e-6)
         velocities = self._within_limits(values * is_velocity[:, None])
         if (self._phases != _FLYING).any() or own.positions[:, 2].min() < 3 * self._robot.radius:
             self._rise_or_sink(velocities[:, 2])
-        kinds = np.where(is_rotors, ROTORS, np.where(self.is_landed, OFF, VELOCITY))
-        return Commands(kinds, np.where(is_rotors[:, None], values, velocities))
+        kinds = np.where(is_passed, self._passed, np.where(self.is_landed, OFF, VELOCITY))
+        return Commands(kinds, np.where(is_passed[:, None], values, velocities))
 
     def _within_limits(self, velocities: Array) -> Array:
         limits = self._robot.limits
@@ -102,3 +106,17 @@ class Autopilot:
         is_down = (heights < radius + 0.01) | (self.now - self._sank_at > _RESTING_SECONDS)
         has_tumbled = (heights < 3 * radius) & (up_of(components(self._own.orientations))[2] < 0)
         phases[((phases == _LANDING) & is_down) | has_tumbled] = _LANDED
+
+
+class NoAutopilot(Autopilot):
+    """Motors follow the last thrusts, and stop on any other command."""
+
+    @property
+    def is_landed(self) -> Array:
+        return np.asarray(self._commands.kinds != ROTORS)
+
+    def hear(self, commands: Commands) -> None:
+        self._commands = commands
+
+    def follow(self, now: float, own: States, charges: Array) -> Commands:
+        return Commands(np.where(self.is_landed, OFF, ROTORS), self._commands.values)

@@ -1,17 +1,26 @@
 """The mapping between a swarm's plain data and standard ROS 2 messages; see alight.messages."""
 
-import math
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from alight.flight.states import Broadcast, States
+from alight.flight.states import GOAL, ROTORS, Broadcast, States
 from alight.geometry import Array
-from alight.messages import Fields, Message, header, stamp_of, vector_fields, xyz_of, xyzw_of
+from alight.messages import (
+    Fields,
+    Message,
+    command_of,
+    header,
+    stamp_of,
+    vector_fields,
+    xyz_of,
+    xyzw_of,
+)
 from alight.readings import MAP_FRAME, Command
 
 STATES_TOPIC, STATES = "swarm/states", "sensor_msgs/msg/MultiDOFJointState"
-_EMPTY_VOLTS, _FULL_VOLTS = 3.2, 4.2
+POINT, POSE = "geometry_msgs/msg/PointStamped", "geometry_msgs/msg/PoseStamped"
 _ANSWERS = "answers "
 
 
@@ -54,11 +63,15 @@ def broadcast_of(message: Message) -> Broadcast:
     return Broadcast(stamp_of(message), tuple(message.joint_names[:count]), states)
 
 
-def battery_fields(stamp: float, charge: float) -> Fields:
-    volts = _EMPTY_VOLTS + charge * (_FULL_VOLTS - _EMPTY_VOLTS)
-    unknown = dict.fromkeys(("temperature", "current", "charge", "capacity"), math.nan)
-    known = {"voltage": volts, "percentage": charge, "present": True}
-    return {"header": header(stamp, ""), **unknown, **known}
+def goal_fields(values: Array, stamp: float) -> Fields:
+    return {"header": header(stamp, MAP_FRAME), "point": vector_fields(values[:3].tolist())}
+
+
+def values_in(message: Message, kind: int) -> Sequence[float]:
+    """A row of Commands, from the message of that kind."""
+    if kind == GOAL:
+        return *xyz_of(message.point), 0.0
+    return message.data if kind == ROTORS else values_of(command_of(message))
 
 
 def rotor_fields(thrusts: Array, stamp: float) -> Fields:

@@ -25,6 +25,8 @@ class SwarmSetup:
     randomise: bool = False
     """Each reset draws every drone, the radio and the wind from the ranges in the robot file."""
     window: bool = False
+    has_autopilot: bool = True
+    """Without, a simulator's motors follow thrusts and nothing else: for emulated firmware."""
 
 
 class SwarmPlant(Protocol):
@@ -68,5 +70,5 @@ def drone_names(count: int) -> tuple[str, ...]:
 
 
 def make_swarm_simulator(name: str, setup: SwarmSetup) -> SwarmSimulator:
-    simulator: SwarmSimulator = registry.load("plant", name)(setup)
+    simulator: SwarmSimulator = registry.load_simulator(name)(setup)
     return simulator

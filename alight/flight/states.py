@@ -10,8 +10,9 @@ from alight.flight.vectors import components, to_body, to_world
 from alight.geometry import Array
 from alight.readings import MAP_FRAME, Odometry
 
-OFF, VELOCITY, ROTORS, SILENT = range(4)
-"""What a drone's motors follow. As a command, SILENT sends nothing."""
+OFF, VELOCITY, ROTORS, SILENT, GOAL = range(5)
+"""What a drone's motors follow. As a command, SILENT sends nothing. A GOAL is for a real drone's
+policy on board."""
 
 
 class States(NamedTuple):
@@ -65,6 +66,7 @@ class SwarmReadings:
     broadcast: Broadcast | None = None
     charges: Array | None = None
     """(n,) from 0 to 1, and NaN where nothing is new."""
+    volts: Array | None = None
 
 
 class Sight(NamedTuple):
@@ -83,10 +85,11 @@ class Sight(NamedTuple):
 
 class Commands(NamedTuple):
     kinds: Array
-    """(n,) VELOCITY, ROTORS or SILENT."""
+    """(n,) VELOCITY, ROTORS, GOAL or SILENT."""
     values: Array
     """(n, 4). A velocity is forward, left, up and the turn rate, in the heading frame. Thrusts are
-    shares of full thrust: front right, rear right, rear left, front left."""
+    shares of full thrust: front right, rear right, rear left, front left. A goal is x, y and z in
+    the map frame."""
 
     @classmethod
     def silent(cls, count: int) -> "Commands":

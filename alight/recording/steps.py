@@ -47,7 +47,7 @@ def swarm_step(
         if readings.fresh[drone]:
             yield f"{names[drone]}/odom", READING_TYPES["odom"], messages.odometry_fields(odometry)
         if readings.charges is not None and (charge := readings.charges[drone]) >= 0:
-            fields = flight.battery_fields(readings.stamp, float(charge))
+            fields = messages.battery_fields(readings.stamp, float(charge))
             yield f"{names[drone]}/battery_state", messages.BATTERY, fields
     for drone, said in operator.items():
         yield from _said(f"{names[drone]}/", stamp, said)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from alight.geometry import Array
+from alight.robots.drivers import SerialDrivers
 from alight.robots.values import Angle, Factor, Length, Name, Number, Position, Seconds, Share
 from alight.settings import Settings
 
@@ -177,6 +178,7 @@ class Robot(Settings):
     bumper: bool = False
     dynamics: Dynamics = Dynamics()
     randomise: Randomisation = Randomisation()
+    drivers: SerialDrivers = SerialDrivers()
 
     @property
     def top_wheel_speed(self) -> float:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from alight.robots.drivers import RadioDrivers
 from alight.robots.values import Length, Name, Number, Seconds, Share
 from alight.settings import Settings
 
@@ -136,6 +137,7 @@ class Quadrotor(Settings):
     radio: Radio = Radio()
     limits: FlightLimits = FlightLimits()
     randomise: FlightRandomisation = FlightRandomisation()
+    drivers: RadioDrivers = RadioDrivers()
 
     @model_validator(mode="after")
     def _can_fly(self) -> "Quadrotor":

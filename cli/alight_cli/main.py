@@ -9,7 +9,9 @@ from alight.errors import AlightError, exit_on_wrong_input
 from alight_cli.commands import (
     check,
     demo,
+    emulate,
     evaluate,
+    export,
     finetune,
     inspect,
     teleop,
@@ -27,7 +29,19 @@ def alight() -> None:
     """Train a robot's policy in minutes, run it over ROS 2, correct it, and fine-tune it."""
 
 
-for module in (check, demo, evaluate, finetune, inspect, teleop, train, up, versions):
+for module in (
+    check,
+    demo,
+    emulate,
+    evaluate,
+    export,
+    finetune,
+    inspect,
+    teleop,
+    train,
+    up,
+    versions,
+):
     alight.add_command(module.command)
 
 

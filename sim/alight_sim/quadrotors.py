@@ -6,7 +6,7 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.flight.airspace import Airspace
-from alight.flight.autopilot import Autopilot
+from alight.flight.autopilot import Autopilot, NoAutopilot
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, drone_names
 from alight.flight.states import (
     SILENT,
@@ -72,7 +72,8 @@ class QuadrotorSimulator(ABC):
             onboard.place(drone, 0, self._air, start, bool(flies))
         rows.view(np.uint32)[:] = rows.view(np.uint32)[:, :, :1]  # Idle lanes stay finite.
         self._own, self._heard_at = self._estimates(self._clock["sensor_delay"]), -1
-        self._autopilot = Autopilot(robot, self._own, is_flying)
+        autopilot = Autopilot if self._setup.has_autopilot else NoAutopilot
+        self._autopilot = autopilot(robot, self._own, is_flying)
         self._flew_at = np.zeros(count)
         # The histories on board are short, so the rest of a longer delay is kept here.
         overrun = max(robot.radio.delay - LONGEST_RADIO_DELAY, 0.0)

@@ -87,7 +87,9 @@ def test_eval_of_a_swarm_in_a_room_file_gives_its_figures_and_a_video(tmp_path):
 
 
 def test_inspect_and_check_report():
-    assert figures("check", "--robot", "crazyflie")["falls in an emergency"] == "ok"
+    assert (
+        figures("check", "--robot", "crazyflie", "--plant", "fast")["falls in an emergency"] == "ok"
+    )
     assert figures("inspect", "nav-jackal")["robot"]["name"] == "jackal"
     assert "alight train nav --robot jackal" in alight("inspect", "nav-jackal").stdout
     assert figures("check", "--plant", "pybullet")["passed"]

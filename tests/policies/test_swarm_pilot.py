@@ -15,7 +15,7 @@ from alight.worlds import Box, Cylinder
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.flyers import load_swarm_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
-from flying import FLYERS, Swarm, hall, without
+from flying import FLYERS, Swarm, hall, simulator_with, without
 from support import altered
 
 PADS = [(-1, 0, 0.046), (1, 0, 0.046)]
@@ -294,3 +294,13 @@ def test_a_policy_that_does_not_fit_is_refused(flyer, change, cause):
     robot = altered(load_robot("crazyflie"), **change)
     with pytest.raises(AlightError, match=cause):
         SwarmPilot(load_swarm_policy(flyer), robot, hall(), ["cf0"])
+
+
+def test_a_drone_that_lies_on_something_unknown_is_stopped_and_calls_for_help():
+    swarm = Swarm("swarm-velocity", [(0, 0, 1), (2, 0, 1)])
+    swarm.simulator = simulator_with("fast", swarm.positions, hall(Box(0, 0, 0, 1, 1, 0, 0.6)))
+    swarm.run(1)
+    swarm.simulator.emergency(0)
+    swarm.run(4)
+    assert swarm.last.drivers == ["stopped", "policy"]
+    assert "does not move as it is told" in swarm.last.calls[0]

@@ -8,9 +8,10 @@ from importlib.util import find_spec
 import pytest
 
 from alight_ros.discovery import discovery_environment
-from support import ROOT
+from support import ALIGHT, ROOT
 
 LEFT_OUT = (".*", "__pycache__", "*.egg-info", "runs", "build", "install", "log")
+SYSTEMS = ("drivers", "guard", "learner", "nav", "swarm")
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
@@ -30,16 +31,19 @@ def build(folder, *options):
 def test_colcon_builds_it(tmp_path, options):
     prefix, environment = build(tmp_path, *options)
     launch_files = {path.name for path in (prefix / "share/alight/launch").glob("*.py")}
-    assert launch_files == {"learner.launch.py", "nav.launch.py", "swarm.launch.py"}
+    assert launch_files == {f"{name}.launch.py" for name in SYSTEMS}
     assert (prefix / "share/ament_index/resource_index/packages/alight").is_file()
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
     assert executables == {
         "alight",
         "alight_courier",
+        "alight_drivers",
         "alight_guard",
         "alight_learner",
         "alight_pilot",
         "alight_plant",
+        "alight_relay",
+        "alight_swarm_drivers",
         "alight_swarm_hub",
         "alight_swarm_pilot",
         "alight_swarm_plant",
@@ -88,6 +92,18 @@ def test_ros2_launch_starts_the_same_system(tmp_path, launch, probe):
     probe.until(lambda: probe.status["driver"] == "policy" and len(probe.status["drones"]) == 2)
     assert swarm.interrupt() == 0
     probe.until(lambda: not swarm.members(), 10)
+
+    launch([*ALIGHT, "emulate", "--lidar", "ld19", "--ports", tmp_path])
+    probe.until((tmp_path / "lidar").exists)
+    for name, node, *more in (
+        ("drivers", "plant", "lidar:=ld19", f"lidar_port:={tmp_path}/lidar"),
+        ("guard", "relay"),
+        ("learner", "learner_courier", f"record:={tmp_path}/replica"),
+    ):
+        system = launch([*ros2_launch[:-1], f"{name}.launch.py", arguments[0], *more], environment)
+        probe.until(lambda node=node: node in probe.node.get_node_names())
+        probe.spin(4)
+        assert system.interrupt() == 0
 
 
 @pytest.mark.parametrize(

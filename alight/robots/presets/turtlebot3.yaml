@@ -11,3 +11,4 @@ lidar: {x: -0.032, z: 0.182, beams: 360, rate: 5, range_min: 0.12, range_max: 3.
 gyro: true
 dynamics: {delay: 0.06, lag: 0.06}
 randomise: {delay: 0.06}
+drivers: {base: opencr, base_port: /dev/ttyACM0, lidar: lds01, lidar_port: /dev/ttyUSB0}

@@ -2,25 +2,61 @@ import click
 
 from alight_cli.output import json_option, report
 
+SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
+
 
 @click.command("check")
-@click.option("--plant", default="fast", help="The simulator: fast or pybullet.")
 @click.option("--robot", default="turtlebot3", help="A preset or a YAML file.")
+@click.option(
+    "--plant",
+    default="external",
+    help="external: whatever runs on the topics. hardware: start the drivers. Or a simulator.",
+)
+@click.option("--base", default="", help="For hardware, in place of the robot file's.")
+@click.option("--base-port", default="")
+@click.option("--lidar", default="", help="Likewise.")
+@click.option("--lidar-port", default="")
+@click.option("--uris", default="", help="For Crazyflies: cflib's, or a crazyflies.yaml.")
+@click.option("--namespace", default="/")
+@click.option("--discovery", type=click.Choice(["auto", "localhost", "network"]), default="auto")
+@click.option("--move/--no-move", "--yes", default=None, help="[default: ask]")
+@click.option("--saw", type=click.Choice(SAW), help="How it drove and turned.  [default: ask]")
 @json_option
-def command(plant: str, robot: str, as_json: bool) -> int:
-    """Run the contract checks on a plant: signs, frames, units, rates, stopping on silence."""
-    from alight import contract
-    from alight.plant import PlantSetup, make_simulator
+def command(
+    robot: str,
+    plant: str,
+    namespace: str,
+    discovery: str,
+    move: bool | None,
+    saw: str | None,
+    as_json: bool,
+    **devices: str,
+) -> int:
+    """Find what is wrong with a new robot, and print the lines of its file that fix it.
+
+    It checks topics, rates, clocks and the lidar's view. Once you confirm, it drives 0.3 m and
+    back, and turns left, to check the wheels, the lidar's mount, the delay and stopping on silence.
+    Crazyflies get their checks before take-off, and a simulator those of the plant contract. The
+    exit status is 1 if there is a fault.
+    """
+    from alight.errors import AlightError
+    from alight.registry import HARDWARE
     from alight.robots import Quadrotor, load_robot
+    from alight_cli import checking
+    from alight_hardware.fitting import fitted
 
     described = load_robot(robot)
-    if isinstance(described, Quadrotor):
-        checks = contract.check_swarm_contract(
-            lambda: contract.contract_simulator(plant, described), described
-        )
+    if any(devices.values()) and plant != HARDWARE and not plant.startswith("emulated-"):
+        raise AlightError("devices and ports are for --plant hardware. Add that")
+    described = fitted(described, devices)
+    if plant not in ("external", HARDWARE):
+        problems = checking.contract_problems(plant, described)
+    elif isinstance(described, Quadrotor):
+        problems = checking.preflight_problems(plant, described)
     else:
-        setup = PlantSetup(described, contract.contract_room())
-        checks = contract.check_contract(lambda: make_simulator(plant, setup), described)
-    passed = not any(check.problem for check in checks)
-    report({**{name: problem or "ok" for name, problem in checks}, "passed": passed}, as_json)
+        dialogue = checking.Dialogue(move, saw)
+        findings = checking.bring_up(described, plant == HARDWARE, namespace, discovery, dialogue)
+        return checking.show(findings, as_json)
+    passed = not any(problems.values())
+    report({name: each or "ok" for name, each in problems.items()} | {"passed": passed}, as_json)
     return 0 if passed else 1

@@ -11,7 +11,11 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
 
 @click.command("eval")
 @click.argument("policy")
-@click.option("--plant", default="fast", help="The simulator: fast or pybullet.")
+@click.option(
+    "--plant",
+    default="fast",
+    help="fast or pybullet; with emulated- before it, through the drivers.",
+)
 @click.option("--robot", help="A preset or a YAML file.  [default: the policy's]")
 @click.option("--simulated-robot", help="The simulator's robot, if it is to differ from --robot.")
 @click.option(
@@ -56,5 +60,5 @@ def command(context: click.Context, /, as_json: bool, **options: Any) -> None:
         raise AlightError("--trials is for --barn: use --episodes")
     if scoring.barn is not None and given & {"world", "episodes"}:
         raise AlightError("--barn brings its own worlds: leave out --world, and use --trials")
-    registry.load("plant", scoring.plant)
+    registry.load_simulator(scoring.plant)
     report(scoring.drive(policy) if policy and task != "swarm" else scoring.fly(policy), as_json)

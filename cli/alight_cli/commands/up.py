@@ -7,6 +7,8 @@ from alight.errors import AlightError, suggest
 _SYSTEMS = {
     "nav": ("alight_ros.systems.nav", "NavArguments"),
     "swarm": ("alight_ros.systems.swarm", "SwarmArguments"),
+    "drivers": ("alight_ros.systems.drivers", "DriverArguments"),
+    "guard": ("alight_ros.systems.guard", "GuardArguments"),
     "learner": ("alight_ros.systems.learner", "LearnerArguments"),
 }
 
@@ -16,7 +18,10 @@ _SYSTEMS = {
 @click.argument("assignments", nargs=-1, metavar="[NAME:=VALUE]...")
 @click.option("--show-args", "-s", is_flag=True, help="List the system's arguments.")
 def command(system: str, assignments: tuple[str, ...], show_args: bool) -> int:
-    """Start SYSTEM (nav, swarm or learner), as `ros2 launch alight SYSTEM.launch.py` does."""
+    """Start SYSTEM, as `ros2 launch alight SYSTEM.launch.py` does.
+
+    SYSTEM is nav, swarm, drivers, guard or learner.
+    """
     from alight.settings import validate
     from alight_ros.systems.processes import run_system
 

@@ -1,6 +1,7 @@
 """One off-policy actor and its critics, for a residual on top of a frozen policy."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,7 +29,7 @@ class Agent:
         self.averaged = copy.deepcopy(self._residual).requires_grad_(False)
         """What a version holds."""
         self._actor = [*self._residual.parameters(), *self._log_noise]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": self._residual.linear.parameters(), "lr": recipe.linear_rate},
             {"params": [*self._residual.deep.parameters(), *self._log_noise]},
         ]

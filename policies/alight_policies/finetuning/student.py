@@ -42,7 +42,9 @@ class Student:
         state = graph.apply("Concat", seen, graph.base_action, axis=1)
         learned = self.agent.averaged
         linear = graph.through(learned.linear, graph.apply("Mul", state, learned.narrow))
-        residual = graph.apply("Tanh", graph.apply("Add", linear, graph.through(learned.deep, state)))
+        residual = graph.apply(
+            "Tanh", graph.apply("Add", linear, graph.through(learned.deep, state))
+        )
         correction = graph.apply("Mul", residual, self.recipe.residual_scale)
 
         observations = np.array([each.observation for each in metadata.samples], np.float32)

@@ -29,3 +29,19 @@ def publish_diagnostics(node: Node, diagnose: Callable[[], Health]) -> None:
         publisher.publish({"header": header, "status": [status]})
 
     every(node, 1.0, publish)
+
+
+def publish_problems(node: Node, problems: Callable[[], list[str]], all_well: str) -> None:
+    """Each change also goes to the log."""
+    said = [""]
+
+    def diagnose() -> Health:
+        summary = "; ".join(found := problems()) or all_well
+        if summary != said[0] and found:
+            node.get_logger().warning(summary, throttle_duration_sec=2)
+        elif summary != said[0]:
+            node.get_logger().info(summary)
+        said[0] = summary
+        return not found, summary, {}
+
+    publish_diagnostics(node, diagnose)

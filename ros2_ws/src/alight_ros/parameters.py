@@ -13,6 +13,8 @@ from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_policies.finetuning.settings import DEFAULT_RECIPE
 
 NO_POLICY = "none"
+RELAYED = "cmd_vel_remote"
+"""What the guard on a robot relays to its `cmd_vel`."""
 
 
 def _switch_or_auto(value: object) -> object:
@@ -48,15 +50,30 @@ class Parameters(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
-class PlantParameters(Parameters):
+class PacingParameters(Parameters):
+    pace: Pace = "realtime"
+    period: Annotated[float, Field(ge=0.01, le=0.3)] = 0.02
+    """Seconds between two steps: of a swarm's plant, and of any in lockstep."""
+    stamped: Stamped = "auto"
+
+
+class DriverParameters(Parameters):
+    robot: str
+    """Its `drivers` name the devices."""
+    stamped: Stamped = "auto"
+
+
+class SwarmDriverParameters(DriverParameters):
+    build: str = ""
+    """For a policy on board: the two numbers that the drones' firmware must have."""
+
+
+class PlantParameters(PacingParameters):
     plant: str = "pybullet"
     robot: str = "turtlebot3"
     world: str = "clutter"
     seed: Seed = 0
-    pace: Pace = "realtime"
     period: Annotated[float, Field(ge=0.02, le=0.3)] = 0.1
-    """Simulated seconds between two steps in lockstep."""
-    stamped: Stamped = "auto"
     pose: bool = False
     window: bool = False
     operator: Literal["none", "scripted"] = "none"
@@ -108,10 +125,9 @@ class _SwarmParameters(Parameters):
         return share_of_pillars(self.density)
 
 
-class SwarmPlantParameters(_SwarmParameters):
+class SwarmPlantParameters(_SwarmParameters, PacingParameters):
     plant: str = "pybullet"
     period: Annotated[float, Field(ge=0.01, le=0.2)] = 0.04
-    """Simulated seconds between two steps."""
     randomise: bool = False
     operator: Literal["none", "scripted"] = "none"
     window: bool = False
@@ -121,6 +137,8 @@ class SwarmPilotParameters(_SwarmParameters):
     policy: str = "swarm-velocity"
     drone: str = ""
     """The one that it flies; without one, all."""
+    on_board: bool = False
+    """The policy runs on the drones, and the pilot sends them goals."""
     autostart: bool = False
     picks_goals: bool = False
     record: str = ""

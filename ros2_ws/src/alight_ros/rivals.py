@@ -11,8 +11,8 @@ from alight.messages import Message
 from alight.readings import Command
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, every, owner, subscribe
 
-GUARD = "guard"
-"""The node that sends zeros when the pilot falls silent."""
+GUARD, RELAY = "guard", "relay"
+"""The nodes that send zeros when the pilot falls silent."""
 SETTLING_SECONDS = 3.0
 """So long a node that is still being discovered may be taken for a rival."""
 _QUIET_SECONDS = 1.0
@@ -48,7 +48,7 @@ class RivalWatch:
         topic = self._publisher.resolved_topic
         publishers = self._node.get_publishers_info_by_topic(topic)
         # One each: a second pilot or guard of the same name is a rival like any other.
-        for name in (self._node.get_name(), GUARD):
+        for name in (self._node.get_name(), GUARD, RELAY):
             owners = list(map(owner, publishers))
             if (ally := (name, self._node.get_namespace())) in owners:
                 del publishers[owners.index(ally)]

@@ -1,6 +1,6 @@
 """TF, wherever tf2_msgs is installed; elsewhere these do nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 
 from rclpy.node import Node
@@ -37,12 +37,12 @@ class TransformPublisher:
     def publish_odometry(self, odom: Odometry) -> None:
         self._publish([BASE_FRAME], [odom])
 
-    def publish_swarm(self, names: Sequence[str], odometries: Sequence[Odometry]) -> None:
+    def publish_swarm(self, odometries: Mapping[str, Odometry]) -> None:
         """Drones share a map, and so a tree."""
-        self._publish([f"{name}/{BASE_FRAME}" for name in names], odometries)
+        self._publish([f"{name}/{BASE_FRAME}" for name in odometries], list(odometries.values()))
 
     def _publish(self, children: Sequence[str], odometries: Sequence[Odometry]) -> None:
-        if self._moving is not None:
+        if self._moving is not None and odometries:
             transforms = [
                 messages.transform_fields(x.stamp, x.frame, child, x.position, x.orientation)
                 for child, x in zip(children, odometries, strict=True)

@@ -10,7 +10,7 @@ from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
 
 Phase = Literal["landed", "rising", "flying", "landing"]
 _AIRBORNE = 0.1  # Metres between its hull and what is below.
-_TAKEOFF_SECONDS, _REPEAT_SECONDS, _GROUNDED_SECONDS = 5.0, 1.0, 1.0
+_TAKEOFF_SECONDS, _REPEAT_SECONDS, _GROUNDED_SECONDS, _STALLED_SECONDS = 5.0, 1.0, 1.0, 2.0
 
 
 class DroneSupervisor:
@@ -20,7 +20,7 @@ class DroneSupervisor:
         self.authority = Authority(flies=True)
         self.phase: Phase = "landed"
         self._wants_takeoff = self._must_land = False
-        self._since = self._aloft_at = self._asked_at = -math.inf
+        self._since = self._aloft_at = self._asked_at = self._obeyed_at = -math.inf
         self._faulty_since: float | None = None
 
     def start(self) -> None:
@@ -36,6 +36,13 @@ class DroneSupervisor:
     def hear(self, now: float, operator: OperatorInput) -> None:
         self.authority.hear(now, operator)
         self._must_land |= bool(operator.estop)
+
+    def watch_motion(self, now: float, is_stalled: bool) -> None:
+        """It may have come down on something that the pilot does not know of, or be caught."""
+        if not is_stalled or self.phase != "flying":
+            self._obeyed_at = now
+        elif now - self._obeyed_at > _STALLED_SECONDS and self.authority.is_started:
+            self.authority.stop("it does not move as it is told: check it, then call start", True)
 
     def update(
         self, now: float, height: float, headroom: float, charge: float, fault: str

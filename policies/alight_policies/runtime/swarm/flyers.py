@@ -7,11 +7,11 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.flight import avoidance
-from alight.flight.states import ROTORS, VELOCITY, Sight, States
+from alight.flight.states import GOAL, ROTORS, VELOCITY, Sight, States
 from alight.flight.vectors import components, heading_of, to_heading
 from alight.geometry import Array
 from alight.robots import Quadrotor, load_robot, of_family
-from alight.tasks.swarm.task import SwarmTask
+from alight.tasks.swarm.task import VELOCITY_RATE, SwarmTask
 from alight_policies.runtime.policy import Policy, load_policy
 
 CLASSICAL = "classical"
@@ -33,10 +33,16 @@ def as_command(own: States, velocities: Array) -> Array:
 
 class Flyer:
     """Without a policy, the classical baseline. That needs no observation, and makes one only if
-    it `observes`: for a recording that a policy is to be cloned from."""
+    it `observes`: for a recording that a policy is to be cloned from. A policy that `is_on_board`
+    is only told where to fly."""
 
     def __init__(
-        self, policy: Policy | None, robot: Quadrotor, count: int = 1, observes: bool = False
+        self,
+        policy: Policy | None,
+        robot: Quadrotor,
+        count: int = 1,
+        observes: bool = False,
+        is_on_board: bool = False,
     ) -> None:
         task = policy.task_on(robot) if policy else SwarmTask(robot)
         if not isinstance(task, SwarmTask):
@@ -45,12 +51,16 @@ class Flyer:
         self.kind = ROTORS if task.is_rotor else VELOCITY
         """Of its proposals."""
         self._observes = observes or policy is not None
+        if is_on_board:
+            self.kind, self.period, self._observes = GOAL, 1 / VELOCITY_RATE, False
         self._efforts = np.tile(task.resting_efforts, (count, 1))
 
     def propose(
         self, own: States, sight: Sight, policies: Sequence[Policy], noise: Array | None = None
     ) -> Proposal:
         """`policies` has each drone's version, or none at all; `noise` is added to the actions."""
+        if self.kind == GOAL:
+            return Proposal(np.pad(sight.goals, ((0, 0), (0, 1))))
         observations = self.task.observe(own, self._efforts, sight) if self._observes else None
         if observations is None or not policies:
             velocities = avoidance.seek(self.task.robot, own, sight)

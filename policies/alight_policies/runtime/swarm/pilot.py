@@ -11,7 +11,7 @@ from alight.flight.airspace import Airspace, Surroundings
 from alight.flight.detours import Detours
 from alight.flight.piloting import Request, SwarmDecision
 from alight.flight.plant import drone_names
-from alight.flight.states import SILENT, VELOCITY, Commands, Sight, SwarmReadings
+from alight.flight.states import ROTORS, SILENT, VELOCITY, Commands, Sight, SwarmReadings
 from alight.geometry import Array
 from alight.piloting import COLLISION_MARK, Driver, GoalEvent, OperatorInput
 from alight.readings import MAP_FRAME, STOP, Command
@@ -27,6 +27,7 @@ from alight_policies.runtime.swarm.safety import FlightSafety, Situation
 from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _STALE_AFTER = 0.3
+_STALL_ASKED, _STALL_MADE = 0.25, 0.06  # In m/s.
 
 
 class SwarmPilot:
@@ -48,10 +49,11 @@ class SwarmPilot:
         *,
         practice: Practice | None = None,
         is_recorded: bool = False,
+        is_on_board: bool = False,
     ) -> None:
         self.names, count = tuple(names), len(names)
         self._policy, self._robot, self._practice = policy, robot, practice
-        self._flyer = Flyer(policy, robot, count, observes=is_recorded)
+        self._flyer = Flyer(policy, robot, count, is_recorded, is_on_board)
         self.task, self.period, self.kind = self._flyer.task, self._flyer.period, self._flyer.kind
         self._room = self._airspace = Airspace.of(room)
         self._detours = Detours(self._airspace, count)
@@ -59,7 +61,7 @@ class SwarmPilot:
         self._speed_limit = min(room.speed_limit, robot.limits.speed, self.task.settings.speed)
         self._drones = [DroneSupervisor() for _ in names]
         # Thrusts that answer an old state would turn the drone over.
-        self.senses = SwarmSenses(names, _STALE_AFTER if self.kind == VELOCITY else 3 * self.period)
+        self.senses = SwarmSenses(names, 3 * self.period if self.kind == ROTORS else _STALE_AFTER)
         self._random = np.random.default_rng([seed, *"".join(names).encode()])
         self._goals = Goals(count, room, self._random)
         self._goals.picks[:] = picks_goals
@@ -126,6 +128,7 @@ class SwarmPilot:
         at = Situation(now, *seen, humans)
         commands = self._safety.commands(at, proposal.values, drivers, reasons)
         self._flyer.note(*commands)
+        self._watch_for_stalls(commands)
 
         events = self._goals.events(now, senses.own.positions, is_flown)
         to_others = np.sqrt(np.square(sight.offsets).sum(axis=2).min(axis=1)) - self._robot.radius
@@ -172,6 +175,17 @@ class SwarmPilot:
             drivers.append(driver)
             reasons.append(reason)
         return requests, drivers, reasons
+
+    def _watch_for_stalls(self, commands: Commands) -> None:
+        asked, made = (
+            np.square(each).sum(axis=1)
+            for each in (commands.values[:, :3], self.senses.own.velocities)
+        )
+        is_stalled = (
+            (commands.kinds == VELOCITY) & (asked > _STALL_ASKED**2) & (made < _STALL_MADE**2)
+        )
+        for each, stalls in zip(self._drones, is_stalled.tolist(), strict=True):
+            each.watch_motion(self._now, stalls)
 
     def _aim(self, drivers: Array, near: Surroundings) -> tuple[Array, Sight]:
         """The goals, and what the drones see on their way to them."""

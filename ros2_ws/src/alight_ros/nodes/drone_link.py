@@ -14,7 +14,7 @@ from alight import messages
 from alight.errors import AlightError
 from alight.flight import messages as flight
 from alight.flight.piloting import Request
-from alight.flight.states import ROTORS
+from alight.flight.states import GOAL, ROTORS
 from alight.geometry import Array
 from alight.messages import BOOL, FLOATS, READING_TYPES, STRING, TWIST, Message
 from alight.piloting import OperatorInput
@@ -42,6 +42,7 @@ class DroneLink:
         self._cmd_vel = CommandPublisher(node, f"{name}/cmd_vel", stamped, patience)
         self._proposals = CommandPublisher(node, f"{name}/cmd_vel_policy", stamped, 4 * patience)
         self._rotors = Publisher(node, FLOATS, f"{name}/cmd_rotors")
+        self._goals: Publisher | None = None
         self._rivals = RivalWatch(node, self._cmd_vel, patience)
         self._services = {
             request: node.create_client(Trigger, f"{name}/{request}")
@@ -72,6 +73,9 @@ class DroneLink:
                 f"{', '.join(rivals)} also sends {self._name}/cmd_vel: stop it or remap it"
             )
 
+    def advertise_goals(self) -> None:
+        self._goals = Publisher(self._node, flight.POINT, f"{self._name}/cmd_goal")
+
     def forget_teleop(self) -> None:
         self._said.teleop = None
 
@@ -86,6 +90,8 @@ class DroneLink:
     def send(self, kind: int, values: Array, stamp: float) -> None:
         if kind == ROTORS:
             self._rotors.publish(flight.rotor_fields(values, stamp))
+        elif kind == GOAL and self._goals is not None:
+            self._goals.publish(flight.goal_fields(values, stamp))
         else:
             self._cmd_vel.publish(command := flight.command_from(values), stamp)
             self._rivals.note_sent(command)

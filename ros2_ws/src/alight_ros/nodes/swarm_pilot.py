@@ -62,6 +62,8 @@ class SwarmPilotNode(Node):
             DroneLink(self, name, settings.stamped, patience, self._on_odom)
             for name in self._pilot.names
         ]
+        for link in self._links if settings.on_board else ():
+            link.advertise_goals()
         self._requests = SwarmRequests(self, self._pilot, swarm, tf.listen(self))
         # One node alone may speak for the whole swarm.
         self._status = None if settings.drone else Publisher(self, STRING, "status")
@@ -89,16 +91,15 @@ class SwarmPilotNode(Node):
         )
         room = load_room(settings.world, settings.share_of_pillars, settings.seed)
         names = (settings.drone,) if settings.drone else swarm
-        flyer = Flyer(policy, robot)
+        flyer = Flyer(policy, robot, is_on_board=settings.on_board)
         if flyer.kind == ROTORS and not self._is_lockstep:
             raise AlightError(f"policy {settings.policy} gives thrusts, so it needs pace lockstep")
         recorder, practice = begin_recording(
             self, stack, settings, robot, flyer.task, policy, len(names)
         )
         aims = settings.picks_goals, settings.seed
-        return SwarmPilot(
-            policy, robot, room, names, *aims, practice=practice, is_recorded=bool(recorder)
-        ), recorder
+        options = {"is_recorded": bool(recorder), "is_on_board": settings.on_board}
+        return SwarmPilot(policy, robot, room, names, *aims, practice=practice, **options), recorder
 
     def _on_estop(self, message: Message) -> None:
         for link in self._links:

@@ -1,5 +1,6 @@
 """The arguments that the systems of both robot families share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -8,25 +9,24 @@ from pydantic import Field
 from alight import registry
 from alight.errors import AlightError, suggest
 from alight.files import new_run_folder
+from alight.registry import HARDWARE
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import check_can_practise
 from alight_policies.runtime.versions import Versions
 from alight_ros.parameters import AutoSwitch, CourierParameters
 from alight_ros.systems.learner import LearningArguments
-from alight_ros.systems.system import NodeDescription
+from alight_ros.systems.system import CommandingArguments, NodeDescription
 
 EXTERNAL = "external"
 
 
-class RobotArguments(LearningArguments):
+class RobotArguments(LearningArguments, CommandingArguments):
     plant: str = Field(
-        default="pybullet", description="fast, pybullet, or external for a robot's own drivers"
+        default="pybullet",
+        description="fast, pybullet, hardware, or external for a robot's own ROS drivers",
     )
     record: str = Field(default="", description="a folder to record into")
     console: bool = Field(default=False, description="a browser console; only false for now")
-    stamped: AutoSwitch = Field(
-        default="auto", description="cmd_vel as TwistStamped: true, false or auto"
-    )
     autostart: AutoSwitch = Field(
         default="auto", description="move without start; auto: only in simulation"
     )
@@ -52,7 +52,7 @@ class RobotArguments(LearningArguments):
 
     @property
     def is_simulated(self) -> bool:
-        return self.plant != EXTERNAL
+        return self.plant not in (EXTERNAL, HARDWARE)
 
     @property
     def picks_goals(self) -> bool:
@@ -84,8 +84,10 @@ class RobotArguments(LearningArguments):
             raise AlightError("console:=true: there is no browser console yet. Use `alight teleop`")
         if self.plant not in (plants := [*registry.names("plant"), EXTERNAL]):
             raise AlightError(f"unknown plant '{self.plant}': {suggest(self.plant, plants)}")
-        for name in () if self.is_simulated else needing_a_simulator:
+        if not self.is_simulated:
+            self.refuse(needing_a_simulator, "a simulator")
+
+    def refuse(self, names: Iterable[str], needed: str) -> None:
+        for name in names:
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
-                raise AlightError(
-                    f"{name}:={value} needs a simulator. Leave it out, or choose a plant"
-                )
+                raise AlightError(f"{name}:={value} needs {needed}. Leave it out, or change plant")

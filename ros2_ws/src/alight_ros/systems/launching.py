@@ -44,6 +44,7 @@ def _node(system: System, node: NodeDescription, statuses: dict[str, int]) -> No
         name=node.renaming,
         namespace=system.namespace,
         parameters=[parameters],
+        remappings=list(system.remappings.items()),
         additional_env=dict(system.environment),
         output="screen",
         on_exit=on_exit,

@@ -1,6 +1,5 @@
 """The learner's system, for another host than the robot's; and its nodes, for any system."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,16 +9,13 @@ from alight.errors import missing_extra
 from alight.files import new_run_folder
 from alight.recording.inspection import files_of
 from alight_policies.finetuning.settings import DEFAULT_RECIPE, RECIPES, recipe_for
-from alight_ros.discovery import Discovery, discovery_environment
 from alight_ros.parameters import CourierParameters, LearnerParameters, Seed
-from alight_ros.systems.system import Arguments, Namespace, NodeDescription, System
+from alight_ros.systems.system import NodeDescription, PlacedArguments, System
 
 
-class LearningArguments(Arguments):
+class LearningArguments(PlacedArguments):
     recipe: str = Field(default=DEFAULT_RECIPE, description=f"one of {', '.join(RECIPES)}")
     prior: str = Field(default="", description="an earlier recording to learn from as well")
-    namespace: Namespace = Field(default="/", description="for all of the system's topics")
-    discovery: Discovery = Field(default="auto", description="localhost, network or auto")
     seed: Seed = Field(default=0, description="of the world and of all noise")
 
     def learner_on(self, record: str, is_essential: bool) -> NodeDescription:
@@ -38,9 +34,7 @@ class LearnerArguments(LearningArguments):
     def describe(self) -> System:
         record = self.record or str(new_run_folder("learner"))
         courier = CourierParameters(record=record, side="learner")
-        nodes = (
+        return self.around(
             self.learner_on(record, is_essential=True),
             NodeDescription("learner_courier", courier, False, "courier"),
         )
-        environment = discovery_environment(os.environ, False, self.discovery)
-        return System(nodes, self.namespace, False, environment)

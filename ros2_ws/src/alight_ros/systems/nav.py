@@ -1,12 +1,14 @@
-"""The nav system: a plant or a guard, a pilot and, for fine-tuning, a learner."""
+"""The nav system: a simulator, drivers or a guard, a pilot and, for fine-tuning, a learner."""
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from alight.errors import AlightError
 from alight.evaluation.courses import Floor
+from alight.registry import HARDWARE
 from alight.robots import Robot, load_robot, of_family
 from alight.tasks.nav.task import NavTask
 from alight.worlds import load_world
@@ -16,16 +18,18 @@ from alight_policies.runtime.policy import Policy, load_policy, shipped_names
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
     NO_POLICY,
+    RELAYED,
     GuardParameters,
     Pace,
     PilotParameters,
     PlantParameters,
 )
-from alight_ros.systems.arguments import RobotArguments
+from alight_ros.systems.arguments import EXTERNAL, RobotArguments
+from alight_ros.systems.drivers import SerialArguments
 from alight_ros.systems.system import NodeDescription, System
 
 
-class NavArguments(RobotArguments):
+class NavArguments(SerialArguments, RobotArguments):
     robot: str = Field(
         default="", description="a preset or a YAML file; by default the policy's, or turtlebot3"
     )
@@ -43,15 +47,15 @@ class NavArguments(RobotArguments):
         default="realtime", description="realtime, or lockstep: as fast as plant and pilot can"
     )
     pose: bool = Field(default=True, description="the simulator publishes a noisy pose")
+    guard: Literal["local", "remote"] = Field(
+        default="local", description="remote: send through `alight up guard` on the robot"
+    )
 
     def describe(self) -> System:
         self.check_plant("pace", "window", "simulated_robot", "operator")
         is_simulated = self.is_simulated
         policy, robot = self._policy_and_robot()
-        nodes = [self._plant(policy, robot)] if is_simulated else []
-        if not is_simulated:
-            guard = GuardParameters(stamped=self.stamped)
-            nodes.append(NodeDescription("guard", guard, is_essential=False))
+        nodes = [self._body(policy, robot)]
         record, learning = self.learning(policy)
         pilot = PilotParameters(
             policy=policy.source if policy else NO_POLICY,
@@ -68,7 +72,19 @@ class NavArguments(RobotArguments):
         nodes.append(NodeDescription("pilot", pilot))
         nodes += learning
         environment = discovery_environment(os.environ, is_simulated, self.discovery)
-        return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
+        remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
+        use_sim_time = self.resolved(self.use_sim_time)
+        return System(tuple(nodes), self.namespace, use_sim_time, environment, remappings)
+
+    def _body(self, policy: Policy | None, robot: Robot) -> NodeDescription:
+        if self.plant != EXTERNAL:
+            self.refuse(["guard"], "plant:=external")
+        if self.plant == HARDWARE:
+            return self.serial_drivers(robot, self.stamped, is_whole=True)
+        self.refuse(SerialArguments.model_fields, "plant:=hardware")
+        if self.plant == EXTERNAL:
+            return NodeDescription("guard", GuardParameters(stamped=self.stamped), False)
+        return self._plant(policy, robot)
 
     def _policy_and_robot(self) -> tuple[Policy | None, Robot]:
         robot = of_family(load_robot(self.robot), Robot) if self.robot else None

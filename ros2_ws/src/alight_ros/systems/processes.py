@@ -83,6 +83,8 @@ class RunningSystem:
         command = [sys.executable, "-m", f"alight_ros.nodes.{node.module}", "--ros-args"]
         command += ["-r", f"__ns:={self._system.namespace}"]
         command += ["-r", f"__node:={node.renaming}"] if node.renaming else []
+        for topic, other in self._system.remappings.items():
+            command += ["-r", f"{topic}:={other}"]
         for name, value in self._system.parameters_of(node).items():
             command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         return command

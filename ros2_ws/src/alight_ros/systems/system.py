@@ -1,14 +1,16 @@
 """What a system is."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from alight.errors import WRONG_INPUT_STATUS
-from alight_ros.parameters import Parameters
+from alight_ros.discovery import Discovery, discovery_environment
+from alight_ros.parameters import Parameters, Stamped
 
 
 def check_namespace(namespace: str) -> str:
@@ -48,6 +50,7 @@ class System:
     use_sim_time: bool
     environment: Mapping[str, str]
     """The variables to set for the nodes."""
+    remappings: Mapping[str, str] = field(default_factory=dict)
 
     def parameters_of(self, node: NodeDescription) -> dict[str, str | bool | int | float]:
         return node.parameters.model_dump() | {"use_sim_time": self.use_sim_time}
@@ -70,10 +73,26 @@ class Arguments(Parameters):
     def listing(cls) -> list[tuple[str, str, str]]:
         """Name, default as a user would type it, and description."""
         return [
-            (name, str(field.default).lower(), field.description or "")
-            for name, field in cls.model_fields.items()
+            (name, str(each.default).lower(), each.description or "")
+            for name, each in cls.model_fields.items()
         ]
 
     @abstractmethod
     def describe(self) -> System:
         """Checks every file and name, so that a wrong one is refused before any node starts."""
+
+
+class PlacedArguments(Arguments):
+    namespace: Namespace = Field(default="/", description="for all of the system's topics")
+    discovery: Discovery = Field(default="auto", description="localhost, network or auto")
+
+    def around(self, *nodes: NodeDescription) -> System:
+        """The system of those nodes, none of which simulates."""
+        environment = discovery_environment(os.environ, False, self.discovery)
+        return System(nodes, self.namespace, False, environment)
+
+
+class CommandingArguments(PlacedArguments):
+    stamped: Stamped = Field(
+        default="auto", description="cmd_vel as TwistStamped: true, false or auto"
+    )

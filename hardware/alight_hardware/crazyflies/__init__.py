@@ -1,0 +1,1 @@
+"""Crazyflies, through cflib."""

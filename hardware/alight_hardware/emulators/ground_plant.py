@@ -1,0 +1,87 @@
+"""The `hardware` plant on emulated devices, as a simulator: for the contract, and for scoring."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from alight.geometry import Pose
+from alight.plant import TICK, PlantSetup, make_simulator
+from alight.readings import Command, PoseFix, Readings, Truth
+from alight_hardware.clock import Clock
+from alight_hardware.emulators.chassis import for_emulation
+from alight_hardware.emulators.faults import Faults
+from alight_hardware.emulators.ground_bench import GroundBench
+from alight_hardware.ground import HardwarePlant
+
+
+class EmulatedPlant(Clock):
+    """The drivers use pyserial and real ptys. It is also their clock: while they wait, the
+    emulators run, so a run is repeatable, and as fast as the processor allows."""
+
+    namespaces = ("",)
+
+    def __init__(
+        self,
+        simulator: str,
+        setup: PlantSetup,
+        faults: Faults = Faults(),
+        believed: PlantSetup | None = None,
+    ) -> None:
+        """The drivers go by the `believed` robot, if that is to differ."""
+        self._robot, self._believed, self._faults = setup.robot, (believed or setup).robot, faults
+        self._robot.drivers.check_any(self._robot.name)
+        self._simulator = make_simulator(simulator, for_emulation(setup))
+        self._connection = ExitStack()
+        self._fix: PoseFix | None = None
+        self._is_frozen = self._has_touched = False
+        self.reset([Pose()], 0)
+
+    @property
+    def time(self) -> float:
+        return self._simulator.time
+
+    def reset(self, starts: Sequence[Pose], seed: int) -> None:
+        """The world waits while the devices start up."""
+        stack = self._connection
+        stack.close()
+        self._simulator.reset(starts, seed)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.bench = GroundBench(self._simulator, self._robot, folder, self._faults, seed)
+        stack.callback(self.bench.close)
+        drivers = self._believed.drivers.model_copy(update=self.bench.addresses)
+        self._is_frozen = True
+        with ExitStack() as failure:
+            failure.callback(stack.close)
+            robot = self._believed.model_copy(update={"drivers": drivers})
+            self.drivers = HardwarePlant(robot, self, starts[0])
+            failure.pop_all()
+        stack.callback(self.drivers.close)
+        self._is_frozen = False
+
+    def send(self, command: Command, robot: int = 0) -> None:
+        self.drivers.send(command)
+
+    def advance(self, seconds: float) -> Sequence[Readings]:
+        self._fix, self._has_touched = None, False
+        (readings,) = self.drivers.advance(seconds)
+        return [replace(readings, pose=self._fix)]
+
+    def truth(self) -> Sequence[Truth]:
+        return [replace(self._simulator.truth()[0], touched=self._has_touched)]
+
+    def close(self) -> None:
+        self._connection.close()
+        self._simulator.close()
+
+    def now(self) -> float:
+        return self.bench.time
+
+    def stamp(self) -> float:
+        return self.time
+
+    def sleep(self, seconds: float) -> None:
+        for _ in range(round(seconds / TICK)):
+            self._fix = self.bench.step(self._is_frozen).pose or self._fix
+            self._has_touched |= self.bench.chassis.is_touching

@@ -1,0 +1,28 @@
+"""A robot with other devices than its file names."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from alight import registry
+from alight.errors import AlightError
+from alight.robots import Quadrotor, Robot, load_robot, preset_names
+from alight.settings import validate
+
+Fitted = TypeVar("Fitted", bound=Robot | Quadrotor)
+
+
+def fitted(robot: Fitted, drivers: Mapping[str, Any]) -> Fitted:
+    """`drivers` replace those keys of the file's, unless they are empty. Another base brings its
+    own wheels and sensors."""
+    own = robot.drivers
+    if own == type(own)() and robot.name in preset_names():  # As the robot inside a policy may be.
+        preset = load_robot(robot.name)
+        own = preset.drivers if preset.family == robot.family else own
+    given = {key: value for key, value in drivers.items() if value}
+    if misplaced := given.keys() - type(own).model_fields.keys():
+        raise AlightError(f"{min(misplaced)} is not for a robot like {robot.name}. Leave it out")
+    values = robot.model_dump() | {"drivers": own.model_dump() | given}
+    refitted = validate(type(robot), values, "the drivers")
+    if isinstance(refitted, Robot) and refitted.drivers.base not in ("", getattr(own, "base", "")):
+        values |= registry.load("base", refitted.drivers.base).stock
+    return validate(type(robot), values, "the drivers")

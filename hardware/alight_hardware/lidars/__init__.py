@@ -1,0 +1,1 @@
+"""Lidars: one file a device. `lidar.py` says what each must do."""

@@ -1,0 +1,166 @@
+"""A policy's graph as one C function, with constant weights and no heap."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from alight.errors import AlightError
+from alight.geometry import Array
+from alight_policies.runtime.metadata import ACTION, OBSERVATION
+from alight_policies.runtime.policy import Policy
+
+_FORMULAS = {
+    "Add": "{0} + {1}",
+    "Sub": "{0} - {1}",
+    "Mul": "{0} * {1}",
+    "Tanh": "tanhf({0})",
+    # Written so that a NaN comes through, and is noticed.
+    "Relu": "{0} < 0.0f ? 0.0f : {0}",
+    "Clip": "{0} < {1} ? {1} : {0} > {2} ? {2} : {0}",
+}
+
+
+class _Value(NamedTuple):
+    """A matrix for one observation, row by row. A vector has one row."""
+
+    pointer: str
+    rows: int
+    columns: int
+
+    @property
+    def element(self) -> str:
+        """At row i and column j, broadcast."""
+        row, column = f"i * {self.columns}" * (self.rows > 1), "j" * (self.columns > 1)
+        return f"({self.pointer})[{' + '.join(filter(None, (row, column))) or 0}]"
+
+
+def c_floats(values: Iterable[float], indent: str = "  ") -> str:
+    """Each exactly as float32 has it."""
+    words = [f"{np.format_float_scientific(each, trim='0')}f," for each in map(np.float32, values)]
+    return "\n".join(indent + " ".join(words[at : at + 6]) for at in range(0, len(words), 6))
+
+
+class Network:
+    """Knows the operators that training writes."""
+
+    def __init__(self, policy: Policy) -> None:
+        graph, self._source = onnx.load_from_string(policy.content).graph, policy.source
+        self.weights = self.multiplications = self.scratch_bytes = 0
+        self._constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+        inputs = sum(each.size for each in policy.metadata.inputs)
+        self._values = {OBSERVATION: _Value("observation", 1, inputs)}
+        self._declarations: list[str] = []
+        self._statements: list[str] = []
+        for node in graph.node:
+            attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+            self._values[node.output[0]] = self._translate(
+                node.op_type, list(node.input), attributes
+            )
+        self._copy("action", self._values[ACTION])
+
+    @property
+    def text(self) -> dict[str, str]:
+        return {
+            "declarations": "\n".join(self._declarations),
+            "statements": "\n".join(self._statements),
+        }
+
+    def _translate(self, operator: str, names: list[str], attributes: dict[str, Any]) -> _Value:
+        first, constants = self._value(names[0]), [self._constants.get(x) for x in names[1:]]
+        numbers = [
+            each.tolist() for each in constants if each is not None and each.dtype.kind == "i"
+        ]
+        match operator, constants, numbers:
+            case _ if operator in _FORMULAS:
+                return self._elementwise(_FORMULAS[operator], [self._value(x) for x in names])
+            case "Gemm", [np.ndarray() as weights, np.ndarray() as bias], _ if attributes == {
+                "transB": 1
+            }:
+                return self._dense(first, weights, bias)
+            case "MatMul", [np.ndarray() as weights], _:
+                return self._dense(first, weights.T, np.zeros(weights.shape[1]))
+            case "Slice", _, [[start], [end], [1]] if first.rows == 1:
+                return _Value(f"{first.pointer} + {start}", 1, end - start)
+            case "Reshape", _, [[0, rows, -1]]:
+                return _Value(first.pointer, rows, first.rows * first.columns // rows)
+            case "Unsqueeze", _, [[1]]:
+                return first
+            case "ReduceSum", _, [[axis]] if axis in (1, 2):
+                return self._reduced(first, over_rows=axis == 1, gain=1.0)
+            case "ReduceMean", _, _ if attributes.get("axes") == [1]:
+                return self._reduced(first, over_rows=True, gain=1 / first.rows)
+            case "Softmax", _, _ if first.columns == 1:
+                result = self._scratch(first.rows, 1)
+                self._statements.append(
+                    f"  softmax({result.pointer}, {first.pointer}, {first.rows});"
+                )
+                return result
+            case "Concat", _, _:
+                return self._joined([self._value(name) for name in names])
+        raise AlightError(
+            f"policy {self._source} uses {operator} in a way that cannot be exported. Give one "
+            "made by `alight train`"
+        )
+
+    def _value(self, name: str) -> _Value:
+        if name not in self._values:
+            self._values[name] = self._constant(self._constants[name])
+        return self._values[name]
+
+    def _constant(self, array: Array) -> _Value:
+        if not np.isfinite(array).all():
+            raise AlightError(
+                f"policy {self._source} has weights that are not finite. Train it again"
+            )
+        name, self.weights = f"weights{len(self._declarations)}", self.weights + array.size
+        self._declarations.append(f"static const float {name}[] = {{\n{c_floats(array.flat)}\n}};")
+        return _Value(name, math.prod(array.shape[:-1]), array.shape[-1] if array.ndim else 1)
+
+    def _scratch(self, rows: int, columns: int) -> _Value:
+        name = f"values{len(self._declarations)}"
+        self._declarations.append(f"static float {name}[{rows * columns}];")
+        self.scratch_bytes += 4 * rows * columns
+        return _Value(name, rows, columns)
+
+    def _for_each(self, shape: _Value, statement: str) -> None:
+        loops = f"for (int i = 0; i < {shape.rows}; i++) for (int j = 0; j < {shape.columns}; j++)"
+        self._statements.append(f"  {loops}\n    {statement};")
+
+    def _elementwise(self, formula: str, operands: list[_Value]) -> _Value:
+        result = self._scratch(max(x.rows for x in operands), max(x.columns for x in operands))
+        self._for_each(
+            result, f"{result.element} = {formula.format(*(x.element for x in operands))}"
+        )
+        return result
+
+    def _dense(self, value: _Value, weights: Array, bias: Array) -> _Value:
+        result = self._scratch(value.rows, len(weights))
+        pointers = (
+            x.pointer for x in (result, value, self._constant(weights), self._constant(bias))
+        )
+        sizes = value.rows, value.columns, result.columns
+        self._statements.append(f"  dense({', '.join(map(str, (*pointers, *sizes)))});")
+        self.multiplications += math.prod(sizes)
+        return result
+
+    def _reduced(self, value: _Value, over_rows: bool, gain: float) -> _Value:
+        result = self._scratch(*((1, value.columns) if over_rows else (value.rows, 1)))
+        self._for_each(result, f"{result.element} = 0.0f")
+        self._for_each(value, f"{result.element} += {gain!r}f * {value.element}")
+        return result
+
+    def _joined(self, parts: list[_Value]) -> _Value:
+        result, at = self._scratch(1, sum(each.columns for each in parts)), 0
+        for part in parts:
+            self._copy(f"{result.pointer} + {at}", part)
+            at += part.columns
+        return result
+
+    def _copy(self, target: str, value: _Value) -> None:
+        self._statements.append(
+            f"  memcpy({target}, {value.pointer}, {value.columns} * sizeof(float));"
+        )

@@ -1,0 +1,105 @@
+"""A policy and its room as an out-of-tree project for the Crazyflie's firmware."""
+
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from alight.errors import AlightError
+from alight.files import make_folder, write_whole
+from alight.flight.airspace import WALLS, Airspace
+from alight.flight.onboard import NEIGHBOURS_IN_A_PACKET, Build
+from alight.robots import Quadrotor
+from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmTask
+from alight.worlds.room import Room
+from alight_policies.onboard.network import Network, c_floats
+from alight_policies.runtime.policy import Policy
+
+_TEMPLATE = Path(__file__).with_name("template")
+_PLACES = {
+    "Makefile": "Makefile",
+    "Kbuild": "Kbuild",
+    "oot-config": "oot-config",
+    "src.Kbuild": "src/Kbuild",
+}
+"""All other files go into src/."""
+# These keep a step under 150,000 instructions, and the RAM under 16 KB.
+_MOST_OBSTACLES, _MOST_MULTIPLICATIONS, _MOST_SCRATCH_BYTES = 200, 16_000, 14_000
+_FARTHEST = 32.0  # Metres: the radio carries millimetres in 16 bits.
+
+
+class _Template(Template):
+    delimiter = "@"
+
+
+def export_for_crazyflie(policy: Policy, robot: Quadrotor, room: Room, out: Path) -> dict[str, Any]:
+    """Writes the project, and returns its figures. An earlier export there is replaced."""
+    task = policy.task_on(robot)
+    if not isinstance(task, SwarmTask) or not task.is_rotor:
+        raise AlightError(
+            f"policy {policy.source} gives velocities, which go by radio: run it with `alight up "
+            "swarm plant:=hardware`, or export one that gives thrusts, such as swarm-rotor"
+        )
+    network, prisms, build = (
+        Network(policy),
+        Airspace.of(room).prisms,
+        Build.of(policy.digest, room),
+    )
+    _check_fits(policy, task, network, room)
+    speed_limit = min(room.speed_limit, robot.limits.speed, task.settings.speed)
+    numbers = {
+        "ceiling": [room.height],
+        "speed_limit": [max(speed_limit, SLOWEST_LIMIT)],
+        "radius": [robot.radius],
+        "resting_efforts": task.resting_efforts,
+        "effort_blends": task.effort_blends,
+    }
+    values = {
+        **network.text,
+        **{name: c_floats(each, "").removesuffix(",") for name, each in numbers.items()},
+        "prisms": "\n".join(f"  {{{' '.join(c_floats(row).split())}}}," for row in prisms),
+        "prism_count": len(prisms),
+        "neighbours": task.settings.neighbours,
+        "obstacles": task.settings.obstacles,
+        "policy_digest": f"{build.policy:#010x}u",
+        "room_digest": f"{build.room:#010x}u",
+    }
+    _write(out, values)
+    return {
+        "folder": str(out),
+        "policy_digest": policy.digest,
+        "obstacles": len(prisms) - WALLS,
+        "weights": network.weights,
+    }
+
+
+def _check_fits(policy: Policy, task: SwarmTask, network: Network, room: Room) -> None:
+    if len(room.obstacles) > _MOST_OBSTACLES or np.abs(room.bounds).max() > _FARTHEST:
+        raise AlightError(
+            f"world {room.name} is too large to take on board: keep to {_MOST_OBSTACLES} "
+            f"obstacles, within {_FARTHEST:g} m of the origin"
+        )
+    is_small = network.multiplications <= _MOST_MULTIPLICATIONS
+    if not is_small or network.scratch_bytes > _MOST_SCRATCH_BYTES:
+        raise AlightError(
+            f"policy {policy.source} is too large for a Crazyflie. Train a smaller one"
+        )
+    if task.settings.neighbours > NEIGHBOURS_IN_A_PACKET:
+        raise AlightError(
+            f"policy {policy.source} watches {task.settings.neighbours} neighbours, and the radio "
+            f"tells of {NEIGHBOURS_IN_A_PACKET}. Train one that watches no more"
+        )
+
+
+def _write(out: Path, values: dict[str, Any]) -> None:
+    files = {
+        out / _PLACES.get(path.name, f"src/{path.name}"): path.read_text(encoding="utf-8")
+        for path in sorted(_TEMPLATE.iterdir())
+        if path.is_file()
+    }
+    if not (out / "src/alight_policy.c").exists() and (taken := list(filter(Path.exists, files))):
+        raise AlightError(f"{taken[0]} is another project's. Choose another --out")
+    make_folder(out / "src")
+    for path, text in files.items():
+        write_whole(path, _Template(text).substitute(values).encode())

@@ -1,0 +1,35 @@
+"""The node of a ground robot's hardware drivers."""
+
+from contextlib import ExitStack
+
+from rclpy.node import Node
+
+from alight.robots import Robot, of_family
+from alight_hardware.ground import HardwarePlant
+from alight_ros.diagnostics import publish_problems
+from alight_ros.nodes.plant_topics import PlantTopics
+from alight_ros.parameters import DriverParameters, PacingParameters, robot_named
+from alight_ros.running import read_parameters, run_nodes
+
+
+def _build(stack: ExitStack) -> list[Node]:
+    node = Node("plant")
+    parameters = read_parameters(node, DriverParameters)
+    robot = of_family(robot_named(parameters.robot), Robot)
+    devices = " and ".join(filter(None, (robot.drivers.base, robot.drivers.lidar)))
+    node.get_logger().info(f"connecting to {devices}")
+    plant = HardwarePlant(robot)
+    stack.callback(plant.close)
+    PlantTopics(
+        node, plant, robot.lidar, plant.topics, PacingParameters(stamped=parameters.stamped)
+    )
+    publish_problems(node, lambda: plant.problems, f"connected to {devices}")
+    return [node]
+
+
+def main() -> None:
+    run_nodes(_build)
+
+
+if __name__ == "__main__":
+    main()

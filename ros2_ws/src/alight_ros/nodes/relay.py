@@ -1,0 +1,73 @@
+"""The guard on a robot's own computer: it stops the robot when the link to it is lost."""
+
+import math
+import time
+from contextlib import ExitStack
+from typing import Any
+
+from rclpy.node import Node
+
+from alight import messages
+from alight.messages import Message
+from alight.plant import COMMAND_TIMEOUT
+from alight.readings import STOP
+from alight_ros.parameters import RELAYED, GuardParameters
+from alight_ros.rivals import RELAY
+from alight_ros.running import read_parameters, run_nodes
+from alight_ros.topics import BEST_EFFORT, CommandPublisher, CommandSubscription, every, subscribe
+
+_SECONDS_OF_ZEROS = 1.0
+
+
+class RelayNode(Node):
+    """It also watches commands that others send to `cmd_vel` directly. Relayed ones are safer: they
+    are heard best-effort, so that a link which returns brings no backlog."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        super().__init__(RELAY)
+        stamped = read_parameters(self, GuardParameters).stamped
+        self._cmd_vel = CommandPublisher(self, "cmd_vel", stamped)
+        self._driven_at = -math.inf
+        CommandSubscription(self, RELAYED, "auto", self._relay)
+        self._direct: Any = None
+        self._cmd_vel.before_switch = self._stop_listening
+        every(self, 0.02, self._watch)
+        stack.callback(self._leave_stopped)
+
+    def _relay(self, message: Message) -> None:
+        command = messages.command_of(message)
+        self._notice(message)
+        self._cmd_vel.publish(command if command.is_finite else STOP, self._stamp())
+
+    def _notice(self, message: Message) -> None:
+        """Its own zeros come back too, so a zero says nothing of the sender."""
+        if messages.command_of(message) != STOP:
+            self._driven_at = time.monotonic()
+
+    def _stop_listening(self) -> None:
+        if self._direct is not None:
+            self.destroy_subscription(self._direct)
+            self._direct = None
+
+    def _watch(self) -> None:
+        if self._direct is None:
+            type_name = self._cmd_vel.type_name
+            self._direct = subscribe(self, type_name, "cmd_vel", self._notice, BEST_EFFORT)
+        if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:
+            self._cmd_vel.publish(STOP, self._stamp())
+
+    def _stamp(self) -> float:
+        """By the robot's clock: a base may drop commands whose stamps look old."""
+        return float(self.get_clock().now().nanoseconds / 1e9)
+
+    def _leave_stopped(self) -> None:
+        if time.monotonic() - self._driven_at < COMMAND_TIMEOUT + _SECONDS_OF_ZEROS:
+            self._cmd_vel.send_last_stop()
+
+
+def main() -> None:
+    run_nodes(lambda stack: [RelayNode(stack)])
+
+
+if __name__ == "__main__":
+    main()

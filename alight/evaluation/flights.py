@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.evaluation.figures import clustered_interval
 from alight.flight.piloting import FlightMoment, FlightPilot, fly
-from alight.flight.plant import MOST_DRONES, SwarmSetup, make_swarm_simulator
+from alight.flight.plant import MOST_DRONES, SwarmSetup, SwarmSimulator, make_swarm_simulator
 from alight.geometry import Array
 from alight.robots import Quadrotor
 from alight.tasks.swarm.outcome import Scorer
@@ -56,7 +57,7 @@ class RandomFlights:
 @dataclass(frozen=True)
 class SwarmEvaluation:
     flights: RandomFlights
-    plant: str
+    plant: str | Callable[[SwarmSetup], SwarmSimulator]
     robot: Quadrotor
     """The simulated one, from whose ranges each drone of each flight is drawn."""
     make_pilot: Callable[..., FlightPilot]
@@ -70,7 +71,8 @@ class SwarmEvaluation:
         flight = self.flights[index]
         setup = SwarmSetup(self.robot, flight.room, len(flight.starts), True, self.window)
         pilot, scorer = self.make_pilot(flight.room), Scorer(flight, self.robot.radius)
-        with closing(make_swarm_simulator(self.plant, setup)) as simulator:
+        build = self.plant if callable(self.plant) else partial(make_swarm_simulator, self.plant)
+        with closing(build(setup)) as simulator:
             seed = np.random.SeedSequence([self.seed, index]).generate_state(1)[0]
             simulator.reset(flight.starts, int(seed))
             pilot.go_to(flight.goals_at(0.0))

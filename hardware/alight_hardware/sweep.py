@@ -54,7 +54,7 @@ class Sweep:
         return turns != 0
 
     def scan(self, stamp: float, reach: tuple[float, float]) -> Scan:
-        """All round from -pi, by REP 117: a beam that no return fell into is NaN."""
+        """With the robot file's beams, by REP 117: one that no return fell into is NaN."""
         pieces, beams = self._pieces, self._mount.beams
         while abs(pieces[0].angles[-1] - pieces[-1].angles[-1]) > _KEPT_TURNS * math.tau:
             pieces.popleft()
@@ -63,15 +63,16 @@ class Sweep:
         is_void = (metres == 0) | (metres > reach[1])
         angles, moved = self._seen_now(spun, np.where(is_void, _FAR, metres))
         ranges = np.where(is_void, np.inf, np.where(metres < reach[0], -np.inf, moved.clip(*reach)))
-        bins = np.rint((angles + math.pi) * (beams / math.tau)).astype(int) % beams
-        ages = np.abs(spun - spun[-1]) / math.tau
+        first, increment = self._mount.beam_pattern(beams)
+        bins = ((angles - first + increment / 2) % math.tau / increment).astype(int)
+        ages = np.where(bins < beams, np.abs(spun - spun[-1]) / math.tau, np.inf)
         newer, older = np.full((2, beams), np.nan, np.float32)
         for nearest, chosen in (newer, ages < 1), (older, ages < _KEPT_TURNS):
             np.fmin.at(nearest, bins[chosen], ranges[chosen].astype(np.float32))
         filled = np.where(np.isnan(newer), older, newer)
         # As float32, which is what the limits will be in a message.
         least, greatest = np.array(reach, np.float32).tolist()
-        return Scan(stamp, -math.pi, math.tau / beams, least, greatest, filled)
+        return Scan(stamp, first, increment, least, greatest, filled)
 
     def _seen_now(self, angles: Array, metres: Array) -> tuple[Array, Array]:
         now_from_odom, sense = (

@@ -44,3 +44,10 @@ def test_the_simulation_benchmark_reports():
     figures = json.loads(output_of("benchmarks/simulate.py", *arguments.split()))
     slowest, fastest = figures["nav_steps_range"]
     assert 0 < slowest <= figures["nav_steps"] <= fastest
+
+
+@pytest.mark.slow
+def test_the_drivers_benchmark_reports():
+    arguments = "--policy nav-jackal --policy swarm-rotor --goals 2 --json"
+    figures = json.loads(output_of("benchmarks/drivers.py", *arguments.split()))
+    assert [each["through_the_drivers"] > 0.8 for each in figures.values()] == [True, True]

@@ -11,7 +11,16 @@ from alight.errors import AlightError
 from alight.flight.autopilot import Autopilot
 from alight.flight.onboard import Build, neighbour_packet, packet_time
 from alight.flight.plant import drone_names
-from alight.flight.states import GOAL, SILENT, VELOCITY, Broadcast, Commands, States, SwarmReadings
+from alight.flight.states import (
+    GOAL,
+    ROTORS,
+    SILENT,
+    VELOCITY,
+    Broadcast,
+    Commands,
+    States,
+    SwarmReadings,
+)
 from alight.geometry import Array
 from alight.robots import Quadrotor
 from alight_hardware.clock import Clock
@@ -86,6 +95,10 @@ class CrazyfliePlant:
         return ""
 
     def send(self, commands: Commands) -> None:
+        if (commands.kinds == ROTORS).any():
+            raise AlightError(
+                "no radio carries thrusts: `alight export` puts such a policy on board"
+            )
         with self._lock:
             self._autopilot.now = self._clock.now()
             self._autopilot.hear(commands)

@@ -134,8 +134,8 @@ class SwarmBench:
                 learned[index] = self._policy.step(index, self.time, own, goal, drone.set_at)
             else:
                 self._policy.rest(index)
-            if has_goal:
-                setpoints[index] = Setpoint("velocity")
+            if has_goal:  # The stock controller holds the drone, or rests while the policy flies.
+                setpoints[index] = Setpoint("velocity" if learned.get(index) is None else "stop")
         thrusts = self._stabiliser.thrusts(setpoints, own)
         for index, each in learned.items():
             thrusts[index] = thrusts[index] if each is None else each

@@ -1,5 +1,7 @@
 // The firmware's out-of-tree controller. The policy flies to position setpoints; the stock PID
 // flies all others, and so takes off, lands, and follows the operator.
+#include "autoconf.h"
+
 #include "FreeRTOS.h"
 #include "task.h"
 

@@ -20,7 +20,8 @@ class DroneSupervisor:
         self.authority = Authority(flies=True)
         self.phase: Phase = "landed"
         self._wants_takeoff = self._must_land = False
-        self._since = self._aloft_at = self._asked_at = self._obeyed_at = -math.inf
+        self._since = self._aloft_at = self._asked_at = -math.inf
+        self._obeyed_at = math.inf
         self._faulty_since: float | None = None
 
     def start(self) -> None:
@@ -39,7 +40,7 @@ class DroneSupervisor:
 
     def watch_motion(self, now: float, is_stalled: bool) -> None:
         """It may have come down on something that the pilot does not know of, or be caught."""
-        if not is_stalled or self.phase != "flying":
+        if not is_stalled or self.phase != "flying" or now < self._obeyed_at:
             self._obeyed_at = now
         elif now - self._obeyed_at > _STALLED_SECONDS and self.authority.is_started:
             self.authority.stop("it does not move as it is told: check it, then call start", True)

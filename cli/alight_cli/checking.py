@@ -107,6 +107,10 @@ def bring_up(
             moving.check_room(watched.scans[-1][1], robot)
             if not dialogue.may_move():
                 return [*findings, Finding("motion", "not checked")]
+            for _, scan in watch(plant, (None, 1.5)).scans[
+                -1:
+            ]:  # The question may have taken long.
+                moving.check_room(scan, robot)
             plant.check_is_free()
             _say("moving")
             moves = moving.move(plant, robot)

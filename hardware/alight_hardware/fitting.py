@@ -12,8 +12,8 @@ Fitted = TypeVar("Fitted", bound=Robot | Quadrotor)
 
 
 def fitted(robot: Fitted, drivers: Mapping[str, Any]) -> Fitted:
-    """`drivers` replace those keys of the file's, unless they are empty. Another base brings its
-    own wheels and sensors."""
+    """`drivers` replace those keys of the file's, unless they are empty. A base that takes the
+    place of another brings its own wheels and sensors."""
     own = robot.drivers
     if own == type(own)() and robot.name in preset_names():  # As the robot inside a policy may be.
         preset = load_robot(robot.name)
@@ -23,6 +23,7 @@ def fitted(robot: Fitted, drivers: Mapping[str, Any]) -> Fitted:
         raise AlightError(f"{min(misplaced)} is not for a robot like {robot.name}. Leave it out")
     values = robot.model_dump() | {"drivers": own.model_dump() | given}
     refitted = validate(type(robot), values, "the drivers")
-    if isinstance(refitted, Robot) and refitted.drivers.base not in ("", getattr(own, "base", "")):
-        values |= registry.load("base", refitted.drivers.base).stock
+    base, own_base = (getattr(each, "base", "") for each in (refitted.drivers, own))
+    if base and base != own_base and (own_base or robot.name in preset_names()):
+        values |= registry.load("base", base).stock
     return validate(type(robot), values, "the drivers")

@@ -1,6 +1,7 @@
-"""A serial port that never blocks for long, and says how to cure what goes wrong with it."""
+"""A serial port that never blocks, and says how to cure what goes wrong with it."""
 
 import errno
+import os
 import termios
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ from serial.tools.list_ports import comports
 
 from alight.errors import AlightError
 
-_MOST_BYTES, _WRITING_SECONDS = 1 << 16, 0.05
+_MOST_BYTES = 1 << 16
 _FAILURES = (OSError, termios.error)
 
 
@@ -19,9 +20,7 @@ class Port:
     def __init__(self, path: str, baud: int) -> None:
         self._dtr = True
         try:
-            self._serial = serial.Serial(
-                path, baud, timeout=0, write_timeout=_WRITING_SECONDS, exclusive=True
-            )
+            self._serial = serial.Serial(path, baud, timeout=0, exclusive=True)
         except (*_FAILURES, ValueError) as error:
             raise AlightError(_cure_for(error, baud)) from error
         # An FTDI adapter otherwise holds bytes back for 16 ms. Others refuse the setting.
@@ -40,8 +39,9 @@ class Port:
             with suppress(*_FAILURES):  # Not every port has the line.
                 self._serial.dtr = dtr
         try:
-            if data:
-                self._serial.write(data)
+            # pyserial's own write either blocks, or takes a stall of this process for a failure.
+            if data and os.write(self._serial.fileno(), data) < len(data):
+                raise BlockingIOError
         except _FAILURES as error:
             raise AlightError("it was unplugged, or takes no more bytes") from error
 

@@ -60,6 +60,7 @@ def test_a_sound_robot_has_no_fault(base, lidar):
     assert check(emulated(robot, world=WORLD), robot, is_watched=False) == ([], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["turtlebot3", "jackal"])
 def test_nor_has_one_in_pybullet(name):
     plant = make_simulator("pybullet", PlantSetup(robot := load_robot(name), WORLD))
@@ -67,6 +68,7 @@ def test_nor_has_one_in_pybullet(name):
     assert check(plant, robot, is_watched=False) == ([], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("truth", "wiring", "faults"),
     [
@@ -106,6 +108,16 @@ def test_without_a_witness_it_names_both_causes_unless_a_gyroscope_tells():
     assert check(plant, robot, False) == (["swapped wheels"], ["drivers: {swap_wheels: true}"])
     plant = emulated(altered(robot, lidar={"upside_down": True}), robot, WORLD)
     assert check(plant, robot, False) == (["mirrored lidar"], ["lidar: {upside_down: true}"])
+
+
+def test_a_robot_that_goes_much_too_far_is_stopped_short_of_the_wall():
+    coarse = altered(ROBOT, drivers={"counts_per_turn": 480})
+    with closing(emulated(coarse, ROBOT, room(Box(1.0, 0, 0, 0.1, 2)))) as plant:
+        with pytest.raises(AlightError, match="counts_per_turn"):
+            moving.move(plant, ROBOT)
+        plant.advance(1)
+        assert not plant.truth()[0].touched
+        assert plant.truth()[0].state.velocity.forward < 0.01
 
 
 class Careless(FastPlant):

@@ -1,6 +1,7 @@
 """The Crazyflie driver, through unmodified cflib, on emulated drones."""
 
 import math
+import threading
 from contextlib import closing
 
 import numpy as np
@@ -13,6 +14,7 @@ from alight.flight.states import VELOCITY, Commands
 from alight.worlds.room import load_room
 from alight_hardware.crazyflies.fleet import Member, check_radio_budget, fleet_of
 from alight_hardware.crazyflies.plant import CrazyfliePlant
+from alight_hardware.emulators.crazyflie import CrazyflieEmulator
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.swarm_plant import EmulatedSwarm
 from support import altered, figures
@@ -161,6 +163,40 @@ def test_it_flies_on_through_lost_packets_and_lands_unlocked_after_an_outage(cra
         assert swarm.driver.problems == []
 
 
+def test_a_link_that_hangs_holds_up_no_other_drone(crazyflie):
+    with on_pads(crazyflie) as swarm:
+        swarm.takeoff(0), swarm.takeoff(1)
+        hover(swarm, 2)
+        connection, released = swarm.driver.drones[0].connection, threading.Event()
+        connection.crazyflie.link.send_packet = lambda packet: released.wait(60)
+        connection.wait_until_sent = lambda seconds: None
+        assert hover(swarm, 4)[-1].positions[:, 2] == pytest.approx([0.05, 0.55], abs=0.06)
+        released.set()
+
+
+def test_a_take_off_that_the_firmware_refuses_does_not_happen_later(crazyflie):
+    with on_pads(crazyflie) as swarm:
+        swarm.bench.drones[0].refuses_arming = True
+        swarm.takeoff(0)
+        hover(swarm, 3.5)
+        swarm.bench.drones[0].refuses_arming = False
+        assert hover(swarm, 2)[-1].positions[0, 2] < 0.06
+
+
+@pytest.mark.slow
+def test_the_estimate_is_reset_after_a_reboot_and_not_after_a_lost_link(crazyflie):
+    with on_pads(crazyflie) as swarm:
+        before = swarm.bench.drones[0]
+        swarm.driver.drones[0].connection.reconnect()
+        swarm.advance(4)
+        swarm.bench.drones[1] = rebooted = CrazyflieEmulator(False, None, swarm.bench.time)
+        swarm.advance(1)
+        for _ in range(100):
+            swarm.advance(0.2 * bool(swarm.driver.problems))
+        assert (swarm.driver.problems, before.resets, rebooted.resets) == ([], 1, 1)
+
+
+@pytest.mark.slow
 def test_a_shipped_policy_flies_through_the_driver():
     arguments = "--plant emulated-fast --world 4x4x2 --drones 4 --episodes 1"
     assert figures("eval", "swarm-velocity", *arguments.split())["success"] == 1

@@ -13,7 +13,9 @@ from alight.contract import check_contract
 from alight.errors import AlightError
 from alight.readings import Command
 from alight.scan import ScanAdapter
+from alight_hardware import fitting
 from alight_hardware.emulators.faults import Faults
+from alight_hardware.emulators.rplidar import RplidarEmulator
 from alight_hardware.ground import HardwarePlant
 from emulating import BASES, LIDARS, PAIRS, emulated, fitted, last, run
 from support import altered, figures
@@ -169,6 +171,17 @@ def test_a_wrong_baud_rate_or_device_is_named():
     )
 
 
+def test_an_rplidar_that_does_not_spin_is_not_blamed_on_its_baud_rate(monkeypatch):
+    monkeypatch.setattr(RplidarEmulator, "run", lambda self, now: b"")
+    assert "it answers, but does not scan" in refusal(lambda: emulated(fitted("none", "rplidar")))
+
+
+def test_a_base_brings_its_own_wheels_only_in_the_place_of_another(turtlebot):
+    own = altered(turtlebot, name="mine", drive={"track": 0.3}, drivers={"base": "none"})
+    assert fitting.fitted(own, {"base": "kobuki"}).drive.track == 0.3
+    assert fitting.fitted(turtlebot, {"base": "kobuki"}).drive.track == 0.23
+
+
 def test_an_rplidar_that_reports_a_fault_says_so():
     with closing(emulated(fitted("none", "rplidar"))) as plant:
         plant.bench.firmware["lidar"].health = 2
@@ -190,6 +203,7 @@ def test_a_lidar_costs_under_a_twentieth_of_a_core(lidar):
     assert 0 < spent / 5 < 0.05
 
 
+@pytest.mark.slow
 def test_a_shipped_policy_drives_through_the_drivers():
     arguments = "--plant emulated-fast --world clutter --episodes 2"
     assert figures("eval", "nav-turtlebot3", *arguments.split())["success"] == 1

@@ -5,13 +5,16 @@ import math
 import struct
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 
 import numpy as np
 import pytest
 
-from support import ALIGHT
+from alight.geometry import Pose
+from alight.grid import Grid
+from alight_hardware.crazyflies.plant import CrazyfliePlant
+from support import ALIGHT, altered, figures, write_map
 
 WALLS = {0: 2.5, 90: 1.0, 180: 1.5, 270: 2.0}
 """From the robot's centre, by degrees clockwise."""
@@ -30,10 +33,6 @@ def emulating(*arguments):
 
 @pytest.fixture(scope="module")
 def lopsided(tmp_path_factory):
-    from alight.geometry import Pose
-    from alight.grid import Grid
-    from support import write_map
-
     solid = np.pad(np.zeros((60, 80), bool), 2, constant_values=True)
     return write_map(tmp_path_factory.mktemp("map"), Grid(solid, 0.05, Pose(-1.6, -1.1, 0)))
 
@@ -137,3 +136,17 @@ def test_cflibs_own_helpers_fly_a_crazyflie_which_locks_when_setpoints_lapse():
         assert drone.supervisor.is_flying
         time.sleep(2.5)
         assert drone.supervisor.is_locked
+
+
+@pytest.mark.slow
+def test_a_driver_that_ends_in_flight_lands_its_drones_and_leaves_them_unlocked(crazyflie):
+    with emulating("--drones", 2, "--udp-port", 0) as ports:
+        with closing(CrazyfliePlant(altered(crazyflie, drivers={"uris": ports["uris"]}))) as plant:
+            for _ in range(100):
+                plant.advance(0.1 * bool(plant.problems))
+            plant.takeoff(0)
+            time.sleep(3)  # Nobody calls it, for longer than the firmware waits.
+            assert plant.advance(0).own.positions[0, 2] > 0.4
+        time.sleep(2)
+        arguments = "--robot", "crazyflie", "--plant", "hardware", "--uris", ports["uris"]
+        assert figures("check", *arguments) == {"cf0": "ok", "cf1": "ok", "passed": True}

@@ -211,6 +211,7 @@ def test_the_driver_sends_goals_and_neighbours_to_the_policy_on_board(tmp_path):
         moments = list(islice(fly(swarm, pilot), 200))
         assert swarm.bench.drones[0].setpoint.mode == "position"
         assert moments[-1].truth.states.positions == pytest.approx(goals, abs=0.15)
+        assert moments[-1].readings.charges.min() > 0.9  # Although no thrust is logged.
         assert min(math.dist(*each.truth.states.positions) for each in moments) > 0.2
 
         swarm.bench.drones[0].parameters.values["alight.enable"] = 0

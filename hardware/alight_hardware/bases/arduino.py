@@ -10,6 +10,8 @@ from alight_hardware.bases.base import Base, Report
 _FRAME_SECONDS = 0.033  # The firmware divides 1000 ms by 30 in integers.
 _LARGEST_ARGUMENT = 32767
 _ANSWER_SECONDS, _LONGEST_LINE = 0.3, 40
+# Opening the port resets most boards, and a Mega that hears anything stays in its bootloader.
+_BOOT_SECONDS = 2.0
 _COUNTS = re.compile(rb"(-?\d{1,10}) (-?\d{1,10})\r?")
 
 
@@ -21,13 +23,13 @@ class Arduino(Base):
     advice = "Check that it runs ros_arduino_bridge with USE_BASE defined"
     stock: ClassVar = {"gyro": False}
     counter_bits = 32
-    patience = 4.0  # Opening the port resets most boards.
+    patience = 4.0
 
     def __init__(self, robot: Robot, now: float) -> None:
         super().__init__(robot, now)
         self.radians_per_count = math.tau / robot.drivers.counts_per_turn
         self.top_rate = _LARGEST_ARGUMENT * self.radians_per_count / _FRAME_SECONDS
-        self._line, self._asked_at, self._is_answered = b"", now, True
+        self._line, self._asked_at, self._is_answered = b"", now + _BOOT_SECONDS, True
 
     def exchange(self, now: float, received: bytes) -> bytes:
         *lines, rest = (self._line + received).split(b"\n")
@@ -45,4 +47,4 @@ class Arduino(Base):
         return requests
 
     def farewell(self) -> bytes:
-        return b"m 0 0\r"
+        return b"m 0 0\r" if self.is_ready else b""

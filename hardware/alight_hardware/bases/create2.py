@@ -8,7 +8,7 @@ from alight.robots import Robot
 from alight_hardware.bases.base import Base, Report
 from alight_hardware.framing import Framer
 
-START, SAFE, DRIVE_DIRECT, STREAM, PAUSE = 128, 131, 145, 148, 150
+START, SAFE, DRIVE_DIRECT, STREAM, PAUSE, STOP = 128, 131, 145, 148, 150, 173
 _BUMPS, _CLIFFS, _MILLIVOLTS, _CHARGE, _CAPACITY = 7, (9, 10, 11, 12), 22, 25, 26
 _CHARGERS, _MODE, _LEFT, _RIGHT = 34, 35, 43, 44
 _SIZES = {
@@ -92,8 +92,9 @@ class Create2(Base):
         return commands
 
     def farewell(self) -> bytes:
-        """It only charges, and only sleeps, in Passive mode."""
-        return _drive(0, 0) + bytes([PAUSE, 0, START])
+        """In Safe mode it would never charge or sleep. In Passive mode, another device's bytes on
+        a mistaken port could press its buttons."""
+        return _drive(0, 0) + bytes([PAUSE, 0, START, STOP])
 
     def _arming(self, now: float, values: dict[int, int]) -> bytes:
         """A cliff, a lifted wheel or the charger silently ends Safe mode. Some units report every

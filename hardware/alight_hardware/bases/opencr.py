@@ -91,7 +91,9 @@ class OpenCr(Base):
 
     def _decode(self, table: bytes) -> Report:
         has_motors, self._has_torque = table[_MOTORS] != 0xFF, bool(table[_TORQUE])
-        self.problem = "" if has_motors else "it finds no motors. Switch the battery on"
+        self.problem = (
+            "" if has_motors else "it finds no motors. Switch the battery on, then press reset"
+        )
         *rates, left, right = struct.unpack_from("<4i", table, _WHEELS)
         volts, percentage = struct.unpack_from("<2i", table, _BATTERY)
         motion = struct.unpack_from("<6f", table, _IMU)

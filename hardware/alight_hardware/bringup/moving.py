@@ -1,6 +1,7 @@
 """The slow moves of the check, and what the lidar and odometry each make of them."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from alight_hardware.bringup.watching import Watched, watch
 DISTANCE, ANGLE, ROOM = 0.3, 1.0, 0.5
 """It drives so far and back, then turns so far left; and needs that much room all round."""
 _SPEED, _TURN_RATE, _RESTING_SECONDS = 0.1, 0.5, 1.5
+_NEAREST, _POINTS_OF_A_THING = 0.17, 3
 
 
 class Move(NamedTuple):
@@ -53,13 +55,25 @@ def move(plant: Plant, robot: Robot) -> Moves:
         lateness = _lateness(watched, seconds) - speed / robot.limits.acceleration / 2
         waited = COMMAND_TIMEOUT + 0.4 + 2 * min(max(lateness, 0.0), 0.6)
         lasting = max(seconds - waited, 1.0) if last.forward < 0 else 1.0
-        travel = watch(plant, (last, lasting), (None, waited)).travel()
+        travel = watch(
+            plant, (last, lasting), (None, waited), on_scan=partial(_keep_off, robot)
+        ).travel()
         final = travel[travel[:, 0] >= travel[-1, 0] - 0.3]
         after_silence = abs(_slope_of(final)[0] / last.forward) if len(final) > 1 else 0.0
         turn = _measured(plant, robot, Command(turn=turn_rate), ANGLE / turn_rate)[0]
     finally:
         plant.send(STOP)
     return Moves(ahead, lateness, after_silence, turn)
+
+
+def _keep_off(robot: Robot, scan: Scan) -> None:
+    """By the lidar, since a robot with wrong encoders may go anywhere, and odometry would not tell."""
+    body = _body_of(robot)
+    if (np.hypot(*points_of(scan, body).T) < body + _NEAREST).sum() >= _POINTS_OF_A_THING:
+        raise AlightError(
+            "it was stopped short of an obstacle. If it went farther than it should, check "
+            "drivers.counts_per_turn, the wheels' size, and each encoder's leads"
+        )
 
 
 def _body_of(robot: Robot) -> float:
@@ -72,7 +86,9 @@ def _measured(plant: Plant, robot: Robot, command: Command, seconds: float) -> t
     if not before.scans or not before.odoms:
         raise AlightError("scan or odom has stopped. Check the robot's power")
     matcher = Matcher(before.scans[-1][1], _body_of(robot))
-    watched = watch(plant, (command, seconds), (STOP, _RESTING_SECONDS))
+    watched = watch(
+        plant, (command, seconds), (STOP, _RESTING_SECONDS), on_scan=partial(_keep_off, robot)
+    )
     watched.odoms.insert(0, (0.0, before.odoms[-1][1]))
     seen = matcher.follow([scan for _, scan in watched.scans])
     return Move(seen, *watched.travel()[-1, 1:].tolist()), watched

@@ -1,5 +1,6 @@
 """Driving a plant for a while, and keeping all that it says."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,7 +29,11 @@ class Watched:
         return np.column_stack([seconds, metres.cumsum(), np.unwrap(poses[:, 2]) - poses[0, 2]])
 
 
-def watch(plant: Plant, *stages: tuple[Command | None, float]) -> Watched:
+def watch(
+    plant: Plant,
+    *stages: tuple[Command | None, float],
+    on_scan: Callable[[Scan], None] = lambda scan: None,
+) -> Watched:
     """Each stage is a command, or None for silence, and its seconds. While it drives, a robot that
     falls silent raises AlightError."""
     watched, ends = Watched(plant.time), 0.0
@@ -43,4 +48,6 @@ def watch(plant: Plant, *stages: tuple[Command | None, float]) -> Watched:
             (readings,), now = plant.advance(TICK), plant.time - watched.began
             watched.odoms += [(now, readings.odom)] if readings.odom else []
             watched.scans += [(now, readings.scan)] if readings.scan else []
+            if readings.scan is not None:
+                on_scan(readings.scan)
     return watched

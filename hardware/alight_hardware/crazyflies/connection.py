@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +22,24 @@ with warnings.catch_warnings():  # cflib switches on the deprecation warnings of
 PID, KALMAN = 1, 2
 _CACHE = Path("~/.cache/alight/crazyflie").expanduser()
 _SILENT_SECONDS, _RETRY_SECONDS = 3.0, 1.0
-Logged = Callable[[str, Mapping[str, float]], None]
+# cflib's 100 end a link within a fraction of a second, and connecting anew takes longer than the
+# drone waits. A link that is really dead still ends, when a packet cannot be sent for 2 s.
+_RADIO_RETRIES = 2000
+Logged = Callable[[str, int, Mapping[str, float]], None]
+"""Takes the block's name, the drone's milliseconds, and the values."""
 
 
 @cache
 def _start_cflib() -> None:
     cflib.crtp.init_drivers()
+    cflib.crtp.radiodriver.set_retries_before_disconnect(_RADIO_RETRIES)
     logging.getLogger("cflib").setLevel(logging.CRITICAL)  # Its errors come back as `problem`.
 
 
 class Connection:
-    """A thread of its own does all that may block. `on_log` is called in one of cflib's."""
+    """A thread of its own does all that may block, sending too: cflib waits for each packet to be
+    acknowledged, and one drone's bad link must not hold up the others. `on_log` is called in one
+    of cflib's threads."""
 
     def __init__(self, member: Member, period: float, is_on_board: bool, on_log: Logged) -> None:
         _start_cflib()
@@ -43,12 +51,27 @@ class Connection:
         """Packets that have been dealt with."""
         self._on_log = on_log
         self._closing, self._broken = threading.Event(), threading.Event()
+        self._outbox: dict[str, Callable[[Any], object]] = {}
+        self._changed, self._is_sending = threading.Condition(), False
         self._thread = threading.Thread(target=self._keep_connected, daemon=True)
         self._thread.start()
 
     def parameter(self, name: str) -> int | None:
         """As last read from the drone."""
-        return _parameter(self.crazyflie, name) if self.crazyflie else None
+        crazyflie = self.crazyflie
+        return _parameter(crazyflie, name) if crazyflie else None
+
+    def post(self, subject: str, method: str, *arguments: object) -> None:
+        """Has a method of cflib's Crazyflie called soon, such as "commander.send_setpoint", in
+        place of any call on that subject that still waits. Without a link it is dropped."""
+        with self._changed:
+            if self.crazyflie is not None:
+                self._outbox[subject] = lambda crazyflie: attrgetter(method)(crazyflie)(*arguments)
+                self._changed.notify_all()
+
+    def wait_until_sent(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not (self._outbox or self._is_sending), seconds)
 
     @property
     def misconfiguration(self) -> str:
@@ -58,11 +81,13 @@ class Connection:
         return ""
 
     def reconnect(self) -> None:
-        self._broken.set()
+        with self._changed:
+            self._broken.set()
+            self._changed.notify_all()
 
     def close(self) -> None:
         self._closing.set()
-        self._broken.set()
+        self.reconnect()
 
     def wait_until_closed(self) -> None:
         self._thread.join(_SILENT_SECONDS)
@@ -74,14 +99,31 @@ class Connection:
                 self._open(crazyflie)
                 self._set_up(crazyflie)
                 self.crazyflie, self.problem = crazyflie, ""
-                self._broken.wait()
+                self._keep_sending(crazyflie)
                 self.problem = self.problem or "its link is lost"
             except AlightError as error:
                 self.problem = str(error)
-            self.crazyflie = None
-            crazyflie.close_link()
+            except Exception:  # Sending on a link just as cflib ends it raises anything.
+                self.problem = "its link is lost"
+            with self._changed:
+                self.crazyflie, self._is_sending = None, False
+                self._outbox.clear()
+            # In a thread, since cflib never returns from closing a radio that was unplugged.
+            (closing := threading.Thread(target=crazyflie.close_link, daemon=True)).start()
+            closing.join(_SILENT_SECONDS)
             self._closing.wait(_RETRY_SECONDS)
             self._broken.clear()
+
+    def _keep_sending(self, crazyflie: Any) -> None:
+        while True:
+            with self._changed:
+                self._is_sending = False
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._outbox or self._broken.is_set())
+                if self._broken.is_set():
+                    return
+                send, self._is_sending = self._outbox.pop(next(iter(self._outbox))), True
+            send(crazyflie)
 
     def _open(self, crazyflie: Any) -> None:
         connected = threading.Event()
@@ -136,7 +178,7 @@ class Connection:
         self._wait_for(answered)
 
     def _hear(self, block: str, millis: int, values: Mapping[str, float], config: Any) -> None:
-        self._on_log(block, values)
+        self._on_log(block, millis, values)
 
     def _count(self, packet: Any) -> None:
         self.received += 1
@@ -146,7 +188,7 @@ class Connection:
             self.problem = "no Crazyradio can be opened. Plug it in, and add Bitcraze's udev rules"
         elif not self.problem:
             self.problem = "it does not answer. Switch it on, and check its URI"
-        self._broken.set()
+        self.reconnect()
 
 
 def _parameter(crazyflie: Any, name: str) -> int | None:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from alight.errors import AlightError
 from alight.flight.onboard import Build
 from alight.flight.states import GOAL, VELOCITY
 from alight.flight.vectors import from_heading, heading_of
@@ -13,9 +13,11 @@ from alight_hardware.clock import Clock
 from alight_hardware.crazyflies.connection import Connection
 from alight_hardware.crazyflies.fleet import Member, period_of
 from alight_hardware.crazyflies.telemetry import Supervisor, Telemetry
+from alight_hardware.framing import wrapped
 
 _STALE_SECONDS, _LOST_SECONDS, _GONE_SECONDS = 0.3, 0.5, 3.0
-_ALOFT, _LEAST_CHARGE = 0.2, 0.25
+_ARMING_SECONDS, _REBOOT_MILLIS, _LEAST_CHARGE = 3.0, 3000, 0.25
+_LOCKING_SECONDS = 2.5  # So long after its motors stop, the firmware still counts it as flying.
 _SINKING_SHARE, _FURTHER_SHARE, _SLOWEST_SINKING = 0.08, 0.02, 0.4
 """Blind, it flies with that share less than hovering takes, and that much less each second. It is
 taken to sink at no less than the last, in m/s^2."""
@@ -29,13 +31,10 @@ class Drone:
         self._located_at, self._fix = -math.inf, list[float]()
         self._descent: tuple[float, float] | None = None
         """When it began to descend blind, and when it must be down."""
-        self._linked: Any = None
-        self._was_reset, self._linked_at = False, -math.inf
+        self._was_reset, self._unlinked_at = False, clock.now()
+        self._booted_at: int | None = None
+        self._flew_at = self._could_fly_at = self._cut_at = -math.inf
         self.connection = Connection(member, period_of(robot), build is not None, self._on_log)
-
-    @property
-    def is_descending(self) -> bool:
-        return self._descent is not None
 
     def is_live(self, now: float) -> bool:
         """Its state is fresh, and can be believed."""
@@ -59,6 +58,8 @@ class Drone:
             return why
         if Supervisor.LOCKED in telemetry.supervisor:
             return "its motors are locked: switch it off and on"
+        if Supervisor.DECK_FAULT in telemetry.supervisor:
+            return "one of its decks reports a fault: check that"
         if Supervisor.TUMBLED in telemetry.supervisor:
             return "it lies on its side or its back: set it upright"
         if not (telemetry.has_converged and self._was_reset):
@@ -81,61 +82,85 @@ class Drone:
             self._located_at = self._clock.now()
 
     def arm(self) -> None:
-        if (crazyflie := self.connection.crazyflie) is None:
-            return
+        post = self.connection.post
         if Supervisor.CRASHED in self.telemetry.supervisor:
-            crazyflie.supervisor.send_crash_recovery_request()
-        crazyflie.supervisor.send_arming_request(True)
-        crazyflie.commander.send_setpoint(0, 0, 0, 0)  # Thrust is ignored until it has been zero.
+            post("recovery", "supervisor.send_crash_recovery_request")
+        post("arming", "supervisor.send_arming_request", True)
+        post("unlock", "commander.send_setpoint", 0, 0, 0, 0)  # Thrust is ignored until it was 0.
 
     def cut_motors(self) -> None:
-        self._descent, self.is_flying = None, False
-        if (crazyflie := self.connection.crazyflie) is not None:
-            crazyflie.supervisor.send_emergency_stop()
+        """It is sent again for a while, in case the link is down just now."""
+        self._descent, self.is_flying, self._cut_at = None, False, self._clock.now()
+        self.connection.post("emergency", "supervisor.send_emergency_stop")
+        if self.connection.crazyflie is None:
+            raise AlightError("it has no link. Its motors stop 2 s after its last setpoint")
+
+    def needs_setpoints(self, now: float) -> bool:
+        return now - self._flew_at < _LOCKING_SECONDS
 
     def stream(self, now: float, kind: int, values: Array, neighbours: bytes) -> None:
         """Once a period. A drone whose setpoints lapse for 2 s falls, and locks its motors."""
-        is_blind = bool(self.blindness(now))
+        is_blind, post = bool(self.blindness(now)), self.connection.post
         if self.is_flying and is_blind and self._descent is None:
             self._descent = now, now + self._seconds_to_sink()
         if self._descent is not None and now > self._descent[1]:
             self._descent = None
         was_flying, self.is_flying = self.is_flying, kind in (VELOCITY, GOAL) and not is_blind
-        if (crazyflie := self.connection.crazyflie) is None:
-            return
-        if crazyflie is not self._linked:  # It may have rebooted, or have a new battery.
-            self._linked, self._was_reset, self._linked_at = crazyflie, False, now
-            self.telemetry.charge = math.nan
-        self._tend_estimator(now, crazyflie)
-        commander = crazyflie.commander
+        if not was_flying or Supervisor.CAN_FLY in self.telemetry.supervisor:
+            self._could_fly_at = now
+        # A take-off that the firmware refuses must not happen whenever the cause goes away.
+        self.is_flying &= now - self._could_fly_at < _ARMING_SECONDS
+        if self.is_flying or self._descent is not None:
+            self._flew_at = now
+        if now - self._cut_at < _GONE_SECONDS:
+            post("emergency", "supervisor.send_emergency_stop")
+        self._tend_estimator(now)
         if self._descent is not None:
-            share = 1 - _SINKING_SHARE - _FURTHER_SHARE * (now - self._descent[0])
-            commander.send_setpoint(0, 0, 0, max(round(share * self.telemetry.hover_thrust), 0))
-        elif not self.is_flying:
-            commander.send_stop_setpoint()
-            if was_flying:
-                crazyflie.supervisor.send_arming_request(False)
-        elif kind == GOAL:
-            crazyflie.appchannel.send_packet(neighbours)
-            cos, sin = heading_of(tuple(self.telemetry.state.orientations))
-            commander.send_position_setpoint(*values[:3], math.degrees(math.atan2(sin, cos)))
+            share = max(1 - _SINKING_SHARE - _FURTHER_SHARE * (now - self._descent[0]), 0)
+            post(
+                "setpoint",
+                "commander.send_setpoint",
+                0,
+                0,
+                0,
+                round(share * self.telemetry.hover_thrust),
+            )
+        elif self.is_flying:
+            self._fly(kind, values.tolist(), neighbours)
         else:
-            if not self.telemetry.supervisor & (Supervisor.ARMED | Supervisor.FLYING):
-                self.arm()  # The request may have been lost.
-            heading = heading_of(tuple(self.telemetry.state.orientations))
-            velocity = from_heading(heading, (values[0], values[1], values[2]))
-            commander.send_velocity_world_setpoint(*velocity, math.degrees(values[3]))
+            post("setpoint", "commander.send_stop_setpoint")
+            if was_flying:
+                post("arming", "supervisor.send_arming_request", False)
 
-    def _tend_estimator(self, now: float, crazyflie: Any) -> None:
-        fix, self._fix = self._fix, []
-        if fix:
-            (crazyflie.extpos.send_extpose if fix[3:] else crazyflie.extpos.send_extpos)(*fix)
-        if self.is_flying or self.is_descending:
+    def _fly(self, kind: int, values: list[float], neighbours: bytes) -> None:
+        post, heading = self.connection.post, heading_of(tuple(self.telemetry.state.orientations))
+        if not self.telemetry.supervisor & (Supervisor.ARMED | Supervisor.FLYING):
+            self.arm()  # The request may have been lost.
+        if kind == GOAL:
+            post("neighbours", "appchannel.send_packet", neighbours)
+            yaw = math.degrees(math.atan2(heading[1], heading[0]))
+            post("setpoint", "commander.send_position_setpoint", *values[:3], yaw)
+        else:
+            velocity, turn = from_heading(heading, (values[0], values[1], values[2])), values[3]
+            post(
+                "setpoint", "commander.send_velocity_world_setpoint", *velocity, math.degrees(turn)
+            )
+
+    def _tend_estimator(self, now: float) -> None:
+        connection, (fix, self._fix) = self.connection, (self._fix, [])
+        if connection.crazyflie is None:
+            self._unlinked_at = now
             return
-        if now - max(self.telemetry.state_at, self._linked_at) > _GONE_SECONDS:
-            self.connection.reconnect()  # After a reboot it answers, but logs no more.
+        if fix:
+            connection.post(
+                "pose", "extpos.send_extpose" if fix[3:] else "extpos.send_extpos", *fix
+            )
+        if self._flew_at == now:
+            return
+        if now - max(self.telemetry.state_at, self._unlinked_at) > _GONE_SECONDS:
+            connection.reconnect()  # After a reboot it answers, but logs no more.
         elif not self._was_reset and (fix or not self._robot.drivers.mocap):
-            crazyflie.param.set_value("kalman.resetEstimation", 1)
+            connection.post("reset", "param.set_value", "kalman.resetEstimation", 1)
             self.telemetry.forget_variances()
             self._was_reset = True
 
@@ -144,10 +169,14 @@ class Drone:
         height, climb = max(state.positions[2], 0.0), state.velocities[2]
         return float(climb + math.sqrt(climb**2 + 2 * _SLOWEST_SINKING * height)) / _SLOWEST_SINKING
 
-    def _on_log(self, block: str, values: Mapping[str, float]) -> None:
-        telemetry = self.telemetry
+    def _on_log(self, block: str, millis: int, values: Mapping[str, float]) -> None:
+        """A reset puts a flow deck's estimate back on the pad, so only a reboot calls for one."""
+        now, telemetry = self._clock.now(), self.telemetry
+        booted_at, before = round(1000 * now) - millis, self._booted_at
+        if before is not None and wrapped(booted_at - before, 24) > _REBOOT_MILLIS:
+            self._was_reset, telemetry.charge = False, math.nan
+        self._booted_at = booted_at
         if block == "health":
             telemetry.hear_health(values)
         else:
-            is_aloft = self.is_flying and telemetry.state.positions[2] > _ALOFT
-            telemetry.hear_state(self._clock.now(), values, is_aloft)
+            telemetry.hear_state(now, values, self.is_flying)

@@ -29,7 +29,7 @@ from alight_hardware.crazyflies.fleet import check_radio_budget, fleet_of, perio
 from alight_hardware.crazyflies.telemetry import Supervisor
 
 _LEAST_APART = 0.2  # Metres between hulls, at take-off.
-_LANDING_SECONDS, _FIRST_STATE_SECONDS = 8.0, 3.0
+_LANDING_SECONDS, _FIRST_STATE_SECONDS = 9.0, 3.0
 _SOONEST, _LATEST = 0.75, 1.25  # Periods between setpoints, so that they fall in with commands.
 _STREAM_SECONDS = 0.005
 
@@ -170,7 +170,7 @@ class CrazyfliePlant:
             self._autopilot.land(np.arange(len(self.drones)))
         deadline = self._clock.now() + _LANDING_SECONDS
         while self._streamer.is_alive() and self._clock.now() < deadline:
-            if not any(each.is_flying or each.is_descending for each in self.drones):
+            if not any(each.needs_setpoints(self._clock.now()) for each in self.drones):
                 break
             self._clock.sleep(self._period)
         self._closing.set()

@@ -27,10 +27,11 @@ _OF_A_BUILD = {
     "alight.room": "I",
 }
 _PACKED = ("x", "y", "z", "vx", "vy", "vz", "rateRoll", "ratePitch", "rateYaw")
+_VARIANCES = [f"kalman.var{kind}{axis}" for kind in ("", "P") for axis in "XYZ"]
 _VARIABLES = {
     **{f"stateEstimateZ.{name}": "h" for name in _PACKED},
     **{f"stateEstimate.{name}": "f" for name in _PACKED[:6]},
-    **{f"kalman.varP{axis}": "f" for axis in "XYZ"},
+    **dict.fromkeys(_VARIANCES, "f"),
     **{
         "stateEstimateZ.quat": "I",
         "supervisor.info": "H",
@@ -61,7 +62,7 @@ class CrazyflieEmulator:
     """It needs arming, as a brushless build does. It begins as Crazyswarm2 leaves it: with the
     Mellinger controller, which takes a velocity for a place at height zero."""
 
-    def __init__(self, needs_mocap: bool, build: Build | None) -> None:
+    def __init__(self, needs_mocap: bool, build: Build | None, booted_at: float = 0.0) -> None:
         self.parameters = crtp.Parameters(
             _PARAMETERS | (_OF_A_BUILD if build else {}), self._written
         )
@@ -69,11 +70,12 @@ class CrazyflieEmulator:
         values |= {"stabilizer.estimator": 1, "stabilizer.controller": _MELLINGER}
         if build is not None:
             values |= dict(zip(_OF_A_BUILD, (_OUT_OF_TREE, 1, *build), strict=True))
-        self.is_locked = self.is_crashed = False
+        self.is_locked = self.is_crashed = self.refuses_arming = False
         self.sees_base_stations = not needs_mocap
+        self.resets, self._booted_at = 0, booted_at
         self.app_packets: list[bytes] = []
         self._log, self._setpoint = crtp.Log(_VARIABLES), Setpoint()
-        self._now = self.set_at = 0.0
+        self._now = self.set_at = booted_at
         self._fixed_at = self._flew_at = -math.inf
         self._armed_at, self._variance, self._thrust_is_locked = math.inf, 1.0, True
         self._is_tumbled = False
@@ -98,6 +100,10 @@ class CrazyflieEmulator:
                 return Setpoint("attitude", (0, 0, setpoint.values[2]))
             return Setpoint("level", (0, 0, setpoint.values[2] * (setpoint.mode == "velocity")))
         return setpoint
+
+    @property
+    def _tick(self) -> int:
+        return round((self._now - self._booted_at) / FLIGHT_TICK)
 
     @property
     def _can_fly(self) -> bool:
@@ -127,6 +133,8 @@ class CrazyflieEmulator:
         """One tick, with one row of each state, and its motors' mean share. Yields what it logs."""
         self._now, self._is_tumbled = now, up_of(tuple(state.orientations.tolist()))[2] < -0.5
         self._flew_at = now if thrust > 0 else self._flew_at
+        if self._is_flying and now - self.set_at > _LEVELS_AFTER:
+            self._flew_at = now  # From levelling there is no way to having landed.
         if self._is_flying:
             self.is_locked |= now - self.set_at > _LOCKS_AFTER
             self.is_crashed |= self._is_tumbled
@@ -134,23 +142,25 @@ class CrazyflieEmulator:
             self._variance += 0.15 * (_SETTLED_VARIANCE - self._variance)
         else:
             self._variance = min(self._variance + 0.2 * FLIGHT_TICK, 100.0)
-        return self._log.due(round(now / FLIGHT_TICK), lambda: self._read(state, charge, thrust))
+        return self._log.due(self._tick, lambda: self._read(state, charge, thrust))
 
     def _read(self, state: States, charge: float, thrust: float) -> dict[str, float]:
         motion = [*state.positions, *state.velocities, *(state.rates * (1, -1, 1))]
+        is_learned = self.has_own_controller and self._setpoint.mode == "position"
         return {
             **{f"stateEstimateZ.{name}": 1000 * x for name, x in zip(_PACKED, motion, strict=True)},
             **{f"stateEstimate.{name}": x for name, x in zip(_PACKED, motion, strict=True)},
-            **{f"kalman.varP{axis}": self._variance for axis in "XYZ"},
+            **dict.fromkeys(_VARIANCES, self._variance),
             "stateEstimateZ.quat": _packed(state.orientations.tolist()),
             "supervisor.info": self._info,
-            "stabilizer.thrust": 65535 * thrust,
+            "stabilizer.thrust": 0 if is_learned else 65535 * thrust,
             "pm.vbat": 3.5 + 0.7 * charge - 0.4 * (thrust > 0),
         }
 
     def _written(self, name: str) -> None:
         if name == "kalman.resetEstimation" and self.parameters.values[name]:
             self._variance, self.parameters.values[name] = 1.0, 0
+            self.resets += 1
 
     def _answer(self, port: int, channel: int, data: bytes) -> bytes | None:
         match port, channel:
@@ -167,7 +177,7 @@ class CrazyflieEmulator:
             case crtp.PARAMETERS, _:
                 return self.parameters.answer(channel, data)
             case crtp.LOG, _:
-                return self._log.answer(round(self._now / FLIGHT_TICK), channel, data)
+                return self._log.answer(self._tick, channel, data)
             case crtp.LOCALISATION, _ if channel == 0 or data[0] == 8:
                 self._fixed_at = self._now
             case crtp.SUPERVISOR, 0:
@@ -194,7 +204,8 @@ class CrazyflieEmulator:
 
     def _supervise(self, data: bytes) -> bytes | None:
         if data[0] == 1:
-            self._armed_at = min(self._armed_at, self._now) if data[1] else math.inf
+            arms = data[1] and not self.refuses_arming
+            self._armed_at = min(self._armed_at, self._now) if arms else math.inf
             return bytes([0x81, 1, data[1]])
         if data[0] == 2:
             self.is_crashed &= self._is_tumbled

@@ -128,6 +128,8 @@ class EmulatedSwarm(Clock):
 
     def _step_and_wait(self, driver: CrazyfliePlant) -> None:
         pairs = list(zip(self.bench.antennas, (x.connection for x in driver.drones), strict=True))
+        for _, connection in pairs:
+            connection.wait_until_sent(_LONGEST_WAIT)
         behind = [antenna.sent - connection.received for antenna, connection in pairs]
         self.bench.step(self._is_frozen)
         deadline = time.monotonic() + _LONGEST_WAIT

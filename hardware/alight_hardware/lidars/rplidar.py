@@ -82,7 +82,7 @@ class Rplidar(Lidar):
 
     def farewell(self) -> bytes:
         self.dtr = True
-        return request(STOP) + request(PWM, bytes(2)) * self._has_pwm
+        return request(PWM, bytes(2)) * self._has_pwm + request(STOP)
 
     def _start_and_scan(self) -> Generator[bytes, None, None]:
         yield request(STOP)  # A program that crashed has left it scanning.
@@ -105,6 +105,8 @@ class Rplidar(Lidar):
         while True:
             if returns := parser.feed(self._inbox.removeprefix(_SCAN_REPLY)):
                 self.report(self._now, returns)
+            is_stalled = not self.is_ready and self.is_silent(self._now)
+            self.problem = f"it answers, but does not scan. {self.advice}" * is_stalled
             self._inbox = b""
             yield b""
 

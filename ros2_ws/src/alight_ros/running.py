@@ -20,6 +20,7 @@ from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import Parameters
 
 AnyParameters = TypeVar("AnyParameters", bound=Parameters)
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def read_parameters(node: Node, model: type[AnyParameters]) -> AnyParameters:
@@ -41,13 +42,24 @@ def ros_session(
     context down at once, before a node could send its last command to stop."""
     os.environ.update(discovery_environment(os.environ, simulated))
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
     rclpy.init(args=list(arguments or sys.argv), signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield stopping
     finally:
         rclpy.try_shutdown()
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For a long wait before any node spins: a signal ends the process at once, by unwinding it."""
+    handlers = {number: signal.signal(number, lambda *_: sys.exit(0)) for number in _SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _events_executor() -> Any:

@@ -9,7 +9,7 @@ from alight_hardware.ground import HardwarePlant
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.plant_topics import PlantTopics
 from alight_ros.parameters import DriverParameters, PacingParameters, robot_named
-from alight_ros.running import read_parameters, run_nodes
+from alight_ros.running import interruptible, read_parameters, run_nodes
 
 
 def _build(stack: ExitStack) -> list[Node]:
@@ -18,7 +18,8 @@ def _build(stack: ExitStack) -> list[Node]:
     robot = of_family(robot_named(parameters.robot), Robot)
     devices = " and ".join(filter(None, (robot.drivers.base, robot.drivers.lidar)))
     node.get_logger().info(f"connecting to {devices}")
-    plant = HardwarePlant(robot)
+    with interruptible():
+        plant = HardwarePlant(robot)
     stack.callback(plant.close)
     PlantTopics(
         node, plant, robot.lidar, plant.topics, PacingParameters(stamped=parameters.stamped)

@@ -15,7 +15,7 @@ from alight_hardware.crazyflies.plant import CrazyfliePlant
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.swarm_topics import SwarmTopics
 from alight_ros.parameters import PacingParameters, SwarmDriverParameters, robot_named
-from alight_ros.running import read_parameters, run_nodes
+from alight_ros.running import interruptible, read_parameters, run_nodes
 from alight_ros.topics import NEWEST_ONLY, subscribe
 
 
@@ -46,7 +46,8 @@ def _build(stack: ExitStack) -> list[Node]:
     robot = of_family(robot_named(parameters.robot), Quadrotor)
     build = Build(*map(int, parameters.build.split())) if parameters.build else None
     node.get_logger().info("connecting to the drones")
-    plant = CrazyfliePlant(robot, build)
+    with interruptible():
+        plant = CrazyfliePlant(robot, build)
     if robot.drivers.mocap:
         _follow_motion_capture(stack, plant, node)
     stack.callback(plant.close)

@@ -67,7 +67,7 @@ def move(plant: Plant, robot: Robot) -> Moves:
 
 
 def _keep_off(robot: Robot, scan: Scan) -> None:
-    """By the lidar, since a robot with wrong encoders may go anywhere, and odometry would not tell."""
+    """By the lidar: with wrong encoders a robot may go anywhere, and odometry would not tell."""
     body = _body_of(robot)
     if (np.hypot(*points_of(scan, body).T) < body + _NEAREST).sum() >= _POINTS_OF_A_THING:
         raise AlightError(

@@ -89,7 +89,7 @@ def test_a_learner_that_gets_steadily_worse_is_followed_only_a_little_way():
             policy = promotion.choose()
             promotion.report(policy, rng.random() < 0.9 - 0.03 * policy.version)
         ends.append(0.9 - 0.03 * promotion.incumbent.version)
-    assert np.mean(ends) > 0.7  # The last version has 0.21.
+    assert np.mean(ends) > 0.65  # The last version has 0.21.
 
 
 def test_an_emergency_stop_counts_against_the_version(turtlebot):

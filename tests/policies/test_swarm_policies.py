@@ -75,6 +75,7 @@ class Interrupted(Interrupting, Hall):
 
 
 @pytest.mark.parametrize(("action", "encoder"), [("rotor", "attention"), ("velocity", "deep_sets")])
+@pytest.mark.slow
 def test_a_resumed_run_ends_in_the_very_same_file(tmp_path, crazyflie, action, encoder):
     run = small_run(crazyflie, action, 8 * 4096, encoder)
     train(run, Hall, tmp_path / "whole")

@@ -45,8 +45,12 @@ def _odom_rate(odoms: Sequence[tuple[float, Odometry]]) -> Finding:
     finding = Finding("odom rate", f"{_rate_of(odoms):.1f} Hz")
     if len(odoms) < 2:
         return finding._replace(fault="too little odom", advice=_NO_READINGS)
-    if (gap := np.diff([each for each, _ in odoms]).max()) > _LONGEST_GAP:
-        advice = f"a gap of {gap:.2f} s would stop the pilot: publish it faster, or use a cable"
+    gaps = np.diff([each for each, _ in odoms])
+    # One short gap may be this computer's own.
+    if gaps[gaps > _LONGEST_GAP].sum() > 2 * _LONGEST_GAP:
+        advice = (
+            f"a gap of {gaps.max():.2f} s would stop the pilot: publish it faster, or use a cable"
+        )
         return finding._replace(fault="gaps in odom", advice=advice)
     return finding
 

@@ -136,7 +136,8 @@ def test_check_names_a_topic_that_nobody_has_and_moves_nothing_unasked(probe):
     assert f"no LaserScan: remap {probe.namespace}/front/scan to it" in result.stdout
 
 
-@pytest.mark.parametrize("way", ["radio", pytest.param("on board", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["radio", "on board"])
 def test_crazyflies_fly_to_their_goals_and_land_when_the_system_ends(
     emulate, on_board, probe, tmp_path, way
 ):

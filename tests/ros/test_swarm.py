@@ -48,6 +48,7 @@ def ends_cleanly(system, probe):
     assert "Traceback" not in system.log.read_text()
 
 
+@pytest.mark.slow
 def test_goals_formations_and_the_geofence_come_from_outside(up_swarm, probe):
     system = up_swarm(plant="pybullet")
     until_all_fly(probe)

@@ -54,7 +54,8 @@ class PlantTopics:
         if "scan" in fitted:
             self._transforms.publish_mount(mount)
         if self._simulator is None:
-            every(node, TICK, partial(self._step, 0.0))
+            # Most of a lidar's cost is in waking the node, and alone it needs no odometry's pace.
+            every(node, TICK if "odom" in fitted else 2 * TICK, partial(self._step, 0.0))
         elif parameters.pace == "realtime":
             every(node, TICK, self._keep_up)
         else:

@@ -51,6 +51,9 @@ setup(
         "alight.plants": [
             "fast = alight_sim.plants:fast",
             "pybullet = alight_sim.plants:pybullet",
+            "gazebo = alight_sim.plants:gazebo",
+            "newton = alight_sim.plants:newton",
+            "isaac = alight_sim.plants:isaac",
             "hardware = alight_hardware.plants:hardware",
             "emulated-fast = alight_hardware.plants:emulated_fast",
             "emulated-pybullet = alight_hardware.plants:emulated_pybullet",

@@ -16,6 +16,9 @@ _EXTRA_OF_MODULE = {
     "tensorboard": "train",
     "rclpy": "ros",
     "cflib": "crazyflie",
+    "pxr": "usd",
+    "newton": "newton",
+    "warp": "newton",
 }
 
 

@@ -42,7 +42,7 @@ def read_gazebo_world(path: Path) -> World:
     (left, bottom), (right, top) = corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN
     if max(right - left, top - bottom) > _LARGEST_SIDE:
         raise AlightError(f"world {path} is over {_LARGEST_SIDE:g} m across. Are its units metres?")
-    return World(path.stem, (left, bottom, right, top), obstacles)
+    return World(path.stem, (left, bottom, right, top), obstacles, source=path)
 
 
 def _read_models(parent: Element, placement: Array, state: Element | None) -> Iterator[Obstacle]:

@@ -7,10 +7,9 @@ from alight.robots import Robot
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, generate_world
 from alight.worlds.ros_map import read_map
-from alight.worlds.world import World
+from alight.worlds.world import GAZEBO_SUFFIXES, World
 
 MAP_SUFFIXES = (".yaml", ".yml")
-_GAZEBO_SUFFIXES = (".world", ".sdf")
 
 
 def is_generated(name: str) -> bool:
@@ -26,7 +25,7 @@ def load_world(name: str | Path, robot: Robot, seed: int = 0) -> World:
         grid = read_map(path)
         (left, bottom), (right, top) = grid.corners().min(axis=0), grid.corners().max(axis=0)
         return World(path.stem, (left, bottom, right, top), map=grid)
-    if path.suffix.lower() in _GAZEBO_SUFFIXES:
+    if path.suffix.lower() in GAZEBO_SUFFIXES:
         return read_gazebo_world(path)
     kind, colon, own_seed = str(name).lower().partition(":")
     if kind not in KINDS:

@@ -16,7 +16,7 @@ from alight.geometry import Array, Vector3
 from alight.robots.values import Angle, Number
 from alight.settings import Settings, validate
 from alight.worlds.gazebo import read_gazebo_world
-from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle
+from alight.worlds.world import GAZEBO_SUFFIXES, WALL_HEIGHT, Box, Cylinder, Obstacle
 
 FORMAT = 1
 PUBLISHED_ROOM, PUBLISHED_DENSITY = "10x10x10", 0.2
@@ -77,7 +77,7 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
         rng = np.random.default_rng(int(match[4] or seed))
         return pillar_room((length, width, height), density, rng)
     path = Path(name).expanduser()
-    if path.suffix.lower() not in (".yaml", ".yml", ".world", ".sdf"):
+    if path.suffix.lower() not in (".yaml", ".yml", *GAZEBO_SUFFIXES):
         raise AlightError(
             f"unknown world '{name}' for a swarm: give a size in metres such as {PUBLISHED_ROOM} "
             "or 4x4x2, a room's .yaml file, or a Gazebo .world or .sdf file"

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from alight.grid import Grid
 
 WALL_HEIGHT = 3.0
 """Of everything that has no height of its own: above any ground robot's lidar."""
+GAZEBO_SUFFIXES, USD_SUFFIXES = (".world", ".sdf"), (".usd", ".usda", ".usdc", ".usdz")
 _RUG = 0.01  # Anything lower is driven over.
 
 
@@ -67,6 +69,11 @@ class World:
     walkers: tuple[Walker, ...] = ()
     map: Grid | None = None
     """For a world read from a map file: its solid cells are the walls."""
+    source: Path | None = None
+    """The Gazebo or USD file that it was read from, which some plants open as it is."""
+
+    def source_among(self, suffixes: tuple[str, ...]) -> Path | None:
+        return self.source if self.source and self.source.suffix.lower() in suffixes else None
 
     def up_to(self, height: float) -> "World":
         """Without what a ground robot of that height drives under or over."""

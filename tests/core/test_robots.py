@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
+from alight.export.parts import parts_of
+from alight.export.urdf import to_urdf
 from alight.robots import Footprint, load_robot, preset_names
-from alight.robots.urdf import to_urdf
 from support import altered
 
 
@@ -68,6 +69,6 @@ def test_clearance_is_the_distance_to_the_outline():
 
 
 def test_a_name_stays_text_in_the_urdf(jackal):
-    root = ElementTree.fromstring(to_urdf(altered(jackal, name='<a & "b">')))
+    root = ElementTree.fromstring(to_urdf('<a & "b">', parts_of(jackal)))
     assert root.get("name") == '<a & "b">'
     assert len(root.findall("joint[@type='continuous']")) == 4

@@ -1,0 +1,1 @@
+"""Robots and worlds in the formats of other simulators: URDF, SDF and USD."""

@@ -1,0 +1,88 @@
+"""Worlds and rooms as rigid parts."""
+
+import numpy as np
+
+from alight.export.parts import Part, Shape
+from alight.geometry import Array
+from alight.grid import Grid
+from alight.worlds.room import Room
+from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Walker, World
+
+WALL_COLOUR = (0.62, 0.66, 0.72)
+_WALL_THICKNESS = 0.1
+
+
+def scenery_of(world: World | Room) -> Part:
+    """All that stands still, but for the floor, as one part in the map frame."""
+    if isinstance(world, Room):
+        obstacles = [*world.obstacles, *_enclosure(world)]
+    else:
+        obstacles = [*world.obstacles, *(_blocks(world.map) if world.map else ())]
+    shapes = tuple(shape for obstacle in obstacles for shape in _shapes(obstacle))
+    return _heavy_part("scenery", shapes)
+
+
+def walker_parts(walkers: tuple[Walker, ...]) -> list[Part]:
+    """Each stands where its beat begins, with its origin on the floor."""
+    return [
+        _heavy_part(f"walker_{number}", _shapes(Cylinder(0, 0, each.radius)), each.x0, each.y0)
+        for number, each in enumerate(walkers)
+    ]
+
+
+def _heavy_part(name: str, shapes: tuple[Shape, ...], x: float = 0, y: float = 0) -> Part:
+    inertia, at = (1e3, 1e3, 1e3), (x, y, 0.0)
+    return Part(name, 1e3, inertia, at=at, collisions=shapes, visuals=shapes, colour=WALL_COLOUR)
+
+
+def _shapes(obstacle: Obstacle) -> tuple[Shape, ...]:
+    height = obstacle.top - obstacle.bottom
+    at = obstacle.x, obstacle.y, obstacle.bottom + height / 2
+    if isinstance(obstacle, Cylinder):
+        return (Shape("cylinder", (2 * obstacle.radius, 2 * obstacle.radius, height), at),)
+    return (Shape("box", (obstacle.length, obstacle.width, height), at, (0, 0, obstacle.yaw)),)
+
+
+def _enclosure(room: Room) -> list[Box]:
+    (left, bottom, right, top), thick = room.bounds, _WALL_THICKNESS
+    x, y = (left + right) / 2, (bottom + top) / 2
+    length, width = right - left + 2 * thick, top - bottom + 2 * thick
+    return [
+        *(
+            Box(at, y, 0, thick, width, 0, room.height)
+            for at in (left - thick / 2, right + thick / 2)
+        ),
+        *(
+            Box(x, at, 0, length, thick, 0, room.height)
+            for at in (bottom - thick / 2, top + thick / 2)
+        ),
+        Box(x, y, 0, length, width, room.height, room.height + thick),
+    ]
+
+
+def _blocks(grid: Grid) -> list[Box]:
+    """Boxes that cover exactly the solid cells, and a rim: what lies beyond a map is solid."""
+    boxes = []
+    for row, column, rows, columns in _rectangles(np.pad(grid.solid, 1, constant_values=True)):
+        centre = (
+            (column - 1 + columns / 2) * grid.resolution,
+            (row - 1 + rows / 2) * grid.resolution,
+        )
+        x, y = grid.origin.to_parent(centre).tolist()
+        size = columns * grid.resolution, rows * grid.resolution
+        boxes.append(Box(x, y, grid.origin.yaw, *size, 0.0, WALL_HEIGHT))
+    return boxes
+
+
+def _rectangles(solid: Array) -> list[tuple[int, int, int, int]]:
+    """First row, first column, rows and columns. A run of cells joins an equal one below it."""
+    began: dict[tuple[int, int], int] = {}
+    rectangles = []
+    for row, cells in enumerate(np.pad(solid, ((0, 1), (1, 1)))):
+        edges = np.flatnonzero(cells[1:] != cells[:-1]).tolist()
+        runs = set(zip(edges[::2], edges[1::2], strict=True))
+        for first, end in sorted(began.keys() - runs):
+            since = began.pop((first, end))
+            rectangles.append((since, first, row - since, end - first))
+        began |= dict.fromkeys(runs - began.keys(), row)
+    return rectangles

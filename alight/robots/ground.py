@@ -2,10 +2,11 @@
 between the wheels, with x forward."""
 
 import math
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from alight.geometry import Array
 from alight.robots.drivers import SerialDrivers
@@ -161,6 +162,27 @@ class Randomisation(Settings):
     lidar_yaw: Annotated[Number, Field(ge=0, le=1)] = 0.01
 
 
+def _one_or_several(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+_PrimName = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+_Joints = Annotated[tuple[_PrimName, ...], BeforeValidator(_one_or_several), Field(min_length=1)]
+
+
+class Asset(Settings):
+    """A USD model that `newton` and `isaac` simulate in place of the generated body. Prims are
+    given by name, or by their path in the asset."""
+
+    usd: Annotated[Path, PlainSerializer(str, return_type=str)]
+    """In a robot file, relative to that file."""
+    left_wheels: _Joints
+    right_wheels: _Joints
+    """The revolute joints that are driven."""
+    lidar: _PrimName | None = None
+    """Where the rays start. Without it, they start at the robot file's mount."""
+
+
 class Robot(Settings):
     """A differential-drive robot with a 2D lidar."""
 
@@ -179,6 +201,7 @@ class Robot(Settings):
     dynamics: Dynamics = Dynamics()
     randomise: Randomisation = Randomisation()
     drivers: SerialDrivers = SerialDrivers()
+    asset: Asset | None = None
 
     @property
     def top_wheel_speed(self) -> float:

@@ -60,6 +60,8 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise AlightError(f"robot file {path} extends itself: remove one `extends`")
     values = check_format(read_yaml(path, "robot file"), FORMAT, f"robot file {path}")
+    if isinstance(asset := values.get("asset"), dict) and isinstance(asset.get("usd"), str):
+        asset["usd"] = (path.parent / Path(asset["usd"]).expanduser()).resolve()
     if "extends" not in values:
         return values
     base = _read(_locate(str(values.pop("extends")), path.parent), (*extended_by, path.resolve()))

@@ -2,7 +2,13 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    model_validator,
+)
 
 from alight.robots import AnyRobot
 from alight.settings import Settings
@@ -52,6 +58,11 @@ class Metadata(Settings):
     """What the network gave before export; loading checks that the graph gives the same."""
     lineage: tuple[Stage, ...] = Field(min_length=1)
     """Oldest first."""
+
+    @field_serializer("robot", mode="wrap")
+    def _without_asset(self, robot: AnyRobot, dump: SerializerFunctionWrapHandler) -> Any:
+        """A policy travels, and an asset is a path on one machine."""
+        return {key: value for key, value in dump(robot).items() if key != "asset"}
 
     @model_validator(mode="after")
     def _samples_fit(self) -> "Metadata":

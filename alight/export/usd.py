@@ -1,0 +1,135 @@
+"""Robots and worlds as a USD stage: plain UsdPhysics, in metres and kilograms, with z up."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics
+
+from alight.errors import AlightError
+from alight.export.parts import parts_of, wheel_torque
+from alight.export.solids import scenery_of, walker_parts
+from alight.export.usd_parts import Wheel, add_axle, add_body, add_motor, add_part, set_friction
+from alight.geometry import Vector3
+from alight.readings import LIDAR_FRAME
+from alight.robots import AnyRobot, Robot
+from alight.robots.quadrotor import GRAVITY
+from alight.worlds.room import Room
+from alight.worlds.world import World
+
+_SUFFIXES = (".usd", ".usda", ".usdc")
+
+
+@dataclass(frozen=True)
+class Prims:
+    """Paths in the stage, empty for what it lacks. base_link starts at the map's origin."""
+
+    robot: str = ""
+    """All of the robot lies below it."""
+    articulation: str = ""
+    base: str = ""
+    """The rigid body that carries the wheels."""
+    base_at: Vector3 = (0.0, 0.0, 0.0)
+    base_turn: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
+    """That body's pose in base_link, the quaternion as wxyz. Only an asset's differs from it."""
+    left_wheels: tuple[Wheel, ...] = ()
+    right_wheels: tuple[Wheel, ...] = ()
+    lidar: str = ""
+    """A frame of unit scale below `base`, turned as the robot file says: x is the scan's 0."""
+    lidar_at: Vector3 = (0.0, 0.0, 0.0)
+    """Its origin in base_link."""
+    scenery: str = ""
+    floors: tuple[str, ...] = ()
+    """The colliders that a robot drives on: to touch them is no collision."""
+    walkers: tuple[str, ...] = ()
+    """Kinematic bodies, with their origins on the floor."""
+
+
+def write_stage(robot: AnyRobot | None, world: World | Room | None, path: Path) -> Prims:
+    """With no robot or no world, the file is an asset of the other, for a stage to reference."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise AlightError(f"cannot write USD to {path}: end its name in {', '.join(_SUFFIXES)}")
+    stage, prims = build_stage(robot, world)
+    # USD takes the format from the suffix, so that stays last.
+    partial = path.with_name(f".{path.stem}.partial{path.suffix.lower()}")
+    try:
+        if not os.access(path.parent, os.W_OK):
+            raise OSError
+        stage.GetRootLayer().Export(str(partial))
+        partial.replace(path)
+    except (OSError, Tf.ErrorException) as error:
+        if partial.exists():
+            partial.unlink()
+        raise AlightError(f"cannot write {path}. Choose a file in a writable folder") from error
+    return prims
+
+
+def build_stage(robot: AnyRobot | None, world: World | Room | None) -> tuple[Usd.Stage, Prims]:
+    """The same stage, in memory. Users' names are only displayed: no path depends on them."""
+    stage, prims = Usd.Stage.CreateInMemory(), Prims()
+    UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+    UsdGeom.SetStageMetersPerUnit(stage, 1.0)
+    UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
+    root = stage.DefinePrim("/World" if world else "/Robot", "Xform")
+    stage.SetDefaultPrim(root)
+    if robot:
+        prims = _add_robot(stage, "/World/Robot" if world else "/Robot", robot)
+        stage.GetPrimAtPath(prims.robot).SetMetadata("displayName", robot.name)
+    if world:
+        prims = _add_world(stage, world, prims)
+        root.SetMetadata("displayName", world.name)
+        # Outside the default prim, so that a stage which references this one keeps its own.
+        scene = UsdPhysics.Scene.Define(stage, "/PhysicsScene")
+        scene.CreateGravityDirectionAttr((0, 0, -1))
+        scene.CreateGravityMagnitudeAttr(GRAVITY)
+    return stage, prims
+
+
+def _add_robot(stage: Usd.Stage, path: str, robot: AnyRobot) -> Prims:
+    chassis, *others = parts_of(robot)
+    stage.DefinePrim(path, "Xform")
+    prims = Prims(robot=path, base=f"{path}/{chassis.name}")
+    base = add_body(stage, prims.base, chassis)
+    if not isinstance(robot, Robot):
+        return prims
+    UsdPhysics.ArticulationRootAPI.Apply(base)
+    wheels: dict[str, list[Wheel]] = {"left": [], "right": []}
+    for part in others:
+        if part.side is None:
+            # As bodies of their own, such light parts would only trouble a solver.
+            add_part(stage, f"{prims.base}/{part.name}", part)
+            continue
+        wheel, joint = add_body(stage, f"{path}/{part.name}", part), f"{path}/{part.name}_joint"
+        add_motor(add_axle(joint, base, wheel, part.at), wheel_torque(robot))
+        wheels[part.side].append(Wheel(joint))
+    return replace(
+        prims,
+        articulation=prims.base,
+        left_wheels=tuple(wheels["left"]),
+        right_wheels=tuple(wheels["right"]),
+        lidar=f"{prims.base}/{LIDAR_FRAME}",
+        lidar_at=(robot.lidar.x, robot.lidar.y, robot.lidar.z),
+    )
+
+
+def _add_world(stage: Usd.Stage, world: World | Room, prims: Prims) -> Prims:
+    scenery = "/World/Scenery"
+    add_part(stage, scenery, scenery_of(world))
+    floors = (_add_floor(stage, world),)
+    walkers = []
+    for part in walker_parts(world.walkers if isinstance(world, World) else ()):
+        walkers.append(f"/World/{part.name}")
+        UsdPhysics.RigidBodyAPI(add_body(stage, walkers[-1], part)).CreateKinematicEnabledAttr(True)
+    return replace(prims, scenery=scenery, floors=floors, walkers=tuple(walkers))
+
+
+def _add_floor(stage: Usd.Stage, world: World | Room) -> str:
+    """To physics a plane has no edges. Its size is what is drawn."""
+    set_friction(stage.DefinePrim("/World/Floor", "Xform"), 1.0)
+    plane = UsdGeom.Plane.Define(stage, Sdf.Path("/World/Floor/plane"))
+    half = max(map(abs, world.bounds)) + 1
+    plane.CreateWidthAttr(2 * half)
+    plane.CreateLengthAttr(2 * half)
+    plane.CreateExtentAttr([(-half, -half, 0), (half, half, 0)])
+    UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
+    return str(plane.GetPath())

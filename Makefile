@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
 # A sourced ROS 2 installation is always preferred to the wheels.
 ifdef ROS_DISTRO
@@ -9,7 +10,7 @@ else
 EXTRAS := train,dev,ros
 endif
 
-.PHONY: install demo test test-full lint lock
+.PHONY: install gazebo demo test test-full lint lock
 
 install: .venv/installed
 
@@ -18,6 +19,15 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[$(EXTRAS)]'
 	$(BIN)/python -m alight_sim.precompile
+	touch $@
+
+# 3 GB, from conda-forge. Needs micromamba, mamba or conda.
+gazebo: .venv/gazebo/installed
+
+.venv/gazebo/installed: | .venv/installed
+	@test -n "$(CONDA)" || { echo "make gazebo needs micromamba, mamba or conda on the PATH"; exit 2; }
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.venv/gazebo --override-channels --channel conda-forge \
+		gz-sim=10 gz-sim-python gz-math-python gz-msgs-python gz-transport-python
 	touch $@
 
 demo: install

@@ -53,9 +53,9 @@ class Part:
 
 
 def parts_of(robot: AnyRobot, crowned_tyres: bool = False) -> list[Part]:
-    """Wheels are named `left_wheel`, `left_front_wheel` and so on, and casters `*_caster`. Crowned
-    tyres are spheres, which roll on one point where a cylinder's rim would scrub, but which bulge
-    out of the footprint."""
+    """Wheels are named `left_wheel`, `left_front_wheel` and so on, and casters `*_caster`. Tyres
+    collide as thin discs, since the outer rim of a wide one would widen the track. Crowned ones
+    are spheres, which bulge out of the footprint."""
     if isinstance(robot, Quadrotor):
         return [_airframe(robot)]
     lidar = robot.lidar
@@ -79,7 +79,7 @@ def _chassis(robot: Robot) -> Part:
     hull = Shape(
         "cylinder" if radius else "box", size, (robot.footprint.offset, 0, gap + size[2] / 2)
     )
-    # What is drawn ends below the lidar, since some simulators' lidars see what is drawn.
+    # What is drawn ends below the lidar, so that it hides no scan.
     drawn = max(min(robot.height, 0.9 * robot.lidar.z) - gap, 0.001)
     look = hull._replace(size=(*size[:2], drawn), at=(*hull.at[:2], gap + drawn / 2))
     aft = 0.08 * robot.footprint.inner_radius * (robot.drive.kind == "two_wheel")
@@ -95,6 +95,7 @@ def _wheels(robot: Robot, crowned: bool) -> list[Part]:
     axles = {"": 0.0} if drive.kind == "two_wheel" else {"_front": half_base, "_rear": -half_base}
     mass = robot.mass * _WHEELS_SHARE / (2 * len(axles))
     tyre = Shape("cylinder", (2 * radius, 2 * radius, 0.4 * radius), rpy=(math.pi / 2, 0, 0))
+    disc = tyre._replace(size=(2 * radius, 2 * radius, 0.03 * radius))
     sides: dict[Literal["left", "right"], float] = {"left": 0.5, "right": -0.5}
     return [
         Part(
@@ -102,7 +103,7 @@ def _wheels(robot: Robot, crowned: bool) -> list[Part]:
             mass,
             (0.4 * mass * radius**2,) * 3,
             at=(x, share * drive.track, radius),
-            collisions=(Shape("sphere", (2 * radius,) * 3) if crowned else tyre,),
+            collisions=(Shape("sphere", (2 * radius,) * 3) if crowned else disc,),
             visuals=(tyre,),
             colour=TYRE_COLOUR,
             friction=1.0,

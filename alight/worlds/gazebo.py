@@ -25,8 +25,8 @@ class _UnreadableError(Exception):
     pass
 
 
-def read_gazebo_world(path: Path) -> World:
-    """Refuses a world with collision geometry that it cannot read: nothing is dropped silently."""
+def parse_gazebo_world(path: Path) -> tuple[Element, Element]:
+    """The file's root, and its <world>."""
     try:
         root = ElementTree.fromstring(read_text(path, "world", 64 * MEBIBYTE).lstrip())
     except ElementTree.ParseError as error:
@@ -34,6 +34,17 @@ def read_gazebo_world(path: Path) -> World:
     world = root.find("world")
     if world is None:
         raise AlightError(f"world {path} has no <world> element. Give a Gazebo world file")
+    return root, world
+
+
+def is_sun_or_floor(include: Element) -> bool:
+    uri = include.findtext("uri", "").strip().lower().rstrip("/")
+    return uri.endswith(tuple(f"/{name}" for name in _NO_OBSTACLE))
+
+
+def read_gazebo_world(path: Path) -> World:
+    """Refuses a world with collision geometry that it cannot read: nothing is dropped silently."""
+    _, world = parse_gazebo_world(path)
     try:
         obstacles = tuple(_read_models(world, np.eye(4), world.find("state")))
     except (_UnreadableError, RecursionError) as error:
@@ -48,8 +59,8 @@ def read_gazebo_world(path: Path) -> World:
 def _read_models(parent: Element, placement: Array, state: Element | None) -> Iterator[Obstacle]:
     """`state` is where Gazebo saved the poses of what was moved in its editor; they win."""
     for include in parent.findall("include"):
-        uri = include.findtext("uri", "").strip()
-        if not uri.lower().rstrip("/").endswith(tuple(f"/{name}" for name in _NO_OBSTACLE)):
+        if not is_sun_or_floor(include):
+            uri = include.findtext("uri", "").strip()
             raise _UnreadableError(f"it includes {uri}. Paste that model into the file")
     for kind in ("population", "actor"):
         if parent.find(kind) is not None:

@@ -27,6 +27,8 @@ class PlantSetup:
     randomise: bool = False
     """Each reset draws a robot from the ranges in the robot file, instead of the nominal one."""
     window: bool = False
+    isaac_python: str = ""
+    """For Isaac Sim, in place of the variable ISAAC_PYTHON."""
 
 
 class Plant(Protocol):

@@ -87,6 +87,7 @@ class Judge:
 def evaluate(evaluation: Evaluation, workers: int | None = None) -> list[Result]:
     """One result a course. With several workers, `make_pilot` must be a module's function or a
     partial of one."""
-    workers = 1 if evaluation.window else workers
+    # Each Isaac Sim takes gigabytes of the one GPU's memory.
+    workers = 1 if evaluation.window or evaluation.plant == "isaac" else workers
     with closing(Judge(evaluation)) as judge:
         return map_on_cores("evaluating", judge.run, len(evaluation.courses), workers)

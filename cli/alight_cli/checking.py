@@ -29,12 +29,12 @@ from alight_ros.systems.processes import RunningSystem
 _DISCOVERY_SECONDS, _STARTING_SECONDS, _CONVERGING_SECONDS = 6.0, 30.0, 6.0
 
 
-def contract_problems(plant: str, robot: AnyRobot) -> dict[str, str]:
+def contract_problems(plant: str, robot: AnyRobot, isaac_python: str = "") -> dict[str, str]:
     if isinstance(robot, Quadrotor):
         return dict(
             contract.check_swarm_contract(lambda: contract.contract_simulator(plant, robot), robot)
         )
-    setup = PlantSetup(robot, contract.contract_room())
+    setup = PlantSetup(robot, contract.contract_room(), isaac_python=isaac_python)
     return dict(contract.check_contract(lambda: make_simulator(plant, setup), robot))
 
 

@@ -17,6 +17,7 @@ SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
 @click.option("--lidar", default="", help="Likewise.")
 @click.option("--lidar-port", default="")
 @click.option("--uris", default="", help="For Crazyflies: cflib's, or a crazyflies.yaml.")
+@click.option("--isaac-python", default="", help="For isaac, in place of ISAAC_PYTHON.")
 @click.option("--namespace", default="/")
 @click.option("--discovery", type=click.Choice(["auto", "localhost", "network"]), default="auto")
 @click.option("--move/--no-move", "--yes", default=None, help="[default: ask]")
@@ -25,6 +26,7 @@ SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
 def command(
     robot: str,
     plant: str,
+    isaac_python: str,
     namespace: str,
     discovery: str,
     move: bool | None,
@@ -48,9 +50,11 @@ def command(
     described = load_robot(robot)
     if any(devices.values()) and plant != HARDWARE and not plant.startswith("emulated-"):
         raise AlightError("devices and ports are for --plant hardware. Add that")
+    if isaac_python and plant != "isaac":
+        raise AlightError("--isaac-python is for --plant isaac. Add that")
     described = fitted(described, devices)
     if plant not in ("external", HARDWARE):
-        problems = checking.contract_problems(plant, described)
+        problems = checking.contract_problems(plant, described, isaac_python)
     elif isinstance(described, Quadrotor):
         problems = checking.preflight_problems(plant, described)
     else:

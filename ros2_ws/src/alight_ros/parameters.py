@@ -76,6 +76,7 @@ class PlantParameters(PacingParameters):
     period: Annotated[float, Field(ge=0.02, le=0.3)] = 0.1
     pose: bool = False
     window: bool = False
+    isaac_python: str = ""
     operator: Literal["none", "scripted"] = "none"
 
 

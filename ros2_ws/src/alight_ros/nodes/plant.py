@@ -20,7 +20,13 @@ def _build(stack: ExitStack) -> list[Node]:
     parameters = read_parameters(node, PlantParameters)
     robot = of_family(robot_named(parameters.robot), Robot)
     world = load_world(parameters.world, robot, parameters.seed)
-    setup = PlantSetup(robot, world, parameters.pose, window=parameters.window)
+    setup = PlantSetup(
+        robot,
+        world,
+        parameters.pose,
+        window=parameters.window,
+        isaac_python=parameters.isaac_python,
+    )
     simulator = make_simulator(parameters.plant, setup)
     stack.callback(simulator.close)
     # One step compiles the kernels, which must not hold up the first real one.

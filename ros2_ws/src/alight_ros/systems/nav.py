@@ -47,6 +47,9 @@ class NavArguments(SerialArguments, RobotArguments):
         default="realtime", description="realtime, or lockstep: as fast as plant and pilot can"
     )
     pose: bool = Field(default=True, description="the simulator publishes a noisy pose")
+    isaac_python: str = Field(
+        default="", description="for plant isaac, its python.sh; by default ISAAC_PYTHON"
+    )
     guard: Literal["local", "remote"] = Field(
         default="local", description="remote: send through `alight up guard` on the robot"
     )
@@ -79,6 +82,12 @@ class NavArguments(SerialArguments, RobotArguments):
     def _body(self, policy: Policy | None, robot: Robot) -> NodeDescription:
         if self.plant != EXTERNAL:
             self.refuse(["guard"], "plant:=external")
+        if self.plant == "isaac":
+            from alight_sim.isaac.installation import find_python
+
+            find_python(self.isaac_python)
+        else:
+            self.refuse(["isaac_python"], "plant:=isaac")
         if self.plant == HARDWARE:
             return self.serial_drivers(robot, self.stamped, is_whole=True)
         self.refuse(SerialArguments.model_fields, "plant:=hardware")

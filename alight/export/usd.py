@@ -1,16 +1,17 @@
 """Robots and worlds as a USD stage: plain UsdPhysics, in metres and kilograms, with z up."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics
+from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
 from alight.errors import AlightError
 from alight.export.parts import parts_of, wheel_torque
-from alight.export.solids import scenery_of, walker_parts
-from alight.export.usd_parts import Wheel, add_axle, add_body, add_motor, add_part, set_friction
-from alight.geometry import Vector3
+from alight.export.usd_parts import add_axle, add_body, add_motor, add_part
+from alight.export.usd_prims import Prims, Wheel
+from alight.export.usd_robot import graft_robot
+from alight.export.usd_world import add_world
 from alight.readings import LIDAR_FRAME
 from alight.robots import AnyRobot, Robot
 from alight.robots.quadrotor import GRAVITY
@@ -18,31 +19,6 @@ from alight.worlds.room import Room
 from alight.worlds.world import World
 
 _SUFFIXES = (".usd", ".usda", ".usdc")
-
-
-@dataclass(frozen=True)
-class Prims:
-    """Paths in the stage, empty for what it lacks. base_link starts at the map's origin."""
-
-    robot: str = ""
-    """All of the robot lies below it."""
-    articulation: str = ""
-    base: str = ""
-    """The rigid body that carries the wheels."""
-    base_at: Vector3 = (0.0, 0.0, 0.0)
-    base_turn: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
-    """That body's pose in base_link, the quaternion as wxyz. Only an asset's differs from it."""
-    left_wheels: tuple[Wheel, ...] = ()
-    right_wheels: tuple[Wheel, ...] = ()
-    lidar: str = ""
-    """A frame of unit scale below `base`, turned as the robot file says: x is the scan's 0."""
-    lidar_at: Vector3 = (0.0, 0.0, 0.0)
-    """Its origin in base_link."""
-    scenery: str = ""
-    floors: tuple[str, ...] = ()
-    """The colliders that a robot drives on: to touch them is no collision."""
-    walkers: tuple[str, ...] = ()
-    """Kinematic bodies, with their origins on the floor."""
 
 
 def write_stage(robot: AnyRobot | None, world: World | Room | None, path: Path) -> Prims:
@@ -76,7 +52,8 @@ def build_stage(robot: AnyRobot | None, world: World | Room | None) -> tuple[Usd
         prims = _add_robot(stage, "/World/Robot" if world else "/Robot", robot)
         stage.GetPrimAtPath(prims.robot).SetMetadata("displayName", robot.name)
     if world:
-        prims = _add_world(stage, world, prims)
+        reach = max(robot.height, robot.lidar.z) if isinstance(robot, Robot) else None
+        prims = add_world(stage, world, prims, reach)
         root.SetMetadata("displayName", world.name)
         # Outside the default prim, so that a stage which references this one keeps its own.
         scene = UsdPhysics.Scene.Define(stage, "/PhysicsScene")
@@ -86,8 +63,10 @@ def build_stage(robot: AnyRobot | None, world: World | Room | None) -> tuple[Usd
 
 
 def _add_robot(stage: Usd.Stage, path: str, robot: AnyRobot) -> Prims:
-    chassis, *others = parts_of(robot)
     stage.DefinePrim(path, "Xform")
+    if isinstance(robot, Robot) and robot.asset:
+        return graft_robot(stage, path, robot, robot.asset)
+    chassis, *others = parts_of(robot)
     prims = Prims(robot=path, base=f"{path}/{chassis.name}")
     base = add_body(stage, prims.base, chassis)
     if not isinstance(robot, Robot):
@@ -110,26 +89,3 @@ def _add_robot(stage: Usd.Stage, path: str, robot: AnyRobot) -> Prims:
         lidar=f"{prims.base}/{LIDAR_FRAME}",
         lidar_at=(robot.lidar.x, robot.lidar.y, robot.lidar.z),
     )
-
-
-def _add_world(stage: Usd.Stage, world: World | Room, prims: Prims) -> Prims:
-    scenery = "/World/Scenery"
-    add_part(stage, scenery, scenery_of(world))
-    floors = (_add_floor(stage, world),)
-    walkers = []
-    for part in walker_parts(world.walkers if isinstance(world, World) else ()):
-        walkers.append(f"/World/{part.name}")
-        UsdPhysics.RigidBodyAPI(add_body(stage, walkers[-1], part)).CreateKinematicEnabledAttr(True)
-    return replace(prims, scenery=scenery, floors=floors, walkers=tuple(walkers))
-
-
-def _add_floor(stage: Usd.Stage, world: World | Room) -> str:
-    """To physics a plane has no edges. Its size is what is drawn."""
-    set_friction(stage.DefinePrim("/World/Floor", "Xform"), 1.0)
-    plane = UsdGeom.Plane.Define(stage, Sdf.Path("/World/Floor/plane"))
-    half = max(map(abs, world.bounds)) + 1
-    plane.CreateWidthAttr(2 * half)
-    plane.CreateLengthAttr(2 * half)
-    plane.CreateExtentAttr([(-half, -half, 0), (half, half, 0)])
-    UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
-    return str(plane.GetPath())

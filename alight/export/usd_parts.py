@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import product
 
+import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from alight.export.parts import Part, Shape
-from alight.geometry import Vector3
+from alight.geometry import Array, Vector3
 
+_MOST_BOXES = 200
+"""More than this, as in a map, become one mesh: engines are slow to load a prim for each."""
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_FACES = np.ravel(
+    [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
+)
 _FULL_TORQUE_AT = 0.05
 """The error of a wheel's speed, in rad/s, at which its motor gives all it has."""
-
-
-class Wheel(NamedTuple):
-    joint: str
-    sign: int = 1
-    """-1 where the joint's positive turn drives the robot backward."""
 
 
 def rigid(at: Vector3, rpy: Vector3 = (0.0, 0.0, 0.0)) -> Gf.Matrix4d:
@@ -54,8 +55,6 @@ def add_body(stage: Usd.Stage, path: str, part: Part) -> Usd.Prim:
 def add_part(stage: Usd.Stage, path: str, part: Part) -> Usd.Prim:
     """Its frame and its shapes, which move with whatever body lies above `path`."""
     frame = add_frame(stage, path, rigid(part.at, part.rpy))
-    if part.collisions:
-        set_friction(frame, part.friction)
     if part.visuals:
         colour = UsdGeom.PrimvarsAPI(frame).CreatePrimvar(
             "displayColor", Sdf.ValueTypeNames.Color3fArray
@@ -63,16 +62,17 @@ def add_part(stage: Usd.Stage, path: str, part: Part) -> Usd.Prim:
         colour.Set([part.colour])
     is_drawn = part.visuals == part.collisions
     for shape in _add_shapes(frame, "shape" if is_drawn else "collision", part.collisions):
-        UsdPhysics.CollisionAPI.Apply(shape)
+        make_solid(shape, part.friction)
         if not is_drawn:
             UsdGeom.Imageable(shape).CreatePurposeAttr(UsdGeom.Tokens.guide)
     _add_shapes(frame, "visual", () if is_drawn else part.visuals)
     return frame
 
 
-def set_friction(prim: Usd.Prim, friction: float) -> None:
-    """Of every collider at or below the prim."""
-    material = UsdShade.Material.Define(prim.GetStage(), prim.GetPath().AppendChild("surface"))
+def make_solid(shape: Usd.Prim, friction: float) -> None:
+    """The shapes below one parent share their material."""
+    UsdPhysics.CollisionAPI.Apply(shape)
+    material = UsdShade.Material.Define(shape.GetStage(), shape.GetPath().ReplaceName("surface"))
     surface = UsdPhysics.MaterialAPI.Apply(material.GetPrim())
     surface.CreateStaticFrictionAttr(friction)
     surface.CreateDynamicFrictionAttr(friction)
@@ -81,7 +81,7 @@ def set_friction(prim: Usd.Prim, friction: float) -> None:
     material.GetPrim().CreateAttribute(
         "physxMaterial:frictionCombineMode", Sdf.ValueTypeNames.Token, False, Sdf.VariabilityUniform
     ).Set("min")
-    UsdShade.MaterialBindingAPI.Apply(prim).Bind(material, materialPurpose="physics")
+    UsdShade.MaterialBindingAPI.Apply(shape).Bind(material, materialPurpose="physics")
 
 
 def add_axle(path: str, base: Usd.Prim, wheel: Usd.Prim, at: Vector3) -> Usd.Prim:
@@ -104,14 +104,36 @@ def add_motor(joint: Usd.Prim, torque: float) -> None:
 
 
 def _add_shapes(parent: Usd.Prim, name: str, shapes: Sequence[Shape]) -> list[Usd.Prim]:
-    stage, path = parent.GetStage(), parent.GetPath()
-    return [
-        _add_shape(stage, path.AppendChild(f"{name}_{number}"), shape)
-        for number, shape in enumerate(shapes)
-    ]
+    stage, path = parent.GetStage(), f"{parent.GetPath()}/{name}"
+    boxes = [shape for shape in shapes if shape.kind == "box" and not any(shape.rpy[:2])]
+    if len(boxes) > _MOST_BOXES:
+        merged = set(boxes)
+        rest = [shape for shape in shapes if shape not in merged]
+        return [add_mesh(stage, path, *_merge(boxes)), *_add_shapes(parent, name, rest)]
+    return [_add_shape(stage, f"{path}_{number}", shape) for number, shape in enumerate(shapes)]
 
 
-def _add_shape(stage: Usd.Stage, path: Sdf.Path, shape: Shape) -> Usd.Prim:
+def add_mesh(stage: Usd.Stage, path: str, points: Array, faces: Array) -> Usd.Prim:
+    """`faces` (m, corners) index `points` (n, 3), counter-clockwise from outside."""
+    mesh = UsdGeom.Mesh.Define(stage, path)
+    mesh.CreatePointsAttr(points)
+    mesh.CreateExtentAttr(np.array([points.min(axis=0), points.max(axis=0)]))
+    mesh.CreateFaceVertexCountsAttr([faces.shape[1]] * len(faces))
+    mesh.CreateFaceVertexIndicesAttr(faces.ravel().tolist())
+    mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+    return mesh.GetPrim()
+
+
+def _merge(boxes: Sequence[Shape]) -> tuple[Array, Array]:
+    """The points and faces of upright boxes."""
+    size, at, rpy = np.array([box[1:] for box in boxes]).transpose(1, 2, 0)[..., None]
+    x, y, z = _CORNERS.T[:, None] * size
+    cos, sin = np.cos(rpy[2]), np.sin(rpy[2])
+    points = (np.array([cos * x - sin * y, sin * x + cos * y, z]) + at).reshape(3, -1).T
+    return points, (len(_CORNERS) * np.arange(len(boxes))[:, None] + _FACES).reshape(-1, 4)
+
+
+def _add_shape(stage: Usd.Stage, path: str, shape: Shape) -> Usd.Prim:
     matrix, half = rigid(shape.at, shape.rpy), Gf.Vec3d(*shape.size) / 2
     if shape.kind == "box":
         # A cube's side is 2 unless it says otherwise.

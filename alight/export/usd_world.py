@@ -1,0 +1,107 @@
+"""A world in the stage: generated scenery, or a user's file, on a floor."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
+
+from alight.export.solids import scenery_of, walker_parts
+from alight.export.usd_graft import Graft, collides
+from alight.export.usd_parts import add_body, add_mesh, add_part, make_solid
+from alight.export.usd_prims import Prims
+from alight.geometry import Array
+from alight.worlds.room import Room
+from alight.worlds.usd.articulations import articulations_of
+from alight.worlds.usd.floors import Floors
+from alight.worlds.usd.stage import Geometry, Piece
+from alight.worlds.world import RUG, USD_SUFFIXES, WALL_HEIGHT, World
+
+_SCENERY, _FLOOR = "/World/Scenery", "/World/Floor"
+
+
+def add_world(stage: Usd.Stage, world: World | Room, prims: Prims, reach: float | None) -> Prims:
+    """`reach` is the height of the ground robot that drives in it, if one does."""
+    floors: tuple[str, ...] = ()
+    if isinstance(world, World) and (file := world.source_among(USD_SUFFIXES)):
+        floors = _graft_scenery(stage, file, reach or WALL_HEIGHT)
+    else:
+        add_part(stage, _SCENERY, scenery_of(world))
+    walkers = []
+    for part in walker_parts(world.walkers if isinstance(world, World) else ()):
+        walkers.append(f"/World/{part.name}")
+        UsdPhysics.RigidBodyAPI(add_body(stage, walkers[-1], part)).CreateKinematicEnabledAttr(True)
+    floors = floors or (_add_floor(stage, world),)
+    return replace(prims, scenery=_SCENERY, floors=floors, walkers=tuple(walkers))
+
+
+def _add_floor(stage: Usd.Stage, world: World | Room) -> str:
+    """To physics a plane has no edges. Its size is what is drawn."""
+    stage.DefinePrim(_FLOOR, "Xform")
+    plane, half = UsdGeom.Plane.Define(stage, f"{_FLOOR}/plane"), max(map(abs, world.bounds)) + 1
+    plane.CreateWidthAttr(2 * half)
+    plane.CreateLengthAttr(2 * half)
+    plane.CreateExtentAttr([(-half, -half, 0), (half, half, 0)])
+    make_solid(plane.GetPrim(), 1.0)
+    return str(plane.GetPath())
+
+
+def _graft_scenery(stage: Usd.Stage, file: Path, reach: float) -> tuple[str, ...]:
+    """What collides is what `read_usd_world` slices. Returns the file's own floors."""
+    graft = Graft(stage, _SCENERY, file, "world")
+    graft.place(Gf.Matrix4d())
+    pieces = Geometry(graft.source, _hold_still(graft)).pieces
+    boxes = np.array([(x.min(axis=0), x.max(axis=0)) for x in map(Piece.points, pieces)])
+    boxes = boxes.reshape(-1, 2, 3)
+    solid, standing = np.array([piece.collides for piece in pieces], bool), boxes[:, 1, 2] > RUG
+    in_the_way = standing & (boxes[:, 0, 2] <= reach)
+    if not (solid & in_the_way).any():
+        solid |= in_the_way
+    chosen = [pieces[index] for index in np.flatnonzero(solid)]
+    paths = np.array(_make_colliders(stage, graft, chosen), str)
+    graft.attach()
+    if not _has_floor(chosen, boxes[solid], boxes[solid & in_the_way], reach):
+        return ()
+    return tuple(dict.fromkeys(paths[np.abs(boxes[solid, 1, 2]) <= RUG].tolist()))
+
+
+def _has_floor(pieces: list[Piece], boxes: Array, obstacles: Array, reach: float) -> bool:
+    plan = np.ptp(obstacles[..., :2], axis=(0, 1)).prod() if len(obstacles) else 0
+    return Floors(pieces, boxes, reach).highest(plan) is not None
+
+
+def _hold_still(graft: Graft) -> set[Sdf.Path]:
+    """Courses are planned through scenery that stays put. Returns the file's own robots' prims,
+    which are left out."""
+    robots = [each for each in articulations_of(graft.source) if not each.is_anchored]
+    left_out = {body for robot in robots for body in robot.bodies or [robot.root]}
+    for prim in graft.prims:
+        if prim.GetPath() in left_out or prim.IsA(UsdPhysics.Joint):
+            graft.override(prim).SetActive(False)
+        for schema in (UsdPhysics.RigidBodyAPI, UsdPhysics.ArticulationRootAPI):
+            if prim.HasAPI(schema):
+                graft.override(prim).RemoveAPI(schema)
+    return left_out
+
+
+def _make_colliders(stage: Usd.Stage, graft: Graft, pieces: list[Piece]) -> list[str]:
+    """The path of each piece's collider. Physics ignores point instancers, so all that they
+    scatter becomes one mesh."""
+    instancers = filter(None, map(UsdGeom.PointInstancer, graft.prims))
+    prototypes = {path for each in instancers for path in each.GetPrototypesRel().GetTargets()}
+    paths, scattered = [], []
+    for piece in pieces:
+        prim = graft.source.GetPrimAtPath(piece.path)
+        is_scattered = not prototypes.isdisjoint(prim.GetPath().GetPrefixes())
+        if is_scattered:
+            scattered.append(piece.mesh.corners(piece.placement))
+        if is_scattered == collides(prim):
+            collision = UsdPhysics.CollisionAPI.Apply(graft.override(prim))
+            collision.CreateCollisionEnabledAttr(not is_scattered)
+        paths.append("/World/Scattered" if is_scattered else graft.path(prim))
+    if scattered:
+        points = np.concatenate(scattered).reshape(-1, 3)
+        mesh = add_mesh(stage, "/World/Scattered", points, np.arange(len(points)).reshape(-1, 3))
+        UsdPhysics.CollisionAPI.Apply(mesh)
+        UsdGeom.Imageable(mesh).CreatePurposeAttr(UsdGeom.Tokens.guide)
+    return paths

@@ -17,6 +17,8 @@ _EXTRA_OF_MODULE = {
     "rclpy": "ros",
     "cflib": "crazyflie",
     "pxr": "usd",
+    "shapely": "usd",
+    "trimesh": "meshes",
     "newton": "newton",
     "warp": "newton",
 }

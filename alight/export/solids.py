@@ -1,19 +1,22 @@
 """Worlds and rooms as rigid parts."""
 
+import math
+
 import numpy as np
 
 from alight.export.parts import Part, Shape
 from alight.geometry import Array
 from alight.grid import Grid
 from alight.worlds.room import Room
-from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Walker, World
+from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Prism, Walker, World
 
 WALL_COLOUR = (0.62, 0.66, 0.72)
-_WALL_THICKNESS = 0.1
+_WALL_THICKNESS, _PANEL_THICKNESS = 0.1, 0.004
 
 
 def scenery_of(world: World | Room) -> Part:
     """All that stands still, but for the floor, as one part in the map frame."""
+    obstacles: list[Obstacle | Prism]
     if isinstance(world, Room):
         obstacles = [*world.obstacles, *_enclosure(world)]
     else:
@@ -35,12 +38,24 @@ def _heavy_part(name: str, shapes: tuple[Shape, ...], x: float = 0, y: float = 0
     return Part(name, 1e3, inertia, at=at, collisions=shapes, visuals=shapes, colour=WALL_COLOUR)
 
 
-def _shapes(obstacle: Obstacle) -> tuple[Shape, ...]:
+def _shapes(obstacle: Obstacle | Prism) -> tuple[Shape, ...]:
+    if isinstance(obstacle, Prism):
+        return tuple(shape for panel in _panels(obstacle) for shape in _shapes(panel))
     height = obstacle.top - obstacle.bottom
     at = obstacle.x, obstacle.y, obstacle.bottom + height / 2
     if isinstance(obstacle, Cylinder):
         return (Shape("cylinder", (2 * obstacle.radius, 2 * obstacle.radius, height), at),)
     return (Shape("box", (obstacle.length, obstacle.width, height), at, (0, 0, obstacle.yaw)),)
+
+
+def _panels(prism: Prism) -> list[Box]:
+    """One along each side: not every format has concave colliders."""
+    starts = prism.outline()
+    sides = np.roll(starts, -1, axis=0) - starts
+    return [
+        Box(x, y, math.atan2(dy, dx), math.hypot(dx, dy), _PANEL_THICKNESS, prism.bottom, prism.top)
+        for x, y, dx, dy in np.hstack([starts + sides / 2, sides]).tolist()
+    ]
 
 
 def _enclosure(room: Room) -> list[Box]:

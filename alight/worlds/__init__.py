@@ -1,6 +1,6 @@
-"""Worlds: generated from a seed, or read from a ROS map or a Gazebo file."""
+"""Worlds: generated from a seed, or read from a ROS map, a Gazebo file or a USD stage."""
 
 from alight.worlds.loading import load_world
-from alight.worlds.world import Box, Cylinder, Walker, World
+from alight.worlds.world import Box, Cylinder, Prism, Walker, World
 
-__all__ = ["Box", "Cylinder", "Walker", "World", "load_world"]
+__all__ = ["Box", "Cylinder", "Prism", "Walker", "World", "load_world"]

@@ -7,7 +7,7 @@ from alight.robots import Robot
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, generate_world
 from alight.worlds.ros_map import read_map
-from alight.worlds.world import GAZEBO_SUFFIXES, World
+from alight.worlds.world import GAZEBO_SUFFIXES, USD_SUFFIXES, World
 
 MAP_SUFFIXES = (".yaml", ".yml")
 
@@ -19,7 +19,7 @@ def is_generated(name: str) -> bool:
 
 def load_world(name: str | Path, robot: Robot, seed: int = 0) -> World:
     """A kind of generated world (`rooms`), one such world (`rooms:7`), a ROS map's YAML file,
-    or a Gazebo world file."""
+    a Gazebo world file, or a USD stage, which is sliced for the robot."""
     path = Path(name).expanduser()
     if path.suffix.lower() in MAP_SUFFIXES:
         grid = read_map(path)
@@ -27,11 +27,15 @@ def load_world(name: str | Path, robot: Robot, seed: int = 0) -> World:
         return World(path.stem, (left, bottom, right, top), map=grid)
     if path.suffix.lower() in GAZEBO_SUFFIXES:
         return read_gazebo_world(path)
+    if path.suffix.lower() in USD_SUFFIXES:
+        from alight.worlds.usd.reading import read_usd_world
+
+        return read_usd_world(path, robot)
     kind, colon, own_seed = str(name).lower().partition(":")
     if kind not in KINDS:
         raise AlightError(
-            f"unknown world '{name}': {suggest(kind, KINDS)}, or give a ROS map's .yaml file or "
-            "a Gazebo .world or .sdf file"
+            f"unknown world '{name}': {suggest(kind, KINDS)}, or give a ROS map's .yaml file, "
+            "a Gazebo .world or .sdf file, or a .usd stage"
         )
     if colon and not own_seed.isdecimal():
         raise AlightError(f"world '{name}': the seed must be a whole number, as in {kind}:7")

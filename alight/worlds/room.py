@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -16,7 +16,7 @@ from alight.geometry import Array, Vector3
 from alight.robots.values import Angle, Number
 from alight.settings import Settings, validate
 from alight.worlds.gazebo import read_gazebo_world
-from alight.worlds.world import GAZEBO_SUFFIXES, WALL_HEIGHT, Box, Cylinder, Obstacle
+from alight.worlds.world import GAZEBO_SUFFIXES, USD_SUFFIXES, WALL_HEIGHT, Box, Cylinder, Obstacle
 
 FORMAT = 1
 PUBLISHED_ROOM, PUBLISHED_DENSITY = "10x10x10", 0.2
@@ -77,6 +77,11 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
         rng = np.random.default_rng(int(match[4] or seed))
         return pillar_room((length, width, height), density, rng)
     path = Path(name).expanduser()
+    if path.suffix.lower() in USD_SUFFIXES:
+        raise AlightError(
+            f"world {path} is a USD stage, which only ground robots drive in. For a swarm, list "
+            "its boxes and pillars in a room's .yaml file"
+        )
     if path.suffix.lower() not in (".yaml", ".yml", *GAZEBO_SUFFIXES):
         raise AlightError(
             f"unknown world '{name}' for a swarm: give a size in metres such as {PUBLISHED_ROOM} "
@@ -88,7 +93,8 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
         room = _read_room(path)
     else:
         world = read_gazebo_world(path)
-        room = Room(world.name, world.bounds, WALL_HEIGHT, world.obstacles)
+        obstacles = cast(tuple[Obstacle, ...], world.obstacles)  # Only USD gives prisms.
+        room = Room(world.name, world.bounds, WALL_HEIGHT, obstacles)
     left, bottom, right, top = room.bounds
     _check_size(name, (right - left, top - bottom, room.height), _LONGEST_SIDE)
     if len(room.obstacles) > _MOST_OBSTACLES:

@@ -14,7 +14,8 @@ from alight.grid import Grid
 WALL_HEIGHT = 3.0
 """Of everything that has no height of its own: above any ground robot's lidar."""
 GAZEBO_SUFFIXES, USD_SUFFIXES = (".world", ".sdf"), (".usd", ".usda", ".usdc", ".usdz")
-_RUG = 0.01  # Anything lower is driven over.
+RUG = 0.01
+"""Anything lower is driven over."""
 
 
 class Cylinder(NamedTuple):
@@ -49,6 +50,22 @@ class Box(NamedTuple):
 Obstacle = Cylinder | Box
 
 
+class Prism(NamedTuple):
+    """A polygon without holes, from a sliced mesh. Only ground robots' worlds have them."""
+
+    x: float
+    y: float
+    yaw: float
+    corners: tuple[tuple[float, float], ...]
+    """Counter-clockwise, in the frame at x, y and yaw."""
+    bottom: float = 0.0
+    top: float = WALL_HEIGHT
+
+    def outline(self) -> Array:
+        """Corners (n, 2), counter-clockwise."""
+        return Pose(self.x, self.y, self.yaw).to_parent(self.corners)
+
+
 class Walker(NamedTuple):
     """A cylinder that paces between two points. It turns back from a robot in its way."""
 
@@ -65,7 +82,7 @@ class World:
     name: str
     bounds: tuple[float, float, float, float]
     """x min, y min, x max, y max: where courses lie. The bounds themselves are no wall."""
-    obstacles: tuple[Obstacle, ...] = ()
+    obstacles: tuple[Obstacle | Prism, ...] = ()
     walkers: tuple[Walker, ...] = ()
     map: Grid | None = None
     """For a world read from a map file: its solid cells are the walls."""
@@ -77,7 +94,7 @@ class World:
 
     def up_to(self, height: float) -> "World":
         """Without what a ground robot of that height drives under or over."""
-        kept = (each for each in self.obstacles if each.bottom < height and each.top > _RUG)
+        kept = (each for each in self.obstacles if each.bottom < height and each.top > RUG)
         return replace(self, obstacles=tuple(kept))
 
     def grid(self, resolution: float) -> Grid:

@@ -1,0 +1,68 @@
+"""The pieces of a stage as the obstacles that one robot meets."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from alight.geometry import Array, Pose
+from alight.robots import Robot
+from alight.worlds.usd.meshes import Mesh
+from alight.worlds.usd.slicing import slice_mesh
+from alight.worlds.usd.stage import Piece
+from alight.worlds.world import Box, Cylinder, Obstacle, Prism
+
+_TRUE = 0.001  # How far from square and upright a shape may be, in metres.
+_SMALLEST_ROOM = 4.0  # Square metres.
+
+
+def obstacles_of(pieces: Sequence[Piece], boxes: Array, robot: Robot) -> Iterator[Obstacle | Prism]:
+    """`boxes` (n, 2, 3) bound the pieces. Instances that differ only in their place and heading
+    are sliced once."""
+    sliced: dict[tuple[Mesh, bytes, bool], list[Box | Prism]] = {}
+    for piece, box in zip(pieces, boxes, strict=True):
+        if simple := _upright(piece, float(box[0, 2]), float(box[1, 2])):
+            yield simple
+            continue
+        pose, rest = _without_heading(piece.placement)
+        is_room = piece.mesh.kind == "mesh" and _holds_the_others(box, boxes)
+        key = piece.mesh, (rest.round(5) + 0.0).tobytes(), is_room
+        if key not in sliced:
+            sliced[key] = slice_mesh(piece.mesh.corners(rest), robot.lidar.z, robot.height, is_room)
+        for part in sliced[key]:
+            x, y, yaw = pose.compose(Pose(part.x, part.y, part.yaw))
+            yield part._replace(x=x, y=y, yaw=yaw)
+
+
+def _upright(piece: Piece, bottom: float, top: float) -> Obstacle | None:
+    if piece.mesh.kind not in ("box", "cylinder"):
+        return None
+    edges = (piece.placement[:3, :3] * np.ptp(piece.mesh.points, axis=0)).T
+    vertical = int(np.abs(edges[:, 2]).argmax())
+    along, across = np.delete(edges, vertical, axis=0)
+    length, width = math.hypot(*along), math.hypot(*across)
+    askew = [*edges[vertical, :2], along[2], across[2], along @ across / max(length, width, _TRUE)]
+    if np.abs(askew).max() > _TRUE or min(length, width) < _TRUE:
+        return None
+    x, y = piece.placement[:2, 3].tolist()
+    if piece.mesh.kind == "box":
+        return Box(x, y, math.atan2(along[1], along[0]), length, width, bottom, top)
+    is_round = vertical == 2 and abs(length - width) < _TRUE
+    return Cylinder(x, y, length / 2, bottom, top) if is_round else None
+
+
+def _without_heading(placement: Array) -> tuple[Pose, Array]:
+    """A pose on the floor, and the 4 x 4 transform that comes before it."""
+    plan = placement[:2, :3]
+    dx, dy = plan[:, np.hypot(*plan).round(6).argmax()]
+    pose, rest = Pose(*placement[:2, 3].tolist(), math.atan2(dy, dx)), placement.copy()
+    rest[:2, :3], rest[:2, 3] = Pose(yaw=pose.yaw).to_child(plan.T).T, 0
+    return pose, rest
+
+
+def _holds_the_others(box: Array, boxes: Array) -> bool:
+    """A closed mesh around most of the scenery is a room, whichever way its faces point."""
+    if np.prod(box[1, :2] - box[0, :2]) < _SMALLEST_ROOM:
+        return False
+    inside = (boxes[:, 0, :2] > box[0, :2]) & (boxes[:, 1, :2] < box[1, :2])
+    return bool(inside.all(axis=1).sum() > (len(boxes) - 1) / 2)

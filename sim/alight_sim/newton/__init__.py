@@ -1,0 +1,1 @@
+"""The `newton` plant: the USD stage on Newton, the open physics engine."""

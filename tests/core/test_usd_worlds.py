@@ -110,12 +110,13 @@ def test_references_payloads_and_both_kinds_of_instance_are_placed(read, tmp_pat
     shelf = prim("Xform", "Shelf", mesh("Ell", block(ELL)), about="")
     (tmp_path / "shelf.usda").write_text(f'#usda 1.0\n(defaultPrim = "Shelf")\n{shelf}')
     instance = "references = @shelf.usda@\ninstanceable = true"
+    post = prim("Xform", "Post", cube("C", (0, 0, 0), (0.2, 0.2, 1)), (0, 0, 0.5))
     scatter = f"""rel prototypes = [</Posts/Kit/Post>]
         int[] protoIndices = [0, 0, 0]
         point3f[] positions = [(0, 0, 0), (1, 0, 0), (2, 0, 0)]
         float3[] scales = [(1, 1, 1), (1, 1, 1), (2, 2, 1)]
         int64[] invisibleIds = [1]
-        over "Kit" {{\n{prim("Xform", "Post", cube("C", (0, 0, 0), (0.2, 0.2, 1)), (0, 0, 0.5))}}}"""
+        over "Kit" {{\n{post}}}"""
     world = read(
         prim("Xform", "A", about=instance),
         prim("Xform", "B", at=(-1, 0, 0), turn=(0, 0, 180), about=instance),

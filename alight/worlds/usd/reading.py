@@ -114,7 +114,7 @@ def _ground(floors: Floors, standing: Array, path: Path) -> BaseGeometry | None:
     if abs(level.height) > RUG:
         raise AlightError(
             f"world {path} has its floor, {level.path}, at a height of {level.height:g} m, and "
-            f"robots stand at 0. Move the whole scene {'down' if level.height > 0 else 'up'} by that"
+            f"robots stand at 0. Move the scene {'down' if level.height > 0 else 'up'} by that"
         )
     return floors.ground()
 

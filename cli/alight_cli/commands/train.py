@@ -14,6 +14,11 @@ _SWARM_OPTIONS = ("action", "encoder", "replay")
 @click.command("train")
 @click.argument("task")
 @click.option("--robot", help="A preset or a YAML file.  [default: turtlebot3, or crazyflie]")
+@click.option(
+    "--world",
+    help="For nav: a USD stage, a ROS map, a Gazebo world or a generated kind.  "
+    "[default: every kind]",
+)
 @click.option("--minutes", type=float, help="Wall time, set-up included.  [default: 3, or 10]")
 @click.option("--steps", type=int, help="Instead of minutes: a run that repeats exactly.")
 @seed_option
@@ -39,6 +44,7 @@ def command(
     context: click.Context,
     task: str,
     robot: str | None,
+    world: str | None,
     minutes: float | None,
     steps: int | None,
     seed: int,
@@ -65,6 +71,11 @@ def command(
     described = load_robot(robot or _DEFAULT_ROBOTS.get(task, "turtlebot3"))
     make_task(task, described)
     values: dict[str, Any] = {"robot": described, "seed": seed, "minutes": minutes, "steps": steps}
+    if world is not None:
+        if task == "swarm":
+            raise AlightError("--world is for the nav task. Leave it out")
+        # A run may be resumed from another folder.
+        values["world"] = str(Path(world).expanduser().absolute()) if Path(world).suffix else world
     if task == "swarm":
         values["task_settings"], values["environment"] = {"action": action}, {"replay": replay}
         values["ppo"] = SWARM_RECIPES[action].model_copy(update={"encoder": encoder})

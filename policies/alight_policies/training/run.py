@@ -12,8 +12,10 @@ from alight.environment import BatchEnvironment
 from alight.errors import AlightError
 from alight.files import make_folder, write_whole
 from alight.progress import progress_bar
+from alight.robots import Robot, of_family
 from alight.settings import validate
 from alight.tasks.task import Task, make_task
+from alight.worlds.patches import worlds_to_train_in
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
 from alight_policies.export import first_policy
 from alight_policies.runtime.metadata import Stage
@@ -48,8 +50,9 @@ def train(
     torch_device, task = _check_device(device), make_task(run.task, run.robot, run.task_settings)
     if not resume and any((folder / name).exists() for name in (CHECKPOINT_FILE, POLICY_FILE)):
         raise AlightError(f"{folder} already holds a run. Choose another --out, or add --resume")
+    options = run.environment | _own_worlds(run)
     make_folder(folder)
-    environment = make_environment(task, run.robot, run.ppo.robots, run.seed, **run.environment)
+    environment = make_environment(task, run.robot, run.ppo.robots, run.seed, **options)
     ppo = Ppo(environment, task.inputs, len(task.outputs), run.ppo, run.seed, torch_device)
     steps, progress, earlier_seconds = 0, 0.0, 0.0
     if resume:
@@ -93,6 +96,13 @@ def train(
     figures = {f"training_{name}": value for name, value in environment.statistics().items()}
     seconds = round(time.monotonic() - began, 1)
     return {"policy": str(folder / POLICY_FILE), "steps": steps, "seconds": seconds, **figures}
+
+
+def _own_worlds(run: TrainingRun) -> dict[str, Any]:
+    if run.world is None:
+        return {}
+    robot, count = of_family(run.robot, Robot), max(run.ppo.robots // 4, 8)
+    return {"worlds": worlds_to_train_in(run.world, robot, count, run.seed)}
 
 
 def _check_device(name: str) -> torch.device:

@@ -1,5 +1,7 @@
 """What a training run is. Importing this needs no torch."""
 
+import shlex
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -53,6 +55,8 @@ class TrainingRun(Settings):
 
     task: str
     robot: AnyRobot
+    world: str | None = None
+    """For nav: where to train, in place of generated worlds of every kind."""
     task_settings: dict[str, Any] | None = None
     environment: dict[str, Any] = Field(default_factory=dict)
     """Options of the task's batch environment."""
@@ -72,7 +76,7 @@ class TrainingRun(Settings):
     def options(self) -> dict[str, Any]:
         """The value of each option of `alight train` that shapes the run."""
         return {
-            **{name: getattr(self, name) for name in ("robot", "minutes", "steps", "seed")},
+            **{name: getattr(self, name) for name in ("robot", "world", "minutes", "steps", "seed")},
             "action": (self.task_settings or {}).get("action"),
             "encoder": self.ppo.encoder,
             "replay": self.environment.get("replay", True),
@@ -82,6 +86,7 @@ class TrainingRun(Settings):
     def command(self) -> str:
         options = self.options
         words = [f"alight train {self.task} --robot {self.robot.name}"]
+        words += [f"--world {shlex.quote(Path(self.world).name)}"] if self.world else []
         words += [f"--action {options['action']}"] * bool(options["action"])
         words += ["--encoder deep_sets"] * (options["encoder"] == "deep_sets")
         words += ["--no-replay"] * (not options["replay"])

@@ -1,0 +1,1 @@
+"""Drafting a ground robot's file from a URDF or a USD model."""

@@ -1,0 +1,191 @@
+import gc
+import math
+import weakref
+from time import sleep
+
+import numpy as np
+import pytest
+
+from alight.contract import check_contract, contract_room
+from alight.errors import AlightError
+from alight.evaluation.courses import Floor
+from alight.geometry import Pose
+from alight.plant import PlantSetup, make_simulator
+from alight.readings import Command
+from alight.robots import load_robot
+from alight.worlds import Box, Cylinder, Walker, load_world
+from support import altered, figures, room, shared_data
+
+pytest.importorskip("newton")
+from alight_sim.newton import engine
+from usd_models import write_hall, write_rover
+
+slow = pytest.mark.slow
+pytestmark = pytest.mark.timeout(900)  # Whichever runs first may have to compile the kernels.
+EXACT = {"noise": 0, "dropout": 0}
+
+
+@pytest.fixture
+def robot_named(tmp_path):
+    def robot_named(name):
+        if name == "asset":
+            return write_rover(tmp_path / "rover.usda")
+        if name != "odd":
+            return load_robot(name)
+        return altered(
+            load_robot("diffbot"),
+            mass=40.0,
+            height=0.7,
+            footprint={"radius": None, "length": 0.8, "width": 0.56, "offset": -0.12},
+            drive={"wheel_radius": 0.11, "track": 0.5},
+            lidar={"x": 0.14, "y": -0.09, "z": 0.25, "yaw": 2.0, "upside_down": True},
+        )
+
+    return robot_named
+
+
+def newton(robot, world, **options):
+    return make_simulator("newton", PlantSetup(robot, world, **options))
+
+
+def drive(simulator, command, seconds):
+    """The last true pose, and whether the robot touched anything."""
+    touched = False
+    for _ in range(round(seconds * 10)):
+        simulator.send(command)
+        simulator.advance(0.1)
+        touched |= simulator.truth()[0].touched
+    return simulator.truth()[0].state.pose, touched
+
+
+def share_of_equal_ranges(robot, world, seconds=0.02):
+    """Between Newton and `fast`: the least over several places."""
+    floor, rng, shares = Floor(world, robot), np.random.default_rng(0), []
+    simulators = [make_simulator(plant, PlantSetup(robot, world)) for plant in ("fast", "newton")]
+    for _ in range(8):
+        start, scans = floor.course(rng).start, []
+        for simulator in simulators:
+            simulator.reset([start], 0)
+            scans.append(np.minimum(simulator.advance(seconds)[0].scan.ranges, 8))
+        shares.append(np.mean(np.abs(scans[0] - scans[1]) < 0.01))
+    return min(shares)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["turtlebot3", *(pytest.param(x, marks=slow) for x in ("jackal", "diffbot", "odd", "asset"))],
+)
+def test_newton_keeps_the_contract(robot_named, name):
+    robot = robot_named(name)
+    checks = check_contract(lambda: newton(robot, contract_room()), robot)
+    assert {check.name: check.problem for check in checks if check.problem} == {}
+
+
+@slow
+@pytest.mark.parametrize("name", ["clutter:1", "passages:2", "rooms:3", "moving:4", "willow"])
+def test_newtons_rays_equal_the_painted_scans(name):
+    robot = altered(load_robot("diffbot"), lidar=EXACT | {"x": 0.05, "yaw": 1})
+    if name == "willow":
+        name = shared_data("maps/willow/willow-2010-02-18-0.10.yaml")
+    assert share_of_equal_ranges(robot, load_world(name, robot), seconds=1.0) > 0.96
+
+
+@slow
+@pytest.mark.parametrize("name", ["diffbot", "asset"])
+def test_a_users_stage_is_seen_as_it_is_sliced_and_its_floor_is_no_collision(
+    tmp_path, robot_named, name
+):
+    robot = altered(robot_named(name), lidar=EXACT)
+    world = load_world(write_hall(tmp_path / "hall.usda"), robot)
+    assert share_of_equal_ranges(robot, world) > 0.97
+    simulator, front = newton(robot, world), robot.footprint.radius or 0.15
+    pose, touched = drive(simulator, Command(0.3), 4)
+    assert not touched
+    assert pose == pytest.approx((1.15, 0, 0), abs=0.04)
+    pose, touched = drive(simulator, Command(0.3), 1.5)
+    assert touched
+    assert pose.x == pytest.approx(1.5 - front, abs=0.02)
+
+
+@slow
+@pytest.mark.parametrize("obstacle", [Box(1.1, 0, 0, 0.2, 3), Cylinder(1.05, 0.1, 0.05)])
+def test_an_obstacle_stops_the_robot_and_it_can_back_off(obstacle, jackal):
+    simulator = newton(jackal, room(obstacle))
+    assert not drive(simulator, Command(0.3), 2)[1]
+    pose, touched = drive(simulator, Command(0.3), 1)
+    assert touched
+    assert pose.x == pytest.approx(1 - 0.254, abs=0.015)
+    drive(simulator, Command(-0.3), 1)
+    assert not simulator.truth()[0].touched
+
+
+@slow
+def test_a_thin_wall_holds_at_top_speed(jackal):
+    simulator = newton(jackal, room(Box(2.5, 0, 0, 0.004, 6)))
+    pose, touched = drive(simulator, Command(2.0), 3)
+    assert touched
+    assert pose.x == pytest.approx(2.5 - 0.254, abs=0.05)
+
+
+@slow
+@pytest.mark.parametrize("name", ["diffbot", "jackal", "turtlebot3"])
+@pytest.mark.parametrize("spare", [0.004, -0.004])
+def test_a_robot_is_exactly_as_wide_as_its_footprint(name, spare):
+    robot = load_robot(name)
+    post = Cylinder(0.5, robot.footprint.inner_radius + spare + 0.05, 0.05)
+    assert drive(newton(robot, room(post)), Command(0.2), 5)[1] == (spare < 0)
+
+
+@slow
+def test_a_walker_is_felt_where_it_has_walked_to(turtlebot):
+    simulator = newton(turtlebot, room(walkers=(Walker(0.6, 0.8, 0.6, -0.2, 0.3, 0.05),)))
+    drive(simulator, Command(), 15)
+    assert abs(simulator.truth()[0].walkers[0, 1]) < 0.2
+    assert drive(simulator, Command(0.2), 3)[1]
+
+
+@slow
+def test_a_reset_leaves_nothing_of_the_drive_before(jackal):
+    simulator, poses = newton(jackal, room(), randomise=True), []
+    for _ in range(2):
+        simulator.reset([Pose(1, -1, math.pi / 2)], 3)
+        poses.append(drive(simulator, Command(1.0, 1.0), 1)[0])
+        assert drive(simulator, Command(2.0), 4)[1]
+    assert poses[0] == pytest.approx(poses[1], abs=1e-4)
+
+
+@slow
+def test_a_dropped_plant_frees_its_model(turtlebot):
+    simulator = newton(turtlebot, room())
+    model = weakref.ref(simulator._model)
+    simulator.close()
+    del simulator
+    gc.collect()
+    assert model() is None
+
+
+@slow
+def test_the_shipped_policy_drives_in_newton():
+    result = figures("eval", "nav-turtlebot3", "--plant", "newton", "--episodes", 5, timeout=800)
+    assert result["success"] >= 0.8
+
+
+def test_only_compiling_is_reported_and_never_on_stdout(tmp_path, monkeypatch, capsys):
+    engine.wp.init()
+    monkeypatch.setattr(engine.wp.config, "kernel_cache_dir", str(tmp_path))
+    monkeypatch.setattr(engine, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    (tmp_path / "wp_old").mkdir()
+    capsys.readouterr()
+    with engine.compiling():
+        sleep(0.1)
+    assert capsys.readouterr() == ("", "")
+    with engine.compiling():
+        (tmp_path / "wp_new").mkdir()
+        sleep(0.5)
+    out, err = capsys.readouterr()
+    assert not out and "Compiling Newton's kernels" in err
+
+
+def test_a_window_is_refused(turtlebot):
+    with pytest.raises(AlightError, match="no window"):
+        newton(turtlebot, room(), window=True)

@@ -15,6 +15,7 @@ import numpy as np
 from alight.errors import exit_on_wrong_input
 from alight.evaluation.courses import RandomCourses
 from alight.evaluation.episodes import Evaluation, Judge
+from alight.evaluation.figures import paired_interval
 from alight.evaluation.flights import RandomFlights, SwarmEvaluation
 from alight.flight.plant import drone_names
 from alight.geometry import Array
@@ -78,13 +79,11 @@ def fly(name: str, plant: str, goals: int, index: int) -> list[list[bool]]:
 
 def figures_of(successes: Array) -> dict[str, Any]:
     """From (episodes, 2, robots). The interval is the 95% one of the paired difference."""
-    direct, emulated = successes.mean(axis=2).T
-    gains = emulated - direct
-    spread = 1.96 * float(gains.std()) / math.sqrt(max(len(gains) - 1, 1))
+    direct, emulated = successes.swapaxes(0, 1)
     return {
         "direct": float(direct.mean()),
         "through_the_drivers": float(emulated.mean()),
-        "difference_interval": [round(float(gains.mean()) + x, 4) for x in (-spread, spread)],
+        "difference_interval": paired_interval(direct, emulated),
     }
 
 

@@ -90,4 +90,5 @@ def evaluate(evaluation: Evaluation, workers: int | None = None) -> list[Result]
     # Each Isaac Sim takes gigabytes of the one GPU's memory.
     workers = 1 if evaluation.window or evaluation.plant == "isaac" else workers
     with closing(Judge(evaluation)) as judge:
-        return map_on_cores("evaluating", judge.run, len(evaluation.courses), workers)
+        doing = f"evaluating in {evaluation.plant}"
+        return map_on_cores(doing, judge.run, len(evaluation.courses), workers)

@@ -30,6 +30,17 @@ def clustered_interval(successes: Array) -> tuple[float, float]:
     return wilson_interval(share * trials, trials)
 
 
+def paired_interval(first: Array, second: Array) -> tuple[float, float]:
+    """The 95% interval of what `second` gains over `first`, each (episodes, robots) bool on the
+    same courses. As Agresti and Min advise, half a robot is added that wins and half a one that
+    loses, so that few courses never claim certainty."""
+    gains, count = second.mean(axis=1) - first.mean(axis=1), len(first) + 2
+    mean = float(gains.sum()) / count
+    variance = (float(gains @ gains) + first.shape[1] ** -2) / count - mean**2
+    spread = _Z * math.sqrt(variance / count)
+    return round(max(mean - spread, -1.0), 4), round(min(mean + spread, 1.0), 4)
+
+
 def summarise(results: Sequence[Result], barn_rules: bool = False) -> dict[str, Any]:
     outcomes = [result.outcome for result in results]
     seconds = [result.seconds for result in results if result.outcome == "success"]

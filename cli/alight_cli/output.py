@@ -25,6 +25,21 @@ def report(figures: Mapping[str, Any], as_json: bool) -> None:
         click.echo(f"{name.replace('_', ' '):{width}}{_text(value)}")
 
 
+def report_table(kind: str, columns: Mapping[str, Mapping[str, Any]], as_json: bool) -> None:
+    """The figures of several things of a kind, side by side. JSON has them under the plural."""
+    if as_json:
+        click.echo(json.dumps({f"{kind}s": columns}))
+        return
+    names = dict.fromkeys(name for figures in columns.values() for name in figures)
+    rows = [[kind, *map(_text, columns)]] + [
+        [name.replace("_", " "), *(_text(each.get(name, "")) for each in columns.values())]
+        for name in names
+    ]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("".join(map(str.ljust, row, widths)).rstrip())
+
+
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"

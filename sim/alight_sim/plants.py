@@ -1,8 +1,31 @@
 """The entry points of the simulators. Each imports only what the family asked for needs."""
 
-from alight.errors import AlightError
+from importlib.util import find_spec
+
+from alight import registry
+from alight.errors import AlightError, missing_extra
 from alight.flight.plant import SwarmSetup, SwarmSimulator
 from alight.plant import PlantSetup, Simulator
+from alight_sim.gazebo.installation import find_gazebo
+from alight_sim.isaac.installation import find_python
+
+_GROUND_ONLY = {"gazebo": (), "newton": ("newton", "pxr"), "isaac": ("pxr",)}
+"""With the modules that each needs."""
+
+
+def check_usable(plant: str, is_for_a_swarm: bool = False, isaac_python: str = "") -> None:
+    """Refuses a simulator that is unknown, not installed, or for the other family, without
+    starting it."""
+    registry.load_simulator(plant)
+    if is_for_a_swarm and plant in _GROUND_ONLY:
+        raise _not_for_swarms(plant)
+    if plant == "gazebo":
+        find_gazebo()
+    if plant == "isaac":
+        find_python(isaac_python)
+    for module in _GROUND_ONLY.get(plant, ()):
+        if find_spec(module) is None:
+            raise missing_extra(module)
 
 
 def fast(setup: PlantSetup | SwarmSetup) -> Simulator | SwarmSimulator:
@@ -47,5 +70,9 @@ def isaac(setup: PlantSetup | SwarmSetup) -> Simulator:
 
 def _on_the_ground(plant: str, setup: PlantSetup | SwarmSetup) -> PlantSetup:
     if isinstance(setup, SwarmSetup):
-        raise AlightError(f"plant {plant} is for ground robots. Fly in fast or pybullet")
+        raise _not_for_swarms(plant)
     return setup
+
+
+def _not_for_swarms(plant: str) -> AlightError:
+    return AlightError(f"plant {plant} is for ground robots. Fly in fast or pybullet")

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import given_options, json_option, report, seed_option
+from alight_cli.output import given_options, json_option, report, report_table, seed_option
 
 _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenario"}}
 
@@ -13,15 +13,18 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
 @click.argument("policy")
 @click.option(
     "--plant",
+    "plants",
     default="fast",
-    help="fast or pybullet; with emulated- before it, through the drivers.",
+    help="fast, pybullet, newton, gazebo or isaac; emulated-fast or emulated-pybullet, through the "
+    "drivers. Several, with commas, drive the same courses and give one table.",
 )
 @click.option("--robot", help="A preset or a YAML file.  [default: the policy's]")
 @click.option("--simulated-robot", help="The simulator's robot, if it is to differ from --robot.")
 @click.option(
     "--world",
-    help="For nav: a generated kind, KIND:SEED, a ROS map or a Gazebo world. For swarm: a size "
-    "such as 4x4x2, a room file or a Gazebo world.  [default: mixed, or 10x10x10]",
+    help="For nav: a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage. For "
+    "swarm: a size such as 4x4x2, a room file or a Gazebo world.  "
+    "[default: mixed, or 10x10x10]",
 )
 @click.option("--episodes", type=click.IntRange(1, 10**6), default=200)
 @click.option("--barn", type=Path, metavar="DIR", help="For nav: the BARN rules on DIR's worlds.")
@@ -35,23 +38,23 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
 )
 @seed_option
 @click.option("--video", type=Path, metavar="FILE.mp4", help="Also film the first episodes.")
-@click.option("--window", is_flag=True, help="Show PyBullet's window.")
+@click.option("--window", is_flag=True, help="Show the simulator's window.")
 @json_option
 @click.pass_context
-def command(context: click.Context, /, as_json: bool, **options: Any) -> None:
+def command(context: click.Context, /, plants: str, as_json: bool, **options: Any) -> None:
     """Score POLICY as deployed, by the simulator's truth.
 
     POLICY is a shipped name, an ONNX file, or `classical` for the swarm's baseline.
     """
-    from alight import registry
-    from alight_cli.scoring import Scoring
+    from alight_cli.scoring import Scoring, compare
     from alight_policies.runtime.swarm.flyers import load_swarm_policy
+    from alight_sim.plants import check_usable
 
     scoring, given = Scoring(**options), given_options(context)
     policy = load_swarm_policy(scoring.policy)
     task = "swarm" if policy is None else policy.metadata.task
-    for other, names in _OPTIONS_OF.items():
-        if other != task and (misplaced := given & names):
+    for other, own in _OPTIONS_OF.items():
+        if other != task and (misplaced := given & own):
             raise AlightError(
                 f"--{min(misplaced)} is for the {other} task, and {scoring.policy} is for {task}. "
                 "Leave it out"
@@ -60,5 +63,16 @@ def command(context: click.Context, /, as_json: bool, **options: Any) -> None:
         raise AlightError("--trials is for --barn: use --episodes")
     if scoring.barn is not None and given & {"world", "episodes"}:
         raise AlightError("--barn brings its own worlds: leave out --world, and use --trials")
-    registry.load_simulator(scoring.plant)
-    report(scoring.drive(policy) if policy and task != "swarm" else scoring.fly(policy), as_json)
+    names = list(dict.fromkeys(name.strip() for name in plants.split(",")))
+    if names[1:] and scoring.video:
+        raise AlightError("--video films one plant. Give --plant one name")
+    for name in names:  # The last must not fail when the first has taken minutes.
+        check_usable(name, is_for_a_swarm=task == "swarm")
+    scored = {
+        name: scoring.drive(policy, name) if policy and task != "swarm" else scoring.fly(policy, name)
+        for name in names
+    }
+    if names[1:]:
+        report_table("plant", compare(scored), as_json)
+    else:
+        report(scored[names[0]].figures, as_json)

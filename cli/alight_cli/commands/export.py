@@ -1,42 +1,50 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from alight.errors import AlightError
 from alight_cli.output import json_option, report, seed_option
 
+_FORMAT_OF = {".urdf": "urdf", ".sdf": "sdf", ".world": "sdf"}
+_FORMAT_OF |= dict.fromkeys((".usd", ".usda", ".usdc"), "usd")
+
 
 @click.command("export")
-@click.argument("policy")
-@click.option("--to", "target", type=click.Choice(["crazyflie"]), default="crazyflie")
-@click.option("--out", type=Path, metavar="DIR", required=True)
-@click.option("--robot", help="A preset or a YAML file.  [default: the policy's]")
-@click.option("--world", default="4x4x2", help="A room file, a Gazebo world, or a size in metres.")
-@click.option("--density", default="0", help="For a size: the share of cells with a pillar.")
+@click.argument("source", required=False)
+@click.option(
+    "--to",
+    "target",
+    type=click.Choice(["urdf", "sdf", "usd", "crazyflie"], case_sensitive=False),
+    help="[default: by the suffix of --out; for a policy and a folder, crazyflie]",
+)
+@click.option("--out", type=Path, required=True, help="A file, or a folder.")
+@click.option("--robot", help="A preset or a YAML file.  [default: SOURCE's]")
+@click.option("--world", help="As for `alight eval`.  [default: none; for crazyflie, 4x4x2]")
+@click.option("--density", help="For a room's size: the share of cells with a pillar.")
 @seed_option
 @json_option
-def command(
-    policy: str,
-    target: str,
-    out: Path,
-    robot: str | None,
-    world: str,
-    density: str,
-    seed: int,
-    as_json: bool,
-) -> None:
-    """Write POLICY, which gives thrusts, as a controller in C for the Crazyflie's firmware."""
-    from alight.worlds.room import is_generated_room, load_room, parse_density
-    from alight_policies.onboard.project import export_for_crazyflie
-    from alight_policies.runtime.policy import load_policy
-    from alight_policies.runtime.swarm.flyers import robot_for
+def command(source: str | None, target: str | None, as_json: bool, **options: Any) -> None:
+    """Write a robot, a world or both for other simulators, or a policy for a Crazyflie.
 
-    loaded = load_policy(policy)
-    try:
-        share = parse_density(density)
-    except ValueError as error:
-        raise AlightError(f"--density: {error}") from error
-    room = load_room(world, share if share or is_generated_room(world) else None, seed)
-    if loaded.metadata.task != "swarm":
-        raise AlightError(f"policy {policy} is for a ground robot, whose computer runs it as it is")
-    report(export_for_crazyflie(loaded, robot_for(loaded, robot), room, out), as_json)
+    SOURCE is a robot or a policy. With --to crazyflie, a policy that gives thrusts becomes a
+    controller in C for the firmware.
+
+    \b
+      alight export jackal --out jackal.urdf
+      alight export jackal --world rooms:7 --out rooms.usda
+      alight export swarm-rotor --to crazyflie --world lab.yaml --out onboard
+    """
+    from alight_cli.exporting import Export, names_a_policy
+
+    export = Export(source, **options)
+    by_suffix = _FORMAT_OF.get(export.out.suffix.lower())
+    if target and by_suffix and target != by_suffix:
+        raise AlightError(f"{export.out} is no name for --to {target}. Change one of the two")
+    target = target or by_suffix or ("crazyflie" if names_a_policy(source) else None)
+    if target is None:
+        raise AlightError(f"{export.out} names no format. Add --to urdf, sdf or usd")
+    if target == "crazyflie":
+        report(export.for_crazyflie(), as_json)
+    else:
+        report(export.scene(target, into_folder=by_suffix is None), as_json)

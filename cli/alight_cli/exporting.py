@@ -1,0 +1,134 @@
+"""What `alight export` does, for each format."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alight.errors import AlightError
+from alight.evaluation.courses import Floor
+from alight.export import sdf
+from alight.export.markup import document
+from alight.export.parts import parts_of
+from alight.export.solids import scenery_of, walker_parts
+from alight.export.urdf import to_urdf
+from alight.files import make_folder, write_whole
+from alight.geometry import Pose
+from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
+from alight.tasks.swarm.places import pads_in
+from alight.worlds import World, load_world
+from alight.worlds.room import Room, is_generated_room, load_room, parse_density
+from alight_policies.runtime.policy import load_policy, shipped_names
+
+
+def names_a_policy(source: str | None) -> bool:
+    name = (source or "").lower()
+    return name in shipped_names() or name.endswith(".onnx")
+
+
+@dataclass(frozen=True)
+class Export:
+    """The command's options."""
+
+    source: str | None
+    out: Path
+    robot: str | None
+    world: str | None
+    density: str | None
+    seed: int
+
+    def for_crazyflie(self) -> dict[str, Any]:
+        from alight_policies.onboard.project import export_for_crazyflie
+        from alight_policies.runtime.swarm.flyers import robot_for
+
+        if self.source is None:
+            raise AlightError("--to crazyflie needs a policy, as in `alight export swarm-rotor`")
+        policy = load_policy(self.source)
+        if policy.metadata.task != "swarm":
+            raise AlightError(
+                f"policy {self.source} is for a ground robot, whose computer runs it as it is. "
+                "For its robot, add --to urdf, sdf or usd"
+            )
+        room = self._room(self.world or "4x4x2")
+        return export_for_crazyflie(policy, robot_for(policy, self.robot), room, self.out)
+
+    def scene(self, target: str, into_folder: bool) -> dict[str, Any]:
+        """`target` is urdf, sdf or usd."""
+        robot = self._robot()
+        world = self._world(robot)
+        if (named := robot or world) is None:
+            raise AlightError("nothing to export. Give a robot, --world, or both")
+        stem = re.sub(r"[^\w-]+", "_", named.name)
+        path = self.out / f"{stem}.{target}" if into_folder else self.out
+        if isinstance(world, World) and world.source and path.resolve() == world.source.resolve():
+            raise AlightError(f"{path} is the world itself. Choose another --out")
+        make_folder(path.parent)
+        start = self._start(robot, world)
+        if target == "usd":
+            from alight.export.usd import write_stage
+
+            write_stage(robot, world, path, start)
+            return {"files": [str(path)]}
+        texts = _urdfs(robot, world, path) if target == "urdf" else {path: _sdf(robot, world, start)}
+        for file, text in texts.items():
+            try:
+                write_whole(file, text.encode())
+            except OSError as error:
+                raise AlightError(f"cannot write {file}: {error.strerror}") from error
+        return {"files": list(map(str, texts))}
+
+    def _robot(self) -> AnyRobot | None:
+        if self.source and names_a_policy(self.source):
+            return load_robot(self.robot) if self.robot else load_policy(self.source).metadata.robot
+        if self.source and self.robot:
+            raise AlightError(f"{self.source} and --robot both name a robot. Leave out one")
+        return load_robot(name) if (name := self.source or self.robot) else None
+
+    def _world(self, robot: AnyRobot | None) -> World | Room | None:
+        name = self.world
+        if name and (isinstance(robot, Quadrotor) or (robot is None and _is_a_size(name))):
+            return self._room(name)
+        if self.density is not None:
+            raise AlightError("--density is for a swarm's room, such as --world 4x4x2")
+        # Generated worlds are sized, and stages sliced, for a robot.
+        sized_for = robot or load_robot("turtlebot3")
+        return load_world(name, of_family(sized_for, Robot), self.seed) if name else None
+
+    def _room(self, name: str) -> Room:
+        try:
+            share = parse_density(self.density or "0")
+        except ValueError as error:
+            raise AlightError(f"--density: {error}") from error
+        return load_room(name, share if share or is_generated_room(name) else None, self.seed)
+
+    def _start(self, robot: AnyRobot | None, world: World | Room | None) -> Pose:
+        if isinstance(robot, Robot) and isinstance(world, World):
+            return Floor(world, robot).central_start()
+        if isinstance(robot, Quadrotor) and isinstance(world, Room):
+            pad = pads_in(world, 1, robot.radius, np.random.default_rng(self.seed))[0]
+            return Pose(*pad[:2].tolist())
+        return Pose()
+
+
+def _is_a_size(name: str) -> bool:
+    return is_generated_room(name.partition(":")[0])
+
+
+def _sdf(robot: AnyRobot | None, world: World | Room | None, start: Pose) -> str:
+    models = [sdf.robot_model(robot, start)] if robot else []
+    if world is None:
+        return document(sdf.sdf_of(*models))
+    (element := sdf.world_element(world)).extend(models)
+    return document(sdf.sdf_of(element))
+
+
+def _urdfs(robot: AnyRobot | None, world: World | Room | None, path: Path) -> dict[Path, str]:
+    """A URDF holds one body, so a world that comes with a robot gets a file of its own."""
+    texts = {path: to_urdf(robot.name, parts_of(robot))} if robot else {}
+    if world is not None:
+        walkers = walker_parts(world.walkers) if isinstance(world, World) else []
+        file = path.with_stem(f"{path.stem}_world") if robot else path
+        texts[file] = to_urdf(world.name, [scenery_of(world), *walkers])
+    return texts

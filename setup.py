@@ -31,7 +31,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/alight"]),
         ("share/alight", ["package.xml"]),
-        ("share/alight/launch", glob("launch/*.launch.py")),
+        ("share/alight/launch", glob("launch/*.launch.py") + glob("launch/*.rviz")),
     ],
     entry_points={
         "console_scripts": [

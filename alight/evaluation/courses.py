@@ -73,6 +73,12 @@ class Floor:
         roomy = self._grid.clearances()[tuple(self._places[largest].T)]
         return Pose(*points[(distances - 3 * np.minimum(roomy, 0.6)).argmin()].tolist())
 
+    def has_room_at(self, pose: Pose) -> bool:
+        cell = self._grid.cells_of(pose.position)
+        if not self._grid.holds(cell):
+            return self.world.map is None  # Only a map's edge is a wall.
+        return bool(self._grid.clearances()[tuple(cell)] > self._robot.footprint.inner_radius)
+
     def course(self, rng: Generator) -> Course:
         """A start anywhere on the floor, and a goal anywhere that can be reached from it."""
         for _ in range(_ATTEMPTS):

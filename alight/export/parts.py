@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from alight.export.markup import numbers
 from alight.geometry import Vector3
 from alight.readings import BASE_FRAME, LIDAR_FRAME
-from alight.robots import AnyRobot, Quadrotor, Robot
+from alight.robots import AnyRobot, Lidar, Quadrotor, Robot
 from alight.robots.quadrotor import GRAVITY
 
 BODY_COLOUR, TYRE_COLOUR = (0.95, 0.6, 0.1), (0.15, 0.15, 0.15)
@@ -58,10 +58,13 @@ def parts_of(robot: AnyRobot, crowned_tyres: bool = False) -> list[Part]:
     are spheres, which bulge out of the footprint."""
     if isinstance(robot, Quadrotor):
         return [_airframe(robot)]
-    lidar = robot.lidar
+    running_gear = [*_wheels(robot, crowned_tyres), *_casters(robot)]
+    return [_chassis(robot), *running_gear, lidar_part(robot.lidar)]
+
+
+def lidar_part(lidar: Lidar) -> Part:
     mount = (math.pi * lidar.upside_down, 0.0, lidar.yaw)
-    sensor = Part(LIDAR_FRAME, *_LIGHT, at=(lidar.x, lidar.y, lidar.z), rpy=mount)
-    return [_chassis(robot), *_wheels(robot, crowned_tyres), *_casters(robot), sensor]
+    return Part(LIDAR_FRAME, *_LIGHT, at=(lidar.x, lidar.y, lidar.z), rpy=mount)
 
 
 def wheel_torque(robot: Robot) -> float:

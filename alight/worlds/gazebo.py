@@ -21,7 +21,20 @@ _UPRIGHT = math.cos(math.radians(1))
 _NO_OBSTACLE = ("sun", "ground_plane", "ground plane", "ground%20plane")
 
 
+class ForeignGeometryError(AlightError):
+    """The file may be sound, and holds what only Gazebo reads."""
+
+    def __init__(self, path: Path, cause: Exception) -> None:
+        super().__init__(f"world {path}: {cause}, or run it with `alight up nav plant:=gazebo`")
+        self.unread = World(path.stem, tuple(_EMPTY_FLOOR.ravel().tolist()), source=path)
+        """The file as a world that seems to hold nothing."""
+
+
 class _UnreadableError(Exception):
+    pass
+
+
+class _ForeignError(_UnreadableError):
     pass
 
 
@@ -47,6 +60,8 @@ def read_gazebo_world(path: Path) -> World:
     _, world = parse_gazebo_world(path)
     try:
         obstacles = tuple(_read_models(world, np.eye(4), world.find("state")))
+    except _ForeignError as error:
+        raise ForeignGeometryError(path, error) from error
     except (_UnreadableError, RecursionError) as error:
         raise AlightError(f"world {path}: {error}") from error
     corners = np.vstack([each.outline() for each in obstacles] or [_EMPTY_FLOOR])
@@ -61,10 +76,10 @@ def _read_models(parent: Element, placement: Array, state: Element | None) -> It
     for include in parent.findall("include"):
         if not is_sun_or_floor(include):
             uri = include.findtext("uri", "").strip()
-            raise _UnreadableError(f"it includes {uri}. Paste that model into the file")
+            raise _ForeignError(f"it includes {uri}. Paste that model into the file")
     for kind in ("population", "actor"):
         if parent.find(kind) is not None:
-            raise _UnreadableError(f"<{kind}> cannot be read. Replace it with models")
+            raise _ForeignError(f"<{kind}> cannot be read. Replace it with models")
     saved_models = _by_name(state, "model")
     for model in parent.findall("model"):
         name = model.get("name", "")
@@ -79,7 +94,7 @@ def _read_models(parent: Element, placement: Array, state: Element | None) -> It
                     yield from _read_shape(collision, world_from_link @ _pose(collision), scale)
             yield from _read_models(model, world_from_model, saved)
         except _UnreadableError as error:
-            raise _UnreadableError(f"model '{name}': {error}") from None
+            raise type(error)(f"model '{name}': {error}") from None
 
 
 def _by_name(parent: Element | None, tag: str) -> dict[str, Element]:
@@ -100,7 +115,7 @@ def _pose(element: Element) -> Array:
         return matrix
     frame = pose.get("relative_to") or pose.get("frame")
     if frame and (element.tag, frame) != ("link", "__model__"):
-        raise _UnreadableError(f"a pose is relative to '{frame}'. Give it relative to its parent")
+        raise _ForeignError(f"a pose is relative to '{frame}'. Give it relative to its parent")
     if pose.get("rotation_format") == "quat_xyzw":
         values = _numbers(element, "pose", 7)
         if not values[3:].any():
@@ -138,12 +153,12 @@ def _read_shape(collision: Element, placement: Array, scale: Array) -> Iterator[
     elif shape.tag == "plane" and axes[2] @ _numbers(shape, "normal", 3, "0 0 1") > _UPRIGHT:
         return
     else:
-        raise _UnreadableError(f"its <{shape.tag}> cannot be read. Use boxes and cylinders")
+        raise _ForeignError(f"its <{shape.tag}> cannot be read. Use boxes and cylinders")
     if size.min() <= 0 or size.max() > 10 * _LARGEST_SIDE:
         raise _UnreadableError(f"its {shape.tag} has the impossible size {size.tolist()}")
     vertical = int(np.abs(axes[2]).argmax())
     if abs(axes[2, vertical]) < _UPRIGHT or (shape.tag == "cylinder" and vertical != 2):
-        raise _UnreadableError(f"its {shape.tag} is tilted. Stand it upright")
+        raise _ForeignError(f"its {shape.tag} is tilted. Stand it upright")
     bottom, top = z - size[vertical] / 2, z + size[vertical] / 2
     if top <= 0:  # A slab that serves as the floor.
         return

@@ -1,14 +1,20 @@
 """Each node's parameters. Importing this needs no ROS."""
 
 import json
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
+from alight.errors import AlightError
+from alight.evaluation.courses import Floor
 from alight.flight.plant import MOST_DRONES
-from alight.robots import AnyRobot, load_robot
+from alight.geometry import Pose
+from alight.robots import AnyRobot, Robot, load_robot
 from alight.robots.loading import robot_from
 from alight.settings import Settings
+from alight.worlds import World, load_world
+from alight.worlds.gazebo import ForeignGeometryError
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_policies.finetuning.settings import DEFAULT_RECIPE
 
@@ -26,6 +32,22 @@ def _density_or_auto(value: object) -> object:
     return "auto" if str(value).lower() == "auto" else parse_density(str(value))
 
 
+def _start_or_auto(value: object) -> str:
+    text = str(value).lower().strip("[]() ")
+    if text != "auto":
+        _pose_from(text)
+    return text
+
+
+def _pose_from(text: str) -> Pose:
+    with suppress(ValueError):
+        numbers = [float(word) for word in text.split(",")]
+        if len(numbers) in (2, 3) and all(abs(each) < 1e4 for each in numbers):
+            return Pose(*numbers)
+    raise ValueError("give x,y,yaw in metres and radians, as in -2,0.5,1.57")
+
+
+Start = Annotated[str, BeforeValidator(_start_or_auto)]
 AutoSwitch = Annotated[Literal["auto", True, False], BeforeValidator(_switch_or_auto)]
 Stamped = AutoSwitch
 Pace = Literal["realtime", "lockstep"]
@@ -72,12 +94,31 @@ class PlantParameters(PacingParameters):
     plant: str = "pybullet"
     robot: str = "turtlebot3"
     world: str = "clutter"
+    start: Start = "auto"
     seed: Seed = 0
     period: Annotated[float, Field(ge=0.02, le=0.3)] = 0.1
     pose: bool = False
     window: bool = False
     isaac_python: str = ""
     operator: Literal["none", "scripted"] = "none"
+
+    def place(self, robot: Robot) -> tuple[World, Pose]:
+        """The world, and where the robot starts in it."""
+        start = None if self.start == "auto" else _pose_from(self.start)
+        try:
+            world = load_world(self.world, robot, self.seed)
+        except ForeignGeometryError as error:
+            # Gazebo reads the file itself. Only the scripted operator needs to know what it holds.
+            if self.plant != "gazebo" or self.operator != "none":
+                raise
+            return error.unread, start or Pose()
+        floor = Floor(world, robot)
+        if start is not None and not floor.has_room_at(start):
+            raise AlightError(
+                f"start:={self.start} is too near an obstacle of {world.name} for {robot.name}. "
+                "Choose another place, or leave it out"
+            )
+        return world, start or floor.central_start()
 
 
 class PilotParameters(Parameters):

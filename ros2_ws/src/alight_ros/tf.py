@@ -5,13 +5,13 @@ from importlib.util import find_spec
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from scipy.spatial.transform import Rotation
 
 from alight import messages
+from alight.export.parts import Part
 from alight.frames import FrameTree
-from alight.geometry import quaternion_of
 from alight.messages import Message
-from alight.readings import BASE_FRAME, LIDAR_FRAME, Odometry
-from alight.robots import Lidar
+from alight.readings import BASE_FRAME, Odometry
 from alight_ros.topics import BEST_EFFORT, Publisher, subscribe
 
 HAS_TF = find_spec("tf2_msgs") is not None
@@ -24,15 +24,6 @@ class TransformPublisher:
 
     def __init__(self, node: Node) -> None:
         self._moving = Publisher(node, _TF, "tf") if HAS_TF else None
-        self._node = node
-
-    def publish_mount(self, lidar: Lidar) -> None:
-        if HAS_TF:
-            x, y, z, w = quaternion_of(lidar.yaw)
-            turned = (w, z, 0.0, 0.0) if lidar.upside_down else (x, y, z, w)
-            at = lidar.x, lidar.y, lidar.z
-            fields = messages.transform_fields(0, BASE_FRAME, LIDAR_FRAME, at, turned)
-            Publisher(self._node, _TF, "tf_static", _STATIC).publish({"transforms": [fields]})
 
     def publish_odometry(self, odom: Odometry) -> None:
         self._publish([BASE_FRAME], [odom])
@@ -48,6 +39,17 @@ class TransformPublisher:
                 for child, x in zip(children, odometries, strict=True)
             ]
             self._moving.publish({"transforms": transforms})
+
+
+def publish_mounts(node: Node, parts: Sequence[Part]) -> None:
+    """Where each lies in base_link. Wheels are shown at rest."""
+    if HAS_TF and parts:
+        turns = Rotation.from_euler("xyz", [part.rpy for part in parts]).as_quat().tolist()
+        transforms = [
+            messages.transform_fields(0, BASE_FRAME, part.name, part.at, tuple(turn))
+            for part, turn in zip(parts, turns, strict=True)
+        ]
+        Publisher(node, _TF, "tf_static", _STATIC).publish({"transforms": transforms})
 
 
 def listen(node: Node) -> FrameTree:

@@ -29,7 +29,7 @@ class GazeboPlant(HostedSimulator):
         if setup.window and not os.environ.get("DISPLAY"):
             raise AlightError("a window needs a display, and DISPLAY is not set. Run without one")
         robot, prefix = setup.robot, find_gazebo()
-        text, steps = staged_world(robot, setup.world)
+        text, steps = staged_world(robot, setup.world, setup.window)
         # Gazebo cuts a sensor's period to whole milliseconds.
         self._scan_period = math.floor(1000 / robot.lidar.rate) / 1000
         wheels = [part for part in parts_of(robot) if part.side]

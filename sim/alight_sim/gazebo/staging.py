@@ -15,7 +15,7 @@ from alight.worlds.world import GAZEBO_SUFFIXES
 _GAZEBOS_STEP = 0.001
 
 
-def staged_world(robot: Robot, world: World) -> tuple[str, int]:
+def staged_world(robot: Robot, world: World, is_watched: bool) -> tuple[str, int]:
     """Its SDF, and how many of its physics steps make a TICK."""
     if source := world.source_among(GAZEBO_SUFFIXES):
         root, element = parse_gazebo_world(source)
@@ -23,6 +23,10 @@ def staged_world(robot: Robot, world: World) -> tuple[str, int]:
     else:
         root = sdf.sdf_of(element := sdf.world_element(world))
     element.append(sdf.robot_model(robot))
+    if not is_watched:  # It would serialise the whole scene for a window that is not there.
+        for plugin in element.findall("plugin"):
+            if plugin.get("name", "").endswith("::SceneBroadcaster"):
+                element.remove(plugin)
     steps = _pace(element)
     return document(root), steps
 

@@ -4,12 +4,15 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
+from alight.export.parts import lidar_part
 from alight.robots import Robot, of_family
 from alight_hardware.ground import HardwarePlant
+from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.plant_topics import PlantTopics
 from alight_ros.parameters import DriverParameters, PacingParameters, robot_named
 from alight_ros.running import interruptible, read_parameters, run_nodes
+from alight_ros.tf import publish_mounts
 
 
 def _build(stack: ExitStack) -> list[Node]:
@@ -21,9 +24,11 @@ def _build(stack: ExitStack) -> list[Node]:
     with interruptible():
         plant = HardwarePlant(robot)
     stack.callback(plant.close)
-    PlantTopics(
-        node, plant, robot.lidar, plant.topics, PacingParameters(stamped=parameters.stamped)
-    )
+    PlantTopics(node, plant, plant.topics, PacingParameters(stamped=parameters.stamped))
+    if robot.drivers.base:
+        publish_description(node, robot, has_lidar=bool(robot.drivers.lidar))
+    else:  # The rest of the robot is another node's to describe.
+        publish_mounts(node, [lidar_part(robot.lidar)])
     publish_problems(node, lambda: plant.problems, f"connected to {devices}")
     return [node]
 

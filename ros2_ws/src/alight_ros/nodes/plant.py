@@ -4,10 +4,9 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
-from alight.evaluation.courses import Floor
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight.robots import Robot, of_family
-from alight.worlds import load_world
+from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.plant_topics import PlantTopics
 from alight_ros.parameters import PlantParameters, robot_named
@@ -19,7 +18,7 @@ def _build(stack: ExitStack) -> list[Node]:
     node = Node("plant")
     parameters = read_parameters(node, PlantParameters)
     robot = of_family(robot_named(parameters.robot), Robot)
-    world = load_world(parameters.world, robot, parameters.seed)
+    world, start = parameters.place(robot)
     setup = PlantSetup(
         robot,
         world,
@@ -31,10 +30,12 @@ def _build(stack: ExitStack) -> list[Node]:
     stack.callback(simulator.close)
     # One step compiles the kernels, which must not hold up the first real one.
     simulator.advance(TICK)
-    simulator.reset([Floor(world, robot).central_start()], parameters.seed)
+    simulator.reset([start], parameters.seed)
     fitted = {"scan", "odom", *["contact"] * robot.bumper, *["pose"] * parameters.pose}
-    topics = PlantTopics(node, simulator, robot.lidar, fitted, parameters)
-    node.get_logger().info(f"{robot.name} is in {world.name}, on {parameters.plant}")
+    topics = PlantTopics(node, simulator, fitted, parameters)
+    publish_description(node, robot)
+    place = ",".join(f"{each:.3g}" for each in start)
+    node.get_logger().info(f"{robot.name} is in {world.name} at {place}, on {parameters.plant}")
     if parameters.operator == "none":
         return [node]
     scripted = ScriptedOperator(world, robot, parameters.seed)

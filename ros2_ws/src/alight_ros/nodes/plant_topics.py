@@ -11,7 +11,6 @@ from alight import messages
 from alight.messages import READING_TYPES, Message
 from alight.plant import COMMAND_TIMEOUT, TICK, Plant, Simulator
 from alight.readings import STOP, Readings
-from alight.robots import Lidar
 from alight_ros.parameters import PacingParameters
 from alight_ros.tf import TransformPublisher
 from alight_ros.topics import CommandSubscription, Publisher, every
@@ -25,7 +24,7 @@ class PlantTopics:
     and takes the next step when each robot has had a command in answer."""
 
     def __init__(
-        self, node: Node, plant: Plant, mount: Lidar, fitted: Set[str], parameters: PacingParameters
+        self, node: Node, plant: Plant, fitted: Set[str], parameters: PacingParameters
     ) -> None:
         """`fitted` names the topics of the readings that it has."""
         self.before_readings: Callable[[], None] = lambda: None
@@ -51,8 +50,6 @@ class PlantTopics:
             if "odom" in fitted:
                 CommandSubscription(node, f"{prefix}cmd_vel", parameters.stamped, on_command)
         self._transforms = TransformPublisher(node)
-        if "scan" in fitted:
-            self._transforms.publish_mount(mount)
         if self._simulator is None:
             # Most of a lidar's cost is in waking the node, and alone it needs no odometry's pace.
             every(node, TICK if "odom" in fitted else 2 * TICK, partial(self._step, 0.0))

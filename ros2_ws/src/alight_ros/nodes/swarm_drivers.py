@@ -12,6 +12,7 @@ from alight.flight.onboard import Build
 from alight.messages import Message, xyz_of, xyzw_of
 from alight.robots import Quadrotor, of_family
 from alight_hardware.crazyflies.plant import CrazyfliePlant
+from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.swarm_topics import SwarmTopics
 from alight_ros.parameters import PacingParameters, SwarmDriverParameters, robot_named
@@ -45,6 +46,7 @@ def _build(stack: ExitStack) -> list[Node]:
     parameters = read_parameters(node, SwarmDriverParameters)
     robot = of_family(robot_named(parameters.robot), Quadrotor)
     build = Build(*map(int, parameters.build.split())) if parameters.build else None
+    publish_description(node, robot)
     node.get_logger().info("connecting to the drones")
     with interruptible():
         plant = CrazyfliePlant(robot, build)

@@ -9,6 +9,7 @@ from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
 from alight.robots import Quadrotor, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import load_room
+from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.swarm_topics import SwarmTopics
 from alight_ros.parameters import SwarmPlantParameters, robot_named
@@ -28,6 +29,7 @@ def _build(stack: ExitStack) -> list[Node]:
     pads = pads_in(room, count, robot.radius, np.random.default_rng(parameters.seed))
     simulator.reset(np.column_stack([pads, np.zeros(count)]), parameters.seed)
     plant = SwarmTopics(node, simulator, parameters)
+    publish_description(node, robot)
     node.get_logger().info(f"{count} x {robot.name} are in {room.name}, on {parameters.plant}")
     if parameters.operator == "none":
         return [node]

@@ -23,7 +23,8 @@ EXTERNAL = "external"
 class RobotArguments(LearningArguments, CommandingArguments):
     plant: str = Field(
         default="pybullet",
-        description="fast, pybullet, hardware, or external for a robot's own ROS drivers",
+        description="fast, pybullet, hardware, or external for a robot's own ROS drivers; "
+        "on the ground also newton, gazebo or isaac",
     )
     record: str = Field(default="", description="a folder to record into")
     console: bool = Field(default=False, description="a browser console; only false for now")
@@ -45,7 +46,7 @@ class RobotArguments(LearningArguments, CommandingArguments):
     operator: Literal["none", "scripted"] = Field(
         default="none", description="scripted: it corrects the policy"
     )
-    window: bool = Field(default=False, description="show PyBullet's window")
+    window: bool = Field(default=False, description="show the simulator's window")
     simulated_robot: str = Field(
         default="", description="the simulator's robot, if it is to differ from robot"
     )

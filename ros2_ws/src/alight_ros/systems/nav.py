@@ -7,11 +7,9 @@ from typing import Literal
 from pydantic import Field
 
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
 from alight.registry import HARDWARE
 from alight.robots import Robot, load_robot, of_family
 from alight.tasks.nav.task import NavTask
-from alight.worlds import load_world
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.policy import Policy, load_policy, shipped_names
@@ -23,10 +21,12 @@ from alight_ros.parameters import (
     Pace,
     PilotParameters,
     PlantParameters,
+    Start,
 )
 from alight_ros.systems.arguments import EXTERNAL, RobotArguments
 from alight_ros.systems.drivers import SerialArguments
 from alight_ros.systems.system import NodeDescription, System
+from alight_sim.plants import check_usable
 
 
 class NavArguments(SerialArguments, RobotArguments):
@@ -37,7 +37,11 @@ class NavArguments(SerialArguments, RobotArguments):
         default="", description="a shipped name, an ONNX file, or none; by default the robot's own"
     )
     world: str = Field(
-        default="clutter", description="a generated kind, KIND:SEED, a ROS map or a Gazebo world"
+        default="clutter",
+        description="a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage",
+    )
+    start: Start = Field(
+        default="auto", description="x,y,yaw of a simulated robot; auto: free floor near the origin"
     )
     map: str = Field(
         default="",
@@ -55,7 +59,7 @@ class NavArguments(SerialArguments, RobotArguments):
     )
 
     def describe(self) -> System:
-        self.check_plant("pace", "window", "simulated_robot", "operator")
+        self.check_plant("pace", "window", "simulated_robot", "operator", "start")
         is_simulated = self.is_simulated
         policy, robot = self._policy_and_robot()
         nodes = [self._body(policy, robot)]
@@ -82,11 +86,7 @@ class NavArguments(SerialArguments, RobotArguments):
     def _body(self, policy: Policy | None, robot: Robot) -> NodeDescription:
         if self.plant != EXTERNAL:
             self.refuse(["guard"], "plant:=external")
-        if self.plant == "isaac":
-            from alight_sim.isaac.installation import find_python
-
-            find_python(self.isaac_python)
-        else:
+        if self.plant != "isaac":
             self.refuse(["isaac_python"], "plant:=isaac")
         if self.plant == HARDWARE:
             return self.serial_drivers(robot, self.stamped, is_whole=True)
@@ -112,12 +112,13 @@ class NavArguments(SerialArguments, RobotArguments):
     def _plant(self, policy: Policy | None, robot: Robot) -> NodeDescription:
         robot_name = self.simulated_robot or self.robot
         robot = of_family(load_robot(robot_name), Robot) if robot_name else robot
-        Floor(load_world(self.world, robot, self.seed), robot)
+        check_usable(self.plant, isaac_python=self.isaac_python)
         parameters = PlantParameters(
             **self.model_dump(include=set(PlantParameters.model_fields) - {"robot"}),
             robot=robot_name or robot.model_dump_json(),
             period=1 / (policy.metadata if policy else NavTask(robot)).control_rate,
         )
+        parameters.place(robot)
         return NodeDescription("plant", parameters)
 
     def _map(self, is_simulated: bool) -> str:

@@ -1,0 +1,19 @@
+"""What robot_state_publisher would say of the robot, for RViz and Foxglove to draw it."""
+
+from rclpy.node import Node
+
+from alight.export.parts import parts_of
+from alight.export.urdf import to_urdf
+from alight.messages import STRING
+from alight.readings import LIDAR_FRAME
+from alight.robots import AnyRobot
+from alight_ros.tf import publish_mounts
+from alight_ros.topics import LATCHED, Publisher
+
+
+def publish_description(node: Node, robot: AnyRobot, has_lidar: bool = True) -> None:
+    """Where the lidar is another node's, so is its frame."""
+    parts = [part for part in parts_of(robot) if has_lidar or part.name != LIDAR_FRAME]
+    urdf = to_urdf(robot.name, parts)
+    Publisher(node, STRING, "robot_description", LATCHED).publish({"data": urdf})
+    publish_mounts(node, parts[1:])

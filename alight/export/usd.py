@@ -8,10 +8,11 @@ from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
 from alight.errors import AlightError
 from alight.export.parts import parts_of, wheel_torque
-from alight.export.usd_parts import add_axle, add_body, add_motor, add_part
+from alight.export.usd_parts import add_axle, add_body, add_motor, add_part, place, rigid
 from alight.export.usd_prims import Prims, Wheel
 from alight.export.usd_robot import graft_robot
 from alight.export.usd_world import add_world
+from alight.geometry import Pose
 from alight.readings import LIDAR_FRAME
 from alight.robots import AnyRobot, Robot
 from alight.robots.quadrotor import GRAVITY
@@ -21,11 +22,14 @@ from alight.worlds.world import World
 _SUFFIXES = (".usd", ".usda", ".usdc")
 
 
-def write_stage(robot: AnyRobot | None, world: World | Room | None, path: Path) -> Prims:
-    """With no robot or no world, the file is an asset of the other, for a stage to reference."""
+def write_stage(
+    robot: AnyRobot | None, world: World | Room | None, path: Path, start: Pose = Pose()
+) -> Prims:
+    """The robot rests on the floor at `start`, in the map frame. With no robot or no world, the
+    file is an asset of the other, for a stage to reference."""
     if path.suffix.lower() not in _SUFFIXES:
         raise AlightError(f"cannot write USD to {path}: end its name in {', '.join(_SUFFIXES)}")
-    stage, prims = build_stage(robot, world)
+    stage, prims = build_stage(robot, world, start)
     # USD takes the format from the suffix, so that stays last.
     partial = path.with_name(f".{path.stem}.partial{path.suffix.lower()}")
     try:
@@ -40,7 +44,9 @@ def write_stage(robot: AnyRobot | None, world: World | Room | None, path: Path) 
     return prims
 
 
-def build_stage(robot: AnyRobot | None, world: World | Room | None) -> tuple[Usd.Stage, Prims]:
+def build_stage(
+    robot: AnyRobot | None, world: World | Room | None, start: Pose = Pose()
+) -> tuple[Usd.Stage, Prims]:
     """The same stage, in memory. Users' names are only displayed: no path depends on them."""
     stage, prims = Usd.Stage.CreateInMemory(), Prims()
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
@@ -50,7 +56,11 @@ def build_stage(robot: AnyRobot | None, world: World | Room | None) -> tuple[Usd
     stage.SetDefaultPrim(root)
     if robot:
         prims = _add_robot(stage, "/World/Robot" if world else "/Robot", robot)
-        stage.GetPrimAtPath(prims.robot).SetMetadata("displayName", robot.name)
+        holder = stage.GetPrimAtPath(prims.robot)
+        holder.SetMetadata("displayName", robot.name)
+        # A quadrotor's base_link is the middle of its hull.
+        lift = 0.0 if isinstance(robot, Robot) or not world else robot.radius
+        place(holder, rigid((start.x, start.y, lift), (0.0, 0.0, start.yaw)))
     if world:
         reach = max(robot.height, robot.lidar.z) if isinstance(robot, Robot) else None
         prims = add_world(stage, world, prims, reach)

@@ -14,10 +14,10 @@ class Wheel(NamedTuple):
 
 @dataclass(frozen=True)
 class Prims:
-    """Paths in the stage, empty for what it lacks. base_link starts at the map's origin."""
+    """Paths in the stage, empty for what it lacks."""
 
     robot: str = ""
-    """All of the robot lies below it."""
+    """All of the robot lies below it, and its frame is where base_link starts."""
     articulation: str = ""
     base: str = ""
     """The rigid body that carries the wheels."""

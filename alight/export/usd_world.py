@@ -98,6 +98,9 @@ def _make_colliders(stage: Usd.Stage, graft: Graft, pieces: list[Piece]) -> list
         if is_scattered == collides(prim):
             collision = UsdPhysics.CollisionAPI.Apply(graft.override(prim))
             collision.CreateCollisionEnabledAttr(not is_scattered)
+        if _is_approximated_by_engine(prim):
+            approximation = UsdPhysics.MeshCollisionAPI(graft.override(prim))
+            approximation.CreateApproximationAttr(UsdPhysics.Tokens.none)
         paths.append("/World/Scattered" if is_scattered else graft.path(prim))
     if scattered:
         points = np.concatenate(scattered).reshape(-1, 3)
@@ -105,3 +108,11 @@ def _make_colliders(stage: Usd.Stage, graft: Graft, pieces: list[Piece]) -> list
         UsdPhysics.CollisionAPI.Apply(mesh)
         UsdGeom.Imageable(mesh).CreatePurposeAttr(UsdGeom.Tokens.guide)
     return paths
+
+
+def _is_approximated_by_engine(prim: Usd.Prim) -> bool:
+    """Each engine decomposes or simplifies a mesh in its own way, and one that cannot takes the
+    hull, which closes doors. What stands still can collide as its triangles."""
+    collision = UsdPhysics.MeshCollisionAPI(prim)
+    exact = "none", "convexHull", "boundingCube", "boundingSphere"
+    return bool(collision) and collision.GetApproximationAttr().Get() not in exact

@@ -30,6 +30,26 @@ def _run(graph: wp.Graph) -> None:
     wp.synchronize_device(graph.device)
 
 
+def _solver_for(model: newton.Model) -> newton.solvers.SolverMuJoCo:
+    """Newton finds the contacts, since MuJoCo would take a room's mesh for its hull. MuJoCo then
+    needs only each shape's material, and is shown balls: it has no cone, and is slow to load
+    meshes."""
+    real = model.shape_type, model.shape_scale
+    model.shape_type = wp.full_like(model.shape_type, int(newton.GeoType.SPHERE))
+    model.shape_scale = wp.full_like(model.shape_scale, 0.01)
+    solver = newton.solvers.SolverMuJoCo(
+        model,
+        use_mujoco_contacts=False,
+        integrator="implicitfast",
+        cone="elliptic",
+        nconmax=_MOST_CONTACTS,
+        njmax=3 * _MOST_CONTACTS,
+        disable_sensors=True,
+    )
+    model.shape_type, model.shape_scale = real
+    return solver
+
+
 class Ticker:
     """Steps `state` in place."""
 
@@ -44,15 +64,7 @@ class Ticker:
             verify_buffers=False,
         )
         self._contacts = self._pipeline.contacts()
-        self.solver = newton.solvers.SolverMuJoCo(
-            model,
-            use_mujoco_contacts=False,  # MuJoCo's own would take a room's mesh for its hull.
-            integrator="implicitfast",
-            cone="elliptic",
-            nconmax=_MOST_CONTACTS,
-            njmax=3 * _MOST_CONTACTS,
-            disable_sensors=True,
-        )
+        self.solver = _solver_for(model)
         with wp.ScopedCapture() as capture:
             self._tick()
         self._graph = capture.graph

@@ -17,7 +17,8 @@ from alight.worlds.usd.floors import Floors
 from alight.worlds.usd.stage import Geometry, Piece
 from alight.worlds.world import RUG, USD_SUFFIXES, WALL_HEIGHT, World
 
-_SCENERY, _FLOOR = "/World/Scenery", "/World/Floor"
+_SCENERY, _BAKED, _FLOOR = "/World/Scenery", "/World/Baked", "/World/Floor"
+_DISTORTION = 1e-3
 
 
 def add_world(stage: Usd.Stage, world: World | Room, prims: Prims, reach: float | None) -> Prims:
@@ -85,29 +86,48 @@ def _hold_still(graft: Graft) -> set[Sdf.Path]:
 
 
 def _make_colliders(stage: Usd.Stage, graft: Graft, pieces: list[Piece]) -> list[str]:
-    """The path of each piece's collider. Physics ignores point instancers, so all that they
-    scatter becomes one mesh."""
+    """The path of each piece's collider. Physics ignores point instancers and has no oval or
+    sheared primitives, so all of those become one mesh."""
     instancers = filter(None, map(UsdGeom.PointInstancer, graft.prims))
     prototypes = {path for each in instancers for path in each.GetPrototypesRel().GetTargets()}
-    paths, scattered = [], []
+    paths, baked = [], []
     for piece in pieces:
         prim = graft.source.GetPrimAtPath(piece.path)
         is_scattered = not prototypes.isdisjoint(prim.GetPath().GetPrefixes())
-        if is_scattered:
-            scattered.append(piece.mesh.corners(piece.placement))
-        if is_scattered == collides(prim):
-            collision = UsdPhysics.CollisionAPI.Apply(graft.override(prim))
-            collision.CreateCollisionEnabledAttr(not is_scattered)
+        if is_scattered or _is_distorted(prim, graft.transform(prim)):
+            baked.append(piece.mesh.corners(piece.placement))
+            paths.append(_BAKED)
+            _enable_collision((graft.override if is_scattered else graft.single_out)(prim), False)
+            continue
+        paths.append(graft.path(prim))
+        if not collides(prim):
+            _enable_collision(graft.override(prim), True)
         if _is_approximated_by_engine(prim):
             approximation = UsdPhysics.MeshCollisionAPI(graft.override(prim))
             approximation.CreateApproximationAttr(UsdPhysics.Tokens.none)
-        paths.append("/World/Scattered" if is_scattered else graft.path(prim))
-    if scattered:
-        points = np.concatenate(scattered).reshape(-1, 3)
-        mesh = add_mesh(stage, "/World/Scattered", points, np.arange(len(points)).reshape(-1, 3))
+    if baked:
+        points = np.concatenate(baked).reshape(-1, 3)
+        mesh = add_mesh(stage, _BAKED, points, np.arange(len(points)).reshape(-1, 3))
         UsdPhysics.CollisionAPI.Apply(mesh)
         UsdGeom.Imageable(mesh).CreatePurposeAttr(UsdGeom.Tokens.guide)
     return paths
+
+
+def _enable_collision(prim: Usd.Prim, is_enabled: bool) -> None:
+    UsdPhysics.CollisionAPI.Apply(prim).CreateCollisionEnabledAttr(is_enabled)
+
+
+def _is_distorted(prim: Usd.Prim, transform: Gf.Matrix4d) -> bool:
+    """Whether the transform does what a collider's rotation and dimensions cannot express."""
+    axes = np.array(transform)[:3, :3]
+    scales = np.linalg.norm(axes, axis=1)
+    if (np.abs(np.triu(axes @ axes.T, 1)) > _DISTORTION * np.outer(scales, scales)).any():
+        return True
+    if prim.IsA(UsdGeom.Cylinder) or prim.IsA(UsdGeom.Cone):
+        scales = np.delete(scales, "XYZ".index(prim.GetAttribute("axis").Get()))
+    elif not (prim.IsA(UsdGeom.Sphere) or prim.IsA(UsdGeom.Capsule)):
+        return False
+    return bool(np.ptp(scales) > _DISTORTION * scales.max())
 
 
 def _is_approximated_by_engine(prim: Usd.Prim) -> bool:

@@ -149,7 +149,7 @@ def test_a_users_world_is_referenced_upright_in_metres_and_held_still(tmp_path, 
     assert position(stage, f"{scenery}/Crate/Wood") == pytest.approx((-1, 1, 0))
     assert all(path.startswith(prims.robot) for path in parsed(stage, "RigidBody"))
     assert list(parsed(stage, "Scene")) == ["/PhysicsScene"]
-    bollards = extent(stage, "/World/Scattered")
+    bollards = extent(stage, "/World/Baked")
     assert bollards == pytest.approx((0.2, -1.1, 0, 0.9, 1.3, 0.8), abs=1e-6)
 
 

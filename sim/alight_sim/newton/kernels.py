@@ -4,6 +4,8 @@ from alight.worlds.world import RUG
 from alight_sim.newton.engine import wp
 
 _TOUCHING = 5e-4
+_FALLEN = -3 * RUG
+"""The height of a base_link that has gone over the edge of the floor, which counts as a touch."""
 X, Y, YAW, LEFT, RIGHT, TOUCHED = range(6)
 """The places in a tick's report."""
 
@@ -70,6 +72,8 @@ def note_motion(
     report[X] = pose[0]
     report[Y] = pose[1]
     report[YAW] = wp.atan2(ahead[1], ahead[0])
+    if pose[2] < _FALLEN:
+        report[TOUCHED] = 1.0
     sums = wp.vec2()
     counts = wp.vec2()
     for index in range(wheels.shape[0]):

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from pxr import UsdPhysics
 
 from alight.export.usd import build_stage
@@ -56,6 +57,7 @@ def import_stage(robot: Robot, world: World) -> Imported:
     rotor_inertia = _ROTOR_INERTIA * robot.mass * robot.drive.wheel_radius**2
     _fit_rotors(builder, [wheel[0] for wheel in wheels], rotor_inertia)
     _prepare_shapes(builder)
+    _face_both_ways(builder)
     model = builder.finalize()
     model.bvh_build_shapes(model.state(), shape_flags=_SEEN)
     base, (w, x, y, z) = paths["path_body_map"][prims.base], prims.base_turn
@@ -89,3 +91,17 @@ def _prepare_shapes(builder: Any) -> None:
         else:
             builder.shape_material_mu[shape] = max(builder.shape_material_mu[shape], _SLIPPERY)
             builder.shape_flags[shape] &= ~_SEEN
+
+
+def _face_both_ways(builder: Any) -> None:
+    """Newton lets a shape through the back of a triangle, and users' walls and floors are often
+    single sheets that face either way. Instances keep sharing their mesh."""
+    doubled: dict[int, Any] = {}
+    for shape, mesh in enumerate(list(builder.shape_source)):
+        if builder.shape_type[shape] != newton.GeoType.MESH or builder.shape_body[shape] >= 0:
+            continue
+        if id(mesh) not in doubled:
+            triangles = mesh.indices.reshape(-1, 3)
+            both = np.hstack([triangles, triangles[:, ::-1]]).ravel()
+            doubled[id(mesh)] = newton.Mesh(mesh.vertices, both, compute_inertia=False)
+        builder.shape_source[shape] = doubled[id(mesh)]

@@ -29,6 +29,11 @@ def planar_of(pose: Gf.Matrix4d) -> list[float]:
     return [pose[3, 0], pose[3, 1], math.atan2(pose[0, 1], pose[0, 0])]
 
 
+def carried_on(earlier: Gf.Matrix4d, now: Gf.Matrix4d) -> Gf.Matrix4d:
+    """The pose after the same motion once more."""
+    return now * earlier.GetInverse() * now
+
+
 def is_collision(contact: Mapping[str, Any], robot: str, floors: Sequence[str]) -> bool:
     """Of one of a ContactSensor's raw contacts. PhysX also reports near misses, with no impulse."""
     bodies = contact["body0"], contact["body1"]

@@ -16,7 +16,14 @@ from isaacsim.core.simulation_manager import SimulationManager
 from isaacsim.sensors.experimental.physics import Contact, ContactSensor, Raycast, RaycastSensor
 from pxr import Gf, PhysxSchema, Usd, UsdLux, UsdPhysics
 
-from alight_sim.guests.isaac_geometry import is_collision, planar, planar_of, pose_of, rows_of
+from alight_sim.guests.isaac_geometry import (
+    carried_on,
+    is_collision,
+    planar,
+    planar_of,
+    pose_of,
+    rows_of,
+)
 
 _STEPS_PER_TICK, _TICKS_PER_FRAME = 4, 2
 _LIDAR, _LIGHT, _CAMERA = "/World/Rays", "/World/Daylight", "/OmniverseKit_Persp"
@@ -51,17 +58,18 @@ class Stage:
         self._robot, self._base = Articulation(prims["articulation"]), RigidPrim(prims["base"])
         Articulation.ensure_api(self._robot.prims, PhysxSchema.PhysxArticulationAPI)
         self._robot.set_sleep_thresholds(0.0)
+        self._robot.set_enabled_self_collisions(False)
         if prims["walkers"]:
             self._walkers = RigidPrim(prims["walkers"])
-        parts = Usd.PrimRange(stage.GetPrimAtPath(prims["robot"]))
-        bodies = [part.GetPath() for part in parts if UsdPhysics.RigidBodyAPI(part)]
+        parts = map(UsdPhysics.RigidBodyAPI, Usd.PrimRange(stage.GetPrimAtPath(prims["robot"])))
+        bodies = [part.GetPath() for part in parts if part and part.GetRigidBodyEnabledAttr().Get()]
         self._bumpers: list[ContactSensor] = []
         for body in bodies:
             bumper = ContactSensor(Contact.create(f"{body}/alight_contact"))
             bumper.add_raw_contact_data_to_frame()
             self._bumpers.append(bumper)
         # A sensor reads its pose from the stage, which PhysX writes when it likes. So this one is
-        # not on the robot, and `_step` carries it along.
+        # not on the robot, and is carried along.
         self._rays = Raycast(_LIDAR, ray_origins=[[0, 0, 0]], ray_directions=[[1, 0, 0]])
         self._lidar = RaycastSensor(self._rays)
         if self._window:
@@ -69,7 +77,10 @@ class Stage:
 
     def _find_wheels(self) -> None:
         left, right = self._prims["left_wheels"], self._prims["right_wheels"]
-        self._wheels = [self._robot.dof_paths[0].index(joint) for joint, _ in left + right]
+        joints = list(self._robot.dof_paths[0])
+        if missing := [joint for joint, _ in left + right if joint not in joints]:
+            raise ValueError(f"PhysX drives no joint {missing[0]}, only {', '.join(joints)}")
+        self._wheels = [joints.index(joint) for joint, _ in left + right]
         self._gearing = np.array([(sign, 0) for _, sign in left] + [(0, sign) for _, sign in right])
         """(wheels, 2): each joint's speed from those of the two sides."""
 
@@ -86,7 +97,8 @@ class Stage:
         self._robot.set_world_poses(*rows_of(self._root_on_robot * planar(*pose)))
         self._robot.set_velocities([[0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0]])
         self._robot.set_dof_velocities(0.0)
-        self._step([0.0, 0.0], is_last=True)
+        self._rays.set_world_poses(*rows_of(planar(*pose)))
+        self._step([0.0, 0.0])
         if self._window:
             x, y, _ = pose
             ViewportManager.set_camera_view(_CAMERA, eye=[x - 2, y - 2, 8.0], target=[x, y, 0.0])
@@ -97,16 +109,20 @@ class Stage:
     def roll(self, before: list[float], after: list[float]) -> list[Any]:
         if not app_utils.is_playing():
             raise ValueError("the simulation was stopped in Isaac Sim's window. Start it again")
-        touched = False
-        for step, spins in enumerate(np.linspace(before, after, _STEPS_PER_TICK + 1)[1:], 1):
-            self._step(spins, is_last=step == _STEPS_PER_TICK)
+        touched, poses = False, []
+        for spins in np.linspace(before, after, _STEPS_PER_TICK + 1)[1:]:
+            if len(poses) == _STEPS_PER_TICK - 1:
+                # Rays are cast as a step ends. Left a step behind, they would start in the robot.
+                self._rays.set_world_poses(*rows_of(carried_on(*poses[-2:])))
+            self._step(spins)
+            poses.append(self._base_link())
             touched = touched or self._touches()
         turning = self._robot.get_dof_velocities(dof_indices=self._wheels).numpy()[0]
         spins = turning @ self._gearing / np.abs(self._gearing).sum(axis=0)
         self._ticks += 1
         if self._window and self._ticks % _TICKS_PER_FRAME == 0:
             RenderingManager.render()
-        return [planar_of(self._base_link()), spins.tolist(), touched]
+        return [planar_of(poses[-1]), spins.tolist(), touched]
 
     def cast(self) -> list[float]:
         """Metres from each ray's start, or `reach`."""
@@ -118,13 +134,13 @@ class Stage:
     def close(self) -> None:
         self._app.close(skip_cleanup=True)
 
-    def _step(self, spins: Any, is_last: bool) -> None:
+    def _step(self, spins: Any) -> None:
         self._robot.set_dof_velocity_targets(self._gearing @ spins, dof_indices=self._wheels)
-        if is_last:
-            self._rays.set_world_poses(*rows_of(self._base_link()))
         SimulationManager.step()
 
     def _touches(self) -> bool:
+        if not all(bumper.get_sensor_reading().is_valid for bumper in self._bumpers):
+            raise ValueError("Isaac Sim's contact sensor gives no reading")
         robot, floors = self._prims["robot"], self._prims["floors"]
         contacts = (each for bumper in self._bumpers for each in bumper.get_data()["contacts"])
         return any(is_collision(contact, robot, floors) for contact in contacts)

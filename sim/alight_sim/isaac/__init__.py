@@ -1,1 +1,1 @@
-"""Isaac Sim as a plant, and Isaac Lab for training."""
+"""Isaac Sim as a plant."""

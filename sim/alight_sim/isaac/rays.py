@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from alight.geometry import Array
-from alight.robots import Robot
+from alight.geometry import Array, Vector3
+from alight.robots import Footprint
 
 
-def ray_starts(robot: Robot, directions: Array) -> tuple[Array, Array]:
-    """Where level rays along `directions` (..., 3) have left the footprint, in base_link, and how
-    many metres that is from the lidar."""
-    footprint, lidar = robot.footprint, np.array([robot.lidar.x, robot.lidar.y, robot.lidar.z])
-    corners = footprint.outline()
+def ray_starts(footprint: Footprint, mount: Vector3, directions: Array) -> tuple[Array, Array]:
+    """Where level rays along `directions` (..., 3) have left the footprint, and how many metres
+    that is from the lidar's `mount`. All is in base_link."""
+    corners, lidar = footprint.outline(), np.array(mount)
     outward = (np.roll(corners, -1, axis=0) - corners) @ [[0, -1], [1, 0]]
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
     margin = 0.002 + 0.005 * footprint.outer_radius  # A circle bulges out of its outline.

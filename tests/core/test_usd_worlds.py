@@ -251,6 +251,10 @@ def test_a_sliced_mesh_can_be_exported(read, tmp_path, jackal):
         (prim("NurbsPatch", "Hood"), "/Hood is a NurbsPatch"),
         (prim("Mesh", "M", "int[] faceVertexCounts = [3]"), "/M has faces that do not fit"),
         (prim("PointInstancer", "P", "rel prototypes = [</Gone>]"), "/P has a prototype"),
+        (prim("Gadget", "G"), "/G is a Gadget"),
+        (prim("Mesh", "M", "float[] points = [1]"), "/M has an attribute of the wrong type"),
+        (prim("PointInstancer", "P", "int[] protoIndices = [3]"), "/P has protoIndices"),
+        pytest.param('def "A" {\n' * 300 + "}\n" * 300, "/A is nested over 200", id="deep"),
         (cube("A", (0, 0, 0)) + cube("Far", (900, 0, 0)), "901 m across, out to /Far"),
         (cube("Slab", (0, 0, 0), (9, 9, 0.1)), "/Slab, at a height of 0.05 m.*down"),
         (prim("Plane", "Ground", at=(0, 0, -1)) + cube("A", (0, 0, -0.5)), "-1 m.*up"),
@@ -260,6 +264,31 @@ def test_a_wrong_stage_is_refused_by_name(read, capfd, content, message):
     with pytest.raises(AlightError, match=message):
         read(content)
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"#usda 1.0\n# caf\xe9\n", "not UTF-8"),
+        (b"\xef\xbb\xbf#usda 1.0\n", "is not USD"),
+        (b'#usda 1.0\n(upAxis = "y")\n', 'upAxis = "y"'),
+    ],
+)
+def test_a_badly_saved_stage_is_refused_by_its_cause(tmp_path, jackal, content, message):
+    (tmp_path / "scene.usda").write_bytes(content)
+    with pytest.raises(AlightError, match=message):
+        load_world(tmp_path / "scene.usda", jackal)
+
+
+def test_a_broken_reference_that_loses_nothing_is_only_named(read, caplog):
+    world = read(
+        cube("Crate", (0, 0, 0.5)),
+        prim("Xform", "Off", about="references = @gone.usd@\nactive = false"),
+        prim("Xform", "Bare", about="references = </visuals/bare>"),
+    )
+    assert len(world.obstacles) == 1
+    assert "gone.usd" in caplog.text and "/visuals/bare" in caplog.text
 
 
 def test_a_swarm_refuses_a_stage():

@@ -34,7 +34,7 @@ def read_gprim(prim: Usd.Prim, approximation: str) -> tuple[Mesh, Array]:
         return _approximated(_polygons(prim), approximation)
     axis = np.eye(4)[_AXES.get(value_of(prim, "axis"), _AXES["Z"])]
     if kind == "Cube":
-        return _simple("Cube"), np.diag([*[value_of(prim, "size")] * 3, 1])
+        return _simple("Cube"), np.diag([*[float(value_of(prim, "size"))] * 3, 1])
     if kind == "Plane":
         width, length = value_of(prim, "width"), value_of(prim, "length")
         sides = (width, length) if value_of(prim, "axis") == "Z" else (length, width)

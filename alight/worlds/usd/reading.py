@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 def read_usd_world(path: Path, robot: Robot) -> World:
     """In metres with z up. Only what reaches between the floor and the robot's top is kept."""
-    stage, reach = open_stage(path, "world"), max(robot.height, robot.lidar.z)
+    stage, reach = open_stage(path, "world", is_strict=False), max(robot.height, robot.lidar.z)
     pieces = _scenery(stage, path)
     points = (piece.points() for piece in pieces)
     boxes = np.array([(each.min(axis=0), each.max(axis=0)) for each in points]).reshape(-1, 2, 3)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +12,11 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.shapes import placed
+from alight.worlds.usd.faults import all_gaps, harmless_gaps, why_unopened
 from alight.worlds.usd.gprims import START, UnreadableError, read_gprim, value_of
 from alight.worlds.usd.meshes import Mesh
 
-MOST_PIECES = 200_000
+MOST_PIECES, DEEPEST = 200_000, 200
 _Z_FROM_Y_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 # Prototypes often lie below an `over`, where the usual predicate finds nothing.
 _CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
@@ -28,29 +28,34 @@ def some_of(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" * (len(names) > most))
 
 
-def open_stage(path: Path, what: str) -> Usd.Stage:
-    """With every payload. `what` names its kind in errors."""
+def open_stage(path: Path, what: str, is_strict: bool = True) -> Usd.Stage:
+    """With every payload. `what` names its kind in errors. Unless `is_strict`, as Newton is, a
+    broken reference that loses nothing gets only a warning."""
     if not path.is_file():
         raise AlightError(f"cannot read {what} {path}: there is no such file. Check the path")
     hushed = UsdUtils.CoalescingDiagnosticDelegate()  # USD would print its own account.
     try:
         stage = Usd.Stage.Open(str(path.absolute()))
     except (Tf.ErrorException, UnicodeError) as error:
-        said = re.search(r" : '(.*)", str(error))
-        cause = said[1].rstrip("' ")[:300] if said else "it is damaged"
-        raise AlightError(f"{what} {path} is not USD: {cause}. Save it again") from error
+        raise AlightError(f"{what} {path} is not USD: {why_unopened(path, error)}") from None
     finally:
         del hushed
-    if problems := [" ".join(str(each).split()) for each in stage.GetCompositionErrors()]:
+    gaps = all_gaps(stage)
+    harmless = harmless_gaps(stage) if gaps and not is_strict else []
+    if problems := [gap for gap in gaps if gap not in harmless]:
         raise AlightError(
-            f"{what} {path} is incomplete: {some_of(problems, 3)} Nothing is fetched from the "
-            "network: collect its assets in a local folder, or deactivate the prims that lack them"
+            f"{what} {path} is incomplete: {some_of(problems, 3)}. Nothing is fetched from the "
+            "network: collect its assets in a local folder, or remove those references"
         )
+    if harmless:
+        _log.warning("%s %s has references to nothing: %s", what, path, some_of(harmless, 3))
     for key, usual in (("metersPerUnit", "centimetres"), ("upAxis", "y up")):
         if not stage.HasAuthoredMetadata(key):
             _log.warning("%s %s states no %s, which in USD means %s", what, path, key, usual)
     if not 0 < (unit := UsdGeom.GetStageMetersPerUnit(stage)) < math.inf:
         raise AlightError(f"{what} {path} has metersPerUnit = {unit:g}. Give 1 for metres")
+    if (axis := UsdGeom.GetStageUpAxis(stage)) not in ("Y", "Z"):
+        raise AlightError(f'{what} {path} has upAxis = "{axis}". Give "Y" or "Z"')
     return stage
 
 
@@ -81,6 +86,12 @@ class _Inherited(NamedTuple):
     approximation: str = "none"
 
 
+def _is_foreign_collider(prim: Usd.Prim) -> bool:
+    """A shape whose type only another program's plugin knows."""
+    is_known = not prim.GetTypeName() or prim.IsA(Usd.Typed)
+    return not is_known and prim.HasAPI(UsdPhysics.CollisionAPI)
+
+
 class Geometry:
     """The pieces of a stage that collide or are rendered, but for those below `without`."""
 
@@ -95,6 +106,10 @@ class Geometry:
     def _below(self, prim: Usd.Prim, state: _Inherited) -> Iterator[Piece]:
         if prim.GetPath() in self._without:
             return
+        if (path := prim.GetPath()).pathElementCount > DEEPEST:
+            # Colliders may lie below it.
+            self.unreadable[f"{path.GetPrefixes()[0]} is nested over {DEEPEST} deep"] = True
+            return
         state = self._inherit(prim, state)
         try:
             if prim.IsA(UsdGeom.PointInstancer):
@@ -103,6 +118,8 @@ class Geometry:
             rendered = state.visible and state.purpose in ("default", "render")
             if prim.IsA(UsdGeom.Gprim) and (state.collides or rendered):
                 yield self._piece(prim, state)
+            elif state.collides and _is_foreign_collider(prim):
+                raise UnreadableError(f"is a {prim.GetTypeName()}")
         except UnreadableError as error:
             self.unreadable[f"{prim.GetPath()} {error}"] = state.collides
         for child in prim.GetFilteredChildren(_CHILDREN):
@@ -126,7 +143,10 @@ class Geometry:
         source = prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim
         key = source.GetPath(), state.approximation if state.collides else "none"
         if key not in self._read:
-            self._read[key] = read_gprim(prim, key[1])
+            try:
+                self._read[key] = read_gprim(prim, key[1])
+            except (TypeError, ValueError) as error:
+                raise UnreadableError("has an attribute of the wrong type") from error
         mesh, within = self._read[key]
         if not (np.isfinite(state.placement).all() and np.isfinite(within).all()):
             raise UnreadableError("has a size or a transform that is not finite")
@@ -140,6 +160,8 @@ class Geometry:
         if not all(prototypes) or prim in self._instancers:
             raise UnreadableError("has a prototype that is missing, or is itself")
         indices = list(value_of(prim, "protoIndices", []))
+        if not all(0 <= index < len(prototypes) for index in indices):
+            raise UnreadableError("has protoIndices that do not fit its prototypes")
         frames = np.array(
             instancer.ComputeInstanceTransformsAtTime(
                 START, START, instancer.ExcludeProtoXform, instancer.IgnoreMask

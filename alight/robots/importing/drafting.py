@@ -13,6 +13,7 @@ _DENSITY = 200.0  # In kg/m^3 of a robot's bounding box, as the presets have it.
 _SKIDDING = {"drive.track_factor": 1.5, "dynamics.skid": 0.035}
 _SKIDDING |= {"randomise.track": 0.2, "randomise.skid": 0.035}
 _SMALLEST_WHEEL = 0.005
+_SPEEDS = 0.1, 2.5  # A joint's limit that means another, in m/s, is taken for a placeholder.
 
 
 def draft_robot(draft: Draft, model: Model, wheels: Undercarriage) -> str | None:
@@ -97,8 +98,10 @@ def _draft_limits(draft: Draft, model: Model, wheels: Undercarriage) -> None:
     stated, plugin = model.controller, "its drive plugin"
     speeds = [wheel.joint.top_speed for wheel in wheels.left + wheels.right]
     rim = min(speed * wheels.radius for speed in speeds if speed) if any(speeds) else None
-    source = plugin if "speed" in stated else "the wheels' joints, if their limit is a true one"
-    draft.read_or_guess("limits.speed", stated.get("speed", rim), source, 0.5)
+    if "speed" not in stated and rim and _SPEEDS[0] <= rim <= _SPEEDS[1]:
+        draft.put("limits.speed", rim, False, "the limit of the wheels' joints")
+    else:
+        draft.read_or_guess("limits.speed", stated.get("speed"), plugin, 0.5)
     speed, track = (draft.entries[key].value for key in ("limits.speed", "drive.track"))
     guesses = {
         "reverse_speed": min(speed, 0.3),

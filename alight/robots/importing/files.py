@@ -47,6 +47,8 @@ def _draft_usd(draft: Draft, source: Path, folder: Path) -> None:
         draft.put(f"asset.{side}_wheels", [wheel.joint.name for wheel in own], not wheels.doubt)
     if lidar in model.frames:  # Newton does not know the types of Isaac Sim's sensors.
         draft.put("asset.lidar", lidar, True)
+    elif lidar:
+        draft.notes.append(f"`asset` cannot name {lidar}, so rays start where `lidar` says")
 
 
 def _only_robot(models: list[Model]) -> tuple[Model, Undercarriage]:

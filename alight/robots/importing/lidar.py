@@ -52,7 +52,8 @@ def _candidates(model: Model) -> list[Scanner]:
         if _NAMED_LIKE_ONE.search(word := name.rpartition("/")[2].lower())
     }
     # Of a lidar's housing and its optical frame, the one that comes later is the child.
-    ranked = sorted([*named][::-1], key=lambda name: bool(_ONLY_HOLDS_ONE.search(named[name])))
+    ranked = list(reversed(named))
+    ranked.sort(key=lambda name: bool(_ONLY_HOLDS_ONE.search(named[name])))
     return [Scanner(name, model.frames[name], {}) for name in ranked]
 
 

@@ -1,5 +1,6 @@
 """Reading a URDF, with every joint at zero."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import numpy as np
 
 from alight.files import MEBIBYTE, read_text
 from alight.geometry import Array
-from alight.robots.importing.elements import attribute, origin_of
+from alight.robots.importing.elements import attribute, numbers_in, origin_of
 from alight.robots.importing.model import Joint, Link, Model, UnfitError
 from alight.robots.importing.urdf_gazebo import controller_of, is_holonomic, scanners_of
 from alight.robots.importing.urdf_shapes import LinkShapes
@@ -27,6 +28,7 @@ def read_urdf(path: Path) -> Model:
     robot = _parse(path)
     elements = _links(robot)
     frames, joints = _tree(robot, elements)
+    joints = _with_control_limits(robot, joints)
     reader, links = LinkShapes(path), {}
     for name, element in elements.items():
         with _inside(element):
@@ -50,9 +52,11 @@ def read_urdf(path: Path) -> Model:
 
 def _parse(path: Path) -> Element:
     text = read_text(path, "URDF", 16 * MEBIBYTE).lstrip()
+    # Meshes are looked for from the URDF's folder.
+    expanded = Path(path.parent if os.access(path.parent, os.W_OK) else "", "expanded.urdf")
     xacro = UnfitError(
-        "it has xacro's macros. With your ROS workspace sourced, run "
-        f"`xacro {shlex.quote(str(path))} -o expanded.urdf`, and import that"
+        "it has xacro's macros. With your ROS workspace sourced, or after `pip install xacro`, "
+        f"run `{shlex.join(['xacro', str(path), '-o', str(expanded)])}`, and import that"
     )
     try:
         robot = ElementTree.fromstring(text)
@@ -105,6 +109,20 @@ def _tree(robot: Element, links: dict[str, Element]) -> tuple[dict[str, Array], 
     if loose := [name for name in (*roots, *links) if name not in frames]:
         raise UnfitError(f"its joints make no single tree, at link '{loose[0]}'. Correct them")
     return frames, joints
+
+
+def _with_control_limits(robot: Element, joints: dict[str, Joint]) -> dict[str, Joint]:
+    """ros2_control's limit on a joint's speed is the one that the real motor is held to."""
+    speeds = {}
+    for element in robot.iterfind("ros2_control/joint"):
+        most = element.findtext("command_interface[@name='velocity']/param[@name='max']", "")
+        if most.strip():
+            with _inside(element):
+                speeds[element.get("name")] = float(numbers_in(most, 1, "its top velocity")[0])
+    return {
+        link: joint._replace(top_speed=speeds.get(joint.name) or joint.top_speed)
+        for link, joint in joints.items()
+    }
 
 
 def _end(joint: Element, end: str, links: dict[str, Element]) -> str:

@@ -21,7 +21,7 @@ class UsdRobots:
     """Joints and frames are named as a robot file's `asset` takes them."""
 
     def __init__(self, path: Path) -> None:
-        self._name, self._stage = path.stem, open_stage(path, "robot")
+        self._name, self._stage = path.stem, open_stage(path, "robot", is_strict=False)
         self._upright = Gf.Matrix4d(metres_from_stage(self._stage).T.tolist())
         self._prims, self._geometry = prims_of(self._stage), Geometry(self._stage)
         self._name_counts = Counter(prim.GetName() for prim in self._prims)
@@ -120,8 +120,14 @@ class UsdRobots:
             "rate": rate,
         }
         return Scanner(
-            self._name_of(prim),
+            self._name_of(self._anchor(prim)),
             self._frame(prim),
             {key: value for key, value in stated.items() if value},
             (-math.radians(view) / 2, math.radians(view) / 2) if view else None,
         )
+
+    def _anchor(self, sensor: Usd.Prim) -> Usd.Prim:
+        """Its parent if that lies at the same place, since Newton knows no sensor's type."""
+        parent = sensor.GetParent()
+        apart = math.dist(self._frame(sensor)[:3, 3], self._frame(parent)[:3, 3])
+        return parent if parent.IsA(UsdGeom.Xformable) and apart < 0.001 else sensor

@@ -16,7 +16,7 @@ from alight.worlds.world import World
 _SIDE = 16  # Turning circles, as of a generated world.
 _SHORTEST_SIDE = 8.0
 _SURROUNDINGS = 5.0  # Kept beyond a patch, for the lidar to see.
-_SMALLEST_REGION = 1.0  # Square metres in which base_link can be.
+_SMALLEST_REGION = 1.0  # Square metres in which the robot can turn on the spot.
 
 
 def worlds_to_train_in(name: str, robot: Robot, count: int, seed: int) -> list[World]:
@@ -25,7 +25,8 @@ def worlds_to_train_in(name: str, robot: Robot, count: int, seed: int) -> list[W
     rng = np.random.default_rng(seed)
     if is_generated(name):
         seeds = rng.integers(1 << 62, size=count).tolist()
-        return [generate_world(name.lower(), s, robot, rng.uniform(0.3, 1), TRAINING) for s in seeds]
+        kind = name.lower()
+        return [generate_world(kind, each, robot, rng.uniform(0.3, 1), TRAINING) for each in seeds]
     world = load_world(name, robot).up_to(robot.height)
     half = max(_SIDE * 2 * robot.footprint.outer_radius, _SHORTEST_SIDE) / 2
     outlines = [obstacle.outline() for obstacle in world.obstacles]
@@ -35,9 +36,11 @@ def worlds_to_train_in(name: str, robot: Robot, count: int, seed: int) -> list[W
 
 def _places(world: World, robot: Robot, count: int, rng: np.random.Generator) -> Array:
     grid = world.grid(planning_resolution(robot.footprint))
-    regions, _ = ndimage.label(grid.clearances() >= robot.footprint.outer_radius + 0.1)
-    is_large = np.bincount(regions.ravel()) * grid.resolution**2 >= _SMALLEST_REGION
-    cells = np.argwhere((regions > 0) & is_large[regions])
+    clearances, outer = grid.clearances(), robot.footprint.outer_radius
+    regions, count_of_regions = ndimage.label(clearances >= outer)
+    roomy = clearances >= outer + grid.resolution
+    areas = np.bincount(regions[roomy], minlength=count_of_regions + 1) * grid.resolution**2
+    cells = np.argwhere(roomy & (areas >= _SMALLEST_REGION)[regions])
     if not len(cells):
         raise AlightError(
             f"world {world.name} has no room for {robot.name} to drive in. Check its scale, or "

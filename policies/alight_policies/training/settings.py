@@ -75,8 +75,9 @@ class TrainingRun(Settings):
     @property
     def options(self) -> dict[str, Any]:
         """The value of each option of `alight train` that shapes the run."""
+        plain = ("robot", "world", "minutes", "steps", "seed")
         return {
-            **{name: getattr(self, name) for name in ("robot", "world", "minutes", "steps", "seed")},
+            **{name: getattr(self, name) for name in plain},
             "action": (self.task_settings or {}).get("action"),
             "encoder": self.ppo.encoder,
             "replay": self.environment.get("replay", True),

@@ -88,6 +88,7 @@ setup(
         ],
         "alight.environments": [
             "nav = alight_sim.nav.environment:NavEnvironment",
+            "nav-isaac-lab = alight_sim.isaac_lab.batch:IsaacLabEnvironment",
             "swarm = alight_sim.swarm.environment:SwarmEnvironment",
         ],
     },

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,12 @@ _SWARM_OPTIONS = ("action", "encoder", "replay")
     help="For nav: a USD stage, a ROS map, a Gazebo world or a generated kind.  "
     "[default: every kind]",
 )
+@click.option(
+    "--simulator",
+    type=click.Choice(["fast", "isaac-lab"]),
+    default="fast",
+    help="For nav: isaac-lab needs Isaac Lab 3 in this Python.",
+)
 @click.option("--minutes", type=float, help="Wall time, set-up included.  [default: 3, or 10]")
 @click.option("--steps", type=int, help="Instead of minutes: a run that repeats exactly.")
 @seed_option
@@ -36,7 +43,7 @@ _SWARM_OPTIONS = ("action", "encoder", "replay")
 )
 @click.option("--replay/--no-replay", default=True, help="For swarm: practise past collisions.")
 @click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
-@click.option("--device", default="cpu", help="Where torch keeps the networks, such as cuda.")
+@click.option("--device", default="cpu", help="For the networks and Isaac Lab, such as cuda.")
 @click.option("--resume", is_flag=True, help="Carry on with the interrupted run in --out.")
 @json_option
 @click.pass_context
@@ -45,6 +52,7 @@ def command(
     task: str,
     robot: str | None,
     world: str | None,
+    simulator: str,
     minutes: float | None,
     steps: int | None,
     seed: int,
@@ -62,7 +70,7 @@ def command(
     from alight.robots import load_robot
     from alight.settings import validate
     from alight.tasks.task import make_task
-    from alight_policies.training.settings import SWARM_RECIPES, TrainingRun
+    from alight_policies.training.settings import ISAAC_LAB_RECIPE, SWARM_RECIPES, TrainingRun
 
     registry.load("task", task)
     given = given_options(context)
@@ -76,6 +84,10 @@ def command(
             raise AlightError("--world is for the nav task. Leave it out")
         # A run may be resumed from another folder.
         values["world"] = str(Path(world).expanduser().absolute()) if Path(world).suffix else world
+    if simulator == "isaac-lab":
+        if task != "nav":
+            raise AlightError("--simulator isaac-lab is for the nav task. Leave it out")
+        values |= {"simulator": simulator, "ppo": ISAAC_LAB_RECIPE}
     if task == "swarm":
         values["task_settings"], values["environment"] = {"action": action}, {"replay": replay}
         values["ppo"] = SWARM_RECIPES[action].model_copy(update={"encoder": encoder})
@@ -95,4 +107,10 @@ def command(
             if asked[name] != run.options[name]:
                 raise AlightError(f"the run in {out} has another --{name}. Leave it out")
     folder = out or new_run_folder(f"train-{task}")
-    report(train(run, registry.load("environment", run.task), folder, device, resume), as_json)
+    environment = registry.load("environment", run.task)
+    if run.simulator == "isaac-lab":
+        from alight_sim.isaac_lab.installation import check_isaac_lab
+
+        check_isaac_lab()
+        environment = partial(registry.load("environment", "nav-isaac-lab"), device=device)
+    report(train(run, environment, folder, device, resume), as_json)

@@ -48,6 +48,9 @@ SWARM_RECIPES = {
 """By action level. A fresh sample costs far less than a pass over an old one, hence one epoch.
 The widths keep the actor within the 15,000 multiply-adds that a Crazyflie has time for."""
 
+ISAAC_LAB_RECIPE = PpoSettings(robots=256, horizon=8, epochs=4, minibatches=8)
+"""There a sample costs far more than a pass over an old one, so updates come early and often."""
+
 
 class TrainingRun(Settings):
     """What to train. A run of so many `steps` repeats exactly; one of `minutes` gets as far as
@@ -57,6 +60,7 @@ class TrainingRun(Settings):
     robot: AnyRobot
     world: str | None = None
     """For nav: where to train, in place of generated worlds of every kind."""
+    simulator: Literal["fast", "isaac-lab"] = "fast"
     task_settings: dict[str, Any] | None = None
     environment: dict[str, Any] = Field(default_factory=dict)
     """Options of the task's batch environment."""
@@ -75,7 +79,7 @@ class TrainingRun(Settings):
     @property
     def options(self) -> dict[str, Any]:
         """The value of each option of `alight train` that shapes the run."""
-        plain = ("robot", "world", "minutes", "steps", "seed")
+        plain = ("robot", "world", "simulator", "minutes", "steps", "seed")
         return {
             **{name: getattr(self, name) for name in plain},
             "action": (self.task_settings or {}).get("action"),
@@ -88,6 +92,7 @@ class TrainingRun(Settings):
         options = self.options
         words = [f"alight train {self.task} --robot {self.robot.name}"]
         words += [f"--world {shlex.quote(Path(self.world).name)}"] if self.world else []
+        words += [f"--simulator {self.simulator}"] * (self.simulator != "fast")
         words += [f"--action {options['action']}"] * bool(options["action"])
         words += ["--encoder deep_sets"] * (options["encoder"] == "deep_sets")
         words += ["--no-replay"] * (not options["replay"])

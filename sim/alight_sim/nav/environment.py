@@ -29,8 +29,8 @@ _MASTERY = 0.6  # While recent success is above this, the curriculum advances.
 _STEPS_TO_LAST_LEVEL = 3e6
 
 
-class NavEnvironment:
-    """Robots that each drive their own episode in the fast simulator.
+class NavBatch:
+    """Robots that each have their own episode. A subclass moves them.
 
     Without `worlds` it generates one for every other robot, from easy to hard. The curriculum
     opens harder worlds and farther starts as the policy succeeds.
@@ -46,38 +46,18 @@ class NavEnvironment:
             for world in worlds or training_worlds(robot, count, rng):
                 lessons.append(plan_lesson(world, robot, rng))
                 bar.update()
-        self._scene = build_scene([lesson.world for lesson in lessons], robot)
+        self.worlds = [lesson.world for lesson in lessons]
+        """With the obstacles that their maps lack."""
+        self._scene = build_scene(self.worlds, robot)
         self._syllabus = pack(lessons)
         self._rules = _rules(task, robot, rng)
         self._bodies = np.zeros(size, BODY)
         self._bodies["random"] = rng.integers(1 << 63, size=size)
         self._episodes = np.zeros(size, episodes.EPISODE)
         self._episodes["steps"] = -1
-        rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
-        self._scratch = np.zeros((_SHARES, rows, columns), np.float32)
         self._tally = Tally(1.0 if worlds else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, episodes.PRIVILEGED)
-        self.step(np.zeros((size, 2), np.float32))
-
-    def step(self, actions: Array) -> BatchStep:
-        if actions.shape != (len(self._bodies), 2) or not np.isfinite(actions).all():
-            raise ValueError(f"actions must be finite, and of shape ({len(self._bodies)}, 2)")
-        episodes.step_all(
-            self._scene,
-            self._syllabus,
-            self._rules,
-            self._tally.level[0],
-            self._bodies,
-            self._episodes,
-            np.ascontiguousarray(actions, np.float32),
-            self._scratch,
-            self.current,
-        )
-        self._tally.count(self._episodes["outcome"])
-        if self._tally.figures()["success"] > _MASTERY:
-            self._tally.advance(len(actions))
-        return self.current
 
     def statistics(self) -> Mapping[str, float]:
         return self._tally.figures()
@@ -85,6 +65,43 @@ class NavEnvironment:
     def state(self) -> Mapping[str, Array]:
         robots = {"bodies": self._bodies, "episodes": self._episodes}
         return {**robots, **self._tally.state(), **self.current._asdict()}
+
+    def _checked(self, actions: Array) -> Array:
+        if actions.shape != (len(self._bodies), 2) or not np.isfinite(actions).all():
+            raise ValueError(f"actions must be finite, and of shape ({len(self._bodies)}, 2)")
+        return np.ascontiguousarray(actions, np.float32)
+
+    def _count_outcomes(self) -> None:
+        self._tally.count(self._episodes["outcome"])
+        if self._tally.figures()["success"] > _MASTERY:
+            self._tally.advance(len(self._bodies))
+
+
+class NavEnvironment(NavBatch):
+    """The batch in the fast simulator."""
+
+    def __init__(
+        self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
+    ) -> None:
+        super().__init__(task, robot, size, seed, worlds)
+        rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
+        self._scratch = np.zeros((_SHARES, rows, columns), np.float32)
+        self.step(np.zeros((size, 2), np.float32))
+
+    def step(self, actions: Array) -> BatchStep:
+        episodes.step_all(
+            self._scene,
+            self._syllabus,
+            self._rules,
+            self._tally.level[0],
+            self._bodies,
+            self._episodes,
+            self._checked(actions),
+            self._scratch,
+            self.current,
+        )
+        self._count_outcomes()
+        return self.current
 
 
 def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:

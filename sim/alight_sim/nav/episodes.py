@@ -46,6 +46,9 @@ EPISODE = record_type(
 """How far the robot's idea of its position is off; how often its route is planned afresh; which
 robot and beam pattern it has; the cell of its route that it has reached; and its last commands."""
 
+Outset = tuple[float, float, float, float]
+"""In the grid's frame: where a control period begins, and the offset to its true waypoint."""
+
 
 class Rules(NamedTuple):
     """The task's settings, and the robots and beam patterns that episodes draw from."""
@@ -74,7 +77,7 @@ def _in_grid(lesson: Record, body: Record) -> tuple[float, float]:
 
 
 @kernel
-def _begin(
+def begin(
     scene: Scene, syllabus: Syllabus, rules: Rules, level: float, body: Record, episode: Record
 ) -> None:
     """`level` is the share of the lessons, and of each one's starts, that is open."""
@@ -96,10 +99,8 @@ def _begin(
 
 
 @kernel
-def _act(
-    scene: Scene, rules: Rules, body: Record, episode: Record, action: Array
-) -> tuple[float, bool]:
-    """Drives for one control period. Returns the action's squared change, and if a scan is due."""
+def send(rules: Rules, episode: Record, action: Array) -> float:
+    """Ramps the episode's command towards the action. Returns the action's squared change."""
     jerk = 0.0
     for axis in range(2):
         for age in range(REMEMBERED_COMMANDS - 1, 0, -1):
@@ -110,12 +111,8 @@ def _act(
         episode.sent[0, axis] += min(max(change, -rules.ramps[axis]), rules.ramps[axis])
         jerk += (clipped - episode.action[axis]) ** 2 if episode.steps else 0.0
         episode.action[axis] = clipped
-    specimen, scanned = rules.specimens[episode.specimen], False
-    for _ in range(rules.ticks):
-        scanned |= motion.tick(scene, body, specimen, episode.sent[0, 0], episode.sent[0, 1])
-    body.clearance = clearance(scene, body, specimen, body.x, body.y, body.yaw)
     episode.steps += 1
-    return jerk, scanned
+    return jerk
 
 
 @kernel
@@ -135,8 +132,15 @@ def _scan(
 ) -> None:
     batch, ranges = scratch[:-1], scratch[-1]
     specimen, fan = rules.specimens[episode.specimen], rules.fans[episode.fan]
+    lidar.cast(scene, body, specimen, fan, rules.rays[episode.fan], rules.sight, batch, ranges)
+    sense(rules, body, episode, ranges, observation)
+
+
+@kernel
+def sense(rules: Rules, body: Record, episode: Record, ranges: Array, observation: Array) -> None:
+    """The observation's nearness, from the exact ranges of the episode's fan, which it spoils."""
+    specimen, fan = rules.specimens[episode.specimen], rules.fans[episode.fan]
     rays, nearness = rules.rays[episode.fan], observation[: rules.sector_count]
-    lidar.cast(scene, body, specimen, fan, rays, rules.sight, batch, ranges)
     lidar.corrupt(body, specimen, fan.count, rules.sight, ranges)
     sectors = rules.sectors[episode.fan]
     twin.sector_nearness(specimen, fan, rays, sectors, rules.sight, ranges, nearness)
@@ -153,7 +157,7 @@ def _bearing(
 
 
 @kernel
-def _observe(
+def observe(
     syllabus: Syllabus, rules: Rules, body: Record, episode: Record, observation: Array
 ) -> None:
     """NavTask.observe, for all but the nearness."""
@@ -186,7 +190,7 @@ def _true_waypoint(syllabus: Syllabus, rules: Rules, body: Record) -> tuple[floa
 
 
 @kernel
-def _reveal(
+def reveal(
     syllabus: Syllabus, rules: Rules, body: Record, episode: Record, privileged: Array
 ) -> None:
     lesson, specimen = syllabus.lessons[body.arena], rules.specimens[episode.specimen]
@@ -202,14 +206,26 @@ def _reveal(
 
 
 @kernel
-def _earn(
-    scene: Scene, syllabus: Syllabus, rules: Rules, body: Record, episode: Record, action: Array
-) -> tuple[float, bool]:
-    """Takes the action and judges it. Returns the reward, and whether a scan is due."""
-    lesson = syllabus.lessons[body.arena]
-    (x, y), (dx, dy) = _in_grid(lesson, body), _true_waypoint(syllabus, rules, body)
-    jerk, scanned = _act(scene, rules, body, episode, action)
-    new_x, new_y = _in_grid(lesson, body)
+def outset(syllabus: Syllabus, rules: Rules, body: Record) -> Outset:
+    x, y = _in_grid(syllabus.lessons[body.arena], body)
+    dx, dy = _true_waypoint(syllabus, rules, body)
+    return x, y, dx, dy
+
+
+@kernel
+def appraise(
+    scene: Scene,
+    syllabus: Syllabus,
+    rules: Rules,
+    body: Record,
+    episode: Record,
+    before: Outset,
+    jerk: float,
+) -> float:
+    """Sets the outcome of the control period that has just been driven, and returns its reward."""
+    lesson, specimen = syllabus.lessons[body.arena], rules.specimens[episode.specimen]
+    body.clearance = clearance(scene, body, specimen, body.x, body.y, body.yaw)
+    (x, y, dx, dy), (new_x, new_y) = before, _in_grid(lesson, body)
     progress = math.hypot(dx, dy) - math.hypot(x + dx - new_x, y + dy - new_y)
     reward = _PROGRESS * progress / (rules.action_limits[0, 1] * rules.ticks * motion.TICK)
     room = min(_ROOM + _ROOM_PER_SPEED * abs(body.speed), FAR)
@@ -219,7 +235,19 @@ def _earn(
         reward += _ARRIVAL
     elif episode.outcome == COLLISION:
         reward += _CRASH
-    return reward, scanned
+    return reward
+
+
+@kernel
+def _earn(
+    scene: Scene, syllabus: Syllabus, rules: Rules, body: Record, episode: Record, action: Array
+) -> tuple[float, bool]:
+    """Takes the action and judges it. Returns the reward, and whether a scan is due."""
+    before, jerk = outset(syllabus, rules, body), send(rules, episode, action)
+    specimen, scanned = rules.specimens[episode.specimen], False
+    for _ in range(rules.ticks):
+        scanned |= motion.tick(scene, body, specimen, episode.sent[0, 0], episode.sent[0, 1])
+    return appraise(scene, syllabus, rules, body, episode, before, jerk), scanned
 
 
 @parallel_kernel
@@ -263,9 +291,9 @@ def _step_share(
             result.terminated[i] = episode.outcome in (SUCCESS, COLLISION)
             result.truncated[i] = episode.outcome == TIMEOUT
         if episode.steps < 0 or episode.outcome != RUNNING:
-            _begin(scene, syllabus, rules, level, body, episode)
+            begin(scene, syllabus, rules, level, body, episode)
             scanned = True
         if scanned:
             _scan(scene, rules, body, episode, scratch[number], result.observation[i])
-        _observe(syllabus, rules, body, episode, result.observation[i])
-        _reveal(syllabus, rules, body, episode, result.privileged[i])
+        observe(syllabus, rules, body, episode, result.observation[i])
+        reveal(syllabus, rules, body, episode, result.privileged[i])

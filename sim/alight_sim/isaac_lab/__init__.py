@@ -1,0 +1,1 @@
+"""The nav task in Isaac Lab 3, on Newton and without Kit."""

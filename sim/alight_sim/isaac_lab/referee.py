@@ -1,0 +1,82 @@
+"""The nav task's side of a step: all but the physics and the rays. It needs no Isaac Lab."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from alight.geometry import Array
+from alight.robots import Robot
+from alight.tasks.nav.task import NavTask
+from alight.worlds import World
+from alight_sim.nav import driven
+from alight_sim.nav.environment import NavBatch
+from alight_sim.nav.episodes import COLLISION, SUCCESS, TIMEOUT
+
+
+class Referee(NavBatch):
+    """A step is `send`, `drive` and `follow` for each of `ticks`, `judge`, `begin` for the episodes
+    that ended, and `observe`. Arrays have a row a robot, and poses are x, y and yaw in the frame of
+    that robot's world. There are no walkers."""
+
+    def __init__(
+        self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
+    ) -> None:
+        super().__init__(task, robot, size, seed, worlds)
+        self._scene.arenas["walker_count"] = 0
+        self._periods, self._rims = np.zeros(size, driven.PERIOD), np.zeros((size, 2))
+        self._robots = self._bodies, self._episodes, self._periods
+        self.ticks, self.longest_episode = self._rules.ticks, self._rules.longest_episode
+        self.beams = self._rules.rays.shape[2]
+
+    @property
+    def arenas(self) -> Array:
+        """Each robot's index into `worlds`."""
+        return self._bodies["arena"]
+
+    @property
+    def poses(self) -> Array:
+        return np.column_stack([self._bodies[axis] for axis in ("x", "y", "yaw")])
+
+    def begin(self, chosen: Array) -> None:
+        """New episodes for the robots of these indices, which the engine then puts at `poses`."""
+        course = self._scene, self._syllabus, self._rules, self._tally.level[0]
+        driven.begin(*course, *self._robots, chosen.astype(np.int64))
+
+    def send(self, actions: Array) -> None:
+        driven.send(self._syllabus, self._rules, *self._robots, self._checked(actions))
+
+    def drive(self) -> Array:
+        """(robots, 2): the m/s that the left and the right rims are to have in the next tick."""
+        driven.drive(self._rules, self._bodies, self._episodes, self._rims)
+        return self._rims
+
+    def follow(self, poses: Array, rims: Array) -> None:
+        """Where that tick has left the robots, and how fast their rims do move."""
+        moved = (np.ascontiguousarray(each, np.float64) for each in (poses, rims))
+        driven.follow(self._scene, self._rules, *self._robots, *moved)
+
+    def judge(self) -> None:
+        """Fills the reward and the ends of `current`."""
+        step, outcomes = self.current, self._episodes["outcome"]
+        driven.appraise(self._scene, self._syllabus, self._rules, *self._robots, step.reward)
+        step.terminated[:] = np.isin(outcomes, (SUCCESS, COLLISION))
+        step.truncated[:] = outcomes == TIMEOUT
+        self._count_outcomes()
+
+    def rays(self) -> tuple[Array, Array]:
+        """Where the lidar was when its newest scan fell due (robots, 2), and the bearings of its
+        beams (robots, beams), both in base_link as it is now."""
+        bodies, rules = self._bodies, self._rules
+        specimens, fans = rules.specimens[self._episodes["specimen"]], self._episodes["fan"]
+        turn = bodies["scan_yaw"] - bodies["yaw"]
+        moved = bodies["scan_x"] - bodies["x"] + 1j * (bodies["scan_y"] - bodies["y"])
+        mount = specimens["lidar_x"] + 1j * specimens["lidar_y"]
+        starts = moved * np.exp(-1j * bodies["yaw"]) + mount * np.exp(1j * turn)
+        first = turn + specimens["lidar_yaw_error"] + rules.fans["first"][fans]
+        bearings = first[:, None] + rules.fans["increment"][fans, None] * np.arange(self.beams)
+        return np.column_stack([starts.real, starts.imag]), bearings
+
+    def observe(self, ranges: Array) -> None:
+        """Fills the observations of `current`, from exact metres along `rays`; a miss is +inf."""
+        spoilt = np.array(ranges, np.float32, order="C")
+        driven.observe(self._syllabus, self._rules, *self._robots, spoilt, self.current)

@@ -1,0 +1,130 @@
+"""The parts of a nav step, for robots that a physics engine moves. They draw the same random
+numbers as `episodes.step_all`, so a seed gives both the same episodes and the same noise."""
+
+import math
+
+from alight.environment import BatchStep
+from alight.geometry import Array
+from alight.plant import TICK
+from alight_sim.fast import motion
+from alight_sim.fast.compiling import kernel
+from alight_sim.fast.contact import clearance
+from alight_sim.fast.records import Record, record_type
+from alight_sim.fast.scene import Scene
+from alight_sim.nav import episodes as nav
+from alight_sim.nav.episodes import Rules
+from alight_sim.nav.lessons import Syllabus
+
+PERIOD = record_type("x y dx dy jerk", ("scanned", "?"))
+"""The control period under way: its Outset, its action's squared change, and if a scan is due."""
+
+
+@kernel
+def begin(
+    scene: Scene,
+    syllabus: Syllabus,
+    rules: Rules,
+    level: float,
+    bodies: Array,
+    episodes: Array,
+    periods: Array,
+    chosen: Array,
+) -> None:
+    for i in chosen:
+        nav.begin(scene, syllabus, rules, level, bodies[i], episodes[i])
+        periods[i].scanned = True
+
+
+@kernel
+def send(
+    syllabus: Syllabus, rules: Rules, bodies: Array, episodes: Array, periods: Array, actions: Array
+) -> None:
+    for i in range(len(bodies)):
+        period = periods[i]
+        period.x, period.y, period.dx, period.dy = nav.outset(syllabus, rules, bodies[i])
+        period.jerk = nav.send(rules, episodes[i], actions[i])
+
+
+@kernel
+def _geared(specimen: Record, left: float, right: float) -> tuple[float, float]:
+    """The rim speeds at which nominal wheels move the robot as the specimen's own would."""
+    left, right = left * specimen.left_scale, right * specimen.right_scale
+    mean, half = (left + right) / 2, (right - left) / 2 * specimen.track / specimen.true_track
+    return specimen.grip * (mean - half), specimen.grip * (mean + half)
+
+
+@kernel
+def _ungeared(specimen: Record, left: float, right: float) -> tuple[float, float]:
+    left, right = left / specimen.grip, right / specimen.grip
+    mean, half = (left + right) / 2, (right - left) / 2 * specimen.true_track / specimen.track
+    return (mean - half) / specimen.left_scale, (mean + half) / specimen.right_scale
+
+
+@kernel
+def drive(rules: Rules, bodies: Array, episodes: Array, rims: Array) -> None:
+    """This tick's speeds of the engine's left and right rims, into `rims` (robots, 2)."""
+    for i in range(len(bodies)):
+        sent, specimen = episodes[i].sent, rules.specimens[episodes[i].specimen]
+        left, right = motion.drive_wheels(bodies[i], specimen, sent[0, 0], sent[0, 1])
+        rims[i, 0], rims[i, 1] = _geared(specimen, left, right)
+
+
+@kernel
+def follow(
+    scene: Scene,
+    rules: Rules,
+    bodies: Array,
+    episodes: Array,
+    periods: Array,
+    poses: Array,
+    rims: Array,
+) -> None:
+    """Takes over the engine's state after a tick. A robot that touches stays where it last was."""
+    for i in range(len(bodies)):
+        body, specimen = bodies[i], rules.specimens[episodes[i].specimen]
+        x, y, yaw = poses[i, 0], poses[i, 1], poses[i, 2]
+        body.touched |= clearance(scene, body, specimen, x, y, yaw) <= 0
+        if not body.touched:
+            turn = (yaw - body.yaw + math.pi) % math.tau - math.pi
+            cos, sin = math.cos(body.yaw + turn / 2), math.sin(body.yaw + turn / 2)
+            dx, dy = (x - body.x) / TICK, (y - body.y) / TICK
+            body.speed, body.sideways = cos * dx + sin * dy, cos * dy - sin * dx
+            body.x, body.y, body.yaw, body.turn_rate = x, y, body.yaw + turn, turn / TICK
+        left, right = _ungeared(specimen, rims[i, 0], rims[i, 1])
+        periods[i].scanned |= motion.finish_tick(body, specimen, left, right)
+
+
+@kernel
+def appraise(
+    scene: Scene,
+    syllabus: Syllabus,
+    rules: Rules,
+    bodies: Array,
+    episodes: Array,
+    periods: Array,
+    rewards: Array,
+) -> None:
+    for i in range(len(bodies)):
+        period = periods[i]
+        before = period.x, period.y, period.dx, period.dy
+        rewards[i] = nav.appraise(
+            scene, syllabus, rules, bodies[i], episodes[i], before, period.jerk
+        )
+
+
+@kernel
+def observe(
+    syllabus: Syllabus,
+    rules: Rules,
+    bodies: Array,
+    episodes: Array,
+    periods: Array,
+    ranges: Array,
+    result: BatchStep,
+) -> None:
+    for i in range(len(bodies)):
+        if periods[i].scanned:
+            nav.sense(rules, bodies[i], episodes[i], ranges[i], result.observation[i])
+        periods[i].scanned = False
+        nav.observe(syllabus, rules, bodies[i], episodes[i], result.observation[i])
+        nav.reveal(syllabus, rules, bodies[i], episodes[i], result.privileged[i])

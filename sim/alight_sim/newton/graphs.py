@@ -1,6 +1,7 @@
 """A tick and a scan, each captured as one graph: from Python, a step would take fifty times as
 long. A graph does not keep its arrays alive, so these objects do."""
 
+import logging
 import math
 from collections.abc import Sequence
 
@@ -13,15 +14,16 @@ from alight_sim.newton.model import Imported
 _STEPS_PER_TICK = 4
 _MOST_CONTACTS = 128
 _MOST_TRIANGLES = 8192
-"""Near the robot at one time."""
+"""Near the robot at one time. The scenery's count twice, once for each face."""
+_log = logging.getLogger(__name__)
 
 
 class _Mailbox:
-    """Floats on the device, with a copy that NumPy can see. A graph carries them across."""
+    """Numbers on the device, with a copy that NumPy can see. A graph carries them across."""
 
-    def __init__(self, length: int) -> None:
-        self.device = wp.zeros(length, float)
-        self.host = wp.zeros(length, float, device="cpu", pinned=self.device.device.is_cuda)
+    def __init__(self, length: int, kind: type = float) -> None:
+        self.device = wp.zeros(length, kind)
+        self.host = wp.zeros(length, kind, device="cpu", pinned=self.device.device.is_cuda)
         self.values: Array = self.host.numpy()
 
 
@@ -57,6 +59,7 @@ class Ticker:
         self._imported, self._state, model = imported, state, imported.model
         self._control, self._wheels = model.control(), wp.array(imported.wheels, wp.vec3i)
         self._targets, self._report = _Mailbox(2), _Mailbox(kernels.TOUCHED + 1)
+        self._triangles = _Mailbox(1, int)
         self._pipeline = newton.CollisionPipeline(
             model,
             rigid_contact_max=_MOST_CONTACTS,
@@ -67,12 +70,19 @@ class Ticker:
         self.solver = _solver_for(model)
         with wp.ScopedCapture() as capture:
             self._tick()
-        self._graph = capture.graph
+        self._graph, self._has_overflowed = capture.graph, False
 
     def run(self, spins: Sequence[float]) -> list[float]:
         """Takes the left and right wheels to those rad/s. `kernels` names the report's places."""
         self._targets.values[:] = spins
         _run(self._graph)
+        if not self._has_overflowed and self._triangles.values[0] > _MOST_TRIANGLES:
+            self._has_overflowed = True
+            _log.warning(
+                "Newton tests only %d triangles around the robot, and the scenery has more there, "
+                "so contacts may be missed. Give it simpler colliders",
+                _MOST_TRIANGLES // 2,
+            )
         return self._report.values.tolist()
 
     def _tick(self) -> None:
@@ -93,6 +103,8 @@ class Ticker:
         base = [state.body_q, imported.base, imported.base_link]
         wp.launch(kernels.note_motion, 1, [*base, wheels, state.joint_qd, report])
         wp.copy(self._report.host, report)
+        if (count := self._pipeline.narrow_phase.triangle_pairs_count) is not None:
+            wp.copy(self._triangles.host, count)
 
 
 class Scanner:

@@ -1,8 +1,12 @@
 import os
+import shutil
+import subprocess
 import tarfile
+from contextlib import ExitStack, closing
 
 import pytest
 
+from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
 from support import shared_data
 
@@ -26,6 +30,27 @@ def jackal():
 @pytest.fixture(scope="session")
 def crazyflie():
     return load_robot("crazyflie")
+
+
+@pytest.fixture
+def simulate():
+    """Makes simulators, and closes them after the test."""
+    with ExitStack() as stack:
+        yield lambda plant, *setup, **options: stack.enter_context(
+            closing(make_simulator(plant, PlantSetup(*setup, **options)))
+        )
+
+
+@pytest.fixture
+def display(monkeypatch):
+    if not shutil.which("Xvfb"):
+        pytest.skip("a window needs Xvfb here")
+    reading, writing = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writing), "-nolisten", "tcp"]
+    with subprocess.Popen(command, pass_fds=[writing]) as server, os.fdopen(reading) as number:
+        monkeypatch.setenv("DISPLAY", f":{number.readline().strip()}")
+        yield
+        server.terminate()
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
+from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.loop import drive
 from alight.plant import PlantSetup, make_simulator
@@ -18,9 +20,11 @@ from alight.readings import Odometry, Readings, Scan
 from alight.worlds import Box, World
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
+from alight_sim.plants import check_usable
 
 ROOT = Path(__file__).parents[1]
 ALIGHT = [sys.executable, "-m", "alight_cli"]
+EXACT_LIDAR = {"noise": 0, "dropout": 0}
 
 
 def shared_data(name):
@@ -28,6 +32,20 @@ def shared_data(name):
     if not path.exists():
         pytest.skip(f"the real file ../shared/data/{name} is absent")
     return path
+
+
+def needs(plant):
+    """A mark that skips a test where that simulator is not installed."""
+    try:
+        check_usable(plant)
+    except AlightError as error:
+        return pytest.mark.skip(reason=str(error))
+    return pytest.mark.skipif(False, reason="")
+
+
+def slow_on(plant):
+    """The plant as a parameter of a test that only `make test-full` runs."""
+    return pytest.param(plant, marks=[pytest.mark.slow, needs(plant), pytest.mark.timeout(900)])
 
 
 def alight(*arguments, timeout=240, cwd=None):
@@ -39,6 +57,16 @@ def figures(*arguments, **options):
     result = alight(*arguments, "--json", **options)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def processes(group_of, group):
+    """The command line of each living process in a process group or session, by its id."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if group_of(int(folder.name)) == group:
+                found[int(folder.name)] = (folder / "cmdline").read_text()
+    return {pid: line for pid, line in found.items() if line}
 
 
 def altered(robot, **sections):
@@ -63,6 +91,16 @@ def write_map(folder, grid, name="map"):
         "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.196\n"
     )
     return path
+
+
+def hold(simulator, command, seconds):
+    """The last readings and truth, and whether the robot touched anything."""
+    touched = False
+    for _ in range(round(seconds * 10)):
+        simulator.send(command)
+        (readings,), (truth,) = simulator.advance(0.1), simulator.truth()
+        touched |= truth.touched
+    return readings, truth, touched
 
 
 def readings_at(stamp, pose=(0, 0, 0), ahead=3.0):

@@ -71,7 +71,9 @@ class Export:
 
             write_stage(robot, world, path, start)
             return {"files": [str(path)]}
-        texts = _urdfs(robot, world, path) if target == "urdf" else {path: _sdf(robot, world, start)}
+        texts = (
+            _urdfs(robot, world, path) if target == "urdf" else {path: _sdf(robot, world, start)}
+        )
         for file, text in texts.items():
             try:
                 write_whole(file, text.encode())
@@ -88,7 +90,7 @@ class Export:
 
     def _world(self, robot: AnyRobot | None) -> World | Room | None:
         name = self.world
-        if name and (isinstance(robot, Quadrotor) or (robot is None and _is_a_size(name))):
+        if name and (isinstance(robot, Quadrotor) or (robot is None and is_generated_room(name))):
             return self._room(name)
         if self.density is not None:
             raise AlightError("--density is for a swarm's room, such as --world 4x4x2")
@@ -110,10 +112,6 @@ class Export:
             pad = pads_in(world, 1, robot.radius, np.random.default_rng(self.seed))[0]
             return Pose(*pad[:2].tolist())
         return Pose()
-
-
-def _is_a_size(name: str) -> bool:
-    return is_generated_room(name.partition(":")[0])
 
 
 def _sdf(robot: AnyRobot | None, world: World | Room | None, start: Pose) -> str:

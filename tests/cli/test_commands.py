@@ -18,6 +18,16 @@ from support import alight, figures, room, write_map
         ("eval nav-jackal --world gone.world", "gone.world: No such file"),
         ("eval nav-jackal --world room", "did you mean 'rooms'"),
         ("eval nav-jackal --plant bullet", "did you mean 'pybullet'"),
+        ("eval nav-jackal --plant fast,gazbo", "did you mean 'gazebo'"),
+        ("eval nav-jackal --plant fast,pybullet --video a.mp4", "films one plant"),
+        ("eval swarm-rotor --plant fast,gazebo", "gazebo is for ground robots"),
+        ("export jackal --out jackal.obj --to usd --world gone.world", "gone.world: No such file"),
+        ("export jackal --out jackal.urdf --to sdf", "no name for --to sdf"),
+        ("export jackal --out somewhere", "Add --to urdf, sdf or usd"),
+        ("export --out a.sdf", "nothing to export"),
+        ("export jackal --out bad.onnx/a.sdf", "cannot make folder"),
+        ("up nav start:=here", "give x,y,yaw"),
+        ("up nav world:=empty start:=1,2 plant:=external", "start"),
         ("eval nav-jackal --episodes 0", "--episodes"),
         ("eval nav-jackal --barn .", "holds no world_N.world"),
         ("eval nav-jackal --window", "no window"),
@@ -74,6 +84,22 @@ def test_eval_on_a_map_gives_its_figures_and_a_video(tmp_path):
     result = figures("eval", "nav-jackal", "--world", path, "--episodes", 3, "--video", video)
     assert [result[key] for key in ("episodes", "success", "collision", "timeout")] == [3, 1, 0, 0]
     assert cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT) > 100
+
+
+def test_eval_compares_simulators_on_the_same_courses():
+    arguments = ["eval", "nav-jackal", "--world", "empty", "--episodes", "2", "--plant"]
+    table = figures(*arguments, "fast, pybullet")["plants"]
+    assert list(table) == ["fast", "pybullet"]
+    alone = figures(*arguments, "pybullet")
+    assert {key: table["pybullet"][key] for key in alone} == alone
+    assert table["pybullet"]["difference"] == alone["success"] - table["fast"]["success"]
+
+
+def test_without_gazebo_the_error_says_how_to_get_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("ALIGHT_GAZEBO", str(tmp_path))
+    result = alight("up", "nav", "plant:=gazebo")
+    assert result.returncode == 2
+    assert "make gazebo" in result.stderr
 
 
 def test_eval_of_a_swarm_in_a_room_file_gives_its_figures_and_a_video(tmp_path):

@@ -1,10 +1,12 @@
+import math
+
 import numpy as np
 import pytest
 
 from alight.evaluation.barn import BarnCourses, barn_score
 from alight.evaluation.courses import Course, RandomCourses
 from alight.evaluation.episodes import Evaluation, evaluate
-from alight.evaluation.figures import wilson_interval
+from alight.evaluation.figures import paired_interval, wilson_interval
 from alight.geometry import Pose
 from alight.worlds import Box
 from alight_policies.runtime.pilot import pilot_maker
@@ -35,6 +37,15 @@ def test_the_barn_score(success, seconds, score):
 
 def test_the_interval_is_wilsons():
     assert wilson_interval(190, 200) == pytest.approx((0.9104, 0.9726))
+
+
+def test_the_paired_interval_is_agresti_and_mins():
+    first, second = np.ones((2, 200, 1), bool)
+    first[:12], second[10:14] = False, False  # 10 wins and 2 losses.
+    spread = 1.96 * math.sqrt(13 - 8**2 / 202) / 202
+    expected = (8 / 202 - spread, 8 / 202 + spread)
+    assert paired_interval(first, second) == pytest.approx(expected, abs=1e-4)
+    assert paired_interval(first[:3], first[:3]) == pytest.approx((-0.392, 0.392), abs=1e-3)
 
 
 @pytest.mark.parametrize("plant", ["fast", "pybullet"])

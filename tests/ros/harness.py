@@ -6,7 +6,6 @@ import signal
 import subprocess
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
@@ -18,6 +17,7 @@ from std_srvs.srv import Trigger  # noqa: E402
 from alight import messages  # noqa: E402
 from alight_ros import topics  # noqa: E402
 from alight_ros.conversion import message_class, to_message  # noqa: E402
+from support import processes  # noqa: E402
 
 PATIENCE = 60
 
@@ -39,8 +39,10 @@ class Probe:
         self.node.destroy_node()
         self.context.shutdown()
 
-    def listen(self, type_name, topic):
-        self.node.create_subscription(message_class(type_name), topic, self.heard[topic].append, 50)
+    def listen(self, type_name, topic, qos=50):
+        self.node.create_subscription(
+            message_class(type_name), topic, self.heard[topic].append, qos
+        )
 
     @property
     def status(self):
@@ -108,15 +110,7 @@ class Launched:
             )
 
     def members(self):
-        """The command line of each living process of the system, by its id."""
-        found = {}
-        for folder in Path("/proc").glob("[0-9]*"):
-            try:
-                if os.getpgid(int(folder.name)) == self.process.pid:
-                    found[int(folder.name)] = (folder / "cmdline").read_text()
-            except OSError:
-                continue
-        return {pid: line for pid, line in found.items() if line}
+        return processes(os.getpgid, self.process.pid)
 
     def kill(self, node, how=signal.SIGKILL, having=""):
         lines = self.members().items()

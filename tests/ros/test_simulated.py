@@ -9,6 +9,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from rviz import check_rviz_layout
 
 from alight import messages
 from alight.messages import BOOL, READING_TYPES, TWIST, TWIST_STAMPED
@@ -16,7 +17,7 @@ from alight.readings import Command
 from alight.recording.inspection import describe_recording
 from alight.recording.reader import RecordingReader
 from alight.worlds import Box
-from support import ALIGHT, figures, room, write_map
+from support import ALIGHT, figures, room, slow_on, write_map
 
 ODOMETRY = READING_TYPES["odom"]
 
@@ -25,7 +26,7 @@ def speed(probe):
     return probe.last_odometry("ground_truth").velocity.forward
 
 
-@pytest.mark.parametrize("plant", ["fast", "pybullet"])
+@pytest.mark.parametrize("plant", ["fast", "pybullet", slow_on("newton"), slow_on("gazebo")])
 def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, tmp_path, plant):
     world = write_map(tmp_path, room(Box(1, 0, 0, 0.1, 2)).grid(0.05))
     probe.listen(ODOMETRY, "ground_truth")
@@ -47,8 +48,10 @@ def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, t
 
 def test_the_topics_are_the_standard_ones_and_run_in_real_time(up, probe):
     probe.listen(READING_TYPES["scan"], "scan")
-    up()
+    probe.listen(ODOMETRY, "odom")
+    up(start="1,-0.5,2")
     probe.until(lambda: probe.status["driver"] == "policy" and probe.heard["scan"])
+    assert messages.odometry_of(probe.heard["odom"][0]).pose == pytest.approx((1, -0.5, 2), abs=0.1)
     probe.spin(0.5)
     probe.heard["scan"].clear()
     probe.spin(3)
@@ -69,6 +72,7 @@ def test_the_topics_are_the_standard_ones_and_run_in_real_time(up, probe):
     assert {"/clock", "/diagnostics"} <= graph.keys()
     listeners = probe.node.get_subscriptions_info_by_topic(f"{probe.namespace}/ground_truth")
     assert listeners == []
+    assert check_rviz_layout(probe, "nav").get("name") == "turtlebot3"
 
 
 @pytest.mark.parametrize("type_name", [TWIST, TWIST_STAMPED])

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from rviz import check_rviz_layout
 
 from alight import messages
 from alight.flight.messages import STATES, broadcast_of
@@ -65,6 +66,7 @@ def test_goals_formations_and_the_geofence_come_from_outside(up_swarm, probe):
     }.items():
         assert graph[f"{probe.namespace}/{topic}"] == [type_name]
     assert probe.node.get_subscriptions_info_by_topic(f"{probe.namespace}/cf0/ground_truth") == []
+    assert check_rviz_layout(probe, "swarm").get("name") == "crazyflie"
 
     send_goals(probe, GOALS)
     until_at(probe, GOALS)

@@ -1,7 +1,4 @@
 import math
-import os
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -13,73 +10,64 @@ from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, World, load_world
 from alight_sim.fast.records import draw_specimens
-from support import altered, figures, room, shared_data
+from support import altered, figures, hold, room, shared_data, slow_on
 
-PLANTS = ["fast", "pybullet"]
-
-
-def drive(simulator, command, seconds):
-    """The last readings and truth, and whether the robot touched anything."""
-    touched = False
-    for _ in range(round(seconds * 10)):
-        simulator.send(command)
-        (readings,), (truth,) = simulator.advance(0.1), simulator.truth()
-        touched |= truth.touched
-    return readings, truth, touched
+PLANTS = ["fast", "pybullet", slow_on("newton"), slow_on("gazebo")]
 
 
 @pytest.mark.parametrize("name", ["clutter:1", "passages:2", "rooms:3", "moving:4", "willow"])
-def test_painted_scans_equal_pybullets_rays(name):
+@pytest.mark.parametrize("engine", PLANTS[1:])
+def test_painted_scans_equal_an_engines_rays(simulate, engine, name):
     robot = altered(load_robot("diffbot"), lidar={"noise": 0, "dropout": 0, "x": 0.05, "yaw": 1})
     is_map = name == "willow"
     world = load_world(
         shared_data("maps/willow/willow-2010-02-18-0.10.yaml") if is_map else name, robot
     )
     floor, rng = Floor(world, robot), np.random.default_rng(0)
-    simulators = [make_simulator(plant, PlantSetup(robot, world)) for plant in PLANTS]
+    simulators = [simulate(plant, robot, world) for plant in ("fast", engine)]
     for _ in range(5):
         start, scans = floor.course(rng).start, []
         for simulator in simulators:
             simulator.reset([start], 0)
             scans.append(np.minimum(simulator.advance(0.02)[0].scan.ranges, 8))
-        # A ray that grazes a cylinder may miss the polygon that PyBullet has for it.
+        # A ray that grazes a cylinder may miss the polygon that an engine has for it.
         assert np.mean(np.abs(scans[0] - scans[1]) < 0.01) > 0.96
 
 
 @pytest.mark.parametrize("plant", PLANTS)
 @pytest.mark.parametrize("obstacle", [Box(1.1, 0, 0, 0.2, 3), Cylinder(1.05, 0.1, 0.05)])
-def test_an_obstacle_stops_the_robot_and_it_can_back_off(plant, obstacle, jackal):
-    simulator = make_simulator(plant, PlantSetup(altered(jackal, bumper=True), room(obstacle)))
-    assert not drive(simulator, Command(0.3), 2)[2]
-    readings, truth, _ = drive(simulator, Command(0.3), 1)
+def test_an_obstacle_stops_the_robot_and_it_can_back_off(simulate, plant, obstacle, jackal):
+    simulator = simulate(plant, altered(jackal, bumper=True), room(obstacle))
+    assert not hold(simulator, Command(0.3), 2)[2]
+    readings, truth, _ = hold(simulator, Command(0.3), 1)
     assert readings.contact
     assert truth.state.pose.x == pytest.approx(1 - 0.254, abs=0.015)
-    readings, truth, _ = drive(simulator, Command(-0.3), 1)
+    readings, truth, _ = hold(simulator, Command(-0.3), 1)
     assert not readings.contact
 
 
 @pytest.mark.parametrize("plant", PLANTS)
 @pytest.mark.parametrize("name", ["diffbot", "jackal", "turtlebot3"])
 @pytest.mark.parametrize("spare", [0.004, -0.004])
-def test_a_robot_is_exactly_as_wide_as_its_footprint(plant, name, spare):
+def test_a_robot_is_exactly_as_wide_as_its_footprint(simulate, plant, name, spare):
     robot = load_robot(name)
     post = Cylinder(0.5, robot.footprint.inner_radius + spare + 0.05, 0.05)
-    simulator = make_simulator(plant, PlantSetup(robot, room(post)))
-    assert drive(simulator, Command(0.2), 5)[2] == (spare < 0)
+    simulator = simulate(plant, robot, room(post))
+    assert hold(simulator, Command(0.2), 5)[2] == (spare < 0)
 
 
 @pytest.mark.parametrize("plant", PLANTS)
-def test_a_rectangle_needs_room_to_turn(plant, jackal):
+def test_a_rectangle_needs_room_to_turn(simulate, plant, jackal):
     corridor = room(Box(0, 0.35, 0, 4, 0.1), Box(0, -0.35, 0, 4, 0.1))
-    simulator = make_simulator(plant, PlantSetup(jackal, corridor))
-    assert not drive(simulator, Command(0.5), 1)[2]
-    assert drive(simulator, Command(turn=1), 2)[2]
+    simulator = simulate(plant, jackal, corridor)
+    assert not hold(simulator, Command(0.5), 1)[2]
+    assert hold(simulator, Command(turn=1), 2)[2]
 
 
 @pytest.mark.parametrize("plant", PLANTS)
-def test_a_worn_wheel_curves_the_path_and_odometry_does_not_know(plant):
+def test_a_worn_wheel_curves_the_path_and_odometry_does_not_know(simulate, plant):
     robot = altered(load_robot("diffbot"), dynamics={"wheel_scale": (0.95, 1.0)})
-    readings, truth, _ = drive(make_simulator(plant, PlantSetup(robot, room())), Command(0.4), 4)
+    readings, truth, _ = hold(simulate(plant, robot, room()), Command(0.4), 4)
     assert readings.odom.pose.yaw == pytest.approx(0, abs=0.02)
     assert truth.state.pose.yaw == pytest.approx(0.05 * readings.odom.pose.x / 0.28, abs=0.03)
 
@@ -88,24 +76,25 @@ def test_delay_lag_and_acceleration_shape_the_answer(jackal):
     def speed_after(seconds, **dynamics):
         robot = altered(jackal, dynamics={"delay": 0, "lag": 0} | dynamics)
         simulator = make_simulator("fast", PlantSetup(robot, room()))
-        return drive(simulator, Command(0.6), seconds)[1].state.velocity.forward
+        return hold(simulator, Command(0.6), seconds)[1].state.velocity.forward
 
     assert speed_after(0.1) == pytest.approx(0.1 * jackal.limits.acceleration)
     assert speed_after(0.3, delay=0.2) == pytest.approx(speed_after(0.1))
     assert speed_after(0.4, lag=0.4) == pytest.approx(0.6 * (1 - 1 / math.e))
 
 
-def test_training_covers_how_skid_steering_slides_in_pybullet(jackal):
+@pytest.mark.parametrize("engine", PLANTS[1:])
+def test_training_covers_how_skid_steering_slides(simulate, engine, jackal):
     def slide(plant, skid):
         robot = altered(jackal, dynamics={"skid": skid})
-        simulator = make_simulator(plant, PlantSetup(robot, World("open", (-9, -9, 9, 9))))
-        before = drive(simulator, Command(1.2, 1.8), 2)[1].state.pose
-        moved = before.inverse().compose(drive(simulator, Command(1.2, 1.8), 0.5)[1].state.pose)
+        simulator = simulate(plant, robot, World("open", (-9, -9, 9, 9)))
+        before = hold(simulator, Command(1.2, 1.8), 2)[1].state.pose
+        moved = before.inverse().compose(hold(simulator, Command(1.2, 1.8), 0.5)[1].state.pose)
         return moved.yaw / 2 - math.atan2(moved.y, moved.x)
 
     most = jackal.dynamics.skid + jackal.randomise.skid
     assert slide("fast", 0) == pytest.approx(0, abs=1e-3)
-    assert 0.05 < slide("pybullet", 0) < slide("fast", most)
+    assert 0.05 < slide(engine, 0) < slide("fast", most)
 
 
 def test_noise_and_dropouts_are_as_the_file_says(turtlebot):
@@ -130,23 +119,15 @@ def test_everything_that_breaks_a_transfer_is_randomised(jackal):
 
 
 @pytest.mark.parametrize("plant", PLANTS)
-def test_a_walker_paces_and_turns_back_from_the_robot(plant, turtlebot):
+def test_a_walker_paces_and_turns_back_from_the_robot(simulate, plant, turtlebot):
     world = room(walkers=(Walker(-2, 0, 2, 0, 0.2, 0.5),))
-    simulator = make_simulator(plant, PlantSetup(turtlebot, world))
-    steps = [drive(simulator, Command(), 0.2) for _ in range(60)]
+    simulator = simulate(plant, turtlebot, world)
+    steps = [hold(simulator, Command(), 0.2) for _ in range(60)]
     distances = [abs(truth.walkers[0, 0]) for _, truth, _ in steps]
     assert 0.45 < min(distances) < 0.65 < 1.9 < max(distances)
     assert not any(touched for _, _, touched in steps)
 
 
-@pytest.mark.skipif(not shutil.which("Xvfb"), reason="a window needs Xvfb here")
-def test_pybullet_drives_in_a_window(monkeypatch):
-    reading, writing = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writing), "-nolisten", "tcp"]
-    with subprocess.Popen(command, pass_fds=[writing]) as server, os.fdopen(reading) as display:
-        try:
-            monkeypatch.setenv("DISPLAY", f":{display.readline().strip()}")
-            arguments = "eval nav-jackal --plant pybullet --world empty --episodes 1 --window"
-            assert figures(*arguments.split())["success"] == 1
-        finally:
-            server.terminate()
+def test_pybullet_drives_in_a_window(display):
+    arguments = "eval nav-jackal --plant pybullet --world empty --episodes 1 --window"
+    assert figures(*arguments.split())["success"] == 1

@@ -69,7 +69,9 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
     for name in names:  # The last must not fail when the first has taken minutes.
         check_usable(name, is_for_a_swarm=task == "swarm")
     scored = {
-        name: scoring.drive(policy, name) if policy and task != "swarm" else scoring.fly(policy, name)
+        name: scoring.drive(policy, name)
+        if policy and task != "swarm"
+        else scoring.fly(policy, name)
         for name in names
     }
     if names[1:]:

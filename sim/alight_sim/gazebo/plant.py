@@ -1,4 +1,4 @@
-"""The `gazebo` plant: Gazebo's own physics, drive, lidar and contact systems, stepped in lockstep."""
+"""The `gazebo` plant: Gazebo's own physics, drive, lidar and contact systems, in lockstep."""
 
 import math
 import os
@@ -23,7 +23,7 @@ _PATIENCE = 180.0  # Seconds: a world may have models to download.
 
 
 class GazeboPlant(HostedSimulator):
-    """Its lidar has the robot file's own beams, rate and mount, also when the rest is randomised."""
+    """Its lidar has the robot file's beams, rate and mount, also when the rest is randomised."""
 
     def __init__(self, setup: PlantSetup) -> None:
         if setup.window and not os.environ.get("DISPLAY"):

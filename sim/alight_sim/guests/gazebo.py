@@ -117,7 +117,9 @@ class Engine:
 
     def _find_entities(self, entities: Any) -> None:
         world, staging = World(world_entity(entities)), self._staging
-        self._robot = robot = Model(world.model_by_name(entities, staging["model"]))
+        if not (entity := world.model_by_name(entities, staging["model"])):
+            return
+        self._robot = robot = Model(entity)
         self._base = Link(robot.canonical_link(entities))
         self._walkers = [Model(world.model_by_name(entities, name)) for name in staging["walkers"]]
         self._wheels = [
@@ -140,7 +142,7 @@ class Engine:
         self._commands.publish(command)
 
     def _after_step(self, _: Any, entities: Any) -> None:
-        if self._step == self._steps:
+        if self._step == self._steps and self._robot is not None:
             pose = self._base.world_pose(entities)
             spins = [
                 sum((joint.velocity(entities) or [0.0])[0] for joint in side) / len(side)

@@ -1,0 +1,122 @@
+"""What is particular to Gazebo. The tests of all simulators cover the rest."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from time import sleep
+
+import numpy as np
+import pytest
+
+from alight.errors import AlightError
+from alight.evaluation.barn import START
+from alight.geometry import Pose
+from alight.readings import Command
+from alight.worlds import load_world
+from alight.worlds.gazebo import ForeignGeometryError
+from support import EXACT_LIDAR, altered, figures, hold, needs, processes, room
+
+pytestmark = needs("gazebo")
+
+# A wall 2 m wide, across the x axis at 1.
+WALL_MESH = """v 1 -1 0\nv 1 1 0\nv 1 1 1\nv 1 -1 1\nv 1.2 -1 0\nv 1.2 1 0\nv 1.2 1 1\nv 1.2 -1 1
+vn -1 0 0\nvn 1 0 0
+f 1//1 3//1 2//1\nf 1//1 4//1 3//1\nf 5//2 6//2 7//2\nf 5//2 7//2 8//2
+"""
+
+
+def model(name, geometry, pose="0 0 0 0 0 0"):
+    shapes = "".join(
+        f"<{role} name='{role}'><geometry>{geometry}</geometry></{role}>"
+        for role in ("collision", "visual")
+    )
+    return (
+        f"<model name='{name}'><static>true</static><pose>{pose}</pose>"
+        f"<link name='link'>{shapes}</link></model>"
+    )
+
+
+def write_world(path, content):
+    path.write_text(f"<sdf version='1.6'><world name='default'>{content}</world></sdf>")
+    return path
+
+
+def test_a_world_with_a_mesh_and_an_included_model_opens_as_it_is(simulate, tmp_path, turtlebot):
+    (folder := tmp_path / "my lab é").joinpath("models/crate").mkdir(parents=True)
+    (folder / "wall.obj").write_text(WALL_MESH)
+    crate = model("crate", "<box><size>1 1 1</size></box>")
+    (folder / "models/crate/model.sdf").write_text(f"<sdf version='1.6'>{crate}</sdf>")
+    (folder / "models/crate/model.config").write_text(
+        "<model><name>crate</name><sdf version='1.6'>model.sdf</sdf></model>"
+    )
+    path = write_world(
+        folder / "lab.world",
+        "<include><uri>model://sun</uri></include>"
+        "<include><uri>model://crate</uri><pose>0 2 0.5 0 0 0</pose></include>"
+        + model("wall", "<mesh><uri>wall.obj</uri></mesh>"),
+    )
+    robot, written = altered(turtlebot, lidar=EXACT_LIDAR | {"x": 0}), path.read_bytes()
+    with pytest.raises(ForeignGeometryError, match="plant:=gazebo") as refusal:
+        load_world(path, robot)
+    simulator = simulate("gazebo", robot, refusal.value.unread)
+    ranges = simulator.advance(0.4)[0].scan.ranges
+    assert ranges[[180, 270, 0]] == pytest.approx([1, 1.5, np.inf], abs=0.01)
+    _, truth, touched = hold(simulator, Command(0.2), 6)
+    assert touched
+    assert truth.state.pose.x == pytest.approx(1 - robot.footprint.radius, abs=0.02)
+    assert path.read_bytes() == written
+
+
+@pytest.mark.slow
+def test_a_model_that_is_not_there_is_named(simulate, tmp_path, turtlebot):
+    path = write_world(tmp_path / "lab.sdf", "<include><uri>model://gone_shelf</uri></include>")
+    with pytest.raises(ForeignGeometryError) as refusal:
+        load_world(path, turtlebot)
+    with pytest.raises(AlightError, match="gone_shelf"):
+        simulate("gazebo", turtlebot, refusal.value.unread)
+
+
+@pytest.mark.slow
+def test_gazebo_sees_a_barn_world_as_it_is_read(simulate, barn, jackal):
+    robot = altered(jackal, lidar=EXACT_LIDAR)
+    world, scans = load_world(barn / "world_6.world", robot), []
+    for plant in ("fast", "gazebo"):
+        (simulator := simulate(plant, robot, world)).reset([START], 0)
+        scans.append(np.minimum(simulator.advance(0.1)[0].scan.ranges, 8))
+    assert np.mean(np.abs(scans[0] - scans[1]) < 0.02) > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("yaw", [0, 0.8, 1.57])
+def test_skid_steering_turns_as_the_file_says_at_any_heading(simulate, jackal, yaw):
+    simulator = simulate("gazebo", altered(jackal, lidar={"rate": 5}), room())
+    simulator.reset([Pose(0, 0, yaw)], 0)
+    assert hold(simulator, Command(0.5, 1.0), 1)[1].state.velocity.turn == pytest.approx(1, 0.05)
+
+
+def test_the_server_ends_with_a_host_that_is_killed():
+    program = (
+        "from alight.plant import *; from alight.robots import *; from alight.worlds import *\n"
+        "setup = PlantSetup(load_robot('turtlebot3'), World('open', (-1, -1, 1, 1)))\n"
+        "plant = make_simulator('gazebo', setup)\n"
+        "print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as host:
+        assert host.stdout.readline()
+        (server,) = Path(f"/proc/{host.pid}/task/{host.pid}/children").read_text().split()
+        assert processes(os.getsid, int(server))
+        host.send_signal(signal.SIGKILL)
+    for _ in range(100):
+        if not processes(os.getsid, int(server)):
+            return
+        sleep(0.1)
+    pytest.fail("the server still runs")
+
+
+@pytest.mark.slow
+def test_gazebo_drives_in_a_window(display):
+    arguments = "eval nav-turtlebot3 --plant gazebo --world empty --episodes 1 --window"
+    assert figures(*arguments.split())["success"] == 1

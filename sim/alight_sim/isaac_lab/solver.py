@@ -19,6 +19,11 @@ class NewtonCapturedManager(NewtonMJWarpManager):
         cls._cpu_graph = None
 
     @classmethod
+    def _solver_specific_clear(cls) -> None:
+        super()._solver_specific_clear()
+        cls._cpu_graph = None
+
+    @classmethod
     def _step_solver(cls, *arguments: Any) -> None:
         """This solver steps its one state in place, so the arguments never change."""
         if cls.get_model().device.is_cuda:

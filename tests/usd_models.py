@@ -50,6 +50,13 @@ class Model:
             faceVertexIndices=[8 * n + corner for n in range(len(blocks)) for corner in _FACES],
         )
 
+    def sheet(self, path, *corners):
+        """One face, counter-clockwise from its front."""
+        points, indices = [self.point(*each) for each in corners], list(range(len(corners)))
+        return self.solid(
+            path, "Mesh", points=points, faceVertexCounts=[len(points)], faceVertexIndices=indices
+        )
+
     def body(self, path, kilograms, *place):
         prim = self.add(path, "Xform", *place)
         UsdPhysics.RigidBodyAPI.Apply(prim)
@@ -142,3 +149,29 @@ def write_hall(path):
     UsdPhysics.Scene.Define(model.stage, "/Physics").CreateGravityMagnitudeAttr(1.0)
     model.stage.Save()
     return path
+
+
+AWKWARD = "sheet facing away", "floor facing down", "mirrored mesh", "oval", "egg"
+
+
+def write_awkward(path, shape):
+    """One of AWKWARD, which stands 1 m ahead of the origin. The floor is 8 x 8 m."""
+    model = Model(path)
+    if shape == "sheet facing away":
+        model.sheet("/Sheet", (1, -1, 0), (1, 1, 0), (1, 1, 1), (1, -1, 1))
+    elif shape == "floor facing down":
+        model.sheet("/Floor", (-4, -4, 0), (-4, 4, 0), (4, 4, 0), (4, -4, 0))
+        model.blocks("/Block", ((1.5, 0, 0.5), (1, 1, 1)))
+    elif shape == "mirrored mesh":
+        _scale(model.blocks("/Block", ((-1.5, 0, 0.5), (1, 1, 1))), -1, 1, 1)
+    elif shape == "oval":
+        post = model.solid("/Post", "Cylinder", (1.2, 0, 0.5), radius=20.0, height=100.0, axis="Y")
+        _scale(post, 1, 1, 3)
+    else:
+        _scale(model.solid("/Egg", "Sphere", (1.2, 0, 0.1), radius=20.0), 1, 3, 3)
+    model.stage.Save()
+    return path
+
+
+def _scale(prim, *factors):
+    UsdGeom.Xformable(prim).AddScaleOp().Set(factors)

@@ -17,7 +17,7 @@ pytest.importorskip("pxr")
 from pxr import Gf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from alight.export.usd import build_stage, write_stage
-from usd_models import ROVER_LIDAR, write_hall, write_rover
+from usd_models import ROVER_LIDAR, write_awkward, write_hall, write_rover
 
 START = Pose(1.5, -0.5, 2.0)
 
@@ -151,6 +151,14 @@ def test_a_users_world_is_referenced_upright_in_metres_and_held_still(tmp_path, 
     assert list(parsed(stage, "Scene")) == ["/PhysicsScene"]
     bollards = extent(stage, "/World/Baked")
     assert bollards == pytest.approx((0.2, -1.1, 0, 0.9, 1.3, 0.8), abs=1e-6)
+
+
+def test_an_oval_collides_as_a_mesh(tmp_path, turtlebot):
+    world = load_world(write_awkward(tmp_path / "oval.usda", "oval"), turtlebot)
+    stage, _ = build_stage(None, world)
+    assert not any(each.collisionEnabled for each in parsed(stage, "CylinderShape").values())
+    (mesh,) = parsed(stage, "MeshShape")
+    assert extent(stage, mesh) == pytest.approx((1, -0.6, 0, 1.4, 0.6, 1), abs=0.005)
 
 
 def test_a_robot_in_a_users_world_is_left_out(tmp_path, turtlebot, jackal):

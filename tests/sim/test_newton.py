@@ -16,9 +16,9 @@ from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, load_world
 from support import altered, figures, room, shared_data
 
-pytest.importorskip("newton")
+pytest.importorskip("newton", reason="Newton is not installed: it is the extra `newton`")
 from alight_sim.newton import engine
-from usd_models import write_hall, write_rover
+from usd_models import AWKWARD, write_awkward, write_hall, write_rover
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.timeout(900)  # Whichever runs first may have to compile the kernels.
@@ -108,6 +108,37 @@ def test_a_users_stage_is_seen_as_it_is_sliced_and_its_floor_is_no_collision(
 
 
 @slow
+@pytest.mark.parametrize("shape", AWKWARD)
+def test_an_awkward_collider_is_as_solid_as_it_is_sliced(tmp_path, shape):
+    robot = altered(load_robot("diffbot"), lidar=EXACT)
+    world = load_world(write_awkward(tmp_path / "awkward.usda", shape), robot)
+    simulator, painted = newton(robot, world), make_simulator("fast", PlantSetup(robot, world))
+    scans = [np.minimum(each.advance(0.02)[0].scan.ranges, 8) for each in (simulator, painted)]
+    assert np.mean(np.abs(scans[0] - scans[1]) < 0.01) > 0.97
+    assert not drive(simulator, Command(0.3), 2.4)[1]
+    pose, touched = drive(simulator, Command(0.3), 1.5)
+    assert touched
+    assert pose.x == pytest.approx(1 - robot.footprint.radius, abs=0.02)
+
+
+@slow
+def test_falling_off_the_floor_is_a_collision(tmp_path, turtlebot):
+    world = load_world(write_awkward(tmp_path / "awkward.usda", "floor facing down"), turtlebot)
+    simulator = newton(turtlebot, world)
+    simulator.reset([Pose(0, 3.5, math.pi / 2)], 0)
+    assert not drive(simulator, Command(0.2), 1.5)[1]
+    assert drive(simulator, Command(0.2), 3)[1]
+
+
+@slow
+def test_a_collider_that_is_too_dense_is_reported_once(tmp_path, monkeypatch, caplog, turtlebot):
+    monkeypatch.setattr("alight_sim.newton.graphs._MOST_TRIANGLES", 4)
+    world = load_world(write_awkward(tmp_path / "awkward.usda", "floor facing down"), turtlebot)
+    newton(turtlebot, world).advance(0.1)
+    assert caplog.text.count("simpler colliders") == 1
+
+
+@slow
 @pytest.mark.parametrize("obstacle", [Box(1.1, 0, 0, 0.2, 3), Cylinder(1.05, 0.1, 0.05)])
 def test_an_obstacle_stops_the_robot_and_it_can_back_off(obstacle, jackal):
     simulator = newton(jackal, room(obstacle))
@@ -122,9 +153,9 @@ def test_an_obstacle_stops_the_robot_and_it_can_back_off(obstacle, jackal):
 @slow
 def test_a_thin_wall_holds_at_top_speed(jackal):
     simulator = newton(jackal, room(Box(2.5, 0, 0, 0.004, 6)))
-    pose, touched = drive(simulator, Command(2.0), 3)
-    assert touched
-    assert pose.x == pytest.approx(2.5 - 0.254, abs=0.05)
+    poses, touches = zip(*(drive(simulator, Command(2.0), 0.1) for _ in range(30)), strict=True)
+    assert any(touches)
+    assert max(pose.x for pose in poses) == pytest.approx(2.5 - 0.254, abs=0.05)
 
 
 @slow
@@ -138,10 +169,14 @@ def test_a_robot_is_exactly_as_wide_as_its_footprint(name, spare):
 
 @slow
 def test_a_walker_is_felt_where_it_has_walked_to(turtlebot):
-    simulator = newton(turtlebot, room(walkers=(Walker(0.6, 0.8, 0.6, -0.2, 0.3, 0.05),)))
-    drive(simulator, Command(), 15)
-    assert abs(simulator.truth()[0].walkers[0, 1]) < 0.2
-    assert drive(simulator, Command(0.2), 3)[1]
+    simulator = newton(turtlebot, room(walkers=(Walker(1, 2, 1, -2, 0.3, 1e-3),)))
+    simulator.reset([Pose()], 1)
+    y = float(simulator.truth()[0].walkers[0, 1])
+    assert y < 1.5  # Well along its beat, where the seed puts it again.
+    simulator.reset([Pose(0.2, y)], 1)
+    pose, touched = drive(simulator, Command(0.2), 3)
+    assert touched
+    assert pose.x == pytest.approx(1 - 0.3 - 0.105, abs=0.01)
 
 
 @slow

@@ -41,6 +41,7 @@ def test_a_kind_gives_worlds_that_evaluation_never_sees(jackal):
     assert all(world.obstacles != load_world(world.name, jackal).obstacles for world in worlds)
 
 
+@pytest.mark.slow
 def test_a_run_in_a_stage_meets_its_obstacles_and_resumes_to_the_same_file(tmp_path, turtlebot):
     pytest.importorskip("pxr")
     from usd_models import write_hall

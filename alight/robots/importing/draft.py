@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from alight.robots.ground import Lidar, Limits
 
-_BOUNDED = {"lidar": Lidar, "limits": Limits}
+_BOUNDED: dict[str, type[Lidar | Limits]] = {"lidar": Lidar, "limits": Limits}
 _COMMENT_COLUMN, _WIDTH = 30, 100
 
 
@@ -73,8 +73,9 @@ class Draft:
 def _allows(key: str, value: float) -> bool:
     section, name = key.split(".")
     field = _BOUNDED[section].model_fields[name]
+    bounded: Any = Annotated[field.annotation, field]
     try:
-        TypeAdapter(Annotated[field.annotation, field]).validate_python(value)
+        TypeAdapter(bounded).validate_python(value)
     except ValidationError:
         return False
     return True

@@ -33,7 +33,7 @@ class Floors:
         self._ground: list[Array] = []
         self._endless: list[float] = []
         wide = (boxes[:, 1, :2] - boxes[:, 0, :2]).min(axis=1) > _SMALLEST_TILE
-        for index in np.flatnonzero(wide & (boxes[:, 0, 2] < below)):
+        for index in np.flatnonzero(wide & (boxes[:, 0, 2] < below)).tolist():
             self._add(pieces[index], below)
 
     def _add(self, piece: Piece, below: float) -> None:

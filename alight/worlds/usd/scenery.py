@@ -55,7 +55,8 @@ def _without_heading(placement: Array) -> tuple[Pose, Array]:
     """A pose on the floor, and the 4 x 4 transform that comes before it."""
     plan = placement[:2, :3]
     dx, dy = plan[:, np.hypot(*plan).round(6).argmax()]
-    pose, rest = Pose(*placement[:2, 3].tolist(), math.atan2(dy, dx)), placement.copy()
+    x, y = placement[:2, 3].tolist()
+    pose, rest = Pose(x, y, math.atan2(dy, dx)), placement.copy()
     rest[:2, :3], rest[:2, 3] = Pose(yaw=pose.yaw).to_child(plan.T).T, 0
     return pose, rest
 

@@ -43,9 +43,10 @@ def needs(plant):
     return pytest.mark.skipif(False, reason="")
 
 
-def slow_on(plant):
+def slow_on(plant, *more):
     """The plant as a parameter of a test that only `make test-full` runs."""
-    return pytest.param(plant, marks=[pytest.mark.slow, needs(plant), pytest.mark.timeout(900)])
+    marks = [pytest.mark.slow, needs(plant), pytest.mark.timeout(900)]
+    return pytest.param(plant, *more, marks=marks)
 
 
 def alight(*arguments, timeout=240, cwd=None):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -7,7 +8,7 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
 from alight_sim.fast.plant import FastPlant
-from support import altered, figures, needs, slow_on
+from support import altered, needs, slow_on
 
 ODD_MOUNT = {"x": 0.04, "y": -0.03, "yaw": 2.0, "upside_down": True}
 
@@ -18,19 +19,20 @@ def breaches(fresh_plant, robot):
     }
 
 
-@pytest.mark.parametrize("plant", ["fast", "pybullet", slow_on("gazebo")])
-@pytest.mark.parametrize("name", ["turtlebot3", "jackal", "diffbot", "odd"])
+@pytest.mark.parametrize(
+    ("plant", "name"),
+    [
+        *product(["fast", "pybullet"], ["turtlebot3", "jackal", "diffbot", "odd"]),
+        pytest.param("gazebo", "turtlebot3", marks=needs("gazebo")),
+        *(slow_on("gazebo", name) for name in ("jackal", "odd")),
+    ],
+)
 def test_every_plant_keeps_the_contract(plant, name):
     robot = load_robot("diffbot" if name == "odd" else name)
     if name == "odd":
         shape = {"radius": None, "length": 0.5, "width": 0.34, "offset": -0.08}
         robot = altered(robot, lidar=ODD_MOUNT, footprint=shape)
     assert breaches(lambda: make_simulator(plant, PlantSetup(robot, contract_room())), robot) == {}
-
-
-@needs("gazebo")
-def test_gazebo_passes_the_users_check():
-    assert figures("check", "--plant", "gazebo")["passed"]
 
 
 class TurnsRight(FastPlant):

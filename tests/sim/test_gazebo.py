@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.evaluation.barn import START
+from alight.evaluation.courses import Floor
 from alight.geometry import Pose
 from alight.readings import Command
+from alight.robots import load_robot
 from alight.worlds import load_world
 from alight.worlds.gazebo import ForeignGeometryError
 from support import EXACT_LIDAR, altered, figures, hold, needs, processes, room
@@ -79,13 +80,19 @@ def test_a_model_that_is_not_there_is_named(simulate, tmp_path, turtlebot):
 
 
 @pytest.mark.slow
-def test_gazebo_sees_a_barn_world_as_it_is_read(simulate, barn, jackal):
-    robot = altered(jackal, lidar=EXACT_LIDAR)
-    world, scans = load_world(barn / "world_6.world", robot), []
+@pytest.mark.parametrize("name", ["barn", "rooms:3"])
+def test_gazebos_scan_is_the_painted_one_to_within_a_beam(simulate, request, name):
+    """Its rays are pixels of a depth camera."""
+    robot = altered(load_robot("diffbot"), lidar=EXACT_LIDAR | {"x": 0.05, "yaw": 1})
+    path = request.getfixturevalue(name) / "world_6.world" if name == "barn" else name
+    world, scans = load_world(path, robot), []
+    start = Floor(world, robot).course(np.random.default_rng(0)).start
     for plant in ("fast", "gazebo"):
-        (simulator := simulate(plant, robot, world)).reset([START], 0)
-        scans.append(np.minimum(simulator.advance(0.1)[0].scan.ranges, 8))
-    assert np.mean(np.abs(scans[0] - scans[1]) < 0.02) > 0.9
+        (simulator := simulate(plant, robot, world)).reset([start], 0)
+        scans.append(np.minimum(simulator.advance(0.3)[0].scan.ranges, 8))
+    around = np.array([np.roll(scans[0], by) for by in (-1, 0, 1)])
+    assert np.mean((around.min(0) - 0.01 < scans[1]) & (scans[1] < around.max(0) + 0.01)) > 0.97
+    assert np.median(np.abs(scans[0] - scans[1])) < 0.005
 
 
 @pytest.mark.slow

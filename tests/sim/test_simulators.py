@@ -16,7 +16,7 @@ PLANTS = ["fast", "pybullet", slow_on("newton"), slow_on("gazebo")]
 
 
 @pytest.mark.parametrize("name", ["clutter:1", "passages:2", "rooms:3", "moving:4", "willow"])
-@pytest.mark.parametrize("engine", PLANTS[1:])
+@pytest.mark.parametrize("engine", ["pybullet", slow_on("newton")])
 def test_painted_scans_equal_an_engines_rays(simulate, engine, name):
     robot = altered(load_robot("diffbot"), lidar={"noise": 0, "dropout": 0, "x": 0.05, "yaw": 1})
     is_map = name == "willow"

@@ -30,7 +30,11 @@ def robot_named(tmp_path):
     def robot_named(name):
         if name == "asset":
             return write_rover(tmp_path / "rover.usda")
-        if name != "odd":
+        if name == "odd":
+            shape = {"radius": None, "length": 0.5, "width": 0.34, "offset": -0.08}
+            mount = {"x": 0.04, "y": -0.03, "yaw": 2.0, "upside_down": True}
+            return altered(load_robot("diffbot"), lidar=mount, footprint=shape)
+        if name != "heavy":
             return load_robot(name)
         return altered(
             load_robot("diffbot"),
@@ -73,7 +77,10 @@ def share_of_equal_ranges(robot, world, seconds=0.02):
 
 @pytest.mark.parametrize(
     "name",
-    ["turtlebot3", *(pytest.param(x, marks=slow) for x in ("jackal", "diffbot", "odd", "asset"))],
+    [
+        "turtlebot3",
+        *(pytest.param(x, marks=slow) for x in ("jackal", "diffbot", "odd", "heavy", "asset")),
+    ],
 )
 def test_newton_keeps_the_contract(robot_named, name):
     robot = robot_named(name)
@@ -224,3 +231,9 @@ def test_only_compiling_is_reported_and_never_on_stdout(tmp_path, monkeypatch, c
 def test_a_window_is_refused(turtlebot):
     with pytest.raises(AlightError, match="no window"):
         newton(turtlebot, room(), window=True)
+
+
+def test_a_device_that_is_absent_is_refused(monkeypatch, turtlebot):
+    monkeypatch.setenv("NEWTON_DEVICE", "cuda:99")
+    with pytest.raises(AlightError, match=r"NEWTON_DEVICE is 'cuda:99'.*cpu"):
+        newton(turtlebot, room())

@@ -1,5 +1,6 @@
 """Warp and Newton, imported so that they keep off stdout, load fast, and say when they cannot."""
 
+import os
 import sys
 import threading
 import time
@@ -10,12 +11,14 @@ from pathlib import Path
 
 import warp as wp
 
+from alight.errors import AlightError, suggest
+
 wp.config.log_level = wp.LOG_WARNING
 wp.config.enable_backward = False  # Gradients would only lengthen the compilation.
 
 import newton  # noqa: E402
 
-__all__ = ["compiling", "newton", "wp"]
+__all__ = ["chosen_device", "compiling", "newton", "wp"]
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LINES = 1.0, 15.0
 
@@ -30,6 +33,17 @@ def _define_collision_kernels_once() -> None:
 
 
 _define_collision_kernels_once()
+
+
+def chosen_device() -> wp.Device:
+    """The CPU unless NEWTON_DEVICE names a GPU: one robot is too little work to fill one."""
+    name = os.environ.get("NEWTON_DEVICE") or "cpu"
+    names = [device.alias for device in wp.get_devices()] + ["cuda"] * wp.is_cuda_available()
+    if name not in names:
+        raise AlightError(
+            f"NEWTON_DEVICE is '{name}', which Warp does not find: {suggest(name, names)}"
+        )
+    return wp.get_device(name)
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Imported(NamedTuple):
 
 
 def import_stage(robot: Robot, world: World) -> Imported:
-    """On Warp's current device, which is a GPU if it sees one."""
+    """On Warp's current device, with the robot at the map's origin."""
     stage, prims = build_stage(robot, world)
     for walker in prims.walkers:
         # Kernels are compiled for each number of bodies, so walkers are shapes that get moved.

@@ -5,7 +5,7 @@ import math
 from alight.errors import AlightError
 from alight.geometry import Array, Pose, quaternion_of
 from alight.plant import PlantSetup
-from alight_sim.newton.engine import compiling, newton, wp
+from alight_sim.newton.engine import chosen_device, compiling, newton, wp
 from alight_sim.newton.graphs import Scanner, Ticker
 from alight_sim.newton.model import import_stage
 from alight_sim.wheeled import Rolled, Spins, WheeledSimulator
@@ -20,7 +20,7 @@ class NewtonPlant(WheeledSimulator):
         robot, world = setup.robot, setup.world
         self._subject = f"{robot.asset.usd if robot.asset else robot.name} in "
         self._subject += str(world.source or world.name)
-        with compiling():
+        with compiling(), wp.ScopedDevice(chosen_device()):
             try:
                 self._imported = import_stage(robot, world)
                 self._model, self._state = self._imported.model, self._imported.model.state()
@@ -40,8 +40,8 @@ class NewtonPlant(WheeledSimulator):
         joints[base] = moved * wp.transform(*joints[base])
         state.joint_q.assign(joints)
         newton.eval_fk(model, state.joint_q, state.joint_qd, state)
-        # Each reset may draw another number of beams.
-        self._scanner = Scanner(self._imported, state, self._ray_directions())
+        with wp.ScopedDevice(model.device):  # Each reset may draw another number of beams.
+            self._scanner = Scanner(self._imported, state, self._ray_directions())
 
     def _put_walkers(self, positions: list[list[float]]) -> None:
         transforms = self._model.shape_transform.numpy()  # On the CPU, this is a view.

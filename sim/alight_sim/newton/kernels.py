@@ -68,7 +68,7 @@ def note_motion(
 ) -> None:
     """The pose of `base_link`, which is given in the base's frame, and each side's mean spin."""
     pose = body_q[base] * base_link
-    ahead = wp.transform_vector(pose, wp.vec3(1.0, 0.0, 0.0))
+    ahead = wp.vec3(wp.transform_vector(pose, wp.vec3(1.0, 0.0, 0.0)))
     report[X] = pose[0]
     report[Y] = pose[1]
     report[YAW] = wp.atan2(ahead[1], ahead[0])

@@ -109,7 +109,7 @@ class Stage:
     def roll(self, before: list[float], after: list[float]) -> list[Any]:
         if not app_utils.is_playing():
             raise ValueError("the simulation was stopped in Isaac Sim's window. Start it again")
-        touched, poses = False, []
+        touched, poses = False, list[Gf.Matrix4d]()
         for spins in np.linspace(before, after, _STEPS_PER_TICK + 1)[1:]:
             if len(poses) == _STEPS_PER_TICK - 1:
                 # Rays are cast as a step ends. Left a step behind, they would start in the robot.

@@ -14,6 +14,8 @@ _EXTRA_OF_MODULE = {
     "torch": "train",
     "onnx": "train",
     "tensorboard": "train",
+    "jinja2": "report",
+    "matplotlib": "report",
     "rclpy": "ros",
     "cflib": "crazyflie",
     "pxr": "usd",

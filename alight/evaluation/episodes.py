@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot
 from alight.tasks.nav.outcome import Outcome
 from alight.workers import map_on_cores
+
+Made = TypeVar("Made")
 
 
 class Result(NamedTuple):
@@ -87,8 +89,13 @@ class Judge:
 def evaluate(evaluation: Evaluation, workers: int | None = None) -> list[Result]:
     """One result a course. With several workers, `make_pilot` must be a module's function or a
     partial of one."""
+    with closing(Judge(evaluation)) as judge:
+        return on_each_course(evaluation, judge.run, workers)
+
+
+def on_each_course(
+    evaluation: Evaluation, work: Callable[[int], Made], workers: int | None
+) -> list[Made]:
     # Each Isaac Sim takes gigabytes of the one GPU's memory.
     workers = 1 if evaluation.window or evaluation.plant == "isaac" else workers
-    with closing(Judge(evaluation)) as judge:
-        doing = f"evaluating in {evaluation.plant}"
-        return map_on_cores(doing, judge.run, len(evaluation.courses), workers)
+    return map_on_cores(f"evaluating in {evaluation.plant}", work, len(evaluation.courses), workers)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alight.errors import AlightError
+from alight.evaluation.episodes import Made
 from alight.evaluation.figures import clustered_interval
 from alight.flight.piloting import FlightMoment, FlightPilot, fly
 from alight.flight.plant import MOST_DRONES, SwarmSetup, SwarmSimulator, make_swarm_simulator
@@ -90,8 +91,14 @@ class SwarmEvaluation:
 
 def evaluate_swarm(evaluation: SwarmEvaluation, workers: int | None = None) -> list[FlightResult]:
     """One result a flight."""
+    return on_each_flight(evaluation, evaluation.run, workers)
+
+
+def on_each_flight(
+    evaluation: SwarmEvaluation, work: Callable[[int], Made], workers: int | None
+) -> list[Made]:
     count = len(evaluation.flights)
-    return map_on_cores("evaluating", evaluation.run, count, 1 if evaluation.window else workers)
+    return map_on_cores("evaluating", work, count, 1 if evaluation.window else workers)
 
 
 def summarise_flights(results: Sequence[FlightResult]) -> dict[str, Any]:

@@ -17,6 +17,8 @@ from alight.evaluation.flights import (
     evaluate_swarm,
     summarise_flights,
 )
+from alight.evaluation.kept import KeptEvaluation, PlantScores, ScoredPolicy, write_evaluation
+from alight.evaluation.tracing import Traced, trace_drives, trace_flights
 from alight.geometry import Array
 from alight.robots import Robot, load_robot, of_family
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
@@ -31,13 +33,62 @@ class Scored(NamedTuple):
     figures: dict[str, Any]
     successes: Array
     """(episodes, robots) bool."""
+    robot: str
+    """The simulated one's name."""
+    courses: str
+    """In words."""
+    traced: Traced[Any] | None
+
+
+def score_drives(evaluation: Evaluation, courses: str, is_kept: bool) -> Scored:
+    traced = trace_drives(evaluation) if is_kept else None
+    results = traced.results if traced else evaluate(evaluation)
+    figures = summarise(results, barn_rules=isinstance(evaluation.courses, BarnCourses))
+    successes = np.array([[each.outcome == "success"] for each in results])
+    return Scored(figures, successes, evaluation.robot.name, courses, traced)
+
+
+def score_flights(evaluation: SwarmEvaluation, courses: str, is_kept: bool) -> Scored:
+    traced = trace_flights(evaluation) if is_kept else None
+    results = traced.results if traced else evaluate_swarm(evaluation)
+    successes = np.array([each.success for each in results])
+    return Scored(summarise_flights(results), successes, evaluation.robot.name, courses, traced)
+
+
+def keep(folder: Path, policy: Policy | None, seed: int, by_plant: dict[str, Scored]) -> None:
+    """For `alight report`. No policy is the swarm's classical baseline."""
+    scored = ScoredPolicy(name="classical")
+    if policy is not None:
+        lineage = policy.metadata.lineage
+        scored = ScoredPolicy(
+            name=policy.source,
+            digest=policy.digest,
+            version=policy.version,
+            methods=list(dict.fromkeys(stage.method for stage in lineage)),
+            command=lineage[0].command,
+        )
+    figures, first = compare(by_plant), next(iter(by_plant.values()))
+    traced = {name: each.traced for name, each in by_plant.items() if each.traced}
+    kept = KeptEvaluation(
+        task="swarm" if policy is None or policy.metadata.task == "swarm" else "nav",
+        policy=scored,
+        robot=first.robot,
+        courses=first.courses,
+        seed=seed,
+        plants={
+            name: PlantScores(figures=figures[name], episodes=each.episodes)
+            for name, each in traced.items()
+        },
+        scenes={key: scene for each in traced.values() for key, scene in each.scenes.items()},
+    )
+    write_evaluation(folder, kept)
 
 
 def compare(by_plant: dict[str, Scored]) -> dict[str, dict[str, Any]]:
     """Each plant's figures, with how its success differs from the first one's."""
     (name, first), *others = by_plant.items()
     compared = {name: first.figures}
-    for name, (figures, successes) in others:
+    for name, (figures, successes, *_) in others:
         compared[name] = figures | {
             "difference": round(figures["success"] - first.figures["success"], 4),
             "difference_interval": paired_interval(first.successes, successes),
@@ -62,6 +113,7 @@ class Scoring:
     seed: int
     video: Path | None
     window: bool
+    out: Path | None
 
     def drive(self, policy: Policy, plant: str) -> Scored:
         believed = of_family(load_robot(self.robot) if self.robot else policy.metadata.robot, Robot)
@@ -75,9 +127,8 @@ class Scoring:
             courses = BarnCourses(self.barn, self.trials)
         evaluation = Evaluation(courses, plant, simulated, make_pilot, self.seed, self.window)
         self._film(evaluation)
-        results = evaluate(evaluation)
-        successes = np.array([[each.outcome == "success"] for each in results])
-        return Scored(summarise(results, barn_rules=self.barn is not None), successes)
+        name = "BARN" if self.barn else Path(self.world or "mixed").name
+        return score_drives(evaluation, name, self.out is not None)
 
     def fly(self, policy: Policy | None, plant: str) -> Scored:
         """Without a policy, the classical baseline flies."""
@@ -95,8 +146,9 @@ class Scoring:
             self.window,
         )
         self._film(evaluation)
-        results = evaluate_swarm(evaluation)
-        return Scored(summarise_flights(results), np.array([each.success for each in results]))
+        pillars = "" if density is None else f" with {density:.0%} pillars"
+        name = f"{Path(world).name}{pillars}, {self.drones} drones, scenario {self.scenario}"
+        return score_flights(evaluation, name, self.out is not None)
 
     def _film(self, evaluation: Evaluation | SwarmEvaluation) -> None:
         if self.video is not None:

@@ -37,6 +37,7 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
     help="For swarm: own, shared, moving, formation, swap, versus, lissajous or bezier.",
 )
 @seed_option
+@click.option("--out", type=Path, metavar="DIR", help="Keep the results there, for `alight report`.")
 @click.option("--video", type=Path, metavar="FILE.mp4", help="Also film the first episodes.")
 @click.option("--window", is_flag=True, help="Show the simulator's window.")
 @json_option
@@ -46,7 +47,8 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
 
     POLICY is a shipped name, an ONNX file, or `classical` for the swarm's baseline.
     """
-    from alight_cli.scoring import Scoring, compare
+    from alight.evaluation.kept import prepare_folder
+    from alight_cli.scoring import Scoring, compare, keep
     from alight_policies.runtime.swarm.flyers import load_swarm_policy
     from alight_sim.plants import check_usable
 
@@ -68,6 +70,8 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
         raise AlightError("--video films one plant. Give --plant one name")
     for name in names:  # The last must not fail when the first has taken minutes.
         check_usable(name, is_for_a_swarm=task == "swarm")
+    if scoring.out is not None:
+        prepare_folder(scoring.out)
     scored = {
         name: scoring.drive(policy, name)
         if policy and task != "swarm"
@@ -78,3 +82,5 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
         report_table("plant", compare(scored), as_json)
     else:
         report(scored[names[0]].figures, as_json)
+    if scoring.out is not None:  # Last, so that a full disk does not cost the figures too.
+        keep(scoring.out, policy, scoring.seed, scored)

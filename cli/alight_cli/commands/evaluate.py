@@ -37,7 +37,9 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
     help="For swarm: own, shared, moving, formation, swap, versus, lissajous or bezier.",
 )
 @seed_option
-@click.option("--out", type=Path, metavar="DIR", help="Keep the results there, for `alight report`.")
+@click.option(
+    "--out", type=Path, metavar="DIR", help="Keep the results there, for `alight report`."
+)
 @click.option("--video", type=Path, metavar="FILE.mp4", help="Also film the first episodes.")
 @click.option("--window", is_flag=True, help="Show the simulator's window.")
 @json_option

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from alight_cli.output import json_option, report
+
+
+@click.command("report")
+@click.argument("folders", metavar="DIR...", type=Path, nargs=-1, required=True)
+@click.option(
+    "--out",
+    type=Path,
+    metavar="FILE.html",
+    help="[default: DIR/report.html; for several, in a new folder in runs/]",
+)
+@json_option
+def command(folders: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
+    """Write one HTML page on the training runs, evaluations and recordings in DIR.
+
+    Several DIRs that differ only in their seeds are aggregated; other runs stand side by side.
+    """
+    from alight_cli.report.writing import write_report
+
+    written = write_report(folders, out)
+    report(written if as_json else {key: written[key] for key in ("report", "runs")}, as_json)

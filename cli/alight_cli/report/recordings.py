@@ -1,0 +1,140 @@
+"""Recordings: how much help the robot needed, when, where, and with which version."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.evaluation.figures import wilson_interval
+from alight.geometry import Array
+from alight_cli.report.finding import Found, grouped
+from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds
+from alight_cli.report.plots import curves_plot, group_keys, versions_plot
+from alight_cli.report.seeds import Curve, Estimate
+from alight_cli.report.survey import Sums, Survey, survey_recording
+from alight_cli.report.trails import trails_block
+from alight_policies.runtime.versions import Versions
+
+_WINDOWS, _SHORTEST_WINDOW = 12, 30.0
+_MOST_OPEN_ROWS = 12
+_MEASURES = {
+    "unassisted": Measure("goals reached unassisted", PERCENT),
+    "takeovers_a_minute": Measure("takeovers a minute"),
+    "collisions_a_minute": Measure("collisions a minute"),
+    "operator_share": Measure("operator drove", PERCENT),
+}
+_CURVES = {  # The numerator, the denominator, and whether it is a share or else a rate.
+    "Goals reached unassisted": ("unassisted", "goals", True),
+    "Takeovers a minute": ("takeovers", "seconds", False),
+    "Collisions a minute": ("collisions", "seconds", False),
+}
+
+
+class _Run(NamedTuple):
+    found: Found
+    survey: Survey
+
+    @property
+    def robots(self) -> str:
+        survey = self.survey
+        return survey.robot if survey.robots == 1 else f"{survey.robots} of {survey.robot}"
+
+
+def recording_section(found: Sequence[Found]) -> Section:
+    runs = [_Run(each, survey_recording(each.folder)) for each in found]
+    groups = grouped(runs, lambda run: (run.found.role, run.robots))
+    names = [
+        group[0].found.name + f" and {len(group) - 1} more" * (len(group) > 1) for group in groups
+    ]
+    section = Section(f"Recording{'s' * (len(runs) > 1)}")
+    seeds = [[recorded_figures(run.survey.totals) for run in group] for group in groups]
+    add_seeds(section, _MEASURES, list(zip(names, seeds, strict=True)))
+    note = (
+        "A goal is unassisted if it was reached with no takeover, collision, recovery or emergency "
+        "stop; its 95% interval treats goals as independent. Collisions are those that the "
+        "recording shows: the bumper, a mark, no clearance, or a stall."
+    )
+    rows = [{"run": x.found.name, "robot": x.robots, **_cells(x.survey.totals)} for x in runs]
+    section.blocks += [Block("In all", note, rows), _curves(groups, names)]
+    for index, run in enumerate(runs):
+        suffix, survey = f": {run.found.name}" if runs[1:] else "", run.survey
+        title = f"Where it happened{suffix}"
+        section.blocks.append(trails_block(title, survey.tracks, survey.flies, index > 0))
+        section.blocks += _versions(run, f"Policy versions{suffix}", index > 0)
+        if survey.marks:
+            marks = [{"mark": text, "steps": f"{n:,}"} for text, n in survey.marks.most_common()]
+            section.blocks.append(Block(f"Marks{suffix}", rows=marks, is_folded=True))
+    return section
+
+
+def recorded_figures(sums: Sums) -> dict[str, float]:
+    """By the keys of `_MEASURES`; NaN where there was no goal, or no time."""
+    seconds = sums["seconds"] or math.nan
+    return {
+        "unassisted": sums["unassisted"] / (sums["goals"] or math.nan),
+        "takeovers_a_minute": 60 * sums["takeovers"] / seconds,
+        "collisions_a_minute": 60 * sums["collisions"] / seconds,
+        "operator_share": sums["operator"] / seconds,
+    }
+
+
+def _unassisted(sums: Sums) -> Estimate | None:
+    reached, goals = sums["unassisted"], sums["goals"]
+    return Estimate(reached / goals, *wilson_interval(reached, goals)) if goals else None
+
+
+def _cells(sums: Sums) -> dict[str, Cell]:
+    unassisted, operator = _MEASURES["unassisted"], _MEASURES["operator_share"]
+    return {
+        "minutes": f"{sums['seconds'] / 60:.1f}",
+        "goals": f"{sums['goals']:,.0f}",
+        unassisted.heading: unassisted.cell(_unassisted(sums)),
+        **{kind: f"{sums[kind]:,.0f}" for kind in ("takeovers", "collisions", "recoveries")},
+        "calls for help": f"{sums['calls']:,.0f}",
+        operator.heading: operator.cell(recorded_figures(sums)["operator_share"]),
+    }
+
+
+def _curves(groups: Sequence[Sequence[_Run]], names: Sequence[str]) -> Block:
+    longest = max(run.survey.seconds for group in groups for run in group)
+    window = _SHORTEST_WINDOW * max(math.ceil(longest / _WINDOWS / _SHORTEST_WINDOW), 1)
+
+    def curve(survey: Survey, above: str, below: str, is_share: bool) -> Curve:
+        # The last window takes what is left over, which alone would give a wild rate.
+        count = max(round(survey.seconds / window), 1)
+        edges: Array = np.append(window * np.arange(count), survey.seconds)
+        amounts, whole = (survey.timeline.between(edges, name) for name in (above, below))
+        ratios = amounts / np.where(whole > 0, whole, np.nan)
+        return Curve((edges[:-1] + edges[1:]) / 120, ratios if is_share else 60 * ratios)
+
+    plots = []
+    for title, parts in _CURVES.items():
+        curves = [[curve(run.survey, *parts) for run in group] for group in groups]
+        plots.append(Plot(title, curves_plot(curves, "minutes", is_share=parts[2])))
+    note = f"In windows of {window:g} seconds."
+    return Block("As time went on", note, keys=group_keys(names), plots=plots)
+
+
+def _versions(run: _Run, title: str, is_folded: bool) -> list[Block]:
+    by_version, versions = run.survey.by_version, Versions(run.found.folder)
+    verdicts = (
+        {x["version"]: x["verdict"] for x in versions.describe()} if versions.numbers() else {}
+    )
+    numbers = sorted({*by_version, *verdicts})
+    if len(numbers) < 2:
+        return []
+    rows: list[dict[str, Cell]] = [
+        {
+            "version": f"version {number}",
+            **({"verdict": verdicts[number]} if number in verdicts else {}),
+            **(_cells(by_version[number]) if number in by_version else {}),
+        }
+        for number in numbers
+    ]
+    estimates = {n: each for n, sums in by_version.items() if (each := _unassisted(sums))}
+    plots = [Plot("Goals reached unassisted", versions_plot(estimates))] if estimates else []
+    note = "Each version met other goals, and few. To compare two well, give both to alight eval."
+    if len(rows) <= _MOST_OPEN_ROWS or is_folded:
+        return [Block(title, note, rows, plots=plots, is_folded=is_folded)]
+    return [Block(title, note, plots=plots), Block("Each version", rows=rows, is_folded=True)]

@@ -1,0 +1,50 @@
+"""From folders to a page on disk."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from alight.errors import AlightError
+from alight.files import new_run_folder, write_whole
+from alight_cli.report.evaluations import evaluation_sections
+from alight_cli.report.finding import find_runs
+from alight_cli.report.page import render
+from alight_cli.report.recordings import recording_section
+from alight_cli.report.training import training_section
+
+REPORT_FILE = "report.html"
+_MOST_NAMES_IN_TITLE = 3
+
+
+def write_report(folders: Sequence[Path], path: Path | None = None) -> dict[str, Any]:
+    """Returns where the page is, how many runs of each kind it shows, and the figures over
+    seeds. Without `path`, one folder gets its own page, and several get a new folder in runs/."""
+    found = find_runs(folders)
+    path = path or (new_run_folder("report") if folders[1:] else folders[0]) / REPORT_FILE
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise AlightError(f"{path} is no name for a page. Give --out a file that ends in .html")
+    sections = evaluation_sections([each for each in found if each.kind == "evaluation"])
+    for kind, make_section in (("recording", recording_section), ("training", training_section)):
+        if runs := [each for each in found if each.kind == kind]:
+            sections.append(make_section(runs))
+    page = render(_title(folders), sections)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, page.encode())
+    except OSError as error:
+        raise AlightError(f"cannot write {path}: {error.strerror}. Give another --out") from error
+    over_seeds = [
+        {"section": section.title, **each} for section in sections for each in section.aggregates
+    ]
+    return {
+        "report": str(path),
+        "runs": dict(Counter(each.kind for each in found)),
+        "over_seeds": over_seeds,
+    }
+
+
+def _title(folders: Sequence[Path]) -> str:
+    names = list(dict.fromkeys(folder.resolve().name for folder in folders))
+    more = len(names) - _MOST_NAMES_IN_TITLE
+    return ", ".join(names[:_MOST_NAMES_IN_TITLE]) + f" and {more} more" * (more > 0)

@@ -10,13 +10,14 @@ from typing import Any
 from alight import registry
 from alight.errors import AlightError
 from alight.evaluation.courses import RandomCourses
-from alight.evaluation.episodes import Evaluation, evaluate
-from alight.evaluation.figures import summarise
+from alight.evaluation.episodes import Evaluation
 from alight.files import write_whole
 from alight.progress import progress_bar
 from alight.recording.inspection import describe_recording
 from alight.robots import Robot, load_robot, of_family
 from alight_cli.practice import Incidents, Rehearsal
+from alight_cli.report.writing import write_report
+from alight_cli.scoring import keep, score_drives
 from alight_cli.video import film
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
@@ -83,10 +84,10 @@ class Demo:
 
         _say(f"4/5 Scoring version {tuned.version} on the same courses")
         after = self._score(tuned, "after")
-        _say("5/5 Filming the first courses")
+        _say("5/5 Filming the first courses, and writing the report")
         video = folder / "before-and-after.mp4"
         film({"before": self._evaluation(trained), "after": self._evaluation(tuned)}, video)
-        recorded = describe_recording(recording)
+        recorded, report = describe_recording(recording), write_report([folder])["report"]
         return {
             "success_before": before["success"],
             "success_before_interval": before["success_interval"],
@@ -100,6 +101,7 @@ class Demo:
             "recording": str(recording),
             "video": str(video),
             "seconds": round(time.monotonic() - began),
+            "report": report,
         }
 
     def _practise_over_ros(self, policy: Policy, recording: Path, seconds: float) -> None:
@@ -133,7 +135,9 @@ class Demo:
         return Evaluation(self._courses, _PLANT, self._worn, pilot_maker(policy, self._robot))
 
     def _score(self, policy: Policy, when: str) -> dict[str, Any]:
-        figures = summarise(evaluate(self._evaluation(policy)))
+        scored = score_drives(self._evaluation(policy), _WORLD, is_kept=True)
+        keep(self._folder / when, policy, self._seed + 1, {_PLANT: scored})
+        figures = scored.figures
         low, high = figures["success_interval"]
         _say(f"    Unassisted success {when}: {figures['success']:.0%} ({low:.0%} to {high:.0%})")
         return figures

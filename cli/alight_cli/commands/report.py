@@ -17,7 +17,7 @@ from alight_cli.output import json_option, report
 def command(folders: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
     """Write one HTML page on the training runs, evaluations and recordings in DIR.
 
-    Several DIRs that differ only in their seeds are aggregated; other runs stand side by side.
+    Several DIRs are aggregated as seeds. The folders within one DIR stand side by side.
     """
     from alight_cli.report.writing import write_report
 

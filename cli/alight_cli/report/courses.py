@@ -30,8 +30,8 @@ def course_blocks(cohort: Sequence[Scores], suffix: str, is_folded: bool) -> lis
         note = f"The true trails of {counted(len(traced), 'episode')}.{cut}"
         blocks.append(Block(f"All courses{suffix}", note, (), keys, plots, True, is_folded))
     keys, plots = (_drives if runs[0].kept.task == "nav" else _flights)(runs)
-    first = "those on which the runs differ, then failures" if runs[1:] else "failures"
-    note = f"Of {counted(len(runs[0].episodes), 'course')}, {first} first.{cut}"
+    order = "Courses on which the runs differ come first, then failures"
+    note = f"{order if runs[1:] else 'Failures come first'}.{cut}"
     return [*blocks, Block(f"Single courses{suffix}", note, (), keys, plots, False, is_folded)]
 
 
@@ -49,7 +49,7 @@ def _overviews(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
         episodes = list(each.traced.values())
         layers = _by_outcome(episodes) + _mishaps(episodes)
         scene = each.kept.scenes[episodes[0].scene or ""]
-        plots.append(Plot(each.name, map_plot(layers, scene, is_wide=True), _tally(episodes)))
+        plots.append(Plot(each.name, map_plot(layers, scene, is_wide=True), [_tally(episodes)]))
         drawn += layers
     return keys_of(drawn), plots
 
@@ -67,7 +67,7 @@ def _drives(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
         layers += _ends(episodes[0]) + _mishaps(episodes)
         scene = runs[0].kept.scenes[episodes[0].scene or ""]
         title = f"Course {index + 1}: {scene.name}"
-        plots.append(Plot(title, map_plot(layers, scene), "; ".join(endings)))
+        plots.append(Plot(title, map_plot(layers, scene), endings))
         drawn += layers
     return keys_of(drawn), plots
 
@@ -81,7 +81,7 @@ def _flights(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
             layers = _by_outcome([episode]) + _ends(episode) + _mishaps([episode])
             title = f"Flight {index + 1}" + f": {run.name}" * (len(runs) > 1)
             svg = map_plot(layers, run.kept.scenes[episode.scene or ""])
-            plots.append(Plot(title, svg, _tally([episode])))
+            plots.append(Plot(title, svg, [_tally([episode])]))
             drawn += layers
     return keys_of(drawn), plots
 

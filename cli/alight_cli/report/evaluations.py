@@ -25,7 +25,7 @@ _MOST_SETS_OF_COURSES = 5
 def evaluation_sections(found: Sequence[Found]) -> list[Section]:
     """One for each robot and world. Earlier versions come first, as what later ones gain on."""
     scores = [each for run in found for each in read_scores(run)]
-    scores.sort(key=lambda each: each.kept.policy.version)
+    scores.sort(key=lambda each: (each.kept.policy.version, each.found.role != "before"))
     return [_section(group) for group in grouped(scores, lambda each: each.setting)]
 
 
@@ -40,7 +40,7 @@ def _section(scores: Sequence[Scores]) -> Section:
     cohorts = grouped(scores, lambda each: each.courses)
     note = "By the simulator's truth, with 95% intervals."
     if any(cohort[1:] for cohort in cohorts):
-        note += " Points gained compare success course by course, with the run that is named."
+        note += " Points gained compare success with the first run that had the same courses."
     rows = [_row(each, cohort[0]) for cohort in cohorts for each in cohort]
     section.blocks.append(Block("Scores", note, rows))
     if scores[0].kept.task == "nav":
@@ -80,7 +80,7 @@ def _row(scores: Scores, first: Scores) -> dict[str, Cell]:
         low, high = paired_interval(first.outcomes == "success", successes)
         gain = figures["success"] - first.figures["success"]
         cell = _GAIN.cell(Estimate(100 * gain, 100 * low, 100 * high))
-        row[f"{_GAIN.heading} on {first.name}"] = cell
+        row[_GAIN.heading] = cell
     return row
 
 

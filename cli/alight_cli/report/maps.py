@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from alight.evaluation.kept import Scene
 from alight.geometry import Array
 from alight_cli.report.page import Key
-from alight_cli.report.plots import GREEN, GREY, INK, LIGHT, ORANGE, RED, canvas, svg_of
+from alight_cli.report.plots import GREEN, GREY, INK, LIGHT, ORANGE, RED, SEEN, canvas, svg_of
 
 _MOST_VECTOR_POINTS = 3000  # More are drawn into an image, to keep the page small and quick.
 _MARGIN, _LEAST_SPAN = 0.4, 3.0
@@ -62,7 +62,7 @@ def map_plot(
         if scene is not None:
             _draw_scene(axes, scene)
         if returns is not None:
-            axes.plot(*returns.T, "s", color=GREY, markersize=1.2, mew=0, rasterized=True)
+            axes.plot(*returns.T, "s", color=SEEN, markersize=1.1, mew=0, rasterized=True)
         for layer in shown:
             _draw_layer(axes, layer)
         low, high = centre - half, centre + half

@@ -25,7 +25,8 @@ class Key(NamedTuple):
 class Plot(NamedTuple):
     title: str
     svg: str
-    caption: str = ""
+    caption: Sequence[str] = ()
+    """Its lines."""
 
 
 class Share(NamedTuple):

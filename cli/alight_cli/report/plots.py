@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from alight_cli.report.page import Key
 from alight_cli.report.seeds import Curve, Estimate, band_over_seeds
 
-INK, GREY, LIGHT = "#1d2733", "#5a6675", "#c3cad3"
+INK, GREY, SEEN, LIGHT = "#1d2733", "#5a6675", "#a3adba", "#c3cad3"
 # Okabe and Ito's, which the colour-blind can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"
 _COLOURS = BLUE, ORANGE, GREEN, PURPLE, "#56b4e9", RED, INK, "#8c6d31"

@@ -9,14 +9,14 @@ import numpy as np
 from alight.evaluation.figures import wilson_interval
 from alight.geometry import Array
 from alight_cli.report.finding import Found, grouped
-from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds
+from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds, counted
 from alight_cli.report.plots import curves_plot, group_keys, versions_plot
 from alight_cli.report.seeds import Curve, Estimate
 from alight_cli.report.survey import Sums, Survey, survey_recording
 from alight_cli.report.trails import trails_block
 from alight_policies.runtime.versions import Versions
 
-_WINDOWS, _SHORTEST_WINDOW = 12, 30.0
+_WINDOWS, _SHORTEST_WINDOW = 12, 60.0
 _MOST_OPEN_ROWS = 12
 _MEASURES = {
     "unassisted": Measure("goals reached unassisted", PERCENT),
@@ -38,7 +38,7 @@ class _Run(NamedTuple):
     @property
     def robots(self) -> str:
         survey = self.survey
-        return survey.robot if survey.robots == 1 else f"{survey.robots} of {survey.robot}"
+        return survey.robot if survey.robots == 1 else f"{survey.robot}, {survey.robots} drones"
 
 
 def recording_section(found: Sequence[Found]) -> Section:
@@ -51,9 +51,9 @@ def recording_section(found: Sequence[Found]) -> Section:
     seeds = [[recorded_figures(run.survey.totals) for run in group] for group in groups]
     add_seeds(section, _MEASURES, list(zip(names, seeds, strict=True)))
     note = (
-        "A goal is unassisted if it was reached with no takeover, collision, recovery or emergency "
-        "stop; its 95% interval treats goals as independent. Collisions are those that the "
-        "recording shows: the bumper, a mark, no clearance, or a stall."
+        "A goal is unassisted if it was reached with no takeover, collision, recovery, emergency "
+        "stop or mark of failure. Its 95% interval treats goals as independent. Collisions are "
+        "those that the recording shows: the bumper, a mark, no clearance, or a stall."
     )
     rows = [{"run": x.found.name, "robot": x.robots, **_cells(x.survey.totals)} for x in runs]
     section.blocks += [Block("In all", note, rows), _curves(groups, names)]
@@ -112,29 +112,29 @@ def _curves(groups: Sequence[Sequence[_Run]], names: Sequence[str]) -> Block:
     for title, parts in _CURVES.items():
         curves = [[curve(run.survey, *parts) for run in group] for group in groups]
         plots.append(Plot(title, curves_plot(curves, "minutes", is_share=parts[2])))
-    note = f"In windows of {window:g} seconds."
+    note = f"In windows of {counted(round(window / 60), 'minute')}."
     return Block("As time went on", note, keys=group_keys(names), plots=plots)
 
 
 def _versions(run: _Run, title: str, is_folded: bool) -> list[Block]:
     by_version, versions = run.survey.by_version, Versions(run.found.folder)
-    verdicts = (
-        {x["version"]: x["verdict"] for x in versions.describe()} if versions.numbers() else {}
-    )
-    numbers = sorted({*by_version, *verdicts})
-    if len(numbers) < 2:
+    described = versions.describe() if versions.numbers() else []
+    verdicts = {each["version"]: each["verdict"] for each in described}
+    if len({*by_version, *verdicts}) < 2:
         return []
     rows: list[dict[str, Cell]] = [
         {
-            "version": f"version {number}",
+            "policy": f"version {number}",
             **({"verdict": verdicts[number]} if number in verdicts else {}),
-            **(_cells(by_version[number]) if number in by_version else {}),
+            **_cells(by_version[number]),
         }
-        for number in numbers
+        for number in sorted(by_version)
     ]
     estimates = {n: each for n, sums in by_version.items() if (each := _unassisted(sums))}
     plots = [Plot("Goals reached unassisted", versions_plot(estimates))] if estimates else []
-    note = "Each version met other goals, and few. To compare two well, give both to alight eval."
+    note = "Each version met other goals, and few: to compare two well, use alight eval."
+    if idle := len(verdicts.keys() - by_version.keys()):
+        note += f" The learner also made {counted(idle, 'version')} that never drove."
     if len(rows) <= _MOST_OPEN_ROWS or is_folded:
         return [Block(title, note, rows, plots=plots, is_folded=is_folded)]
     return [Block(title, note, plots=plots), Block("Each version", rows=rows, is_folded=True)]

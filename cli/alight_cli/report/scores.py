@@ -49,10 +49,11 @@ class Scores:
 
     @property
     def experiment(self) -> Hashable:
-        """What seeds share. Their policies may differ, if they were made alike."""
+        """What seeds share. Their policies may differ, if they were made alike. Within a
+        role, a seed whose fine-tuning came to nothing counts too: leaving it out would flatter."""
         policy = self.kept.policy
         recipe = without_seed(policy.command) or policy.digest
-        return self.found.role, self.plant, recipe, tuple(policy.methods)
+        return self.found.role, self.plant, recipe, self.found.role or tuple(policy.methods)
 
     @cached_property
     def courses(self) -> Hashable:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from alight.errors import AlightError
 from alight.recording.reader import RecordedStep, RecordingReader
@@ -23,6 +24,7 @@ class _Robot:
 
     driver: str = "stopped"
     calls: bool = False
+    is_repositioned: bool = False
     goal_number: int = 0
     judged_version: int | None = None
     """The version that set out for the goal, until that goal has been judged."""
@@ -64,12 +66,13 @@ class Survey:
             for kind in _incidents(robot, each, collided):
                 self._count(kind, version)
                 self.tracks.note(kind, name)
-            prefix = f"{name}/" if name else ""
-            estop = step.message(f"{prefix}estop")
-            self._judge(robot, each, collided or each.touches or bool(estop and estop.data))
+            estop, mark = (_said(step, name, topic) for topic in ("estop", "mark"))
             robot.driver, robot.calls = each.status["driver"], bool(each.status["help"])
-            if mark := step.message(f"{prefix}mark"):
-                self._note_mark(mark.data[:_LONGEST_MARK])
+            robot.is_repositioned &= robot.driver in ("operator", "stopped")
+            robot.is_repositioned |= mark == "repositioning"
+            self._judge(robot, each, collided or each.touches or estop or mark == "failure")
+            if mark:
+                self._note_mark(mark[:_LONGEST_MARK])
 
     def _count(self, kind: str, version: int, amount: float = 1.0) -> None:
         self.totals[kind] += amount
@@ -82,6 +85,8 @@ class Survey:
         if status["goal_number"] != robot.goal_number:
             robot.goal_number = status["goal_number"]
             robot.judged_version = int(status["policy_version"])
+        if robot.is_repositioned:  # That says nothing of the policy.
+            robot.judged_version = None
         is_helped = status["driver"] in ("operator", "recovery")
         goes_wrong = has_mishap or is_helped or status["event"] == "abandoned"
         if robot.judged_version is not None and (goes_wrong or status["event"]):
@@ -92,6 +97,11 @@ class Survey:
     def _note_mark(self, text: str) -> None:
         has_room = text in self.marks or len(self.marks) < _MOST_MARKS
         self.marks[text if has_room else "(others)"] += 1
+
+
+def _said(step: RecordedStep, robot: str, topic: str) -> Any:
+    message = step.message(f"{robot}/{topic}".lstrip("/"))
+    return message and message.data
 
 
 def _incidents(robot: _Robot, step: RobotStep, collided: bool) -> list[str]:

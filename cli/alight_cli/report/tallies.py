@@ -60,7 +60,8 @@ class Returns:
 
     def __init__(self) -> None:
         self._size = 0.04
-        self._cells, self._counts = np.empty(0, complex), np.empty(0)
+        self._cells: Array = np.empty(0, complex)
+        self._counts: Array = np.empty(0)
         self._waiting: list[Array] = []
 
     def add(self, points: Array) -> None:

@@ -9,11 +9,11 @@ from alight.geometry import Vector3
 from alight.readings import MAP_FRAME
 from alight_cli.report.maps import COLLISION, TAKEOVER, Layer, joined, keys_of, map_plot
 from alight_cli.report.page import Block, Key, Plot
-from alight_cli.report.plots import BLUE, GREY, INK, LIGHT, ORANGE, PURPLE
+from alight_cli.report.plots import BLUE, GREY, INK, ORANGE, PURPLE, SEEN
 from alight_cli.report.tracks import MOST_SHEETS, Sheet, Tracks
 
 _DRIVERS = {
-    "stopped": Key("stopped", LIGHT),
+    "stopped": Key("stopped", GREY),
     "policy": Key("policy", BLUE),
     "recovery": Key("recovery", PURPLE),
     "operator": Key("operator", ORANGE),
@@ -38,7 +38,7 @@ def trails_block(title: str, tracks: Tracks, flies: bool, is_folded: bool) -> Bl
     for sheet, layers in sorted(longest, key=lambda each: each[0].began):
         plots += _plots(sheet, layers, flies)
     keys = keys_of([layer for _, layers in longest for layer in layers])
-    keys += [] if flies else [Key("seen by the lidar", GREY, "▪")]
+    keys += [] if flies else [Key("seen by the lidar", SEEN, "■")]
     note = "Positions are the pilot's own estimate."
     note += " A recording does not hold the room's obstacles." * flies
     if left_out := tracks.dropped_sheets + len(telling) - len(longest):

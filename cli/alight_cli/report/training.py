@@ -59,7 +59,7 @@ def training_section(found: Sequence[Found]) -> Section:
         "Shares are of the last training episodes, with exploration noise, at the curriculum's "
         "level. Score a policy with alight eval."
     )
-    section.blocks.append(Block("At the end", note, [_row(run) for run in runs]))
+    section.blocks.append(Block("Last figures", note, [_row(run) for run in runs]))
     note = "A level that rises brings harder episodes, so success need not rise with it."
     tags = dict.fromkeys(tag for run in runs for tag in run.curves)
     others = {tag: _TRAINER_TITLES.get(tag, tag) for tag in tags if tag not in _OUTCOME_TITLES}
@@ -79,7 +79,10 @@ def training_section(found: Sequence[Found]) -> Section:
 
 def _read(found: Found) -> _Run:
     # Imported here, since it takes half a second, and no other section needs it.
-    from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
+    from tensorboard.backend.event_processing.event_accumulator import (  # type: ignore[import-untyped]
+        SCALARS,
+        EventAccumulator,
+    )
 
     # It drops the steps that a resumed run took again, and stops where a log was cut off.
     logs = found.folder / TRAINING_LOGS

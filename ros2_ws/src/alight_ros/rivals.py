@@ -54,7 +54,7 @@ class RivalWatch:
                 del publishers[owners.index(ally)]
         if not publishers:
             self._stop_listening()
-        elif self._subscription is None:
+        elif self._subscription is None and not self._publisher.is_switching:
             type_name = self._publisher.type_name
             self._subscription = subscribe(self._node, type_name, topic, self._hear, BEST_EFFORT)
             self._heard_until = time.monotonic() + _LISTENING_SECONDS

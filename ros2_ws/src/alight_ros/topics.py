@@ -9,9 +9,10 @@ import math
 import posixpath
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from rclpy.clock import Clock, ClockType
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_srvs.srv import Trigger
@@ -31,6 +32,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _GRAPH_POLL_SECONDS = 0.1
 Callback = Callable[[Message], object]
+End = TypeVar("End")
 
 
 def every(node: Node, seconds: float, callback: Callable[[], None]) -> None:
@@ -111,12 +113,22 @@ def _type_to_switch_to(current: str, endpoints: list[Any]) -> str | None:
     return wanted.pop() if wanted and current not in wanted else None
 
 
+def _remade(make: Callable[[], End]) -> End | None:
+    """A topic's end under a new type. None while the old one lingers: the executor for many topics
+    lets go of it only after the callback that destroyed it."""
+    try:
+        return make()
+    except rclpy_implementation.RCLError:
+        return None
+
+
 class CommandPublisher:
     """Twist or TwistStamped; with "auto", the type that the subscribers have."""
 
     def __init__(self, node: Node, topic: str, stamped: Stamped, patience: int = 1) -> None:
         self._node, self._topic = node, topic
-        self._publisher = Publisher(node, _type_for(stamped), topic)
+        self.type_name = _type_for(stamped)
+        self._publisher: Publisher | None = Publisher(node, self.type_name, topic)
         self.resolved_topic: str = self._publisher.handle.topic_name
         self.before_switch: Callable[[], None] = lambda: None
         """A node cannot hold one topic under two types, so its other ends must go first."""
@@ -124,14 +136,16 @@ class CommandPublisher:
             every(node, patience * _GRAPH_POLL_SECONDS, self._adapt)
 
     @property
-    def is_heard(self) -> bool:
-        return self._publisher.is_heard
+    def is_switching(self) -> bool:
+        return self._publisher is None
 
     @property
-    def type_name(self) -> str:
-        return self._publisher.type_name
+    def is_heard(self) -> bool:
+        return self._publisher is not None and self._publisher.is_heard
 
     def publish(self, command: Command, stamp: float) -> None:
+        if self._publisher is None:
+            return
         if self.type_name == TWIST:
             self._publisher.publish(messages.twist_fields(command))
         else:
@@ -154,10 +168,12 @@ class CommandPublisher:
             listeners = [each for each in listeners if owner(each) in bases] or [
                 each for each in listeners if each.topic_type == TWIST
             ]
-        if type_name := _type_to_switch_to(self.type_name, listeners):
+        if self._publisher and (type_name := _type_to_switch_to(self.type_name, listeners)):
             self.before_switch()
             node.destroy_publisher(self._publisher.handle)
-            self._publisher = Publisher(node, type_name, self._topic)
+            self._publisher, self.type_name = None, type_name
+        if self._publisher is None:
+            self._publisher = _remade(lambda: Publisher(node, self.type_name, self._topic))
 
 
 class CommandSubscription:
@@ -175,17 +191,20 @@ class CommandSubscription:
         self._node, self._topic, self._callback = node, topic, callback
         self._type_name = first_type or _type_for(stamped)
         self._handle = subscribe(node, self._type_name, topic, callback, BEST_EFFORT)
-        self._has_warned = False
+        self._resolved_topic, self._has_warned = self._handle.topic_name, False
         if stamped == "auto":
             every(node, patience * _GRAPH_POLL_SECONDS, self._adapt)
 
     def _adapt(self) -> None:
         node = self._node
-        senders = node.get_publishers_info_by_topic(self._handle.topic_name)
-        if type_name := _type_to_switch_to(self._type_name, senders):
+        senders = node.get_publishers_info_by_topic(self._resolved_topic)
+        if self._handle and (type_name := _type_to_switch_to(self._type_name, senders)):
             node.destroy_subscription(self._handle)
-            self._type_name = type_name
-            self._handle = subscribe(node, type_name, self._topic, self._callback, BEST_EFFORT)
+            self._handle, self._type_name = None, type_name
+        if self._handle is None:
+            self._handle = _remade(
+                lambda: subscribe(node, self._type_name, self._topic, self._callback, BEST_EFFORT)
+            )
         is_mixed = len({each.topic_type for each in senders}) > 1
         if is_mixed and not self._has_warned:
             node.get_logger().warning(

@@ -72,8 +72,7 @@ def _choose(pieces: Sequence[Piece], boxes: Array, in_the_way: Array, path: Path
     if not colliding.any():
         if in_the_way.any():
             _log.warning(
-                "world %s has no colliders above its floor, so what is drawn stands in for them. "
-                "A plant that opens the file as it is needs colliders",
+                "world %s has no colliders above its floor, so what is drawn stands in for them",
                 path,
             )
         return in_the_way

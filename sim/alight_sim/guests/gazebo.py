@@ -43,7 +43,7 @@ class Engine:
         self._start_server()
         if self._robot is None:
             raise ValueError("Gazebo could not load the world")
-        self._window = None
+        self._window: subprocess.Popen[bytes] | None = None
         if staging["window"]:
             self._window = subprocess.Popen(
                 ["gz", "sim", "-g"], env=os.environ | {"DISPLAY": display}

@@ -27,7 +27,9 @@ setup(
             for child in find_packages(folder)
         ),
     ],
-    package_data={"": ["py.typed", "*.yaml", "presets/*.yaml", "shipped/*.onnx", "template/*"]},
+    package_data={
+        "": ["py.typed", "*.yaml", "presets/*.yaml", "shipped/*.onnx", "template/*", "page/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/alight"]),
         ("share/alight", ["package.xml"]),
@@ -36,6 +38,7 @@ setup(
     entry_points={
         "console_scripts": [
             "alight = alight_cli.main:main",
+            "alight_console = alight_cli.console.node:main",
             "alight_courier = alight_ros.nodes.courier:main",
             "alight_drivers = alight_ros.nodes.drivers:main",
             "alight_guard = alight_ros.nodes.guard:main",

@@ -21,6 +21,8 @@ Message = Any
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
 FLOATS = "std_msgs/msg/Float32MultiArray"
+PATH, POLYGON = "nav_msgs/msg/Path", "geometry_msgs/msg/PolygonStamped"
+JOY = "sensor_msgs/msg/Joy"
 BATTERY, IMU = "sensor_msgs/msg/BatteryState", "sensor_msgs/msg/Imu"
 READING_TYPES = {
     "scan": "sensor_msgs/msg/LaserScan",
@@ -171,6 +173,16 @@ def transform_fields(
 ) -> Fields:
     transform = {"translation": vector_fields(at), "rotation": vector_fields(turned)}
     return {"header": header(stamp, parent), "child_frame_id": child, "transform": transform}
+
+
+def path_fields(points: Array, frame: str, stamp: float) -> Fields:
+    poses = [{"pose": {"position": vector_fields(each)}} for each in points.tolist()]
+    return {"header": header(stamp, frame), "poses": poses}
+
+
+def polygon_fields(corners: Array, frame: str, stamp: float) -> Fields:
+    polygon = {"points": [vector_fields(each) for each in corners.tolist()]}
+    return {"header": header(stamp, frame), "polygon": polygon}
 
 
 def points_of(points: list[Message]) -> Array:

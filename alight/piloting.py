@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from alight.geometry import Array
+from alight.geometry import Array, Pose
 from alight.grid import Grid
 from alight.readings import Command, Readings, Truth
 
@@ -14,6 +14,9 @@ LOW_BATTERY = 0.1
 """The charge below which a robot calls the operator."""
 COLLISION_MARK = "collision"
 """The `mark` with which an operator reports a collision that no bumper could."""
+SUCCESS_MARK, FAILURE_MARK = "success", "failure"
+REPOSITIONING_MARK = "repositioning"
+"""It takes over, and nothing is learned from what the operator does until `start`."""
 
 
 @dataclass
@@ -42,6 +45,8 @@ class Decision:
     goal: tuple[float, float] | None
     """In `frame`."""
     frame: str
+    odom_origin: Pose
+    """In `frame`."""
     pose_jumped: bool
     goal_number: int
     """Counts up with each new goal."""
@@ -70,6 +75,7 @@ class Decision:
             "started": self.started,
             "goal": self.goal,
             "frame": self.frame,
+            "odom_origin": [round(each, 4) for each in self.odom_origin],
             "pose_jumped": self.pose_jumped,
             "goal_number": self.goal_number,
             "event": self.event,

@@ -58,7 +58,9 @@ from support import alight, figures, room, write_map
         ("up nav map:=bad.yaml", "'image' is missing"),
         ("up nav namespace:=my-robot", "no ROS name"),
         ("up nav plant:=external pace:=lockstep", "needs a simulator"),
-        ("up nav console:=true", "no browser console"),
+        ("teleop --gamepad gone", "cannot read gamepad gone"),
+        ("up nav gamepad:=ps5", "playstation"),
+        ("up nav console_port:=99999", "console_port"),
         ("up nav finetune:=true recipe:=rlfi", "did you mean 'rlif'"),
         ("up nav recipe:=rlif", "Add finetune:=true"),
         ("up nav finetune:=true policy:=none", "only a learned policy"),
@@ -130,6 +132,8 @@ def test_the_demo_runs_in_process_and_says_so(tmp_path):
     assert load_policy(result["policy"]).metadata.robot.name == "jackal"
     assert figures("inspect", result["recording"])["seconds_by_driver"]["operator"] > 0
     assert cv2.VideoCapture(result["video"]).isOpened()
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(part in page for part in ("points gained", "Where it happened", "Reward a step"))
 
 
 @pytest.mark.slow

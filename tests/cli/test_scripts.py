@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -27,6 +28,13 @@ def test_the_swarms_benchmark_reports():
     figures = json.loads(output_of("benchmarks/swarm_ros.py", *arguments.split()))
     assert figures["commands_a_second"] / figures["real_time_factor"] == pytest.approx(25, rel=0.2)
     assert figures["flown_by_the_policy"] > 0.9
+
+
+@pytest.mark.skipif(not (has_rclpy() and shutil.which("chromium")), reason="needs rclpy, chromium")
+@pytest.mark.slow
+def test_the_consoles_benchmark_reports():
+    figures = json.loads(output_of("benchmarks/console.py", "--presses", "4", "--json"))
+    assert 0 < figures["stalled_median_ms"] <= figures["stalled_p95_ms"]
 
 
 @pytest.mark.parametrize("gap", ["late", "distant"])

@@ -45,6 +45,25 @@ class Holds:
         return OperatorInput(teleop=self.command)
 
 
+def test_a_release_hands_back_and_never_starts():
+    bench = Bench()
+    assert bench.step(teleop=Command(0.1)).driver == "operator"
+    assert bench.step(release=True).driver == "policy"
+    bench.pilot.stop()
+    assert bench.step(2, release=True).command == STOP
+
+
+def test_repositioning_halts_the_robot_teaches_nothing_and_lasts_until_start():
+    bench = Bench()
+    assert bench.step(2).driver == "policy"
+    assert bench.step(mark="repositioning").driver == "stopped"
+    moved = bench.step(2, teleop=Command(0.1))
+    assert (moved.command, moved.action) == (Command(0.1), None)
+    assert bench.step(5, release=True).driver == "stopped"
+    bench.pilot.start()
+    assert bench.step(teleop=Command(0.1)).action is not None
+
+
 def test_nothing_moves_before_start_or_after_stop():
     bench = Bench(started=False)
     assert bench.step(3, teleop=Command(0.1)).command == STOP

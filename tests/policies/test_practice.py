@@ -16,31 +16,18 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command, Readings
 from alight.recording import cdr
 from alight.robots import load_robot
-from alight_policies.export import Graph, samples_of
 from alight_policies.runtime.keeper import Keeper
-from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.promotion import Promotion
 from alight_policies.runtime.versions import Versions
 from flying import Swarm
+from lineage import child_of
 from support import Drive, alight, altered, figures, readings_at, room
 
 BASE = load_policy("nav-turtlebot3")
 SQUARE = np.array([(-2.0, -2.0), (2.0, -2.0), (2.0, 2.0), (-2.0, 2.0)])
-
-
-def child_of(parent, shift=0.0):
-    """A version whose actions are all shifted; by -2, it only spins and backs."""
-    graph, metadata = Graph(parent), parent.metadata
-    seen = np.array([each.observation for each in metadata.samples], np.float32)
-    changes = {
-        "samples": samples_of(seen, np.clip(parent.act(seen) + shift, -1, 1)),
-        "lineage": (*metadata.lineage, Stage(method="test", steps=1, parent=parent.digest)),
-    }
-    action = graph.apply("Add", graph.base_action, shift)
-    return graph.finish(action, metadata.model_copy(update=changes))
 
 
 FIRST = child_of(BASE)
@@ -97,6 +84,17 @@ def test_an_emergency_stop_counts_against_the_version(turtlebot):
     drive.run(2)
     drive.pilot.step(drive.simulator.time, Readings(), OperatorInput(estop=True))
     assert list(practice.promotion.records[0]) == [False]
+
+
+@pytest.mark.parametrize(("mark", "record"), [("failure", [False]), ("repositioning", [])])
+def test_marks_judge_a_goal_or_leave_it_out(turtlebot, mark, record):
+    practice = Practice(BASE)
+    pilot = NavPilot(BASE, turtlebot, PilotOptions(practice=practice))
+    pilot.go_to(np.array([2.0, 0.0]), "odom")
+    pilot.start()
+    for step, said in enumerate([{}, {"mark": mark}, {"teleop": Command(0.1)}]):
+        pilot.step(step / 10, readings_at(step / 10), OperatorInput(**said))
+    assert list(practice.promotion.records[BASE.version]) == record
 
 
 def test_no_other_policy_in_the_folder_is_lost_and_a_failed_write_is_made_up(tmp_path):

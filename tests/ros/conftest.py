@@ -37,7 +37,7 @@ def up_swarm(launch, probe):
 
     def start(**arguments):
         given = {"plant": "fast", "world": "6x6x3", "density": 0, "drones": 3, "goals": "given"}
-        given |= {"namespace": probe.namespace} | arguments
+        given |= {"namespace": probe.namespace, "console": False} | arguments
         return launch([*ALIGHT, "up", "swarm", *(f"{key}:={given[key]}" for key in given)])
 
     return start
@@ -48,7 +48,8 @@ def up(launch, probe):
     """`alight up nav`, in the probe's namespace."""
 
     def start(**arguments):
-        given = {"plant": "fast", "world": "empty", "namespace": probe.namespace} | arguments
+        given = {"plant": "fast", "world": "empty", "namespace": probe.namespace, "console": False}
+        given |= arguments
         return launch(
             [*ALIGHT, "up", "nav", *(f"{name}:={value}" for name, value in given.items())]
         )

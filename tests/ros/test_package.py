@@ -36,6 +36,7 @@ def test_colcon_builds_it(tmp_path, options):
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
     assert executables == {
         "alight",
+        "alight_console",
         "alight_courier",
         "alight_drivers",
         "alight_guard",

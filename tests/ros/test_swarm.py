@@ -49,6 +49,18 @@ def ends_cleanly(system, probe):
     assert "Traceback" not in system.log.read_text()
 
 
+def test_a_pilot_outlives_a_change_of_teleops_type(up_swarm, probe):
+    up_swarm(drones=1)
+    until_all_fly(probe)
+    for _ in range(100):
+        fields = messages.stamped_twist_fields(Command(up=0.2), 0)
+        probe.publish(TWIST_STAMPED, "cf0/cmd_vel_teleop", fields)
+        probe.spin(0.05)
+        if probe.status["driver"] == "operator":
+            return
+    pytest.fail("the pilot did not hear it")
+
+
 @pytest.mark.slow
 def test_goals_formations_and_the_geofence_come_from_outside(up_swarm, probe):
     system = up_swarm(plant="pybullet")

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,13 @@ from alight.errors import AlightError
 @click.option("--speed", type=click.FloatRange(0.01, 5), default=0.2, help="In m/s.")
 @click.option("--turn-rate", type=click.FloatRange(0.01, 12), default=1.0, help="In rad/s.")
 @click.option(
+    "--gamepad",
+    is_flag=False,
+    flag_value="/dev/input/js0",
+    metavar="[DEVICE]",
+    help="Publish a gamepad on joy instead.  [default: /dev/input/js0]",
+)
+@click.option(
     "--discovery",
     type=click.Choice(["auto", "localhost", "network"]),
     default="auto",
@@ -18,10 +26,16 @@ from alight.errors import AlightError
 )
 @click.argument("ros_arguments", nargs=-1, type=click.UNPROCESSED, metavar="[--ros-args ...]")
 def command(
-    namespace: str, speed: float, turn_rate: float, discovery: Any, ros_arguments: tuple[str, ...]
+    namespace: str,
+    speed: float,
+    turn_rate: float,
+    gamepad: str | None,
+    discovery: Any,
+    ros_arguments: tuple[str, ...],
 ) -> None:
-    """Take over a running robot by keyboard."""
+    """Take over a running robot by keyboard or gamepad."""
     from alight_ros.discovery import discovery_environment
+    from alight_ros.nodes.joystick import publish_joystick
     from alight_ros.nodes.teleop import teleoperate
     from alight_ros.systems.system import check_namespace
 
@@ -32,4 +46,7 @@ def command(
     except ValueError as error:
         raise AlightError(f"--namespace {error}") from error
     os.environ.update(discovery_environment(os.environ, False, discovery))
-    teleoperate(namespace, speed, turn_rate, ros_arguments)
+    if gamepad is None:
+        teleoperate(namespace, speed, turn_rate, ros_arguments)
+    else:
+        publish_joystick(Path(gamepad).expanduser(), namespace, ros_arguments)

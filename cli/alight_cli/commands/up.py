@@ -20,7 +20,7 @@ _SYSTEMS = {
 def command(system: str, assignments: tuple[str, ...], show_args: bool) -> int:
     """Start SYSTEM, as `ros2 launch alight SYSTEM.launch.py` does.
 
-    SYSTEM is nav, swarm, drivers, guard or learner.
+    SYSTEM is nav, swarm, drivers, guard or learner. Here, the console is on by default.
     """
     from alight.settings import validate
     from alight_ros.systems.processes import run_system
@@ -29,11 +29,11 @@ def command(system: str, assignments: tuple[str, ...], show_args: bool) -> int:
         raise AlightError(f"unknown system '{system}': {suggest(system, _SYSTEMS)}")
     module, name = _SYSTEMS[system]
     arguments = getattr(importlib.import_module(module), name)
+    given = {"console": "true"} if "console" in arguments.model_fields else {}
     if show_args:
         for name, default, description in arguments.listing():
-            click.echo(f"{f'{name}:={default}':22}{description}")
+            click.echo(f"{f'{name}:={given.get(name, default)}':26}{description}")
         return 0
-    given = {}
     for assignment in assignments:
         name, separator, given[name] = assignment.partition(":=")
         if not separator:

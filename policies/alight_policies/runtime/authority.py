@@ -3,11 +3,13 @@
 import math
 
 from alight.errors import AlightError
-from alight.piloting import OperatorInput
+from alight.piloting import REPOSITIONING_MARK, OperatorInput
 from alight.readings import STOP, Command
 
 WAITING = "waiting for start"
 CHANGE_BATTERY = "the battery is low: change it, then call start"
+REPOSITIONING = "only repositioning: drive it there, then call start"
+_SILENT = "the operator is silent: call start to hand back"
 OPERATOR_TIMEOUT = 0.35
 """Seconds for which a teleop command holds."""
 
@@ -17,6 +19,7 @@ class Authority:
         self._flies = flies
         self.is_started = False
         self.is_taken_over = False
+        self.is_repositioning = False
         self.call = ""
         """Why the operator is needed; empty if they are not."""
         self._why_stopped = WAITING
@@ -31,9 +34,10 @@ class Authority:
         """Also ends a takeover, and clears an emergency stop that has been let go."""
         self.check_start()
         self.is_started, self.is_taken_over, self.call = True, False, ""
+        self.is_repositioning = False
 
     def stop(self, why: str = WAITING, needs_help: bool = False) -> None:
-        self.is_started = self.is_taken_over = False
+        self.is_started = self.is_taken_over = self.is_repositioning = False
         self._why_stopped, self.call = why, why if needs_help else ""
 
     def wait_for_help(self, why: str) -> None:
@@ -46,7 +50,9 @@ class Authority:
             self.estop_is_held = operator.estop
             if operator.estop:
                 self.stop("emergency stop")
-        if operator.release and self.is_started:
+        if operator.mark == REPOSITIONING_MARK and self.is_started:
+            self.is_taken_over = self.is_repositioning = True
+        if operator.release and self.is_started and not self.is_repositioning:
             self.is_taken_over, self.call = False, ""
         # Teleop nodes stream zeros when idle, so zeros take nothing over.
         if self.is_started and operator.teleop is not None:
@@ -67,5 +73,5 @@ class Authority:
         if not self.is_started:
             return "emergency stop" if self.estop_is_held else self._why_stopped
         if self.is_taken_over and self.operator_command(now) is None:
-            return self.call or "the operator is silent: call start to hand back"
+            return REPOSITIONING if self.is_repositioning else self.call or _SILENT
         return ""

@@ -10,9 +10,17 @@ from functools import partial
 import numpy as np
 
 from alight.errors import AlightError
-from alight.geometry import Array
+from alight.geometry import Array, Pose
 from alight.grid import Grid
-from alight.piloting import COLLISION_MARK, LOW_BATTERY, Decision, Driver, GoalEvent, OperatorInput
+from alight.piloting import (
+    COLLISION_MARK,
+    FAILURE_MARK,
+    LOW_BATTERY,
+    Decision,
+    Driver,
+    GoalEvent,
+    OperatorInput,
+)
 from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
 from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
@@ -28,6 +36,7 @@ from alight_policies.runtime.senses import Changes, Senses
 NOBODY_DRIVES = "there is no policy: drive it"
 _SECONDS_BETWEEN_CHARTED_SCANS = 0.15
 _MOST_DRIFT = 0.5
+_SHOWN_POINTS, _NO_POINTS = 32, np.empty((0, 2))
 
 
 @dataclass(frozen=True)
@@ -86,6 +95,19 @@ class NavPilot:
         """A robot that follows goals from outside leaves that to whoever sends them."""
         return self._senses.charge < LOW_BATTERY and self._mission.picks_goals
 
+    def route_ahead(self) -> tuple[Array, str]:
+        """Points (n, 2) up to the goal, and their frame."""
+        route, localiser = self._navigator.route, self._senses.localiser
+        if route is None or localiser.odometry is None:
+            return _NO_POINTS, localiser.frame
+        ahead = self._navigator.ahead(np.linspace(0, route.remaining, _SHOWN_POINTS))
+        return _NO_POINTS if ahead is None else localiser.pose.to_parent(ahead), localiser.frame
+
+    def fence_in_use(self) -> tuple[Array, str]:
+        """Corners (n, 2), and their frame."""
+        corners = self._navigator.chart.fence()
+        return _NO_POINTS if corners is None else corners, self._senses.localiser.frame
+
     def start(self) -> None:
         self._authority.start()
 
@@ -133,11 +155,12 @@ class NavPilot:
         if is_due:
             self._sent.appendleft(command)
         if driver == "operator" and observation is not None:
-            action = None if wanted == STOP else self.task.action_of(wanted)
+            is_idle = wanted == STOP or self._authority.is_repositioning
+            action = None if is_idle else self.task.action_of(wanted)
         goal, beams = self._navigator.goal, self._senses.beams
         clearance = math.inf if beams is None else float(np.fmin.reduce(beams.clearances))
         touches = clearance == 0 or operator.mark == COLLISION_MARK or self._senses.contact
-        self._judge(driver, event, touches or bool(operator.estop))
+        self._judge(driver, event, touches or bool(operator.estop) or operator.mark == FAILURE_MARK)
         return Decision(
             command=command,
             driver=driver,
@@ -147,6 +170,7 @@ class NavPilot:
             human=self._authority.operator_command(now) if driver == "operator" else None,
             goal=None if goal is None else (float(goal[0]), float(goal[1])),
             frame=self._senses.localiser.frame,
+            odom_origin=self._senses.localiser.from_fixed(ODOM_FRAME) or Pose(),
             pose_jumped=jumped,
             goal_number=self._navigator.goal_number,
             event=event,
@@ -247,6 +271,8 @@ class NavPilot:
     def _judge(self, driver: Driver, event: GoalEvent | None, has_mishap: bool) -> None:
         localiser = self._senses.localiser
         if self._practice is not None and localiser.odometry is not None:
+            if self._authority.is_repositioning:
+                self._practice.break_off(0)
             place = localiser.frame, localiser.pose[:2]
             if call := self._practice.watch(0, driver, event, has_mishap, place):
                 self._authority.wait_for_help(call)

@@ -17,10 +17,14 @@ from alight.worlds import World, load_world
 from alight.worlds.gazebo import ForeignGeometryError
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_policies.finetuning.settings import DEFAULT_RECIPE
+from alight_policies.runtime.gamepad import LayoutName
 
 NO_POLICY = "none"
+LOOPBACK = "127.0.0.1"
 RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
+FROM_CONSOLE = "cmd_vel_console"
+"""A topic has one type, and on `cmd_vel_teleop` that is for the user's own node to choose."""
 
 
 def _switch_or_auto(value: object) -> object:
@@ -52,6 +56,8 @@ AutoSwitch = Annotated[Literal["auto", True, False], BeforeValidator(_switch_or_
 Stamped = AutoSwitch
 Pace = Literal["realtime", "lockstep"]
 Seed = Annotated[int, Field(ge=0, lt=1 << 31)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+"""0 is the first free one from the usual port up."""
 Drones = Annotated[int, Field(ge=1, le=MOST_DRONES)]
 Density = Annotated[Literal["auto"] | float, BeforeValidator(_density_or_auto)]
 
@@ -132,6 +138,7 @@ class PilotParameters(Parameters):
     picks_goals: bool = False
     record: str = ""
     finetune: bool = False
+    gamepad: LayoutName = "auto"
     seed: Seed = 0
 
 
@@ -185,7 +192,19 @@ class SwarmPilotParameters(_SwarmParameters):
     picks_goals: bool = False
     record: str = ""
     finetune: bool = False
+    gamepad: LayoutName = "auto"
 
 
 class SwarmHubParameters(Parameters):
     drones: Drones = 8
+
+
+class ConsoleParameters(_SwarmParameters):
+    """The room is for a swarm, and the map for a ground robot."""
+
+    robot: str = "turtlebot3"
+    map: str = ""
+    versions: str = ""
+    """The recording of a policy that is being fine-tuned."""
+    host: str = LOOPBACK
+    port: Port = 0

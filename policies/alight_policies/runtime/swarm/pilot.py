@@ -13,7 +13,7 @@ from alight.flight.piloting import Request, SwarmDecision
 from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS, SILENT, VELOCITY, Commands, Sight, SwarmReadings
 from alight.geometry import Array
-from alight.piloting import COLLISION_MARK, Driver, GoalEvent, OperatorInput
+from alight.piloting import COLLISION_MARK, FAILURE_MARK, Driver, GoalEvent, OperatorInput
 from alight.readings import MAP_FRAME, STOP, Command
 from alight.robots import Quadrotor
 from alight.worlds.room import Room
@@ -105,6 +105,10 @@ class SwarmPilot:
         if self._practice is not None:
             self._practice.fence = corners.tolist()
             self._practice.ceiling = ceiling if math.isfinite(ceiling) else None
+
+    def fence_in_use(self) -> Array:
+        """Corners (n, 2) in the map frame."""
+        return np.empty((0, 2)) if self._airspace.fence is None else self._airspace.fence
 
     def step(
         self, now: float, readings: SwarmReadings, operator: Mapping[int, OperatorInput]
@@ -221,6 +225,9 @@ class SwarmPilot:
             said = operator.get(drone, OperatorInput())
             touches = said.mark == COLLISION_MARK or clearances[drone] == 0
             has_mishap = bool(said.estop) or (touches and each.phase == "flying")
+            has_mishap |= said.mark == FAILURE_MARK
+            if each.authority.is_repositioning:
+                self._practice.break_off(drone)
             place = MAP_FRAME, self.senses.own.positions[drone]
             if call := self._practice.watch(drone, driver, events.get(drone), has_mishap, place):
                 each.authority.wait_for_help(call)
@@ -234,7 +241,8 @@ class SwarmPilot:
         if proposal.actions is not None:
             np.copyto(actions, proposal.actions, where=np.array(drivers)[:, None] == "policy")
         for drone, human in humans.items():
-            if human is not None and human != STOP and self.kind == VELOCITY:
+            teaches = self.kind == VELOCITY and not self._drones[drone].authority.is_repositioning
+            if human is not None and human != STOP and teaches:
                 actions[drone] = self.task.actions_of(np.array([human.forward, *human[2:]]))
         return actions
 

@@ -16,10 +16,11 @@ from alight.flight import messages as flight
 from alight.flight.piloting import Request
 from alight.flight.states import GOAL, ROTORS
 from alight.geometry import Array
-from alight.messages import BOOL, FLOATS, READING_TYPES, STRING, TWIST, Message
+from alight.messages import BOOL, FLOATS, READING_TYPES, STRING, Message
 from alight.piloting import OperatorInput
 from alight.readings import Odometry
 from alight_ros import topics
+from alight_ros.nodes.hands import Hands
 from alight_ros.parameters import Stamped
 from alight_ros.rivals import RivalWatch
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
@@ -29,14 +30,20 @@ _SILENT_AFTER = 1.0
 
 class DroneLink:
     def __init__(
-        self, node: Node, name: str, stamped: Stamped, patience: int, on_odom: Callable[[], None]
+        self,
+        node: Node,
+        name: str,
+        stamped: Stamped,
+        patience: int,
+        on_odom: Callable[[], None],
+        hands: Hands,
     ) -> None:
         self.odom: Odometry | None = None
         """None once it has been taken."""
         self.odom_at, self.charge = -math.inf, math.nan
         self.status = Publisher(node, STRING, f"{name}/status")
         self._node, self._name, self._on_odom = node, name, on_odom
-        self._said = OperatorInput()
+        self._hands = hands
         self._estops: deque[bool] = deque()
         self._held: dict[str, bool] = {}
         self._cmd_vel = CommandPublisher(node, f"{name}/cmd_vel", stamped, patience)
@@ -51,10 +58,6 @@ class DroneLink:
         hear_estop = partial(self.hear_estop, name)
         topics.subscribe(node, BOOL, f"{name}/estop", hear_estop, BEST_EFFORT)
         topics.subscribe_with_history(node, BOOL, f"{name}/estop", hear_estop)
-        topics.CommandSubscription(
-            node, f"{name}/cmd_vel_teleop", "auto", self._hear_teleop, TWIST, patience
-        )
-        topics.subscribe(node, STRING, f"{name}/mark", self._hear_mark)
         topics.subscribe(
             node, messages.BATTERY, f"{name}/battery_state", self._hear_battery, NEWEST_ONLY
         )
@@ -77,15 +80,13 @@ class DroneLink:
         self._goals = Publisher(self._node, flight.POINT, f"{self._name}/cmd_goal")
 
     def forget_teleop(self) -> None:
-        self._said.teleop = None
+        self._hands.said.teleop = None
 
     def take_said(self) -> OperatorInput | None:
         """What the operator has sent since the last time, if anything."""
-        self._said.estop = self._estops.popleft() if self._estops else None
-        if self._said == OperatorInput():
-            return None
-        said, self._said = self._said, OperatorInput()
-        return said
+        said = self._hands.take()
+        said.estop = self._estops.popleft() if self._estops else None
+        return None if said == OperatorInput() else said
 
     def send(self, kind: int, values: Array, stamp: float) -> None:
         if kind == ROTORS:
@@ -113,12 +114,6 @@ class DroneLink:
     def _hear_answer(self, future: Any) -> None:
         if (answer := future.result()) is not None and not answer.success:
             self._node.get_logger().warning(f"the plant refused: {answer.message}")
-
-    def _hear_teleop(self, message: Message) -> None:
-        self._said.teleop = messages.command_of(message)
-
-    def _hear_mark(self, message: Message) -> None:
-        self._said.mark = message.data
 
     def _hear_battery(self, message: Message) -> None:
         self.charge = message.percentage

@@ -11,8 +11,8 @@ from rclpy.node import Node
 
 from alight import messages
 from alight.errors import AlightError
-from alight.messages import BOOL, READING_TYPES, STRING, TWIST, Message
-from alight.piloting import Decision, OperatorInput
+from alight.messages import BOOL, PATH, POLYGON, READING_TYPES, STRING, Message
+from alight.piloting import Decision
 from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
@@ -21,12 +21,15 @@ from alight.tasks.nav.task import NavTask
 from alight.workers import LastingWorker
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.authority import WAITING
+from alight_policies.runtime.gamepad import Gamepad
 from alight_policies.runtime.pilot import NOBODY_DRIVES, NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_ros import tf, topics
 from alight_ros.diagnostics import Health, publish_diagnostics
+from alight_ros.nodes.hands import Hands
 from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.requests import Requests
+from alight_ros.nodes.showing import show
 from alight_ros.parameters import NO_POLICY, PilotParameters
 from alight_ros.rivals import SETTLING_SECONDS, RivalWatch
 from alight_ros.running import read_parameters, run_nodes
@@ -47,8 +50,7 @@ class PilotNode(Node):
         self._is_lockstep = settings.pace == "lockstep"
         self._background = stack.enter_context(ThreadPoolExecutor(1))
         self._pilot, self._recorder = self._assemble(stack)
-        self._readings, self._operator = Readings(), OperatorInput()
-        self._contact = False
+        self._readings, self._contact = Readings(), False
         self._estops: deque[bool] = deque()
         self._decision: Decision | None = None
         self._scanned_at = self._driven_at = -math.inf
@@ -62,6 +64,8 @@ class PilotNode(Node):
         self._rivals, self._frames = RivalWatch(self, self._cmd_vel), tf.listen(self)
         self._requests = Requests(self, self._pilot, self._frames, self._background)
         self._listen()
+        show(self, PATH, "route", self._pilot.route_ahead)
+        show(self, POLYGON, "geofence_in_use", self._pilot.fence_in_use)
         publish_diagnostics(self, self._diagnose)
         stack.callback(self._leave_stopped)
         self.get_logger().info(f"running policy {settings.policy}")
@@ -73,6 +77,7 @@ class PilotNode(Node):
             policy.metadata.robot if policy and not settings.robot else load_robot(settings.robot)
         )
         robot = of_family(named, Robot)
+        self._gamepad = None if settings.gamepad == "none" else Gamepad(settings.gamepad, robot)
         recorder, practice = begin_recording(
             self,
             stack,
@@ -95,8 +100,8 @@ class PilotNode(Node):
         # Of the messages that wait, the executor takes first those subscribed to first.
         topics.subscribe(self, BOOL, "estop", self._on_estop, BEST_EFFORT)
         topics.subscribe_with_history(self, BOOL, "estop", self._on_estop)
-        topics.CommandSubscription(self, "cmd_vel_teleop", "auto", self._on_teleop, TWIST)
-        topics.subscribe(self, STRING, "mark", self._on_mark)
+        self._hands = Hands(self, "", self._gamepad, {"start": self._start, "stop": self._stop})
+        self._hands.on_news = self._on_hands
         topics.subscribe(self, BOOL, "contact", self._on_contact, BEST_EFFORT)
         topics.subscribe_with_history(
             self, READING_TYPES["pose"], "pose", self._on_pose, NEWEST_ONLY
@@ -139,18 +144,14 @@ class PilotNode(Node):
     def _on_battery(self, message: Message) -> None:
         self._readings.charge = messages.charge_of(message)
 
-    def _on_teleop(self, message: Message) -> None:
-        self._operator.teleop = command = messages.command_of(message)
-        if command != STOP or (self._decision and self._decision.driver == "operator"):
+    def _on_hands(self) -> None:
+        said, is_driven = self._hands.said, self._decision and self._decision.driver == "operator"
+        if said.teleop not in (None, STOP) or said.mark or said.release or is_driven:
             self._step_in_real_time()
 
     def _on_estop(self, message: Message) -> None:
         if not self._estops or self._estops[-1] != message.data:
             self._estops.append(message.data)
-        self._step_in_real_time()
-
-    def _on_mark(self, message: Message) -> None:
-        self._operator.mark = message.data
         self._step_in_real_time()
 
     def _on_timer(self) -> None:
@@ -168,12 +169,12 @@ class PilotNode(Node):
         if rivals := self._rivals.rivals():
             raise AlightError(f"{', '.join(rivals)} also sends cmd_vel: stop it or remap it")
         self._pilot.start()
-        self._awaits_autostart, self._operator.teleop = False, None
+        self._awaits_autostart, self._hands.said.teleop = False, None
 
     def _autostart(self, now: float) -> None:
         if self._readings.odom is not None:
             self._autostart_at = min(self._autostart_at, now + _AUTOSTART_AFTER)
-        if self._operator.estop:
+        if self._hands.said.estop:
             self._awaits_autostart = False
         elif now >= self._autostart_at or self._is_lockstep:
             try:
@@ -188,13 +189,13 @@ class PilotNode(Node):
             self._step(time.monotonic(), self.get_clock().now().nanoseconds / 1e9)
 
     def _step(self, now: float, stamp: float) -> None:
-        self._operator.estop = self._estops.popleft() if self._estops else None
+        self._hands.said.estop = self._estops.popleft() if self._estops else None
         if self._awaits_autostart:
             self._autostart(now)
-        readings, operator, before = self._readings, self._operator, self._decision
+        readings, operator, before = self._readings, self._hands.take(), self._decision
         # A bump that has already ended is reported first, and its end in the next step.
         ended = None if readings.contact in (None, self._contact) else self._contact
-        self._readings, self._operator = Readings(contact=ended), OperatorInput()
+        self._readings = Readings(contact=ended)
         self._decision = decision = self._pilot.step(now, readings, operator)
         if decision.started or operator.estop:
             self._driven_at = now

@@ -13,19 +13,22 @@ from alight.flight import messages as flight
 from alight.flight.piloting import INCUMBENT, SwarmDecision
 from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS, SILENT, VELOCITY, Broadcast, States, SwarmReadings
-from alight.messages import BOOL, STRING, Message
+from alight.messages import BOOL, POLYGON, STRING, Message
 from alight.readings import MAP_FRAME
 from alight.recording.recorder import Recorder
 from alight.recording.steps import swarm_step
 from alight.robots import Quadrotor, of_family
 from alight.worlds.room import load_room
 from alight_policies.runtime.authority import WAITING
+from alight_policies.runtime.gamepad import Gamepad
 from alight_policies.runtime.swarm.flyers import Flyer, load_swarm_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_ros import tf, topics
 from alight_ros.diagnostics import Health, publish_diagnostics
 from alight_ros.nodes.drone_link import DroneLink
+from alight_ros.nodes.hands import Hands
 from alight_ros.nodes.keeping import begin_recording
+from alight_ros.nodes.showing import show
 from alight_ros.nodes.swarm_requests import SwarmRequests
 from alight_ros.parameters import SwarmPilotParameters, robot_named
 from alight_ros.rivals import SETTLING_SECONDS
@@ -57,11 +60,7 @@ class SwarmPilotNode(Node):
         topics.subscribe(self, BOOL, "estop", self._on_estop, BEST_EFFORT)
         topics.subscribe_with_history(self, BOOL, "estop", self._on_estop)
         topics.subscribe(self, flight.STATES, flight.STATES_TOPIC, self._on_states, NEWEST_ONLY)
-        patience = topics.patience_for(len(self._pilot.names))
-        self._links = [
-            DroneLink(self, name, settings.stamped, patience, self._on_odom)
-            for name in self._pilot.names
-        ]
+        self._links = [self._link_to(drone, name) for drone, name in enumerate(self._pilot.names)]
         for link in self._links if settings.on_board else ():
             link.advertise_goals()
         self._requests = SwarmRequests(self, self._pilot, swarm, tf.listen(self))
@@ -75,6 +74,9 @@ class SwarmPilotNode(Node):
             topics.serve(self, f"{prefix}stop", partial(self._stop, drone), "landing")
         if not self._is_lockstep:
             topics.every(self, self._pilot.period / 4, self._on_timer)
+        if self._pilot.names[0] == swarm[0]:
+            fence = self._pilot.fence_in_use
+            show(self, POLYGON, "geofence_in_use", lambda: (fence(), self._requests.frame))
         publish_diagnostics(self, self._diagnose)
         stack.callback(self._leave_landing)
         self.get_logger().info(f"flying {settings.drone or 'all drones'} by {settings.policy}")
@@ -89,6 +91,7 @@ class SwarmPilotNode(Node):
             load_swarm_policy(settings.policy),
             of_family(robot_named(settings.robot), Quadrotor),
         )
+        self._robot = robot
         room = load_room(settings.world, settings.share_of_pillars, settings.seed)
         names = (settings.drone,) if settings.drone else swarm
         flyer = Flyer(policy, robot, is_on_board=settings.on_board)
@@ -100,6 +103,13 @@ class SwarmPilotNode(Node):
         aims = settings.picks_goals, settings.seed
         options = {"is_recorded": bool(recorder), "is_on_board": settings.on_board}
         return SwarmPilot(policy, robot, room, names, *aims, practice=practice, **options), recorder
+
+    def _link_to(self, drone: int, name: str) -> DroneLink:
+        settings, patience = self._settings, topics.patience_for(len(self._pilot.names))
+        gamepad = None if settings.gamepad == "none" else Gamepad(settings.gamepad, self._robot)
+        requests = {"start": partial(self._start, drone), "stop": partial(self._stop, drone)}
+        hands = Hands(self, f"{name}/", gamepad, requests, patience)
+        return DroneLink(self, name, settings.stamped, patience, self._on_odom, hands)
 
     def _on_estop(self, message: Message) -> None:
         for link in self._links:

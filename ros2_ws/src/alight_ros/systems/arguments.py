@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -10,10 +10,11 @@ from alight import registry
 from alight.errors import AlightError, suggest
 from alight.files import new_run_folder
 from alight.registry import HARDWARE
+from alight_policies.runtime.gamepad import LayoutName
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import check_can_practise
 from alight_policies.runtime.versions import Versions
-from alight_ros.parameters import AutoSwitch, CourierParameters
+from alight_ros.parameters import LOOPBACK, AutoSwitch, ConsoleParameters, CourierParameters, Port
 from alight_ros.systems.learner import LearningArguments
 from alight_ros.systems.system import CommandingArguments, NodeDescription
 
@@ -27,7 +28,14 @@ class RobotArguments(LearningArguments, CommandingArguments):
         "on the ground also newton, gazebo or isaac",
     )
     record: str = Field(default="", description="a folder to record into")
-    console: bool = Field(default=False, description="a browser console; only false for now")
+    console: bool = Field(default=False, description="serve the browser console")
+    console_port: Port = Field(default=0, description="0: the first free one from 8400 up")
+    console_host: str = Field(
+        default=LOOPBACK, description="the address to listen on; any other needs a token"
+    )
+    gamepad: LayoutName = Field(
+        default="auto", description="the layout of joy: xbox, playstation, sdl, auto or none"
+    )
     autostart: AutoSwitch = Field(
         default="auto", description="move without start; auto: only in simulation"
     )
@@ -80,9 +88,17 @@ class RobotArguments(LearningArguments, CommandingArguments):
         courier = CourierParameters(record=record, side="robot")
         return record, [NodeDescription("courier", courier, is_essential=False)]
 
+    def consoles(self, record: str, **scene: Any) -> list[NodeDescription]:
+        """One or none."""
+        if not self.console:
+            return []
+        versions = record if self.finetune else ""
+        parameters = ConsoleParameters(
+            **scene, versions=versions, host=self.console_host, port=self.console_port
+        )
+        return [NodeDescription("console", parameters, False, package="alight_cli")]
+
     def check_plant(self, *needing_a_simulator: str) -> None:
-        if self.console:
-            raise AlightError("console:=true: there is no browser console yet. Use `alight teleop`")
         if self.plant not in (plants := [*registry.names("plant"), EXTERNAL]):
             raise AlightError(f"unknown plant '{self.plant}': {suggest(self.plant, plants)}")
         if not self.is_simulated:

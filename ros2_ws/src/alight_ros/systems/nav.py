@@ -74,10 +74,11 @@ class NavArguments(SerialArguments, RobotArguments):
             picks_goals=self.picks_goals,
             record=record,
             finetune=self.finetune,
+            gamepad=self.gamepad,
             seed=self.seed,
         )
         nodes.append(NodeDescription("pilot", pilot))
-        nodes += learning
+        nodes += learning + self.consoles(record, robot=robot.model_dump_json(), map=pilot.map)
         environment = discovery_environment(os.environ, is_simulated, self.discovery)
         remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
         use_sim_time = self.resolved(self.use_sim_time)

@@ -80,7 +80,7 @@ class RunningSystem:
         return WRONG_INPUT_STATUS if WRONG_INPUT_STATUS in statuses else int(any(statuses))
 
     def _command(self, node: NodeDescription) -> list[str]:
-        command = [sys.executable, "-m", f"alight_ros.nodes.{node.module}", "--ros-args"]
+        command = [sys.executable, "-m", f"{node.package}.{node.module}", "--ros-args"]
         command += ["-r", f"__ns:={self._system.namespace}"]
         command += ["-r", f"__node:={node.renaming}"] if node.renaming else []
         for topic, other in self._system.remappings.items():

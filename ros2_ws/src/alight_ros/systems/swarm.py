@@ -108,12 +108,14 @@ class SwarmArguments(RadioArguments, RobotArguments):
                 picks_goals=self.picks_goals,
                 record=record and str(Path(record, drone)),
                 finetune=self.finetune,
+                gamepad=self.gamepad,
             )
             name = f"pilot_{drone}" if drone else "pilot"
             nodes.append(NodeDescription(name, pilot, program="swarm_pilot"))
         if self.pilots == "each":
             hub = SwarmHubParameters(drones=drones)
             nodes.append(NodeDescription("hub", hub, is_essential=False, program="swarm_hub"))
+        nodes += self.consoles(record, **shared)
         environment = discovery_environment(os.environ, self.is_simulated, self.discovery)
         return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
 

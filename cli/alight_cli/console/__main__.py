@@ -1,0 +1,3 @@
+from alight_cli.console.node import main
+
+main()

@@ -1,0 +1,70 @@
+"""What a page may ask for. `robot` is a drone's name, or empty for the robot or the whole swarm."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from alight.settings import Settings
+
+_Share = Annotated[float, Field(ge=-1, le=1)]
+_Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Drive(Settings):
+    do: Literal["drive"]
+    robot: str = ""
+    sticks: tuple[_Share, _Share, _Share, _Share]
+    """Forward, turn, left and up, as shares of the fastest."""
+    seen: float
+    """The `time` of the last frame that the page has had."""
+
+
+class Leave(Settings):
+    """The page stops driving, and with `release` hands back to the policy."""
+
+    do: Literal["leave", "release"]
+
+
+class Call(Settings):
+    do: Literal["start", "stop", "estop", "lift"]
+    robot: str = ""
+
+
+class Mark(Settings):
+    do: Literal["mark"]
+    robot: str = ""
+    mark: Literal["success", "failure", "collision", "repositioning"]
+
+
+class Goal(Settings):
+    do: Literal["goal"]
+    robot: str = ""
+    point: tuple[_Metres, _Metres]
+    frame: Literal["map", "odom"]
+
+
+class Fence(Settings):
+    do: Literal["fence"]
+    corners: Annotated[list[tuple[_Metres, _Metres]], Field(max_length=64)]
+    frame: Literal["map", "odom"]
+
+
+class Form(Settings):
+    do: Literal["form"]
+    shape: str
+
+
+class Use(Settings):
+    do: Literal["use"]
+    version: Annotated[int, Field(ge=0, lt=10**9)]
+
+
+Order = Drive | Leave | Call | Mark | Goal | Fence | Form | Use
+_ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="do")])
+
+
+def read_order(text: str | bytes) -> Order | None:
+    try:
+        return _ORDERS.validate_json(text)
+    except ValidationError:
+        return None

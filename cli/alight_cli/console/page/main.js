@@ -1,0 +1,130 @@
+// Joins the link, the hands, the view and the panels.
+
+import { Ground } from "./ground.js";
+import { Hands } from "./hands.js";
+import { Link } from "./link.js";
+import { element, make, note, showCamera, showLearning, showStatus } from "./panels.js";
+import { Swarm } from "./swarm.js";
+import { View } from "./view.js";
+
+const USUAL_SPEED = 0.5;
+const MARKS = ["success", "failure", "collision", "repositioning"];
+const HINTS = { goal: "Click where it is to go", fence: "Click the corners, and then the first one again" };
+
+let world = null;
+let picked = ""; // A drone's name.
+let tool = null;
+let corners = [];
+let isDrawDue = false;
+
+const link = new Link(hear);
+const view = new View(element("view"), click);
+const hands = new Hands(
+  {
+    drive(sticks) {
+      const paced = sticks.map((each, axis) => each * (axis === 1 ? Math.sqrt(pace()) : pace()));
+      if (!link.send({ do: "drive", robot: picked, sticks: paced, seen: link.state.time })) hands.drop();
+    },
+    release: () => link.send({ do: "release" }),
+    leave: () => link.send({ do: "leave" }),
+    order,
+  },
+  [element("left-stick"), element("right-stick")],
+);
+
+const pace = () => Number(element("pace").value);
+const send = (what) => link.send(what) || note("Not sent: there is no connection");
+
+function order(name) {
+  if (MARKS.includes(name)) return send({ do: "mark", robot: picked, mark: name });
+  hands.drop();
+  send({ do: name, robot: picked });
+}
+
+function hear(news) {
+  if (news.scene) build(news.scene);
+  if (news.note) note(news.note[0]);
+  if ("camera/image_raw" in news) showCamera(news["camera/image_raw"]);
+  world?.hear(link.state, news);
+  drawSoon();
+}
+
+function build(scene) {
+  hands.flies = Boolean(scene.room);
+  world = hands.flies ? new Swarm(view, scene) : new Ground(view, scene);
+  document.body.classList.toggle("flies", hands.flies);
+  const options = (first, names) => ["", ...names].map((value) => make("option", { value, textContent: value || first }));
+  element("drone").replaceChildren(...options("All drones", scene.names));
+  element("formation").replaceChildren(...options("Formation…", scene.shapes ?? []));
+  element("pace").value = USUAL_SPEED / scene.fastest[0];
+  element("pace").oninput = () => (element("pace-shown").value = `${(pace() * scene.fastest[0]).toFixed(2)} m/s`);
+  element("pace").oninput();
+  pick(scene.names.includes(picked) ? picked : "");
+}
+
+function pick(name) {
+  hands.drop();
+  element("drone").value = picked = name;
+  element("start").textContent = `Start ${name}`;
+  element("stop").textContent = `${hands.flies ? "Land" : "Stop"} ${name}`;
+}
+
+function choose(name) {
+  [tool, corners] = [name, []];
+  for (const each of Object.keys(HINTS)) element(each).setAttribute("aria-pressed", each === tool);
+  element("view").classList.toggle("pointing", Boolean(tool));
+  note(HINTS[tool] ?? "");
+}
+
+function click(pixel) {
+  const [point, frame] = [view.onFloor(pixel), link.state.status?.frame ?? "map"];
+  const [column, row] = view.project(corners[0] ?? point);
+  if (!tool) {
+    const drone = world?.droneAt?.(pixel);
+    if (drone) pick(drone);
+  } else if (tool === "goal") {
+    choose(null);
+    send({ do: "goal", robot: picked, point, frame });
+  } else if (corners.length >= 3 && Math.hypot(column - pixel[0], row - pixel[1]) < 24) {
+    send({ do: "fence", corners, frame });
+    choose(null);
+  } else corners.push(point);
+}
+
+function drawSoon() {
+  if (!isDrawDue) requestAnimationFrame(draw);
+  isDrawDue = true;
+}
+
+function draw() {
+  const { state } = link;
+  isDrawDue = false;
+  showStatus(state, picked, link.isAlive);
+  showLearning(state, (version) => send({ do: "use", version }));
+  element("recentre").hidden = !view.wasMoved;
+  view.begin();
+  world?.draw(state, Boolean(tool), picked);
+  view.line(state.geofence_in_use ?? [], "operator", { closed: true, dash: [10, 7] });
+  view.line(corners, "text");
+  corners.forEach((corner, index) => view.ring(corner, "text", index ? 3 : 10));
+}
+
+for (const name of ["start", "stop", "lift"]) element(name).onclick = () => order(name);
+// On the way down, and also for a second finger, which never makes a click.
+element("estop").onpointerdown = element("estop").onclick = () => order("estop");
+for (const button of document.querySelectorAll("[data-mark]")) button.onclick = () => order(button.dataset.mark);
+for (const name of Object.keys(HINTS)) element(name).onclick = () => choose(tool === name ? null : name);
+element("lift-fence").onclick = () => send({ do: "fence", corners: [], frame: "map" });
+element("recentre").onclick = () => {
+  view.wasMoved = false;
+  world?.recentre();
+};
+element("drone").onchange = ({ target }) => pick(target.value);
+element("formation").onchange = ({ target }) => {
+  send({ do: "form", shape: target.value });
+  target.value = "";
+};
+// After a click, Enter is to start, and not to press the same button again.
+addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
+addEventListener("keydown", ({ code }) => code === "Escape" && choose(null));
+setInterval(() => link.isAlive || drawSoon(), 250);

@@ -1,0 +1,110 @@
+"""What the pilot and the learner say of themselves, and the policy's versions."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rclpy.node import Node
+
+from alight.errors import AlightError
+from alight.messages import STRING, Message
+from alight_cli.console.tally import Tally
+from alight_policies.runtime.versions import Versions
+from alight_ros.topics import subscribe
+
+_SILENT_AFTER, _VERSIONS_SECONDS, _PROBLEM_SECONDS = 1.0, 2.0, 3.0
+_NOT_A_PILOTS = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"browsers read no {constant} in JSON")
+
+
+class Progress:
+    """Files are read and written on `background`."""
+
+    def __init__(self, node: Node, recording: str, background: Executor) -> None:
+        self._node, self._background, self._tally = node, background, Tally()
+        self._versions = Versions(Path(recording).expanduser()) if recording else None
+        self._status: dict[str, Any] | None = None
+        self._learner: Any = None
+        self._rows: list[dict[str, Any]] = []
+        self._listing: Future[None] | None = None
+        self._heard_at = self._listed_at = -math.inf
+        self._problems: dict[str, tuple[float, str]] = {}
+        subscribe(node, STRING, "status", self._on_status, 100)
+        subscribe(node, STRING, "learner_status", self._on_learner)
+        subscribe(node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", self._on_health)
+
+    @property
+    def status(self) -> dict[str, Any] | None:
+        """None while the pilot is silent."""
+        return self._status if time.monotonic() - self._heard_at < _SILENT_AFTER else None
+
+    def has_operator(self, robot: str) -> bool:
+        status = self.status
+        return status is not None and _robots_of(status).get(robot, {}).get("driver") == "operator"
+
+    def use(self, version: int, tell: Callable[[str], None]) -> None:
+        if (versions := self._versions) is None:
+            raise AlightError("there are no versions without finetune:=true")
+
+        def choose() -> None:
+            try:
+                versions.choose(version)
+                tell(f"version {version} takes over with the next goal")
+            except (AlightError, OSError) as error:
+                tell(str(error))
+            self._listed_at = -math.inf
+
+        self._background.submit(choose)
+
+    def parts(self) -> dict[str, Any]:
+        now, tally = time.monotonic(), self._tally
+        if now - self._listed_at > _VERSIONS_SECONDS and (
+            not self._listing or self._listing.done()
+        ):
+            self._listed_at, self._listing = now, self._background.submit(self._list_versions)
+        recent = {
+            name: text for name, (at, text) in self._problems.items() if now - at < _PROBLEM_SECONDS
+        }
+        return {
+            "status": self.status,
+            "tally": {"goals": tally.goals, "success": tally.success, "rate": tally.takeover_rate},
+            "history": tally.history,
+            "versions": self._rows,
+            "learner": self._learner,
+            "problems": recent,
+        }
+
+    def _list_versions(self) -> None:
+        if self._versions is not None:
+            with suppress(AlightError):  # Until the pilot has put the first there.
+                self._rows = self._versions.describe()
+
+    def _on_status(self, message: Message) -> None:
+        with suppress(*_NOT_A_PILOTS):
+            status = json.loads(message.data, parse_constant=_refuse)
+            self._tally.hear(self._node.get_clock().now().nanoseconds / 1e9, _robots_of(status))
+            self._status, self._heard_at = status, time.monotonic()
+
+    def _on_learner(self, message: Message) -> None:
+        with suppress(*_NOT_A_PILOTS):
+            self._learner = dict(json.loads(message.data, parse_constant=_refuse))
+
+    def _on_health(self, message: Message) -> None:
+        for each in message.status:
+            namespace, _, name = each.name.rpartition("/")
+            if each.name.startswith("/") and (namespace or "/") == self._node.get_namespace():
+                self._problems.pop(name, None)
+                if each.level != each.OK:
+                    self._problems[name] = time.monotonic(), each.message
+
+
+def _robots_of(status: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return status.get("drones") or {"": status}

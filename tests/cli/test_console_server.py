@@ -1,0 +1,128 @@
+"""The console's server and its sums, without ROS or a browser."""
+
+import http.client
+import json
+import socket
+import time
+from queue import Queue
+
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from alight.errors import AlightError
+from alight_cli.console.access import TOKEN_VARIABLE, Access, listen
+from alight_cli.console.server import Server
+from alight_cli.console.tally import Tally
+
+
+def serving(host):
+    listener, heard = listen(host, 0), Queue()
+    access = Access.to(listener, host)
+    return Server(listener, access, lambda _, order: heard.put(order)), access, heard
+
+
+def status_of(access, path, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", access.port, timeout=5)
+    connection.request("GET", path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status
+
+
+def socket_at(access, path="socket", **options):
+    return connect(f"ws://127.0.0.1:{access.port}/{path}", proxy=None, **options)
+
+
+@pytest.fixture(scope="module")
+def local():
+    return serving("127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status"),
+    [
+        ("/", {}, 200),
+        ("/main.js", {"Host": "localhost:9000"}, 200),
+        ("/../server.py", {}, 404),
+        ("/", {"Host": "elsewhere.example"}, 403),
+        ("/", {"Host": "localhost.elsewhere.example"}, 403),
+        ("/", {"Host": "[::1"}, 403),
+        ("/", {"Origin": "http://elsewhere.example"}, 403),
+        ("/", {"Origin": "null"}, 403),
+    ],
+)
+def test_only_its_own_pages_are_served_to_its_own_name(local, path, headers, status):
+    assert status_of(local[1], path, **headers) == status
+
+
+def test_a_page_on_another_port_gets_no_socket(local):
+    with pytest.raises(InvalidStatus, match="403"):
+        socket_at(local[1], origin=f"http://127.0.0.1:{local[1].port + 1}")
+
+
+def test_off_loopback_everything_needs_the_token(monkeypatch):
+    if len(socket.if_nameindex()) > 1:
+        pytest.skip("this listens on every address, so it runs only under .ci/isolated")
+    _, access, heard = serving("0.0.0.0")
+    assert len(access.token) > 20
+    assert access.url.endswith(f":{access.port}/{access.token}/")
+    for path in ("/", "/main.js", f"/{access.token[:-1]}/", "/%C3%A9/"):
+        assert status_of(access, path) == 403
+    assert status_of(access, f"/{access.token}/") == 200
+    assert status_of(access, f"/{access.token}/", Host="elsewhere.example") == 403
+    with pytest.raises(InvalidStatus, match="403"):
+        socket_at(access)
+    with socket_at(access, f"{access.token}/socket") as link:
+        link.send('{"do": "stop"}')
+        assert heard.get(timeout=5).do == "stop"
+    monkeypatch.setenv(TOKEN_VARIABLE, "short")
+    with pytest.raises(AlightError, match="16 or more"):
+        serving("0.0.0.0")
+
+
+def test_a_port_in_use_is_passed_over_unless_it_was_asked_for(local):
+    with listen("127.0.0.1", 0) as other:
+        assert other.getsockname()[1] != local[1].port
+    with pytest.raises(AlightError, match="console_port"):
+        listen("127.0.0.1", local[1].port)
+
+
+def test_wrong_orders_are_dropped_and_a_stalled_page_gets_only_the_newest():
+    server, access, heard = serving("127.0.0.1")
+    with socket_at(access) as link:
+        for wrong in ("{", '{"do": "drive", "sticks": [2, 0, 0, 0], "seen": 0}', '{"do": "run"}'):
+            link.send(wrong)
+        link.send('{"do": "goal", "point": [NaN, 0], "frame": "map"}')
+        link.send('{"do": "stop"}')
+        assert heard.get(timeout=5).do == "stop"
+        for count in range(30):
+            server.show({"count": str(count), "same": "1"})
+            time.sleep(0.01)
+        frames = [json.loads(link.recv(5)) for _ in range(3)]
+        assert ["same" in frame for frame in frames] == [True, False, False]
+        link.send("seen")
+        time.sleep(0.2)
+        server.show({"count": "99", "same": "1"})
+        assert json.loads(link.recv(5))["count"] == 99
+    assert heard.get(timeout=5).do == "leave"
+
+
+def test_the_tally_judges_each_goal_once():
+    tally, now = Tally(), 0.0
+    goals = [
+        ["policy", "reached"],
+        ["policy", "operator", "policy", "operator", "reached"],
+        ["policy", "abandoned"],
+        ["policy", "reached"],
+    ]
+    for number, steps in enumerate(goals):
+        for step in steps:
+            event = step if step in ("reached", "abandoned") else None
+            status = {"driver": "stopped" if event else step, "event": event, "reason": ""}
+            tally.hear(now := now + 1, {"": status | {"goal_number": number, "goal": [1, 1]}})
+    assert (tally.goals, tally.success, tally.takeover_rate) == (4, 0.5, 2)
+    for _ in range(20_000):
+        tally.hear(now := now + 1, {})
+    assert tally.takeover_rate == 0
+    assert len(tally.history) <= 240
+    assert tally.history[0][0] < 1 < 330 < tally.history[-1][0]

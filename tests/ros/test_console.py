@@ -1,0 +1,262 @@
+"""The console in a real browser, driving simulated robots over ROS 2."""
+
+import json
+import math
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from browsing import LAPTOP, PHONE, Cable, Commands, address_of, chromium
+
+from alight import messages
+from alight.messages import POLYGON, STRING
+from alight.readings import STOP
+from alight.recording.reader import RecordingReader
+from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.versions import Versions
+from lineage import child_of
+from support import room, write_map
+
+BACK = "s"
+
+
+@pytest.fixture
+def visit():
+    """Opens pages, and fails the test if a script of one does."""
+    errors = []
+
+    def open_page(url, device=LAPTOP):
+        page = browser.new_context(**device).new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        page.goto(url)
+        page.wait_for_selector("body[data-driver]:not([data-driver=trouble])")
+        return page
+
+    with chromium() as browser:
+        yield open_page
+    assert errors == []
+
+
+@pytest.fixture
+def drive_about(up, probe, tmp_path):
+    """A TurtleBot3 that picks its own goals in a large empty room. Returns it and its address."""
+
+    def start(**arguments):
+        world = write_map(tmp_path, room(half=8).grid(0.1))
+        system = up(console=True, world=world, **arguments)
+        probe.until_status(driver="policy")
+        return system, address_of(system, probe)
+
+    return start
+
+
+def shows(page, selector, text):
+    page.locator(selector, has_text=text).first.wait_for()
+
+
+def touch(page, kind, selector, x=0.0, y=0.0):
+    """At x and y from -1 to 1 in the element."""
+    box = page.locator(selector).bounding_box()
+    at = {"x": box["x"] + box["width"] * (1 + x) / 2, "y": box["y"] + box["height"] * (1 + y) / 2}
+    points = [] if kind == "touchEnd" else [at]
+    if not hasattr(page, "screen"):
+        page.screen = page.context.new_cdp_session(page)
+    page.screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
+def take_over(page, probe):
+    page.keyboard.down(BACK)
+    probe.until(lambda: probe.status["driver"] == "operator" and probe.status["command"][0] < 0)
+
+
+def stays_stopped(probe):
+    probe.until_status(driver="stopped")
+    probe.heard["status"].clear()
+    probe.spin(1.2)
+    assert {json.loads(each.data)["driver"] for each in probe.heard["status"]} == {"stopped"}
+    assert probe.call("start").success
+    probe.until_status(driver="policy")
+
+
+def test_keys_and_touch_take_over_and_are_recorded_as_human(drive_about, visit, probe, tmp_path):
+    system, url = drive_about(record=tmp_path / "run")
+    assert urlsplit(url).hostname == "127.0.0.1"
+    laptop = visit(url)
+    shows(laptop, "#driver", "The policy drives")
+    take_over(laptop, probe)
+    shows(laptop, "#driver", "You drive")
+    probe.spin(0.6)
+    laptop.keyboard.up(BACK)
+    probe.until_status(driver="policy")
+    shows(laptop, "#rate", "1.0")
+    laptop.click("text=Failure")
+    laptop.close()
+
+    phone = visit(url, PHONE)
+    touch(phone, "touchStart", "#left-stick")
+    touch(phone, "touchMove", "#left-stick", x=0.9)
+    probe.until_status(driver="operator")
+    probe.spin(0.6)
+    touch(phone, "touchEnd", "#left-stick")
+    probe.until_status(driver="policy")
+
+    assert system.interrupt() == 0
+    assert "Traceback" not in system.log.read_text()
+    with closing(RecordingReader(tmp_path / "run")) as reader:
+        steps = list(reader.steps())
+    shown = [
+        step.status["human"]
+        for step in steps
+        if step.status["driver"] == "operator" and step.message("action")
+    ]
+    assert sum(speed < -0.2 and turn == 0 for speed, turn in shown) >= 4
+    assert sum(speed == 0 and turn < -1 for speed, turn in shown) >= 4
+    assert [mark.data for step in steps if (mark := step.message("mark"))] == ["failure"]
+
+
+def test_losing_the_driver_stops_the_robot_and_hands_nothing_back(drive_about, visit, probe):
+    _, url = drive_about()
+    commands = Commands(probe)
+    with closing(Cable(urlsplit(url).port)) as cable:
+        page = visit(cable.url)
+        page.evaluate("document.body.append(document.createElement('iframe'))")
+
+        def stops_in_time(act):
+            assert commands.seconds_until(STOP.__eq__, act) < 0.3
+
+        take_over(page, probe)
+        stops_in_time(lambda: page.evaluate("frames[0].focus()"))
+        page.evaluate("focus()")
+        page.keyboard.down(BACK)  # The key repeats.
+        page.keyboard.up(BACK)
+        stays_stopped(probe)
+
+        take_over(page, probe)
+        stops_in_time(cable.is_whole.clear)
+        probe.spin(0.1)
+        page.keyboard.up(BACK)
+        shows(page, "#driver", "No connection")
+        commands.heard.clear()
+        cable.is_whole.set()  # Now come the commands and the release that were on their way.
+        stays_stopped(probe)
+        assert all(command == STOP for _, command in commands.heard[:8])
+
+        shows(page, "#driver", "The policy drives")
+        take_over(page, probe)
+        stops_in_time(lambda: page.close(run_before_unload=True))
+        stays_stopped(probe)
+
+
+def test_one_person_drives_and_anyone_stops(drive_about, visit, probe):
+    _, url = drive_about()
+    driver, other = visit(url), visit(url)
+    take_over(driver, probe)
+    shows(other, "#driver", "Another person drives")
+    probe.heard["status"].clear()
+    other.keyboard.press("a", delay=300)
+    shows(other, "#note", "somebody else is driving")
+    other.keyboard.press("Enter")
+    probe.spin(0.8)
+    assert {json.loads(each.data)["command"][1] for each in probe.heard["status"]} == {0}
+    assert probe.status["driver"] == "operator"
+
+    other.click("#stop")
+    probe.until_status(started=False)
+    driver.keyboard.up(BACK)  # Letting go starts no robot that was stopped.
+    stays_stopped(probe)
+
+    other.click("#estop")
+    probe.until_status(reason="emergency stop")
+    assert not probe.call("start").success
+    driver.click("#lift")
+    driver.click("#start")
+    probe.until_status(driver="policy")
+
+
+def test_goals_the_geofence_the_camera_and_messages_as_text(drive_about, visit, probe):
+    _, url = drive_about(goals="own", start="1,1,0")
+    page = visit(url)
+    page.click("#stop")
+    probe.listen(POLYGON, "geofence_in_use")
+    probe.listen(messages.READING_TYPES["odom"], "odom")
+    probe.spin(1)
+    x, y, _ = probe.last_odometry().pose
+    box = page.locator("#view").bounding_box()
+
+    def click(east, north):
+        metre = box["height"] / 5.5
+        at = {"x": box["width"] / 2 + east * metre, "y": box["height"] / 2 - north * metre}
+        page.click("#view", position=at)
+
+    page.click("#fence")
+    corners = [(2, 1.5), (-1, 1.5), (-1, -1), (2, -1)]
+    for corner in [*corners, corners[0]]:
+        click(*corner)
+    probe.until(lambda: probe.heard["geofence_in_use"][-1].polygon.points)
+    drawn = messages.points_of(probe.heard["geofence_in_use"][-1].polygon.points)
+    assert drawn == pytest.approx(np.add(corners, (x, y)), abs=0.15)
+    page.click("#goal")
+    click(3, 0)
+    shows(page, "#alerts", "it ends outside the geofence")
+    page.click("#goal")
+    click(1.5, 1)
+    probe.until(lambda: math.dist(probe.status["goal"] or (9, 9), (x + 1.5, y + 1)) < 0.15)
+
+    image = {"width": 4, "height": 2, "step": 12, "encoding": "rgb8", "data": bytes(24)}
+    probe.advertise("sensor_msgs/msg/Image", "camera/image_raw")
+    probe.spin(0.5)
+    probe.publish("sensor_msgs/msg/Image", "camera/image_raw", image)
+    page.wait_for_selector("#camera[src^='data:image/jpeg']", state="attached")
+
+    markup = "<img src=x onerror=alert(1)><b>é</b>"
+    probe.publish(STRING, "learner_status", {"data": json.dumps({"steps": markup})})
+    shows(page, "#learner", markup)
+    probe.advertise(STRING, "status")
+    probe.spin(0.5)
+    for _ in range(50):
+        status = probe.status | {"warning": markup, "reason": markup}
+        probe.publish(STRING, "status", {"data": json.dumps(status)})
+        probe.spin(0.02)
+    shows(page, "#alerts", markup)
+    assert page.locator("img, b").count() == 3  # The page's own.
+
+
+@pytest.mark.slow
+def test_a_version_is_gone_back_to(drive_about, visit, probe, tmp_path):
+    versions, base = Versions(tmp_path / "run"), load_policy("nav-turtlebot3")
+    versions.keep(base)
+    versions.keep(newer := child_of(base))
+    versions.choose(newer.version)
+    _, url = drive_about(record=versions.recording, finetune=True, learner="remote")
+    probe.until_status(policy_version=newer.version)
+    page = visit(url)
+    page.get_by_label(f"Use version {base.version}").click()
+    shows(page, "#versions tr", f"v{base.version}in use")
+    probe.send_goal(1.0, 1.0)
+    probe.until_status(policy_version=base.version)
+
+
+@pytest.mark.slow
+def test_a_drone_is_picked_and_flown_and_the_swarm_takes_a_formation(up_swarm, visit, probe):
+    system = up_swarm(console=True)
+
+    def drone(name):
+        return (probe.status["drones"] or {}).get(name, {})
+
+    probe.until(lambda: drone("cf1").get("driver") == "policy")
+    page = visit(address_of(system, probe))
+    page.keyboard.press("r", delay=100)
+    shows(page, "#note", "pick a drone first")
+    page.select_option("#formation", "line")
+    probe.until(lambda: drone("cf2")["goal"] == [0, 0.6, 1.5])
+    page.select_option("#drone", "cf1")
+    page.keyboard.down("r")
+    probe.until(lambda: drone("cf1")["human"] == [0, 0, 0.25, 0])
+    assert drone("cf0")["driver"] == "policy"
+    page.keyboard.up("r")
+    probe.until(lambda: drone("cf1")["driver"] == "policy")
+    page.click("text=Land cf1")
+    probe.until(lambda: not drone("cf1")["started"])
+    assert drone("cf0")["started"]

@@ -19,6 +19,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from alight import messages
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.evaluation import tracing
+from alight.evaluation.courses import RandomCourses
+from alight.evaluation.episodes import Evaluation
 from alight.evaluation.kept import read_evaluation
 from alight.flight.piloting import fly
 from alight.geometry import Pose
@@ -37,6 +39,7 @@ from alight_cli.report.seeds import Curve, band_over_seeds, interquartile_mean, 
 from alight_cli.report.survey import survey_recording
 from alight_cli.report.tallies import Returns, Thinned, Timeline
 from alight_cli.report.writing import write_report
+from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import load_policy
 from flying import Swarm
 from support import Drive, room, write_map
@@ -194,6 +197,15 @@ def test_an_evaluation_keeps_its_figures_trails_and_map(scored, monkeypatch):
         run(*arguments, "--out", folder)
 
 
+@pytest.mark.slow
+def test_several_workers_trace_what_one_does(jackal):
+    courses = RandomCourses("clutter:3", jackal, 4, 0)
+    evaluation = Evaluation(courses, "fast", jackal, pilot_maker(load_policy("nav-jackal"), jackal))
+    one, two = (tracing.trace_drives(evaluation, workers) for workers in (1, 2))
+    assert (one.episodes, one.scenes) == (two.episodes, two.scenes)
+    assert len(one.scenes) == 1
+
+
 def test_a_long_trail_is_thinned_and_keeps_its_ends():
     trail = np.linspace((0, 0), (100, 0), 5001)
     kept = tracing.thinned(trail)
@@ -302,13 +314,16 @@ def test_odometry_that_begins_anew_gets_a_map_of_its_own(tmp_path, jackal, undra
     assert "the 3 shortest stretches are left out" in text
 
 
-def test_recordings_are_aggregated_as_seeds(tmp_path, jackal, undrawn):
+def test_recordings_are_aggregated_as_seeds(tmp_path, jackal, undrawn, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(recordings, "curves_plot", lambda curves, *_, **__: drawn.append(curves))
     for takeovers in (1, 3):
-        drivers = ["policy", "operator"] * takeovers + ["policy"] * (31 - 2 * takeovers)
+        drivers = ["policy", "operator"] * takeovers + ["policy"] * (121 - 2 * takeovers)
         steps = [told(second, driver=driver) for second, driver in enumerate(drivers)]
         record(tmp_path / str(takeovers), jackal, steps)
     (seeds,) = page_of(tmp_path / "1", tmp_path / "3")[1]["over_seeds"]
-    assert (seeds["takeovers_a_minute"], seeds["takeovers_a_minute_interval"]) == (4, [2, 6])
+    assert (seeds["takeovers_a_minute"], seeds["takeovers_a_minute_interval"]) == (1, [0.5, 1.5])
+    assert [rates for _, rates in drawn[1][0]] == [pytest.approx([n, 0], 0.02) for n in (1, 3)]
 
 
 class TakesOverOnce:

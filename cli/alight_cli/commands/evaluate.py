@@ -80,9 +80,11 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
         else scoring.fly(policy, name)
         for name in names
     }
-    if names[1:]:
-        report_table("plant", compare(scored), as_json)
-    else:
-        report(scored[names[0]].figures, as_json)
-    if scoring.out is not None:  # Last, so that a full disk does not cost the figures too.
-        keep(scoring.out, policy, scoring.seed, scored)
+    try:
+        if scoring.out is not None:
+            keep(scoring.out, policy, scoring.seed, scored)
+    finally:  # A full disk must not cost the figures, nor a closed pipe the file.
+        if names[1:]:
+            report_table("plant", compare(scored), as_json)
+        else:
+            report(scored[names[0]].figures, as_json)

@@ -15,7 +15,7 @@ from alight_cli.output import json_option, report
 )
 @json_option
 def command(folders: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
-    """Write one HTML page on the training runs, evaluations and recordings in DIR.
+    """Write one HTML page on DIR's training, evaluations and recordings.
 
     Several DIRs are aggregated as seeds. The folders within one DIR stand side by side.
     """

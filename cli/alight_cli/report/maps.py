@@ -15,7 +15,7 @@ from alight_cli.report.page import Key
 from alight_cli.report.plots import GREEN, GREY, INK, LIGHT, ORANGE, RED, SEEN, canvas, svg_of
 
 _MOST_VECTOR_POINTS = 3000  # More are drawn into an image, to keep the page small and quick.
-_MARGIN, _LEAST_SPAN = 0.4, 3.0
+_MARGIN, _WIDE_MARGIN, _LEAST_SPAN = 0.4, 1.5, 3.0
 _SHAPES = {"●": "o", "▲": "^", "✕": "x", "■": "s", "★": "*", "◆": "D"}
 
 START, GOAL = Key("start", INK, "●"), Key("goal", GREEN, "★")
@@ -54,7 +54,9 @@ def map_plot(
     """`returns` (n, 2) are where a lidar saw something. The view holds all layers."""
     columns = [0, 2] if from_the_side else [0, 1]
     shown = [Layer(key, points[:, columns]) for key, points in layers if len(points)]
-    centre, span = _view(np.vstack([layer.points for layer in shown]), 1.5 if is_wide else _MARGIN)
+    has_surroundings = is_wide and (scene is not None or returns is not None)
+    margin = _WIDE_MARGIN if has_surroundings else _MARGIN
+    centre, span = _view(np.vstack([layer.points for layer in shown]), margin)
     width = 4.6 if is_wide else 3.5
     shape = float(np.clip(span[1] / span[0], 0.45, 1.1)) if is_wide else 0.85
     half = max(span[0], span[1] / shape) / 2 * np.array([1, shape])

@@ -87,7 +87,7 @@ def curves_plot(
                 axes.plot(x, value, marker="." * (len(x) == 1), **style)
         axes.set_xlim(left=0)
         if not any((curve.y < 0).any() for group in groups for curve in group):
-            top = max(axes.get_ylim()[1], 0.0) * 1.05
+            top = 1.1 * max(np.nan_to_num(y).max(initial=0) for x in groups for _, y in x) or 1.0
             axes.set_ylim(-0.03 * top, top)
         return _finished(axes, x_label, is_share)
 

@@ -56,7 +56,9 @@ def recording_section(found: Sequence[Found]) -> Section:
         "those that the recording shows: the bumper, a mark, no clearance, or a stall."
     )
     rows = [{"run": x.found.name, "robot": x.robots, **_cells(x.survey.totals)} for x in runs]
-    section.blocks += [Block("In all", note, rows), _curves(groups, names)]
+    section.blocks.append(Block("In all", note, rows))
+    if max(run.survey.seconds for run in runs) >= 1.5 * _SHORTEST_WINDOW:  # Two points or more.
+        section.blocks.append(_curves(groups, names))
     for index, run in enumerate(runs):
         suffix, survey = f": {run.found.name}" if runs[1:] else "", run.survey
         title = f"Where it happened{suffix}"

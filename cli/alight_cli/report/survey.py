@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError
+from alight.piloting import FAILURE_MARK, REPOSITIONING_MARK
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight_cli.report.tallies import Timeline
 from alight_cli.report.tracks import Tracks
@@ -69,8 +70,8 @@ class Survey:
             estop, mark = (_said(step, name, topic) for topic in ("estop", "mark"))
             robot.driver, robot.calls = each.status["driver"], bool(each.status["help"])
             robot.is_repositioned &= robot.driver in ("operator", "stopped")
-            robot.is_repositioned |= mark == "repositioning"
-            self._judge(robot, each, collided or each.touches or estop or mark == "failure")
+            robot.is_repositioned |= mark == REPOSITIONING_MARK
+            self._judge(robot, each, collided or each.touches or estop or mark == FAILURE_MARK)
             if mark:
                 self._note_mark(mark[:_LONGEST_MARK])
 

@@ -33,7 +33,7 @@ def trails_block(title: str, tracks: Tracks, flies: bool, is_folded: bool) -> Bl
     telling = [each for each in drawable if each[0].places or _has_moved(each[1])] or drawable[:1]
     longest = sorted(telling, key=lambda each: -each[0].steps)[:MOST_SHEETS]
     if not longest:
-        return Block(title, "The recording holds no odometry.", is_folded=is_folded)
+        return Block(title, "The recording holds too little odometry to draw.", is_folded=is_folded)
     plots = []
     for sheet, layers in sorted(longest, key=lambda each: each[0].began):
         plots += _plots(sheet, layers, flies)

@@ -38,6 +38,7 @@ setup(
     entry_points={
         "console_scripts": [
             "alight = alight_cli.main:main",
+            "alight_camera = alight_ros.nodes.camera:main",
             "alight_console = alight_cli.console.node:main",
             "alight_courier = alight_ros.nodes.courier:main",
             "alight_drivers = alight_ros.nodes.drivers:main",
@@ -50,6 +51,7 @@ setup(
             "alight_swarm_hub = alight_ros.nodes.swarm_hub:main",
             "alight_swarm_pilot = alight_ros.nodes.swarm_pilot:main",
             "alight_swarm_plant = alight_ros.nodes.swarm_plant:main",
+            "alight_tracker = alight_ros.nodes.tracker:main",
         ],
         "alight.plants": [
             "fast = alight_sim.plants:fast",

@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 from alight.export.markup import numbers
 from alight.geometry import Vector3
+from alight.images import CAMERA_FRAME
 from alight.readings import BASE_FRAME, LIDAR_FRAME
 from alight.robots import AnyRobot, Lidar, Quadrotor, Robot
+from alight.robots.camera import Camera
 from alight.robots.quadrotor import GRAVITY
 
 BODY_COLOUR, TYRE_COLOUR = (0.95, 0.6, 0.1), (0.15, 0.15, 0.15)
@@ -60,6 +62,15 @@ def parts_of(robot: AnyRobot, crowned_tyres: bool = False) -> list[Part]:
         return [_airframe(robot)]
     running_gear = [*_wheels(robot, crowned_tyres), *_casters(robot)]
     return [_chassis(robot), *running_gear, lidar_part(robot.lidar)]
+
+
+def camera_part(robot: AnyRobot) -> Part:
+    """Its optical frame: z ahead, x right and y down. It weighs nothing in a simulator."""
+    camera = robot.camera or Camera()
+    top = robot.height if isinstance(robot, Robot) else robot.radius
+    at = camera.x, camera.y, top + 0.02 if camera.z is None else camera.z
+    rpy = -math.pi / 2 - camera.pitch, 0.0, camera.yaw - math.pi / 2
+    return Part(CAMERA_FRAME, *_LIGHT, at=at, rpy=rpy)
 
 
 def lidar_part(lidar: Lidar) -> Part:

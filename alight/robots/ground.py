@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from alight.geometry import Array
+from alight.robots.camera import Camera
 from alight.robots.drivers import SerialDrivers
 from alight.robots.values import Angle, Factor, Length, Name, Number, Position, Seconds, Share
 from alight.settings import Settings
@@ -195,6 +196,7 @@ class Robot(Settings):
     drive: Drive
     limits: Limits
     lidar: Lidar
+    camera: Camera | None = None
     gyro: bool = False
     """Whether odometry takes its heading from a gyroscope, and not from the wheels."""
     bumper: bool = False

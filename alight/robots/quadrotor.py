@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from alight.robots.camera import Camera
 from alight.robots.drivers import RadioDrivers
 from alight.robots.values import Length, Name, Number, Seconds, Share
 from alight.settings import Settings
@@ -134,6 +135,7 @@ class Quadrotor(Settings):
     downwash: Downwash = Downwash()
     battery: Battery = Battery()
     sensors: Sensors = Sensors()
+    camera: Camera | None = None
     radio: Radio = Radio()
     limits: FlightLimits = FlightLimits()
     randomise: FlightRandomisation = FlightRandomisation()

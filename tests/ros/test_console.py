@@ -10,8 +10,8 @@ import pytest
 from browsing import LAPTOP, PHONE, Cable, Commands, address_of, chromium
 
 from alight import messages
-from alight.messages import POLYGON, STRING
-from alight.readings import STOP
+from alight.messages import BOOL, POLYGON, STRING, TWIST
+from alight.readings import STOP, Command
 from alight.recording.reader import RecordingReader
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.versions import Versions
@@ -133,15 +133,19 @@ def test_losing_the_driver_stops_the_robot_and_hands_nothing_back(drive_about, v
         page.keyboard.up(BACK)
         stays_stopped(probe)
 
-        take_over(page, probe)
-        stops_in_time(cable.is_whole.clear)
-        probe.spin(0.1)
-        page.keyboard.up(BACK)
-        shows(page, "#driver", "No connection")
-        commands.heard.clear()
-        cable.is_whole.set()  # Now come the commands and the release that were on their way.
-        stays_stopped(probe)
-        assert all(command == STOP for _, command in commands.heard[:8])
+        for gap in (0.0, 1.5):  # Beyond the time that it takes to stop.
+            take_over(page, probe)
+            stops_in_time(cable.is_whole.clear)
+            page.keyboard.up(BACK)
+            if gap:
+                page.keyboard.press("Enter")
+                probe.spin(gap)
+                shows(page, "#driver", "No connection")
+            commands.heard.clear()
+            cable.is_whole.set()  # Now comes all that was on its way.
+            probe.spin(1.2)
+            assert {command for _, command in commands.heard} == {STOP}
+            stays_stopped(probe)
 
         shows(page, "#driver", "The policy drives")
         take_over(page, probe)
@@ -159,8 +163,11 @@ def test_one_person_drives_and_anyone_stops(drive_about, visit, probe):
     shows(other, "#note", "somebody else is driving")
     other.keyboard.press("Enter")
     probe.spin(0.8)
-    assert {json.loads(each.data)["command"][1] for each in probe.heard["status"]} == {0}
-    assert probe.status["driver"] == "operator"
+    for _ in range(10):
+        probe.publish(TWIST, "cmd_vel_teleop", messages.twist_fields(Command(0.1, 1.0)))
+        probe.spin(0.03)
+    statuses = [json.loads(each.data) for each in probe.heard["status"]]
+    assert {(each["driver"], each["command"][1]) for each in statuses} == {("operator", 0)}
 
     other.click("#stop")
     probe.until_status(started=False)
@@ -170,11 +177,41 @@ def test_one_person_drives_and_anyone_stops(drive_about, visit, probe):
     other.click("#estop")
     probe.until_status(reason="emergency stop")
     assert not probe.call("start").success
+    probe.publish(BOOL, "estop", {"data": True})
     driver.click("#lift")
+    driver.click("#start")
+    shows(driver, "#note", "the emergency stop is held")
+    probe.publish(BOOL, "estop", {"data": False})
+    probe.spin(0.3)
     driver.click("#start")
     probe.until_status(driver="policy")
 
 
+@pytest.mark.slow
+def test_a_gamepad_in_the_browser_needs_its_dead_man_button(drive_about, visit, probe):
+    """Chromium cannot be given a pad, so the page is handed the state that it would report."""
+    page = visit(drive_about()[1])
+
+    def hold(*pressed):
+        buttons = [{"pressed": index in pressed} for index in range(17)]
+        pad = {"mapping": "standard", "axes": [0, 1, 0, 0], "buttons": buttons}
+        page.evaluate("pad => { navigator.getGamepads = () => [null, pad] }", pad)
+
+    hold()
+    probe.spin(0.5)
+    assert probe.status["driver"] == "policy"
+    for pressed, driver in (((4,), "operator"), ((), "policy"), ((4,), "operator")):
+        hold(*pressed)
+        probe.until_status(driver=driver)
+    page.evaluate(
+        "navigator.getGamepads = () => []; dispatchEvent(new Event('gamepaddisconnected'))"
+    )
+    stays_stopped(probe)
+    hold(1)
+    probe.until_status(started=False)
+
+
+@pytest.mark.slow
 def test_goals_the_geofence_the_camera_and_messages_as_text(drive_about, visit, probe):
     _, url = drive_about(goals="own", start="1,1,0")
     page = visit(url)
@@ -239,8 +276,11 @@ def test_a_version_is_gone_back_to(drive_about, visit, probe, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_drone_is_picked_and_flown_and_the_swarm_takes_a_formation(up_swarm, visit, probe):
-    system = up_swarm(console=True)
+def test_a_drone_is_picked_and_flown_and_the_swarm_takes_a_formation(
+    up_swarm, visit, probe, tmp_path
+):
+    (robot := tmp_path / "filming.yaml").write_text("extends: crazyflie\ncamera: {rate: 2}")
+    system = up_swarm(console=True, plant="pybullet", robot=robot)
 
     def drone(name):
         return (probe.status["drones"] or {}).get(name, {})
@@ -252,6 +292,7 @@ def test_a_drone_is_picked_and_flown_and_the_swarm_takes_a_formation(up_swarm, v
     page.select_option("#formation", "line")
     probe.until(lambda: drone("cf2")["goal"] == [0, 0.6, 1.5])
     page.select_option("#drone", "cf1")
+    page.wait_for_selector("#camera")
     page.keyboard.down("r")
     probe.until(lambda: drone("cf1")["human"] == [0, 0, 0.25, 0])
     assert drone("cf0")["driver"] == "policy"

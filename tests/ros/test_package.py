@@ -11,7 +11,7 @@ from alight_ros.discovery import discovery_environment
 from support import ALIGHT, ROOT
 
 LEFT_OUT = (".*", "__pycache__", "*.egg-info", "runs", "build", "install", "log")
-SYSTEMS = ("drivers", "guard", "learner", "nav", "swarm")
+SYSTEMS = ("drivers", "guard", "learner", "nav", "swarm", "tracker")
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
@@ -36,6 +36,7 @@ def test_colcon_builds_it(tmp_path, options):
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
     assert executables == {
         "alight",
+        "alight_camera",
         "alight_console",
         "alight_courier",
         "alight_drivers",
@@ -48,6 +49,7 @@ def test_colcon_builds_it(tmp_path, options):
         "alight_swarm_hub",
         "alight_swarm_pilot",
         "alight_swarm_plant",
+        "alight_tracker",
     }
 
     def output(*command):

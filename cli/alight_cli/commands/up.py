@@ -9,6 +9,7 @@ _SYSTEMS = {
     "swarm": ("alight_ros.systems.swarm", "SwarmArguments"),
     "drivers": ("alight_ros.systems.drivers", "DriverArguments"),
     "guard": ("alight_ros.systems.guard", "GuardArguments"),
+    "tracker": ("alight_ros.systems.tracker", "TrackerArguments"),
     "learner": ("alight_ros.systems.learner", "LearnerArguments"),
 }
 
@@ -20,7 +21,7 @@ _SYSTEMS = {
 def command(system: str, assignments: tuple[str, ...], show_args: bool) -> int:
     """Start SYSTEM, as `ros2 launch alight SYSTEM.launch.py` does.
 
-    SYSTEM is nav, swarm, drivers, guard or learner. Here, the console is on by default.
+    SYSTEM is nav, swarm, drivers, guard, tracker or learner. Here, the console is on by default.
     """
     from alight.settings import validate
     from alight_ros.systems.processes import run_system

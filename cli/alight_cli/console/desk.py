@@ -19,8 +19,11 @@ from alight_cli.console.progress import Progress
 from alight_cli.console.seat import Seat
 from alight_cli.console.server import Viewer
 from alight_ros import topics
-from alight_ros.parameters import FROM_CONSOLE
+from alight_ros.parameters import CONSOLE_ESTOP, CONSOLE_TELEOP
 from alight_ros.topics import Publisher
+
+_OLDEST_ORDER = 0.5  # Seconds since the frame that the page last had.
+_NEVER_TOO_LATE = ("stop", "estop", "leave", "pick")
 
 
 class Desk:
@@ -30,12 +33,13 @@ class Desk:
     def __init__(
         self, node: Node, names: Sequence[str], fastest: Command, progress: Progress
     ) -> None:
-        self.seat = Seat(fastest, self._send)
-        self.holds_estop = False
+        self.seat = Seat(fastest, self._send, progress.has_operator)
+        self.holds_estop: bool | None = None
+        """None if only an earlier console may have pressed it."""
         self._node, self._progress = node, progress
         prefixes = {name: name and f"{name}/" for name in names}
         self._teleops = {
-            name: Publisher(node, TWIST, x + FROM_CONSOLE) for name, x in prefixes.items()
+            name: Publisher(node, TWIST, x + CONSOLE_TELEOP) for name, x in prefixes.items()
         }
         self._marks = {name: Publisher(node, STRING, f"{x}mark") for name, x in prefixes.items()}
         self._goals = {name: Publisher(node, POSE, f"{x}goal_pose") for name, x in prefixes.items()}
@@ -45,35 +49,47 @@ class Desk:
             for service in ("start", "stop", "release")
         }
         # Latched, for a pilot that comes or restarts later.
-        self._estop = Publisher(node, BOOL, "estop", topics.LATCHED)
-        self._fence = Publisher(node, POLYGON, "geofence")
+        self._estop = Publisher(node, BOOL, CONSOLE_ESTOP, topics.LATCHED)
+        self._fence = Publisher(node, POLYGON, "geofence", topics.LATCHED)
         self._formation = Publisher(node, STRING, "swarm/formation") if names[0] else None
 
     def obey(self, viewer: Viewer, order: orders.Order) -> None:
+        now = time.monotonic()
         try:
-            self._obey(viewer, order)
+            if not 0 <= now - order.seen < _OLDEST_ORDER and order.do not in _NEVER_TOO_LATE:
+                if order.do == "release":
+                    self.seat.leave(viewer)
+                raise AlightError("that came too late, and was not obeyed")
+            self._obey(now, viewer, order)
         except AlightError as error:
-            viewer.tell(str(error))
+            if order.do != "drive" or now - float(viewer.own.get("unseated", 0)) > _OLDEST_ORDER:
+                viewer.tell(str(error))
+            if order.do == "drive":
+                self.seat.unseat(viewer)
+                viewer.own["unseated"] = str(now)
 
-    def _obey(self, viewer: Viewer, order: orders.Order) -> None:
+    def _obey(self, now: float, viewer: Viewer, order: orders.Order) -> None:
         is_for_one = isinstance(order, orders.Drive | orders.Mark | orders.Goal)
         if (robot := getattr(order, "robot", "")) not in self._teleops and (robot or is_for_one):
             raise AlightError("pick a drone first")
         match order:
             case orders.Drive():
-                self.seat.drive(time.monotonic(), viewer, order, self._progress.has_operator(robot))
+                self.seat.drive(now, viewer, order)
             case orders.Leave():
                 if self.seat.leave(viewer) and order.do == "release":
                     self._call(viewer, self.seat.robot, "release")
             case orders.Call(do="estop" | "lift"):
-                if order.do == "estop" or self.holds_estop:  # It never lifts another's.
-                    self.holds_estop = order.do == "estop"
-                    self._estop.publish({"data": self.holds_estop})
+                self.holds_estop = order.do == "estop"
+                self._estop.publish({"data": self.holds_estop})
             case orders.Call():
                 if order.do == "start":
-                    self.seat.check_free(viewer)
+                    self.seat.check_free(now, viewer, robot)
                 self._call(viewer, robot, order.do)
+            case orders.Pick():
+                viewer.picked = robot
             case orders.Mark():
+                if order.mark == "repositioning" and not self._progress.of(robot).get("started"):
+                    raise AlightError("a stopped robot cannot be driven: start it first")
                 self._marks[robot].publish({"data": order.mark})
                 viewer.tell(f"marked: {order.mark}")
             case orders.Goal():

@@ -59,12 +59,12 @@ class ConsoleNode(Node):
 
     def _show(self) -> None:
         viewers, seat = self._server.viewers, self._desk.seat
-        parts: dict[str, Any] = self._sights.look(is_watched=bool(viewers))
+        parts: dict[str, Any] = self._sights.look({each.picked for each in viewers})
         if not viewers:
             return
         parts |= self._progress.parts() | {"holds_estop": self._desk.holds_estop}
         for viewer in viewers:
-            viewer.own = viewer.own | {"seated": json.dumps(seat.driver is viewer)}
+            viewer.own["seated"] = json.dumps(seat.driver is viewer)
         texts = {name: json.dumps(part) for name, part in parts.items()}
         self._server.show(texts | {"scene": self._scene})
 

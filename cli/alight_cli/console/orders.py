@@ -10,56 +10,64 @@ _Share = Annotated[float, Field(ge=-1, le=1)]
 _Metres = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-class Drive(Settings):
+class _Timed(Settings):
+    seen: float = 0.0
+    """The `time` of the last frame that the page had had."""
+
+
+class Drive(_Timed):
     do: Literal["drive"]
     robot: str = ""
     sticks: tuple[_Share, _Share, _Share, _Share]
     """Forward, turn, left and up, as shares of the fastest."""
-    seen: float
-    """The `time` of the last frame that the page has had."""
 
 
-class Leave(Settings):
+class Leave(_Timed):
     """The page stops driving, and with `release` hands back to the policy."""
 
     do: Literal["leave", "release"]
 
 
-class Call(Settings):
+class Call(_Timed):
     do: Literal["start", "stop", "estop", "lift"]
     robot: str = ""
 
 
-class Mark(Settings):
+class Pick(_Timed):
+    do: Literal["pick"]
+    robot: str
+
+
+class Mark(_Timed):
     do: Literal["mark"]
     robot: str = ""
     mark: Literal["success", "failure", "collision", "repositioning"]
 
 
-class Goal(Settings):
+class Goal(_Timed):
     do: Literal["goal"]
     robot: str = ""
     point: tuple[_Metres, _Metres]
-    frame: Literal["map", "odom"]
+    frame: Annotated[str, Field(pattern=r"^[\w/]{1,100}$")]
 
 
-class Fence(Settings):
+class Fence(_Timed):
     do: Literal["fence"]
     corners: Annotated[list[tuple[_Metres, _Metres]], Field(max_length=64)]
-    frame: Literal["map", "odom"]
+    frame: Annotated[str, Field(pattern=r"^[\w/]{1,100}$")]
 
 
-class Form(Settings):
+class Form(_Timed):
     do: Literal["form"]
     shape: str
 
 
-class Use(Settings):
+class Use(_Timed):
     do: Literal["use"]
     version: Annotated[int, Field(ge=0, lt=10**9)]
 
 
-Order = Drive | Leave | Call | Mark | Goal | Fence | Form | Use
+Order = Drive | Leave | Call | Pick | Mark | Goal | Fence | Form | Use
 _ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="do")])
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.grid import Grid
+from alight.images import pixels_of
 from alight.messages import Message
 
 _WIDEST_MAP, _WIDEST_FRAME = 2048, 480
 _SOLID = (150, 136, 124, 110)  # Blue, green, red and opacity.
-_CHANNELS = {"mono8": [0], "rgb8": [2, 1, 0], "bgr8": [0, 1, 2]}
 
 
 def map_picture(grid: Grid) -> dict[str, Any]:
@@ -23,14 +23,10 @@ def map_picture(grid: Grid) -> dict[str, Any]:
 
 
 def camera_picture(image: Message) -> str | None:
-    """None for an encoding other than mono8, rgb8 and bgr8, or a wrong size."""
-    channels, cells = _CHANNELS.get(image.encoding, []), np.frombuffer(image.data, np.uint8)
-    width = image.width * len(channels)
-    if not 0 < width <= image.step or not 0 < cells.size == image.step * image.height:
+    if (pixels := pixels_of(image)) is None:
         return None
-    pixels = cells.reshape(image.height, -1)[:, :width].reshape(image.height, image.width, -1)
     stride = -(-image.width // _WIDEST_FRAME)
-    return _url(pixels[::stride, ::stride][..., channels], "jpeg")
+    return _url(pixels[::stride, ::stride, ::-1], "jpeg")
 
 
 def _url(pixels: Array, kind: str) -> str:

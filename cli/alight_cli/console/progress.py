@@ -46,9 +46,12 @@ class Progress:
         """None while the pilot is silent."""
         return self._status if time.monotonic() - self._heard_at < _SILENT_AFTER else None
 
+    def of(self, robot: str) -> dict[str, Any]:
+        status = self.status or {}
+        return _robots_of(status).get(robot, {}) if robot else status
+
     def has_operator(self, robot: str) -> bool:
-        status = self.status
-        return status is not None and _robots_of(status).get(robot, {}).get("driver") == "operator"
+        return self.of(robot).get("driver") == "operator"
 
     def use(self, version: int, tell: Callable[[str], None]) -> None:
         if (versions := self._versions) is None:

@@ -43,6 +43,7 @@ class Viewer:
     def __init__(self, connection: ServerConnection) -> None:
         self.own: Parts = {}
         """What only this one is shown."""
+        self.picked = ""
         self.wake, self.unseen = asyncio.Event(), 0
         self._connection, self._shown = connection, Parts()
 
@@ -57,7 +58,7 @@ class Viewer:
                     await self._connection.send(f'{{{"".join(news)}"time":{time.monotonic()}}}')
 
     def tell(self, text: str) -> None:
-        self.own = self.own | {"note": json.dumps([text, time.monotonic()])}
+        self.own["note"] = json.dumps([text, time.monotonic()])
 
 
 class Server:

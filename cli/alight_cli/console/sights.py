@@ -1,6 +1,8 @@
 """What there is to draw, from the robot's own topics: never from a simulator's truth."""
 
+import posixpath
 import time
+from collections.abc import Set
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
@@ -15,8 +17,10 @@ from alight import messages
 from alight.errors import AlightError
 from alight.flight import messages as flight
 from alight.geometry import yaw_of
+from alight.images import IMAGE, IMAGE_TOPIC
 from alight.localisation import Localiser
 from alight.messages import BATTERY, PATH, POLYGON, READING_TYPES, Message
+from alight.readings import MAP_FRAME
 from alight.robots import Robot
 from alight.scan import ScanAdapter
 from alight.tasks.swarm.formations import SHAPES
@@ -26,12 +30,12 @@ from alight_cli.console.pictures import camera_picture, map_picture
 from alight_ros.topics import NEWEST_ONLY, subscribe, subscribe_with_history
 
 _MOST_POINTS = 360
-_STALE_SECONDS = 2.0
+_STALE_SECONDS = 1.5
 
 
 def _listed(values: ArrayLike) -> list[Any]:
     """To the millimetre. JSON has no NaN."""
-    return list(np.nan_to_num(np.asarray(values, float)).round(3).tolist())
+    return list(np.nan_to_num(np.asarray(values, float), posinf=0, neginf=0).round(3).tolist())
 
 
 class Sights:
@@ -41,23 +45,23 @@ class Sights:
         self.scene: dict[str, Any] = {}
         """What never changes."""
         self._node = node
-        self._types = types | {
-            "geofence_in_use": POLYGON,
-            "camera/image_raw": "sensor_msgs/msg/Image",
-        }
-        self._subscriptions: list[Any] = []
+        self._types = types | {"geofence_in_use": POLYGON}
+        self._subscriptions: dict[str, Any] = {}
         self._new: dict[str, Message] = {}
         self._parts: dict[str, Any] = {}
         self._heard_at: dict[str, float] = {}
 
-    def look(self, is_watched: bool) -> dict[str, Any]:
-        if is_watched and not self._subscriptions:
-            self._subscriptions = [
-                subscribe(self._node, kind, topic, partial(self._hear, topic), NEWEST_ONLY)
-                for topic, kind in self._types.items()
-            ]
-        while not is_watched and self._subscriptions:
-            self._node.destroy_subscription(self._subscriptions.pop())
+    def look(self, watched: Set[str]) -> dict[str, Any]:
+        """By topic. `watched` has the robot that each open page has picked."""
+        cameras = {posixpath.join(name, IMAGE_TOPIC): IMAGE for name in watched}
+        wanted = self._types | cameras if watched else {}
+        for topic in self._subscriptions.keys() - wanted.keys():
+            self._node.destroy_subscription(self._subscriptions.pop(topic))
+        for topic in wanted.keys() - self._subscriptions.keys():
+            hear = partial(self._hear, topic)
+            self._subscriptions[topic] = subscribe(
+                self._node, wanted[topic], topic, hear, NEWEST_ONLY
+            )
         new, self._new, now = self._new, {}, time.monotonic()
         for topic, message in new.items():
             self._parts[topic], self._heard_at[topic] = self._read(topic, message), now
@@ -89,8 +93,8 @@ class GroundSights(Sights):
             node, "nav_msgs/msg/OccupancyGrid", "map", lambda x: background.submit(self._use_map, x)
         )
 
-    def look(self, is_watched: bool) -> dict[str, Any]:
-        return super().look(is_watched) | {"map": self._map}
+    def look(self, watched: Set[str]) -> dict[str, Any]:
+        return super().look(watched) | {"map": self._map}
 
     def _use_map(self, message: Message) -> None:
         with suppress(AlightError):  # The pilot says why.
@@ -121,16 +125,21 @@ class GroundSights(Sights):
 class SwarmSights(Sights):
     def __init__(self, node: Node, room: Room) -> None:
         super().__init__(node, {flight.STATES_TOPIC: flight.STATES})
+        self._frame = MAP_FRAME
         prisms = [[_listed(each.outline()), each.bottom, each.top] for each in room.obstacles]
         self.scene = {
             "room": {"bounds": room.bounds, "height": room.height, "prisms": prisms},
             "shapes": list(SHAPES),
         }
 
+    def look(self, watched: Set[str]) -> dict[str, Any]:
+        return super().look(watched) | {"frame": self._frame}
+
     def _read(self, topic: str, message: Message) -> Any:
         """The states are x, y, z and yaw, by name."""
         if topic != flight.STATES_TOPIC:
             return super()._read(topic, message)
+        self._frame = message.header.frame_id or MAP_FRAME
         _, names, states = flight.broadcast_of(message)
         yaws = [yaw_of(each) for each in states.orientations.tolist()]
         return dict(zip(names, _listed(np.column_stack([states.positions, yaws])), strict=True))

@@ -28,7 +28,9 @@ class Authority:
 
     def check_start(self) -> None:
         if self.estop_is_held:
-            raise AlightError("the emergency stop is held: publish false on estop, then start")
+            raise AlightError(
+                "the emergency stop is held: lift it, or publish false on estop, then start"
+            )
 
     def start(self) -> None:
         """Also ends a takeover, and clears an emergency stop that has been let go."""

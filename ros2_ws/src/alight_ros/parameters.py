@@ -23,8 +23,8 @@ NO_POLICY = "none"
 LOOPBACK = "127.0.0.1"
 RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
-FROM_CONSOLE = "cmd_vel_console"
-"""A topic has one type, and on `cmd_vel_teleop` that is for the user's own node to choose."""
+CONSOLE_TELEOP, CONSOLE_ESTOP = "cmd_vel_console", "estop_console"
+"""The console's own topics: it must neither fix the type of `cmd_vel_teleop`, nor lift `estop`."""
 
 
 def _switch_or_auto(value: object) -> object:
@@ -152,6 +152,17 @@ class LearnerParameters(Parameters):
 class CourierParameters(Parameters):
     record: str
     side: Literal["robot", "learner"]
+
+
+class CameraParameters(Parameters):
+    source: str
+    calibration: str = ""
+    robot: str = ""
+    """Its `camera` gives the size, the rate and the field of view."""
+
+
+class TrackerParameters(Parameters):
+    arena: str
 
 
 class GuardParameters(Parameters):

@@ -42,10 +42,10 @@ with _silenced(2):
 class Client:
     """PyBullet's functions, bound to a physics server of their own."""
 
-    def __init__(self, window: bool) -> None:
+    def __init__(self, window: bool, is_filmed: bool = False) -> None:
         if window and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise AlightError("a window needs a display, and DISPLAY is not set. Run without one")
-        self._window = window
+        self.is_seen = window or is_filmed
         with _silenced(1):
             self._id = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
             self.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, False)
@@ -74,8 +74,8 @@ class Client:
         return floor
 
     def add_walls(self, walls: Array, shown_height: float) -> None:
-        """Upright faces (n, 6) as concave meshes, which cost far less than a body apiece. A
-        window shows them no higher than `shown_height`, so that the robot stays in view."""
+        """Upright faces (n, 6) as concave meshes, which cost far less than a body apiece. They
+        are seen no higher than `shown_height`."""
         for first in range(0, len(walls), _WALLS_PER_MESH):
             faces = walls[first : first + _WALLS_PER_MESH]
             corners = faces[:, [[0, 1, 4], [2, 3, 4], [2, 3, 5], [0, 1, 5]]].reshape(-1, 3)
@@ -87,7 +87,7 @@ class Client:
                 flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH,
             )
             visual = -1
-            if self._window:
+            if self.is_seen:
                 corners[:, 2] = np.clip(corners[:, 2], 0, shown_height)
                 outward = np.column_stack(
                     [faces[:, 3] - faces[:, 1], faces[:, 0] - faces[:, 2], np.zeros(len(faces))]

@@ -13,6 +13,7 @@ from alight.geometry import Array, Pose, quaternion_of, yaw_of
 from alight.plant import TICK, PlantSetup
 from alight.readings import Readings
 from alight.worlds.world import WALL_HEIGHT
+from alight_sim.bullet.camera import film
 from alight_sim.bullet.client import FLOOR, OBSTACLES, ROBOT, Client, pybullet
 from alight_sim.wheeled import Rolled, Spins, WheeledSimulator
 
@@ -25,12 +26,14 @@ _TOUCHING = 5e-4
 
 class BulletPlant(WheeledSimulator):
     def __init__(self, setup: PlantSetup) -> None:
-        robot, self._client = setup.robot, Client(setup.window)
+        robot, self._client = setup.robot, Client(setup.window, setup.robot.camera is not None)
         client = self._client
         client.setGravity(0, 0, -_GRAVITY)
         client.setPhysicsEngineParameter(fixedTimeStep=_STEP)
         self._floor = client.add_floor()
-        client.add_walls(setup.world.up_to(robot.height).walls(), 1.5 * robot.height)
+        # Low walls keep the robot in a window's view.
+        shown_height = WALL_HEIGHT if robot.camera else 1.5 * robot.height
+        client.add_walls(setup.world.up_to(robot.height).walls(), shown_height)
         self._walkers = [
             client.add_scenery(
                 client.createCollisionShape(pybullet.GEOM_CYLINDER, each.radius, height=WALL_HEIGHT)
@@ -92,6 +95,9 @@ class BulletPlant(WheeledSimulator):
                 yaw, pitch, distance = -60, -50, 12 * self._robot.footprint.outer_radius
             self._client.resetDebugVisualizerCamera(distance, yaw, pitch, self._origin)
         return readings
+
+    def film(self, robot: int) -> Array:
+        return film(self._client, self._robot, np.array(self._origin), self._rotation)
 
     def close(self) -> None:
         self._client.close()

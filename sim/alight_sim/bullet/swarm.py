@@ -10,6 +10,7 @@ from alight.geometry import Array, quaternion_of
 from alight.robots.quadrotor import GRAVITY
 from alight.worlds import Box, Cylinder
 from alight.worlds.world import Obstacle
+from alight_sim.bullet.camera import film
 from alight_sim.bullet.client import Client, pybullet
 from alight_sim.flight import onboard, ticks
 from alight_sim.flight.records import PHYSICS_STEPS
@@ -26,8 +27,8 @@ class BulletSwarm(QuadrotorSimulator):
     several times faster than articulated ones."""
 
     def __init__(self, setup: SwarmSetup) -> None:
-        self._client = client = Client(setup.window)
-        self._window, room = setup.window, setup.room
+        self._client = client = Client(setup.window, setup.robot.camera is not None)
+        self._filming, room = setup.robot, setup.room
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(fixedTimeStep=FLIGHT_TICK / PHYSICS_STEPS)
         walls = walls_of(room, _WALL_THICKNESS, top=room.height)
@@ -44,10 +45,15 @@ class BulletSwarm(QuadrotorSimulator):
             client.resetDebugVisualizerCamera(0.8 * slab.length, 30, -60, (slab.x, slab.y, 0))
         super().__init__(setup)
 
+    def film(self, robot: int) -> Array:
+        position, orientation = self._client.getBasePositionAndOrientation(self._bodies[robot])
+        rotation = np.reshape(pybullet.getMatrixFromQuaternion(orientation), (3, 3))
+        return film(self._client, self._filming, np.array(position), rotation)
+
     def _body(self, mass: float, shape: int, colour: tuple[float, ...], **pose: object) -> int:
         body: int = self._client.createMultiBody(mass, shape, useMaximalCoordinates=True, **pose)
         self._client.changeDynamics(body, -1, lateralFriction=0.7)
-        if self._window:
+        if self._client.is_seen:
             self._client.changeVisualShape(body, -1, rgbaColor=colour)
         return body
 

@@ -93,10 +93,10 @@ export class Hands {
     const pad = [...(navigator.getGamepads?.() ?? [])].find((each) => each?.mapping === "standard");
     const before = this.#buttons;
     this.#buttons = new Set(pad?.buttons.flatMap((button, index) => (button.pressed ? [index] : [])));
-    if (!pad || !document.hasFocus()) return null;
-    for (const index of this.#buttons) {
-      if (!before.has(index) && index in BUTTON_ORDERS) this.to.order(BUTTON_ORDERS[index]);
+    for (const name of [...this.#buttons].map((index) => !before.has(index) && BUTTON_ORDERS[index])) {
+      if (name === "stop" || (name && document.hasFocus())) this.to.order(name);
     }
+    if (!pad || !document.hasFocus()) return null;
     this.#padWasLetGo ||= !this.#buttons.has(DEAD_MAN);
     return this.#padWasLetGo && this.#buttons.has(DEAD_MAN) ? pad.axes.slice(0, 4) : null;
   }

@@ -23,7 +23,7 @@ const hands = new Hands(
   {
     drive(sticks) {
       const paced = sticks.map((each, axis) => each * (axis === 1 ? Math.sqrt(pace()) : pace()));
-      if (!link.send({ do: "drive", robot: picked, sticks: paced, seen: link.state.time })) hands.drop();
+      if (!link.send({ do: "drive", robot: picked, sticks: paced })) hands.drop();
     },
     release: () => link.send({ do: "release" }),
     leave: () => link.send({ do: "leave" }),
@@ -33,7 +33,7 @@ const hands = new Hands(
 );
 
 const pace = () => Number(element("pace").value);
-const send = (what) => link.send(what) || note("Not sent: there is no connection");
+const send = (what) => link.send(what) || note("There is no connection, so that may not arrive");
 
 function order(name) {
   if (MARKS.includes(name)) return send({ do: "mark", robot: picked, mark: name });
@@ -43,20 +43,22 @@ function order(name) {
 
 function hear(news) {
   if (news.scene) build(news.scene);
+  if (news.unseated) hands.drop();
   if (news.note) note(news.note[0]);
-  if ("camera/image_raw" in news) showCamera(news["camera/image_raw"]);
+  const camera = `${picked}${picked && "/"}camera/image_raw`;
+  if (camera in news) showCamera(news[camera]);
   world?.hear(link.state, news);
   drawSoon();
 }
 
 function build(scene) {
+  if (!world) element("pace").value = USUAL_SPEED / scene.fastest[0];
   hands.flies = Boolean(scene.room);
   world = hands.flies ? new Swarm(view, scene) : new Ground(view, scene);
   document.body.classList.toggle("flies", hands.flies);
   const options = (first, names) => ["", ...names].map((value) => make("option", { value, textContent: value || first }));
   element("drone").replaceChildren(...options("All drones", scene.names));
   element("formation").replaceChildren(...options("Formation…", scene.shapes ?? []));
-  element("pace").value = USUAL_SPEED / scene.fastest[0];
   element("pace").oninput = () => (element("pace-shown").value = `${(pace() * scene.fastest[0]).toFixed(2)} m/s`);
   element("pace").oninput();
   pick(scene.names.includes(picked) ? picked : "");
@@ -65,6 +67,8 @@ function build(scene) {
 function pick(name) {
   hands.drop();
   element("drone").value = picked = name;
+  link.send({ do: "pick", robot: name });
+  showCamera(null);
   element("start").textContent = `Start ${name}`;
   element("stop").textContent = `${hands.flies ? "Land" : "Stop"} ${name}`;
 }
@@ -77,7 +81,7 @@ function choose(name) {
 }
 
 function click(pixel) {
-  const [point, frame] = [view.onFloor(pixel), link.state.status?.frame ?? "map"];
+  const [point, frame] = [view.onFloor(pixel), link.state.frame ?? link.state.status?.frame ?? "map"];
   const [column, row] = view.project(corners[0] ?? point);
   if (!tool) {
     const drone = world?.droneAt?.(pixel);
@@ -114,16 +118,22 @@ for (const name of ["start", "stop", "lift"]) element(name).onclick = () => orde
 element("estop").onpointerdown = element("estop").onclick = () => order("estop");
 for (const button of document.querySelectorAll("[data-mark]")) button.onclick = () => order(button.dataset.mark);
 for (const name of Object.keys(HINTS)) element(name).onclick = () => choose(tool === name ? null : name);
-element("lift-fence").onclick = () => send({ do: "fence", corners: [], frame: "map" });
+element("lift-fence").onclick = () => send({ do: "fence", corners: [], frame: link.state.frame ?? "map" });
 element("recentre").onclick = () => {
   view.wasMoved = false;
   world?.recentre();
 };
-element("drone").onchange = ({ target }) => pick(target.value);
+element("drone").onchange = ({ target }) => {
+  pick(target.value);
+  target.blur();
+};
 element("formation").onchange = ({ target }) => {
   send({ do: "form", shape: target.value });
   target.value = "";
+  target.blur();
 };
+// An open list swallows the keys that come up.
+for (const list of document.querySelectorAll("select")) list.onpointerdown = () => hands.drop();
 // After a click, Enter is to start, and not to press the same button again.
 addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
 addEventListener("keydown", ({ code }) => code === "Escape" && choose(null));

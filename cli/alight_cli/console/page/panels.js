@@ -48,7 +48,7 @@ export function showStatus(state, picked, isAlive) {
   setText("driver", picked ? `${picked}: ${title}` : title);
   setText("reason", reason);
   element("view").classList.toggle("stale", !isAlive || !status);
-  element("lift").hidden = !state.holds_estop;
+  element("lift").hidden = !(state.holds_estop ?? status?.reason === "emergency stop");
   element("start").disabled = Boolean(state.holds_estop);
   element("lift-fence").hidden = !state.geofence_in_use?.length;
 

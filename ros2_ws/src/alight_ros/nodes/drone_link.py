@@ -2,9 +2,7 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -16,14 +14,13 @@ from alight.flight import messages as flight
 from alight.flight.piloting import Request
 from alight.flight.states import GOAL, ROTORS
 from alight.geometry import Array
-from alight.messages import BOOL, FLOATS, READING_TYPES, STRING, Message
-from alight.piloting import OperatorInput
+from alight.messages import FLOATS, READING_TYPES, STRING, Message
 from alight.readings import Odometry
 from alight_ros import topics
 from alight_ros.nodes.hands import Hands
 from alight_ros.parameters import Stamped
 from alight_ros.rivals import RivalWatch
-from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
+from alight_ros.topics import NEWEST_ONLY, CommandPublisher, Publisher
 
 _SILENT_AFTER = 1.0
 
@@ -43,9 +40,7 @@ class DroneLink:
         self.odom_at, self.charge = -math.inf, math.nan
         self.status = Publisher(node, STRING, f"{name}/status")
         self._node, self._name, self._on_odom = node, name, on_odom
-        self._hands = hands
-        self._estops: deque[bool] = deque()
-        self._held: dict[str, bool] = {}
+        self.hands = hands
         self._cmd_vel = CommandPublisher(node, f"{name}/cmd_vel", stamped, patience)
         self._proposals = CommandPublisher(node, f"{name}/cmd_vel_policy", stamped, 4 * patience)
         self._rotors = Publisher(node, FLOATS, f"{name}/cmd_rotors")
@@ -55,9 +50,6 @@ class DroneLink:
             request: node.create_client(Trigger, f"{name}/{request}")
             for request in ("takeoff", "land")
         }
-        hear_estop = partial(self.hear_estop, name)
-        topics.subscribe(node, BOOL, f"{name}/estop", hear_estop, BEST_EFFORT)
-        topics.subscribe_with_history(node, BOOL, f"{name}/estop", hear_estop)
         topics.subscribe(
             node, messages.BATTERY, f"{name}/battery_state", self._hear_battery, NEWEST_ONLY
         )
@@ -79,15 +71,6 @@ class DroneLink:
     def advertise_goals(self) -> None:
         self._goals = Publisher(self._node, flight.POINT, f"{self._name}/cmd_goal")
 
-    def forget_teleop(self) -> None:
-        self._hands.said.teleop = None
-
-    def take_said(self) -> OperatorInput | None:
-        """What the operator has sent since the last time, if anything."""
-        said = self._hands.take()
-        said.estop = self._estops.popleft() if self._estops else None
-        return None if said == OperatorInput() else said
-
     def send(self, kind: int, values: Array, stamp: float) -> None:
         if kind == ROTORS:
             self._rotors.publish(flight.rotor_fields(values, stamp))
@@ -103,13 +86,6 @@ class DroneLink:
 
     def ask(self, request: Request) -> None:
         self._services[request].call_async(Trigger.Request()).add_done_callback(self._hear_answer)
-
-    def hear_estop(self, source: str, message: Message) -> None:
-        """The swarm's emergency stop and the drone's own must each be let go."""
-        self._held[source] = message.data
-        is_held = any(self._held.values())
-        if not self._estops or self._estops[-1] != is_held:
-            self._estops.append(is_held)
 
     def _hear_answer(self, future: Any) -> None:
         if (answer := future.result()) is not None and not answer.success:

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +12,7 @@ from alight import messages
 from alight.errors import AlightError
 from alight.messages import BOOL, PATH, POLYGON, READING_TYPES, STRING, Message
 from alight.piloting import Decision
-from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
+from alight.readings import MAP_FRAME, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.robots import Robot, load_robot, of_family
@@ -51,7 +50,6 @@ class PilotNode(Node):
         self._background = stack.enter_context(ThreadPoolExecutor(1))
         self._pilot, self._recorder = self._assemble(stack)
         self._readings, self._contact = Readings(), False
-        self._estops: deque[bool] = deque()
         self._decision: Decision | None = None
         self._scanned_at = self._driven_at = -math.inf
         self._scan_interval = self._autostart_at = math.inf
@@ -97,9 +95,6 @@ class PilotNode(Node):
         return pilot, recorder
 
     def _listen(self) -> None:
-        # Of the messages that wait, the executor takes first those subscribed to first.
-        topics.subscribe(self, BOOL, "estop", self._on_estop, BEST_EFFORT)
-        topics.subscribe_with_history(self, BOOL, "estop", self._on_estop)
         self._hands = Hands(self, "", self._gamepad, {"start": self._start, "stop": self._stop})
         self._hands.on_news = self._on_hands
         topics.subscribe(self, BOOL, "contact", self._on_contact, BEST_EFFORT)
@@ -144,15 +139,9 @@ class PilotNode(Node):
     def _on_battery(self, message: Message) -> None:
         self._readings.charge = messages.charge_of(message)
 
-    def _on_hands(self) -> None:
-        said, is_driven = self._hands.said, self._decision and self._decision.driver == "operator"
-        if said.teleop not in (None, STOP) or said.mark or said.release or is_driven:
+    def _on_hands(self, is_idle: bool) -> None:
+        if not is_idle or (self._decision and self._decision.driver == "operator"):
             self._step_in_real_time()
-
-    def _on_estop(self, message: Message) -> None:
-        if not self._estops or self._estops[-1] != message.data:
-            self._estops.append(message.data)
-        self._step_in_real_time()
 
     def _on_timer(self) -> None:
         now, period = time.monotonic(), self._pilot.period
@@ -169,14 +158,13 @@ class PilotNode(Node):
         if rivals := self._rivals.rivals():
             raise AlightError(f"{', '.join(rivals)} also sends cmd_vel: stop it or remap it")
         self._pilot.start()
-        self._awaits_autostart, self._hands.said.teleop = False, None
+        self._awaits_autostart = False
+        self._hands.forget_teleop()
 
     def _autostart(self, now: float) -> None:
         if self._readings.odom is not None:
             self._autostart_at = min(self._autostart_at, now + _AUTOSTART_AFTER)
-        if self._hands.said.estop:
-            self._awaits_autostart = False
-        elif now >= self._autostart_at or self._is_lockstep:
+        if now >= self._autostart_at or self._is_lockstep:
             try:
                 self._start()
             except AlightError as error:
@@ -189,10 +177,10 @@ class PilotNode(Node):
             self._step(time.monotonic(), self.get_clock().now().nanoseconds / 1e9)
 
     def _step(self, now: float, stamp: float) -> None:
-        self._hands.said.estop = self._estops.popleft() if self._estops else None
+        readings, operator, before = self._readings, self._hands.take(), self._decision
+        self._awaits_autostart &= not operator.estop
         if self._awaits_autostart:
             self._autostart(now)
-        readings, operator, before = self._readings, self._hands.take(), self._decision
         # A bump that has already ended is reported first, and its end in the next step.
         ended = None if readings.contact in (None, self._contact) else self._contact
         self._readings = Readings(contact=ended)

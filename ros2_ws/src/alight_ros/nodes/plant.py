@@ -6,6 +6,7 @@ from rclpy.node import Node
 
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight.robots import Robot, of_family
+from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.plant_topics import PlantTopics
@@ -36,6 +37,8 @@ def _build(stack: ExitStack) -> list[Node]:
     publish_description(node, robot)
     place = ",".join(f"{each:.3g}" for each in start)
     node.get_logger().info(f"{robot.name} is in {world.name} at {place}, on {parameters.plant}")
+    cameras = SimulatedCameras(node, simulator, robot.camera, [""])
+    topics.after_readings = lambda: cameras.keep_up(simulator.time)
     if parameters.operator == "none":
         return [node]
     scripted = ScriptedOperator(world, robot, parameters.seed)

@@ -28,6 +28,7 @@ class PlantTopics:
     ) -> None:
         """`fitted` names the topics of the readings that it has."""
         self.before_readings: Callable[[], None] = lambda: None
+        self.after_readings: Callable[[], None] = lambda: None
         self._plant, self._parameters = plant, parameters
         self._simulator = plant if isinstance(plant, Simulator) else None
         self._readings: Sequence[Readings] = ()
@@ -89,6 +90,7 @@ class PlantTopics:
         self._readings, self._stepped_at = self._plant.advance(seconds), time.monotonic()
         self.before_readings()
         self._publish()
+        self.after_readings()
 
     def _publish(self) -> None:
         if self._simulator is not None:

@@ -13,7 +13,8 @@ from alight.flight import messages as flight
 from alight.flight.piloting import INCUMBENT, SwarmDecision
 from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS, SILENT, VELOCITY, Broadcast, States, SwarmReadings
-from alight.messages import BOOL, POLYGON, STRING, Message
+from alight.messages import POLYGON, STRING, Message
+from alight.piloting import OperatorInput
 from alight.readings import MAP_FRAME
 from alight.recording.recorder import Recorder
 from alight.recording.steps import swarm_step
@@ -26,18 +27,19 @@ from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_ros import tf, topics
 from alight_ros.diagnostics import Health, publish_diagnostics
 from alight_ros.nodes.drone_link import DroneLink
-from alight_ros.nodes.hands import Hands
+from alight_ros.nodes.hands import Hands, listen_for_estops
 from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.showing import show
 from alight_ros.nodes.swarm_requests import SwarmRequests
 from alight_ros.parameters import SwarmPilotParameters, robot_named
 from alight_ros.rivals import SETTLING_SECONDS
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, Publisher
+from alight_ros.topics import NEWEST_ONLY, Publisher
 
 _STATUS_SECONDS = 0.1
 _AWAITED_SECONDS = 0.2  # A step waits for the odom of each drone that was heard so recently.
 _AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
+_NOTHING = OperatorInput()
 _IDLE_REASONS = ("", WAITING, "taking off")
 
 
@@ -57,8 +59,7 @@ class SwarmPilotNode(Node):
         self._lockstep_time, self._autostart_at = 0.0, math.inf
         self._awaits_autostart = settings.autostart
 
-        topics.subscribe(self, BOOL, "estop", self._on_estop, BEST_EFFORT)
-        topics.subscribe_with_history(self, BOOL, "estop", self._on_estop)
+        listen_for_estops(self, "", self._on_estop)
         topics.subscribe(self, flight.STATES, flight.STATES_TOPIC, self._on_states, NEWEST_ONLY)
         self._links = [self._link_to(drone, name) for drone, name in enumerate(self._pilot.names)]
         for link in self._links if settings.on_board else ():
@@ -111,9 +112,9 @@ class SwarmPilotNode(Node):
         hands = Hands(self, f"{name}/", gamepad, requests, patience)
         return DroneLink(self, name, settings.stamped, patience, self._on_odom, hands)
 
-    def _on_estop(self, message: Message) -> None:
+    def _on_estop(self, topic: str, message: Message) -> None:
         for link in self._links:
-            link.hear_estop("", message)
+            link.hands.hear_estop(topic, message)
 
     def _on_states(self, message: Message) -> None:
         self._broadcast = flight.broadcast_of(message)
@@ -150,7 +151,7 @@ class SwarmPilotNode(Node):
         self._pilot.start(drone)
         self._awaits_autostart = False
         for link in links:
-            link.forget_teleop()
+            link.hands.forget_teleop()
 
     def _stop(self, drone: int | None) -> None:
         self._awaits_autostart = False
@@ -185,7 +186,8 @@ class SwarmPilotNode(Node):
 
     def _step(self, now: float, stamp: float) -> None:
         self._stepped_at, readings, before = now, self._take_readings(stamp), self._decision
-        said = {i: each for i, link in enumerate(self._links) if (each := link.take_said())}
+        taken = enumerate(link.hands.take() for link in self._links)
+        said = {drone: each for drone, each in taken if each != _NOTHING}
         self._awaits_autostart &= not any(each.estop for each in said.values())
         if self._awaits_autostart:
             self._autostart()

@@ -9,6 +9,7 @@ from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
 from alight.robots import Quadrotor, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import load_room
+from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.swarm_topics import SwarmTopics
@@ -31,12 +32,15 @@ def _build(stack: ExitStack) -> list[Node]:
     plant = SwarmTopics(node, simulator, parameters)
     publish_description(node, robot)
     node.get_logger().info(f"{count} x {robot.name} are in {room.name}, on {parameters.plant}")
+    prefixes = [f"{name}/" for name in simulator.names]
+    cameras = SimulatedCameras(node, simulator, robot.camera, prefixes)
+    plant.after_readings = lambda: cameras.keep_up(simulator.time)
     if parameters.operator == "none":
         return [node]
     scripted = ScriptedSwarmOperator(room, robot, parameters.seed)
     operator = OperatorNode(
         node.get_namespace(),
-        [f"{name}/" for name in simulator.names],
+        prefixes,
         lambda status: scripted.react(simulator.time, simulator.truth(), status),
     )
     plant.before_readings = lambda: operator.react(simulator.time)

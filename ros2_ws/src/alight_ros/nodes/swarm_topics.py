@@ -29,6 +29,7 @@ class SwarmTopics:
 
     def __init__(self, node: Node, plant: SwarmPlant, parameters: PacingParameters) -> None:
         self.before_readings: Callable[[], None] = lambda: None
+        self.after_readings: Callable[[], None] = lambda: None
         self._plant, self._period = plant, parameters.period
         self._is_lockstep = parameters.pace == "lockstep"
         self._simulator = plant if isinstance(plant, SwarmSimulator) else None
@@ -116,6 +117,7 @@ class SwarmTopics:
         self._stepped_at = time.monotonic()
         self.before_readings()
         self._publish()
+        self.after_readings()
 
     def _publish(self) -> None:
         """`odom` goes last: in lockstep it tells that a step is complete."""

@@ -12,11 +12,14 @@ from alight.robots import Robot, load_robot, of_family
 from alight.tasks.nav.task import NavTask
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
+from alight_hardware.cameras.calibration import read_calibration
+from alight_hardware.cameras.capture import source_path
 from alight_policies.runtime.policy import Policy, load_policy, shipped_names
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
     NO_POLICY,
     RELAYED,
+    CameraParameters,
     GuardParameters,
     Pace,
     PilotParameters,
@@ -54,6 +57,8 @@ class NavArguments(SerialArguments, RobotArguments):
     isaac_python: str = Field(
         default="", description="for plant isaac, its python.sh; by default ISAAC_PYTHON"
     )
+    camera: str = Field(default="", description="a device such as /dev/video0, or a video file")
+    calibration: str = Field(default="", description="that camera's, from camera_calibration")
     guard: Literal["local", "remote"] = Field(
         default="local", description="remote: send through `alight up guard` on the robot"
     )
@@ -78,6 +83,7 @@ class NavArguments(SerialArguments, RobotArguments):
             seed=self.seed,
         )
         nodes.append(NodeDescription("pilot", pilot))
+        nodes += self._cameras(robot)
         nodes += learning + self.consoles(record, robot=robot.model_dump_json(), map=pilot.map)
         environment = discovery_environment(os.environ, is_simulated, self.discovery)
         remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
@@ -95,6 +101,22 @@ class NavArguments(SerialArguments, RobotArguments):
         if self.plant == EXTERNAL:
             return NodeDescription("guard", GuardParameters(stamped=self.stamped), False)
         return self._plant(policy, robot)
+
+    def _cameras(self, robot: Robot) -> list[NodeDescription]:
+        if not self.camera:
+            if self.calibration:
+                raise AlightError("calibration is a real camera's. Add camera:=, or leave it out")
+            return []
+        if self.plant == "pybullet" and robot.camera and not self.simulated_robot:
+            raise AlightError(f"PyBullet films for {robot.name} already. Leave out camera")
+        if self.calibration:
+            read_calibration(Path(self.calibration).expanduser())
+        parameters = CameraParameters(
+            source=str(source_path(self.camera)),
+            calibration=self.calibration,
+            robot=robot.model_dump_json(),
+        )
+        return [NodeDescription("camera", parameters, is_essential=False)]
 
     def _policy_and_robot(self) -> tuple[Policy | None, Robot]:
         robot = of_family(load_robot(self.robot), Robot) if self.robot else None

@@ -1,0 +1,1 @@
+"""USB cameras and video files, and the overhead tracker."""

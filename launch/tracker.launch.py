@@ -1,0 +1,10 @@
+"""ros2 launch alight tracker.launch.py name:=value ...; --show-args lists the arguments."""
+
+from launch import LaunchDescription
+
+from alight_ros.systems.launching import launch_description
+from alight_ros.systems.tracker import TrackerArguments
+
+
+def generate_launch_description() -> LaunchDescription:
+    return launch_description(TrackerArguments)

@@ -1,0 +1,50 @@
+"""Cameras and the tracker, over real DDS."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+import yaml
+
+from alight import messages
+from alight.geometry import Pose
+from alight.images import CAMERA_INFO, IMAGE, pixels_of
+from filming import ARENA, Stage, write_video
+from support import ALIGHT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["pybullet", "video"])
+def test_a_simulated_camera_and_a_video_have_the_same_topics(up, probe, tmp_path, kind):
+    (robot := tmp_path / "filming.yaml").write_text("extends: turtlebot3\ncamera: {rate: 5}")
+    video = write_video(tmp_path / "red.avi", [np.full((240, 320, 3), (200, 0, 0), np.uint8)] * 5)
+    probe.listen(IMAGE, "camera/image_raw")
+    probe.listen(CAMERA_INFO, "camera/camera_info")
+    system = up(
+        policy="nav-turtlebot3",
+        robot=robot,
+        **({"camera": video} if kind == "video" else {"plant": kind}),
+    )
+    probe.until(lambda: len(probe.heard["camera/image_raw"]) > 8 and probe.status["started"])
+    images, info = probe.heard["camera/image_raw"], probe.heard["camera/camera_info"][-1]
+    assert pixels_of(images[-1]).shape == (info.height, info.width, 3) == (240, 320, 3)
+    assert images[-1].header.frame_id == info.header.frame_id == "camera_optical"
+    assert info.k[0] == pytest.approx(160 / np.tan(0.55))
+    if kind == "video":
+        assert pixels_of(images[-1])[0, 0] == pytest.approx((200, 0, 0), abs=8)
+    else:
+        assert np.median(np.diff(list(map(messages.stamp_of, images)))) == pytest.approx(0.2, 0.2)
+    assert system.interrupt() == 0
+    assert "Traceback" not in system.log.read_text()
+
+
+def test_the_tracker_publishes_pose(launch, probe, tmp_path):
+    with closing(Stage(tmp_path)) as stage:
+        write_video(tmp_path / "floor.avi", [stage.film(Pose(1.5, 0.6, -1.0))] * 3)
+    (arena := tmp_path / "arena.yaml").write_text(yaml.dump(ARENA | {"camera": "floor.avi"}))
+    probe.listen(messages.READING_TYPES["pose"], "pose")
+    launch([*ALIGHT, "up", "tracker", f"arena:={arena}", f"namespace:={probe.namespace}"])
+    probe.until(lambda: len(probe.heard["pose"]) > 5)
+    fix = messages.fix_of(probe.heard["pose"][-1])
+    assert fix.frame == "map"
+    assert fix.pose == pytest.approx((1.5, 0.6, -1.0), abs=0.02)

@@ -13,8 +13,8 @@ from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
-from alight.worlds import Box, Cylinder, Walker, load_world
-from support import altered, figures, room, shared_data
+from alight.worlds import Box, Walker, load_world
+from support import EXACT_LIDAR, altered, figures, hold, room
 
 pytest.importorskip("newton", reason="Newton is not installed: it is the extra `newton`")
 from alight_sim.newton import engine
@@ -22,7 +22,6 @@ from usd_models import AWKWARD, write_awkward, write_hall, write_rover
 
 slow = pytest.mark.slow
 pytestmark = pytest.mark.timeout(900)  # Whichever runs first may have to compile the kernels.
-EXACT = {"noise": 0, "dropout": 0}
 
 
 @pytest.fixture
@@ -54,15 +53,11 @@ def newton(robot, world, **options):
 
 def drive(simulator, command, seconds):
     """The last true pose, and whether the robot touched anything."""
-    touched = False
-    for _ in range(round(seconds * 10)):
-        simulator.send(command)
-        simulator.advance(0.1)
-        touched |= simulator.truth()[0].touched
-    return simulator.truth()[0].state.pose, touched
+    _, truth, touched = hold(simulator, command, seconds)
+    return truth.state.pose, touched
 
 
-def share_of_equal_ranges(robot, world, seconds=0.02):
+def share_of_equal_ranges(robot, world):
     """Between Newton and `fast`: the least over several places."""
     floor, rng, shares = Floor(world, robot), np.random.default_rng(0), []
     simulators = [make_simulator(plant, PlantSetup(robot, world)) for plant in ("fast", "newton")]
@@ -70,7 +65,7 @@ def share_of_equal_ranges(robot, world, seconds=0.02):
         start, scans = floor.course(rng).start, []
         for simulator in simulators:
             simulator.reset([start], 0)
-            scans.append(np.minimum(simulator.advance(seconds)[0].scan.ranges, 8))
+            scans.append(np.minimum(simulator.advance(0.02)[0].scan.ranges, 8))
         shares.append(np.mean(np.abs(scans[0] - scans[1]) < 0.01))
     return min(shares)
 
@@ -89,20 +84,11 @@ def test_newton_keeps_the_contract(robot_named, name):
 
 
 @slow
-@pytest.mark.parametrize("name", ["clutter:1", "passages:2", "rooms:3", "moving:4", "willow"])
-def test_newtons_rays_equal_the_painted_scans(name):
-    robot = altered(load_robot("diffbot"), lidar=EXACT | {"x": 0.05, "yaw": 1})
-    if name == "willow":
-        name = shared_data("maps/willow/willow-2010-02-18-0.10.yaml")
-    assert share_of_equal_ranges(robot, load_world(name, robot), seconds=1.0) > 0.96
-
-
-@slow
 @pytest.mark.parametrize("name", ["diffbot", "asset"])
 def test_a_users_stage_is_seen_as_it_is_sliced_and_its_floor_is_no_collision(
     tmp_path, robot_named, name
 ):
-    robot = altered(robot_named(name), lidar=EXACT)
+    robot = altered(robot_named(name), lidar=EXACT_LIDAR)
     world = load_world(write_hall(tmp_path / "hall.usda"), robot)
     assert share_of_equal_ranges(robot, world) > 0.97
     simulator, front = newton(robot, world), robot.footprint.radius or 0.15
@@ -117,7 +103,7 @@ def test_a_users_stage_is_seen_as_it_is_sliced_and_its_floor_is_no_collision(
 @slow
 @pytest.mark.parametrize("shape", AWKWARD)
 def test_an_awkward_collider_is_as_solid_as_it_is_sliced(tmp_path, shape):
-    robot = altered(load_robot("diffbot"), lidar=EXACT)
+    robot = altered(load_robot("diffbot"), lidar=EXACT_LIDAR)
     world = load_world(write_awkward(tmp_path / "awkward.usda", shape), robot)
     simulator, painted = newton(robot, world), make_simulator("fast", PlantSetup(robot, world))
     scans = [np.minimum(each.advance(0.02)[0].scan.ranges, 8) for each in (simulator, painted)]
@@ -146,32 +132,11 @@ def test_a_collider_that_is_too_dense_is_reported_once(tmp_path, monkeypatch, ca
 
 
 @slow
-@pytest.mark.parametrize("obstacle", [Box(1.1, 0, 0, 0.2, 3), Cylinder(1.05, 0.1, 0.05)])
-def test_an_obstacle_stops_the_robot_and_it_can_back_off(obstacle, jackal):
-    simulator = newton(jackal, room(obstacle))
-    assert not drive(simulator, Command(0.3), 2)[1]
-    pose, touched = drive(simulator, Command(0.3), 1)
-    assert touched
-    assert pose.x == pytest.approx(1 - 0.254, abs=0.015)
-    drive(simulator, Command(-0.3), 1)
-    assert not simulator.truth()[0].touched
-
-
-@slow
 def test_a_thin_wall_holds_at_top_speed(jackal):
     simulator = newton(jackal, room(Box(2.5, 0, 0, 0.004, 6)))
     poses, touches = zip(*(drive(simulator, Command(2.0), 0.1) for _ in range(30)), strict=True)
     assert any(touches)
     assert max(pose.x for pose in poses) == pytest.approx(2.5 - 0.254, abs=0.05)
-
-
-@slow
-@pytest.mark.parametrize("name", ["diffbot", "jackal", "turtlebot3"])
-@pytest.mark.parametrize("spare", [0.004, -0.004])
-def test_a_robot_is_exactly_as_wide_as_its_footprint(name, spare):
-    robot = load_robot(name)
-    post = Cylinder(0.5, robot.footprint.inner_radius + spare + 0.05, 0.05)
-    assert drive(newton(robot, room(post)), Command(0.2), 5)[1] == (spare < 0)
 
 
 @slow

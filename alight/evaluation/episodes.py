@@ -19,6 +19,8 @@ from alight.workers import map_on_cores
 
 Made = TypeVar("Made")
 
+_GOAL_ENDINGS, _AT_REST = ("goal reached", "goal abandoned"), 1e-3
+
 
 class Result(NamedTuple):
     outcome: Outcome
@@ -69,6 +71,12 @@ class Judge:
                 return Result("timeout", seconds, course.route_length)
             if math.dist(position, course.goal) <= course.success_radius:
                 return Result("success", seconds, course.route_length)
+            # A pilot with no goal left stands for good, and in Gazebo the wait takes minutes.
+            if (
+                moment.decision.reason in _GOAL_ENDINGS
+                and max(map(abs, moment.truth.state.velocity)) < _AT_REST
+            ):
+                return Result("timeout", course.time_limit, course.route_length)
 
     def close(self) -> None:
         if self._loaded is not None:

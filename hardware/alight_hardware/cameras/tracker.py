@@ -78,7 +78,9 @@ class Tracker:
     def _camera(self, seen: Array, placed: Array) -> Array:
         """Where it hangs."""
         points = np.column_stack([placed, np.zeros(len(placed))])
-        _, turn, shift = cv2.solvePnP(points, seen, self._lens.matrix, np.zeros(5), flags=cv2.SOLVEPNP_IPPE)
+        _, turn, shift = cv2.solvePnP(
+            points, seen, self._lens.matrix, np.zeros(5), flags=cv2.SOLVEPNP_IPPE
+        )
         return np.nan_to_num(np.ravel(-cv2.Rodrigues(turn)[0].T @ shift))
 
     @staticmethod

@@ -1,17 +1,18 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from alight.evaluation.barn import BarnCourses, barn_score
 from alight.evaluation.courses import Course, RandomCourses
-from alight.evaluation.episodes import Evaluation, evaluate
+from alight.evaluation.episodes import Evaluation, Judge, evaluate
 from alight.evaluation.figures import paired_interval, wilson_interval
 from alight.geometry import Pose
 from alight.worlds import Box
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import load_policy
-from support import room
+from support import altered, room
 
 
 def evaluation(courses, robot, plant="fast"):
@@ -58,6 +59,14 @@ def test_outcomes_go_by_the_truth(turtlebot, plant):
     ]
     results = evaluate(evaluation(courses, turtlebot, plant))
     assert [result.outcome for result in results] == ["success", "timeout", "collision"]
+
+
+def test_a_robot_that_stops_short_has_timed_out_without_the_wait(turtlebot):
+    worn, moments = altered(turtlebot, dynamics={"wheel_scale": (0.7, 0.7)}), []
+    course = Course(room(), Pose(), np.array([2.0, 0.0]), 2, 100, pose_fixes=False)
+    scoring = replace(evaluation([course], turtlebot), robot=worn)
+    assert Judge(scoring).run(0, lambda _, moment: moments.append(moment)) == ("timeout", 100, 2)
+    assert moments[-1].time < 20
 
 
 def test_results_do_not_depend_on_the_number_of_workers(jackal):

@@ -83,7 +83,7 @@ def test_delay_lag_and_acceleration_shape_the_answer(jackal):
     assert speed_after(0.4, lag=0.4) == pytest.approx(0.6 * (1 - 1 / math.e))
 
 
-@pytest.mark.parametrize("engine", PLANTS[1:])
+@pytest.mark.parametrize("engine", ["pybullet", slow_on("gazebo")])
 def test_training_covers_how_skid_steering_slides(simulate, engine, jackal):
     def slide(plant, skid):
         robot = altered(jackal, dynamics={"skid": skid})

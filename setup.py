@@ -44,6 +44,7 @@ setup(
             "alight_drivers = alight_ros.nodes.drivers:main",
             "alight_guard = alight_ros.nodes.guard:main",
             "alight_learner = alight_ros.nodes.learner:main",
+            "alight_lookout = alight_ros.nodes.lookout:main",
             "alight_pilot = alight_ros.nodes.pilot:main",
             "alight_plant = alight_ros.nodes.plant:main",
             "alight_relay = alight_ros.nodes.relay:main",

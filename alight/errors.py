@@ -13,6 +13,8 @@ _EXTRA_OF_MODULE = {
     "pybullet": "sim",
     "torch": "train",
     "onnx": "train",
+    "huggingface_hub": "train",
+    "safetensors": "train",
     "tensorboard": "train",
     "jinja2": "report",
     "matplotlib": "report",

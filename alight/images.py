@@ -3,13 +3,18 @@
 import math
 from typing import NamedTuple, Protocol, runtime_checkable
 
+import cv2
 import numpy as np
 
 from alight.geometry import Array
-from alight.messages import Fields, Message, header
+from alight.messages import Fields, Message, header, stamp_of
+from alight.readings import Thumbnail
 
 IMAGE, CAMERA_INFO = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
 IMAGE_TOPIC, CAMERA_FRAME = "camera/image_raw", "camera_optical"
+COMPRESSED_IMAGE, THUMBNAIL_TOPIC = "sensor_msgs/msg/CompressedImage", "camera/thumbnail/compressed"
+THUMBNAIL_SHAPE = (96, 128, 3)
+_JPEG_QUALITY = 85
 _CHANNELS = {"mono8": [0, 0, 0], "rgb8": [0, 1, 2], "bgr8": [2, 1, 0]}
 
 
@@ -63,3 +68,26 @@ def pixels_of(image: Message) -> Array | None:
         return None
     pixels = cells.reshape(image.height, -1)[:, :width].reshape(image.height, image.width, -1)
     return pixels[..., channels]
+
+
+def shrink(stamp: float, pixels: Array) -> Thumbnail:
+    """The whole frame, squeezed if it has another shape."""
+    small = cv2.resize(pixels, THUMBNAIL_SHAPE[1::-1], interpolation=cv2.INTER_AREA)
+    jpeg = cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+    return Thumbnail(stamp, jpeg.tobytes())
+
+
+def decode(thumbnail: Thumbnail) -> Array | None:
+    """RGB in THUMBNAIL_SHAPE, or None if it is damaged or of another size."""
+    cells = np.frombuffer(thumbnail.jpeg, np.uint8)
+    pixels = cv2.imdecode(cells, cv2.IMREAD_COLOR) if cells.size else None
+    return pixels[..., ::-1] if pixels is not None and pixels.shape == THUMBNAIL_SHAPE else None
+
+
+def thumbnail_fields(thumbnail: Thumbnail) -> Fields:
+    data = np.frombuffer(thumbnail.jpeg, np.uint8)
+    return {"header": header(thumbnail.stamp, CAMERA_FRAME), "format": "jpeg", "data": data}
+
+
+def thumbnail_of(message: Message) -> Thumbnail:
+    return Thumbnail(stamp_of(message), bytes(message.data))

@@ -17,6 +17,11 @@ COLLISION_MARK = "collision"
 SUCCESS_MARK, FAILURE_MARK = "success", "failure"
 REPOSITIONING_MARK = "repositioning"
 """It takes over, and nothing is learned from what the operator does until `start`."""
+Judge = Literal["pose", "operator", "topic"]
+"""What tells that a goal is reached: being there, the mark `success`, or the topic `success`."""
+AWAITS_MARK = "at the goal: mark success or failure"
+AWAITS_SUCCESS = "at the goal: looking for success"
+"""The reasons of a robot that stands until it is judged."""
 
 
 @dataclass

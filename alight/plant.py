@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from alight import registry
-from alight.geometry import Pose
+from alight.geometry import Place, Pose
 from alight.readings import Command, Readings, Truth
 from alight.robots import Robot
 from alight.worlds import World
@@ -14,6 +14,7 @@ COMMAND_TIMEOUT = 0.3
 """Seconds of silence after which every plant stops its robot."""
 TICK = 0.02
 """Plants advance by whole multiples of this many seconds."""
+MAT_RADIUS = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class PlantSetup:
     window: bool = False
     isaac_python: str = ""
     """For Isaac Sim, in place of the variable ISAAC_PYTHON."""
+    mats: tuple[Place, ...] = ()
+    """Coloured discs on the floor, which only a camera sees."""
 
 
 class Plant(Protocol):

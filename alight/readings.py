@@ -86,6 +86,13 @@ class Imu(NamedTuple):
     acceleration: Vector3
 
 
+class Thumbnail(NamedTuple):
+    """A camera's frame, small enough to record."""
+
+    stamp: float
+    jpeg: bytes
+
+
 @dataclass
 class Readings:
     """What one robot's sensors have reported since the last time; None is nothing new."""
@@ -98,6 +105,9 @@ class Readings:
     """Of the battery, from 0 to 1."""
     volts: float | None = None
     imu: Imu | None = None
+    thumbnail: Thumbnail | None = None
+    success: bool | None = None
+    """Whether the robot is where it should be, as a classifier sees it."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,11 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from alight.errors import AlightError
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
+from alight_policies.classifying import DEFAULT_BACKBONE
+from alight_policies.classifying.backbone import load_weights
 from support import shared_data
 
 # The tests' DDS traffic stays on this host, and out of the user's own domain.
@@ -59,3 +62,11 @@ def barn(tmp_path_factory):
     with tarfile.open(shared_data("barn/test-worlds.tar.xz")) as archive:
         archive.extractall(folder, filter="data")
     return folder / "BARN"
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    try:
+        return load_weights(DEFAULT_BACKBONE)
+    except AlightError as error:
+        pytest.skip(str(error))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from alight import messages
+from alight import images, messages
 from alight.flight import messages as flight
 from alight.flight.piloting import SwarmDecision
 from alight.flight.states import ROTORS, VELOCITY, Commands, SwarmReadings
@@ -23,6 +23,11 @@ def ground_step(
 ) -> Messages:
     for topic, fields in messages.reading_fields(readings).items():
         yield topic, READING_TYPES[topic], fields
+    if readings.thumbnail is not None:
+        fields = images.thumbnail_fields(readings.thumbnail)
+        yield images.THUMBNAIL_TOPIC, images.COMPRESSED_IMAGE, fields
+    if readings.success is not None:
+        yield "success", BOOL, {"data": readings.success}
     yield from _said("", stamp, operator)
     for topic, command in (("cmd_vel_policy", decision.proposed), ("cmd_vel", decision.command)):
         if command is not None:

@@ -8,6 +8,7 @@ import click
 from alight.errors import AlightError, exit_on_wrong_input
 from alight_cli.commands import (
     check,
+    classifier,
     demo,
     emulate,
     evaluate,
@@ -33,6 +34,7 @@ def alight() -> None:
 
 for module in (
     check,
+    classifier,
     demo,
     emulate,
     evaluate,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,12 @@ import torch
 from alight.evaluation.courses import Floor
 from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
+from alight.geometry import Place
+from alight.images import Filming, shrink
 from alight.loop import drive
-from alight.plant import PlantSetup, make_simulator
+from alight.piloting import Judge
+from alight.plant import PlantSetup, Simulator, make_simulator
+from alight.readings import Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import Messages, ground_step, swarm_step
 from alight.robots import AnyRobot, Quadrotor, Robot, of_family
@@ -25,6 +30,7 @@ from alight.worlds import load_world
 from alight.worlds.room import load_room
 from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.settings import DEFAULT_RECIPE, Recipe
+from alight_policies.runtime.classifier import Classifier
 from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy
@@ -37,6 +43,14 @@ _TURN_SECONDS = 10.0
 _SAME_COLLISION_SECONDS = 1.0
 Step = tuple[float, Messages, list[dict[str, Any]], list[bool]]
 """The time, what to record, and each robot's status and whether it truly touched anything."""
+
+
+def look_through(simulator: Simulator, classifier: Classifier | None, readings: Readings) -> None:
+    """Adds what the lookout's node would."""
+    assert isinstance(simulator, Filming)
+    readings.thumbnail = shrink(simulator.time, simulator.film(0))
+    if classifier is not None:
+        readings.success = classifier.sees_success(readings.thumbnail)
 
 
 class Incidents:
@@ -73,6 +87,9 @@ class Rehearsal:
     corrects: bool = True
     """Otherwise the operator only answers calls for help."""
     drones: int = 8
+    stations: tuple[Place, ...] = ()
+    classifier: Classifier | None = None
+    """The judge of a ground robot's goals, through PyBullet's camera."""
 
     def turns(self, incidents: Incidents) -> Generator[tuple[float, Policy], None, None]:
         """After each: the robot's seconds so far, and the incumbent."""
@@ -102,13 +119,17 @@ class Rehearsal:
             of_family(x, Robot) for x in (self.policy.metadata.robot, self.simulated)
         )
         world = load_world(self.world, simulated, self.seed)
-        simulator = make_simulator(self.plant, PlantSetup(simulated, world, True))
+        setup = PlantSetup(simulated, world, True, mats=self.stations)
+        simulator = make_simulator(self.plant, setup)
         stack.callback(simulator.close)
         simulator.reset([Floor(world, simulated).central_start()], self.seed)
-        pilot = NavPilot(self.policy, robot, PilotOptions(True, practice, self.seed))
+        judge: Judge = "topic" if self.classifier else "pose"
+        options = PilotOptions(True, practice, self.seed, judge, self.stations)
+        pilot = NavPilot(self.policy, robot, options)
         pilot.start()
         operator = ScriptedOperator(world, simulated, self.seed, self.corrects)
-        for each in drive(simulator, pilot, operator):
+        look = partial(look_through, simulator, self.classifier) if self.classifier else None
+        for each in drive(simulator, pilot, operator, look):
             yield each.time, ground_step(*each[:-1]), [each.decision.status()], [each.truth.touched]
 
     def _flight(self, stack: ExitStack, practice: Practice) -> Iterator[Step]:

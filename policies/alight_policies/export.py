@@ -1,4 +1,4 @@
-"""Writing policy files.
+"""Writing ONNX files.
 
 The graphs are a handful of nodes, so they are written directly: that takes a millisecond, which
 lets a learner export often, and lets a policy be wrapped with nothing but its ONNX file.
@@ -27,7 +27,7 @@ from alight_policies.runtime.policy import Policy
 
 _OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
 _SAMPLES = 4
-Operand = str | float | Tensor | list[int]
+Operand = str | float | Tensor | Array | list[int]
 """A value's name, a constant, or constant indices."""
 
 
@@ -71,20 +71,28 @@ class Graph:
     def finish(self, action: str, metadata: Metadata) -> Policy:
         """The policy that gives `action`, clipped to [-1, 1]; checked as any file is at load."""
         self.apply("Clip", action, -1.0, 1.0)
-        self._nodes[-1].output[0] = ACTION
         sample = metadata.samples[0]
         source, sink = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", len(values)])
             for name, values in ((OBSERVATION, sample.observation), (ACTION, sample.action))
         )
+        content = self.serialised(source, sink, {METADATA_KEY: metadata.model_dump_json()})
+        return Policy(content, "just exported")
+
+    def serialised(
+        self, source: onnx.ValueInfoProto, sink: onnx.ValueInfoProto, metadata: dict[str, str]
+    ) -> bytes:
+        """The file whose output is the last value. The graph itself may go on growing."""
+        graph = helper.make_graph(self._nodes, sink.name, [source], [sink], self._constants)
+        graph.node[-1].output[0] = sink.name
         model = helper.make_model(
-            helper.make_graph(self._nodes, metadata.task, [source], [sink], self._constants),
+            graph,
             producer_name="alight",
             opset_imports=[helper.make_opsetid("", _OPSET)],
             ir_version=_IR_VERSION,
         )
-        helper.set_model_props(model, {METADATA_KEY: metadata.model_dump_json()})
-        return Policy(model.SerializeToString(), "just exported")
+        helper.set_model_props(model, metadata)
+        return bytes(model.SerializeToString())
 
     def _encoded(self, actor: SetActor, seen: str) -> str:
         plain = self.apply("Slice", seen, [0], [actor.plain], [1])
@@ -104,7 +112,7 @@ class Graph:
             parts.append(self.apply("ReduceSum", weighted, [1], keepdims=0))
         return self.apply("Concat", *parts, axis=1)
 
-    def _constant(self, value: float | Tensor | list[int]) -> str:
+    def _constant(self, value: float | Tensor | Array | list[int]) -> str:
         array = value.detach().cpu().numpy() if isinstance(value, Tensor) else np.array(value)
         name = f"{self._prefix}constant{len(self._constants)}"
         kind = np.int64 if isinstance(value, list) else np.float32

@@ -1,12 +1,14 @@
 """A scripted stand-in for the person who corrects a ground robot."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from alight.geometry import Pose
-from alight.piloting import COLLISION_MARK, OperatorInput
+from alight.geometry import Place, Pose
+from alight.piloting import AWAITS_MARK, COLLISION_MARK, FAILURE_MARK, SUCCESS_MARK, OperatorInput
+from alight.plant import MAT_RADIUS
 from alight.readings import Command, Truth
 from alight.robots import Robot
 from alight.worlds import World
@@ -16,6 +18,7 @@ from alight_sim.steering import Steering
 _DANGER, _COMFORT = 0.02, 0.05  # Metres of clearance, foreseen.
 _PATIENCE, _HEADWAY = 3.0, 0.15
 _SHORTEST_TAKEOVER, _LONGEST_TAKEOVER = 1.0, 8.0
+_MARKS_AFTER = 1.2  # Seconds, in which the robot comes to rest.
 
 
 class ScriptedOperator:
@@ -23,8 +26,17 @@ class ScriptedOperator:
     steers along the true route, and hands back once the policy's own command looks safe. It is
     as late, noisy and inattentive as attention.py says. Where there is no policy, it drives."""
 
-    def __init__(self, world: World, robot: Robot, seed: int = 0, corrects: bool = True) -> None:
-        """`robot` is the one that is really driven. Unless it `corrects`, it only answers calls."""
+    def __init__(
+        self,
+        world: World,
+        robot: Robot,
+        seed: int = 0,
+        corrects: bool = True,
+        mats: Sequence[Place] = (),
+    ) -> None:
+        """`robot` is the one that is really driven. Unless it `corrects`, it only answers calls.
+        Asked to judge, it marks success if the robot's centre is on a mat, or as near its goal."""
+        self._mats, self._asked_at = mats, math.inf
         self._random, self._corrects = np.random.default_rng(seed), corrects
         self._attention, self._steering = Attention(self._random), Steering(world, robot)
         self._took_over_at: float | None = None
@@ -33,6 +45,14 @@ class ScriptedOperator:
     def react(self, truth: Truth, status: dict[str, Any]) -> OperatorInput:
         now, pose = truth.state.stamp, truth.state.pose
         said = OperatorInput(release=self._attention.answers(now, status["help"]))
+        self._asked_at = min(self._asked_at, now) if status["reason"] == AWAITS_MARK else math.inf
+        if self._asked_at <= now:
+            self._moved_at = now
+            if now - self._asked_at >= _MARKS_AFTER:
+                nearest = min(math.dist(pose[:2], each) for each in self._mats or [status["goal"]])
+                said.mark = SUCCESS_MARK if nearest < MAT_RADIUS else FAILURE_MARK
+                self._asked_at = now
+            return said
         if not self._corrects:
             return said
         said.mark = COLLISION_MARK if truth.touched else None

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from alight import messages
+from alight.piloting import AWAITS_SUCCESS
 from alight.recording import cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.reader import RecordedStep
@@ -118,3 +119,12 @@ def test_a_conservative_recipe_also_gets_each_steps_whole_outcome():
     for one, other in zip(plain, careful, strict=True):
         assert (one.reward, one.discount) == (other.reward, other.discount)
         assert one.following[0] == other.following[0]
+
+
+@pytest.mark.parametrize(("event", "reward"), [("reached", 1.0), ("abandoned", 0.0)])
+def test_the_sparse_recipe_rewards_the_verdict_that_the_robot_waited_for(event, reward):
+    waits = [step(tick, "stopped", acts=False, reason=AWAITS_SUCCESS) for tick in range(2, 12)]
+    steps = step(0), step(1), *waits, step(12, "stopped", event=event)
+    first, last = experience_of(steps, recipe_for("sparse", "nav"))
+    assert (first.reward, last.reward) == pytest.approx((reward * 0.7**0.1, reward))
+    assert (last.discount == 0) == (event == "reached")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
 from alight.tasks.task import Task
@@ -30,7 +31,7 @@ class Transition(NamedTuple):
     """Discounted, over up to `return_seconds`."""
     following: Array
     discount: float
-    """Of the value of `following`; zero after a collision."""
+    """Of the value of `following`; zero after a collision, and after a rewarded success."""
     is_human: bool
     outcome: float
     """The discounted rewards that really followed, for a conservative recipe."""
@@ -54,36 +55,49 @@ class RobotExperience:
         self._kept = round(_OUTCOME_SECONDS / self._period) if recipe.conservatism else self._span
         self._collisions = CollisionDetector()
         self._open: deque[_Acted] = deque()
+        self._pending_at = 0.0
+        """When the last action was taken, or last waited for its verdict."""
 
     def add(self, step: RobotStep) -> Iterator[Transition]:
         """The transitions that this step completes."""
         collided = self._collisions.begins(step)
         self._counts["collisions"] += collided
-        if self._open:
+        is_waiting = step.status.get("reason") in (AWAITS_MARK, AWAITS_SUCCESS) and not collided
+        if self._open and is_waiting and self._follows(step):
+            self._pending_at = step.time
+        elif self._open:
             yield from self._settle(step, collided)
         if step.observation is not None and step.action is not None:
             self._open.append(_Acted(step, step.observation, step.action))
+            self._pending_at = step.time
 
     def finish(self) -> Iterator[Transition]:
         """What the last action led to is unknown, so only its observation is of use."""
         if self._open:
             yield from self._close(self._open.pop().observation)
 
+    def _follows(self, step: RobotStep) -> bool:
+        last = self._open[-1].step
+        return (
+            step.part == last.part
+            and 0 <= step.time - self._pending_at < _GAP_PERIODS * self._period
+            and not step.status.get("pose_jumped")
+            and step.status["goal_number"] == last.status["goal_number"]
+        )
+
     def _settle(self, step: RobotStep, collided: bool) -> Iterator[Transition]:
         last, status, recipe = self._open[-1], step.status, self._recipe
         observation, drove = step.observation, last.step.status["driver"]
-        is_next = (
-            step.part == last.step.part
-            and 0 <= step.time - last.step.time < _GAP_PERIODS * self._period
-            and not status.get("pose_jumped")
-            and status["goal_number"] == last.step.status["goal_number"]
-        )
+        is_next = self._follows(step)
         if is_next and observation is not None:
             last.reward = recipe.headway_reward * self._period * self._task.headway(observation)
         if not is_next:
             yield from self.finish()
         elif collided and recipe.collision_reward:
             last.reward = recipe.collision_reward
+            yield from self._close(None)
+        elif status["event"] == "reached" and recipe.success_reward:
+            last.reward = recipe.success_reward
             yield from self._close(None)
         elif status["driver"] != drove or status["event"]:
             if drove == "policy" and (status["driver"] == "operator" or step.has_estop):

@@ -52,8 +52,10 @@ class Recipe(Settings):
     """On the squared distance from the base policy, in all other steps."""
 
     headway_reward: float = 0.3
-    """For a second along the route at top speed. Arriving earns nothing more: a policy cannot
-    see how far its goal is, so that would be noise to the critics, and a reason to hurry."""
+    """For a second along the route at top speed."""
+    success_reward: float = 0.0
+    """For a goal that is judged reached. Beside headway it would be noise to the critics, since a
+    policy cannot see how far its goal is, and a reason to hurry."""
     collision_reward: float = -3.0
     takeover_reward: float = -1.0
     """On the step before: a free rescue would teach nothing."""
@@ -71,6 +73,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
     "rlpd": _SOFT | {"critics": 10, "prior_share": 0.5, "takeover_reward": 0.0},
     "wsrl": _SOFT | {"critics": 10, "prior_share": 0.0, "warm_up_seconds": 500.0},
+    "sparse": {"headway_reward": 0.0, "success_reward": 1.0},
     OFFLINE_RECIPE: {"conservatism": 0.1},
 }
 _FOR_TASK: dict[str, dict[str, Any]] = {"swarm": {"residual_scale": 0.4}}

@@ -2,14 +2,15 @@
 
 import math
 
-from alight.piloting import GoalEvent
+from alight.piloting import GoalEvent, Judge
 from alight.robots import Robot
 from alight.routes.navigator import Navigator
-from alight.tasks.nav.outcome import ARRIVAL_RADIUS, time_limit
+from alight.tasks.nav.outcome import time_limit
+from alight_policies.runtime.arrival import Arrival
 from alight_policies.runtime.recovery import Recovery
 from alight_policies.runtime.senses import Senses
+from alight_policies.runtime.stations import Stations
 
-_NEARLY_THERE = 1.0  # Metres of route left: to pass the goal early on a loop is not to arrive.
 _RECOVERIES_BEFORE_FORGETTING, _MOST_RECOVERIES = 2, 8
 _SECONDS_WITHOUT_ROUTE = 3.0
 _WATCHED_METRES = 3.0
@@ -17,12 +18,18 @@ _WATCHED_METRES = 3.0
 
 class Mission:
     def __init__(
-        self, robot: Robot, senses: Senses, navigator: Navigator, picks_goals: bool
+        self,
+        robot: Robot,
+        senses: Senses,
+        navigator: Navigator,
+        picks_goals: bool,
+        judge: Judge,
+        stations: Stations | None,
     ) -> None:
-        self.picks_goals = picks_goals
-        self.recovery = Recovery(robot)
+        self.picks_goals, self._stations = picks_goals, stations
+        self.recovery, self.arrival = Recovery(robot), Arrival(judge)
         self._robot, self._senses, self._navigator = robot, senses, navigator
-        self._goal_number = 0
+        self._goal_number = self._judged_number = 0
         self._time_left = math.inf
         self._seconds_without_route = 0.0
 
@@ -30,18 +37,23 @@ class Mission:
         self, now: float, period: float, may_move: bool, is_taken_over: bool
     ) -> GoalEvent | None:
         """Once a control period. Time only counts against a goal while somebody may drive."""
-        navigator = self._navigator
+        navigator, localiser = self._navigator, self._senses.localiser
+        if self.picks_goals and self._stations is not None and navigator.goal is None:
+            position = localiser.pose.position if localiser.is_localised else None
+            self._stations.send_to_next(navigator, position)
+            if navigator.goal is None:
+                return None
         returns = self._senses.obstacles(_WATCHED_METRES)
         navigator.update(now, returns, may_pick=self.picks_goals)
-        goal, route, pose = navigator.goal, navigator.route, self._senses.localiser.pose
+        route, pose = navigator.route, localiser.pose
         if navigator.goal_number != self._goal_number and route is not None:
             self._goal_number, self.recovery.attempts = navigator.goal_number, 0
             self._time_left = time_limit(route.remaining, self._robot.limits.speed)
             self.recovery.rest()
 
-        is_near = goal is not None and math.dist(goal, pose[:2]) < ARRIVAL_RADIUS
-        if is_near and (route is None or route.remaining < _NEARLY_THERE):
-            return self._end("reached")
+        if event := self._judge(now, is_taken_over):
+            return self._end(event)
+        may_move &= not self.arrival.reason_to_stand
         if not may_move or is_taken_over:
             self.recovery.rest()
         if not may_move:
@@ -55,6 +67,16 @@ class Mission:
         if not is_taken_over and self.recovery.is_needed(now, pose, self._senses.contact):
             return self._recover(now)
         return None
+
+    def _judge(self, now: float, is_taken_over: bool) -> GoalEvent | None:
+        navigator, position = self._navigator, self._senses.localiser.pose[:2]
+        goal, route = navigator.goal, navigator.route
+        if goal is None or navigator.goal_number != self._judged_number:
+            self._judged_number = navigator.goal_number
+            self.arrival.forget()
+        distance = math.inf if goal is None else math.dist(goal, position)
+        route_left = 0.0 if route is None else route.remaining
+        return self.arrival.verdict(now, distance, route_left, is_taken_over)
 
     def _recover(self, now: float) -> GoalEvent | None:
         if self.recovery.attempts >= _MOST_RECOVERIES:
@@ -82,4 +104,5 @@ class Mission:
     def _end(self, event: GoalEvent) -> GoalEvent:
         self._navigator.drop_goal(f"goal {event}")
         self.recovery.rest()
+        self.arrival.forget()
         return event

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from alight.errors import AlightError
-from alight.geometry import Array, Pose
+from alight.geometry import Array, Place, Pose
 from alight.grid import Grid
 from alight.piloting import (
     COLLISION_MARK,
@@ -19,6 +19,7 @@ from alight.piloting import (
     Decision,
     Driver,
     GoalEvent,
+    Judge,
     OperatorInput,
 )
 from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
@@ -32,6 +33,7 @@ from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.safety import Safety
 from alight_policies.runtime.senses import Changes, Senses
+from alight_policies.runtime.stations import Stations
 
 NOBODY_DRIVES = "there is no policy: drive it"
 _SECONDS_BETWEEN_CHARTED_SCANS = 0.15
@@ -46,6 +48,9 @@ class PilotOptions:
     practice: Practice | None = None
     """For fine-tuning: it chooses the policy for each goal, and adds noise to its actions."""
     seed: int = 0
+    judge: Judge = "pose"
+    stations: tuple[Place, ...] = ()
+    """In the map frame. If there are any, it picks its goals among them."""
 
 
 class NavPilot:
@@ -71,7 +76,10 @@ class NavPilot:
         self._senses, self._authority = Senses(robot), Authority()
         self._safety = Safety(robot, self.period)
         self._navigator = Navigator(robot, self._senses.localiser, planner or InlineExecutor())
-        self._mission = Mission(robot, self._senses, self._navigator, options.picks_goals)
+        stations = Stations(options.stations, options.seed) if options.stations else None
+        self._mission = Mission(
+            robot, self._senses, self._navigator, options.picks_goals, options.judge, stations
+        )
         self._random = np.random.default_rng(options.seed)
         self._ranges = RangeWatch(policy.metadata) if policy else None
         self._range_warning = ""
@@ -142,6 +150,7 @@ class NavPilot:
     def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
         scanned, jumped, _ = self._perceive(now, readings)
         self._authority.hear(now, operator)
+        self._mission.arrival.hear(now, readings.success, operator.mark)
         objection = self._objection(now)
         event = observation = action = None
         # A new scan may come a little early, so that actions fall into step with the lidar.
@@ -259,6 +268,8 @@ class NavPilot:
             return "stopped", STOP, objection
         if (human := self._authority.operator_command(now)) is not None:
             return "operator", self._safety.within_limits(human), ""
+        if reason := self._mission.arrival.reason_to_stand:
+            return "stopped", STOP, reason
         if not self._action_is_sound and self._navigator.route is not None:
             return "stopped", STOP, "the policy's action is not finite"
         if (move := self._mission.recovery.command(now)) is not None:

@@ -1,24 +1,20 @@
 """Loading and running policy files."""
 
 import hashlib
-import json
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from alight.errors import AlightError, suggest
-from alight.files import MEBIBYTE, read_bytes
+from alight.files import read_bytes
 from alight.geometry import Array
 from alight.robots import AnyRobot
-from alight.settings import validate
 from alight.tasks.task import Task, make_task
 from alight_policies.runtime.metadata import ACTION, FORMAT, METADATA_KEY, OBSERVATION, Metadata
+from alight_policies.runtime.sessions import LARGEST_FILE, open_session, read_metadata
 
 _SHIPPED = Path(__file__).parents[1] / "shipped"
-_LARGEST_FILE = 256 * MEBIBYTE
 _SAMPLE_TOLERANCE = 1e-3
-_SILENT = 4
 
 
 def shipped_names() -> list[str]:
@@ -31,15 +27,10 @@ class Policy:
     def __init__(self, content: bytes, source: str) -> None:
         self.content, self.source = content, source
         self.digest = hashlib.sha256(content).hexdigest()[:12]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = _SILENT
-        try:
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-            document = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-        except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise self._refusal("is not a sound ONNX file. Copy or export it again") from error
-        self.metadata = self._parse(document)
+        self._session = open_session(content, f"policy {source}")
+        self.metadata = read_metadata(
+            self._session, METADATA_KEY, Metadata, FORMAT, f"policy {source}", "alight train"
+        )
         self._check_samples()
 
     def __reduce__(self) -> tuple[type["Policy"], tuple[bytes, str]]:
@@ -75,21 +66,6 @@ class Policy:
             )
         return task
 
-    def _parse(self, document: str | None) -> Metadata:
-        if document is None:
-            raise self._refusal("has no alight metadata. Use a file made by `alight train`")
-        try:
-            values = json.loads(document)
-            newer = values["format"] > FORMAT
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise self._refusal("has damaged metadata. Copy or export it again") from error
-        if newer:
-            raise self._refusal(
-                f"has format {values['format']}, and this alight reads up to {FORMAT}. "
-                "Upgrade alight"
-            )
-        return validate(Metadata, values, f"policy {self.source}")
-
     def _check_samples(self) -> None:
         samples = self.metadata.samples
         expected = np.array([each.action for each in samples])
@@ -122,4 +98,4 @@ def load_policy(name: str | Path) -> Policy:
         raise AlightError(
             f"unknown policy '{name}': {suggest(str(name), shipped_names())}, or give an ONNX file"
         )
-    return Policy(read_bytes(path, "policy", _LARGEST_FILE), str(name))
+    return Policy(read_bytes(path, "policy", LARGEST_FILE), str(name))

@@ -1,6 +1,7 @@
 """Each node's parameters. Importing this needs no ROS."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -9,7 +10,8 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from alight.errors import AlightError
 from alight.evaluation.courses import Floor
 from alight.flight.plant import MOST_DRONES
-from alight.geometry import Pose
+from alight.geometry import Place, Pose
+from alight.piloting import Judge
 from alight.robots import AnyRobot, Robot, load_robot
 from alight.robots.loading import robot_from
 from alight.settings import Settings
@@ -51,6 +53,21 @@ def _pose_from(text: str) -> Pose:
     raise ValueError("give x,y,yaw in metres and radians, as in -2,0.5,1.57")
 
 
+def places_in(text: str) -> tuple[Place, ...]:
+    pairs = re.sub(r"\s*,\s*", ",", text).replace(";", " ").split()
+    with suppress(ValueError):
+        places = tuple((float(x), float(y)) for x, y in (pair.split(",") for pair in pairs))
+        if len(set(places)) != 1 and all(abs(each) < 1e4 for place in places for each in place):
+            return places
+    raise ValueError("give two or more places x,y in metres, as in '0,0; 2.5,-1'")
+
+
+def _checked_places(value: object) -> str:
+    places_in(str(value))
+    return str(value).strip()
+
+
+Places = Annotated[str, BeforeValidator(_checked_places)]
 Start = Annotated[str, BeforeValidator(_start_or_auto)]
 AutoSwitch = Annotated[Literal["auto", True, False], BeforeValidator(_switch_or_auto)]
 Stamped = AutoSwitch
@@ -107,6 +124,8 @@ class PlantParameters(PacingParameters):
     window: bool = False
     isaac_python: str = ""
     operator: Literal["none", "scripted"] = "none"
+    stations: Places = ""
+    """Each gets a mat."""
 
     def place(self, robot: Robot) -> tuple[World, Pose]:
         """The world, and where the robot starts in it."""
@@ -140,6 +159,12 @@ class PilotParameters(Parameters):
     finetune: bool = False
     gamepad: LayoutName = "auto"
     seed: Seed = 0
+    judge: Judge = "pose"
+    stations: Places = ""
+
+
+class LookoutParameters(Parameters):
+    classifier: str = ""
 
 
 class LearnerParameters(Parameters):

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from alight.errors import AlightError
-from alight.geometry import Array
+from alight.geometry import Array, Place
 
 ROBOT, FLOOR, OBSTACLES = 1, 2, 4
 """Collision groups."""
 _BOTH_MASKS = 0
 _WALLS_PER_MESH = 8000  # PyBullet refuses much larger meshes.
 _WALL_COLOUR = (0.62, 0.66, 0.72, 1)
+_MAT_COLOUR, _MAT_THICKNESS = (0.85, 0.45, 0.2, 1), 0.004
 
 
 @contextmanager
@@ -72,6 +73,12 @@ class Client:
         floor = self.add_scenery(self.createCollisionShape(pybullet.GEOM_PLANE), group=FLOOR)
         self.changeDynamics(floor, -1, lateralFriction=1.0)
         return floor
+
+    def add_mat(self, place: Place, radius: float) -> None:
+        disc = self.createVisualShape(
+            pybullet.GEOM_CYLINDER, radius, length=_MAT_THICKNESS, rgbaColor=_MAT_COLOUR
+        )
+        self.createMultiBody(0, -1, disc, (*place, _MAT_THICKNESS / 2))
 
     def add_walls(self, walls: Array, shown_height: float) -> None:
         """Upright faces (n, 6) as concave meshes, which cost far less than a body apiece. They

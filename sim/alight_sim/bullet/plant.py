@@ -10,7 +10,7 @@ import numpy as np
 from alight.export.parts import Part, parts_of, wheel_torque
 from alight.export.urdf import to_urdf
 from alight.geometry import Array, Pose, quaternion_of, yaw_of
-from alight.plant import TICK, PlantSetup
+from alight.plant import MAT_RADIUS, TICK, PlantSetup
 from alight.readings import Readings
 from alight.worlds.world import WALL_HEIGHT
 from alight_sim.bullet.camera import film
@@ -31,6 +31,8 @@ class BulletPlant(WheeledSimulator):
         client.setGravity(0, 0, -_GRAVITY)
         client.setPhysicsEngineParameter(fixedTimeStep=_STEP)
         self._floor = client.add_floor()
+        for place in setup.mats:
+            client.add_mat(place, MAT_RADIUS)
         # Low walls keep the robot in a window's view.
         shown_height = WALL_HEIGHT if robot.camera else 1.5 * robot.height
         client.add_walls(setup.world.up_to(robot.height).walls(), shown_height)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from alight import messages
+from alight import images, messages
 from alight.errors import AlightError
 from alight.messages import BOOL, PATH, POLYGON, READING_TYPES, STRING, Message
-from alight.piloting import Decision
+from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, Decision
 from alight.readings import MAP_FRAME, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
@@ -29,13 +29,14 @@ from alight_ros.nodes.hands import Hands
 from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.requests import Requests
 from alight_ros.nodes.showing import show
-from alight_ros.parameters import NO_POLICY, PilotParameters
+from alight_ros.parameters import NO_POLICY, PilotParameters, places_in
 from alight_ros.rivals import SETTLING_SECONDS, RivalWatch
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
 
 _ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_vel to others.
-_IDLE_REASONS = (WAITING, "no goal", "goal reached", "planning a route", NOBODY_DRIVES)
+_IDLE_REASONS = {WAITING, "no goal", "goal reached", "planning a route", NOBODY_DRIVES}
+_IDLE_REASONS |= {AWAITS_MARK, AWAITS_SUCCESS}
 _AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
 
 
@@ -86,7 +87,10 @@ class PilotNode(Node):
         )
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
         planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
-        options = PilotOptions(settings.picks_goals, practice, settings.seed)
+        stations = places_in(settings.stations)
+        options = PilotOptions(
+            settings.picks_goals, practice, settings.seed, settings.judge, stations
+        )
         pilot = NavPilot(policy, robot, options, planner)
         if planner is not None:
             planner.submit(int).result()
@@ -102,6 +106,11 @@ class PilotNode(Node):
             self, READING_TYPES["pose"], "pose", self._on_pose, NEWEST_ONLY
         )
         topics.subscribe(self, messages.BATTERY, "battery_state", self._on_battery, NEWEST_ONLY)
+        if self._settings.judge == "topic":
+            topics.subscribe(self, BOOL, "success", self._on_success, NEWEST_ONLY)
+        if self._recorder is not None:
+            kind, topic = images.COMPRESSED_IMAGE, images.THUMBNAIL_TOPIC
+            topics.subscribe(self, kind, topic, self._on_thumbnail, NEWEST_ONLY)
         sensors = [("scan", self._on_scan), ("odom", self._on_odom)]
         for topic, callback in sensors if self._is_lockstep else reversed(sensors):
             topics.subscribe(self, READING_TYPES[topic], topic, callback, NEWEST_ONLY)
@@ -138,6 +147,12 @@ class PilotNode(Node):
 
     def _on_battery(self, message: Message) -> None:
         self._readings.charge = messages.charge_of(message)
+
+    def _on_success(self, message: Message) -> None:
+        self._readings.success = bool(self._readings.success or message.data)
+
+    def _on_thumbnail(self, message: Message) -> None:
+        self._readings.thumbnail = images.thumbnail_of(message)
 
     def _on_hands(self, is_idle: bool) -> None:
         if not is_idle or (self._decision and self._decision.driver == "operator"):

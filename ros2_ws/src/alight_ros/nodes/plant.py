@@ -10,7 +10,7 @@ from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.plant_topics import PlantTopics
-from alight_ros.parameters import PlantParameters, robot_named
+from alight_ros.parameters import PlantParameters, places_in, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_sim.scripted_operator import ScriptedOperator
 
@@ -26,6 +26,7 @@ def _build(stack: ExitStack) -> list[Node]:
         parameters.pose,
         window=parameters.window,
         isaac_python=parameters.isaac_python,
+        mats=places_in(parameters.stations),
     )
     simulator = make_simulator(parameters.plant, setup)
     stack.callback(simulator.close)
@@ -41,7 +42,7 @@ def _build(stack: ExitStack) -> list[Node]:
     topics.after_readings = lambda: cameras.keep_up(simulator.time)
     if parameters.operator == "none":
         return [node]
-    scripted = ScriptedOperator(world, robot, parameters.seed)
+    scripted = ScriptedOperator(world, robot, parameters.seed, mats=setup.mats)
     operator = OperatorNode(
         node.get_namespace(), [""], lambda status: {0: scripted.react(simulator.truth()[0], status)}
     )

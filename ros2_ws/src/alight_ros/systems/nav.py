@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast, get_args
 
 from pydantic import Field
 
-from alight.errors import AlightError
+from alight.errors import AlightError, suggest
+from alight.piloting import Judge
 from alight.registry import HARDWARE
 from alight.robots import Robot, load_robot, of_family
 from alight.tasks.nav.task import NavTask
@@ -14,6 +15,7 @@ from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.cameras.capture import source_path
+from alight_policies.runtime.classifier import load_classifier
 from alight_policies.runtime.policy import Policy, load_policy, shipped_names
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
@@ -21,8 +23,10 @@ from alight_ros.parameters import (
     RELAYED,
     CameraParameters,
     GuardParameters,
+    LookoutParameters,
     Pace,
     PilotParameters,
+    Places,
     PlantParameters,
     Start,
 )
@@ -59,6 +63,13 @@ class NavArguments(SerialArguments, RobotArguments):
     )
     camera: str = Field(default="", description="a device such as /dev/video0, or a video file")
     calibration: str = Field(default="", description="that camera's, from camera_calibration")
+    judge: str = Field(
+        default="pose",
+        description="who says that a goal is reached: pose, operator, topic, or a classifier file",
+    )
+    stations: Places = Field(
+        default="", description="places in the map frame to pick goals among: 'x,y; x,y; ...'"
+    )
     guard: Literal["local", "remote"] = Field(
         default="local", description="remote: send through `alight up guard` on the robot"
     )
@@ -69,6 +80,9 @@ class NavArguments(SerialArguments, RobotArguments):
         policy, robot = self._policy_and_robot()
         nodes = [self._body(policy, robot)]
         record, learning = self.learning(policy)
+        judge, classifier = self._judge(robot)
+        if self.stations and not self.picks_goals:
+            raise AlightError("stations are for a robot that picks its goals. Add goals:=own")
         pilot = PilotParameters(
             policy=policy.source if policy else NO_POLICY,
             robot=self.robot or ("" if policy else robot.name),
@@ -81,9 +95,14 @@ class NavArguments(SerialArguments, RobotArguments):
             finetune=self.finetune,
             gamepad=self.gamepad,
             seed=self.seed,
+            judge=judge,
+            stations=self.stations,
         )
         nodes.append(NodeDescription("pilot", pilot))
         nodes += self._cameras(robot)
+        if classifier or (record and self._has_camera(robot)):
+            lookout = LookoutParameters(classifier=classifier)
+            nodes.append(NodeDescription("lookout", lookout, is_essential=False))
         nodes += learning + self.consoles(record, robot=robot.model_dump_json(), map=pilot.map)
         environment = discovery_environment(os.environ, is_simulated, self.discovery)
         remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
@@ -101,6 +120,25 @@ class NavArguments(SerialArguments, RobotArguments):
         if self.plant == EXTERNAL:
             return NodeDescription("guard", GuardParameters(stamped=self.stamped), False)
         return self._plant(policy, robot)
+
+    def _judge(self, robot: Robot) -> tuple[Judge, str]:
+        """The pilot's, and the classifier that speaks on its topic, if any."""
+        if (word := self.judge.lower()) in get_args(Judge):
+            return cast(Judge, word), ""
+        if not Path(self.judge).suffix and not Path(self.judge).expanduser().is_file():
+            choices = suggest(self.judge, get_args(Judge))
+            raise AlightError(f"unknown judge '{self.judge}': {choices}, or give an ONNX file")
+        load_classifier(self.judge)
+        if self.pace == "lockstep":
+            raise AlightError("a classifier cannot keep up with pace:=lockstep. Leave that out")
+        if self.is_simulated and not self._has_camera(robot):
+            raise AlightError("a classifier needs frames. Use pybullet, and a robot with a camera")
+        return "topic", self.judge
+
+    def _has_camera(self, robot: Robot) -> bool:
+        carrier = load_robot(self.simulated_robot) if self.simulated_robot else robot
+        may_film = self.plant == "pybullet" or not self.is_simulated
+        return bool(self.camera or (carrier.camera and may_film))
 
     def _cameras(self, robot: Robot) -> list[NodeDescription]:
         if not self.camera:

@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import click
+
+from alight.errors import AlightError
+from alight_cli.output import json_option, report, seed_option
+from alight_policies.classifying import DEFAULT_BACKBONE, DEFAULT_MARGIN
+
+
+@click.command("classifier")
+@click.argument("recordings", nargs=-1, type=Path, required=True)
+@click.option(
+    "--backbone",
+    default=DEFAULT_BACKBONE,
+    help="A ResNet of timm's on Hugging Face, or its safetensors file.",
+)
+@click.option(
+    "--margin",
+    type=click.FloatRange(0, 100),
+    default=DEFAULT_MARGIN,
+    help="Metres around a success in which unmarked frames are left out.",
+)
+@seed_option
+@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@json_option
+def command(
+    recordings: tuple[Path, ...],
+    backbone: str,
+    margin: float,
+    seed: int,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    """Learn from the operator's marks what success looks like, and write DIR/classifier.onnx.
+
+    The figures are of a quarter of the goals, which it does not learn from.
+    """
+    from alight.files import make_folder, new_run_folder, write_whole
+    from alight_policies.classifying.backbone import load_weights
+    from alight_policies.classifying.examples import examples_in
+    from alight_policies.classifying.training import score, split, train_classifier
+
+    path = (out or new_run_folder("classifier")) / "classifier.onnx"
+    if path.exists():
+        raise AlightError(f"{path} already exists. Choose another --out")
+    folders = list({each.resolve(): each for each in recordings}.values())
+    learned, held_out = split(examples_in(folders, margin), seed)
+    weights = load_weights(backbone)
+    make_folder(path.parent)
+    words = f"alight classifier {' '.join(x.name for x in folders)} --margin {margin} --seed {seed}"
+    name = Path(backbone).name if Path(backbone).expanduser().exists() else backbone
+    classifier = train_classifier(learned, weights, seed, name, words)
+    write_whole(path, classifier.content)
+    report({"classifier": str(path), **score(classifier, held_out)}, as_json)

@@ -1,0 +1,112 @@
+"""From the operator's marks in a recording to labelled frames."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from alight import images, messages
+from alight.errors import AlightError
+from alight.geometry import Pose
+from alight.piloting import FAILURE_MARK, SUCCESS_MARK
+from alight.progress import progress_bar
+from alight.readings import Thumbnail
+from alight.recording.inspection import files_of
+from alight.recording.reader import RecordedStep, RecordingReader
+
+_MARKED_SECONDS, _FRESH_SECONDS = 1.0, 0.5
+_SAME_METRES, _SAME_RADIANS = 0.1, 0.2
+Episode = tuple[int, int, int]
+"""The numbers of a recording, of its part, and of a goal."""
+
+
+class Example(NamedTuple):
+    thumbnail: Thumbnail
+    episode: Episode
+    is_success: bool
+    mark: int | None
+    """The number of the mark that covers it, counting through all recordings."""
+
+
+class _Frame(NamedTuple):
+    time: float
+    thumbnail: Thumbnail
+    episode: Episode
+    pose: Pose
+
+
+def examples_in(recordings: Sequence[Path], margin: float) -> list[Example]:
+    """A mark covers the frames of the second before it in which the robot stood where it was
+    marked. Other frames show failure, unless they lie within `margin` metres of a place that was
+    marked as success, or of a goal that was reached: nobody has said what those show."""
+    examples: list[Example] = []
+    marks = 0
+    with progress_bar("reading", len(recordings)) as bar:
+        for number, recording in enumerate(recordings):
+            marked, passed, doubtful = _read(number, recording)
+            for frames, is_success in marked:
+                examples += [Example(x.thumbnail, x.episode, is_success, marks) for x in frames]
+                marks += 1
+            examples += [
+                Example(each.thumbnail, each.episode, False, None)
+                for each in passed
+                if all(math.dist(each.pose[:2], place[:2]) > margin for place in doubtful)
+            ]
+            bar.update()
+    return examples
+
+
+def _read(
+    number: int, recording: Path
+) -> tuple[list[tuple[list[_Frame], bool]], list[_Frame], list[Pose]]:
+    """Each mark's frames and verdict; a frame of each further view; the doubtful places."""
+    marked: list[tuple[list[_Frame], bool]] = []
+    passed: list[_Frame] = []
+    doubtful: list[Pose] = []
+    recent: deque[_Frame] = deque(maxlen=100)
+    for step, pose in _placed_steps(recording):
+        if (message := step.message(images.THUMBNAIL_TOPIC)) is not None:
+            episode = number, step.part, int(step.status["goal_number"])
+            frame = _Frame(step.time, images.thumbnail_of(message), episode, pose)
+            if images.decode(frame.thumbnail) is not None:
+                recent.append(frame)
+                if not passed or not _is_same_view(passed[-1].pose, pose):
+                    passed.append(frame)
+        mark = getattr(step.message("mark"), "data", None)
+        if mark == SUCCESS_MARK or step.status["event"] == "reached":
+            doubtful.append(pose)
+        is_filmed = recent and 0 <= step.time - recent[-1].time < _FRESH_SECONDS
+        if mark in (SUCCESS_MARK, FAILURE_MARK) and is_filmed:
+            last = recent[-1]
+            frames = [
+                each._replace(episode=last.episode)
+                for each in recent
+                if 0 <= last.time - each.time < _MARKED_SECONDS
+                and _is_same_view(each.pose, last.pose)
+            ]
+            marked.append((frames, mark == SUCCESS_MARK))
+            recent.clear()  # A button that is pressed twice marks no frame twice.
+    if not passed:
+        raise AlightError(
+            f"{recording} holds no camera frames. Record a ground robot with camera:=, or one "
+            "whose file has a camera"
+        )
+    return marked, passed, doubtful
+
+
+def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Pose]]:
+    files_of(recording)
+    odometry = None
+    with closing(RecordingReader(recording)) as reader:
+        for step in reader.steps():
+            if (message := step.message("odom")) is not None:
+                odometry = messages.odometry_of(message).pose
+            if odometry is not None:
+                yield step, Pose(*step.status["odom_origin"]).compose(odometry)
+
+
+def _is_same_view(one: Pose, other: Pose) -> bool:
+    turned = abs(math.remainder(one.yaw - other.yaw, math.tau))
+    return math.dist(one[:2], other[:2]) < _SAME_METRES and turned < _SAME_RADIANS

@@ -9,8 +9,6 @@ import pytest
 from alight.errors import AlightError
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
-from alight_policies.classifying import DEFAULT_BACKBONE
-from alight_policies.classifying.backbone import load_weights
 from support import shared_data
 
 # The tests' DDS traffic stays on this host, and out of the user's own domain.
@@ -66,6 +64,9 @@ def barn(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def backbone():
+    from alight_policies.classifying import DEFAULT_BACKBONE
+    from alight_policies.classifying.backbone import load_weights
+
     try:
         return load_weights(DEFAULT_BACKBONE)
     except AlightError as error:

@@ -59,3 +59,11 @@ def test_the_drivers_benchmark_reports():
     arguments = "--policy nav-jackal --policy swarm-rotor --goals 2 --json"
     figures = json.loads(output_of("benchmarks/drivers.py", *arguments.split()))
     assert [each["through_the_drivers"] > 0.8 for each in figures.values()] == [True, True]
+
+
+@pytest.mark.slow
+def test_the_classifiers_benchmark_reports(backbone):
+    arguments = "--learned 2 --held-out 1 --run alone --minutes 0.3 --goals 2 --json"
+    figures = json.loads(output_of("benchmarks/classifier.py", *arguments.split()))
+    assert (figures["learned_marks"], figures["marks"]) == (16, 8)
+    assert figures["alone"]["success"] == figures["shipped"]["success"]  # Before learning begins.

@@ -21,7 +21,7 @@ from alight.recording.steps import ground_step
 from alight.robots import load_robot
 from alight_policies.classifying.backbone import ResNet, load_weights
 from alight_policies.classifying.examples import examples_in
-from alight_policies.classifying.training import split
+from alight_policies.classifying.training import split, train_classifier
 from alight_policies.export import Graph
 from alight_policies.runtime.classifier import Classifier, load_classifier
 from alight_policies.runtime.pilot import NavPilot
@@ -64,7 +64,7 @@ def visits(count):
 
 def test_a_mark_covers_where_the_robot_stood_and_leaves_its_surroundings_unlabelled(tmp_path):
     steps = [(1, x, False, None) for x in (0, 0.01, 1, 1.5, 2, 2)]
-    steps += [(1, 2, None, "success"), (2, 2, None, "success"), (2, 2.5, True, None)]
+    steps += [(1, 2, None, "failure"), (2, 2, True, "success"), (2, 2.5, True, None)]
     steps += [(2, 4, False, None), *[(2, 5, None, None)] * 6, (2, 5, None, "failure")]
     examples = examples_in([record(tmp_path, steps)], 0.8)
     found = [(round(10 * x.thumbnail.stamp), x.is_success, x.mark) for x in examples]
@@ -137,3 +137,17 @@ def test_recordings_and_backbones_that_will_not_do_are_named(tmp_path):
     save_file({"weight": np.zeros(1)}, tmp_path / "model.safetensors")
     with pytest.raises(AlightError, match="not a plain ResNet"):
         load_weights(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"conv1.weight": np.ones((64, 1, 7, 7), np.float32)},
+        {"conv1.weight": np.full((64, 3, 7, 7), np.nan, np.float32)},
+        {"layer2.0.se.fc1.weight": np.ones(1)},
+        {"layer1.2.conv1.weight": np.ones((64, 64, 3, 3), np.float32)},
+    ],
+)
+def test_a_backbone_that_is_not_a_sound_plain_resnet_is_refused(backbone, changes):
+    with pytest.raises(AlightError, match="not a sound, plain ResNet"):
+        train_classifier([], backbone | changes, 0, "odd", "")

@@ -127,4 +127,10 @@ def test_the_sparse_recipe_rewards_the_verdict_that_the_robot_waited_for(event, 
     steps = step(0), step(1), *waits, step(12, "stopped", event=event)
     first, last = experience_of(steps, recipe_for("sparse", "nav"))
     assert (first.reward, last.reward) == pytest.approx((reward * 0.7**0.1, reward))
-    assert (last.discount == 0) == (event == "reached")
+    assert last.discount == 0
+
+
+def test_the_sparse_recipe_rewards_an_operator_who_lets_go_and_then_marks():
+    pause = step(2, "operator", acts=False), step(3, "stopped", acts=False)
+    steps = step(0, "operator"), step(1, "operator"), *pause, step(4, "stopped", event="reached")
+    assert experience_of(steps, recipe_for("sparse", "nav"))[-1].reward == 1

@@ -6,9 +6,12 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
+from alight.errors import AlightError
 from alight.loop import drive
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, OperatorInput
 from alight.readings import STOP, Command
+from alight.settings import validate
+from alight_ros.systems.nav import NavArguments
 from alight_sim.scripted_operator import ScriptedOperator
 from support import Drive, room
 
@@ -48,7 +51,7 @@ def test_success_ends_a_goal_only_in_its_last_metre(turtlebot):
     assert last.truth.state.pose.x == pytest.approx(1.05, abs=0.12)
 
 
-@pytest.mark.parametrize("success", [lambda x: False, lambda x: None, lambda x: x < 0.3 or None])
+@pytest.mark.parametrize("success", [lambda x: False, lambda x: x < 0.3])
 def test_a_goal_at_which_no_success_is_seen_is_abandoned(turtlebot, success):
     moments = list(run_seeing(going_to(turtlebot, 2.0, "topic"), 30, success))
     waits = [each.decision for each in moments if each.decision.reason == AWAITS_SUCCESS]
@@ -102,3 +105,46 @@ def test_stations_need_a_pose_and_lie_inside_the_geofence(turtlebot):
     moments = fenced.run(20, until_event=False)
     assert {each.decision.goal for each in moments} == {None, STATIONS[0]}
     assert moments[-1].decision.reason == "no station inside the geofence is 1 m away"
+
+
+def test_a_silent_classifier_is_a_warning_and_no_failure(turtlebot):
+    *_, last = run_seeing(going_to(turtlebot, 1.0, "topic"), 20, lambda x: None)
+    assert (last.decision.event, last.decision.reason) == (None, AWAITS_SUCCESS)
+    assert "nothing comes on success" in last.decision.warning
+
+
+def test_no_time_counts_against_a_stopped_robot(turtlebot):
+    robot = going_to(turtlebot, 1.0, "topic")
+    next(x for x in run_seeing(robot, 20, lambda x: False) if x.decision.reason == AWAITS_SUCCESS)
+    robot.pilot.stop()
+    assert not any(x.decision.event for x in run_seeing(robot, 5, lambda x: False))
+
+
+def test_a_verdict_is_of_one_goal(turtlebot):
+    robot = going_to(turtlebot, 0.8, "topic")
+    assert list(run_seeing(robot, 1, lambda x: True))[-1].decision.event == "reached"
+    robot.pilot.go_to(np.array([-0.6, 0.0]), "map")
+    assert not any(x.decision.event for x in run_seeing(robot, 1, lambda x: None))
+
+
+def test_a_new_way_to_the_same_goal_is_driven(turtlebot):
+    robot = going_to(turtlebot, 1.0, "operator")
+    assert robot.run(10)[-1].decision.reason == AWAITS_MARK
+    robot.pilot.follow(np.array([[0.9, 0], [0.9, 1.5], [2, 1.5], [2, 0], [1, 0]]), "map")
+    assert robot.run(1)[-1].decision.driver == "policy"
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"stations": "0,0; 1,0"}, "2 m apart"),
+        ({"stations": ";"}, "2 m apart"),
+        ({"stations": "0,0; nan,3"}, "2 m apart"),
+        ({"stations": "0,0 3,0", "goals": "given"}, "goals:=own"),
+        ({"judge": "operater"}, "did you mean 'operator'"),
+        ({"judge": "absent.onnx"}, "classifier absent.onnx"),
+    ],
+)
+def test_wrong_stations_and_judges_are_refused_before_anything_starts(given, cause):
+    with pytest.raises(AlightError, match=cause):
+        validate(NavArguments, given, "arguments").describe()

@@ -1,5 +1,6 @@
 """Cameras and the tracker, over real DDS."""
 
+import json
 from contextlib import closing
 
 import numpy as np
@@ -10,7 +11,7 @@ from alight import messages
 from alight.geometry import Pose
 from alight.images import CAMERA_INFO, IMAGE, pixels_of
 from filming import ARENA, Stage, write_video
-from support import ALIGHT
+from support import ALIGHT, alight, figures
 
 
 @pytest.mark.slow
@@ -48,3 +49,31 @@ def test_the_tracker_publishes_pose(launch, probe, tmp_path):
     fix = messages.fix_of(probe.heard["pose"][-1])
     assert fix.frame == "map"
     assert fix.pose == pytest.approx((1.5, 0.6, -1.0), abs=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_a_classifier_learns_from_marks_and_then_judges(up, probe, tmp_path, backbone):
+    camera = "{x: -0.1, z: 1.0, pitch: 1.3, field_of_view: 1.6, width: 128, height: 96}"
+    (robot := tmp_path / "mast.yaml").write_text(f"extends: jackal\ncamera: {camera}")
+    same = {"plant": "pybullet", "policy": "nav-jackal", "robot": robot}
+    same["stations"] = "-1.5,0; 1.5,1; 1, -1.5"
+
+    def events():
+        return [x for each in probe.heard["status"] if (x := json.loads(each.data)["event"])]
+
+    system = up(**same, judge="operator", operator="scripted", record=tmp_path / "marked")
+    probe.until(lambda: events().count("reached") >= 10, 200)
+    assert system.interrupt() == 0
+    assert figures("classifier", tmp_path / "marked", "--out", tmp_path)["accuracy"] == 1
+
+    probe.spin(0.5)
+    probe.heard["status"].clear()
+    system = up(**same, judge=tmp_path / "classifier.onnx", record=tmp_path / "judged")
+    probe.until(lambda: events()[-3:] == ["reached"] * 3)
+    probe.send_goal(-1.5, 1.8)  # There is no mat.
+    probe.until(lambda: events()[-1] == "abandoned")
+    assert system.interrupt() == 0
+    assert "Traceback" not in system.log.read_text()
+    report = alight("report", tmp_path / "judged", "--out", tmp_path / "report.html")
+    assert report.returncode == 0, report.stderr

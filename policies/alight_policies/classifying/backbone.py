@@ -4,6 +4,7 @@ Its weights are read from a safetensors file with timm's or torchvision's names.
 needed, since it is only ever run forwards, and by onnxruntime.
 """
 
+import re
 from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
@@ -21,6 +22,7 @@ _FILE = "model.safetensors"
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])  # ImageNet's.
 _EPSILON = 1e-5
 _NEEDED = ("conv1.weight", "bn1.running_var", "layer3.0.downsample.0.weight")
+_KNOWN = re.compile(r"layer\d\.\d+\.(conv\d|bn\d|downsample\.[01])\.")
 Weights = dict[str, Array]
 
 
@@ -59,6 +61,8 @@ class ResNet:
     def features(self, images: str, stages: int) -> str:
         """From uint8 RGB (n, height, width, 3) to maps (n, channels, rows, columns), with a cell
         for every 2 ** (stages + 1) pixels."""
+        if unknown := [x for x in self._weights if x.startswith("layer") and not _KNOWN.match(x)]:
+            raise ValueError(unknown[0])
         apply = self._graph.apply
         value = apply("Transpose", apply("Cast", images, to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
         value = apply("Sub", value, 255 * _MEAN[:, None, None])

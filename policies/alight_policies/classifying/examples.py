@@ -10,13 +10,13 @@ from typing import NamedTuple
 from alight import images, messages
 from alight.errors import AlightError
 from alight.geometry import Pose
-from alight.piloting import FAILURE_MARK, SUCCESS_MARK
+from alight.piloting import AWAITS_MARK, FAILURE_MARK, SUCCESS_MARK
 from alight.progress import progress_bar
 from alight.readings import Thumbnail
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
 
-_MARKED_SECONDS, _FRESH_SECONDS = 1.0, 0.5
+_MARKED_SECONDS, _FRESH_SECONDS, _REPEAT_SECONDS = 1.0, 0.5, 2.0
 _SAME_METRES, _SAME_RADIANS = 0.1, 0.2
 Episode = tuple[int, int, int]
 """The numbers of a recording, of its part, and of a goal."""
@@ -40,7 +40,7 @@ class _Frame(NamedTuple):
 def examples_in(recordings: Sequence[Path], margin: float) -> list[Example]:
     """A mark covers the frames of the second before it in which the robot stood where it was
     marked. Other frames show failure, unless they lie within `margin` metres of a place that was
-    marked as success, or of a goal that was reached: nobody has said what those show."""
+    marked as success, or of an arrival in that recording: nobody has said what those show."""
     examples: list[Example] = []
     marks = 0
     with progress_bar("reading", len(recordings)) as bar:
@@ -66,6 +66,7 @@ def _read(
     passed: list[_Frame] = []
     doubtful: list[Pose] = []
     recent: deque[_Frame] = deque(maxlen=100)
+    reason = ""
     for step, pose in _placed_steps(recording):
         if (message := step.message(images.THUMBNAIL_TOPIC)) is not None:
             episode = number, step.part, int(step.status["goal_number"])
@@ -75,11 +76,19 @@ def _read(
                 if not passed or not _is_same_view(passed[-1].pose, pose):
                     passed.append(frame)
         mark = getattr(step.message("mark"), "data", None)
-        if mark == SUCCESS_MARK or step.status["event"] == "reached":
+        if (
+            mark == SUCCESS_MARK
+            or step.status["event"] == "reached"
+            or step.status["reason"] == AWAITS_MARK != reason
+        ):
             doubtful.append(pose)
+        reason = step.status["reason"]
         is_filmed = recent and 0 <= step.time - recent[-1].time < _FRESH_SECONDS
         if mark in (SUCCESS_MARK, FAILURE_MARK) and is_filmed:
             last = recent[-1]
+            if marked and _is_repeated(marked[-1][0][-1], last):
+                marked[-1] = marked[-1][0], mark == SUCCESS_MARK
+                continue
             frames = [
                 each._replace(episode=last.episode)
                 for each in recent
@@ -87,7 +96,6 @@ def _read(
                 and _is_same_view(each.pose, last.pose)
             ]
             marked.append((frames, mark == SUCCESS_MARK))
-            recent.clear()  # A button that is pressed twice marks no frame twice.
     if not passed:
         raise AlightError(
             f"{recording} holds no camera frames. Record a ground robot with camera:=, or one "
@@ -105,6 +113,13 @@ def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Pose]]:
                 odometry = messages.odometry_of(message).pose
             if odometry is not None:
                 yield step, Pose(*step.status["odom_origin"]).compose(odometry)
+
+
+def _is_repeated(marked: _Frame, frame: _Frame) -> bool:
+    """A second press corrects the first. As a mark of its own, it would be of the next goal."""
+    return 0 <= frame.time - marked.time < _REPEAT_SECONDS and _is_same_view(
+        marked.pose, frame.pose
+    )
 
 
 def _is_same_view(one: Pose, other: Pose) -> bool:

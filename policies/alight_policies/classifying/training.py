@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import cv2
@@ -60,22 +61,14 @@ def train_classifier(
     examples: Sequence[Example], weights: Weights, seed: int, backbone: str, command: str
 ) -> Classifier:
     graph, rng = Graph(), np.random.default_rng(seed)
-    try:
-        maps = ResNet(graph, weights).features(IMAGE, _STAGES)
-    except (KeyError, ValueError) as error:
-        raise AlightError(
-            f"backbone {backbone} lacks or misshapes {error}. Give another"
-        ) from error
-    # A coarse grid of cells keeps where in the frame a thing is.
-    cells = graph.apply("AveragePool", maps, kernel_shape=[2, 2], strides=[2, 2])
-    flat = graph.apply("Flatten", cells)
+    flat = _add_backbone(graph, weights, backbone)
     drawn = _draw(examples, rng)
     features = _features(_file(graph, {}), drawn, rng, backbone)
     mean, gain = features.mean(0), 1 / features.std()
     labels = torch.tensor([each.is_success for each in drawn])
     head = _fit((features - mean) * gain, labels, seed)
     graph.through(head, graph.apply("Mul", graph.apply("Sub", flat, mean), gain))
-    sample = open_session(_file(graph, {}), "classifier").run(None, {IMAGE: sample_image()})[0]
+    sample = _sampled(graph)
     metadata = ClassifierMetadata(backbone=backbone, command=command, sample_logit=sample.item())
     return Classifier(_file(graph, {METADATA_KEY: metadata.model_dump_json()}), "just trained")
 
@@ -94,6 +87,21 @@ def score(classifier: Classifier, examples: Sequence[Example]) -> dict[str, Any]
         "accuracy_interval": wilson_interval(sum(right), len(right)),
         "false_alarms": float(np.mean(alarms)) if alarms else None,
     }
+
+
+def _add_backbone(graph: Graph, weights: Weights, name: str) -> str:
+    with suppress(Exception):  # Of odd weights; onnxruntime's errors share no narrower base.
+        maps = ResNet(graph, weights).features(IMAGE, _STAGES)
+        # A coarse grid of cells keeps where in the frame a thing is.
+        cells = graph.apply("AveragePool", maps, kernel_shape=[2, 2], strides=[2, 2])
+        flat = graph.apply("Flatten", cells)
+        if all(np.isfinite(each).all() for each in weights.values()) and _sampled(graph).any():
+            return flat
+    raise AlightError(f"backbone {name} is not a sound, plain ResNet. Give another")
+
+
+def _sampled(graph: Graph) -> Array:
+    return np.ravel(open_session(_file(graph, {}), "").run(None, {IMAGE: sample_image()})[0])
 
 
 def _file(graph: Graph, metadata: dict[str, str]) -> bytes:

@@ -31,7 +31,7 @@ class Transition(NamedTuple):
     """Discounted, over up to `return_seconds`."""
     following: Array
     discount: float
-    """Of the value of `following`; zero after a collision, and after a rewarded success."""
+    """Of the value of `following`; zero after a collision, and at a goal's end where success is rewarded."""
     is_human: bool
     outcome: float
     """The discounted rewards that really followed, for a conservative recipe."""
@@ -62,8 +62,7 @@ class RobotExperience:
         """The transitions that this step completes."""
         collided = self._collisions.begins(step)
         self._counts["collisions"] += collided
-        is_waiting = step.status.get("reason") in (AWAITS_MARK, AWAITS_SUCCESS) and not collided
-        if self._open and is_waiting and self._follows(step):
+        if self._open and not collided and self._awaits_reward(step):
             self._pending_at = step.time
         elif self._open:
             yield from self._settle(step, collided)
@@ -75,6 +74,15 @@ class RobotExperience:
         """What the last action led to is unknown, so only its observation is of use."""
         if self._open:
             yield from self._close(self._open.pop().observation)
+
+    def _awaits_reward(self, step: RobotStep) -> bool:
+        """The robot stands for its verdict, or the operator has let go to give one."""
+        if not self._recipe.success_reward or step.action is not None or step.status["event"]:
+            return False
+        last = self._open[-1].step
+        has_waited = last.status["driver"] == "operator" or self._pending_at > last.time
+        is_waiting = has_waited or step.status.get("reason") in (AWAITS_MARK, AWAITS_SUCCESS)
+        return is_waiting and self._follows(step)
 
     def _follows(self, step: RobotStep) -> bool:
         last = self._open[-1].step
@@ -96,8 +104,8 @@ class RobotExperience:
         elif collided and recipe.collision_reward:
             last.reward = recipe.collision_reward
             yield from self._close(None)
-        elif status["event"] == "reached" and recipe.success_reward:
-            last.reward = recipe.success_reward
+        elif status["event"] and recipe.success_reward:
+            last.reward = recipe.success_reward * (status["event"] == "reached")
             yield from self._close(None)
         elif status["driver"] != drove or status["event"]:
             if drove == "policy" and (status["driver"] == "operator" or step.has_estop):

@@ -21,8 +21,13 @@ class Arrival:
     counts only in a route's last metre, since a mat that it merely crosses looks the same."""
 
     def __init__(self, judge: Judge) -> None:
-        self._judge, self._seen_at = judge, -math.inf
-        self._mark: str | None = None
+        self._judge, self._heard_at = judge, -math.inf
+        self.forget()
+
+    def forget(self) -> None:
+        """What was said of one goal says nothing of the next."""
+        self._seen_at = self._marked_at = -math.inf
+        self._mark, self.warning = "", ""
         self._stands_since: float | None = None
 
     @property
@@ -33,30 +38,35 @@ class Arrival:
 
     def hear(self, now: float, success: bool | None, mark: str | None) -> None:
         if success is not None and self._judge == "topic":
-            self._seen_at = now if success else -math.inf
+            self._heard_at, self._seen_at = now, now if success else -math.inf
         if mark in (SUCCESS_MARK, FAILURE_MARK):
-            self._mark = mark
-
-    def forget(self) -> None:
-        self._stands_since = None
+            self._mark, self._marked_at = mark, now
 
     def verdict(
-        self, now: float, distance: float, route_left: float, is_taken_over: bool
+        self, now: float, distance: float, route_left: float, is_on_its_own: bool
     ) -> GoalEvent | None:
-        """Once a control period. `distance` is to the goal, and infinite without one."""
-        mark, self._mark = self._mark, None
+        """Once a control period. `distance` is to the goal. A robot that is stopped or taken over
+        is not on its own, and then no time counts against it."""
         is_there = distance < ARRIVAL_RADIUS and route_left < _NEARLY_THERE
         if self._judge == "pose":
             return "reached" if is_there else None
-        is_near = max(distance, route_left) < _NEARLY_THERE or self._stands_since is not None
-        if is_near and mark is not None:
-            return "reached" if mark == SUCCESS_MARK else "abandoned"
-        if is_near and now - self._seen_at < _FRESH_SECONDS:
-            return "reached"
-        if is_taken_over:
+        if max(distance, route_left) >= _NEARLY_THERE:
             self.forget()
-        elif self._stands_since is None:
+            return None
+        if now - self._marked_at < _FRESH_SECONDS:
+            return "reached" if self._mark == SUCCESS_MARK else "abandoned"
+        if now - self._seen_at < _FRESH_SECONDS:
+            return "reached"
+        if self._stands_since is None:
             self._stands_since = now if is_there else None
-        elif self._judge == "topic" and now - self._stands_since > _LOOKING_SECONDS:
-            return "abandoned"
+        elif self._judge == "topic":
+            # A dead camera is no failure of the policy.
+            is_silent = now - self._heard_at > _LOOKING_SECONDS
+            self.warning = "nothing comes on success: mark this goal" if is_silent else ""
+            if is_silent or not is_on_its_own:
+                self._stands_since = now
+            elif (
+                now - self._stands_since > _LOOKING_SECONDS and self._heard_at > self._stands_since
+            ):
+                return "abandoned"
         return None

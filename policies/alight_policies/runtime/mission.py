@@ -39,6 +39,7 @@ class Mission:
         """Once a control period. Time only counts against a goal while somebody may drive."""
         navigator, localiser = self._navigator, self._senses.localiser
         if self.picks_goals and self._stations is not None and navigator.goal is None:
+            self.arrival.forget()
             position = localiser.pose.position if localiser.is_localised else None
             self._stations.send_to_next(navigator, position)
             if navigator.goal is None:
@@ -51,7 +52,7 @@ class Mission:
             self._time_left = time_limit(route.remaining, self._robot.limits.speed)
             self.recovery.rest()
 
-        if event := self._judge(now, is_taken_over):
+        if event := self._judge(now, may_move and not is_taken_over):
             return self._end(event)
         may_move &= not self.arrival.reason_to_stand
         if not may_move or is_taken_over:
@@ -68,7 +69,7 @@ class Mission:
             return self._recover(now)
         return None
 
-    def _judge(self, now: float, is_taken_over: bool) -> GoalEvent | None:
+    def _judge(self, now: float, is_on_its_own: bool) -> GoalEvent | None:
         navigator, position = self._navigator, self._senses.localiser.pose[:2]
         goal, route = navigator.goal, navigator.route
         if goal is None or navigator.goal_number != self._judged_number:
@@ -76,7 +77,7 @@ class Mission:
             self.arrival.forget()
         distance = math.inf if goal is None else math.dist(goal, position)
         route_left = 0.0 if route is None else route.remaining
-        return self.arrival.verdict(now, distance, route_left, is_taken_over)
+        return self.arrival.verdict(now, distance, route_left, is_on_its_own)
 
     def _recover(self, now: float) -> GoalEvent | None:
         if self.recovery.attempts >= _MOST_RECOVERIES:

@@ -94,6 +94,7 @@ class NavPilot:
     def warning(self) -> str:
         """About readings that do not stop the robot, and are not what they should be."""
         warnings, drift = [self._senses.warning, self._range_warning], self._senses.drift
+        warnings.append(self._mission.arrival.warning)
         if drift > _MOST_DRIFT and self._navigator.chart.fence() is not None:
             warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")
         return "; ".join(filter(None, warnings))

@@ -1,8 +1,10 @@
 """Each node's parameters. Importing this needs no ROS."""
 
 import json
+import math
 import re
 from contextlib import suppress
+from itertools import combinations
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -27,6 +29,7 @@ RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
 CONSOLE_TELEOP, CONSOLE_ESTOP = "cmd_vel_console", "estop_console"
 """The console's own topics: it must neither fix the type of `cmd_vel_teleop`, nor lift `estop`."""
+_STATIONS_APART = 2.0  # Any nearer, and success at one could be taken for success at the next.
 
 
 def _switch_or_auto(value: object) -> object:
@@ -57,9 +60,10 @@ def places_in(text: str) -> tuple[Place, ...]:
     pairs = re.sub(r"\s*,\s*", ",", text).replace(";", " ").split()
     with suppress(ValueError):
         places = tuple((float(x), float(y)) for x, y in (pair.split(",") for pair in pairs))
-        if len(set(places)) != 1 and all(abs(each) < 1e4 for place in places for each in place):
+        gaps = [math.dist(*pair) for pair in combinations(places, 2)]
+        if not text.strip() or (gaps and all(_STATIONS_APART <= gap < 1e4 for gap in gaps)):
             return places
-    raise ValueError("give two or more places x,y in metres, as in '0,0; 2.5,-1'")
+    raise ValueError(f"give places x,y at least {_STATIONS_APART:g} m apart, as in '0,0; 2.5,-1'")
 
 
 def _checked_places(value: object) -> str:

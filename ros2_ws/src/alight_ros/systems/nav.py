@@ -124,8 +124,12 @@ class NavArguments(SerialArguments, RobotArguments):
     def _judge(self, robot: Robot) -> tuple[Judge, str]:
         """The pilot's, and the classifier that speaks on its topic, if any."""
         if (word := self.judge.lower()) in get_args(Judge):
+            if (word, self.operator, self.policy.lower()) == ("operator", "scripted", NO_POLICY):
+                raise AlightError(
+                    "the scripted operator cannot both drive and judge. Give a policy"
+                )
             return cast(Judge, word), ""
-        if not Path(self.judge).suffix and not Path(self.judge).expanduser().is_file():
+        if not Path(self.judge).suffix:
             choices = suggest(self.judge, get_args(Judge))
             raise AlightError(f"unknown judge '{self.judge}': {choices}, or give an ONNX file")
         load_classifier(self.judge)

@@ -31,7 +31,7 @@ class Transition(NamedTuple):
     """Discounted, over up to `return_seconds`."""
     following: Array
     discount: float
-    """Of the value of `following`; zero after a collision, and at a goal's end where success is rewarded."""
+    """Of the value of `following`; zero after a collision, or a verdict that may earn reward."""
     is_human: bool
     outcome: float
     """The discounted rewards that really followed, for a conservative recipe."""

@@ -1,0 +1,1 @@
+"""Reading what real robots did, from recordings, anyone's bags, and tables."""

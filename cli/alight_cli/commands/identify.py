@@ -1,0 +1,70 @@
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from alight.errors import AlightError
+from alight_cli.output import json_option, report, use_option, write_output
+
+_log = logging.getLogger(__name__)
+
+
+@click.command("identify")
+@click.argument("log", type=Path)
+@click.option("--robot", required=True, help="The preset or YAML file to begin from.")
+@click.option(
+    "--out", type=Path, required=True, metavar="FILE.yaml", help="The plot goes beside it."
+)
+@click.option("--test", type=Path, metavar="LOG", help="[default: a quarter of LOG is held out]")
+@use_option
+@click.option("--force", is_flag=True, help="Replace --out and its plot if they exist.")
+@json_option
+def command(
+    log: Path,
+    robot: str,
+    out: Path,
+    test: Path | None,
+    given: dict[str, str],
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Fit the simulator to LOG, and write a robot file to train on.
+
+    LOG is a recording, any bag (MCAP, sqlite3 or ROS 1), or a quadrotor's CSV file.
+    """
+    from alight.robots import load_robot
+
+    stock, picture = load_robot(robot), out.with_name(f"{out.stem}.png")
+    if out.suffix.lower() not in (".yaml", ".yml"):
+        raise AlightError(f"--out {out} is no robot file. Give a name such as measured.yaml")
+    for path in (out, picture):
+        if path.exists() and not force:
+            raise AlightError(f"{path} already exists. Choose another --out, or add --force")
+
+    from alight_cli import identifying
+
+    found = identifying.identify(log, test, stock, given)
+    write_output(out, identifying.robot_file(found, stock, log, out).encode())
+    write_output(picture, identifying.plot(found))
+    if found.error_after > found.error_before:
+        _log.warning("the fit predicts the held-out stretches no better than %s", stock.name)
+    figures: dict[str, Any] = {
+        "robot_file": str(out),
+        "plot": str(picture),
+        "error": found.error_meaning,
+    }
+    figures |= {"error_before": found.error_before, "error_after": found.error_after}
+    if as_json:
+        rest = {"parameters": found.parameters, "standard_errors": found.errors}
+        report(figures | rest | {"cannot_tell": found.untold}, as_json)
+        return
+    for name, value in found.parameters.items():
+        error = found.errors.get(name)
+        doubt = (
+            f"kept, as the log cannot tell: {found.untold[name]}"
+            if error is None
+            else f"± {error:.2g}"
+        )
+        figures[name] = f"{value:.4g} {doubt}"
+    report(figures, as_json)

@@ -1,0 +1,136 @@
+"""A running ground robot as a Gymnasium environment. Importing this registers it."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+
+from alight.errors import AlightError
+from alight.geometry import Array
+from alight.messages import FLOATS, STRING, Message
+from alight.readings import STOP, Command
+from alight.robots import load_robot
+from alight.spaces import action_space_of, observation_space_of
+from alight.tasks.nav.task import NavTask
+from alight.tasks.task import input_slices
+from alight_ros.discovery import Discovery, discovery_environment
+from alight_ros.topics import NEWEST_ONLY, CommandPublisher, subscribe
+
+_HEADWAY, _ARRIVAL, _COLLISION = 0.1, 5.0, -8.0  # As in training.
+_SILENT_SECONDS = 1.0
+Info = dict[str, Any]
+
+
+class LiveNavEnv(gymnasium.Env[Array, Array]):
+    """The agent is the operator of a pilot without a policy. So the pilot's limits, safety stage,
+    geofence and emergency stop all hold, and the robot stands whenever the agent is late."""
+
+    def __init__(
+        self,
+        robot: str | Path = "turtlebot3",
+        namespace: str = "/",
+        discovery: Discovery = "auto",
+        patience: float = 60.0,
+        render_mode: None = None,
+    ) -> None:
+        """`patience` is the seconds that `reset` waits for a started robot with a goal."""
+        self.task, self._patience = NavTask(load_robot(robot)), patience
+        self.observation_space = observation_space_of(self.task)
+        self.action_space = action_space_of(self.task)
+        os.environ.update(discovery_environment(os.environ, False, discovery))
+        self._context = rclpy.Context()
+        self._context.init()
+        self._node = node = rclpy.create_node("agent", namespace=namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(node)
+        self._teleop = CommandPublisher(node, "cmd_vel_teleop", False)
+        subscribe(node, STRING, "status", self._on_status)
+        subscribe(node, FLOATS, "observation", self._on_observation, NEWEST_ONLY)
+        self._status: Info = {}
+        self._observation = np.zeros(self.observation_space.shape or (), np.float32)
+        self._is_new, self._ending, self._goal_number = False, "", 0
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        """Nothing teleports: the robot stops, and the episode is its next goal, or the same."""
+        super().reset(seed=seed)
+        self._teleop.publish(STOP, 0.0)
+        deadline = time.monotonic() + self._patience
+        self._spin(2 / self.task.control_rate)
+        while not (self._wait() and self._status.get("started") and self._teleop.is_heard):
+            if time.monotonic() > deadline:
+                raise AlightError(
+                    f"no started robot with a goal is in {self._node.get_namespace()}: "
+                    f"{self._status.get('reason') or 'nothing is heard'}. Run `alight up nav "
+                    "policy:=none goals:=own`, and start it"
+                )
+        if self._status["policy_digest"]:
+            raise AlightError("that pilot runs a policy of its own. Give it policy:=none")
+        self._ending, self._goal_number = "", self._status["goal_number"]
+        return self._observation.copy(), {"status": self._status}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
+        if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
+            raise ValueError(f"an action must be two finite numbers, not {action}")
+        self._spin(0.0)
+        self._teleop.publish(self.task.command_of(action, Command(*self._status["command"])), 0.0)
+        is_heard = self._wait()
+        rewards = {"reached": _ARRIVAL, "collision": _COLLISION}
+        headway = _HEADWAY * self.task.headway(self._observation) * is_heard
+        terminated = self._ending in rewards
+        truncated = not terminated and bool(self._ending or not is_heard)
+        info = {"status": self._status}
+        return (
+            self._observation.copy(),
+            rewards.get(self._ending, headway),
+            terminated,
+            truncated,
+            info,
+        )
+
+    def close(self) -> None:
+        if self._context.ok():
+            self._teleop.send_last_stop()
+            self._executor.shutdown()
+            self._node.destroy_node()
+            self._context.shutdown()
+
+    def _spin(self, seconds: float) -> None:
+        """Also takes what has piled up while the agent was thinking."""
+        deadline = time.monotonic() + seconds
+        for _ in range(12):
+            self._executor.spin_once(timeout_sec=0)
+        while (left := deadline - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left)
+
+    def _wait(self) -> bool:
+        """For the next observation, or the episode's end. Returns whether an observation came."""
+        deadline, before, self._is_new = time.monotonic() + _SILENT_SECONDS, self._ending, False
+        while not self._is_new and self._ending == before and time.monotonic() < deadline:
+            self._executor.spin_once(timeout_sec=0.05)
+        return self._is_new
+
+    def _on_status(self, message: Message) -> None:
+        self._status = status = json.loads(message.data)
+        is_cut = not status["started"] or status["goal_number"] != self._goal_number
+        ending = "collision" if status["clearance"] == 0 else status["event"] or "cut" * is_cut
+        self._ending = self._ending or ending
+
+    def _on_observation(self, message: Message) -> None:
+        if len(message.data) != len(self._observation):
+            raise AlightError("the pilot observes otherwise than this robot's task. Give its robot")
+        seen, slices = np.array(message.data, np.float32), input_slices(self.task.inputs)
+        # The pilot notes its commands just before the agent's answer, and so is one behind.
+        for name, last in zip(
+            ("sent_speeds", "sent_turn_rates"), self._status.get("command", ()), strict=False
+        ):
+            seen[slices[name]] = last, *seen[slices[name]][:-1]
+        self._observation, self._is_new = seen, True
+
+
+gymnasium.register("alight/LiveNav-v0", "alight_ros.gym:LiveNavEnv", nondeterministic=True)

@@ -1,0 +1,1 @@
+"""Fitting the simulators to a real robot's log."""

@@ -1,0 +1,56 @@
+"""examples/extension, installed as a package of its own."""
+
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from alight import registry
+from alight.robots import load_robot
+from alight_hardware.ground import HardwarePlant
+from alight_policies.runtime.policy import load_policy
+from support import ROOT, altered, figures
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("extension")
+    source = shutil.copytree(ROOT / "examples/extension", folder / "source")
+    pip = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target"
+    subprocess.run([sys.executable, *pip.split(), folder / "site", source], check=True)
+    return folder / "site"
+
+
+@pytest.fixture(autouse=True)
+def _installed(site, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(site)
+    yield
+    registry.load.cache_clear()
+
+
+def test_its_task_is_trained_and_scored_on_its_plant(tmp_path):
+    arguments = "--robot", "jackal", "--world", "empty", "--steps", 400_000, "--out", tmp_path
+    path = figures("train", "stroll", *arguments)["policy"]
+    metadata = load_policy(path).metadata
+    assert (metadata.task, metadata.outputs[0].high) == ("stroll", 0.6)
+    scored = figures("eval", path, "--plant", "dusty", "--world", "empty", "--episodes", 5)
+    assert scored["success"] > 0.5
+
+
+def test_its_driver_reads_a_pty():
+    device, port = pty.openpty()
+    drivers = {"base": "none", "lidar": "text", "lidar_port": os.ttyname(port)}
+    scans = []
+    with closing(HardwarePlant(altered(load_robot("diffbot"), drivers=drivers))) as plant:
+        for _ in range(20):
+            os.write(device, b"".join(b"%d 1500\r\n" % angle for angle in range(0, 360, 2)))
+            scans += filter(None, [plant.advance(0.1)[0].scan])
+    os.close(device)
+    os.close(port)
+    assert np.nanmedian(scans[-1].ranges) == pytest.approx(1.5)

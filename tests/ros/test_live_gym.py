@@ -1,0 +1,52 @@
+"""A Gymnasium agent drives a simulated robot over real DDS."""
+
+import subprocess
+import sys
+from contextlib import closing
+
+import gymnasium
+import pytest
+
+from alight import messages
+from alight.errors import AlightError
+from alight_policies.runtime.policy import load_policy
+from support import ROOT, figures
+
+NAME = "alight_ros.gym:alight/LiveNav-v0"
+
+
+def test_an_agent_reaches_a_goal_and_is_bound_by_the_emergency_stop(up, probe):
+    up(policy="none", robot="jackal")
+    policy = load_policy("nav-jackal")
+    with closing(gymnasium.make(NAME, robot="jackal", namespace=probe.namespace)) as robot:
+        seen, earned, is_over = robot.reset()[0], [], False
+        while not is_over:
+            seen, reward, terminated, truncated, _ = robot.step(policy.act(seen[None])[0])
+            earned, is_over = [*earned, reward], terminated or truncated
+        assert (terminated, earned[-1], sum(earned[:-1]) > 0.3) == (True, 5, True)
+
+        seen = robot.reset()[0]
+        probe.publish(messages.BOOL, "estop", {"data": True})
+        probe.until_status(reason="emergency stop")
+        *_, truncated, info = robot.step(policy.act(seen[None])[0])
+        assert (truncated, info["status"]["command"]) == (True, [0, 0])
+
+
+def test_without_a_robot_it_says_what_to_start(probe):
+    with (
+        closing(gymnasium.make(NAME, namespace=probe.namespace, patience=0)) as robot,
+        pytest.raises(AlightError, match="alight up nav policy:=none"),
+    ):
+        robot.reset()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_a_policy_of_stable_baselines_is_trained_imported_and_deployed(up, probe, tmp_path):
+    model, policy = tmp_path / "model.onnx", tmp_path / "policy.onnx"
+    script = ROOT / "examples/stable_baselines.py"
+    subprocess.run([sys.executable, script, "1000000", model], check=True)
+    figures("import", model, "--task", "nav", "--robot", "jackal", "--out", policy)
+    assert figures("eval", policy, "--world", "clutter", "--episodes", 30)["success"] > 0.6
+    up(policy=policy, pace="lockstep")
+    probe.until(lambda: sum('"reached"' in each.data for each in probe.heard["status"]) > 1)

@@ -20,7 +20,8 @@ class Drift:
             [
                 scale,
                 spread.odometry_drift + mismatch * has_wheel_heading,  # Radians a metre.
-                (spread.track + scale) * has_wheel_heading,  # Radians a radian.
+                (spread.track + abs(robot.dynamics.track_scale - 1) + scale)
+                * has_wheel_heading,  # Radians a radian.
                 robot.dynamics.skid + spread.skid,  # Its slant, over the squared turn rate.
             ]
         )

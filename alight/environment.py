@@ -1,7 +1,7 @@
 """Batch environments: many robots stepped at once, for training."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -46,3 +46,15 @@ class BatchEnvironment(Protocol):
 
     def state(self) -> Mapping[str, Array]:
         """Everything that changes, as live arrays: writing to them restores the environment."""
+
+
+@runtime_checkable
+class Revealing(Protocol):
+    """What an environment adds, so that a policy can learn to adapt."""
+
+    @property
+    def hold(self) -> int:
+        """Control periods in a step."""
+
+    def dynamics(self) -> Mapping[str, Array]:
+        """By name, each robot's (n,) value of what randomisation drew, scaled to order one."""

@@ -18,6 +18,8 @@ _EXTRA_OF_MODULE = {
     "tensorboard": "train",
     "jinja2": "report",
     "matplotlib": "report",
+    "gymnasium": "gym",
+    "pettingzoo": "gym",
     "rclpy": "ros",
     "cflib": "crazyflie",
     "pxr": "usd",

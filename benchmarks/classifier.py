@@ -137,7 +137,7 @@ class Practices:
 
 
 @click.command(help=__doc__)
-@click.option("--learned", type=click.IntRange(2), default=15, help="Worlds to learn in.")
+@click.option("--learned", type=click.IntRange(2), default=40, help="Worlds to learn in.")
 @click.option("--held-out", type=click.IntRange(1), default=25, help="Worlds to be scored in.")
 @click.option("--run", "runs", type=click.Choice(list(_RUNS)), multiple=True, help="[default: all]")
 @click.option("--minutes", type=click.FloatRange(0), default=10.0, help="Of practice; 0 for none.")
@@ -162,7 +162,7 @@ def main(
             for each in (recordings[:learned], recordings[learned:])
         )
     classifier = train_classifier(
-        examples, load_weights(DEFAULT_BACKBONE), seed, DEFAULT_BACKBONE, ""
+        examples, load_weights(DEFAULT_BACKBONE), seed, DEFAULT_BACKBONE, "", mirror=True
     )
     figures = {
         "learned_marks": len({x.mark for x in examples} - {None}),

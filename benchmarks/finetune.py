@@ -3,8 +3,10 @@
 Each run practises in one world, with the scripted operator and trials of each new version, and the
 policy in use is scored unassisted on fresh goals in other worlds. The gaps are the robot files in
 gaps/. At the last minute, every seed of the default recipe is scored on --goals; everywhere else
-the seeds share that many. The other recipes practise half as long. The whole takes about three
-hours of one core, and --quick some minutes.
+the seeds share that many. The other recipes practise half as long. Three more ways train in
+simulation: `identify` retrains on the robot that two minutes' recording tells of, `adaptive` trains
+one policy for all gaps on the ranges in wide/, and `wide-ranges` is that without the history. The
+whole takes about four hours of one core, and --quick some minutes.
 """
 
 import gc
@@ -22,6 +24,15 @@ from typing import Any
 
 import click
 import numpy as np
+from retraining import (
+    ADAPTIVE,
+    IDENTIFY,
+    LOGGED_MINUTES,
+    WAYS,
+    WIDE,
+    identify_and_retrain,
+    trained_widely,
+)
 
 from alight.errors import exit_on_wrong_input
 from alight.evaluation.courses import RandomCourses
@@ -55,6 +66,16 @@ class Run:
     goals: dict[float, int]
     """How many to score on, by minute."""
     plant: str
+    folder: Path
+    """Where policies that several runs share are kept."""
+
+    @property
+    def simulated(self) -> AnyRobot:
+        return load_robot(GAPS.get(self.gap, self.gap))
+
+    @property
+    def task(self) -> str:
+        return "swarm" if isinstance(self.simulated, Quadrotor) else "nav"
 
     @property
     def name(self) -> str:
@@ -62,8 +83,7 @@ class Run:
         return f"{Path(self.gap).stem}-{self.recipe}-{self.seed}-{self.plant}-{scored}"
 
     def outcome(self) -> Outcome:
-        simulated = load_robot(GAPS.get(self.gap, self.gap))
-        flies = isinstance(simulated, Quadrotor)
+        simulated, flies = self.simulated, self.task == "swarm"
         policy = load_policy("swarm-velocity" if flies else "nav-jackal")
         world, incidents = "4x4x2" if flies else "clutter", Incidents()
         recipe, corrects = self.recipe.replace(ALONE, DEFAULT_RECIPE), self.recipe != ALONE
@@ -71,13 +91,26 @@ class Run:
         gc.freeze()  # The collector need not go through torch's objects again and again.
         with tempfile.TemporaryDirectory() as folder:
             setting = self.plant, world, self.seed, Path(folder), recipe, corrects, _DRONES
-            with closing(Rehearsal(policy, simulated, *setting).turns(incidents)) as turns:
+            rehearsal = Rehearsal(policy, simulated, *setting)
+            if self.recipe in WAYS:
+                return self._retrained(rehearsal, incidents)
+            with closing(rehearsal.turns(incidents)) as turns:
                 seconds = 0.0
                 for minute, goals in self.goals.items():
                     while seconds < 60 * minute - 1e-6:
                         seconds, policy = next(turns)
                     scores[f"{minute:g} min"] = self._score(policy, simulated, world, goals)
         return {"scores": scores, "incidents": incidents.counts}
+
+    def _retrained(self, rehearsal: Rehearsal, incidents: Incidents) -> Outcome:
+        if self.recipe == IDENTIFY:
+            policy, seconds = identify_and_retrain(rehearsal, incidents)
+        else:
+            policy, seconds = trained_widely(self.task, self.recipe, self.folder)
+        ((minute, goals),) = self.goals.items()
+        scores = {f"{minute:g} min": self._score(policy, self.simulated, rehearsal.world, goals)}
+        costs = {"robot_minutes": minute, "wall_minutes": minute + seconds / 60}
+        return {"scores": scores, "incidents": {**incidents.counts, **costs}}
 
     def _score(self, policy: Policy, simulated: AnyRobot, world: str, goals: int) -> list[Any]:
         seed = _SCORING_SEED + self.seed
@@ -100,6 +133,19 @@ def outcome_of(runs: Sequence[Run], keep: Path | None, index: int) -> Outcome:
     return dict(json.loads(path.read_bytes()))
 
 
+def train_shared(runs: Sequence[Run], index: int) -> None:
+    trained_widely(runs[index].task, runs[index].recipe, runs[index].folder)
+
+
+def outcomes_of(runs: Sequence[Run], keep: Path | None) -> list[Outcome]:
+    shared = list({(x.task, x.recipe): x for x in runs if x.recipe in (ADAPTIVE, WIDE)}.values())
+    if shared:
+        workers = min(usable_cores(), len(shared))
+        map_on_cores("training", partial(train_shared, shared), len(shared), workers)
+    workers = min(usable_cores(), len(runs))
+    return map_on_cores("practising", partial(outcome_of, runs, keep), len(runs), workers)
+
+
 def figures_of(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Of the runs of one gap and recipe. The interval is of goals, and leaves out the scatter of
     runs, which `by_seed` shows."""
@@ -117,7 +163,7 @@ def figures_of(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 @click.command(help=__doc__)
 @click.option("--gap", "gaps", multiple=True, help=f"A robot file.  [default: {', '.join(GAPS)}]")
-@click.option("--recipe", "recipes", type=click.Choice([*RECIPES, ALONE]), multiple=True)
+@click.option("--recipe", "recipes", type=click.Choice([*RECIPES, ALONE, *WAYS]), multiple=True)
 @click.option("--seeds", type=click.IntRange(1, _SCORING_SEED), default=5, show_default=True)
 @click.option("--minutes", type=click.FloatRange(0.1), multiple=True, help="[default: 5, 10, 20]")
 @click.option("--goals", type=click.IntRange(1), default=200, show_default=True)
@@ -140,37 +186,41 @@ def main(
     *earlier, last = 0.0, *sorted(set(minutes or ((20.0,) if quick else (5.0, 10.0, 20.0))))
     seeds = 1 if quick else seeds
     schedule = dict.fromkeys(earlier, math.ceil(goals / seeds)) | {last: goals}
-    runs = [
-        Run(gap, recipe, seed, schedule, plant)
-        for gap in gaps or ([_COMPARED_ON] if quick else GAPS)
-        for recipe in recipes or [DEFAULT_RECIPE]
-        for seed in range(seeds)
-    ]
-    compared = min(seeds, _COMPARED_SEEDS) * is_whole
-    runs += [
-        Run(_COMPARED_ON, recipe, seed, {last / 2: math.ceil(goals / compared)}, plant)
-        for recipe in (*RECIPES, ALONE)
-        for seed in range(compared)
-        if recipe != DEFAULT_RECIPE
-    ]
+    compared = min(seeds, _COMPARED_SEEDS)
+    share = math.ceil(goals / compared)
+    schedules = {way: {LOGGED_MINUTES * (way == IDENTIFY): share} for way in WAYS}
     for gap in gaps:
         load_robot(GAPS.get(gap, gap))
     if keep is not None:
         make_folder(keep)
-    workers = min(usable_cores(), len(runs))
-    outcomes = map_on_cores("practising", partial(outcome_of, runs, keep), len(runs), workers)
+    with tempfile.TemporaryDirectory() as scratch:
+        run_of = partial(Run, plant=plant, folder=keep or Path(scratch))
+        runs = [
+            run_of(gap, recipe, seed, schedules.get(recipe, schedule))
+            for gap in gaps or ([_COMPARED_ON] if quick else GAPS)
+            for recipe in recipes or [DEFAULT_RECIPE, *WAYS * is_whole]
+            for seed in range(compared if recipe in WAYS else seeds)
+        ]
+        runs += [
+            run_of(_COMPARED_ON, recipe, seed, {last / 2: share})
+            for recipe in (*RECIPES, ALONE)
+            for seed in range(compared * is_whole)
+            if recipe != DEFAULT_RECIPE
+        ]
+        outcomes = outcomes_of(runs, keep)
 
     grouped = defaultdict(list)
     for run, outcome in zip(runs, outcomes, strict=True):
         grouped[run.gap, run.recipe].append(outcome)
     table = {key: figures_of(group) for key, group in grouped.items()}
     rows = [row for (_, recipe), row in table.items() if recipe == runs[0].recipe]
-    summary = {
-        "worst_before": min(row["0 min"]["success"] for row in rows),
-        "best_before": max(row["0 min"]["success"] for row in rows),
-        "worst_after": min(row[f"{last:g} min"]["success"] for row in rows),
-        "robot_minutes": last,
-    }
+    summary = {}
+    if runs[0].recipe not in WAYS:
+        before = [row["0 min"]["success"] for row in rows]
+        summary = {"worst_before": min(before), "best_before": max(before)}
+    last = max(runs[0].goals)
+    summary["worst_after"] = min(row[f"{last:g} min"]["success"] for row in rows)
+    summary["robot_minutes"] = last
     if as_json:
         report(summary | {"runs": {", ".join(key): row for key, row in table.items()}}, as_json)
         return

@@ -13,27 +13,27 @@ from alight.messages import Fields, Message
 
 
 @cache
-def _store() -> Typestore:
+def typestore() -> Typestore:
     return get_typestore(Stores.ROS2_HUMBLE)
 
 
 def definition(type_name: str) -> bytes:
-    return _store().generate_msgdef(type_name, ros_version=2)[0].encode()
+    return typestore().generate_msgdef(type_name, ros_version=2)[0].encode()
 
 
 def serialise(type_name: str, fields: Fields) -> bytes:
     """Fields that are left out are zero or empty."""
-    return bytes(_store().serialize_cdr(_builder(type_name)(fields), type_name))
+    return bytes(typestore().serialize_cdr(_builder(type_name)(fields), type_name))
 
 
 def deserialise(type_name: str, data: bytes) -> Message:
-    return _store().deserialize_cdr(data, type_name)
+    return typestore().deserialize_cdr(data, type_name)
 
 
 @cache
 def _builder(type_name: str) -> Callable[[Fields], Message]:
     """Worked out once for a type: a swarm's step has hundreds of nested messages."""
-    kind, described = _store().types[type_name], _store().fielddefs[type_name][1]
+    kind, described = typestore().types[type_name], typestore().fielddefs[type_name][1]
     parts = [(name, *_default_and_converter(*detail)) for name, detail in described]
     return lambda fields: kind(
         *[

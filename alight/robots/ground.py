@@ -135,6 +135,8 @@ class Dynamics(Settings):
     """Time constant of the wheels' speed control."""
     wheel_scale: tuple[Factor, Factor] = (1.0, 1.0)
     """The left and right wheels' true size over `wheel_radius`."""
+    track_scale: Factor = 1.0
+    """The track that the robot truly turns on, over the one that its base reckons with."""
     slip: Share = 0.0
     """The share of the wheels' travel that the floor does not get."""
     skid: Annotated[Number, Field(ge=0, le=0.2)] = 0.0

@@ -11,7 +11,7 @@ from alight.robots.values import Length, Name, Number, Seconds, Share
 from alight.settings import Settings
 
 GRAVITY = 9.81
-LONGEST_SENSOR_DELAY, LONGEST_RADIO_DELAY = 0.05, 0.1
+LONGEST_SENSOR_DELAY, LONGEST_RADIO_DELAY = 0.05, 0.5
 _LEAST_THRUST_TO_WEIGHT = 1.1
 
 
@@ -85,8 +85,8 @@ class Sensors(Settings):
 class Radio(Settings):
     rate: Annotated[Number, Field(ge=4, le=100)] = 25.0
     """How often the drones hear of each other."""
-    delay: Annotated[Number, Field(ge=0, le=0.5)] = 0.03
-    """Of what they hear, and of velocity commands. Training stops at LONGEST_RADIO_DELAY."""
+    delay: Annotated[Number, Field(ge=0, le=LONGEST_RADIO_DELAY)] = 0.03
+    """Of what they hear, and of velocity commands."""
 
 
 class FlightLimits(Settings):

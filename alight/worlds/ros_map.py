@@ -1,4 +1,4 @@
-"""Reading ROS map_server maps: a YAML file and the image that it names."""
+"""Reading and writing ROS map_server maps: a YAML file and the image that it names."""
 
 import logging
 from pathlib import Path, PureWindowsPath
@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
+import yaml
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, read_bytes, read_yaml
+from alight.files import MEBIBYTE, read_bytes, read_yaml, write_whole
 from alight.geometry import Array, Pose
 from alight.grid import Grid
 from alight.settings import Settings, validate
@@ -58,6 +59,17 @@ def read_map(path: Path) -> Grid:
             freed,
         )
     return Grid(~free[::-1], settings.resolution, Pose(*settings.origin))
+
+
+def write_map(path: Path, grid: Grid, is_free: Array) -> list[Path]:
+    """The YAML file and its image, as map_saver does. What is neither free nor solid is unknown."""
+    image = path.with_suffix(".pgm")
+    grey = np.select([grid.solid, is_free], [0, 254], _UNKNOWN_GREY).astype(np.uint8)
+    values = {"image": image.name, "resolution": grid.resolution, "origin": list(grid.origin)}
+    values |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
+    write_whole(image, cv2.imencode(".pgm", grey[::-1])[1].tobytes())
+    write_whole(path, yaml.safe_dump(values, default_flow_style=None, allow_unicode=True).encode())
+    return [path, image]
 
 
 def _locate_image(map_file: Path, image: str) -> Path:

@@ -1,6 +1,8 @@
 """What `alight export` does, for each format."""
 
+import json
 import re
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +18,15 @@ from alight.export.solids import scenery_of, walker_parts
 from alight.export.urdf import to_urdf
 from alight.files import make_folder, write_whole
 from alight.geometry import Pose
+from alight.logs.drives import read_drive
+from alight.logs.mapping import map_of
+from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
+from alight.robots.loading import robot_from
 from alight.tasks.swarm.places import pads_in
 from alight.worlds import World, load_world
 from alight.worlds.room import Room, is_generated_room, load_room, parse_density
+from alight.worlds.ros_map import write_map
 from alight_policies.runtime.policy import load_policy, shipped_names
 
 
@@ -38,6 +45,30 @@ class Export:
     world: str | None
     density: str | None
     seed: int
+    given: dict[str, str]
+
+    def map(self) -> dict[str, Any]:
+        if self.source is None or self.world or self.density:
+            raise AlightError("--to map needs a recording or a bag, and takes no --world")
+        is_file = self.out.suffix.lower() in (".yaml", ".yml")
+        path, source = self.out if is_file else self.out / "map.yaml", Path(self.source)
+        for file in (path, path.with_suffix(".pgm")):
+            if file.exists():
+                raise AlightError(f"{file} already exists. Choose another --out")
+        log = read_drive(source, self.given, needs_commands=False)
+        robot = load_robot(self.robot) if self.robot else _recorded_robot(source)
+        grid, is_free, matched = map_of(log, of_family(robot, Robot))
+        make_folder(path.parent)
+        try:
+            files = write_map(path, grid, is_free)
+        except OSError as error:
+            raise AlightError(f"cannot write {path}: {error.strerror}") from error
+        area = round(float(is_free.sum()) * grid.resolution**2, 1)
+        return {
+            "files": list(map(str, files)),
+            "free_square_metres": area,
+            "scans_matched": matched,
+        }
 
     def for_crazyflie(self) -> dict[str, Any]:
         from alight_policies.onboard.project import export_for_crazyflie
@@ -112,6 +143,13 @@ class Export:
             pad = pads_in(world, 1, robot.radius, np.random.default_rng(self.seed))[0]
             return Pose(*pad[:2].tolist())
         return Pose()
+
+
+def _recorded_robot(source: Path) -> AnyRobot:
+    with closing(RecordingReader(source if source.is_dir() else source.parent)) as reader:
+        if next(reader.steps(), None) is None:
+            raise AlightError(f"{source} does not say where its robot's lidar sits. Add --robot")
+        return robot_from(json.loads(reader.about["robot"]), f"the robot of {source}")
 
 
 def _sdf(robot: AnyRobot | None, world: World | Room | None, start: Pose) -> str:

@@ -2,18 +2,48 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import click
 
+from alight.errors import AlightError
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=click.IntRange(0, (1 << 31) - 1), default=0)
+
+
+def _parts(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(name.strip() and source.strip() for name, _, source in parts):
+        raise click.BadParameter("give PART=NAME, as in odom=/wheel/odom.")
+    return {name.strip().lower(): source.strip() for name, _, source in parts}
+
+
+use_option = click.option(
+    "--use",
+    "given",
+    multiple=True,
+    callback=_parts,
+    metavar="PART=NAME",
+    help="The log's topic or column for a part, where that is not plain. May be repeated.",
+)
 
 
 def given_options(context: click.Context) -> set[str]:
     """The names of those that the user typed."""
     default = click.core.ParameterSource.DEFAULT
     return {name for name in context.params if context.get_parameter_source(name) != default}
+
+
+def write_output(path: Path, content: bytes) -> None:
+    from alight.files import make_folder, write_whole
+
+    make_folder(path.parent)
+    try:
+        write_whole(path, content)
+    except OSError as error:
+        raise AlightError(f"cannot write {path}: {error.strerror}. Choose another --out") from error
 
 
 def report(figures: Mapping[str, Any], as_json: bool) -> None:

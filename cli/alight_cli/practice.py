@@ -114,7 +114,20 @@ class Rehearsal:
                 keeper.keep_up()
                 yield now, keeper.practice.promotion.incumbent
 
-    def _drive(self, stack: ExitStack, practice: Practice) -> Iterator[Step]:
+    def record(self, seconds: float, incidents: Incidents) -> None:
+        """The same goals and corrections, with no learner and no exploration."""
+        robot = self.policy.metadata.robot
+        with ExitStack() as stack:
+            task, flies = self.policy.task_on(robot), isinstance(robot, Quadrotor)
+            recorder = stack.enter_context(closing(Recorder(self.recording, robot, task)))
+            steps = (self._flight if flies else self._drive)(stack, None)
+            for now, messages, statuses, touched in islice(
+                steps, round(seconds * task.control_rate)
+            ):
+                recorder.record(now, messages)
+                incidents.watch(now, statuses, touched)
+
+    def _drive(self, stack: ExitStack, practice: Practice | None) -> Iterator[Step]:
         robot, simulated = (
             of_family(x, Robot) for x in (self.policy.metadata.robot, self.simulated)
         )
@@ -132,7 +145,7 @@ class Rehearsal:
         for each in drive(simulator, pilot, operator, look):
             yield each.time, ground_step(*each[:-1]), [each.decision.status()], [each.truth.touched]
 
-    def _flight(self, stack: ExitStack, practice: Practice) -> Iterator[Step]:
+    def _flight(self, stack: ExitStack, practice: Practice | None) -> Iterator[Step]:
         robot = of_family(self.policy.metadata.robot, Quadrotor)
         simulated, room = (
             of_family(self.simulated, Quadrotor),

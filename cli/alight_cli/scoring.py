@@ -1,12 +1,14 @@
 """What `alight eval` does, for each robot family."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from alight.errors import AlightError
+from alight.errors import AlightError, suggest
 from alight.evaluation.barn import BarnCourses
 from alight.evaluation.courses import Courses, RandomCourses
 from alight.evaluation.episodes import Evaluation, evaluate
@@ -18,15 +20,19 @@ from alight.evaluation.flights import (
     summarise_flights,
 )
 from alight.evaluation.kept import KeptEvaluation, PlantScores, ScoredPolicy, write_evaluation
+from alight.evaluation.sweeps import factors_for, variants_of
 from alight.evaluation.tracing import Traced, trace_drives, trace_flights
 from alight.geometry import Array
-from alight.robots import Robot, load_robot, of_family
+from alight.progress import progress_bar
+from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_cli.video import film
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.flyers import robot_for
 from alight_policies.runtime.swarm.pilot import swarm_pilot_maker
+
+_TOLERATED_LOSS = 0.1
 
 
 class Scored(NamedTuple):
@@ -115,7 +121,43 @@ class Scoring:
     window: bool
     out: Path | None
 
-    def drive(self, policy: Policy, plant: str) -> Scored:
+    def score(self, policy: Policy | None, plant: str, variant: AnyRobot | None = None) -> Scored:
+        """A `variant` is simulated in place of the robot, on the same courses."""
+        if policy is None or policy.metadata.task == "swarm":
+            return self._fly(policy, plant, variant)
+        return self._drive(policy, plant, variant)
+
+    def sweep(self, policy: Policy | None, plant: str, names: Sequence[str]) -> dict[str, Any]:
+        """Success at each level of each factor; without `names`, of all."""
+        named = self.simulated_robot or self.robot
+        robot = (
+            load_robot(named)
+            if named
+            else policy.metadata.robot
+            if policy
+            else robot_for(None, None)
+        )
+        factors = factors_for(robot)
+        if unknown := [name for name in names if name not in factors]:
+            raise AlightError(f"cannot vary '{unknown[0]}': {suggest(unknown[0], factors)}")
+        nominal, swept = self.score(policy, plant).figures, {}
+        least = nominal["success"] - _TOLERATED_LOSS - 1e-9
+        with progress_bar("sweeping", len(names or factors)) as bar:
+            for name in names or factors:
+                rows = [
+                    {"level": level, **self.score(policy, plant, variant).figures}
+                    for level, variant in variants_of(robot, factors[name])
+                ]
+                borne = [row["level"] for row in takewhile(lambda x: x["success"] >= least, rows)]
+                swept[name] = {
+                    "unit": factors[name].unit,
+                    "tolerates": max(borne, default=None),
+                    "levels": rows,
+                }
+                bar.update()
+        return nominal | {"sweep": swept}
+
+    def _drive(self, policy: Policy, plant: str, variant: AnyRobot | None) -> Scored:
         believed = of_family(load_robot(self.robot) if self.robot else policy.metadata.robot, Robot)
         make_pilot, simulated = pilot_maker(policy, believed), believed
         if self.simulated_robot:
@@ -125,22 +167,24 @@ class Scoring:
             courses = RandomCourses(self.world or "mixed", simulated, self.episodes, self.seed)
         else:
             courses = BarnCourses(self.barn, self.trials)
+        simulated = of_family(variant or simulated, Robot)
         evaluation = Evaluation(courses, plant, simulated, make_pilot, self.seed, self.window)
         self._film(evaluation)
         name = "BARN" if self.barn else Path(self.world or "mixed").name
         return score_drives(evaluation, name, self.out is not None)
 
-    def fly(self, policy: Policy | None, plant: str) -> Scored:
+    def _fly(self, policy: Policy | None, plant: str, variant: AnyRobot | None) -> Scored:
         """Without a policy, the classical baseline flies."""
         try:
             density = None if self.density is None else parse_density(self.density)
         except ValueError as error:
             raise AlightError(f"--density: {error}") from error
         world, believed = self.world or PUBLISHED_ROOM, robot_for(policy, self.robot)
+        simulated = robot_for(None, self.simulated_robot) if self.simulated_robot else believed
         evaluation = SwarmEvaluation(
             RandomFlights(world, density, self.scenario, self.drones, self.episodes, self.seed),
             plant,
-            robot_for(None, self.simulated_robot) if self.simulated_robot else believed,
+            of_family(variant or simulated, Quadrotor),
             swarm_pilot_maker(policy, believed, self.drones),
             self.seed,
             self.window,

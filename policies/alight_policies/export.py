@@ -4,6 +4,9 @@ The graphs are a handful of nodes, so they are written directly: that takes a mi
 lets a learner export often, and lets a policy be wrapped with nothing but its ONNX file.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import onnx
 import torch
@@ -13,11 +16,14 @@ from torch import Tensor, nn
 from alight.geometry import Array
 from alight.robots import AnyRobot
 from alight.tasks.task import Task, input_slices
+from alight_policies.adaptation import LOG_PRECISIONS, Estimator
 from alight_policies.networks import Normaliser, SetActor, SetEncoder
 from alight_policies.runtime.metadata import (
     ACTION,
     METADATA_KEY,
+    NEXT_STATE,
     OBSERVATION,
+    STATE,
     Metadata,
     Range,
     Sample,
@@ -26,7 +32,7 @@ from alight_policies.runtime.metadata import (
 from alight_policies.runtime.policy import Policy
 
 _OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
-_SAMPLES = 4
+SAMPLES = 4
 Operand = str | float | Tensor | Array | list[int]
 """A value's name, a constant, or constant indices."""
 
@@ -40,12 +46,25 @@ class Graph:
         self._constants: list[TensorProto] = []
         self._prefix = "" if base is None else f"v{base.version + 1}/"
         self.base_action = f"{self._prefix}base_action"
+        self._dialect: dict[str, Any] = {
+            "opset_imports": [helper.make_opsetid("", _OPSET)],
+            "ir_version": _IR_VERSION,
+        }
         if base is not None:
-            graph = onnx.load_from_string(base.content).graph
-            self._nodes, self._constants = list(graph.node), list(graph.initializer)
-            for node in self._nodes:
-                for names in (node.input, node.output):
-                    names[:] = [self.base_action if name == ACTION else name for name in names]
+            self.adopt(onnx.load_from_string(base.content), {ACTION: self.base_action})
+
+    def adopt(self, model: onnx.ModelProto, renamed: Mapping[str, str]) -> None:
+        """Its nodes, and with them its operator sets, which must be of version 11 or later."""
+        for node in model.graph.node:
+            for names in (node.input, node.output):
+                names[:] = [renamed.get(name, name) for name in names]
+        self._nodes += model.graph.node
+        self._constants += model.graph.initializer
+        self._dialect = {
+            "opset_imports": list(model.opset_import),
+            "ir_version": max(model.ir_version, _IR_VERSION),
+            "functions": list(model.functions),
+        }
 
     def apply(self, operator: str, *inputs: Operand, **attributes: int | list[int]) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
@@ -68,29 +87,50 @@ class Graph:
                 raise TypeError(f"cannot export {layer}")
         return value
 
+    def estimates(self, estimator: Estimator, seen: str) -> str:
+        """The twin of Estimator.advance."""
+        count, size = len(estimator.names), estimator.history_size
+
+        def part(value: str, start: int, length: int) -> str:
+            return self.apply("Slice", value, [start], [start + length], [1])
+
+        frame = self.apply("Gather", seen, estimator.columns, axis=1)
+        history = self.apply("Concat", frame, part(STATE, 0, size - len(estimator.columns)), axis=1)
+        window = self.apply("Gather", history, estimator.window_columns, axis=1)
+        told = self.through(estimator.decoder, self.through(estimator.encoder, window))
+        weight = self.apply("Exp", self.apply("Clip", part(told, count, count), *LOG_PRECISIONS))
+        added = self.apply(
+            "Concat", self.apply("Mul", weight, part(told, 0, count)), weight, axis=1
+        )
+        kept = self.apply("Mul", part(STATE, size, 2 * count), estimator.kept_share)
+        sums = self.apply("Add", kept, added)
+        self._nodes.append(helper.make_node("Concat", [history, sums], [NEXT_STATE], axis=1))
+        return self.apply("Div", part(sums, 0, count), part(sums, count, count))
+
     def finish(self, action: str, metadata: Metadata) -> Policy:
         """The policy that gives `action`, clipped to [-1, 1]; checked as any file is at load."""
         self.apply("Clip", action, -1.0, 1.0)
         sample = metadata.samples[0]
-        source, sink = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", len(values)])
-            for name, values in ((OBSERVATION, sample.observation), (ACTION, sample.action))
-        )
-        content = self.serialised(source, sink, {METADATA_KEY: metadata.model_dump_json()})
+        sizes = {OBSERVATION: len(sample.observation), ACTION: len(sample.action)}
+        if metadata.state:
+            sizes |= dict.fromkeys((STATE, NEXT_STATE), sum(x.size for x in metadata.state))
+        ends = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
+            for name, size in sizes.items()
+        ]
+        content = self.serialised(ends[::2], ends[1::2], {METADATA_KEY: metadata.model_dump_json()})
         return Policy(content, "just exported")
 
     def serialised(
-        self, source: onnx.ValueInfoProto, sink: onnx.ValueInfoProto, metadata: dict[str, str]
+        self,
+        sources: list[onnx.ValueInfoProto],
+        sinks: list[onnx.ValueInfoProto],
+        metadata: dict[str, str],
     ) -> bytes:
-        """The file whose output is the last value. The graph itself may go on growing."""
-        graph = helper.make_graph(self._nodes, sink.name, [source], [sink], self._constants)
-        graph.node[-1].output[0] = sink.name
-        model = helper.make_model(
-            graph,
-            producer_name="alight",
-            opset_imports=[helper.make_opsetid("", _OPSET)],
-            ir_version=_IR_VERSION,
-        )
+        """The file whose first output is the last value. The graph itself may go on growing."""
+        graph = helper.make_graph(self._nodes, sinks[0].name, sources, sinks, self._constants)
+        graph.node[-1].output[0] = sinks[0].name
+        model = helper.make_model(graph, producer_name="alight", **self._dialect)
         helper.set_model_props(model, metadata)
         return bytes(model.SerializeToString())
 
@@ -125,22 +165,16 @@ def samples_of(observations: Array, actions: Array) -> tuple[Sample, ...]:
     return tuple(Sample(observation=seen, action=done) for seen, done in pairs)
 
 
-def first_policy(
-    actor: nn.Sequential | SetActor,
-    normaliser: Normaliser,
+def describe_policy(
     task: Task,
     robot: AnyRobot,
-    observations: Array,
+    samples: tuple[Sample, ...],
     extremes: Array,
-    stage: Stage,
-) -> Policy:
-    """Version 0. The first of the `observations` become its samples; `extremes` (2, inputs) are
-    the least and greatest that it was trained on."""
-    observations, (low, high) = observations[:_SAMPLES], extremes.round(4)
-    with torch.no_grad():
-        seen = normaliser(torch.from_numpy(observations).to(normaliser.gain.device))
-        actions = actor(seen).clamp(-1, 1).cpu().numpy()
-    metadata = Metadata(
+    lineage: tuple[Stage, ...],
+) -> Metadata:
+    """`extremes` (2, inputs) are the least and greatest observation that it was trained on."""
+    low, high = extremes.round(4)
+    return Metadata(
         task=task.name,
         task_settings=task.settings.model_dump(),
         robot=robot,
@@ -151,8 +185,30 @@ def first_policy(
             for name, part in input_slices(task.inputs).items()
         },
         outputs=tuple(task.outputs),
-        samples=samples_of(observations, actions),
-        lineage=(stage,),
+        samples=samples,
+        lineage=lineage,
     )
-    graph = Graph()
-    return graph.finish(graph.through(actor, graph.normalised(normaliser)), metadata)
+
+
+def first_policy(
+    actor: nn.Sequential | SetActor,
+    task: Task,
+    robot: AnyRobot,
+    observations: Array,
+    extremes: Array,
+    *lineage: Stage,
+    estimator: Estimator | None = None,
+) -> Policy:
+    """A graph of its own, with no base. The first of the `observations` become its samples."""
+    observations, normaliser, graph = observations[:SAMPLES], Normaliser(task.inputs), Graph()
+    seen, value = normaliser(torch.from_numpy(observations)), graph.normalised(normaliser)
+    if estimator is not None:
+        state = estimator.first_state(1)
+        estimates = torch.cat([estimator.advance(row, state) for row in seen.split(1)])
+        seen = torch.cat([estimates, seen], dim=1)
+        value = graph.apply("Concat", graph.estimates(estimator, value), value, axis=1)
+    with torch.no_grad():
+        actions = actor(seen.to(next(actor.parameters()).device)).clamp(-1, 1).cpu().numpy()
+    metadata = describe_policy(task, robot, samples_of(observations, actions), extremes, lineage)
+    metadata = metadata.model_copy(update={"state": estimator.state if estimator else ()})
+    return graph.finish(graph.through(actor, value), metadata)

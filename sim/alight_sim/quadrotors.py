@@ -19,10 +19,9 @@ from alight.flight.states import (
 )
 from alight.flight.vectors import components, up_of
 from alight.geometry import Array
-from alight.robots.quadrotor import LONGEST_RADIO_DELAY
 from alight_sim.delay import DelayLine
 from alight_sim.flight import onboard, records, ticks
-from alight_sim.flight.records import DRONE, HISTORY, LANES
+from alight_sim.flight.records import DRONE, LANES, SHORT_HISTORY, SHORT_RADIO_DELAY
 
 _TICKS_BETWEEN_DECISIONS = 4  # Of the autopilot, at most.
 _TENDING_SECONDS = 10.0
@@ -69,14 +68,14 @@ class QuadrotorSimulator(ABC):
         self._lane["random"][:] = rng.integers(1 << 32, size=count)
         is_flying = starts[:, 2] > robot.radius + 0.002
         for drone, start, flies in zip(self._drones, starts.astype(float), is_flying, strict=True):
-            onboard.place(drone, 0, self._air, start, bool(flies))
+            onboard.place(drone, 0, self._air, self._clock, start, bool(flies))
         rows.view(np.uint32)[:] = rows.view(np.uint32)[:, :, :1]  # Idle lanes stay finite.
         self._own, self._heard_at = self._estimates(self._clock["sensor_delay"]), -1
         autopilot = Autopilot if self._setup.has_autopilot else NoAutopilot
         self._autopilot = autopilot(robot, self._own, is_flying)
         self._flew_at = np.zeros(count)
         # The histories on board are short, so the rest of a longer delay is kept here.
-        overrun = max(robot.radio.delay - LONGEST_RADIO_DELAY, 0.0)
+        overrun = max(robot.radio.delay - SHORT_RADIO_DELAY, 0.0)
         self._uplink: DelayLine[Commands] = DelayLine(overrun)
         self._downlink: DelayLine[Broadcast] = DelayLine(overrun)
 
@@ -85,7 +84,7 @@ class QuadrotorSimulator(ABC):
         for name, values in zip(_STATE_FIELDS, states, strict=True):
             self._lane[name][:] = values
         for drone in self._drones:
-            onboard.forget(drone, 0)
+            onboard.forget(drone, 0, self._clock)
 
     def send(self, commands: Commands) -> None:
         by_radio = commands.kinds == VELOCITY
@@ -131,7 +130,7 @@ class QuadrotorSimulator(ABC):
         return SwarmTruth(states, self._touched.copy())
 
     def _estimates(self, ticks_ago: int) -> States:
-        lane, slot = self._lane, (self._clock["tick"] - ticks_ago) % HISTORY
+        lane, slot = self._lane, (self._clock["tick"] - ticks_ago) % SHORT_HISTORY
         positions, velocities = (
             lane["sensed_positions"][:, slot],
             lane["sensed_velocities"][:, slot],
@@ -145,7 +144,9 @@ class QuadrotorSimulator(ABC):
             return None
         self._heard_at = int(clock["heard_at"])
         sent_at = self._heard_at - int(clock["radio_delay"])
-        late = self._estimates(min(clock["tick"] - sent_at + clock["sensor_delay"], HISTORY - 1))
+        late = self._estimates(
+            min(clock["tick"] - sent_at + clock["sensor_delay"], SHORT_HISTORY - 1)
+        )
         states = late._replace(positions=self._lane["heard_position"].astype(float))
         return Broadcast(max(sent_at, 0) * FLIGHT_TICK, self.names, states)
 

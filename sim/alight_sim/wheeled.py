@@ -26,9 +26,15 @@ class Rolled(NamedTuple):
     """Whether the robot touched anything but the floor during the tick."""
 
 
+def _turning(spins: Spins, factor: float) -> Spins:
+    """With that many times the difference: wheels further apart turn a robot less."""
+    extra = (factor - 1) * (spins[1] - spins[0]) / 2
+    return spins[0] - extra, spins[1] + extra
+
+
 class WheeledSimulator(GroundSimulator):
-    """The engine's wheels have the nominal size. The shared drivetrain tells them how fast to turn,
-    and odometry counts how far they did."""
+    """The engine's wheels have the nominal size and track. The shared drivetrain tells them how
+    fast to turn, and odometry counts how far they did."""
 
     @abstractmethod
     def _put(self, pose: Pose) -> None:
@@ -63,8 +69,11 @@ class WheeledSimulator(GroundSimulator):
             motion.move_walkers(self._scene, body, specimen)
             self._show_walkers()
         rims = motion.drive_wheels(body, specimen, float(command.forward), float(command.turn))
-        before, self._spins = self._spins, (rims[0] * gains[0], rims[1] * gains[1])
+        track_scale = self._robot.dynamics.track_scale
+        wanted = _turning((rims[0] * gains[0], rims[1] * gains[1]), 1 / track_scale)
+        before, self._spins = self._spins, wanted
         pose, spins, touched = self._roll(before, self._spins)
+        spins = _turning(spins, track_scale)
         moved = self._true_pose().inverse().compose(pose)
         body["x"], body["y"], body["yaw"] = pose
         body["speed"], body["turn_rate"] = moved.x / TICK, wrap_angle(moved.yaw) / TICK

@@ -5,6 +5,8 @@ import pty
 import shutil
 import subprocess
 import sys
+import threading
+import tty
 from contextlib import closing
 
 import numpy as np
@@ -46,11 +48,19 @@ def test_its_task_is_trained_and_scored_on_its_plant(tmp_path):
 def test_its_driver_reads_a_pty():
     device, port = pty.openpty()
     drivers = {"base": "none", "lidar": "text", "lidar_port": os.ttyname(port)}
-    scans = []
-    with closing(HardwarePlant(altered(load_robot("diffbot"), drivers=drivers))) as plant:
-        for _ in range(20):
+    done, scans = threading.Event(), []
+
+    def spin():
+        while not done.wait(0.1):
             os.write(device, b"".join(b"%d 1500\r\n" % angle for angle in range(0, 360, 2)))
+
+    tty.setraw(port)
+    (spinning := threading.Thread(target=spin, daemon=True)).start()
+    with closing(HardwarePlant(altered(load_robot("diffbot"), drivers=drivers))) as plant:
+        for _ in range(10):
             scans += filter(None, [plant.advance(0.1)[0].scan])
+        done.set()
+        spinning.join()
     os.close(device)
     os.close(port)
     assert np.nanmedian(scans[-1].ranges) == pytest.approx(1.5)

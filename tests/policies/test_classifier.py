@@ -79,14 +79,14 @@ def test_whole_episodes_are_held_out_with_their_share_of_successes(tmp_path):
 
 def test_the_backbone_is_the_pretrained_network(backbone):
     weights, graph = backbone, Graph()
-    pooled = graph.apply("GlobalAveragePool", ResNet(graph, weights).features("image", 4))
+    pooled = graph.apply("GlobalAveragePool", ResNet(graph, weights).features("image", 4)[-1])
     head = weights["fc.weight"], weights["fc.bias"]
     graph.apply("Gemm", graph.apply("Flatten", pooled), *head, transB=1)
     source = helper.make_tensor_value_info("image", TensorProto.UINT8, [1, 224, 224, 3])
     sink = helper.make_tensor_value_info("classes", TensorProto.FLOAT, [1, 1000])
     portrait = cv2.imread(get_sample_data("grace_hopper.jpg", asfileobj=False))[44:556, :, ::-1]
     image = cv2.resize(portrait, (224, 224), interpolation=cv2.INTER_AREA)[None]
-    (classes,) = open_session(graph.serialised(source, sink, {}), "").run(None, {"image": image})
+    (classes,) = open_session(graph.serialised([source], [sink], {}), "").run(None, {"image": image})
     assert MILITARY_UNIFORM in np.argsort(-classes[0])[:3]
 
 

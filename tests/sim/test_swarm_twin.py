@@ -12,7 +12,7 @@ from alight.tasks.swarm.scenarios import SCENARIOS, plan_flight
 from alight.tasks.swarm.task import SwarmTask
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import load_room
-from alight_sim.flight.records import HISTORY, LANES
+from alight_sim.flight.records import LANES
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall
 
@@ -26,7 +26,7 @@ def flights_of(drones):
 def seen_by_the_pilot(environment, task, flights, lane):
     (block,), drones, agents = environment.fleet[:3]
     flight, clock = flights[block["lesson"][lane]], block["clock"]
-    slot = (clock["tick"] - clock["sensor_delay"]) % HISTORY
+    slot = (clock["tick"] - clock["sensor_delay"]) % clock["history"]
     own = States(
         drones["sensed_positions"][:, slot, :, lane],
         drones["sensed_orientation"][..., lane],

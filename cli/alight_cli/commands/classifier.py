@@ -20,6 +20,7 @@ from alight_policies.classifying import DEFAULT_BACKBONE, DEFAULT_MARGIN
     default=DEFAULT_MARGIN,
     help="Metres around a success in which unmarked frames are left out.",
 )
+@click.option("--mirror", is_flag=True, help="Success looks the same with left and right swapped.")
 @seed_option
 @click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
 @json_option
@@ -27,6 +28,7 @@ def command(
     recordings: tuple[Path, ...],
     backbone: str,
     margin: float,
+    mirror: bool,
     seed: int,
     out: Path | None,
     as_json: bool,
@@ -49,6 +51,8 @@ def command(
     make_folder(path.parent)
     words = f"alight classifier {' '.join(x.name for x in folders)} --margin {margin} --seed {seed}"
     name = Path(backbone).name if Path(backbone).expanduser().exists() else backbone
-    classifier = train_classifier(learned, weights, seed, name, words)
+    classifier = train_classifier(
+        learned, weights, seed, name, words + " --mirror" * mirror, mirror
+    )
     write_whole(path, classifier.content)
     report({"classifier": str(path), **score(classifier, held_out)}, as_json)

@@ -7,6 +7,7 @@ from alight.errors import AlightError
 from alight_cli.output import given_options, json_option, report, report_table, seed_option
 
 _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenario"}}
+_SWEPT_EPISODES = 50
 
 
 @click.command("eval")
@@ -36,6 +37,10 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
     default="own",
     help="For swarm: own, shared, moving, formation, swap, versus, lissajous or bezier.",
 )
+@click.option(
+    "--sweep", is_flag=True, help="Score against more and more delay, noise, mass and the like."
+)
+@click.option("--vary", default="", metavar="NAME,...", help="Sweep only these.")
 @seed_option
 @click.option(
     "--out", type=Path, metavar="DIR", help="Keep the results there, for `alight report`."
@@ -44,7 +49,9 @@ _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenar
 @click.option("--window", is_flag=True, help="Show the simulator's window.")
 @json_option
 @click.pass_context
-def command(context: click.Context, /, plants: str, as_json: bool, **options: Any) -> None:
+def command(
+    context: click.Context, /, plants: str, sweep: bool, vary: str, as_json: bool, **options: Any
+) -> None:
     """Score POLICY as deployed, by the simulator's truth.
 
     POLICY is a shipped name, an ONNX file, or `classical` for the swarm's baseline.
@@ -54,9 +61,12 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
     from alight_policies.runtime.swarm.flyers import load_swarm_policy
     from alight_sim.plants import check_usable
 
-    scoring, given = Scoring(**options), given_options(context)
+    given, sweep = given_options(context), sweep or bool(vary)
+    if sweep and "episodes" not in given:
+        options["episodes"] = _SWEPT_EPISODES
+    scoring = Scoring(**options)
     policy = load_swarm_policy(scoring.policy)
-    task = "swarm" if policy is None else policy.metadata.task
+    task = "nav" if policy and policy.metadata.robot.family == "ground" else "swarm"
     for other, own in _OPTIONS_OF.items():
         if other != task and (misplaced := given & own):
             raise AlightError(
@@ -72,14 +82,15 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
         raise AlightError("--video films one plant. Give --plant one name")
     for name in names:  # The last must not fail when the first has taken minutes.
         check_usable(name, is_for_a_swarm=task == "swarm")
+    if sweep:
+        if names[1:] or given & {"out", "video", "window"}:
+            raise AlightError("--sweep takes one plant, and no --out, --video or --window")
+        factors = list(dict.fromkeys(vary.lower().replace(",", " ").split()))
+        _report_sweep(scoring.sweep(policy, names[0], factors), as_json)
+        return
     if scoring.out is not None:
         prepare_folder(scoring.out)
-    scored = {
-        name: scoring.drive(policy, name)
-        if policy and task != "swarm"
-        else scoring.fly(policy, name)
-        for name in names
-    }
+    scored = {name: scoring.score(policy, name) for name in names}
     try:
         if scoring.out is not None:
             keep(scoring.out, policy, scoring.seed, scored)
@@ -88,3 +99,14 @@ def command(context: click.Context, /, plants: str, as_json: bool, **options: An
             report_table("plant", compare(scored), as_json)
         else:
             report(scored[names[0]].figures, as_json)
+
+
+def _report_sweep(figures: dict[str, Any], as_json: bool) -> None:
+    if not as_json:
+        lines = {"as it is": f"{figures['success']:.0%} of {figures['episodes']} episodes"}
+        for name, swept in figures["sweep"].items():
+            cells = "".join(f"{row['level']:>6g}: {row['success']:4.0%}" for row in swept["levels"])
+            borne = "less than the first" if swept["tolerates"] is None else swept["tolerates"]
+            lines[f"{name} ({swept['unit']})"] = f"{cells}   tolerates {borne}"
+        figures = lines
+    report(figures, as_json)

@@ -36,6 +36,7 @@ def command(what: str, repair: bool, as_json: bool) -> None:
         **identity,
         "control_rate": metadata.control_rate,
         "inputs": {each.name: each.size for each in metadata.inputs},
+        **({"state": {x.name: x.size for x in metadata.state}} if metadata.state else {}),
         "outputs": {
             each.name: f"{each.low:g} to {each.high:g} {each.unit}" for each in metadata.outputs
         },

@@ -9,6 +9,7 @@ from alight_cli.output import given_options, json_option, report, seed_option
 
 _DEFAULT_MINUTES = {"swarm": 10.0}
 _DEFAULT_ROBOTS = {"swarm": "crazyflie"}
+_FLAGS = {"parent": "from"}
 _SWARM_OPTIONS = ("action", "encoder", "replay")
 
 
@@ -19,6 +20,14 @@ _SWARM_OPTIONS = ("action", "encoder", "replay")
     "--world",
     help="For nav: a USD stage, a ROS map, a Gazebo world or a generated kind.  "
     "[default: every kind]",
+)
+@click.option(
+    "--from", "parent", metavar="POLICY", help="Continue from it, and by default on its robot."
+)
+@click.option(
+    "--adaptive/--no-adaptive",
+    default=None,
+    help="Learn to infer the robot's dynamics from recent history.  [default: as --from, or not]",
 )
 @click.option(
     "--simulator",
@@ -52,6 +61,8 @@ def command(
     task: str,
     robot: str | None,
     world: str | None,
+    parent: str | None,
+    adaptive: bool | None,
     simulator: str,
     minutes: float | None,
     steps: int | None,
@@ -64,21 +75,36 @@ def command(
     resume: bool,
     as_json: bool,
 ) -> None:
-    """Train a policy for TASK (nav or swarm) from nothing, and write DIR/policy.onnx."""
+    """Train a policy for TASK (nav or swarm), and write DIR/policy.onnx."""
     from alight import registry
     from alight.files import new_run_folder
     from alight.robots import load_robot
     from alight.settings import validate
     from alight.tasks.task import make_task
-    from alight_policies.training.settings import ISAAC_LAB_RECIPE, SWARM_RECIPES, TrainingRun
+    from alight_policies.runtime.policy import load_policy
+    from alight_policies.training.settings import (
+        ISAAC_LAB_RECIPE,
+        SWARM_RECIPES,
+        PpoSettings,
+        TrainingRun,
+        continuing,
+    )
 
     registry.load("task", task)
     given = given_options(context)
     if minutes is None and steps is None:
         minutes = _DEFAULT_MINUTES.get(task, 3.0)
-    described = load_robot(robot or _DEFAULT_ROBOTS.get(task, "turtlebot3"))
+    earlier = load_policy(parent).metadata if parent else None
+    if earlier and earlier.task != task:
+        raise AlightError(f"policy {parent} is for task {earlier.task}. Name that")
+    if earlier and "action" in given and action != earlier.task_settings.get("action"):
+        raise AlightError(f"policy {parent} has another --action. Leave it out")
+    action = earlier.task_settings.get("action", action) if earlier else action
+    default_robot = _DEFAULT_ROBOTS.get(task, "turtlebot3")
+    described = earlier.robot if earlier and not robot else load_robot(robot or default_robot)
     make_task(task, described)
     values: dict[str, Any] = {"robot": described, "seed": seed, "minutes": minutes, "steps": steps}
+    values["adaptive"] = bool(earlier and earlier.state) if adaptive is None else adaptive
     if world is not None:
         if task == "swarm":
             raise AlightError("--world is for the nav task. Leave it out")
@@ -93,6 +119,12 @@ def command(
         values["ppo"] = SWARM_RECIPES[action].model_copy(update={"encoder": encoder})
     elif misplaced := given.intersection(_SWARM_OPTIONS):
         raise AlightError(f"--{min(misplaced)} is for the swarm task. Leave it out")
+    if earlier and parent:
+        values["parent"] = (
+            str(Path(parent).expanduser().absolute()) if Path(parent).suffix else parent
+        )
+        values["task_settings"] = earlier.task_settings
+        values["ppo"] = continuing(values.get("ppo", PpoSettings()))
     run = validate(TrainingRun, {"task": task, **values}, "alight train")
 
     from alight_policies.training.run import interrupted_run, train
@@ -105,7 +137,9 @@ def command(
             raise AlightError(f"the run in {out} is of task {run.task}. Name that")
         for name in given.intersection(asked):
             if asked[name] != run.options[name]:
-                raise AlightError(f"the run in {out} has another --{name}. Leave it out")
+                raise AlightError(
+                    f"the run in {out} has another --{_FLAGS.get(name, name)}. Leave it out"
+                )
     folder = out or new_run_folder(f"train-{task}")
     environment = registry.load("environment", run.task)
     if run.simulator == "isaac-lab":

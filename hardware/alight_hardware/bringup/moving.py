@@ -11,7 +11,8 @@ from alight.geometry import Pose
 from alight.plant import COMMAND_TIMEOUT, Plant
 from alight.readings import STOP, Command, Scan
 from alight.robots import Robot
-from alight_hardware.bringup.matching import Matcher, points_of
+from alight.scan_matching import points_of
+from alight_hardware.bringup.matching import Matcher
 from alight_hardware.bringup.watching import Watched, watch
 
 DISTANCE, ANGLE, ROOM = 0.3, 1.0, 0.5

@@ -8,8 +8,8 @@ import numpy as np
 from alight.readings import Odometry, Scan
 from alight.robots import Robot
 from alight.scan import beam_directions, is_masked
+from alight.scan_matching import angles_of
 from alight_hardware.bringup.findings import Finding
-from alight_hardware.bringup.matching import angles_of
 from alight_hardware.bringup.watching import Watched
 
 SECONDS = 3.0

@@ -58,9 +58,9 @@ class ResNet:
     def __init__(self, graph: Graph, weights: Weights) -> None:
         self._graph, self._weights = graph, weights
 
-    def features(self, images: str, stages: int) -> str:
-        """From uint8 RGB (n, height, width, 3) to maps (n, channels, rows, columns), with a cell
-        for every 2 ** (stages + 1) pixels."""
+    def features(self, images: str, stages: int) -> list[str]:
+        """From uint8 RGB (n, height, width, 3) to each stage's maps (n, channels, rows, columns).
+        The first has a cell for every 4 pixels, and each further one half as many."""
         if unknown := [x for x in self._weights if x.startswith("layer") and not _KNOWN.match(x)]:
             raise ValueError(unknown[0])
         apply = self._graph.apply
@@ -69,12 +69,14 @@ class ResNet:
         value = apply("Div", value, 255 * _DEVIATION[:, None, None])
         value = apply("Relu", self._convolved(value, "conv1", "bn1", 2))
         value = apply("MaxPool", value, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+        maps = []
         for stage in range(1, stages + 1):
             names = (f"layer{stage}.{index}" for index in count())
             blocks = takewhile(lambda name: f"{name}.conv1.weight" in self._weights, names)
             for index, block in enumerate(blocks):
                 value = self._block(value, block, 2 if stage > 1 and index == 0 else 1)
-        return value
+            maps.append(value)
+        return maps
 
     def _block(self, given: str, block: str, stride: int) -> str:
         depth = 3 if f"{block}.conv3.weight" in self._weights else 2

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from onnx import TensorProto, helper
-from torch import Tensor, nn
+from torch import Tensor
 
 from alight.errors import AlightError
 from alight.evaluation.figures import wilson_interval
@@ -19,6 +19,7 @@ from alight.images import THUMBNAIL_SHAPE, decode
 from alight.progress import progress_bar
 from alight_policies.classifying.backbone import ResNet, Weights
 from alight_policies.classifying.examples import Example
+from alight_policies.classifying.head import fit_head
 from alight_policies.export import Graph
 from alight_policies.runtime.classifier import (
     IMAGE,
@@ -30,10 +31,8 @@ from alight_policies.runtime.classifier import (
 )
 from alight_policies.runtime.sessions import open_session
 
-_STAGES = 3  # The fourth knows ImageNet's things, and less of where they are; it is also large.
 _HELD_OUT_SHARE, _FEWEST_SUCCESSES = 0.25, 4
-_VIEWS_A_MARK, _MOST_MARKED, _MOST_UNMARKED = 12, 4000, 2000
-_HIDDEN, _UPDATES, _BATCH = 64, 1000, 128
+_VIEWS_A_MARK, _MOST_MARKED, _MOST_UNMARKED = 8, 3000, 1200
 _SOURCE = helper.make_tensor_value_info(IMAGE, TensorProto.UINT8, ["batch", *THUMBNAIL_SHAPE])
 
 
@@ -58,16 +57,20 @@ def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[E
 
 
 def train_classifier(
-    examples: Sequence[Example], weights: Weights, seed: int, backbone: str, command: str
+    examples: Sequence[Example],
+    weights: Weights,
+    seed: int,
+    backbone: str,
+    command: str,
+    mirror: bool = False,
 ) -> Classifier:
+    """With `mirror`, it learns half of the frames with left and right swapped."""
     graph, rng = Graph(), np.random.default_rng(seed)
-    flat = _add_backbone(graph, weights, backbone)
+    cells = _add_backbone(graph, weights, backbone)
     drawn = _draw(examples, rng)
-    features = _features(_file(graph, {}), drawn, rng, backbone)
-    mean, gain = features.mean(0), 1 / features.std()
-    labels = torch.tensor([each.is_success for each in drawn])
-    head = _fit((features - mean) * gain, labels, seed)
-    graph.through(head, graph.apply("Mul", graph.apply("Sub", flat, mean), gain))
+    features = _features(_file(graph, {}), drawn, rng, backbone, mirror)
+    labels = torch.tensor([(each.is_success, each.mark is not None) for each in drawn])
+    fit_head(features, labels[:, 0], labels[:, 1], seed).add_to(graph, cells)
     sample = _sampled(graph)
     metadata = ClassifierMetadata(backbone=backbone, command=command, sample_logit=sample.item())
     return Classifier(_file(graph, {METADATA_KEY: metadata.model_dump_json()}), "just trained")
@@ -91,12 +94,13 @@ def score(classifier: Classifier, examples: Sequence[Example]) -> dict[str, Any]
 
 def _add_backbone(graph: Graph, weights: Weights, name: str) -> str:
     with suppress(Exception):  # Of odd weights; onnxruntime's errors share no narrower base.
-        maps = ResNet(graph, weights).features(IMAGE, _STAGES)
-        # A coarse grid of cells keeps where in the frame a thing is.
-        cells = graph.apply("AveragePool", maps, kernel_shape=[2, 2], strides=[2, 2])
-        flat = graph.apply("Flatten", cells)
+        # Later stages know ImageNet's things, and less of where they are.
+        first, second = ResNet(graph, weights).features(IMAGE, 2)
+        first = graph.apply("AveragePool", first, kernel_shape=[2, 2], strides=[2, 2])
+        maps = graph.apply("Reshape", graph.apply("Concat", first, second, axis=1), [0, 0, -1])
+        cells = graph.apply("Transpose", maps, perm=[0, 2, 1])
         if all(np.isfinite(each).all() for each in weights.values()) and _sampled(graph).any():
-            return flat
+            return cells
     raise AlightError(f"backbone {name} is not a sound, plain ResNet. Give another")
 
 
@@ -105,8 +109,8 @@ def _sampled(graph: Graph) -> Array:
 
 
 def _file(graph: Graph, metadata: dict[str, str]) -> bytes:
-    sink = helper.make_tensor_value_info(LOGIT, TensorProto.FLOAT, ["batch", None])
-    return graph.serialised(_SOURCE, sink, metadata)
+    sink = helper.make_tensor_value_info(LOGIT, TensorProto.FLOAT, None)
+    return graph.serialised([_SOURCE], [sink], metadata)
 
 
 def _draw(examples: Sequence[Example], rng: Generator) -> list[Example]:
@@ -120,13 +124,16 @@ def _draw(examples: Sequence[Example], rng: Generator) -> list[Example]:
     return drawn + [unmarked[i] for i in rng.permutation(len(unmarked))[:_MOST_UNMARKED]]
 
 
-def _features(extractor: bytes, examples: Sequence[Example], rng: Generator, name: str) -> Tensor:
+def _features(
+    extractor: bytes, examples: Sequence[Example], rng: Generator, name: str, mirror: bool
+) -> Tensor:
     session, rows = open_session(extractor, f"backbone {name}"), []
     with progress_bar("looking", len(examples)) as bar:
-        for each in examples:
+        for index, each in enumerate(examples):
             pixels = decode(each.thumbnail)
             assert pixels is not None
-            rows.append(session.run(None, {IMAGE: _disturbed(pixels, rng)[None]})[0])
+            pixels = _disturbed(cv2.flip(pixels, 1) if mirror and index % 2 else pixels, rng)
+            rows.append(session.run(None, {IMAGE: pixels[None]})[0].astype(np.float16))
             bar.update()
     return torch.from_numpy(np.vstack(rows))
 
@@ -138,24 +145,3 @@ def _disturbed(pixels: Array, rng: Generator) -> Array:
     light = rng.uniform(0.6, 1.3) * rng.uniform(0.9, 1.1, 3)
     noise = rng.normal(0, rng.uniform(0, 4), pixels.shape)
     return np.asarray(np.clip(moved * light + noise, 0, 255), np.uint8)
-
-
-def _fit(features: Tensor, labels: Tensor, seed: int) -> nn.Sequential:
-    """Half of each batch shows success, so that log odds of zero are the threshold."""
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        head = nn.Sequential(
-            nn.Linear(features.shape[1], _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1)
-        )
-        optimiser = torch.optim.AdamW(head.parameters(), 1e-3, weight_decay=0.1)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _UPDATES)
-        chances = 1 / torch.bincount(labels.long())[labels.long()]
-        for _ in range(_UPDATES):
-            batch = torch.multinomial(chances, _BATCH, replacement=True)
-            logits = head(nn.functional.dropout(features[batch], 0.2))[:, 0]
-            loss = nn.functional.binary_cross_entropy_with_logits(logits, labels[batch].float())
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
-    return head

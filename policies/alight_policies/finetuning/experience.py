@@ -6,9 +6,12 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Array
@@ -18,6 +21,7 @@ from alight.recording.reader import RecordingReader
 from alight.tasks.task import Task
 from alight_policies.finetuning.robot_steps import CollisionDetector, RobotStep, robot_steps
 from alight_policies.finetuning.settings import Recipe
+from alight_policies.runtime.policy import Policy
 
 STEPS_AT_A_TIME = 500
 _GAP_PERIODS = 1.8
@@ -140,10 +144,33 @@ class RobotExperience:
         )
 
 
-class Experience:
-    """Of all robots in a recording, which may still be growing."""
+class _Recollection:
+    """Runs a policy's state along one robot's steps, as its pilot does."""
 
-    def __init__(self, recording: Path, recipe: Recipe, task: Task) -> None:
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._state, self._time = policy, policy.first_state(1), -math.inf
+
+    def with_state(self, step: RobotStep) -> RobotStep:
+        if step.observation is None:
+            return step
+        if not 0 <= (step.time - self._time) * self._policy.metadata.control_rate < _GAP_PERIODS:
+            self._state[:] = 0
+        extended = np.append(step.observation, self._state)
+        self._policy.act(step.observation[None], self._state)
+        self._time = -math.inf if step.status["driver"] == "stopped" else step.time
+        return step._replace(observation=extended)
+
+
+class Experience:
+    """Of all robots in a recording, which may still be growing. If the `base` policy has a state,
+    each observation ends in it."""
+
+    def __init__(
+        self, recording: Path, recipe: Recipe, task: Task, base: Policy | None = None
+    ) -> None:
+        self._recollections: dict[str, _Recollection] | None = None
+        if base is not None and base.metadata.state:
+            self._recollections = defaultdict(partial(_Recollection, base))
         self.counts: Counter[str] = Counter()
         """Of `periods` in which any robot acted, `takeovers` and `collisions`."""
         self._reader, self._task, self._checked_part = RecordingReader(recording), task, -1
@@ -162,7 +189,10 @@ class Experience:
             robots, count = robot_steps(step), count + 1
             self.counts["periods"] += any(each.action is not None for each in robots.values())
             for name, each in robots.items():
-                transitions += self._robots[name].add(each)
+                told = self._recollections
+                transitions += self._robots[name].add(
+                    each if told is None else told[name].with_state(each)
+                )
         return transitions, count == most_steps
 
     def finish(self) -> list[Transition]:
@@ -181,10 +211,12 @@ class Experience:
             )
 
 
-def whole_recording(recording: Path, recipe: Recipe, task: Task) -> Iterator[list[Transition]]:
+def whole_recording(
+    recording: Path, recipe: Recipe, task: Task, base: Policy | None = None
+) -> Iterator[list[Transition]]:
     """All of its transitions, in batches."""
     files_of(recording)
-    with closing(Experience(recording, recipe, task)) as experience:
+    with closing(Experience(recording, recipe, task, base)) as experience:
         has_more = True
         while has_more:
             transitions, has_more = experience.read(STEPS_AT_A_TIME)

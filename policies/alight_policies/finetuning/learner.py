@@ -37,7 +37,7 @@ class Learner:
         self._recipe = recipe_for(recipe, base.metadata.task) if isinstance(recipe, str) else recipe
         prior = [each for each in prior if each.resolve() != recording.resolve()]
         self._student = Student(base, self._recipe, seed, prior)
-        self._experience = Experience(recording, self._recipe, self._student.task)
+        self._experience = Experience(recording, self._recipe, self._student.task, base)
         self._checkpoint = versions.folder / "learner.npz"
         self._publishes_after = 0
         if self._checkpoint.exists():

@@ -71,7 +71,7 @@ def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> 
             bar.update()
     extremes = np.array([observations.min(axis=0), observations.max(axis=0)])
     stage = Stage(method="cloning", steps=len(shown), command=command)
-    return first_policy(actor, normaliser, task, robot, observations, extremes, stage)
+    return first_policy(actor, task, robot, observations, extremes, stage)
 
 
 def _actor_for(task: Task) -> nn.Sequential | SetActor:

@@ -37,7 +37,9 @@ class Replay:
         self._random = np.random.default_rng(seed)
 
     def states_of(self, observations: np.ndarray) -> Tensor:
-        base_actions = torch.from_numpy(self._base.act(observations))
+        """`observations` end in the base's own state, if it has one."""
+        observations, remembered = np.hsplit(observations, [len(self.normaliser.gain)])
+        base_actions = torch.from_numpy(self._base.act(observations, remembered.copy()))
         return torch.cat([self.normaliser(torch.from_numpy(observations)), base_actions], 1)
 
     def add(self, transitions: Sequence[Transition], is_prior: bool = False) -> None:

@@ -27,7 +27,7 @@ class Student:
         self.agent = Agent(self.task, recipe, seed)
         for recording in prior:
             before = self.replay.added
-            for transitions in whole_recording(recording, recipe, self.task):
+            for transitions in whole_recording(recording, recipe, self.task, base):
                 self.replay.add(transitions, is_prior=self.recipe.conservatism == 0)
             if self.replay.added == before:
                 raise AlightError(f"nobody drove to a goal in {recording}. Give another recording")
@@ -48,8 +48,11 @@ class Student:
         correction = graph.apply("Mul", residual, self.recipe.residual_scale)
 
         observations = np.array([each.observation for each in metadata.samples], np.float32)
+        states = self.replay.states_of(
+            np.hstack([observations, self.base.states_before(observations)])
+        )
         with torch.no_grad():
-            actions = self.agent.act(self.replay.states_of(observations)).numpy()
+            actions = self.agent.act(states).numpy()
         steps = self.replay.added
         stage = Stage(method=self.recipe.name, steps=steps, command=command, parent=parent.digest)
         changes = {

@@ -49,6 +49,11 @@ class Network:
 
     def __init__(self, policy: Policy) -> None:
         graph, self._source = onnx.load_from_string(policy.content).graph, policy.source
+        if policy.metadata.state:
+            raise AlightError(
+                f"policy {policy.source} has a state, which the firmware does not keep. Export one "
+                "that was trained without --adaptive"
+            )
         self.weights = self.multiplications = self.scratch_bytes = 0
         self._constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
         inputs = sum(each.size for each in policy.metadata.inputs)

@@ -1,6 +1,6 @@
 """The JSON document inside a policy file."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     Field,
@@ -18,6 +18,8 @@ FORMAT = 1
 METADATA_KEY = "alight"
 OBSERVATION, ACTION = "observation", "action"
 """The graph's input (batch, inputs) and output (batch, outputs), both float32."""
+STATE, NEXT_STATE = "state", "next_state"
+"""A second input and output (batch, any), of a policy that has a state."""
 
 
 class Stage(Settings):
@@ -38,6 +40,14 @@ class Range(Settings):
     high: tuple[float, ...]
 
 
+class State(Settings):
+    """A named stretch of the state."""
+
+    name: str
+    size: Annotated[int, Field(ge=1, le=1 << 16)]
+    meaning: str
+
+
 class Sample(Settings):
     observation: tuple[float, ...]
     action: tuple[float, ...]
@@ -51,11 +61,11 @@ class Metadata(Settings):
     control_rate: PositiveFloat
     inputs: tuple[Input, ...]
     training_ranges: dict[str, Range]
-    state: tuple[()] = ()
-    """Recurrent state: the policies of this format have none."""
+    state: tuple[State, ...] = ()
+    """It begins as zeros, and begins again whenever the robot is stopped or has no goal."""
     outputs: tuple[Output, ...]
     samples: tuple[Sample, ...] = Field(min_length=1)
-    """What the network gave before export; loading checks that the graph gives the same."""
+    """What the network gave before export, as one robot's first steps. Loading checks them."""
     lineage: tuple[Stage, ...] = Field(min_length=1)
     """Oldest first."""
 

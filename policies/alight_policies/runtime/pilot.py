@@ -83,6 +83,7 @@ class NavPilot:
         self._random = np.random.default_rng(options.seed)
         self._ranges = RangeWatch(policy.metadata) if policy else None
         self._range_warning = ""
+        self._state = policy.first_state(1) if policy else np.zeros((1, 0))
         self._sent = deque([STOP] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
         self._proposed: Command | None = None
         self.acted_at = self._charted_at = -math.inf
@@ -164,6 +165,8 @@ class NavPilot:
         command = self._make_safe(wanted)
         if is_due:
             self._sent.appendleft(command)
+            if observation is None or driver == "stopped":
+                self._state[:] = 0
         if driver == "operator" and observation is not None:
             is_idle = wanted == STOP or self._authority.is_repositioning
             action = None if is_idle else self.task.action_of(wanted)
@@ -254,7 +257,7 @@ class NavPilot:
             and self._mission.recovery.command(self.acted_at) is None
         )
         self._range_warning = self._ranges.warnings(observation[None], drives).get(0, "")
-        action = self.policy.act(observation[None])[0]
+        action = self.policy.act(observation[None], self._state)[0]
         self._action_is_sound = bool(np.isfinite(action).all())
         if not self._action_is_sound:
             return observation, None

@@ -10,7 +10,15 @@ from alight.files import read_bytes
 from alight.geometry import Array
 from alight.robots import AnyRobot
 from alight.tasks.task import Task, make_task
-from alight_policies.runtime.metadata import ACTION, FORMAT, METADATA_KEY, OBSERVATION, Metadata
+from alight_policies.runtime.metadata import (
+    ACTION,
+    FORMAT,
+    METADATA_KEY,
+    NEXT_STATE,
+    OBSERVATION,
+    STATE,
+    Metadata,
+)
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session, read_metadata
 
 _SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -42,10 +50,30 @@ class Policy:
         """0 as first trained, and one more for each stage since."""
         return len(self.metadata.lineage) - 1
 
-    def act(self, observations: Array) -> Array:
-        """Actions (n, outputs) within [-1, 1] for float32 observations (n, inputs)."""
-        actions: Array = self._session.run([ACTION], {OBSERVATION: observations})[0]
+    def first_state(self, robots: int) -> Array:
+        """(robots, any); no columns for a policy that has no state."""
+        return np.zeros((robots, sum(each.size for each in self.metadata.state)), np.float32)
+
+    def act(self, observations: Array, state: Array | None = None) -> Array:
+        """Actions (n, outputs) within [-1, 1] for float32 observations (n, inputs). It moves
+        `state` on in place; without one, each observation is a first."""
+        actions: Array
+        if not self.metadata.state:
+            (actions,) = self._session.run([ACTION], {OBSERVATION: observations})
+            return actions
+        state = self.first_state(len(observations)) if state is None else state
+        actions, state[:] = self._session.run(
+            [ACTION, NEXT_STATE], {OBSERVATION: observations, STATE: state}
+        )
         return actions
+
+    def states_before(self, observations: Array) -> Array:
+        """The state before each of one robot's first observations."""
+        states = self.first_state(len(observations))
+        for step in range(1, len(states)):
+            states[step] = states[step - 1]
+            self.act(observations[step - 1 : step], states[step : step + 1])
+        return states
 
     def task_on(self, robot: AnyRobot) -> Task:
         """The policy's task on a robot; refuses a robot that the policy does not fit."""
@@ -60,17 +88,21 @@ class Policy:
                 f"was trained for {self.metadata.robot.name} and does not fit {robot.name}: "
                 f"{'; '.join(misfits)}. Train one for this robot with `alight train {task.name}`"
             )
+        self.check_layout(task)
+        return task
+
+    def check_layout(self, task: Task) -> None:
         if _layout(task) != _layout(self.metadata):
             raise self._refusal(
                 f"has other inputs or outputs than task {task.name}. Train it again"
             )
-        return task
 
     def _check_samples(self) -> None:
         samples = self.metadata.samples
         expected = np.array([each.action for each in samples])
         try:
-            actions = self.act(np.array([each.observation for each in samples], np.float32))
+            observations = np.array([each.observation for each in samples], np.float32)
+            actions = self.act(observations, self.states_before(observations))
         except Exception as error:
             raise self._refusal(
                 "does not take the inputs that it lists. Export it again"

@@ -45,7 +45,7 @@ class Practice:
     def __init__(self, policy: Policy, robots: int = 1) -> None:
         check_can_practise(policy)
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
-        self.exploration = Exploration(policy.metadata.task, policy.metadata.control_rate)
+        self.exploration = Exploration(policy.metadata.robot.family, policy.metadata.control_rate)
         self.troubles: dict[str, deque[list[float]]] = defaultdict(
             lambda: deque(maxlen=_MOST_TROUBLES)
         )

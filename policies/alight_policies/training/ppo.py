@@ -1,7 +1,7 @@
 """Proximal policy optimisation with a critic that sees privileged state."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from alight.tasks.task import Input
 from alight_policies.checkpoint import restore_torch_state, torch_state
 from alight_policies.networks import Normaliser, SetActor, perceptron
 from alight_policies.training.settings import PpoSettings
+
+_IMITATION_RATE, _IMITATION_EPOCHS, _IMITATION_BATCH = 4e-3, 2, 512
 
 
 class Rollout(NamedTuple):
@@ -45,7 +47,7 @@ class Ppo:
             torch.manual_seed(seed)
             self.actor = _actor(inputs, outputs, settings).to(device)
             self._critic = perceptron([seen, *settings.critic_hidden, 1], 1.0).to(device)
-        self.normaliser = Normaliser(inputs).to(device)
+        self._normaliser = Normaliser(inputs).to(device)
         self._optimiser = torch.optim.Adam(
             [*self.actor.parameters(), *self._critic.parameters()], fused=True
         )
@@ -66,7 +68,7 @@ class Ppo:
         settings = self._settings
         noise = settings.first_noise * (settings.last_noise / settings.first_noise) ** progress
         self._optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - progress)
-        reward = self._collect(noise)
+        reward = self._collect(noise, self.actor)
         flat = Rollout(*(part.flatten(0, 1) for part in self._rollout))
         flat.advantages.sub_(flat.advantages.mean()).div_(flat.advantages.std() + 1e-8)
         losses = []
@@ -83,13 +85,37 @@ class Ppo:
             "noise": noise,
         }
 
+    def imitate(self, teach: Callable[[], Array], progress: float) -> None:
+        """One rollout in which a teacher acts, the actor learns its actions, and the critic their
+        returns. The teacher may be any ONNX graph, so its weights cannot simply be copied."""
+        settings, taught = self._settings, []
+
+        def act(_: Tensor) -> Tensor:
+            taught.append(torch.from_numpy(teach()))
+            return taught[-1].to(self._device)
+
+        self._collect(settings.first_noise, act)
+        seen, returns = self._rollout.seen.flatten(0, 1), self._rollout.returns.flatten()
+        wanted = torch.cat(taught).to(self._device)
+        self._optimiser.param_groups[0]["lr"] = _IMITATION_RATE * (1 - progress)
+        for _ in range(_IMITATION_EPOCHS):
+            order = torch.randperm(len(seen), generator=self._random).to(self._device)
+            for rows in order.split(_IMITATION_BATCH):
+                means, target = self.actor(seen[rows, : self._observed]), wanted[rows]
+                # Where the teacher's action was clipped, any mean beyond the limit is right.
+                errors = torch.where(target.abs() < 1, means - target, (1 - means * target).relu())
+                value_loss = nn.functional.mse_loss(self._critic(seen[rows])[:, 0], returns[rows])
+                self._optimiser.zero_grad()
+                (errors.square().mean() + value_loss).backward()
+                self._optimiser.step()
+
     def _see(self) -> Tensor:
         step = self._environment.current
-        observation = self.normaliser(torch.from_numpy(step.observation).to(self._device))
+        observation = self._normaliser(torch.from_numpy(step.observation).to(self._device))
         return torch.cat([observation, torch.from_numpy(step.privileged).to(self._device)], 1)
 
     @torch.no_grad()
-    def _collect(self, noise: float) -> float:
+    def _collect(self, noise: float, act: Callable[[Tensor], Tensor]) -> float:
         """Fills the rollout, and returns the mean reward of a step."""
         rollout, settings = self._rollout, self._settings
         draws = torch.randn(rollout.actions.shape, generator=self._random).to(self._device)
@@ -98,7 +124,7 @@ class Ppo:
         values = torch.zeros(settings.horizon + 1, rollout.returns.shape[1], device=self._device)
         for t in range(settings.horizon):
             rollout.seen[t] = seen = self._see()
-            rollout.actions[t] = self.actor(seen[:, : self._observed]) + noise * draws[t]
+            rollout.actions[t] = act(seen[:, : self._observed]) + noise * draws[t]
             values[t] = self._critic(seen)[:, 0]
             step = self._environment.step(rollout.actions[t].cpu().numpy())
             outcomes[:, t] = step.reward, step.terminated, step.truncated

@@ -52,6 +52,12 @@ ISAAC_LAB_RECIPE = PpoSettings(robots=256, horizon=8, epochs=4, minibatches=8)
 """There a sample costs far more than a pass over an old one, so updates come early and often."""
 
 
+def continuing(recipe: PpoSettings) -> PpoSettings:
+    """Gentler, so that what the policy knows is not lost first."""
+    noise, rate = (recipe.first_noise + recipe.last_noise) / 2, recipe.learning_rate / 2
+    return recipe.model_copy(update={"first_noise": noise, "learning_rate": rate})
+
+
 class TrainingRun(Settings):
     """What to train. A run of so many `steps` repeats exactly; one of `minutes` gets as far as
     the machine allows."""
@@ -60,6 +66,10 @@ class TrainingRun(Settings):
     robot: AnyRobot
     world: str | None = None
     """For nav: where to train, in place of generated worlds of every kind."""
+    parent: str | None = None
+    """The policy to continue from."""
+    adaptive: bool = False
+    """Whether it learns to infer the robot's dynamics from recent history."""
     simulator: Literal["fast", "isaac-lab"] = "fast"
     task_settings: dict[str, Any] | None = None
     environment: dict[str, Any] = Field(default_factory=dict)
@@ -79,9 +89,10 @@ class TrainingRun(Settings):
     @property
     def options(self) -> dict[str, Any]:
         """The value of each option of `alight train` that shapes the run."""
-        plain = ("robot", "world", "simulator", "minutes", "steps", "seed")
+        plain = ("robot", "world", "adaptive", "simulator", "minutes", "steps", "seed")
         return {
             **{name: getattr(self, name) for name in plain},
+            "parent": self.parent,
             "action": (self.task_settings or {}).get("action"),
             "encoder": self.ppo.encoder,
             "replay": self.environment.get("replay", True),
@@ -92,6 +103,8 @@ class TrainingRun(Settings):
         options = self.options
         words = [f"alight train {self.task} --robot {self.robot.name}"]
         words += [f"--world {shlex.quote(Path(self.world).name)}"] if self.world else []
+        words += [f"--from {shlex.quote(Path(self.parent).name)}"] if self.parent else []
+        words += ["--adaptive"] * self.adaptive
         words += [f"--simulator {self.simulator}"] * (self.simulator != "fast")
         words += [f"--action {options['action']}"] * bool(options["action"])
         words += ["--encoder deep_sets"] * (options["encoder"] == "deep_sets")

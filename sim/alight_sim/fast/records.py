@@ -75,7 +75,7 @@ def draw_specimens(robot: Robot, count: int, rng: Generator, randomise: bool = T
         "lag_gain": 1 - math.e ** (-TICK / lag),
         "delay_ticks": np.round(np.maximum(dynamics.delay + spread(by.delay), 0) / TICK),
         "track": robot.drive.effective_track,
-        "true_track": robot.drive.effective_track * (1 + spread(by.track)),
+        "true_track": robot.drive.effective_track * dynamics.track_scale * (1 + spread(by.track)),
         "left_scale": dynamics.wheel_scale[0] * (size + mismatch),
         "right_scale": dynamics.wheel_scale[1] * (size - mismatch),
         "grip": 1 - np.maximum(dynamics.slip + spread(by.slip), 0),

@@ -29,7 +29,6 @@ from alight_sim.fast.compiling import compile_shared, kernel
 from alight_sim.fast.randomness import bell, scramble
 from alight_sim.flight.forces import G
 from alight_sim.flight.records import (
-    HISTORY,
     LANES,
     TICK,
     Airframe,
@@ -60,7 +59,7 @@ def _noise3(drone: Record, lane: int, sigma: Real) -> Vector:
 @kernel
 def slot(clock: Record, ticks_ago: int) -> int:
     """Where in a history the values of that time lie."""
-    return int(clock.tick - ticks_ago) & (HISTORY - 1)
+    return int(clock.tick - ticks_ago) & int(clock.history - 1)
 
 
 @kernel
@@ -147,7 +146,9 @@ def _hear(drone: Record, clock: Record) -> None:
 
 
 @kernel
-def place(drone: Record, lane: int, air: Airframe, start: Array, is_flying: bool) -> None:
+def place(
+    drone: Record, lane: int, air: Airframe, clock: Record, start: Array, is_flying: bool
+) -> None:
     """Level and at rest at x, y, z and yaw. A flying drone has been hovering there."""
     put3(drone.position, lane, (f32(start[0]), f32(start[1]), f32(start[2])))
     half = f32(start[3]) * HALF
@@ -163,14 +164,14 @@ def place(drone: Record, lane: int, air: Airframe, start: Array, is_flying: bool
         mean += share / f32(4)
     put3(drone.trim, lane, (ZERO, ZERO, mean / air.model.share_per_lift - G if is_flying else ZERO))
     drone.mode[lane] = VELOCITY if is_flying else OFF
-    forget(drone, lane)
+    forget(drone, lane, clock)
 
 
 @kernel
-def forget(drone: Record, lane: int) -> None:
+def forget(drone: Record, lane: int, clock: Record) -> None:
     """Fills the histories with the present."""
     position, velocity = get3(drone.position, lane), get3(drone.velocity, lane)
-    for ticks in range(HISTORY):
+    for ticks in range(clock.history):
         put3(drone.sensed_positions[ticks], lane, position)
         put3(drone.sensed_velocities[ticks], lane, velocity)
         put4(drone.commands[ticks], lane, get4(drone.command, lane))

@@ -14,7 +14,7 @@ from numpy.random import Generator
 from alight.flight.controller import RATE, Model, model_of
 from alight.flight.vectors import Real, Rotation, Vector, f32
 from alight.geometry import Array
-from alight.robots.quadrotor import GRAVITY, LONGEST_RADIO_DELAY, LONGEST_SENSOR_DELAY, Quadrotor
+from alight.robots.quadrotor import GRAVITY, LONGEST_SENSOR_DELAY, Quadrotor
 from alight_sim.fast.compiling import kernel, view_kernel
 
 Record = Any
@@ -22,8 +22,8 @@ LANES = 32
 PHYSICS_STEPS = 2
 """In a tick of the controller."""
 TICK, STEP = f32(1 / RATE), f32(1 / RATE / PHYSICS_STEPS)
-HISTORY = 16
-"""Ticks for which delayed values are kept."""
+HISTORY, SHORT_HISTORY, SHORT_RADIO_DELAY = 64, 16, 0.1
+"""Ticks for which delayed values can be kept. For a short delay few are, to spare the cache."""
 
 
 def lanes(*shape: int, kind: type = np.float32) -> tuple[type, tuple[int, ...]]:
@@ -78,7 +78,7 @@ DRONE = record_type(
 CLOCK = np.dtype(
     [
         (name, np.int64)
-        for name in ("tick", "sensor_delay", "radio_delay", "radio_period", "heard_at")
+        for name in ("tick", "history", "sensor_delay", "radio_delay", "radio_period", "heard_at")
     ]
 )
 """In ticks. All lanes share it, since a delay of each lane's own would not vectorise."""
@@ -152,15 +152,22 @@ def draw_specimens(robot: Quadrotor, count: int, rng: Generator | None) -> Array
     return np.hstack([columns[name] for name in SPECIMEN_FIELDS], dtype=np.float32)
 
 
-def draw_clocks(robot: Quadrotor, count: int, rng: Generator | None) -> Array:
+def draw_clocks(
+    robot: Quadrotor,
+    count: int,
+    rng: Generator | None,
+    longest_radio_delay: float = SHORT_RADIO_DELAY,
+) -> Array:
     clocks, radio = np.zeros(count, CLOCK), robot.radio
     for name, delay, longest in (
         ("sensor_delay", robot.sensors.delay, LONGEST_SENSOR_DELAY),
-        ("radio_delay", radio.delay, LONGEST_RADIO_DELAY),
+        ("radio_delay", radio.delay, longest_radio_delay),
     ):
         clocks[name] = np.rint(
             RATE * np.minimum(delay * _factors(robot, name, count, rng), longest)
         )
+    is_short = clocks["radio_delay"].max() <= round(RATE * SHORT_RADIO_DELAY)
+    clocks["history"] = SHORT_HISTORY if is_short else HISTORY
     rates = radio.rate * _factors(robot, "radio_rate", count, rng)
     clocks["radio_period"] = np.clip(np.rint(RATE / rates), 1, RATE // 4)
     return clocks

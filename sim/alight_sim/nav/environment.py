@@ -36,6 +36,8 @@ class NavBatch:
     opens harder worlds and farther starts as the policy succeeds.
     """
 
+    hold = 1
+
     def __init__(
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
@@ -51,10 +53,10 @@ class NavBatch:
         self._scene = build_scene(self.worlds, robot)
         self._syllabus = pack(lessons)
         self._rules = _rules(task, robot, rng)
+        self._dynamics = _dynamics_of(self._rules.specimens)
         self._bodies = np.zeros(size, BODY)
-        self._bodies["random"] = rng.integers(1 << 63, size=size)
         self._episodes = np.zeros(size, episodes.EPISODE)
-        self._episodes["steps"] = -1
+        self._clear(rng)
         self._tally = Tally(1.0 if worlds else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, episodes.PRIVILEGED)
@@ -62,9 +64,19 @@ class NavBatch:
     def statistics(self) -> Mapping[str, float]:
         return self._tally.figures()
 
+    def dynamics(self) -> Mapping[str, Array]:
+        return {name: each[self._episodes["specimen"]] for name, each in self._dynamics.items()}
+
     def state(self) -> Mapping[str, Array]:
         robots = {"bodies": self._bodies, "episodes": self._episodes}
         return {**robots, **self._tally.state(), **self.current._asdict()}
+
+    def _clear(self, rng: Generator) -> None:
+        """The next step only begins an episode for each robot."""
+        for records in (self._bodies, self._episodes):
+            records.view(np.uint8).fill(0)
+        self._bodies["random"] = rng.integers(1 << 63, size=len(self._bodies))
+        self._episodes["steps"] = -1
 
     def _checked(self, actions: Array) -> Array:
         if actions.shape != (len(self._bodies), 2) or not np.isfinite(actions).all():
@@ -88,6 +100,11 @@ class NavEnvironment(NavBatch):
         self._scratch = np.zeros((_SHARES, rows, columns), np.float32)
         self.step(np.zeros((size, 2), np.float32))
 
+    def restart(self, rng: Generator) -> BatchStep:
+        """New episodes for all, in the same worlds."""
+        self._clear(rng)
+        return self.step(np.zeros((len(self._bodies), 2), np.float32))
+
     def step(self, actions: Array) -> BatchStep:
         episodes.step_all(
             self._scene,
@@ -102,6 +119,20 @@ class NavEnvironment(NavBatch):
         )
         self._count_outcomes()
         return self.current
+
+
+def _dynamics_of(specimens: Array) -> dict[str, Array]:
+    lag, left, right = 1 / specimens["lag_gain"], specimens["left_scale"], specimens["right_scale"]
+    drawn = {
+        "delay": 10 * TICK * specimens["delay_ticks"],
+        "lag": 10 * TICK * lag,
+        "acceleration": 2 * np.log(specimens["acceleration"]),
+        "turn_acceleration": 2 * np.log(specimens["turn_acceleration"]),
+        "wheel_size": 5 * (left + right) * specimens["grip"],
+        "wheel_mismatch": 10 * (left - right),
+        "track": 5 * specimens["true_track"] / specimens["track"],
+    }
+    return {name: each - each.mean() for name, each in drawn.items()}
 
 
 def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:

@@ -13,6 +13,7 @@ from alight.flight import controller
 from alight.geometry import Array
 from alight.progress import progress_bar
 from alight.robots import Quadrotor
+from alight.robots.quadrotor import LONGEST_RADIO_DELAY
 from alight.tasks.swarm.scenarios import Flight
 from alight.tasks.swarm.task import SwarmTask
 from alight_sim.flight import records as flight
@@ -25,7 +26,7 @@ from alight_sim.tally import Tally
 _SWARM_SIZES = (16, 8, 4, 2, 1, 16, 8, 8, 1)  # Two halves of about equal work.
 _LESSONS_PER_BLOCK = 300
 _DRAWS = 4096
-_TRAINING_STREAM = 1  # Evaluations seed their flights without a spawn key, so the two never meet.
+TRAINING_STREAM = 1  # Evaluations seed their flights without a spawn key, so the two never meet.
 _REPLAY_SHARE = 0.75
 _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL = 0.1, 6e6
 _MOST_COLLISIONS = 0.5  # While fewer episodes than this end in one, the curriculum advances.
@@ -52,7 +53,7 @@ class SwarmEnvironment:
         hold: int = 2,
         flights: Sequence[Flight] = (),
     ) -> None:
-        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_TRAINING_STREAM]))
+        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[TRAINING_STREAM]))
         blocks = _blocks(size, [len(flights[0].starts)] if flights else _SWARM_SIZES)
         blocks["random"] = rng.integers(1 << 63, size=len(blocks))
         blocks["lessons"] = len(flights)
@@ -68,11 +69,24 @@ class SwarmEnvironment:
         )
         self.fleet.drones["random"] = rng.integers(1 << 32, size=(rows, LANES))
         self._tally = Tally(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
+        self.hold = hold
         self._helpers = ThreadPoolExecutor()
         self._action_shape = size, len(task.outputs)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, rewards.PRIVILEGED)
         self.step(np.zeros(self._action_shape, np.float32))
+
+    def restart(self, rng: Generator) -> BatchStep:
+        """New episodes for all, in the same rooms."""
+        blocks, drones = self.fleet.blocks, self.fleet.drones
+        layout = {x: blocks[x].copy() for x in ("first", "count", "first_lesson", "lessons")}
+        for part in self.fleet:
+            part.view(np.uint8).fill(0)
+        for name, values in layout.items():
+            blocks[name] = values
+        blocks["random"] = rng.integers(1 << 63, size=len(blocks))
+        drones["random"] = rng.integers(1 << 32, size=drones["random"].shape)
+        return self.step(np.zeros(self._action_shape, np.float32))
 
     def step(self, actions: Array) -> BatchStep:
         if actions.shape != self._action_shape or not np.isfinite(actions).all():
@@ -92,6 +106,18 @@ class SwarmEnvironment:
     def statistics(self) -> Mapping[str, float]:
         """Of episodes that were not replays. They are shorter and more crowded than scored ones."""
         return self._tally.figures()
+
+    def dynamics(self) -> Mapping[str, Array]:
+        drones, blocks, privileged = self.fleet.drones, self.fleet.blocks, self.current.privileged
+        delays = blocks["clock"]["radio_delay"].repeat(blocks["count"] * LANES) / controller.RATE
+        return {
+            "radio_delay": 8 * delays - 1,
+            "wind_ahead": privileged[:, 0],
+            "wind_to_the_left": privileged[:, 1],
+            "hover_thrust": privileged[:, 5],
+            "motor_lag": privileged[:, 6],
+            "drag": 4 * drones["drag"][:, 0].ravel() - 1,
+        }
 
     def state(self) -> Mapping[str, Array]:
         return {**self.fleet._asdict(), **self._tally.state(), **self.current._asdict()}
@@ -137,6 +163,6 @@ def _rules(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Gene
         task.resting_efforts.astype(f32),
         _REPLAY_SHARE * replay,
         flight.draw_specimens(robot, _DRAWS, rng).view(np.uint32),
-        flight.draw_clocks(robot, _DRAWS, rng),
+        flight.draw_clocks(robot, _DRAWS, rng, LONGEST_RADIO_DELAY),
         flight.draw_winds(robot, _DRAWS, rng).astype(f32),
     )

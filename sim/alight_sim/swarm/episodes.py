@@ -10,7 +10,7 @@ from alight.tasks.swarm.outcome import SUCCESS_RADIUS
 from alight_sim.fast.compiling import kernel, threaded_kernel
 from alight_sim.flight.forces import meet, move, push
 from alight_sim.flight.onboard import drive_motors, sense, steer
-from alight_sim.flight.records import LANES, PHYSICS_STEPS, Record, get3, put3
+from alight_sim.flight.records import LANES, PHYSICS_STEPS, SHORT_HISTORY, Record, get3, put3
 from alight_sim.swarm import rewards, rooms
 from alight_sim.swarm.lessons import Syllabus
 from alight_sim.swarm.records import ARRIVED, CRASHED, FLYING, LATE, Fleet, Rules
@@ -111,10 +111,12 @@ def _step_block(
 ) -> None:
     first, last = block.first, block.first + block.count
     drones, agents, is_first = fleet.drones[first:last], fleet.agents[first:last], block.steps == 0
-    if block.steps % int(_SECONDS_OF_A_CLOCK / rules.seconds) == 0:
+    # Neighbours seem to jump when the delay changes, so long delays change seldom.
+    lifetime = _SECONDS_OF_A_CLOCK * rules.clocks[0].history / SHORT_HISTORY
+    if block.steps % int(lifetime / rules.seconds) == 0:
         clock, drawn = block.clock, rules.clocks[rooms.pick(block, len(rules.clocks))]
         clock.sensor_delay, clock.radio_delay = drawn.sensor_delay, drawn.radio_delay
-        clock.radio_period = drawn.radio_period
+        clock.radio_period, clock.history = drawn.radio_period, drawn.history
     if not is_first:
         for row in range(first, last):
             own_actions = actions[row * LANES : (row + 1) * LANES]

@@ -83,7 +83,8 @@ def reveal(block: Record, drone: Record, agent: Record, lane: int, row: Array) -
     row[5] = (drone.hover_share[lane] - f32(0.55)) * f32(12.0)
     row[6] = min(f32(0.1) / drone.motor_blend[lane], f32(4.0)) - f32(1.3)
     row[7] = f32(4.0) * min(drone.downwash[lane], f32(0.5))
-    row[8] = f32(block.clock.radio_delay) * f32(0.5) - f32(1.5)
+    delay = f32(block.clock.radio_delay)
+    row[8] = min(delay * f32(0.5) - f32(1.5), delay * f32(0.05) + f32(3.0))
     row[9] = f32(block.clock.radio_period) * f32(0.3) - f32(1.5)
     for motor in range(4):
         row[10 + motor] = f32(8.0) * (drone.thrusts[motor, lane] - drone.hover_share[lane])

@@ -65,7 +65,7 @@ def _launch(rules: Rules, block: Record, fleet: Fleet, row: int, lane: int, star
     bits = bits_of(fleet.drones, row)
     for value in range(len(specimen)):
         bits[value, lane] = specimen[value]
-    place(drone, lane, rules.air, start, True)
+    place(drone, lane, rules.air, block.clock, start, True)
     if rules.is_rotor:
         drone.mode[lane] = ROTORS
     if uniform(block) < 0.25:
@@ -160,7 +160,7 @@ def _replay(
         for value in range(AGENT_ROWS):
             agent[value, lane] = stored[DRONE_ROWS + value]
         fleet.drones[row].random[lane] = np.uint32(random_bits(block))
-        forget(fleet.drones[row], lane)
+        forget(fleet.drones[row], lane, block.clock)
     stored = fleet.replays[block.first, entry]
     _furnish(syllabus, block, lane, int(stored[_ROOM]), int(stored[_ROOM + 1]))
     block.ends_at[lane] = block.age[lane] + int(_REPLAY_SECONDS / rules.seconds)

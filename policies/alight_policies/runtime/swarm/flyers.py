@@ -54,6 +54,7 @@ class Flyer:
         if is_on_board:
             self.kind, self.period, self._observes = GOAL, 1 / VELOCITY_RATE, False
         self._efforts = np.tile(task.resting_efforts, (count, 1))
+        self._state = policy.first_state(count) if policy else np.zeros((count, 0))
 
     def propose(
         self, own: States, sight: Sight, policies: Sequence[Policy], noise: Array | None = None
@@ -65,10 +66,11 @@ class Flyer:
         if observations is None or not policies:
             velocities = avoidance.seek(self.task.robot, own, sight)
             return Proposal(as_command(own, velocities), observations)
-        actions = policies[0].act(observations)
+        before = self._state.copy()  # All versions move it on alike.
+        actions = policies[0].act(observations, self._state)
         for other in set(policies) - {policies[0]}:
             rows = [policy is other for policy in policies]
-            actions[rows] = other.act(observations[rows])
+            actions[rows] = other.act(observations[rows], before[rows])
         if noise is not None:
             actions = np.clip(actions + noise, -1, 1, dtype=np.float32)
         if self.kind == ROTORS:
@@ -76,6 +78,10 @@ class Flyer:
         values = np.zeros((len(actions), 4))
         values[:, :3] = self.task.velocities_of(actions, sight.speed_limit)
         return Proposal(values, observations, actions)
+
+    def forget(self, drones: Array) -> None:
+        """Their policy's state begins again."""
+        self._state[drones] = 0
 
     def note(self, kinds: Array, sent: Array) -> None:
         """Tells it what was really sent, once a period."""

@@ -132,6 +132,7 @@ class SwarmPilot:
         at = Situation(now, *seen, humans)
         commands = self._safety.commands(at, proposal.values, drivers, reasons)
         self._flyer.note(*commands)
+        self._flyer.forget(~is_flown)
         self._watch_for_stalls(commands)
 
         events = self._goals.events(now, senses.own.positions, is_flown)

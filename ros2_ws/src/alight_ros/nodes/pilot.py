@@ -10,7 +10,7 @@ from rclpy.node import Node
 
 from alight import images, messages
 from alight.errors import AlightError
-from alight.messages import BOOL, PATH, POLYGON, READING_TYPES, STRING, Message
+from alight.messages import BOOL, FLOATS, PATH, POLYGON, READING_TYPES, STRING, Message
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, Decision
 from alight.readings import MAP_FRAME, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
@@ -60,6 +60,7 @@ class PilotNode(Node):
         self._cmd_vel = CommandPublisher(self, "cmd_vel", settings.stamped)
         self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
         self._status = Publisher(self, STRING, "status")
+        self._observations = Publisher(self, FLOATS, "observation")
         self._rivals, self._frames = RivalWatch(self, self._cmd_vel), tf.listen(self)
         self._requests = Requests(self, self._pilot, self._frames, self._background)
         self._listen()
@@ -211,6 +212,8 @@ class PilotNode(Node):
         )
         if is_news or now == self._pilot.acted_at:
             self._status.publish_json(decision.status())
+        if decision.observation is not None and self._observations.is_heard:
+            self._observations.publish({"data": decision.observation})
         if decision.warning:
             self.get_logger().warning(decision.warning, throttle_duration_sec=30)
         if decision.help and is_news:

@@ -1,0 +1,61 @@
+"""The ways across a gap that train in simulation, for finetune.py to set beside fine-tuning. They
+run the commands that a user would, on one thread."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from alight.errors import AlightError
+from alight_cli.practice import Incidents, Rehearsal
+from alight_policies.runtime.policy import Policy, load_policy
+
+IDENTIFY, ADAPTIVE, WIDE = WAYS = "identify", "adaptive", "wide-ranges"
+"""The last is the control of the second: the same ranges, and no history."""
+LOGGED_MINUTES = 2.0
+_WIDE_ROBOTS = {"nav": "jackal.yaml", "swarm": "crazyflie.yaml"}
+_STEPS_AFRESH = {"nav": 24_000_000, "swarm": 48_000_000}
+_STEPS_CONTINUED = {"nav": 6_000_000, "swarm": 10_000_000}
+
+
+class Retrained(NamedTuple):
+    policy: Policy
+    seconds: float
+    """Of wall time at the computer."""
+
+
+def _alight(*arguments: object) -> float:
+    """Returns the seconds that it took."""
+    began, command = time.monotonic(), [sys.executable, "-m", "alight_cli", *map(str, arguments)]
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | threads)
+    if result.returncode:
+        raise AlightError(f"alight {arguments[0]} failed: {result.stderr.strip()[-500:]}")
+    return time.monotonic() - began
+
+
+def identify_and_retrain(rehearsal: Rehearsal, incidents: Incidents) -> Retrained:
+    """The log is of the shipped policy at work, with the operator's corrections."""
+    policy, log = rehearsal.policy, rehearsal.recording
+    task, robot, out = policy.metadata.task, log / "identified.yaml", log / "retrained"
+    rehearsal.record(60 * LOGGED_MINUTES, incidents)
+    seconds = _alight("identify", log, "--robot", policy.metadata.robot.name, "--out", robot)
+    length = "--steps", _STEPS_CONTINUED[task], "--seed", rehearsal.seed
+    seconds += _alight(
+        "train", task, "--from", policy.source, "--robot", robot, *length, "--out", out
+    )
+    return Retrained(load_policy(out / "policy.onnx"), seconds)
+
+
+def trained_widely(task: str, way: str, folder: Path) -> Retrained:
+    """One policy serves all gaps of its family, so it is trained once, and kept in `folder`."""
+    out, robot = folder / f"{task}-{way}", Path(__file__).with_name("wide") / _WIDE_ROBOTS[task]
+    if not (timing := out / "seconds.txt").exists():
+        options = ["--adaptive"] * (way == ADAPTIVE) + ["--resume"] * out.exists()
+        length = "--steps", _STEPS_AFRESH[task]
+        timing.write_text(
+            str(_alight("train", task, "--robot", robot, *options, *length, "--out", out))
+        )
+    return Retrained(load_policy(out / "policy.onnx"), float(timing.read_text()))

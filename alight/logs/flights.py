@@ -50,6 +50,8 @@ class FlightLog:
     """(m, 5): time, and the commanded forward, left and upward speed, and turn rate; or none."""
     is_pwm: bool = False
     """Thrust need not be in proportion to such a command."""
+    is_odometry: bool = False
+    """Then its velocities trail its attitudes by the robot's `sensors.delay`."""
 
 
 def read_flights(path: Path, given: Mapping[str, str]) -> list[FlightLog]:
@@ -149,5 +151,5 @@ def _from_bag(bag: Bag, given: Mapping[str, str]) -> list[FlightLog]:
                 for name in ("cmd_rotors", "cmd_vel")
             )
             logged = taken, states[:, 3], velocities, states[:, 7:], motors, setpoints
-            flights.append(FlightLog(f"{bag.path}: {odom}", *logged))
+            flights.append(FlightLog(f"{bag.path}: {odom}", *logged, is_odometry=True))
     return flights

@@ -37,7 +37,7 @@ def _installed(site, monkeypatch):
 
 
 def test_its_task_is_trained_and_scored_on_its_plant(tmp_path):
-    arguments = "--robot", "jackal", "--world", "empty", "--steps", 400_000, "--out", tmp_path
+    arguments = "--robot", "jackal", "--world", "empty", "--steps", 1_200_000, "--out", tmp_path
     path = figures("train", "stroll", *arguments)["policy"]
     metadata = load_policy(path).metadata
     assert (metadata.task, metadata.outputs[0].high) == ("stroll", 0.6)

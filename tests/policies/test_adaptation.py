@@ -24,12 +24,13 @@ from alight_policies.onboard.network import Network
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
+from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.training.adapting import Adapting
 from alight_policies.training.run import interrupted_run, train
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
-from flying import Swarm
+from flying import hall, simulator_with
 from support import Drive, Interrupting, altered, room
 
 
@@ -41,6 +42,7 @@ def untrained(name, robot, stride=1):
     estimator.decoder[-1].weight.data *= 100
     size = sum(each.size for each in task.inputs)
     actor = perceptron([2 + size, 16, len(task.outputs)], 0.3)
+    actor[0].weight.data[:, :2] *= 30
     seen = np.random.default_rng(0).uniform(0, 0.5, (60, size)).astype(np.float32)
     stage = Stage(method="ppo", steps=0)
     extremes = np.outer([-9, 9], np.ones(size))
@@ -87,8 +89,10 @@ def driven(policy):
 
 
 def flown(policy):
-    swarm = Swarm(policy, [(0, 0), (1, 1)], picks_goals=True)
-    for each in islice(fly(swarm.simulator, swarm.pilot), 150):
+    simulator = simulator_with("fast", [(0, 0, 0.046), (1, 1, 0.046)])
+    pilot = SwarmPilot(policy, policy.metadata.robot, hall(), simulator.names, True)
+    pilot.start()
+    for each in islice(fly(simulator, pilot), 150):
         yield each.time, swarm_step(*each[:-1])
 
 
@@ -115,12 +119,12 @@ def test_the_learner_recalls_the_pilots_state_and_hands_it_on(tmp_path, name, ro
 def test_it_learns_to_tell_a_delay(jackal):
     robot = altered(jackal, dynamics={"delay": 0.2}, randomise={"delay": 0.2})
     task, driver = make_task("nav", robot), load_policy("nav-jackal")
-    inner = NavEnvironment(task, robot, 256, 0, [room(half=5.0)] * 4)
+    inner = NavEnvironment(task, robot, 1024, 0, [room(half=5.0)] * 4)
     adapting, errors = Adapting(inner, task, 0), []
-    for rollout in range(40):
+    for rollout in range(20):
         for _ in range(32):
             adapting.step(driver.act(inner.current.observation))
-        errors.append(adapting.learn(rollout / 40)["estimate_error/delay"])
+        errors.append(adapting.learn(rollout / 30)["estimate_error/delay"])
     assert errors[-1] < errors[0] / 2
 
 

@@ -86,7 +86,9 @@ def test_the_backbone_is_the_pretrained_network(backbone):
     sink = helper.make_tensor_value_info("classes", TensorProto.FLOAT, [1, 1000])
     portrait = cv2.imread(get_sample_data("grace_hopper.jpg", asfileobj=False))[44:556, :, ::-1]
     image = cv2.resize(portrait, (224, 224), interpolation=cv2.INTER_AREA)[None]
-    (classes,) = open_session(graph.serialised([source], [sink], {}), "").run(None, {"image": image})
+    (classes,) = open_session(graph.serialised([source], [sink], {}), "").run(
+        None, {"image": image}
+    )
     assert MILITARY_UNIFORM in np.argsort(-classes[0])[:3]
 
 

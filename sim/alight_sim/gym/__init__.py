@@ -10,4 +10,5 @@ for _name in ("Nav", "Swarm"):
         vector_entry_point="alight_sim.gym.environments:RobotsEnv",
         kwargs={"task": _name.lower()},
     )
-pettingzoo.register("parallel", "alight/Swarm-v0", "alight_sim.gym.parallel:SwarmEnv")
+if hasattr(pettingzoo, "register"):  # Its releases for Python 3.10 have no registry.
+    pettingzoo.register("parallel", "alight/Swarm-v0", "alight_sim.gym.parallel:SwarmEnv")

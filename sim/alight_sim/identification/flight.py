@@ -41,11 +41,13 @@ _REMEDIES = {
 class Flights:
     """Logs on one timeline of even steps, and the windows of it in which a drone flew freely."""
 
-    def __init__(self, logs: Sequence[FlightLog]) -> None:
+    def __init__(self, logs: Sequence[FlightLog], sensor_delay: float) -> None:
         self.has_motors = any(len(log.motors) for log in logs)
         self.has_setpoints = not self.has_motors and any(len(log.setpoints) for log in logs)
         self.is_pwm = any(log.is_pwm for log in logs)
-        parts = [self._resampled(log) for log in logs] or [np.zeros((1, 18))]
+        parts = [self._resampled(log, sensor_delay * log.is_odometry) for log in logs] or [
+            np.zeros((1, 18))
+        ]
         table = np.vstack(parts)
         self.velocities, self._commands = table[:, :3], table[:, 3:7]
         self._axes, is_free = table[:, 7:16].reshape(-1, 3, 3), table[:, 16] > 0
@@ -62,10 +64,13 @@ class Flights:
         self.stretches = stretches_of(self.starts * _STEP)
         self._steps = self.starts + np.arange(_AHEAD + 1)[:, None]
 
-    def _resampled(self, log: FlightLog) -> Array:
+    def _resampled(self, log: FlightLog, trailing: float) -> Array:
+        """A velocity that trails the attitude would pass for less drag."""
         times = np.arange(log.times[0], min(log.times[-1], log.times[0] + _LONGEST_SECONDS), _STEP)
         axes = Slerp(log.times, Rotation.from_quat(log.orientations))(times).as_matrix()
-        velocities = np.column_stack([np.interp(times, log.times, x) for x in log.velocities.T])
+        velocities = np.column_stack(
+            [np.interp(times + trailing, log.times, x) for x in log.velocities.T]
+        )
         following = np.searchsorted(log.times, times, "right")
         is_free = log.times[following] - log.times[following - 1] < _LONGEST_GAP
         is_free &= (np.interp(times, log.times, log.heights) > _LOWEST) & (axes[:, 2, 2] > 0.3)
@@ -138,8 +143,8 @@ def identify_flight(
     logs: Sequence[FlightLog], robot: Quadrotor, test: Sequence[FlightLog] | None = None
 ) -> Identified:
     """Without logs to `test` on, a quarter of these is held out."""
-    learned = Flights(logs)
-    tested = learned if test is None else Flights(test)
+    learned = Flights(logs, robot.sensors.delay)
+    tested = learned if test is None else Flights(test, robot.sensors.delay)
     if (tested.has_motors, tested.is_pwm) != (learned.has_motors, learned.is_pwm):
         raise AlightError("the log to test on has other kinds of command. Give two alike")
     kept = ~is_held_out(learned.stretches) | (test is not None)
@@ -222,6 +227,11 @@ def _changes(robot: Quadrotor, values: Values, errors: Values, has_motors: bool)
     }
     if not has_motors and "delay" in errors:
         changes["radio"] = {"delay": values["delay"]}
+        doubt = max(SIGMAS * errors["delay"], 0.015) / max(values["delay"], 0.02)
+        changes["randomise"]["radio_delay"] = [
+            1 / (factor := 1 + min(max(doubt, 0.2), 3.0)),
+            factor,
+        ]
     # A log is of one drone and one battery, so each range keeps a least width.
     for key, name, least in (
         ("thrust_to_weight", "thrust_per_mass", 0.05),

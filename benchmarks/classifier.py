@@ -109,7 +109,7 @@ class Practices:
         if self.names[index] == "shipped":
             return self._score(policy)
         robot, (corrects, is_rewarded) = _filming(_LATE), _RUNS[self.names[index]]
-        recipe = recipe_for("sparse", "nav")
+        recipe = recipe_for("sparse")
         recipe = recipe if is_rewarded else recipe.model_copy(update={"success_reward": 0.0})
         floor = Floor(load_world(_WORLD, robot, self.seed), robot)
         with tempfile.TemporaryDirectory() as folder:

@@ -19,6 +19,14 @@ def taken_at(stamps: Array, recorded: Array, raw: Array) -> Array:
     return np.asarray(recorded - np.where(np.abs(ages) < _SAME_CLOCK_SECONDS, ages, 0.0))
 
 
+def as_late_as(commands: Array, taken: Array, recorded: Array) -> Array:
+    """Commands (n, any), whose first column is their time, moved back by as much as odometry was.
+    A delay then runs from a command sent to a reading received, whatever the clocks' offset."""
+    moved = commands.copy()
+    moved[:, 0] -= np.median(recorded - taken) if len(taken) else 0.0
+    return moved
+
+
 def rising(times: Array) -> Array:
     """Which times are later than all before them."""
     return np.asarray(times > np.maximum.accumulate(np.append(-np.inf, times[:-1])))

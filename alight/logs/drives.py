@@ -11,7 +11,7 @@ from alight import messages
 from alight.errors import AlightError, suggest
 from alight.geometry import Array
 from alight.logs.bags import Bag
-from alight.logs.clocks import rising, taken_at
+from alight.logs.clocks import as_late_as, rising, taken_at
 from alight.messages import READING_TYPES, TWIST, TWIST_STAMPED
 from alight.readings import Scan
 
@@ -53,7 +53,8 @@ def read_drive(path: Path, given: Mapping[str, str], needs_commands: bool = True
             f"--use {unknown[0]} is no part of a drive: {suggest(unknown[0], _TYPES)}"
         )
     bag = Bag(path)
-    topics, parts = bag.topics(), {}
+    # RViz's has the type of `pose`, and is one guess by hand.
+    topics, parts = {x: y for x, y in bag.topics().items() if not x.endswith("/initialpose")}, {}
     for name in ("odom", "scan", "cmd_vel" if needs_commands else "pose"):
         if topic := bag.choose(topics, name, _TYPES[name], given):
             parts[topic] = name
@@ -76,9 +77,10 @@ def read_drive(path: Path, given: Mapping[str, str], needs_commands: bool = True
             rows[name].append((scans[-1].stamp, *times))
     stamps = taken_at(*np.reshape(rows["scan"], (-1, 3)).T)
     kept = zip(scans, stamps.tolist(), rising(stamps), strict=True)
+    odometry = _finite(rows["odom"], 6)
     log = DriveLog(
         str(path),
-        _finite(rows["cmd_vel"], 3),
+        as_late_as(_finite(rows["cmd_vel"], 3), taken_at(*odometry[:, :3].T), odometry[:, 1]),
         _track(rows["odom"]),
         _track(rows["pose"]),
         [replace(scan, stamp=stamp) for scan, stamp, is_new in kept if is_new],

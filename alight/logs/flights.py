@@ -14,7 +14,7 @@ from alight.flight.messages import values_of
 from alight.geometry import Array
 from alight.logs import tables
 from alight.logs.bags import Bag
-from alight.logs.clocks import rising, taken_at
+from alight.logs.clocks import as_late_as, rising, taken_at
 from alight.messages import FLOATS, READING_TYPES, TWIST, TWIST_STAMPED
 
 _FULL_PWM = 65535
@@ -147,7 +147,9 @@ def _from_bag(bag: Bag, given: Mapping[str, str]) -> list[FlightLog]:
         if len(states) > 1:
             velocities = Rotation.from_quat(states[:, 7:]).apply(states[:, 4:7])
             motors, setpoints = (
-                np.nan_to_num(np.reshape(rows[odom, name], (-1, 5)))
+                as_late_as(
+                    np.nan_to_num(np.reshape(rows[odom, name], (-1, 5))), taken, states[:, 1]
+                )
                 for name in ("cmd_rotors", "cmd_vel")
             )
             logged = taken, states[:, 3], velocities, states[:, 7:], motors, setpoints

@@ -20,6 +20,7 @@ from alight.worlds.ros_map import MOST_CELLS
 RESOLUTION = 0.05
 _METRES, _RADIANS = 0.15, 0.25  # A scan is used after so much motion.
 _FARTHEST, _LEAST_FIT, _DOUBT = 8.0, 0.4, 0.25
+_FIX_SECONDS = 1.0  # An older one knows less than the scans since.
 _SOLID_SHARE = 0.25  # Of the looks at a cell. A passer-by gets less, and a grazed wall more.
 
 
@@ -49,7 +50,9 @@ def map_of(log: DriveLog, robot: Robot) -> Mapped:
         for scan, odometry in scans:
             beams = adapter.adapt(scan)
             returns = beams.points[(beams.ranges < _FARTHEST) & (beams.clearances > 0)]
-            pose = (_by_fix(log, scan.stamp) or correction).compose(odometry)
+            pose = (
+                _by_fix(log, scan.stamp, _FIX_SECONDS if views else math.inf) or correction
+            ).compose(odometry)
             known = np.reshape(list(cells.values()), (-1, 2))
             known = known[np.hypot(*(known - pose[:2]).T) < _FARTHEST + 1]
             if min(len(known), len(returns)) >= LEAST_POINTS:
@@ -88,9 +91,9 @@ def _spaced(log: DriveLog) -> list[tuple[Scan, Pose]]:
     return [(log.scans[index], Pose(*poses[index].tolist())) for index in kept]
 
 
-def _by_fix(log: DriveLog, time: float) -> Pose | None:
+def _by_fix(log: DriveLog, time: float, within: float) -> Pose | None:
     """map_from_odom, by the nearest `pose`."""
-    if not len(log.fixes):
+    if np.abs(log.fixes[:, 0] - time).min(initial=math.inf) >= within:
         return None
     fix = log.fixes[np.abs(log.fixes[:, 0] - time).argmin()]
     return Pose(*fix[1:].tolist()).compose(Pose(*log.odometry_at(fix[:1])[0].tolist()).inverse())

@@ -77,7 +77,7 @@ class Export:
         if self.source is None:
             raise AlightError("--to crazyflie needs a policy, as in `alight export swarm-rotor`")
         policy = load_policy(self.source)
-        if policy.metadata.task != "swarm":
+        if policy.metadata.robot.family == "ground":
             raise AlightError(
                 f"policy {self.source} is for a ground robot, whose computer runs it as it is. "
                 "For its robot, add --to urdf, sdf or usd"

@@ -24,13 +24,15 @@ _MOST_PLOTTED = 200
 
 def identify(log: Path, test: Path | None, robot: AnyRobot, given: Mapping[str, str]) -> Identified:
     if isinstance(robot, Quadrotor):
-        return identify_flight(read_flights(log, given), robot, test and read_flights(test, given))
-    return identify_ground(read_drive(log, given), robot, test and read_drive(test, given))
+        flights = read_flights(log, given)
+        return identify_flight(flights, robot, read_flights(test, given) if test else None)
+    return identify_ground(read_drive(log, given), robot, read_drive(test, given) if test else None)
 
 
 def robot_file(found: Identified, robot: AnyRobot, log: Path, out: Path) -> str:
     """It stands alone, so that it can be copied to the robot."""
-    values = robot.model_dump(mode="json", exclude_defaults=True) | {"name": out.stem[:100]}
+    values = robot.model_dump(mode="json", exclude_defaults=True)
+    values["name"] = out.stem[:100]
     for key, change in _rounded(found.changes).items():
         values[key] = values.get(key, {}) | change if isinstance(change, dict) else change
     robot_from(values, f"what was fitted to {log} is no sound robot, so check its units")

@@ -32,7 +32,7 @@ from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.flyers import robot_for
 from alight_policies.runtime.swarm.pilot import swarm_pilot_maker
 
-_TOLERATED_LOSS = 0.1
+_TOLERATED_LOSS, _LEAST_SUCCESS = 0.1, 0.5
 
 
 class Scored(NamedTuple):
@@ -76,7 +76,7 @@ def keep(folder: Path, policy: Policy | None, seed: int, by_plant: dict[str, Sco
     figures, first = compare(by_plant), next(iter(by_plant.values()))
     traced = {name: each.traced for name, each in by_plant.items() if each.traced}
     kept = KeptEvaluation(
-        task="swarm" if policy is None or policy.metadata.task == "swarm" else "nav",
+        task="swarm" if _flies(policy) else "nav",
         policy=scored,
         robot=first.robot,
         courses=first.courses,
@@ -88,6 +88,10 @@ def keep(folder: Path, policy: Policy | None, seed: int, by_plant: dict[str, Sco
         scenes={key: scene for each in traced.values() for key, scene in each.scenes.items()},
     )
     write_evaluation(folder, kept)
+
+
+def _flies(policy: Policy | None) -> bool:
+    return policy is None or policy.metadata.robot.family == "quadrotor"
 
 
 def compare(by_plant: dict[str, Scored]) -> dict[str, dict[str, Any]]:
@@ -123,25 +127,19 @@ class Scoring:
 
     def score(self, policy: Policy | None, plant: str, variant: AnyRobot | None = None) -> Scored:
         """A `variant` is simulated in place of the robot, on the same courses."""
-        if policy is None or policy.metadata.task == "swarm":
+        if policy is None or _flies(policy):
             return self._fly(policy, plant, variant)
         return self._drive(policy, plant, variant)
 
     def sweep(self, policy: Policy | None, plant: str, names: Sequence[str]) -> dict[str, Any]:
         """Success at each level of each factor; without `names`, of all."""
         named = self.simulated_robot or self.robot
-        robot = (
-            load_robot(named)
-            if named
-            else policy.metadata.robot
-            if policy
-            else robot_for(None, None)
-        )
+        robot = policy.metadata.robot if policy and not named else load_robot(named or "crazyflie")
         factors = factors_for(robot)
         if unknown := [name for name in names if name not in factors]:
             raise AlightError(f"cannot vary '{unknown[0]}': {suggest(unknown[0], factors)}")
         nominal, swept = self.score(policy, plant).figures, {}
-        least = nominal["success"] - _TOLERATED_LOSS - 1e-9
+        least = max(nominal["success"] - _TOLERATED_LOSS, _LEAST_SUCCESS) - 1e-9
         with progress_bar("sweeping", len(names or factors)) as bar:
             for name in names or factors:
                 rows = [

@@ -4,6 +4,7 @@ import csv
 import importlib.util
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -17,6 +18,7 @@ from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.logs.drives import read_drive
 from alight.logs.flights import read_flights
+from alight.logs.mapping import map_of
 from alight.loop import drive
 from alight.recording import cdr
 from alight.recording.recorder import Recorder
@@ -106,7 +108,8 @@ def test_every_kind_of_bag_reads_alike(driven, tmp_path):
         assert [x.stamp for x in log.scans] == pytest.approx([x.stamp for x in expected.scans])
 
 
-def test_topics_of_other_names_and_stamps_of_another_clock(driven, tmp_path, turtlebot):
+@pytest.mark.parametrize("offset", [1_700_000_000_000, 150])
+def test_topics_of_other_names_and_stamps_of_another_clock(driven, tmp_path, turtlebot, offset):
     names = {
         "/cmd_vel": "/base/in",
         "/cmd_vel_policy": "/nav/out",
@@ -121,11 +124,23 @@ def test_topics_of_other_names_and_stamps_of_another_clock(driven, tmp_path, tur
         }
         for connection, time, data in reader.messages():
             if connection.topic in added:
-                writer.write(added[connection.topic], time + 1_700_000_000 * 10**9, data)
+                writer.write(added[connection.topic], time + offset * 10**6, data)
     with pytest.raises(AlightError, match="--use cmd_vel=/"):
         read_drive(tmp_path / "bag", {})
     found = identify_ground(read_drive(tmp_path / "bag", {"cmd_vel": "base/in"}), turtlebot)
     assert found.parameters["delay"] == 0.16
+
+
+def test_an_old_pose_does_not_undo_the_matching_of_scans(driven, turtlebot):
+    log = read_drive(driven, {}, needs_commands=False)
+    fixed, alone = (map_of(replace(log, fixes=log.odometry[:n]), turtlebot) for n in (1, 0))
+    assert fixed.is_free.sum() == pytest.approx(alone.is_free.sum(), rel=0.03)
+
+
+def test_a_flight_in_other_units_is_refused():
+    (log,) = read_flights(shared_data(FLIGHTS[0]), {})
+    with pytest.raises(AlightError, match="in metres"):
+        identify_flight([replace(log, velocities=1000 * log.velocities)], load_robot("crazyflie"))
 
 
 def test_logs_that_will_not_do_are_named(driven, tmp_path):
@@ -213,4 +228,4 @@ def test_a_recording_of_velocities_tells_delay_and_drag_but_no_thrust(tmp_path):
     found = flown(tmp_path, "swarm-velocity", altered(load_robot("crazyflie"), **changes), 60)
     assert found.changes["radio"]["delay"] == pytest.approx(0.16, abs=0.04)
     assert found.parameters["drag_per_mass"] == pytest.approx(0.45, rel=0.1)
-    assert "thrust_per_mass" in found.untold
+    assert {"thrust_per_mass", "motor_lag"} <= found.untold.keys()

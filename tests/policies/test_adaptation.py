@@ -101,7 +101,7 @@ def flown(policy):
 )
 def test_the_learner_recalls_the_pilots_state_and_hands_it_on(tmp_path, name, robot, steps):
     policy, _, _, seen = untrained(name, robot)
-    task, recipe = policy.task_on(policy.metadata.robot), recipe_for("residual", name)
+    task, recipe = policy.task_on(policy.metadata.robot), recipe_for("residual")
     with closing(Recorder(tmp_path, policy.metadata.robot, task)) as recorder:
         for stamp, messages in steps(policy):
             recorder.record(stamp, messages)

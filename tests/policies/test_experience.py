@@ -107,7 +107,7 @@ def test_a_stall_is_one_collision():
 def test_for_rlif_a_takeover_is_the_only_reward():
     steps = [step(0), step(1, clearance=0), step(2), step(3, "operator"), step(4)]
     steps += [step(5, "recovery", acts=False), step(6), step(7, "stopped", event="reached")]
-    recipe = recipe_for("rlif", "nav").model_copy(update={"return_seconds": 0.1})
+    recipe = recipe_for("rlif").model_copy(update={"return_seconds": 0.1})
     assert [each.reward for each in experience_of(steps, recipe)] == [0, 0, -1, 0, 0, 0]
 
 
@@ -125,7 +125,7 @@ def test_a_conservative_recipe_also_gets_each_steps_whole_outcome():
 def test_the_sparse_recipe_rewards_the_verdict_that_the_robot_waited_for(event, reward):
     waits = [step(tick, "stopped", acts=False, reason=AWAITS_SUCCESS) for tick in range(2, 12)]
     steps = step(0), step(1), *waits, step(12, "stopped", event=event)
-    first, last = experience_of(steps, recipe_for("sparse", "nav"))
+    first, last = experience_of(steps, recipe_for("sparse"))
     assert (first.reward, last.reward) == pytest.approx((reward * 0.7**0.1, reward))
     assert last.discount == 0
 
@@ -133,4 +133,4 @@ def test_the_sparse_recipe_rewards_the_verdict_that_the_robot_waited_for(event, 
 def test_the_sparse_recipe_rewards_an_operator_who_lets_go_and_then_marks():
     pause = step(2, "operator", acts=False), step(3, "stopped", acts=False)
     steps = step(0, "operator"), step(1, "operator"), *pause, step(4, "stopped", event="reached")
-    assert experience_of(steps, recipe_for("sparse", "nav"))[-1].reward == 1
+    assert experience_of(steps, recipe_for("sparse"))[-1].reward == 1

@@ -31,10 +31,10 @@ from support import Drive, alight, figures, room
 BASE = load_policy("nav-turtlebot3")
 
 
-def quick(name="residual", task="nav", **changes):
+def quick(name="residual", family="ground", **changes):
     hurry = {"warm_up_seconds": 10, "critic_only_updates": 100, "updates_per_version": 400}
     hurry |= {"actor_rate": 1e-3, "updates_per_second": 15}
-    return recipe_for(name, task).model_copy(update=hurry | changes)
+    return recipe_for(name, family).model_copy(update=hurry | changes)
 
 
 class VeersLeft:
@@ -205,7 +205,7 @@ def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
     swarm = Swarm("swarm-velocity", starts, picks_goals=True, practice=keeper.practice)
     moments = list(islice(fly(swarm.simulator, swarm.pilot, LiftsOneDrone()), 1000))
     record(tmp_path, crazyflie, swarm.pilot.task, ((x.time, swarm_step(*x[:-1])) for x in moments))
-    learner = learn(tmp_path, quick(task="swarm", updates_per_second=30))
+    learner = learn(tmp_path, quick(family="quadrotor", updates_per_second=30))
     assert learner.status()["takeovers"] == 20
     assert 2900 < learner.status()["steps"] < 3000
     seen = np.array([x.decision.observations[1] for x in moments if 1 in x.decision.humans])

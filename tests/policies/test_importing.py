@@ -85,3 +85,8 @@ def test_training_goes_on_from_a_policy(tmp_path, task, name):
     assert figures("eval", path, "--episodes", 30)["success"] > 0.75
     assert figures("train", task, "--resume", "--out", tmp_path)["policy"] == path
     assert load_policy(path).metadata.lineage == lineage
+
+
+def test_a_policy_is_not_trained_on_for_a_robot_that_is_not_up_to_it(tmp_path):
+    arguments = "--from", "nav-jackal", "--robot", "turtlebot3", "--out", tmp_path
+    assert "its top speed is" in alight("train", "nav", *arguments).stderr

@@ -34,7 +34,9 @@ def test_an_agent_reaches_a_goal_and_is_bound_by_the_emergency_stop(up, probe):
 
 def test_without_a_robot_it_says_what_to_start(probe):
     with (
-        closing(gymnasium.make(NAME, namespace=probe.namespace, patience=0)) as robot,
+        closing(
+            gymnasium.make(NAME, robot="jackal", namespace=probe.namespace, patience=0)
+        ) as robot,
         pytest.raises(AlightError, match="alight up nav policy:=none"),
     ):
         robot.reset()

@@ -47,7 +47,7 @@ def command(
     found = identifying.identify(log, test, stock, given)
     write_output(out, identifying.robot_file(found, stock, log, out).encode())
     write_output(picture, identifying.plot(found))
-    if found.error_after > found.error_before:
+    if found.error_after >= found.error_before:
         _log.warning("the fit predicts the held-out stretches no better than %s", stock.name)
     figures: dict[str, Any] = {
         "robot_file": str(out),

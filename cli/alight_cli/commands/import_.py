@@ -51,11 +51,11 @@ def _import_model(
 
     if not (task and robot):
         raise AlightError("a model needs --task and --robot: say what it was trained for")
-    if action and task != "swarm":
-        raise AlightError("--action is for the swarm task. Leave it out")
     if out.suffix.lower() != ".onnx" or out.resolve() == source.resolve():
         raise AlightError(f"--out {out} is no name for a new policy. Give one such as policy.onnx")
     described = load_robot(robot)
+    if action and described.family == "ground":
+        raise AlightError("--action is for the swarm task. Leave it out")
     made = make_task(task, described, {"action": action} if action else None)
 
     from alight_policies.importing import Foreign

@@ -7,8 +7,6 @@ import click
 from alight.errors import AlightError
 from alight_cli.output import given_options, json_option, report, seed_option
 
-_DEFAULT_MINUTES = {"swarm": 10.0}
-_DEFAULT_ROBOTS = {"swarm": "crazyflie"}
 _FLAGS = {"parent": "from"}
 _SWARM_OPTIONS = ("action", "encoder", "replay")
 
@@ -80,6 +78,7 @@ def command(
     from alight.files import new_run_folder
     from alight.robots import load_robot
     from alight.settings import validate
+    from alight.tasks.swarm.task import SwarmTask
     from alight.tasks.task import make_task
     from alight_policies.runtime.policy import load_policy
     from alight_policies.training.settings import (
@@ -90,23 +89,23 @@ def command(
         continuing,
     )
 
-    registry.load("task", task)
+    flies = issubclass(registry.load("task", task), SwarmTask)
     given = given_options(context)
     if minutes is None and steps is None:
-        minutes = _DEFAULT_MINUTES.get(task, 3.0)
+        minutes = 10.0 if flies else 3.0
     earlier = load_policy(parent).metadata if parent else None
     if earlier and earlier.task != task:
         raise AlightError(f"policy {parent} is for task {earlier.task}. Name that")
     if earlier and "action" in given and action != earlier.task_settings.get("action"):
         raise AlightError(f"policy {parent} has another --action. Leave it out")
     action = earlier.task_settings.get("action", action) if earlier else action
-    default_robot = _DEFAULT_ROBOTS.get(task, "turtlebot3")
+    default_robot = "crazyflie" if flies else "turtlebot3"
     described = earlier.robot if earlier and not robot else load_robot(robot or default_robot)
     make_task(task, described)
     values: dict[str, Any] = {"robot": described, "seed": seed, "minutes": minutes, "steps": steps}
     values["adaptive"] = bool(earlier and earlier.state) if adaptive is None else adaptive
     if world is not None:
-        if task == "swarm":
+        if flies:
             raise AlightError("--world is for the nav task. Leave it out")
         # A run may be resumed from another folder.
         values["world"] = str(Path(world).expanduser().absolute()) if Path(world).suffix else world
@@ -114,7 +113,7 @@ def command(
         if task != "nav":
             raise AlightError("--simulator isaac-lab is for the nav task. Leave it out")
         values |= {"simulator": simulator, "ppo": ISAAC_LAB_RECIPE}
-    if task == "swarm":
+    if flies:
         values["task_settings"], values["environment"] = {"action": action}, {"replay": replay}
         values["ppo"] = SWARM_RECIPES[action].model_copy(update={"encoder": encoder})
     elif misplaced := given.intersection(_SWARM_OPTIONS):

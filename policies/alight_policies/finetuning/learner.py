@@ -34,7 +34,9 @@ class Learner:
         self._versions = versions = Versions(recording)
         numbers = versions.numbers() or [0]
         base, self.latest = versions.load(numbers[0]), versions.load(numbers[-1])
-        self._recipe = recipe_for(recipe, base.metadata.task) if isinstance(recipe, str) else recipe
+        self._recipe = (
+            recipe_for(recipe, base.metadata.robot.family) if isinstance(recipe, str) else recipe
+        )
         prior = [each for each in prior if each.resolve() != recording.resolve()]
         self._student = Student(base, self._recipe, seed, prior)
         self._experience = Experience(recording, self._recipe, self._student.task, base)

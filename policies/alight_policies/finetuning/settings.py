@@ -76,10 +76,10 @@ RECIPES: dict[str, dict[str, Any]] = {
     "sparse": {"headway_reward": 0.0, "success_reward": 1.0},
     OFFLINE_RECIPE: {"conservatism": 0.1},
 }
-_FOR_TASK: dict[str, dict[str, Any]] = {"swarm": {"residual_scale": 0.4}}
+_FOR_FAMILY: dict[str, dict[str, Any]] = {"quadrotor": {"residual_scale": 0.4}}
 
 
-def recipe_for(name: str, task: str) -> Recipe:
+def recipe_for(name: str, family: str = "ground") -> Recipe:
     if (known := name.lower()) not in RECIPES:
         raise AlightError(f"unknown recipe '{name}': {suggest(name, RECIPES)}")
-    return Recipe(name=known, **RECIPES[known] | _FOR_TASK.get(task, {}))
+    return Recipe(name=known, **RECIPES[known] | _FOR_FAMILY.get(family, {}))

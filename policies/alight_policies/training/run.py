@@ -57,6 +57,12 @@ def train(
     parent = None if run.parent is None or resume else load_policy(run.parent)
     if parent is not None:
         parent.check_layout(task)
+        # Its speeds and its sight carry over, so the robot must be up to them.
+        if misfits := task.misfits(run.robot):
+            raise AlightError(
+                f"policy {run.parent} cannot be trained on for {run.robot.name}: "
+                f"{'; '.join(misfits)}. Leave --from out"
+            )
         lineage = (*parent.metadata.lineage, Stage(method="ppo", steps=0, parent=parent.digest))
     options = run.environment | _own_worlds(run)
     make_folder(folder)
@@ -89,7 +95,8 @@ def train(
         document = {"run": run.model_dump(), "lineage": [each.model_dump() for each in stages]}
         arrays = ppo.state() | (adapting.weights() if adapting else {})
         save_checkpoint(folder / CHECKPOINT_FILE, document | position, arrays)
-        observations, estimator = environment.current.observation, adapting and adapting.estimator
+        observations = environment.current.observation
+        estimator = adapting.estimator if adapting else None
         seen = observations, ppo.observed_range[:, -observations.shape[1] :]
         policy = first_policy(ppo.actor, task, run.robot, *seen, *stages, estimator=estimator)
         write_whole(folder / POLICY_FILE, policy.content)

@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.messages import FLOATS, STRING, Message
+from alight.messages import BOOL, FLOATS, STRING, Message
 from alight.readings import STOP, Command
 from alight.robots import load_robot
 from alight.spaces import action_space_of, observation_space_of
@@ -33,13 +33,14 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
 
     def __init__(
         self,
-        robot: str | Path = "turtlebot3",
+        robot: str | Path,
         namespace: str = "/",
         discovery: Discovery = "auto",
         patience: float = 60.0,
         render_mode: None = None,
     ) -> None:
-        """`patience` is the seconds that `reset` waits for a started robot with a goal."""
+        """`robot` must be the pilot's. `patience` is the seconds that `reset` waits for a
+        started robot with a goal."""
         self.task, self._patience = NavTask(load_robot(robot)), patience
         self.observation_space = observation_space_of(self.task)
         self.action_space = action_space_of(self.task)
@@ -50,6 +51,7 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(node)
         self._teleop = CommandPublisher(node, "cmd_vel_teleop", False)
+        subscribe(node, BOOL, "contact", self._on_contact, NEWEST_ONLY)
         subscribe(node, STRING, "status", self._on_status)
         subscribe(node, FLOATS, "observation", self._on_observation, NEWEST_ONLY)
         self._status: Info = {}
@@ -120,6 +122,9 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         is_cut = not status["started"] or status["goal_number"] != self._goal_number
         ending = "collision" if status["clearance"] == 0 else status["event"] or "cut" * is_cut
         self._ending = self._ending or ending
+
+    def _on_contact(self, message: Message) -> None:
+        self._ending = self._ending or "collision" * message.data
 
     def _on_observation(self, message: Message) -> None:
         if len(message.data) != len(self._observation):

@@ -20,7 +20,8 @@ class SwarmEnv(ParallelEnv[str, Array, Array]):
         self._batch = make_batch("swarm", drones, drones=drones, **options)
         self.task, self.render_mode = self._batch.task, render_mode
         self.metadata = {"name": "alight/Swarm-v0", "render_modes": []}
-        self.possible_agents, self.agents = [f"cf{index}" for index in range(drones)], []
+        self.possible_agents = [f"cf{index}" for index in range(drones)]
+        self.agents: list[str] = []
         self._seen = {name: observation_space_of(self.task) for name in self.possible_agents}
         self._done = {name: action_space_of(self.task) for name in self.possible_agents}
         self._random = np.random.default_rng()

@@ -27,13 +27,13 @@ from alight_sim.identification.fitting import (
 _STEP, _AHEAD, _CHECKS = 0.01, 50, 5  # A window is 0.5 s long, and is compared so many times.
 _STEPS_BETWEEN_WINDOWS, _FEWEST_WINDOWS, _MOST_WINDOWS = 10, 30, 3000
 _LOWEST, _LONGEST_GAP, _LONGEST_SECONDS = 0.2, 0.25, 3600.0
-_USUAL_ERROR = 0.02
+_USUAL_ERROR, _WORST_ERROR = 0.02, 0.5
 _CLIMB_GAIN = 7.0
 _REMEDIES = {
     "thrust_per_mass": "log the motors' commands",
     "drag_per_mass": "fly faster, back and forth",
     "vertical_drag_per_mass": "climb and sink faster, and log the motors' commands",
-    "motor_lag": "change height abruptly, and often",
+    "motor_lag": "log the motors' commands, and change height abruptly",
     "delay": "change height abruptly, and often",
 }
 
@@ -171,13 +171,21 @@ def identify_flight(
         each[-1, held_out]
         for each in (tested.measured(), tested.predict(stock), tested.predict(values))
     )
+    misses = [float(np.sqrt(np.square(x - truth).sum(axis=1).mean())) for x in (before, after)]
+    if misses[1] > _WORST_ERROR:
+        raise AlightError(
+            f"even the best fit to {logs[0].name} mispredicts its velocity by {misses[1]:.2g} m/s. "
+            "Check that it is in metres, in a right-handed frame with z up, that its "
+            "quaternions turn the body into that frame, and that the air was still"
+        )
     times = (tested.starts[held_out] + _AHEAD) * _STEP
     return Identified(
         {name: values[name] for name in _REMEDIES},
         {name: errors[name] for name in _REMEDIES if name in errors},
         {name: remedy for name, remedy in _REMEDIES.items() if name not in errors},
         _changes(robot, values, errors, learned.has_motors),
-        *(float(np.sqrt(np.square(x - truth).sum(axis=1).mean())) for x in (before, after)),
+        misses[0],
+        misses[1],
         "m/s by which the velocity 0.5 s ahead is mispredicted, from attitude and commands",
         [
             Trace(f"velocity along {name} (m/s)", times, truth[:, i], before[:, i], after[:, i])
@@ -192,10 +200,11 @@ def _added(errors: Array) -> Array:
 
 def _fit_climbs(learned: Flights, kept: Array, unknowns: dict[str, Unknown]) -> Any:
     def residuals(values: Values) -> Array:
-        return np.ravel(_added(learned.climb_errors(values))[:, kept])
+        # Behind a controller, the motors' lag cannot be told from a delay or a lack of thrust.
+        errors = learned.climb_errors(values | {"motor_lag": unknowns["motor_lag"].stock})
+        return np.ravel(_added(errors)[:, kept])
 
-    own = {name: unknowns[name] for name in ("delay", "motor_lag")}
-    own["gain"] = Unknown(_CLIMB_GAIN, 0.5, 30, 2.0)
+    own = {"delay": unknowns["delay"], "gain": Unknown(_CLIMB_GAIN, 0.5, 30, 2.0)}
     stock = {name: each.stock for name, each in own.items()}
     starts = (stock | {"delay": delay} for delay in np.arange(0.01, 0.5, 0.02).tolist())
     start = min(starts, key=lambda each: np.abs(residuals(each)).sum())

@@ -49,6 +49,7 @@ _KEYS = {
 }
 """Where each value goes in a robot file."""
 _REMEDIES = {
+    "delay": f"it is {_LONGEST_DELAY} s or more, which is the most that a robot file holds",
     "lag": "change speed abruptly, and often",
     "acceleration": "no command asked for more than it gives: start and stop abruptly",
     "turn_acceleration": "no command asked for more than it gives: begin and end turns abruptly",
@@ -138,7 +139,7 @@ def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -
         raise AlightError(f"{log.name} is too short to hold any of it out. Drive for longer")
     radius = robot.drive.wheel_radius
     units = {"left_scale": radius, "right_scale": radius, "track_scale": robot.drive.track}
-    shown = [name for name in ("delay", *_REMEDIES) if name in values]
+    shown = [name for name in _REMEDIES if name in values]
     return Identified(
         {_SHOWN_AS.get(x, x): values[x] * units.get(x, 1) for x in shown},
         {_SHOWN_AS.get(x, x): errors[x] * units.get(x, 1) for x in shown if x in errors},
@@ -182,7 +183,8 @@ class _Search:
                 bar.update()
         values, stretches = found.values, self.learned.stretches[self.kept]
         last = fit_what_is_told(partial(self._residuals, values), self.unknowns, stretches, values)
-        return Fit(values | last.values, last.errors | {"delay": TICK / 2}, last.cost)
+        told = {"delay": TICK / 2} if values["delay"] < _LONGEST_DELAY else {}
+        return Fit(values | last.values, last.errors | told, last.cost)
 
     def _residuals(self, fixed: Values, values: Values) -> Array:
         return np.asarray(self.learned.residuals(fixed | values)[self.kept])

@@ -21,7 +21,7 @@ class LearningArguments(PlacedArguments):
     def learner_on(self, record: str, is_essential: bool) -> NodeDescription:
         if find_spec("torch") is None:
             raise missing_extra("torch")
-        recipe_for(self.recipe, "")
+        recipe_for(self.recipe)
         if self.prior:
             files_of(Path(self.prior).expanduser())
         values = self.model_dump(include={"recipe", "prior", "seed"})

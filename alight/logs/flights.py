@@ -80,6 +80,11 @@ def _from_table(path: Path, given: Mapping[str, str]) -> FlightLog:
                     f"{path} has no column {given.get(name, name)}. Add --use {name}=HEADING: "
                     f"{suggest(given.get(name, name), table)}"
                 )
+            if np.isfinite(table[str(heading_of(name))]).mean() < 0.5:
+                raise AlightError(
+                    f"column {heading_of(name)} of {path} mostly holds no plain numbers. Save it "
+                    "with one in each row, and without separators of thousands"
+                )
         return np.column_stack([table[str(heading_of(name))] for name in names])
 
     velocities = columns(["vx", "vy", "vz"], is_needed=False)

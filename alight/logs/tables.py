@@ -16,8 +16,9 @@ _LARGEST_FILE, _MOST_TITLE_ROWS = 512 * MEBIBYTE, 200
 
 
 def key_of(heading: str) -> str:
-    """Without case, a comment's mark, or a unit in brackets."""
-    return re.sub(r"\s*[(\[].*[)\]]$", "", heading.strip().lstrip("#%").strip()).lower()
+    """Without case, a comment's mark, or a unit in brackets, and with spaces as underscores."""
+    name = re.sub(r"\s*[(\[].*[)\]]$", "", heading.strip().lstrip("#%").strip())
+    return "_".join(name.lower().split())
 
 
 def read_table(path: Path) -> dict[str, Array]:
@@ -44,7 +45,7 @@ def read_table(path: Path) -> dict[str, Array]:
 
 def _number(cell: str) -> float:
     try:
-        return float(cell.replace(",", "."))
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return math.nan
 

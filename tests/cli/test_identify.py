@@ -201,6 +201,17 @@ def test_a_table_reads_alike_as_a_spreadsheet_saves_it(tmp_path):
     assert saved.velocities == pytest.approx(clean.velocities[:398])
 
 
+def test_typeset_headings_and_signs_are_read_and_a_spoiled_column_is_named(tmp_path):
+    rows = [f"{i / 100},0,0,1,0,0,\N{MINUS SIGN}0.6,0.8,.5,.5,.5,.5" for i in range(20)]
+    text = "\n".join(["t,x,y,z,qx,qy,qz,qw,Motor M1,Motor M2,Motor M3,Motor M4", *rows])
+    (path := tmp_path / "flight.csv").write_text(text, encoding="utf-8")
+    (log,) = read_flights(path, {})
+    assert (log.motors.shape, log.orientations[0, 2]) == ((20, 5), -0.6)
+    path.write_text(text.replace("\N{MINUS SIGN}0.6", "(0.6)"))
+    with pytest.raises(AlightError, match="column qz"):
+        read_flights(path, {})
+
+
 def flown(folder, policy, true, seconds):
     policy, hall = load_policy(policy), load_room("4x4x2", None, 0)
     robot = policy.metadata.robot

@@ -4,7 +4,7 @@ A Jackal with a camera on a mast drives between stations, of which every second 
 place by up to a metre. The scripted operator marks whether it stands on a mat. The classifier
 learns in some worlds, and is scored in others. Then it judges the practice of the gap `late`, with
 the recipe `sparse`, and the policy is scored on fresh goals by the truth. A control has the same
-penalties and corrections, and no reward for success. It takes about half an hour of one core.
+penalties and corrections, and no reward for success. It takes about 40 minutes of one core.
 """
 
 import math

@@ -30,6 +30,7 @@ from alight.worlds.room import load_room
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
+from alight_sim.identification.fitting import Unknown, fit_what_is_told
 from alight_sim.identification.flight import identify_flight
 from alight_sim.identification.ground import identify_ground
 from support import ROOT, Drive, alight, altered, figures, room, shared_data
@@ -68,6 +69,15 @@ def test_hidden_values_are_found(benchmark, robot, plant):
     assert all(errors[key] < (2 if key.startswith(("wheel", "track")) else 10) for key in errors), (
         errors
     )
+
+
+@pytest.mark.parametrize("true", [1.0, 2.0])
+def test_a_vague_value_stays_at_its_stock_unless_the_log_rules_that_out(true):
+    seen = true + np.random.default_rng(0).normal(0, 1, 400)
+    unknowns, stretches = {"size": Unknown(1.0, 0, 5, 0.03)}, np.arange(400) // 20
+    found = fit_what_is_told(lambda x: seen - x["size"], unknowns, stretches, {})
+    assert found.values["size"] == pytest.approx(true, abs=0.2)
+    assert ("size" in found.errors) == (true != 1)
 
 
 def test_the_command_writes_a_robot_file_and_a_plot(driven, tmp_path):
@@ -137,10 +147,13 @@ def test_an_old_pose_does_not_undo_the_matching_of_scans(driven, turtlebot):
     assert fixed.is_free.sum() == pytest.approx(alone.is_free.sum(), rel=0.03)
 
 
-def test_a_flight_in_other_units_is_refused():
+@pytest.mark.parametrize("factors", [1000, (1, -1, 1)])
+def test_a_flight_in_other_units_or_another_frame_is_refused(factors):
     (log,) = read_flights(shared_data(FLIGHTS[0]), {})
     with pytest.raises(AlightError, match="in metres"):
-        identify_flight([replace(log, velocities=1000 * log.velocities)], load_robot("crazyflie"))
+        identify_flight(
+            [replace(log, velocities=log.velocities * factors)], load_robot("crazyflie")
+        )
 
 
 def test_logs_that_will_not_do_are_named(driven, tmp_path):

@@ -116,8 +116,13 @@ def fit_what_is_told(
     free, held = dict(unknowns), dict[str, float]()
     while free:
         found = fit(lambda values: residuals(values | held), free, stretches, start)
-        name = max(free, key=lambda each: found.errors[each] / free[each].vague)
-        if found.errors[name] < free[name].vague:
+        # However vague a value is, the log may still rule its stock out.
+        vagueness = {
+            name: found.errors[name]
+            / max(each.vague, abs(found.values[name] - each.stock) / SIGMAS)
+            for name, each in free.items()
+        }
+        if vagueness[name := max(free, key=vagueness.__getitem__)] < 1:
             return found._replace(values=found.values | held)
         held[name], start = free.pop(name).stock, found.values
     return Fit(held, {}, math.inf)

@@ -27,7 +27,7 @@ from alight_sim.identification.fitting import (
 _STEP, _AHEAD, _CHECKS = 0.01, 50, 5  # A window is 0.5 s long, and is compared so many times.
 _STEPS_BETWEEN_WINDOWS, _FEWEST_WINDOWS, _MOST_WINDOWS = 10, 30, 3000
 _LOWEST, _LONGEST_GAP, _LONGEST_SECONDS = 0.2, 0.25, 3600.0
-_USUAL_ERROR, _WORST_ERROR = 0.02, 0.5
+_USUAL_ERROR, _WORST_ERROR = 0.02, 0.45
 _CLIMB_GAIN = 7.0
 _REMEDIES = {
     "thrust_per_mass": "log the motors' commands",
@@ -172,9 +172,10 @@ def identify_flight(
         for each in (tested.measured(), tested.predict(stock), tested.predict(values))
     )
     misses = [float(np.sqrt(np.square(x - truth).sum(axis=1).mean())) for x in (before, after)]
-    if misses[1] > _WORST_ERROR:
+    # By the median, since a sound log may hold collisions.
+    if (usual := np.median(np.linalg.norm(after - truth, axis=1))) > _WORST_ERROR:
         raise AlightError(
-            f"even the best fit to {logs[0].name} mispredicts its velocity by {misses[1]:.2g} m/s. "
+            f"even the best fit to {logs[0].name} mispredicts its velocity by {usual:.2g} m/s. "
             "Check that it is in metres, in a right-handed frame with z up, that its "
             "quaternions turn the body into that frame, and that the air was still"
         )

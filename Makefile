@@ -10,7 +10,7 @@ else
 EXTRAS := train,dev,ros
 endif
 
-.PHONY: install gazebo demo test test-full lint lock
+.PHONY: install gazebo demo test test-full bench lint lock
 
 install: .venv/installed
 
@@ -19,6 +19,7 @@ install: .venv/installed
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[$(EXTRAS)]'
 	$(BIN)/python -m alight_sim.precompile
+	$(BIN)/python -m alight_policies.training.compiled
 	touch $@
 
 # 3 GB, from conda-forge. Needs micromamba, mamba or conda.
@@ -38,6 +39,12 @@ test: install
 
 test-full: install
 	$(BIN)/python -m pytest
+
+# Half an hour, on a quiet machine. The first run installs the peers into .venv/peers.
+bench: install
+	$(BIN)/python benchmarks/simulate.py
+	$(BIN)/python benchmarks/train.py
+	$(BIN)/python benchmarks/control.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ _EXTRA_OF_MODULE = {
     "huggingface_hub": "train",
     "safetensors": "train",
     "tensorboard": "train",
+    "threadpoolctl": "train",
     "jinja2": "report",
     "matplotlib": "report",
     "gymnasium": "gym",

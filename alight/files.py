@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours so that a crash never leaves half of one."""
 
 import codecs
+import fcntl
 import os
 import re
 import time
@@ -91,6 +92,17 @@ def make_folder(path: Path) -> Path:
     if not os.access(path, os.W_OK):
         raise AlightError(f"cannot write in folder {path}. Choose another")
     return path
+
+
+def lock_folder(folder: Path, if_taken: str) -> int:
+    """A descriptor that keeps other writers out until it is closed, or its process dies."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise AlightError(f"{folder} {if_taken}. Stop that, or use another") from None
+    return descriptor
 
 
 def new_run_folder(kind: str) -> Path:

@@ -1,6 +1,7 @@
 """Occupancy grids."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import cv2
 import numpy as np
@@ -63,12 +64,14 @@ class Grid:
         cells = np.sqrt(np.rint(np.square(cells)))
         return np.maximum(cells - 0.5, 0.0) * self.resolution
 
-    def fill(self, polygon: Array) -> None:
-        """Makes solid the cells that a polygon (n, 2) covers, and those that its edges cross."""
-        fraction_bits = 8
-        pixels = (self.origin.to_child(polygon) / self.resolution - 0.5) * (1 << fraction_bits)
-        corners = np.round(pixels).astype(np.int32)
-        cv2.fillPoly(self.solid.view(np.uint8), [corners], (1,), shift=fraction_bits)
+    def fill(self, *polygons: Array) -> None:
+        """Makes solid the cells that polygons (n, 2) cover, and those that their edges cross."""
+        fraction_bits, points = 8, np.concatenate([np.empty((0, 2)), *polygons])
+        pixels = (self.origin.to_child(points) / self.resolution - 0.5) * (1 << fraction_bits)
+        corners, image = np.round(pixels).astype(np.int32), self.solid.view(np.uint8)
+        # One by one: together, they would cancel where they overlap.
+        for first, last in pairwise(accumulate(map(len, polygons), initial=0)):
+            cv2.fillPoly(image, [corners[first:last]], (1,), shift=fraction_bits)
 
     def boundary(self) -> Array:
         """Segments (n, 4) of x0, y0, x1, y1 between free and solid cells, solid on their left.

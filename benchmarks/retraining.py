@@ -1,14 +1,11 @@
 """The ways across a gap that train in simulation, for finetune.py to set beside fine-tuning. They
 run the commands that a user would, on one thread."""
 
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
-from alight.errors import AlightError
+from measuring import alight
+
 from alight_cli.practice import Incidents, Rehearsal
 from alight_policies.runtime.policy import Policy, load_policy
 
@@ -28,12 +25,7 @@ class Retrained(NamedTuple):
 
 def _alight(*arguments: object) -> float:
     """Returns the seconds that it took."""
-    began, command = time.monotonic(), [sys.executable, "-m", "alight_cli", *map(str, arguments)]
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | threads)
-    if result.returncode:
-        raise AlightError(f"alight {arguments[0]} failed: {result.stderr.strip()[-500:]}")
-    return time.monotonic() - began
+    return alight(*arguments, threads=1).seconds
 
 
 def identify_and_retrain(rehearsal: Rehearsal, incidents: Incidents) -> Retrained:

@@ -1,6 +1,5 @@
 """The rosbag2 folder: numbered MCAP files, and the metadata.yaml that other tools need."""
 
-import fcntl
 import os
 import re
 from collections import Counter
@@ -12,8 +11,7 @@ import yaml
 from mcap.reader import SeekingReader
 from mcap.writer import Writer
 
-from alight.errors import AlightError
-from alight.files import write_whole
+from alight.files import lock_folder, write_whole
 from alight.recording import cdr
 from alight.recording.mcap_file import Entry
 
@@ -39,15 +37,8 @@ def next_file(folder: Path) -> Path:
     return folder / f"part_{max(numbers, default=-1) + 1}.mcap"
 
 
-def lock(folder: Path, if_taken: str = "is being recorded into") -> int:
-    """A descriptor that keeps other writers out until it is closed, or its process dies."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise AlightError(f"{folder} {if_taken}. Stop that, or use another") from None
-    return descriptor
+def lock(folder: Path) -> int:
+    return lock_folder(folder, "is being recorded into")
 
 
 class BagFileWriter:

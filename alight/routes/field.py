@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from alight.geometry import Array
 from alight.robots import Footprint
 
-_SQUEEZE_COST = 200.0  # Of a metre in a gap that the robot seems not to fit. Open floor costs 1.
+SQUEEZE_COST = 200.0  # Of a metre in a gap that the robot seems not to fit. Open floor costs 1.
 _STEPS = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)])
 
 
@@ -23,7 +23,7 @@ def travel_costs(clearances: Array, footprint: Footprint) -> Array:
     and avoid those in which the robot could not turn."""
     inner, outer = footprint.inner_radius, footprint.outer_radius
     knots = [inner, inner + 0.04, outer + 0.06, outer + 0.15, outer + 0.4]
-    return np.interp(clearances, knots, [_SQUEEZE_COST, 30.0, 3.0, 1.5, 1.0])
+    return np.interp(clearances, knots, [SQUEEZE_COST, 30.0, 3.0, 1.5, 1.0])
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def flood(costs: Array, target: Array) -> Field:
     """Dijkstra over eight neighbours. `costs` (rows, columns) is +inf where there is no passing;
     `target` is a row and a column."""
     padded = np.pad(costs, 1, constant_values=math.inf)
-    padded[target[0] + 1, target[1] + 1] = min(costs[tuple(target)], _SQUEEZE_COST)
+    padded[target[0] + 1, target[1] + 1] = min(costs[tuple(target)], SQUEEZE_COST)
     width = padded.shape[1]
     cells = np.flatnonzero(np.isfinite(padded))
     node_of = np.zeros(padded.size, np.int32)

@@ -66,7 +66,7 @@ def _passages(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
     width = 1.05 + rng.uniform(0, 0.2) + 0.7 * (1 - difficulty)
     solid &= ndimage.distance_transform_edt(~trails) * pitch > (width + pitch) / 2
     round_posts = rng.random() < 0.7
-    for x, y in (np.argwhere(solid & ~ndimage.binary_erosion(solid)) + 0.5) * pitch:
+    for x, y in ((np.argwhere(solid & ~ndimage.binary_erosion(solid)) + 0.5) * pitch).tolist():
         yield Cylinder(x, y, pitch / 2) if round_posts else Box(x, y, 0.0, pitch, pitch)
 
 

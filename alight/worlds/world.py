@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +28,13 @@ class Cylinder(NamedTuple):
     def outline(self) -> Array:
         """Corners (n, 2), counter-clockwise, of a polygon within 2 mm of the circle."""
         sides = max(16, math.ceil(math.pi * math.sqrt(self.radius / 0.004)))
-        angles = np.arange(sides) * (math.tau / sides)
-        return self.radius * np.column_stack([np.cos(angles), np.sin(angles)]) + (self.x, self.y)
+        return self.radius * _unit_polygon(sides) + (self.x, self.y)
+
+
+@lru_cache(256)
+def _unit_polygon(sides: int) -> Array:
+    angles = np.arange(sides) * (math.tau / sides)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
 class Box(NamedTuple):
@@ -43,8 +48,12 @@ class Box(NamedTuple):
 
     def outline(self) -> Array:
         """Corners (4, 2), counter-clockwise."""
-        corners = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * (self.length, self.width) / 2
-        return Pose(self.x, self.y, self.yaw).to_parent(corners)
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        a, b = self.length / 2, self.width / 2
+        corners = (a, b), (-a, b), (-a, -b), (a, -b)
+        return np.array(
+            [(cos * x - sin * y + self.x, sin * x + cos * y + self.y) for x, y in corners]
+        )
 
 
 Obstacle = Cylinder | Box
@@ -105,8 +114,7 @@ class World:
             left, bottom, right, top = self.bounds
             shape = math.ceil((top - bottom) / resolution), math.ceil((right - left) / resolution)
             grid = Grid(np.zeros(shape, bool), resolution, Pose(left, bottom))
-        for obstacle in self.obstacles:
-            grid.fill(obstacle.outline())
+        grid.fill(*(obstacle.outline() for obstacle in self.obstacles))
         return grid
 
     def walls(self) -> Array:
@@ -115,8 +123,12 @@ class World:
         if self.map is not None:
             edges = self.map.boundary()
             faces.append(np.hstack([edges, np.tile((0.0, WALL_HEIGHT), (len(edges), 1))]))
-        for obstacle in self.obstacles:
-            corners = obstacle.outline().tolist()
-            heights = [obstacle.bottom, obstacle.top]
-            faces.append(np.array([a + b + heights for a, b in pairwise([*corners, corners[0]])]))
+        if outlines := [obstacle.outline() for obstacle in self.obstacles]:
+            corners, counts = np.concatenate(outlines), np.array([len(each) for each in outlines])
+            following = np.arange(len(corners)) + 1
+            following[counts.cumsum() - 1] -= counts
+            heights = np.repeat(
+                [(each.bottom, each.top) for each in self.obstacles], counts, axis=0
+            )
+            faces.append(np.hstack([corners, corners[following], heights]))
         return np.concatenate(faces)

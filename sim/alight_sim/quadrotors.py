@@ -21,6 +21,7 @@ from alight.flight.vectors import components, up_of
 from alight.geometry import Array
 from alight_sim.delay import DelayLine
 from alight_sim.flight import onboard, records, ticks
+from alight_sim.flight.crowd import Crowd
 from alight_sim.flight.records import DRONE, LANES, SHORT_HISTORY, SHORT_RADIO_DELAY
 
 _TICKS_BETWEEN_DECISIONS = 4  # Of the autopilot, at most.
@@ -39,7 +40,7 @@ class QuadrotorSimulator(ABC):
         self._drones = np.zeros(setup.drones, DRONE)
         self._lane = {name: self._drones[name][..., 0] for name in DRONE.names or ()}
         """Live views (drones, ...) of the lane that counts."""
-        self._touched = np.zeros(setup.drones, bool)
+        self._touched, self._crowd = np.zeros(setup.drones, bool), Crowd.of(setup.drones)
         stacked = np.outer(np.arange(setup.drones) + 0.5, (0, 0, 2.001 * setup.robot.radius, 0))
         self.reset(stacked, 0)
 
@@ -173,8 +174,8 @@ class FastSwarm(QuadrotorSimulator):
         self._prisms = Airspace.of(setup.room).prisms.astype(np.float32)
 
     def _tick(self) -> None:
-        ceiling = float(self._setup.room.height)
-        ticks.fly(self._drones, self._air, self._clock, self._prisms, ceiling, self._touched)
+        room = self._prisms, float(self._setup.room.height)
+        ticks.fly(self._drones, self._air, self._clock, self._crowd, *room, self._touched)
 
     def close(self) -> None:
         """It holds nothing but memory."""

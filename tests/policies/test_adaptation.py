@@ -26,7 +26,8 @@ from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.training.adapting import Adapting
-from alight_policies.training.run import interrupted_run, train
+from alight_policies.training.keeping import interrupted_run
+from alight_policies.training.run import train
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment

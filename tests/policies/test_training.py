@@ -5,8 +5,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from alight.errors import AlightError
 from alight_policies.runtime.policy import load_policy
+from alight_policies.training.keeping import interrupted_run
 from alight_policies.training.ppo import advantages
-from alight_policies.training.run import interrupted_run, train
+from alight_policies.training.run import train
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from support import Interrupting

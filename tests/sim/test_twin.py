@@ -55,7 +55,9 @@ def route_of(environment, robot_index):
     state, syllabus = environment.state(), environment._syllabus
     lesson = syllabus.lessons[state["bodies"]["arena"][robot_index]]
     shape = lesson["rows"], lesson["columns"]
-    successors = syllabus.mapped_routes[lesson["first_cell"] :][: np.prod(shape)].reshape(shape)
+    moves = syllabus.mapped_routes[lesson["first_cell"] :][: np.prod(shape)].astype(int)
+    strides = ((moves >> 2 & 3) - 2) * shape[1] + (moves & 3) - 2
+    successors = (np.arange(len(moves)) + strides).reshape(shape)
     origin = Pose(lesson["origin_x"], lesson["origin_y"], lesson["origin_yaw"])
     cell = np.array(divmod(state["episodes"]["cell"][robot_index], shape[1]))
     cells = Field(np.zeros(shape), successors).trace(cell)

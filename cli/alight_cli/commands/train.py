@@ -126,7 +126,14 @@ def command(
         values["ppo"] = continuing(values.get("ppo", PpoSettings()))
     run = validate(TrainingRun, {"task": task, **values}, "alight train")
 
-    from alight_policies.training.run import interrupted_run, train
+    from alight_policies.training.keeping import interrupted_run
+    from alight_policies.training.run import train
+    from alight_policies.training.team import has_colleagues, local_rank
+
+    if has_colleagues():
+        if out is None:
+            raise AlightError("under torchrun, a restart must find the run again: give --out")
+        device = f"cuda:{local_rank()}" if device == "cuda" else device
 
     if resume:
         if out is None:
@@ -146,4 +153,6 @@ def command(
 
         check_isaac_lab()
         environment = partial(registry.load("environment", "nav-isaac-lab"), device=device)
-    report(train(run, environment, folder, device, resume), as_json)
+    figures = train(run, environment, folder, device, resume)
+    if local_rank() == 0:
+        report(figures, as_json)

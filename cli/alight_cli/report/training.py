@@ -79,7 +79,7 @@ def training_section(found: Sequence[Found]) -> Section:
 
 def _read(found: Found) -> _Run:
     # Imported here, since it takes half a second, and no other section needs it.
-    from tensorboard.backend.event_processing.event_accumulator import (  # type: ignore[import-untyped]
+    from tensorboard.backend.event_processing.event_accumulator import (
         SCALARS,
         EventAccumulator,
     )

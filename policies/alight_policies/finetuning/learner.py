@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError
-from alight.recording import bag
+from alight.files import lock_folder
 from alight_policies.checkpoint import (
     load_checkpoint,
-    restore_torch_state,
     save_checkpoint,
-    torch_state,
 )
 from alight_policies.finetuning.experience import STEPS_AT_A_TIME, Experience
 from alight_policies.finetuning.settings import DEFAULT_RECIPE, Recipe, recipe_for
 from alight_policies.finetuning.student import Student
 from alight_policies.runtime.versions import Versions
+from alight_policies.torch_state import restore_torch_state, torch_state
 
 
 class Learner:
@@ -46,7 +45,7 @@ class Learner:
             self._resume()
         else:  # On another host, say, it learns again as much as the versions have learned.
             self._publishes_after = (numbers[-1] - numbers[0]) * self._recipe.updates_per_version
-        self._lock = bag.lock(versions.folder, "has a learner already")
+        self._lock = lock_folder(versions.folder, "has a learner already")
 
     def work(self, seconds: float) -> bool:
         """Reads and learns for about that long. Returns False once it has caught up."""

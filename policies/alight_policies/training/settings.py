@@ -1,6 +1,7 @@
 """What a training run is. Importing this needs no torch."""
 
 import shlex
+import zlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -97,6 +98,12 @@ class TrainingRun(Settings):
             "encoder": self.ppo.encoder,
             "replay": self.environment.get("replay", True),
         }
+
+    @property
+    def fingerprint(self) -> int:
+        """The same on hosts that keep its files in other folders."""
+        values = self.model_dump_json(exclude={"world", "parent"})
+        return zlib.crc32(f"{self.command} {values}".encode(errors="replace"))
 
     @property
     def command(self) -> str:

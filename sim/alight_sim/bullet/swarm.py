@@ -91,7 +91,7 @@ class BulletSwarm(QuadrotorSimulator):
             self._client.resetBaseVelocity(body, velocity, to_world(orientation, rates))
 
     def _tick(self) -> None:
-        ticks.begin_tick(self._drones, self._air, self._clock)
+        ticks.begin_tick(self._drones, self._air, self._clock, self._crowd)
         for _ in range(PHYSICS_STEPS):
             self._step()
         onboard.sense(self._drones, self._air, self._clock)

@@ -78,10 +78,5 @@ def view_kernel(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def threaded_kernel(function: Function) -> Function:
-    """For Python's threads to call. Numba's own cannot be handed a tuple within a tuple."""
-    return _compile(function, _nrt=False, nogil=True)
-
-
 def parallel_kernel(function: Function) -> Function:
     return _compile(function, parallel=True)

@@ -15,6 +15,8 @@ F32 = np.float32
 _TAU = F32(math.tau)
 _ANGLE_ERROR = F32(0.002)  # Beyond that of _bearing.
 _SEAM = F32(-1e-6)  # Lets no beam slip between two pieces of a wall.
+RUN = 16
+"""Beams that are painted at once."""
 BATCH_SHAPE = (6, 240)
 
 FAN = record_type("first increment", ("count", "i8"))
@@ -56,11 +58,20 @@ def _beams_between(low: F32, high: F32, per_radian: F32, count: F32) -> tuple[F3
 
 
 @kernel
+def _run_of(first: F32, end: F32, lap: int, room: int, count: int) -> range:
+    """The beams of one lap from `first` to `end`, and as far as there is `room` a few more, to
+    fill whole vectors: a loop of unforeseeable length would cost more than the beams do."""
+    low, high = (0, int(end) - count) if lap else (int(first), min(int(end), count))
+    high = min((high + RUN - 1) & -RUN, room) if low < high else 0
+    return range(np.uint64(low & -RUN), np.uint64(high))
+
+
+@kernel
 def _paint_circles(
     fan: Record, rays: Array, ranges: Array, batch: Array, size: int, cos: F32, sin: F32
 ) -> None:
     """`batch` holds x, y and radius, relative to the lidar and along the world's axes."""
-    per_radian, count = F32(1 / fan.increment), F32(fan.count)
+    per_radian, count, beams = F32(1 / fan.increment), F32(fan.count), fan.count
     xs, ys, radii, tangents, firsts, ends = (
         batch[0],
         batch[1],
@@ -78,12 +89,12 @@ def _paint_circles(
         firsts[i], ends[i] = _beams_between(bearing - half, bearing + half, per_radian, count)
     for i in range(size):
         x, y, tangent_squared = xs[i], ys[i], tangents[i]
-        for index in range(int(firsts[i]), int(ends[i])):
-            beam = np.uint64(index - fan.count if index >= fan.count else index)
-            along = x * rays[0, beam] + y * rays[1, beam]
-            hit = along - F32(math.sqrt(along * along - tangent_squared))  # NaN for a miss.
-            hit = hit if hit > 0 else F32(np.inf)
-            ranges[beam] = hit if hit < ranges[beam] else ranges[beam]
+        for lap in range(1 + (ends[i] > count)):
+            for beam in _run_of(firsts[i], ends[i], lap, rays.shape[1], beams):
+                along = x * rays[0, beam] + y * rays[1, beam]
+                hit = along - F32(math.sqrt(along * along - tangent_squared))  # NaN for a miss.
+                hit = hit if hit > 0 else F32(np.inf)
+                ranges[beam] = hit if hit < ranges[beam] else ranges[beam]
 
 
 @kernel
@@ -91,7 +102,7 @@ def _paint_segments(
     fan: Record, rays: Array, ranges: Array, batch: Array, size: int, cos: F32, sin: F32
 ) -> None:
     """`batch` holds x0, y0, x1 and y1 of segments that face the lidar, and so run clockwise."""
-    per_radian, count = F32(1 / fan.increment), F32(fan.count)
+    per_radian, count, beams = F32(1 / fan.increment), F32(fan.count), fan.count
     x0s, y0s, x1s, y1s, firsts, ends = batch[0], batch[1], batch[2], batch[3], batch[4], batch[5]
     for i in range(size):
         x0s[i], y0s[i] = cos * x0s[i] + sin * y0s[i], cos * y0s[i] - sin * x0s[i]
@@ -102,13 +113,13 @@ def _paint_segments(
         firsts[i], ends[i] = _beams_between(low, high, per_radian, count)
     for i in range(size):
         x0, y0, x1, y1 = x0s[i], y0s[i], x1s[i], y1s[i]
-        for index in range(int(firsts[i]), int(ends[i])):
-            beam = np.uint64(index - fan.count if index >= fan.count else index)
-            past_end = x1 * rays[1, beam] - y1 * rays[0, beam]
-            before_start = y0 * rays[0, beam] - x0 * rays[1, beam]
-            hit = abs((x1 * y0 - x0 * y1) / (past_end + before_start))
-            hit = hit if min(past_end, before_start) >= _SEAM else F32(np.inf)
-            ranges[beam] = hit if hit < ranges[beam] else ranges[beam]
+        for lap in range(1 + (ends[i] > count)):
+            for beam in _run_of(firsts[i], ends[i], lap, rays.shape[1], beams):
+                past_end = x1 * rays[1, beam] - y1 * rays[0, beam]
+                before_start = y0 * rays[0, beam] - x0 * rays[1, beam]
+                hit = abs((x1 * y0 - x0 * y1) / (past_end + before_start))
+                hit = hit if min(past_end, before_start) >= _SEAM else F32(np.inf)
+                ranges[beam] = hit if hit < ranges[beam] else ranges[beam]
 
 
 @kernel

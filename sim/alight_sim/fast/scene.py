@@ -69,6 +69,17 @@ def build_scene(worlds: Sequence[World], robot: Robot) -> Scene:
     )
 
 
+def joined(first: Scene, second: Scene) -> Scene:
+    """The arenas of both."""
+    arenas = np.concatenate([first.arenas, second.arenas])
+    arenas["first_tile"][len(first.arenas) :] += len(first.first_circle) - 1
+    return Scene(
+        arenas,
+        *(np.concatenate([a, b]) for a, b in zip(first[1:3], second[1:3], strict=True)),
+        *(np.concatenate([a[:-1], a[-1] + b]) for a, b in zip(first[3:], second[3:], strict=True)),
+    )
+
+
 def _shapes(world: World, lidar_height: float) -> tuple[Array, Array]:
     def seen(heights: Array) -> Array:
         return (heights[:, 0] <= lidar_height) & (lidar_height <= heights[:, 1])

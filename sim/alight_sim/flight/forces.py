@@ -40,6 +40,21 @@ def _decay(x: Real) -> Real:
 
 
 @kernel
+def wash_width(air: Airframe, depth: Real) -> Real:
+    return max(air.wash_spread * abs(depth - air.wash_neck), air.wash_waist)
+
+
+@kernel
+def wash_below(air: Airframe, aside: Real, depth: Real) -> Real:
+    """The share of its weight that presses on a drone `depth` below another. `aside` is the
+    square of their level distance."""
+    width = wash_width(air, depth)
+    wash = min(air.wash_strength / (depth * depth + TINY), air.wash_limit)
+    wash *= _decay(HALF * aside / (width * width))
+    return wash if depth > ZERO else ZERO
+
+
+@kernel
 def meet(drones: Array, air: Airframe) -> None:
     """Sets `downwash` and `nearest_drone`."""
     for index in range(len(drones)):
@@ -57,11 +72,8 @@ def _meet_one(drone: Record, other: Record, air: Airframe) -> None:
         x, y, depth = subtract(get3(other.position, lane), get3(drone.position, lane))
         aside = x * x + y * y
         drone.nearest_drone[lane] = min(drone.nearest_drone[lane], aside + depth * depth)
-        width = max(air.wash_spread * abs(depth - air.wash_neck), air.wash_waist)
-        wash = min(air.wash_strength / (depth * depth + TINY), air.wash_limit)
-        wash *= _decay(HALF * aside / (width * width))
-        blows = (depth > ZERO) & (other.mode[lane] != OFF)
-        drone.downwash[lane] += wash if blows else ZERO
+        wash = wash_below(air, aside, depth)
+        drone.downwash[lane] += wash if other.mode[lane] != OFF else ZERO
 
 
 @kernel

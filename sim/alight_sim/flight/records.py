@@ -207,3 +207,10 @@ def put3(rows: Array, lane: int, values: Vector) -> None:
 @kernel
 def put4(rows: Array, lane: int, values: Rotation) -> None:
     rows[0, lane], rows[1, lane], rows[2, lane], rows[3, lane] = values
+
+
+@kernel
+def copy_rows(source: Array, target: Array, count: int) -> None:
+    """As one loop: the compiler would unroll a short one over lanes, and not vectorise it."""
+    for at in range(count * LANES):
+        target.flat[at] = source.flat[at]

@@ -21,17 +21,19 @@ from alight.flight.vectors import (
 )
 from alight.geometry import Array
 from alight_sim.fast.compiling import kernel
-from alight_sim.flight.forces import meet, move, push
+from alight_sim.flight.crowd import Crowd, blow, line_up
+from alight_sim.flight.forces import move, push
 from alight_sim.flight.onboard import drive_motors, sense, steer
 from alight_sim.flight.records import PHYSICS_STEPS, Airframe, Record, get3, get4, put3, put4
 
 _FRICTION, _KNOCK = f32(0.5), f32(8.0)  # The second in rad/s for each m/s of impact.
 _UP, _DOWN = (ZERO, ZERO, ONE), (ZERO, ZERO, -ONE)
+_FAR = f32(1e3)
 
 
 @kernel
-def begin_tick(drones: Array, air: Airframe, clock: Record) -> None:
-    meet(drones, air)
+def begin_tick(drones: Array, air: Airframe, clock: Record, crowd: Crowd) -> None:
+    blow(drones, air, crowd)
     for index in range(len(drones)):
         steer(drones[index], air, clock)
         drive_motors(drones[index], air)
@@ -65,19 +67,25 @@ def adopt_all(drones: Array, states: Array) -> None:
 
 @kernel
 def fly(
-    drones: Array, air: Airframe, clock: Record, prisms: Array, ceiling: float, touched: Array
+    drones: Array,
+    air: Airframe,
+    clock: Record,
+    crowd: Crowd,
+    prisms: Array,
+    ceiling: float,
+    touched: Array,
 ) -> None:
     """One whole tick. `prisms` are an airspace's; `touched` (drones,) is only ever set."""
-    begin_tick(drones, air, clock)
+    begin_tick(drones, air, clock, crowd)
     for _ in range(PHYSICS_STEPS):
         for index in range(len(drones)):
-            push(drones[index], air)
-            move(drones[index])
-        for index in range(len(drones)):
-            touched[index] |= _touch_room(drones[index], air.radius, prisms, f32(ceiling))
-            for other in range(index):
-                if _touch_drone(drones[index], drones[other], air.radius):
-                    touched[index] = touched[other] = True
+            drone = drones[index]
+            push(drone, air)
+            move(drone)
+            touched[index] |= _touch(drone, _UP, air.radius - drone.position[2, 0])
+            touched[index] |= _touch(drone, _DOWN, drone.position[2, 0] + air.radius - f32(ceiling))
+            touched[index] |= _touch_prisms(drone, air.radius, prisms, crowd.clearings[index])
+        _touch_each_other(drones, air.radius, crowd, touched)
     sense(drones, air, clock)
 
 
@@ -108,15 +116,27 @@ def _touch(drone: Record, normal: Vector, depth: Real) -> bool:
 
 
 @kernel
-def _touch_room(drone: Record, radius: Real, prisms: Array, ceiling: Real) -> bool:
-    touches = _touch(drone, _UP, radius - drone.position[2, 0])
-    touches |= _touch(drone, _DOWN, drone.position[2, 0] + radius - ceiling)
+def _touch_prisms(drone: Record, radius: Real, prisms: Array, clearing: Array) -> bool:
+    position, nearest, touches = get3(drone.position, 0), _FAR, False
+    if length(subtract(position, (clearing[0], clearing[1], clearing[2]))) < clearing[3]:
+        return False
     for number in range(len(prisms)):
+        if _is_farther(prisms[number], position, max(nearest, radius)):
+            continue
         offset = _from_prism(prisms[number], get3(drone.position, 0))
-        if dot(offset, offset) < radius * radius:
-            distance = length(offset)
-            touches |= _touch(drone, scale(offset, ONE / (distance + TINY)), radius - distance)
+        distance = length(offset)
+        touches |= _touch(drone, scale(offset, ONE / (distance + TINY)), radius - distance)
+        nearest = min(nearest, distance)
+    clearing[0], clearing[1], clearing[2] = position
+    clearing[3] = nearest - radius
     return touches
+
+
+@kernel
+def _is_farther(prism: Array, point: Vector, distance: Real) -> bool:
+    """A quick answer, which may be a wrong no."""
+    reach = distance + prism[4] + prism[5] + prism[6]
+    return bool(max(abs(point[0] - prism[0]), abs(point[1] - prism[1])) > reach)
 
 
 @kernel
@@ -130,6 +150,18 @@ def _from_prism(prism: Array, point: Vector) -> Vector:
     kept = max(ONE - radius / (np.sqrt(along * along + across * across) + TINY), ZERO)
     up = point[2] - min(max(point[2], bottom), top)
     return kept * (cos * along - sin * across), kept * (sin * along + cos * across), up
+
+
+@kernel
+def _touch_each_other(drones: Array, radius: Real, crowd: Crowd, touched: Array) -> None:
+    line_up(drones, crowd)
+    order, xs = crowd.order, crowd.places[0]
+    for rank in range(len(drones)):
+        for other in range(rank + 1, len(drones)):
+            if xs[other] - xs[rank] >= radius + radius:
+                break
+            if _touch_drone(drones[order[rank]], drones[order[other]], radius):
+                touched[order[rank]] = touched[order[other]] = True
 
 
 @kernel

@@ -22,6 +22,7 @@ class Referee(NavBatch):
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
         super().__init__(task, robot, size, seed, worlds)
+        self._make_lessons(1.0)  # The engine builds all worlds at once.
         self._scene.arenas["walker_count"] = 0
         self._periods, self._rims = np.zeros(size, driven.PERIOD), np.zeros((size, 2))
         self._robots = self._bodies, self._episodes, self._periods
@@ -43,7 +44,7 @@ class Referee(NavBatch):
         driven.begin(*course, *self._robots, chosen.astype(np.int64))
 
     def send(self, actions: Array) -> None:
-        driven.send(self._syllabus, self._rules, *self._robots, self._checked(actions))
+        driven.send(self._rules, self._episodes, self._periods, self._checked(actions))
 
     def drive(self) -> Array:
         """(robots, 2): the m/s that the left and the right rims are to have in the next tick."""

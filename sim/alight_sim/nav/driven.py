@@ -15,8 +15,8 @@ from alight_sim.nav import episodes as nav
 from alight_sim.nav.episodes import Rules
 from alight_sim.nav.lessons import Syllabus
 
-PERIOD = record_type("x y dx dy jerk", ("scanned", "?"))
-"""The control period under way: its Outset, its action's squared change, and if a scan is due."""
+PERIOD = record_type("jerk", ("scanned", "?"))
+"""The control period under way: its action's squared change, and if a scan is due."""
 
 
 @kernel
@@ -36,13 +36,9 @@ def begin(
 
 
 @kernel
-def send(
-    syllabus: Syllabus, rules: Rules, bodies: Array, episodes: Array, periods: Array, actions: Array
-) -> None:
-    for i in range(len(bodies)):
-        period = periods[i]
-        period.x, period.y, period.dx, period.dy = nav.outset(syllabus, rules, bodies[i])
-        period.jerk = nav.send(rules, episodes[i], actions[i])
+def send(rules: Rules, episodes: Array, periods: Array, actions: Array) -> None:
+    for i in range(len(episodes)):
+        periods[i].jerk = nav.send(rules, episodes[i], actions[i])
 
 
 @kernel
@@ -106,10 +102,7 @@ def appraise(
 ) -> None:
     for i in range(len(bodies)):
         period = periods[i]
-        before = period.x, period.y, period.dx, period.dy
-        rewards[i] = nav.appraise(
-            scene, syllabus, rules, bodies[i], episodes[i], before, period.jerk
-        )
+        rewards[i] = nav.appraise(scene, syllabus, rules, bodies[i], episodes[i], period.jerk)
 
 
 @kernel
@@ -126,5 +119,5 @@ def observe(
         if periods[i].scanned:
             nav.sense(rules, bodies[i], episodes[i], ranges[i], result.observation[i])
         periods[i].scanned = False
-        nav.observe(syllabus, rules, bodies[i], episodes[i], result.observation[i])
-        nav.reveal(syllabus, rules, bodies[i], episodes[i], result.privileged[i])
+        seen = result.observation[i], result.privileged[i]
+        nav.observe(syllabus, rules, bodies[i], episodes[i], *seen)

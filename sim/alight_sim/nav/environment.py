@@ -1,29 +1,33 @@
 """The nav task as a batch environment."""
 
+import math
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
 
 from alight.environment import BatchStep
 from alight.geometry import Array
+from alight.memory import aligned_zeros
 from alight.plant import TICK
 from alight.progress import progress_bar
 from alight.robots import Lidar, Robot
 from alight.scan import beam_directions, is_masked, sector_of
 from alight.tasks.nav.task import NavTask
 from alight.worlds import World
-from alight_sim.fast.lidar import BATCH_SHAPE, FAN, fan_directions
+from alight_sim.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions
 from alight_sim.fast.records import BODY, draw_specimens
-from alight_sim.fast.scene import build_scene
+from alight_sim.fast.scene import Scene, build_scene, joined
 from alight_sim.nav import episodes
-from alight_sim.nav.lessons import pack, plan_lesson, training_worlds
+from alight_sim.nav.lessons import LESSON, Syllabus, extended, plan_lesson, training_worlds
 from alight_sim.tally import Tally
 
 _SPECIMENS = 1024
 _FANS = 32
 _TRAINING_BEAMS = 180  # A sector keeps only its nearest return, so more would change little.
 _SHARES = 32
+_INSTALMENTS = 10
 _FIRST_LEVEL = 0.1
 _MASTERY = 0.6  # While recent success is above this, the curriculum advances.
 _STEPS_TO_LAST_LEVEL = 3e6
@@ -41,17 +45,14 @@ class NavBatch:
     def __init__(
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
-        rng = np.random.default_rng(seed)
-        count = len(worlds) or max(size // 2, 8)
-        lessons = []
-        with progress_bar("worlds", count) as bar:
-            for world in worlds or training_worlds(robot, count, rng):
-                lessons.append(plan_lesson(world, robot, rng))
-                bar.update()
-        self.worlds = [lesson.world for lesson in lessons]
-        """With the obstacles that their maps lack."""
-        self._scene = build_scene(self.worlds, robot)
-        self._syllabus = pack(lessons)
+        rng, world_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+        self._count, self._robot = len(worlds) or max(size // 2, 8), robot
+        coming = worlds or training_worlds(robot, self._count, world_rng)
+        self._coming = (plan_lesson(world, robot, world_rng) for world in coming)
+        self.worlds: list[World] = []
+        """Those made so far, with the obstacles that their maps lack."""
+        self._syllabus = Syllabus(np.zeros(self._count, LESSON), *np.zeros((2, 0), np.uint32))
+        self._make_lessons(1.0 if worlds else _FIRST_LEVEL)
         self._rules = _rules(task, robot, rng)
         self._dynamics = _dynamics_of(self._rules.specimens)
         self._bodies = np.zeros(size, BODY)
@@ -70,6 +71,20 @@ class NavBatch:
     def state(self) -> Mapping[str, Array]:
         robots = {"bodies": self._bodies, "episodes": self._episodes}
         return {**robots, **self._tally.state(), **self.current._asdict()}
+
+    def _make_lessons(self, level: float) -> None:
+        """Those that are open at `level`. Harder ones can wait, so that training starts soon."""
+        if (missing := math.ceil(level * self._count) - len(self.worlds)) <= 0:
+            return
+        lessons, count = [], max(missing, self._count // _INSTALMENTS)
+        with progress_bar("worlds", count) as bar:
+            for lesson in islice(self._coming, count):
+                lessons.append(lesson)
+                bar.update()
+        scene = build_scene([lesson.world for lesson in lessons], self._robot)
+        self._scene: Scene = joined(self._scene, scene) if self.worlds else scene
+        self._syllabus = extended(self._syllabus, len(self.worlds), lessons)
+        self.worlds += [lesson.world for lesson in lessons]
 
     def _clear(self, rng: Generator) -> None:
         """The next step only begins an episode for each robot."""
@@ -97,7 +112,7 @@ class NavEnvironment(NavBatch):
     ) -> None:
         super().__init__(task, robot, size, seed, worlds)
         rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
-        self._scratch = np.zeros((_SHARES, rows, columns), np.float32)
+        self._scratch = aligned_zeros(_SHARES, rows, columns)
         self.step(np.zeros((size, 2), np.float32))
 
     def restart(self, rng: Generator) -> BatchStep:
@@ -106,6 +121,7 @@ class NavEnvironment(NavBatch):
         return self.step(np.zeros((len(self._bodies), 2), np.float32))
 
     def step(self, actions: Array) -> BatchStep:
+        self._make_lessons(self._tally.level[0])
         episodes.step_all(
             self._scene,
             self._syllabus,
@@ -140,7 +156,7 @@ def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:
     usual = min(robot.lidar.beams, _TRAINING_BEAMS)
     counts = np.round(usual * rng.uniform(1 - spread, 1 + spread, _FANS)).astype(int)
     fans = np.zeros(_FANS, FAN)
-    rays = np.zeros((_FANS, 2, counts.max()), np.float32)
+    rays = aligned_zeros(_FANS, 2, RUN * math.ceil(counts.max() / RUN))
     sectors = np.full((_FANS, counts.max()), -1, np.int16)
     for index, count in enumerate(counts):
         fans[index], rays[index, :, :count], sectors[index, :count] = beam_pattern(

@@ -35,6 +35,7 @@ _LOCALISATION_ERROR = 0.02
 
 EPISODE = record_type(
     "error_x error_y replan_chance",
+    ("outset", "f8", 4),
     ("specimen", "i8"),
     ("fan", "i8"),
     ("cell", "i8"),
@@ -43,11 +44,9 @@ EPISODE = record_type(
     ("action", "f8", 2),
     ("sent", "f8", (REMEMBERED_COMMANDS, 2)),
 )
-"""How far the robot's idea of its position is off; how often its route is planned afresh; which
+"""How far the robot's idea of its position is off; how often its route is planned afresh;
+where the control period began and the offset to its true waypoint, in the grid's frame; which
 robot and beam pattern it has; the cell of its route that it has reached; and its last commands."""
-
-Outset = tuple[float, float, float, float]
-"""In the grid's frame: where a control period begins, and the offset to its true waypoint."""
 
 
 class Rules(NamedTuple):
@@ -70,8 +69,14 @@ class Rules(NamedTuple):
 
 
 @kernel
+def _length(x: float, y: float) -> float:
+    """math.hypot guards against overflow, at ten times the cost."""
+    return math.sqrt(x * x + y * y)
+
+
+@kernel
 def _in_grid(lesson: Record, body: Record) -> tuple[float, float]:
-    cos, sin = math.cos(lesson.origin_yaw), math.sin(lesson.origin_yaw)
+    cos, sin = lesson.origin_cos, lesson.origin_sin
     dx, dy = body.x - lesson.origin_x, body.y - lesson.origin_y
     return cos * dx + sin * dy, cos * dy - sin * dx
 
@@ -93,7 +98,7 @@ def begin(
     for age in range(REMEMBERED_COMMANDS):
         episode.sent[age, 0] = episode.sent[age, 1] = 0.0
     x, y = twin.cell_centre(lesson, episode.cell)
-    cos, sin = math.cos(lesson.origin_yaw), math.sin(lesson.origin_yaw)
+    cos, sin = lesson.origin_cos, lesson.origin_sin
     x, y = lesson.origin_x + cos * x - sin * y, lesson.origin_y + sin * x + cos * y
     motion.place(scene, body, rules.specimens[episode.specimen], x, y, math.tau * uniform(body))
 
@@ -118,7 +123,7 @@ def send(rules: Rules, episode: Record, action: Array) -> float:
 @kernel
 def _judge(rules: Rules, lesson: Record, body: Record, episode: Record) -> int:
     (x, y), (goal_x, goal_y) = _in_grid(lesson, body), twin.cell_centre(lesson, lesson.goal)
-    distance = math.hypot(x + episode.error_x - goal_x, y + episode.error_y - goal_y)
+    distance = _length(x + episode.error_x - goal_x, y + episode.error_y - goal_y)
     if body.touched:
         return COLLISION
     if distance < ARRIVAL_RADIUS and abs(body.speed) < _ARRIVAL_SPEED:
@@ -147,31 +152,41 @@ def sense(rules: Rules, body: Record, episode: Record, ranges: Array, observatio
 
 
 @kernel
-def _bearing(
-    lesson: Record, body: Record, dx: float, dy: float, lookahead: float
-) -> tuple[float, float]:
+def _bearing(cos: float, sin: float, dx: float, dy: float, lookahead: float) -> tuple[float, float]:
     """An offset in the grid's frame as the policy sees it: in base_link, and at most 1 long."""
-    cos, sin = math.cos(body.yaw - lesson.origin_yaw), math.sin(body.yaw - lesson.origin_yaw)
-    length = max(math.sqrt(dx * dx + dy * dy), lookahead)
+    length = max(_length(dx, dy), lookahead)
     return (cos * dx + sin * dy) / length, (cos * dy - sin * dx) / length
 
 
 @kernel
 def observe(
-    syllabus: Syllabus, rules: Rules, body: Record, episode: Record, observation: Array
+    syllabus: Syllabus,
+    rules: Rules,
+    body: Record,
+    episode: Record,
+    observation: Array,
+    privileged: Array,
 ) -> None:
-    """NavTask.observe, for all but the nearness."""
+    """NavTask.observe, for all but the nearness; and what only the critic sees."""
     lesson, routes = syllabus.lessons[body.arena], syllabus.mapped_routes
+    cos, sin = math.cos(body.yaw - lesson.origin_yaw), math.sin(body.yaw - lesson.origin_yaw)
     x, y = _in_grid(lesson, body)
+    cell, near = twin.cell_at(lesson, x, y), rules.lookaheads[0]
+    to_x, to_y = twin.ahead(lesson, syllabus.true_routes, cell, near)
+    outset = episode.outset
+    outset[0], outset[1], outset[2], outset[3] = x, y, to_x - x, to_y - y
+    privileged[0], privileged[1] = _bearing(cos, sin, to_x - x, to_y - y, near)
+    _reveal(rules, body, episode, privileged)
+
     x, y = x + episode.error_x, y + episode.error_y
     here = twin.cell_at(lesson, x, y)
-    if uniform(body) < episode.replan_chance and routes[lesson.first_cell + here] != here:
+    if uniform(body) < episode.replan_chance and twin.leads_on(lesson, routes, here):
         episode.cell = here
     episode.cell = twin.follow(lesson, routes, episode.cell, x, y)
     at = rules.sector_count
     for lookahead in rules.lookaheads:
         to_x, to_y = twin.ahead(lesson, routes, episode.cell, lookahead)
-        observation[at], observation[at + 1] = _bearing(lesson, body, to_x - x, to_y - y, lookahead)
+        observation[at], observation[at + 1] = _bearing(cos, sin, to_x - x, to_y - y, lookahead)
         at += 2
     observation[at], observation[at + 1] = body.odom_speed, body.odom_turn_rate
     for axis in range(2):
@@ -180,22 +195,8 @@ def observe(
 
 
 @kernel
-def _true_waypoint(syllabus: Syllabus, rules: Rules, body: Record) -> tuple[float, float]:
-    """Where to head from here, as an offset in the grid's frame."""
-    lesson = syllabus.lessons[body.arena]
-    x, y = _in_grid(lesson, body)
-    cell = twin.cell_at(lesson, x, y)
-    to_x, to_y = twin.ahead(lesson, syllabus.true_routes, cell, rules.lookaheads[0])
-    return to_x - x, to_y - y
-
-
-@kernel
-def reveal(
-    syllabus: Syllabus, rules: Rules, body: Record, episode: Record, privileged: Array
-) -> None:
-    lesson, specimen = syllabus.lessons[body.arena], rules.specimens[episode.specimen]
-    dx, dy = _true_waypoint(syllabus, rules, body)
-    privileged[0], privileged[1] = _bearing(lesson, body, dx, dy, rules.lookaheads[0])
+def _reveal(rules: Rules, body: Record, episode: Record, privileged: Array) -> None:
+    specimen = rules.specimens[episode.specimen]
     privileged[2] = 4 * HALF_NEAR / (HALF_NEAR + body.clearance) - 2
     privileged[3] = specimen.delay_ticks / 3 - 1
     privileged[4] = 3 * specimen.lag_gain - 1
@@ -206,27 +207,15 @@ def reveal(
 
 
 @kernel
-def outset(syllabus: Syllabus, rules: Rules, body: Record) -> Outset:
-    x, y = _in_grid(syllabus.lessons[body.arena], body)
-    dx, dy = _true_waypoint(syllabus, rules, body)
-    return x, y, dx, dy
-
-
-@kernel
 def appraise(
-    scene: Scene,
-    syllabus: Syllabus,
-    rules: Rules,
-    body: Record,
-    episode: Record,
-    before: Outset,
-    jerk: float,
+    scene: Scene, syllabus: Syllabus, rules: Rules, body: Record, episode: Record, jerk: float
 ) -> float:
     """Sets the outcome of the control period that has just been driven, and returns its reward."""
     lesson, specimen = syllabus.lessons[body.arena], rules.specimens[episode.specimen]
     body.clearance = clearance(scene, body, specimen, body.x, body.y, body.yaw)
-    (x, y, dx, dy), (new_x, new_y) = before, _in_grid(lesson, body)
-    progress = math.hypot(dx, dy) - math.hypot(x + dx - new_x, y + dy - new_y)
+    x, y, dx, dy = episode.outset[0], episode.outset[1], episode.outset[2], episode.outset[3]
+    new_x, new_y = _in_grid(lesson, body)
+    progress = _length(dx, dy) - _length(x + dx - new_x, y + dy - new_y)
     reward = _PROGRESS * progress / (rules.action_limits[0, 1] * rules.ticks * motion.TICK)
     room = min(_ROOM + _ROOM_PER_SPEED * abs(body.speed), FAR)
     reward += _JERK * jerk + _CROWDING * max(1 - body.clearance / room, 0.0)
@@ -243,11 +232,11 @@ def _earn(
     scene: Scene, syllabus: Syllabus, rules: Rules, body: Record, episode: Record, action: Array
 ) -> tuple[float, bool]:
     """Takes the action and judges it. Returns the reward, and whether a scan is due."""
-    before, jerk = outset(syllabus, rules, body), send(rules, episode, action)
+    jerk = send(rules, episode, action)
     specimen, scanned = rules.specimens[episode.specimen], False
     for _ in range(rules.ticks):
         scanned |= motion.tick(scene, body, specimen, episode.sent[0, 0], episode.sent[0, 1])
-    return appraise(scene, syllabus, rules, body, episode, before, jerk), scanned
+    return appraise(scene, syllabus, rules, body, episode, jerk), scanned
 
 
 @parallel_kernel
@@ -295,5 +284,4 @@ def _step_share(
             scanned = True
         if scanned:
             _scan(scene, rules, body, episode, scratch[number], result.observation[i])
-        observe(syllabus, rules, body, episode, result.observation[i])
-        reveal(syllabus, rules, body, episode, result.privileged[i])
+        observe(syllabus, rules, body, episode, result.observation[i], result.privileged[i])

@@ -13,18 +13,20 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.grid import Grid
 from alight.robots import Footprint, Robot
-from alight.routes.field import flood, planning_resolution, travel_costs
+from alight.routes.field import planning_resolution, travel_costs
 from alight.worlds import Box, Cylinder, World
 from alight.worlds.generate import TRAINING, generate_world
 from alight.worlds.world import Obstacle
 from alight_sim.fast.records import record_type
+from alight_sim.nav.flooding import flood, passes_through
+from alight_sim.nav.twin import packed
 
 STARTS = 256
 _KINDS = ("passages", "clutter", "passages", "rooms", "passages", "dead_ends", "moving", "clutter")
 _SHARE_WITH_SURPRISES = 0.4
 
 LESSON = record_type(
-    "origin_x origin_y origin_yaw resolution",
+    "origin_x origin_y origin_yaw origin_cos origin_sin resolution",
     ("columns", "i8"),
     ("rows", "i8"),
     ("first_cell", "i8"),
@@ -35,7 +37,7 @@ LESSON = record_type(
 
 
 class Syllabus(NamedTuple):
-    """Lessons from the easiest to the hardest, and each of their cells' successors."""
+    """Lessons from the easiest to the hardest, and their cells' routes, packed."""
 
     lessons: Array
     mapped_routes: Array
@@ -84,16 +86,15 @@ def _plan(
     footprint = robot.footprint
     grid = world.up_to(robot.height).grid(planning_resolution(footprint))
     mapped_clearances = grid.clearances()
-    for surprise in surprises:
-        grid.fill(surprise.outline())
-    clearances = grid.clearances()
+    grid.fill(*(surprise.outline() for surprise in surprises))
+    clearances = grid.clearances() if surprises else mapped_clearances
     passable = clearances >= (footprint.inner_radius + footprint.outer_radius) / 2 + 0.015
     regions, _ = ndimage.label(passable, np.ones((3, 3)))
     roomy = clearances >= footprint.outer_radius + grid.resolution
     if not roomy.any():
         return None
     roomy &= regions == np.bincount(regions[roomy]).argmax()
-    goal = rng.choice(np.argwhere(roomy))
+    goal = np.array(divmod(rng.choice(np.flatnonzero(roomy)), roomy.shape[1]))
 
     def costs(clearances: Array) -> Array:
         return np.where(clearances > 0, travel_costs(clearances, footprint), math.inf)
@@ -102,39 +103,32 @@ def _plan(
     true = flood(costs(clearances), goal) if surprises else mapped
     # A lesson must be fair: the given route squeezes through no gap that is too narrow, and the
     # surprises on it can be passed without a detour that only a planner could find.
-    fair = roomy & ~_passes_through(
-        mapped.successors, mapped_clearances < clearances[passable].min()
-    )
+    fair = roomy & ~passes_through(mapped, mapped_clearances < clearances[passable].min())
     if surprises:
-        fair &= ~_passes_through(true.successors, ~passable)
+        fair &= ~passes_through(true, ~passable)
         fair[fair] = true.totals[fair] < 1.3 * mapped.totals[fair] + 2 / grid.resolution
     candidates = np.flatnonzero(fair & (true.totals > 0))
     if len(candidates) < 16:
         return None
     starts = rng.choice(candidates, STARTS)
     starts = starts[np.argsort(true.totals.ravel()[starts], kind="stable")]
-    world = replace(world, obstacles=world.obstacles + surprises)
-    return Lesson(world, grid, goal, starts, mapped.successors, true.successors)
+    world, routes = replace(world, obstacles=world.obstacles + surprises), packed(mapped.successors)
+    return Lesson(
+        world, grid, goal, starts, routes, packed(true.successors) if surprises else routes
+    )
 
 
-def _passes_through(successors: Array, cells: Array) -> Array:
-    """Whether the route from each cell meets one of `cells`; the stride doubles in each round."""
-    meets, ahead = cells.ravel(), successors.ravel()
-    for _ in range(math.ceil(math.log2(4 * sum(cells.shape)))):
-        meets, ahead = meets | meets[ahead], ahead[ahead]
-    return meets.reshape(cells.shape)
-
-
-def pack(lessons: Sequence[Lesson]) -> Syllabus:
-    records, first_cell = np.zeros(len(lessons), LESSON), 0
-    for index, lesson in enumerate(lessons):
+def extended(syllabus: Syllabus, first: int, lessons: Sequence[Lesson]) -> Syllabus:
+    """With `lessons` in its blank records from `first` on."""
+    records, first_cell = syllabus.lessons, len(syllabus.mapped_routes)
+    for index, lesson in enumerate(lessons, first):
         grid, (rows, columns) = lesson.grid, lesson.grid.solid.shape
-        goal = lesson.goal @ (columns, 1)
-        layout = (*grid.origin, grid.resolution, columns, rows)
+        goal, yaw = lesson.goal @ (columns, 1), grid.origin.yaw
+        layout = (*grid.origin, math.cos(yaw), math.sin(yaw), grid.resolution, columns, rows)
         records[index] = (*layout, first_cell, goal, lesson.starts)
         first_cell += rows * columns
     return Syllabus(
         records,
-        np.concatenate([lesson.mapped_routes.ravel() for lesson in lessons]),
-        np.concatenate([lesson.true_routes.ravel() for lesson in lessons]),
+        np.concatenate([syllabus.mapped_routes, *(x.mapped_routes for x in lessons)], axis=None),
+        np.concatenate([syllabus.true_routes, *(x.true_routes for x in lessons)], axis=None),
     )

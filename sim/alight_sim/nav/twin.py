@@ -11,6 +11,9 @@ from alight_sim.fast.compiling import kernel
 from alight_sim.fast.records import Record
 
 F32 = np.float32
+_STAY = 4 * 2 + 2
+_STRIDES = np.array([1e30, 1.0, math.sqrt(2.0)])
+"""By a move's square. At the goal the route goes on for ever, and gets nowhere."""
 
 
 @kernel
@@ -42,10 +45,11 @@ def sector_nearness(
     count = len(nearness)
     for sector in range(count):
         nearness[sector] = silent
-    for beam in range(fan.count):
-        if sectors[beam] >= 0:
-            own = np.uint64(sectors[beam])
-            nearness[own] = max(nearness[own], ranges[beam])
+    for phase in range(4):  # Neighbours share a sector, and would wait for each other.
+        for beam in range(phase, fan.count, 4):
+            if sectors[np.uint64(beam)] >= 0:
+                own = np.uint64(sectors[np.uint64(beam)])
+                nearness[own] = max(nearness[own], ranges[np.uint64(beam)])
     first, previous = nearness[0], nearness[count - 1]
     for sector in range(count):
         measured = nearness[sector]
@@ -70,33 +74,51 @@ def cell_at(lesson: Record, x: float, y: float) -> int:
     return row * lesson.columns + min(max(int(x / lesson.resolution), 0), lesson.columns - 1)
 
 
+def packed(successors: Array) -> Array:
+    """For each cell, the next eight moves of its route as a uint32, the first in the lowest bits:
+    two for the column's change, and two for the row's, each plus 2. Chasing successors would miss
+    the processor's cache in every cell."""
+    following, cells = successors.ravel(), np.arange(successors.size, dtype=np.int32)
+    up, right = np.subtract(*(np.divmod(x, successors.shape[1]) for x in (following, cells)))
+    moves = (4 * (up + 2) + right + 2).astype(np.uint32)
+    for bits in (4, 8, 16):
+        moves, following = moves | moves[following] << np.uint32(bits), following[following]
+    return moves
+
+
 @kernel
-def _successor(lesson: Record, routes: Array, cell: int) -> int:
-    return int(np.int64(routes[lesson.first_cell + cell]))
+def leads_on(lesson: Record, routes: Array, cell: int) -> bool:
+    return bool(routes[lesson.first_cell + cell] & 15 != _STAY)
+
+
+@kernel
+def _move(lesson: Record, routes: Array, cell: int, moves: int) -> tuple[int, int, int]:
+    """Rows up, columns to the right, and the moves that are left. Begin with none."""
+    moves = moves or np.int64(routes[lesson.first_cell + cell])
+    return (moves >> 2 & 3) - 2, (moves & 3) - 2, moves >> 4
 
 
 @kernel
 def follow(lesson: Record, routes: Array, cell: int, x: float, y: float) -> int:
     """Route.follow: the nearest to a point of `cell` and the next few on its route."""
-    nearest, least = cell, math.inf
+    (cell_x, cell_y), nearest, least, moves = cell_centre(lesson, cell), cell, math.inf, 0
     for _ in range(SEARCH_POINTS + 1):
-        cell_x, cell_y = cell_centre(lesson, cell)
         squared = (cell_x - x) ** 2 + (cell_y - y) ** 2
-        if squared < least:
-            nearest, least = cell, squared
-        cell = _successor(lesson, routes, cell)
+        nearest, least = cell if squared < least else nearest, min(squared, least)
+        up, right, moves = _move(lesson, routes, cell, moves)
+        cell += up * lesson.columns + right
+        cell_x, cell_y = cell_x + right * lesson.resolution, cell_y + up * lesson.resolution
     return nearest
 
 
 @kernel
 def ahead(lesson: Record, routes: Array, cell: int, distance: float) -> tuple[float, float]:
     """Route.ahead: the point that far along the route from a cell, in the grid's frame."""
-    while routes[lesson.first_cell + cell] != cell:
-        following = _successor(lesson, routes, cell)
-        straight = abs(following - cell) == 1 or abs(following - cell) == lesson.columns
-        stride = lesson.resolution * (1.0 if straight else math.sqrt(2.0))
-        if stride >= distance:
-            (x0, y0), (x1, y1) = cell_centre(lesson, cell), cell_centre(lesson, following)
-            return x0 + (x1 - x0) * distance / stride, y0 + (y1 - y0) * distance / stride
-        cell, distance = following, distance - stride
-    return cell_centre(lesson, cell)
+    left, moves = distance / lesson.resolution, 0
+    while True:
+        up, right, moves = _move(lesson, routes, cell, moves)
+        stride = _STRIDES[up * up + right * right]
+        if stride >= left:
+            (x, y), part = cell_centre(lesson, cell), lesson.resolution * left / stride
+            return x + right * part, y + up * part
+        cell, left = cell + up * lesson.columns + right, left - stride

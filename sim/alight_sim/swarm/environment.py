@@ -1,17 +1,15 @@
 """The swarm task as a batch environment."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
-import numba
 import numpy as np
 from numpy.random import Generator
 
 from alight.environment import BatchStep
 from alight.flight import controller
 from alight.geometry import Array
-from alight.progress import progress_bar
+from alight.memory import aligned_zeros
 from alight.robots import Quadrotor
 from alight.robots.quadrotor import LONGEST_RADIO_DELAY
 from alight.tasks.swarm.scenarios import Flight
@@ -19,12 +17,11 @@ from alight.tasks.swarm.task import SwarmTask
 from alight_sim.flight import records as flight
 from alight_sim.flight.records import DRONE, LANES
 from alight_sim.swarm import episodes, records, rewards
-from alight_sim.swarm.lessons import pack, training_flight
+from alight_sim.swarm.lessons import Curriculum
 from alight_sim.swarm.records import AGENT, BLOCK, Fleet, Rules
 from alight_sim.tally import Tally
 
 _SWARM_SIZES = (16, 8, 4, 2, 1, 16, 8, 8, 1)  # Two halves of about equal work.
-_LESSONS_PER_BLOCK = 300
 _DRAWS = 4096
 TRAINING_STREAM = 1  # Evaluations seed their flights without a spawn key, so the two never meet.
 _REPLAY_SHARE = 0.75
@@ -56,21 +53,20 @@ class SwarmEnvironment:
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[TRAINING_STREAM]))
         blocks = _blocks(size, [len(flights[0].starts)] if flights else _SWARM_SIZES)
         blocks["random"] = rng.integers(1 << 63, size=len(blocks))
-        blocks["lessons"] = len(flights)
-        self._syllabus = pack(flights or _generate(blocks, task.settings.speed, rng))
+        flight_rng = np.random.default_rng(rng.integers(1 << 63))
+        self._curriculum = Curriculum(blocks, flights, task.settings.speed, flight_rng)
         self.rules = _rules(task, robot, hold, replay, rng)
         rows, kept = size // LANES, records.DRONE_ROWS + records.AGENT_ROWS + records.ROOM_ROWS
         self.fleet = Fleet(
             blocks,
-            np.zeros(rows, DRONE),
-            np.zeros(rows, AGENT),
+            aligned_zeros(rows, dtype=DRONE),
+            aligned_zeros(rows, dtype=AGENT),
             np.zeros((rows, records.SNAPSHOTS, kept, LANES), np.uint32),
             np.zeros((rows, records.REPLAYS, kept), np.uint32),
         )
         self.fleet.drones["random"] = rng.integers(1 << 32, size=(rows, LANES))
         self._tally = Tally(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         self.hold = hold
-        self._helpers = ThreadPoolExecutor()
         self._action_shape = size, len(task.outputs)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, rewards.PRIVILEGED)
@@ -92,12 +88,8 @@ class SwarmEnvironment:
         if actions.shape != self._action_shape or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite, and of shape {self._action_shape}")
         actions, tally = np.ascontiguousarray(actions, np.float32), self._tally
-        arguments = self.rules, self._syllabus, tally.level[0], self.fleet, actions, self.current
-        own, *others = np.array_split(np.arange(len(self.fleet.blocks)), numba.get_num_threads())
-        helping = [self._helpers.submit(episodes.step_blocks, each, *arguments) for each in others]
-        episodes.step_blocks(own, *arguments)
-        for each in helping:
-            each.result()
+        syllabus = self._curriculum.open_at(level := tally.level[0])
+        episodes.step_all(self.rules, syllabus, level, self.fleet, actions, self.current)
         tally.count(self.fleet.agents["outcome"].ravel())
         if tally.figures()["collision"] < _MOST_COLLISIONS:
             tally.advance(len(actions))
@@ -130,22 +122,9 @@ def _blocks(size: int, swarm_sizes: Sequence[int]) -> Array:
     wanted = cycle(swarm_sizes)
     while left := size // LANES - sum(counts):
         counts += [count] if (count := next(wanted)) <= left else []
-    blocks = np.zeros(len(counts), BLOCK)
+    blocks = aligned_zeros(len(counts), dtype=BLOCK)
     blocks["count"], blocks["first"] = counts, np.cumsum(counts) - counts
     return blocks
-
-
-def _generate(blocks: Array, top_speed: float, rng: Generator) -> list[Flight]:
-    """Blocks with equally many drones share their lessons; this tells each block which."""
-    flights: list[Flight] = []
-    with progress_bar("rooms", _LESSONS_PER_BLOCK * len(blocks)) as bar:
-        for drones, sharing in zip(*np.unique(blocks["count"], return_counts=True), strict=True):
-            lessons, own = _LESSONS_PER_BLOCK * sharing, blocks["count"] == drones
-            blocks["first_lesson"][own], blocks["lessons"][own] = len(flights), lessons
-            for hardness in np.linspace(0, 1, lessons):
-                flights.append(training_flight(int(drones), hardness, top_speed, rng))
-                bar.update()
-    return flights
 
 
 def _rules(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Generator) -> Rules:

@@ -1,16 +1,29 @@
 """One step of every drone: act, fly, score, begin anew, observe."""
 
+from typing import Any
+
+import numba
 import numpy as np
 
 from alight.environment import BatchStep
-from alight.flight.vectors import HALF, ONE, ZERO, clamp, f32, length, subtract
+from alight.flight.controller import Model
+from alight.flight.vectors import HALF, ONE, Real, clamp, f32, length, subtract
 from alight.geometry import Array
 from alight.tasks.swarm.features import velocity_of
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS
-from alight_sim.fast.compiling import kernel, threaded_kernel
+from alight_sim.fast.compiling import kernel, parallel_kernel
 from alight_sim.flight.forces import meet, move, push
 from alight_sim.flight.onboard import drive_motors, sense, steer
-from alight_sim.flight.records import LANES, PHYSICS_STEPS, SHORT_HISTORY, Record, get3, put3
+from alight_sim.flight.records import (
+    LANES,
+    PHYSICS_STEPS,
+    SHORT_HISTORY,
+    Airframe,
+    Record,
+    get3,
+    get4,
+    put3,
+)
 from alight_sim.swarm import rewards, rooms
 from alight_sim.swarm.lessons import Syllabus
 from alight_sim.swarm.records import ARRIVED, CRASHED, FLYING, LATE, Fleet, Rules
@@ -22,14 +35,18 @@ _SECONDS_OF_A_CLOCK = 3.0
 
 @kernel
 def _act(rules: Rules, block: Record, drone: Record, agent: Record, actions: Array) -> None:
-    for lane in range(LANES):
-        for part in range(actions.shape[1]):
-            agent.action[part, lane] = clamp(actions[lane, part], -ONE, ONE)
+    for part in range(actions.shape[1]):
+        for lane in range(LANES):
+            agent.action[part, lane] = actions[lane, part]
+        for lane in range(LANES):
+            agent.action[part, lane] = clamp(agent.action[part, lane], -ONE, ONE)
             drone.command[part, lane] = HALF + HALF * agent.action[part, lane]
-        if not rules.is_rotor:
+    for lane in range(LANES):
+        agent.closest_drone[lane] = agent.closest_thing[lane] = _FAR
+    if not rules.is_rotor:
+        for lane in range(LANES):
             speeds = rules.speed, rules.climb_speed, block.speed_limit[lane]
             put3(drone.command, lane, velocity_of(get3(agent.action, lane), *speeds))
-        agent.closest_drone[lane] = agent.closest_thing[lane] = _FAR
 
 
 @kernel
@@ -68,35 +85,49 @@ def _fly(rules: Rules, block: Record, drones: Array, agents: Array) -> None:
 
 
 @kernel
-def _remember(rules: Rules, agent: Record, lane: int) -> None:
+def _remember(rules: Rules, agent: Record) -> None:
     """The twin of SwarmTask.remember."""
-    mean = ZERO
     for effort in range(len(rules.effort_blends)):
-        action = agent.action[effort, lane] if effort < 4 else mean
-        mean += f32(0.25) * action
-        change = action - agent.efforts[effort, lane]
-        agent.efforts[effort, lane] += rules.effort_blends[effort] * change
+        blend, efforts = rules.effort_blends[effort], agent.efforts[effort]
+        if effort < 4:
+            for lane in range(LANES):
+                efforts[lane] += blend * (agent.action[effort, lane] - efforts[lane])
+        else:
+            for lane in range(LANES):
+                a, b, c, d = get4(agent.action, lane)
+                efforts[lane] += blend * (f32(0.25) * (a + b + c + d) - efforts[lane])
 
 
 @kernel
-def _score(rules: Rules, block: Record, fleet: Fleet, lane: int, out: BatchStep) -> bool:
-    """Returns whether any drone of the lane has crashed."""
-    is_over, any_crashed = block.age[lane] >= block.ends_at[lane], False
-    for row in range(block.first, block.first + block.count):
-        drone, agent, at = fleet.drones[row], fleet.agents[row], row * LANES + lane
-        crashed = rewards.has_crashed(rules, drone, agent, lane)
-        out.reward[at] = (
-            rewards.CRASH if crashed else rewards.reward(rules, block, drone, agent, lane)
+def _score(
+    rules: Rules, block: Record, drone: Record, agent: Record, at: int, out: BatchStep
+) -> None:
+    """Into `out` from `at` on."""
+    for lane in range(LANES):
+        crashed, earned = (
+            rewards.has_crashed(rules, drone, agent, lane),
+            rewards.reward(rules, block, drone, agent, lane),
         )
-        out.terminated[at], out.truncated[at] = crashed, is_over and not crashed
-        _remember(rules, agent, lane)
-        outcome = CRASHED if crashed else FLYING
-        if is_over and not crashed:
-            miss = length(subtract(get3(agent.goal, lane), get3(drone.position, lane)))
-            outcome = ARRIVED if miss < SUCCESS_RADIUS else LATE
+        miss = length(subtract(get3(agent.goal, lane), get3(drone.position, lane)))
+        ending = ARRIVED if miss < SUCCESS_RADIUS else LATE
+        outcome = ending if block.age[lane] >= block.ends_at[lane] else FLYING
+        agent.reward[lane] = rewards.CRASH if crashed else earned
+        agent.outcome[lane] = CRASHED if crashed else outcome
+    for lane in range(LANES):
+        outcome, own = agent.outcome[lane], np.uint64(at + lane)
+        out.reward[own], out.terminated[own] = agent.reward[lane], outcome == CRASHED
+        out.truncated[own] = (outcome == ARRIVED) | (outcome == LATE)
+        block.crashes[lane] += outcome == CRASHED
         agent.outcome[lane] = FLYING if block.is_replay[lane] else outcome
-        any_crashed |= crashed
-    return any_crashed
+    _remember(rules, agent)
+
+
+@kernel
+def _hand_out(block: Record, rows: Array) -> None:
+    """The desk's first values, as a row for each lane."""
+    for lane in range(LANES):
+        for column in range(rows.shape[1]):
+            rows[lane, column] = block.desk.values[column, lane]
 
 
 @kernel
@@ -117,42 +148,77 @@ def _step_block(
         clock, drawn = block.clock, rules.clocks[rooms.pick(block, len(rules.clocks))]
         clock.sensor_delay, clock.radio_delay = drawn.sensor_delay, drawn.radio_delay
         clock.radio_period, clock.history = drawn.radio_period, drawn.history
+    for lane in range(LANES):
+        block.age[lane] += 1
+        block.played[lane] += 1
+        block.crashes[lane] = 0
     if not is_first:
         for row in range(first, last):
             own_actions = actions[row * LANES : (row + 1) * LANES]
             _act(rules, block, fleet.drones[row], fleet.agents[row], own_actions)
         _fly(rules, block, drones, agents)
+        for row in range(first, last):
+            _score(rules, block, fleet.drones[row], fleet.agents[row], row * LANES, out)
     for lane in range(LANES):
-        block.age[lane] += 1
-        block.played[lane] += 1
-        any_crashed = not is_first and _score(rules, block, fleet, lane, out)
-        if any_crashed:
+        if block.crashes[lane]:
             rooms.store_collision(rules, block, fleet, lane)
         if is_first or block.age[lane] >= block.ends_at[lane]:
             rooms.begin(rules, syllabus, level, block, fleet, lane)
-        elif any_crashed:
+        elif block.crashes[lane]:
             for row in range(first, last):
                 if out.terminated[row * LANES + lane]:
                     rooms.respawn(rules, syllabus, block, fleet, row, lane)
-        rooms.aim(rules, syllabus, block, agents, lane)
+    rooms.aim(rules, syllabus, block, agents)
     block.steps += 1
     rooms.take_snapshot(rules, block, fleet)
     for index in range(block.count):
         at = (first + index) * LANES
-        observe(rules, block, drones, index, agents[index], out.observation[at : at + LANES])
+        observe(rules, block, drones, index, agents[index])
+        _hand_out(block, out.observation[at : at + LANES])
         for lane in range(LANES):
-            rewards.reveal(block, drones[index], agents[index], lane, out.privileged[at + lane])
+            rewards.reveal(block, drones[index], agents[index], lane)
+        _hand_out(block, out.privileged[at : at + LANES])
 
 
-@threaded_kernel
-def step_blocks(
-    numbers: Array,
-    rules: Rules,
+@kernel
+def _step_share(
+    model: Model,
+    air: tuple[Real, ...],
+    others: tuple[Any, ...],
     syllabus: Syllabus,
     level: float,
     fleet: Fleet,
     actions: Array,
     out: BatchStep,
+    share: int,
+    shares: int,
 ) -> None:
-    for number in numbers:
-        _step_block(rules, syllabus, level, fleet.blocks[number], fleet, actions, out)
+    rules = Rules(Airframe(model, *air), *others)
+    for number in range(len(fleet.blocks)):
+        block = fleet.blocks[number]
+        if (block.first + block.count // 2) * shares // len(fleet.drones) == np.int64(share):
+            _step_block(rules, syllabus, level, block, fleet, actions, out)
+
+
+@parallel_kernel
+def _step_shares(
+    model: Model,
+    air: tuple[Real, ...],
+    others: tuple[Any, ...],
+    syllabus: Syllabus,
+    level: float,
+    fleet: Fleet,
+    actions: Array,
+    out: BatchStep,
+    shares: int,
+) -> None:
+    for share in numba.prange(shares):
+        _step_share(model, air, others, syllabus, level, fleet, actions, out, share, shares)
+
+
+def step_all(
+    rules: Rules, syllabus: Syllabus, level: float, fleet: Fleet, actions: Array, out: BatchStep
+) -> None:
+    """The rules travel in pieces: Numba's threads cannot be handed a tuple within a tuple."""
+    pieces = rules.air.model, rules.air[1:], rules[1:]
+    _step_shares(*pieces, syllabus, level, fleet, actions, out, numba.get_num_threads())

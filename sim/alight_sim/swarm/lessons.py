@@ -10,8 +10,9 @@ from numpy.random import Generator
 
 from alight.errors import AlightError
 from alight.flight.airspace import Airspace
+from alight.flight.vectors import f32
 from alight.geometry import Array
-from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, Flight, plan_flight
+from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, KEYS, Flight, plan_flight
 from alight.tasks.swarm.task import SLOWEST_LIMIT
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room, pillar_room
@@ -39,6 +40,7 @@ _SCENARIO_SHARES = {
     **dict.fromkeys(("moving", "formation", "lissajous", "bezier"), 0.03),
 }
 _DENSEST = 0.85
+_LESSONS_PER_BLOCK = 300
 
 
 class Syllabus(NamedTuple):
@@ -48,6 +50,47 @@ class Syllabus(NamedTuple):
     """(all lessons' drones, 4)."""
     goals: Array
     """(all lessons' drones, KEYS, 3)."""
+
+
+class Curriculum:
+    """The given `flights`, or generated ones from easy to hard. Blocks with equally many drones
+    share their lessons, and it tells each block which. Harder ones are made as they are opened,
+    so that training starts soon."""
+
+    def __init__(
+        self, blocks: Array, flights: Sequence[Flight], top_speed: float, rng: Generator
+    ) -> None:
+        self._top_speed, self._rng = top_speed, rng
+        counts, hardness = list[int](), list[float]()
+        for drones, sharing in zip(*np.unique(blocks["count"], return_counts=True), strict=True):
+            lessons, own = len(flights) or _LESSONS_PER_BLOCK * sharing, blocks["count"] == drones
+            blocks["first_lesson"][own], blocks["lessons"][own] = len(counts), lessons
+            counts += [int(drones)] * lessons
+            hardness += np.linspace(0, 1, lessons).tolist()
+        starts, goals = np.zeros((sum(counts), 4), f32), np.zeros((sum(counts), KEYS, 3), f32)
+        self._syllabus = Syllabus(np.zeros(len(counts), LESSON), starts, goals)
+        self._syllabus.lessons["first_drone"] = np.cumsum(counts) - counts
+        coming = zip(hardness, counts, range(len(counts)), strict=True)
+        self._coming = [] if flights else sorted(coming, reverse=True)
+        for number, flight in enumerate(flights):
+            self._enter(number, flight)
+
+    def open_at(self, level: float) -> Syllabus:
+        """Its lessons that are harder than `level` may still be blank."""
+        while self._coming and self._coming[-1][0] <= level + 1e-9:
+            hardness, drones, number = self._coming.pop()
+            self._enter(number, training_flight(drones, hardness, self._top_speed, self._rng))
+        return self._syllabus
+
+    def _enter(self, number: int, flight: Flight) -> None:
+        lesson = self._syllabus.lessons[number]
+        prisms = Airspace.of(flight.room).prisms[:, [0, 1, 4, 5, 6]]
+        lesson["prisms"][: len(prisms)], lesson["prism_count"] = prisms, len(prisms)
+        lesson["ceiling"], lesson["speed_limit"] = flight.room.height, flight.room.speed_limit
+        lesson["seconds"] = _worthwhile_seconds(flight)
+        own = slice(lesson["first_drone"], lesson["first_drone"] + len(flight.starts))
+        self._syllabus.starts[own] = flight.starts
+        self._syllabus.goals[own] = flight.goals.swapaxes(0, 1)
 
 
 def training_flight(drones: int, hardness: float, top_speed: float, rng: Generator) -> Flight:
@@ -91,20 +134,6 @@ def _furnished(room: Room, rng: Generator) -> Room:
             length, width = rng.uniform(0.05, 0.8, 2)
             obstacles.append(Box(x, y, 0.0, length, width, 0.0, room.height))
     return replace(room, obstacles=tuple(obstacles), free_cells=None)
-
-
-def pack(flights: Sequence[Flight]) -> Syllabus:
-    lessons, first = np.zeros(len(flights), LESSON), 0
-    for index, flight in enumerate(flights):
-        prisms = Airspace.of(flight.room).prisms[:, [0, 1, 4, 5, 6]]
-        lesson = lessons[index]
-        lesson["prisms"][: len(prisms)], lesson["prism_count"] = prisms, len(prisms)
-        lesson["first_drone"], lesson["seconds"] = first, _worthwhile_seconds(flight)
-        lesson["ceiling"], lesson["speed_limit"] = flight.room.height, flight.room.speed_limit
-        first += len(flight.starts)
-    starts = np.concatenate([flight.starts for flight in flights], dtype=np.float32)
-    goals = np.concatenate([flight.goals.swapaxes(0, 1) for flight in flights], dtype=np.float32)
-    return Syllabus(lessons, starts, goals)
 
 
 def _worthwhile_seconds(flight: Flight) -> float:

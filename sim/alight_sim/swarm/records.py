@@ -9,7 +9,7 @@ from alight.geometry import Array
 from alight_sim.flight.records import CLOCK, DRONE, LANES, Airframe, lanes, record_type
 from alight_sim.swarm.lessons import MOST_PRISMS
 
-MOST_MEMBERS, MOST_EFFORTS = 8, 5
+MOST_MEMBERS, MOST_EFFORTS, _MOST_INPUTS = 8, 5, 134
 FLYING, ARRIVED, CRASHED, LATE = range(4)
 """How a drone's episode has ended."""
 SNAPSHOTS, REPLAYS = 3, 64
@@ -19,15 +19,26 @@ AGENT = record_type(
     goal_velocity=lanes(3),
     efforts=lanes(MOST_EFFORTS),
     action=lanes(4),
+    key_goal=lanes(3),  # Where the goal was at its last key.
+    reward=lanes(),
     outcome=lanes(kind=np.int32),
     closest_drone=lanes(),  # During the step, centre to centre.
     closest_thing=lanes(),  # From the hull.
+    prisms=lanes(2, 5),  # The nearest that it last saw.
+)
+DESK = record_type(
+    position=lanes(3),  # As the drone knows them.
+    velocity=lanes(3),
+    heading=lanes(2),
+    goal=lanes(3),  # Its features.
     nearest_drones=lanes(MOST_MEMBERS, kind=np.int32),  # Keys: see twin.py.
     nearest_prisms=lanes(MOST_MEMBERS, kind=np.int32),
     candidate=lanes(kind=np.int32),
-    position=lanes(3),  # As it knows it.
-    prisms=lanes(MOST_MEMBERS, 5),  # Those nearest ones.
+    other=lanes(6),  # A neighbour's position and velocity, or a prism.
+    member=lanes(8),  # Its features.
+    values=lanes(_MOST_INPUTS),
 )
+"""Where one drone of each lane has its inputs worked out, before they are turned into rows."""
 DRONE_ROWS = DRONE.fields["sensed_positions"][1] // (4 * LANES)  # type: ignore[index]
 AGENT_ROWS = AGENT.fields["action"][1] // (4 * LANES)  # type: ignore[index]
 """A snapshot keeps so many rows of each record: no histories, and nothing that a step derives."""
@@ -40,13 +51,18 @@ BLOCK = np.dtype(
         ("clock", CLOCK),
         *((name, np.int64) for name in ("first", "count", "first_lesson", "lessons", "steps")),
         ("stored", np.int64),  # Collisions, in all.
+        ("padding", np.uint8, 24),  # What follows begins at a cache line.
         ("replays_left", np.int32, REPLAYS),
         *((name, *lanes(kind=np.int32)) for name in ("lesson", "age", "played", "ends_at")),
         ("prism_count", *lanes(kind=np.int32)),
+        ("crashes", *lanes(kind=np.int32)),  # In this step.
         ("is_replay", *lanes(kind=np.int32)),
+        ("key", *lanes(kind=np.int32)),  # Of the goals.
+        ("since_key", *lanes()),  # Seconds.
         ("ceiling", *lanes()),
         ("speed_limit", *lanes()),
         ("prisms", *lanes(MOST_PRISMS, 5)),
+        ("desk", DESK),
     ],
     align=True,
 )

@@ -16,7 +16,6 @@ from alight.flight.vectors import (
     to_heading,
     up_of,
 )
-from alight.geometry import Array
 from alight_sim.fast.compiling import kernel
 from alight_sim.flight.records import Record, get3, get4
 from alight_sim.swarm.records import Rules
@@ -37,7 +36,7 @@ _STEEPEST = f32(0.2)  # Cosine of the tilt that counts as a crash.
 def has_crashed(rules: Rules, drone: Record, agent: Record, lane: int) -> bool:
     between = agent.closest_drone[lane] - rules.air.radius - rules.air.radius
     is_upright = up_of(get4(drone.orientation, lane))[2] > _STEEPEST
-    return not (between > ZERO and agent.closest_thing[lane] > ZERO and is_upright)
+    return not ((between > ZERO) & (agent.closest_thing[lane] > ZERO) & is_upright)
 
 
 @kernel
@@ -65,26 +64,27 @@ def reward(rules: Rules, block: Record, drone: Record, agent: Record, lane: int)
     rate -= _SKIMMING * _intrusion(agent.closest_thing[lane], _THING_MARGIN)
     x, y, z = get3(drone.rates, lane)
     rate -= min(_ROLLING * (x * x + y * y) + _SPINNING * z * z, f32(2.0))
-    for part in range(4 if rules.is_rotor else 3):
+    for part in range(4):  # At velocity level the fourth of both stays zero.
         change = agent.action[part, lane] - agent.efforts[part, lane]
         rate -= (_JERKING_ROTORS if rules.is_rotor else _JERKING_VELOCITY) * change * change
     return rate * rules.seconds
 
 
 @kernel
-def reveal(block: Record, drone: Record, agent: Record, lane: int, row: Array) -> None:
-    """Writes PRIVILEGED values of order one."""
+def reveal(block: Record, drone: Record, agent: Record, lane: int) -> None:
+    """Writes PRIVILEGED values of order one onto the desk."""
+    rows = block.desk.values
     to_goal = subtract(get3(agent.goal, lane), get3(drone.position, lane))
     wind = add(get3(drone.wind, lane), get3(drone.gust, lane))
-    row[0], row[1], _ = to_heading(heading_of(get4(drone.orientation, lane)), wind)
-    row[2] = min(length(to_goal), f32(5.0)) * f32(0.6) - ONE
-    row[3] = f32(2.0) * _half_at(length(to_goal), _CLOSE)
-    row[4] = f32(3.0) * _half_at(np.sqrt(drone.nearest_drone[lane]), f32(0.3))
-    row[5] = (drone.hover_share[lane] - f32(0.55)) * f32(12.0)
-    row[6] = min(f32(0.1) / drone.motor_blend[lane], f32(4.0)) - f32(1.3)
-    row[7] = f32(4.0) * min(drone.downwash[lane], f32(0.5))
+    rows[0, lane], rows[1, lane], _ = to_heading(heading_of(get4(drone.orientation, lane)), wind)
+    rows[2, lane] = min(length(to_goal), f32(5.0)) * f32(0.6) - ONE
+    rows[3, lane] = f32(2.0) * _half_at(length(to_goal), _CLOSE)
+    rows[4, lane] = f32(3.0) * _half_at(np.sqrt(drone.nearest_drone[lane]), f32(0.3))
+    rows[5, lane] = (drone.hover_share[lane] - f32(0.55)) * f32(12.0)
+    rows[6, lane] = min(f32(0.1) / drone.motor_blend[lane], f32(4.0)) - f32(1.3)
+    rows[7, lane] = f32(4.0) * min(drone.downwash[lane], f32(0.5))
     delay = f32(block.clock.radio_delay)
-    row[8] = min(delay * f32(0.5) - f32(1.5), delay * f32(0.05) + f32(3.0))
-    row[9] = f32(block.clock.radio_period) * f32(0.3) - f32(1.5)
+    rows[8, lane] = min(delay * f32(0.5) - f32(1.5), delay * f32(0.05) + f32(3.0))
+    rows[9, lane] = f32(block.clock.radio_period) * f32(0.3) - f32(1.5)
     for motor in range(4):
-        row[10 + motor] = f32(8.0) * (drone.thrusts[motor, lane] - drone.hover_share[lane])
+        rows[10 + motor, lane] = f32(8.0) * (drone.thrusts[motor, lane] - drone.hover_share[lane])

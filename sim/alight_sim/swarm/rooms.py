@@ -3,7 +3,7 @@
 import numpy as np
 
 from alight.flight.states import ROTORS
-from alight.flight.vectors import ONE, ZERO, dot, f32, length, scale, subtract
+from alight.flight.vectors import ONE, ZERO, add, dot, f32, length, scale, subtract
 from alight.geometry import Array
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, KEY_SECONDS, KEYS
 from alight_sim.fast.compiling import kernel
@@ -32,17 +32,30 @@ def pick(block: Record, count: int) -> int:
 
 
 @kernel
-def aim(rules: Rules, syllabus: Syllabus, block: Record, agents: Array, lane: int) -> None:
+def aim(rules: Rules, syllabus: Syllabus, block: Record, agents: Array) -> None:
     """The twin of Flight.goals_at."""
-    keys = min(block.age[lane] * rules.seconds / KEY_SECONDS, KEYS - 1.001)
-    key, first = int(keys), syllabus.lessons[block.lesson[lane]].first_drone
+    for lane in range(LANES):
+        keys = min(block.age[lane] * rules.seconds / KEY_SECONDS, KEYS - 1.001)
+        block.since_key[lane] = (keys - int(keys)) * KEY_SECONDS
+        if int(keys) != block.key[lane]:
+            block.key[lane] = int(keys)
+            _read_key(syllabus, block, agents, lane)
+    for index in range(len(agents)):
+        agent = agents[index]
+        for lane in range(LANES):
+            way = scale(get3(agent.goal_velocity, lane), block.since_key[lane])
+            put3(agent.goal, lane, add(get3(agent.key_goal, lane), way))
+
+
+@kernel
+def _read_key(syllabus: Syllabus, block: Record, agents: Array, lane: int) -> None:
+    key, first = block.key[lane], syllabus.lessons[block.lesson[lane]].first_drone
     for index in range(len(agents)):
         before, after = syllabus.goals[first + index, key], syllabus.goals[first + index, key + 1]
         way = after[0] - before[0], after[1] - before[1], after[2] - before[2]
         way = scale(way, ONE if length(way) <= FASTEST_GOAL * KEY_SECONDS else ZERO)
         put3(agents[index].goal_velocity, lane, scale(way, f32(1 / KEY_SECONDS)))
-        for axis in range(3):
-            agents[index].goal[axis, lane] = before[axis] + f32(keys - key) * way[axis]
+        put3(agents[index].key_goal, lane, (before[0], before[1], before[2]))
 
 
 @kernel
@@ -50,7 +63,7 @@ def _furnish(syllabus: Syllabus, block: Record, lane: int, number: int, age: int
     lesson = syllabus.lessons[number]
     block.lesson[lane], block.age[lane], block.played[lane] = number, age, 0
     block.ceiling[lane], block.speed_limit[lane] = lesson.ceiling, lesson.speed_limit
-    block.prism_count[lane] = lesson.prism_count
+    block.prism_count[lane], block.key[lane] = lesson.prism_count, -1
     for prism in range(MOST_PRISMS):
         for column in range(5):
             block.prisms[prism, column, lane] = lesson.prisms[prism, column]

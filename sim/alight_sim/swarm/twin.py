@@ -14,7 +14,7 @@ from alight.tasks.swarm.features import (
 )
 from alight_sim.fast.compiling import compile_shared, kernel
 from alight_sim.flight.onboard import slot
-from alight_sim.flight.records import LANES, Record, get3, get4, put3
+from alight_sim.flight.records import LANES, Record, copy_rows, get3, get4, put3
 from alight_sim.swarm.lessons import HALF_X, HALF_Y, RADIUS, X, Y
 from alight_sim.swarm.records import MOST_MEMBERS, Rules
 
@@ -22,6 +22,7 @@ compile_shared(features)
 # A key is a distance with an index in its last bits: the least keys name the nearest things.
 _INDEX_BITS, _INDEX_MASK, _NOTHING = np.int32(7), 127, np.int32(0x7FFFFFFF)
 _PER_METRE, _FARTHEST = f32(1e5), f32(100.0)
+_OWN, _OF_A_NEIGHBOUR, _OF_A_PRISM = 17, 8, 6  # Features.
 
 
 @kernel
@@ -51,76 +52,105 @@ def _keep_least(keys: Array, count: int, candidate: Array) -> None:
 
 
 @kernel
-def _choose_nearest(rules: Rules, block: Record, drones: Array, index: int, agent: Record) -> None:
-    here = drones[index].sensed_positions[slot(block.clock, block.clock.sensor_delay)]
-    for lane in range(LANES):
-        put3(agent.position, lane, get3(here, lane))
-    for rank in range(MOST_MEMBERS):
-        for lane in range(LANES):
-            agent.nearest_drones[rank, lane] = agent.nearest_prisms[rank, lane] = _NOTHING
+def _choose_nearest(rules: Rules, block: Record, drones: Array, index: int) -> None:
+    desk = block.desk
+    for at in range(MOST_MEMBERS * LANES):
+        desk.nearest_drones.flat[at] = desk.nearest_prisms.flat[at] = _NOTHING
     for other in range(len(drones)):
         if other != index:
             there = drones[other].heard_position
             for lane in range(LANES):
-                offset = subtract(get3(there, lane), get3(agent.position, lane))
-                agent.candidate[lane] = _key(length(offset), other)
-            _keep_least(agent.nearest_drones, rules.neighbours, agent.candidate)
+                offset = subtract(get3(there, lane), get3(desk.position, lane))
+                desk.candidate[lane] = _key(length(offset), other)
+            _keep_least(desk.nearest_drones, rules.neighbours, desk.candidate)
     most = 0
     for lane in range(LANES):
         most = max(most, block.prism_count[lane])
     for number in range(most):
         prisms = block.prisms[number]
         for lane in range(LANES):
-            gap = prism_gap(prisms, lane, agent.position[0, lane], agent.position[1, lane])
-            agent.candidate[lane] = _key(gap[2], number)
-        _keep_least(agent.nearest_prisms, rules.obstacles, agent.candidate)
+            gap = prism_gap(prisms, lane, desk.position[0, lane], desk.position[1, lane])
+            desk.candidate[lane] = _key(gap[2], number)
+        _keep_least(desk.nearest_prisms, rules.obstacles, desk.candidate)
 
 
 @kernel
-def _write(row: Array, at: int, values: tuple[Real, ...]) -> int:
-    for value in values:
-        row[at] = value
-        at += 1
-    return at
+def _put(values: Array, lane: int, features: tuple[Real, ...]) -> None:
+    for at in range(len(features)):
+        values[at, lane] = features[at]
 
 
 @kernel
-def observe(
-    rules: Rules, block: Record, drones: Array, index: int, agent: Record, rows: Array
-) -> None:
-    """Of one drone in each lane, into `rows` (LANES, inputs). It also notes the nearest prisms."""
-    _choose_nearest(rules, block, drones, index, agent)
-    drone, radius = drones[index], rules.air.radius
-    velocities = drone.sensed_velocities[slot(block.clock, block.clock.sensor_delay)]
+def _observe_itself(rules: Rules, block: Record, drone: Record, agent: Record) -> None:
+    desk, radius, sensed = block.desk, rules.air.radius, slot(block.clock, block.clock.sensor_delay)
+    copy_rows(drone.sensed_positions[sensed], desk.position, 3)
+    copy_rows(drone.sensed_velocities[sensed], desk.velocity, 3)
     for lane in range(LANES):
-        row, orientation = rows[lane], get4(drone.sensed_orientation, lane)
-        position, velocity = get3(agent.position, lane), get3(velocities, lane)
-        heading = heading_of(orientation)
+        orientation, position = get4(drone.sensed_orientation, lane), get3(desk.position, lane)
+        desk.heading[0, lane], desk.heading[1, lane] = heading = heading_of(orientation)
         goal = goal_features(heading, subtract(get3(agent.goal, lane), position))
         itself = own_features(
             heading,
             get3(agent.goal_velocity, lane),
-            velocity,
+            get3(desk.velocity, lane),
             orientation,
             get3(drone.sensed_rates, lane),
             position[2] - radius,
             block.ceiling[lane] - position[2] - radius,
         )
-        at = _write(row, 0, (*goal, *itself, block.speed_limit[lane]))
-        for effort in range(len(rules.effort_blends)):
-            at = _write(row, at, (agent.efforts[effort, lane],))
-        for rank in range(rules.neighbours):
-            offset = relative = (_FARTHEST, ZERO, ZERO)
-            if agent.nearest_drones[rank, lane] != _NOTHING:
-                other = drones[agent.nearest_drones[rank, lane] & _INDEX_MASK]
-                offset = subtract(get3(other.heard_position, lane), position)
-                relative = subtract(get3(other.heard_velocity, lane), velocity)
-            at = _write(row, at, neighbour_features(heading, offset, relative))
-        for rank in range(rules.obstacles):
-            is_there = agent.nearest_prisms[rank, lane] != _NOTHING
-            prisms = block.prisms[agent.nearest_prisms[rank * is_there, lane] & _INDEX_MASK]
-            for column in range(5):
-                agent.prisms[rank, column, lane] = prisms[column, lane]
-            x, y, distance = prism_gap(prisms, lane, position[0], position[1])
-            clearance = distance - radius if is_there else _FARTHEST
-            at = _write(row, at, obstacle_features(heading, x, y, clearance, velocity, goal))
+        put3(desk.goal, lane, goal)
+        _put(desk.values, lane, (*goal, *itself, block.speed_limit[lane]))
+
+
+@kernel
+def _observe_neighbour(desk: Record, drones: Array) -> None:
+    """Of the one that the desk's candidate names, into its `member`."""
+    keys = desk.candidate
+    for lane in range(LANES):
+        other = drones[np.uint64(keys[lane] & _INDEX_MASK if keys[lane] != _NOTHING else 0)]
+        _put(desk.other, lane, get3(other.heard_position, lane) + get3(other.heard_velocity, lane))
+    for lane in range(LANES):
+        x, y, z = subtract(get3(desk.other, lane), get3(desk.position, lane))
+        offset = x if keys[lane] != _NOTHING else _FARTHEST, y, z
+        velocity = desk.other[3, lane], desk.other[4, lane], desk.other[5, lane]
+        heading = desk.heading[0, lane], desk.heading[1, lane]
+        relative = subtract(velocity, get3(desk.velocity, lane))
+        _put(desk.member, lane, neighbour_features(heading, offset, relative))
+
+
+@kernel
+def _observe_prism(block: Record, radius: Real) -> None:
+    """Likewise, and leaves it in `other`. Where there is none, the first stands in, unseen."""
+    desk, keys = block.desk, block.desk.candidate
+    for lane in range(LANES):
+        prisms = block.prisms[np.uint64(keys[lane] & _INDEX_MASK if keys[lane] != _NOTHING else 0)]
+        for column in range(5):
+            desk.other[column, lane] = prisms[column, lane]
+    for lane in range(LANES):
+        x, y, distance = prism_gap(desk.other, lane, desk.position[0, lane], desk.position[1, lane])
+        clearance = distance - radius if keys[lane] != _NOTHING else _FARTHEST
+        heading = desk.heading[0, lane], desk.heading[1, lane]
+        own = get3(desk.velocity, lane), get3(desk.goal, lane)
+        _put(desk.member, lane, obstacle_features(heading, x, y, clearance, *own))
+
+
+@kernel
+def observe(rules: Rules, block: Record, drones: Array, index: int, agent: Record) -> None:
+    """Of one drone in each lane, into the desk's values. It also notes the nearest prisms."""
+    desk, efforts = block.desk, len(rules.effort_blends)
+    _observe_itself(rules, block, drones[index], agent)
+    copy_rows(agent.efforts, desk.values[_OWN:], efforts)
+    _choose_nearest(rules, block, drones, index)
+    at = _OWN + efforts
+    for rank in range(rules.neighbours):
+        copy_rows(desk.nearest_drones[rank], desk.candidate, 1)
+        _observe_neighbour(desk, drones)
+        copy_rows(desk.member, desk.values[at:], _OF_A_NEIGHBOUR)
+        at += _OF_A_NEIGHBOUR
+    for rank in range(rules.obstacles):
+        copy_rows(desk.nearest_prisms[rank], desk.candidate, 1)
+        _observe_prism(block, rules.air.radius)
+        copy_rows(desk.member, desk.values[at:], _OF_A_PRISM)
+        at += _OF_A_PRISM
+        if rank < len(agent.prisms):
+            copy_rows(desk.other, agent.prisms[rank], 5)

@@ -1,0 +1,103 @@
+"""The workers of a run: one by itself, or those that `torchrun` has started."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+
+import numba
+import numpy as np
+
+from alight.errors import AlightError
+from alight.geometry import Array
+from alight.workers import usable_cores
+
+_PATIENCE = timedelta(minutes=5)  # A worker may still be compiling.
+
+
+def has_colleagues() -> bool:
+    """Or had them, or may get some: torchrun can restart with another number."""
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def local_rank() -> int:
+    """Among the workers on this host."""
+    return int(os.environ.get("LOCAL_RANK", 0)) if has_colleagues() else 0
+
+
+class Alone:
+    rank, size = 0, 1
+
+    def average(self, arrays: Sequence[Array]) -> None:
+        """In place, over all workers."""
+
+    def gather(self, numbers: Sequence[int]) -> Array:
+        """(workers, numbers)."""
+        return np.array([numbers], np.int64)
+
+    def spread(self, content: bytes, owner: int) -> bytes:
+        """What the worker of that rank has given."""
+        return content
+
+
+class Team(Alone):
+    """Every worker must make the same calls. Only numbers travel: torch would pickle objects."""
+
+    def __init__(self) -> None:
+        import torch
+        from torch import distributed
+
+        self._torch, self._distributed = torch, distributed
+        threads = max(usable_cores() // int(os.environ["LOCAL_WORLD_SIZE"]), 1)
+        numba.set_num_threads(min(threads, numba.get_num_threads()))
+        with _losing_none():
+            distributed.init_process_group("gloo", timeout=_PATIENCE)
+        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+
+    def average(self, arrays: Sequence[Array]) -> None:
+        mean = self._sum(np.concatenate(arrays, axis=None, dtype=float)) / self.size
+        for array, own in zip(
+            arrays, np.split(mean, np.cumsum([x.size for x in arrays])), strict=False
+        ):
+            array[...] = own.reshape(array.shape)
+
+    def gather(self, numbers: Sequence[int]) -> Array:
+        table = np.zeros((self.size, len(numbers)), np.int64)
+        table[self.rank] = numbers
+        return self._sum(table)
+
+    def spread(self, content: bytes, owner: int) -> bytes:
+        carrier = np.zeros(self.gather([len(content)])[owner, 0], np.uint8)
+        if self.rank == owner:
+            carrier[:] = np.frombuffer(content, np.uint8)
+        return self._sum(carrier).tobytes()
+
+    def _sum(self, array: Array) -> Array:
+        with _losing_none():
+            self._distributed.all_reduce(self._torch.from_numpy(array))
+        return array
+
+
+@contextmanager
+def joined() -> Iterator[Alone]:
+    if not has_colleagues():
+        yield Alone()
+        return
+    from torch import distributed
+
+    team = Team()
+    try:
+        yield team
+    finally:
+        distributed.destroy_process_group()
+
+
+@contextmanager
+def _losing_none() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise AlightError(
+            f"another worker has died or cannot be reached ({str(error).splitlines()[0][-160:]}). "
+            "Run the same command again, as torchrun does with --max-restarts"
+        ) from error

@@ -1,0 +1,180 @@
+"""One process's part in a run: its robots, its networks, and how far it has come.
+
+torch takes seconds to import, and a plain run first needs it to write a policy. So what depends on
+it is imported where it is used.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alight.environment import BatchEnvironment, Revealing
+from alight.files import write_whole
+from alight.geometry import Array
+from alight.progress import progress_bar
+from alight.robots import Robot, of_family
+from alight.tasks.task import Task
+from alight.worlds.patches import worlds_to_train_in
+from alight_policies.checkpoint import save_checkpoint
+from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.versions import POLICY_FILE
+from alight_policies.training.compiled import CompiledLearner
+from alight_policies.training.keeping import CHECKPOINT_FILE, Checkpoint
+from alight_policies.training.layout import Networks
+from alight_policies.training.learner import Learner
+from alight_policies.training.ppo import Ppo
+from alight_policies.training.settings import TrainingRun
+from alight_policies.training.team import Alone, Team
+
+if TYPE_CHECKING:
+    from alight_policies.training.adapting import Adapting
+
+_IMITATION_ROLLOUTS = 24
+_ROBOTS_IN_A_ROW = 32  # The swarm's environment takes only multiples of this.
+
+EnvironmentFactory = Callable[..., BatchEnvironment]
+
+
+class Worker:
+    """Learns from its share of the robots. After each update, all go on from their mean weights:
+    one exchange, where sharing each gradient would take dozens."""
+
+    def __init__(
+        self,
+        run: TrainingRun,
+        task: Task,
+        make_environment: EnvironmentFactory,
+        device: str,
+        team: Alone,
+        checkpoint: Checkpoint | None,
+    ) -> None:
+        self._run, self._task, self._device, self._team = run, task, device, team
+        self.steps, self.progress = 0, 0.0
+        self._lineage: tuple[Stage, ...] = (Stage(method="ppo", steps=0),)
+        if checkpoint:
+            self.steps, self.progress = (
+                checkpoint.document["steps"],
+                checkpoint.document["progress"],
+            )
+            self._lineage = checkpoint.lineage
+        robots, seed = run.ppo.robots, run.seed
+        if team.size > 1:
+            robots = math.ceil(robots / team.size / _ROBOTS_IN_A_ROW) * _ROBOTS_IN_A_ROW
+            seed = int(np.random.default_rng([seed, team.rank, self.steps]).integers(1 << 62))
+        options = run.environment | _own_worlds(run, robots, seed)
+        self.environment = make_environment(task, run.robot, robots, seed, **options)
+        self._adapting: Adapting | None = None
+        if run.adaptive:
+            from alight_policies.training import adapting
+
+            self._adapting = adapting.Adapting(self.environment, task, run.seed)
+        inputs = self._adapting.inputs if self._adapting else task.inputs
+        sizes = self.environment.current.privileged.shape[1], len(task.outputs)
+        self._networks = Networks(inputs, *sizes, run.ppo, np.random.default_rng([run.seed, 0, 2]))
+        self._stepped: BatchEnvironment = self._adapting or self.environment
+        self._ppo = Ppo(self._stepped, self._networks, _learner(self._networks, device), seed)
+        self._level = self.environment.state().get("level", np.zeros(1))
+        if checkpoint:
+            self._restore(checkpoint)
+
+    def update(self, began: float) -> dict[str, float]:
+        """`began` is when the run would have begun, had it never been interrupted."""
+        run, team, level, before = self._run, self._team, self._level.copy(), time.monotonic()
+        figures = self._ppo.update(self.progress) | dict(self.environment.statistics())
+        figures |= self._adapting.learn(self.progress) if self._adapting else {}
+        self.steps += self._ppo.steps_per_update * team.size
+        share = 0.0
+        if run.minutes is not None:
+            # The rest of the schedule is spread over the time that is left.
+            share = (time.monotonic() - before) / max(began + 60 * run.minutes - before, 1e-9)
+        numbers = np.array([share, *figures.values()])
+        team.average([numbers, self._level, *self._weights()])
+        if team.size > 1:  # The curriculum goes by the steps of all.
+            self._level[...] = np.minimum(level + team.size * (self._level - level), 1.0)
+        share, *values = numbers.tolist()
+        self.progress += (1 - self.progress) * min(share, 1.0) + 1e-12
+        self.progress = self.steps / run.steps if run.steps else self.progress
+        return dict(zip(figures, values, strict=True))
+
+    def take_over(self, parent: Policy) -> None:
+        from alight_policies.training.autograd import AutogradLearner
+
+        environment, pupil = self.environment, AutogradLearner(self._networks, self._device)
+        self._lineage = (
+            *parent.metadata.lineage,
+            Stage(method="ppo", steps=0, parent=parent.digest),
+        )
+        state = parent.first_state(len(environment.current.observation))
+        hold = environment.hold if state.size and isinstance(environment, Revealing) else 1
+
+        def teach() -> Array:
+            step = environment.current
+            state[step.terminated | step.truncated] = 0
+            return [parent.act(step.observation, state) for _ in range(hold)][-1]
+
+        self._level[...] = 1.0  # It has been through the curriculum.
+        with progress_bar("imitating", _IMITATION_ROLLOUTS) as bar:
+            for rollout in range(_IMITATION_ROLLOUTS):
+                self._ppo.imitate(teach, pupil, rollout / _IMITATION_ROLLOUTS)
+                if self._adapting:
+                    self._adapting.learn(0.0)
+                self._team.average(self._weights())
+                bar.update()
+
+    def save(self, folder: Path, seconds: float) -> None:
+        from alight_policies.export import first_policy
+        from alight_policies.training.autograd import AutogradLearner
+
+        run, adapting = self._run, self._adapting
+        last = self._lineage[-1].model_copy(update={"steps": self.steps, "command": run.command})
+        stages = (*self._lineage[:-1], last)
+        document = {"run": run.model_dump(), "lineage": [each.model_dump() for each in stages]}
+        document |= {"steps": self.steps, "progress": self.progress, "seconds": seconds}
+        arrays = self._state(not isinstance(self._team, Team)) | (
+            adapting.weights() if adapting else {}
+        )
+        save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
+        observations, actor = (
+            self.environment.current.observation,
+            AutogradLearner(self._networks).actor,
+        )
+        estimator = adapting.estimator if adapting else None
+        seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
+        policy = first_policy(actor, self._task, run.robot, *seen, *stages, estimator=estimator)
+        write_whole(folder / POLICY_FILE, policy.content)
+
+    def _weights(self) -> list[Array]:
+        learned = self._adapting.estimator.parameters() if self._adapting else ()
+        return [self._networks.weights, *(each.detach().numpy() for each in learned)]
+
+    def _state(self, with_robots: bool) -> dict[str, Array]:
+        """A team keeps no robots: it begins new episodes, and so may change its size."""
+        robots = self._stepped.state() if with_robots else {}
+        own = self._ppo.state() | {"level": self._level}
+        return own | {f"environment/{key}": value for key, value in robots.items()}
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        has_robots = any(key.startswith("environment/") for key in checkpoint.arrays)
+        checkpoint.restore(self._state(has_robots and self._team.size == 1))
+        if self._adapting:
+            self._adapting.restore(checkpoint.arrays)
+
+
+def _learner(networks: Networks, device: str) -> Learner:
+    if device == "cpu":
+        return CompiledLearner(networks)
+    from alight_policies.training.autograd import AutogradLearner
+
+    return AutogradLearner(networks, device)
+
+
+def _own_worlds(run: TrainingRun, robots: int, seed: int) -> dict[str, Any]:
+    if run.world is None:
+        return {}
+    robot, count = of_family(run.robot, Robot), max(robots // 4, 8)
+    return {"worlds": worlds_to_train_in(run.world, robot, count, seed)}

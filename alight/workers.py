@@ -3,10 +3,12 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
+from types import ModuleType
 from typing import Any, TypeVar
 
 import cv2
@@ -63,17 +65,22 @@ def _do_work(index: int) -> Any:
 
 
 class LastingWorker(Executor):
-    """One worker process, replaced if it dies."""
+    """One worker process, replaced if it dies. It imports only what its jobs need, so they cannot
+    be functions of the main module."""
 
     def __init__(self) -> None:
         self._pool = worker_pool(1)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        # A process is spawned by its first job, and would import whatever is the main module then.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
             return self._pool.submit(fn, *args, **kwargs)
         except BrokenExecutor:
             self._pool = worker_pool(1)
             return self._pool.submit(fn, *args, **kwargs)
+        finally:
+            sys.modules["__main__"] = main
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._pool.shutdown(wait, cancel_futures=cancel_futures)

@@ -11,7 +11,6 @@ from alight.robots import Robot
 from alight.routes.field import planning_resolution
 from alight.routes.planner import Terrain
 from alight.routes.sensed import SensedGrid
-from alight.scan import Beams
 
 _EXPLAINED_WITHIN = 0.2  # A return this near a mapped wall is that wall, seen from a noisy pose.
 _UNSEEN_MARGIN = 1.5
@@ -67,9 +66,6 @@ class Chart:
             fence is None
             or cv2.pointPolygonTest(fence.astype(np.float32), point.tolist(), False) > 0
         )
-
-    def add_scan(self, beams: Beams, stamp: float) -> None:
-        self.sensed.add(beams, self._localiser.pose_at(stamp))
 
     def unmapped(self, points: Array) -> Array:
         """Those of the points (n, 2) that the map does not explain."""

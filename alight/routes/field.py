@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import dijkstra
 
 from alight.geometry import Array
 from alight.robots import Footprint
@@ -45,6 +43,10 @@ class Field:
 def flood(costs: Array, target: Array) -> Field:
     """Dijkstra over eight neighbours. `costs` (rows, columns) is +inf where there is no passing;
     `target` is a row and a column."""
+    # A pilot does without SciPy: its planner is another process.
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import dijkstra
+
     padded = np.pad(costs, 1, constant_values=math.inf)
     padded[target[0] + 1, target[1] + 1] = min(costs[tuple(target)], SQUEEZE_COST)
     width = padded.shape[1]

@@ -1,9 +1,11 @@
 """Keeping a route to the current goal."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from alight.robots import Robot
 from alight.routes.chart import Chart
 from alight.routes.planner import pick_route, plan_route
 from alight.routes.route import Route
+from alight.scan import Beams
 
 _FARTHEST = 10_000.0  # Metres: anything beyond is a mistake, and would exhaust memory.
 _SAME_GOAL = 0.3
@@ -44,7 +47,8 @@ class _Goal:
 
 
 class Navigator:
-    """Never waits for the executor: the last route serves until the next one is ready."""
+    """Never waits for the executor: the last route serves until the next one is ready. So what
+    only the next route needs is put off until `catch_up`, unless the executor plans at once."""
 
     def __init__(self, robot: Robot, localiser: Localiser, executor: Executor) -> None:
         self.chart = Chart(robot, localiser)
@@ -59,6 +63,7 @@ class Navigator:
         self._job: Future[Array | None] | None = None
         self._last_plan: tuple[float, Pose] = (-math.inf, Pose())
         self._map_is_new = False
+        self._chores: deque[Callable[[], None]] = deque()
 
     @property
     def goal(self) -> Array | None:
@@ -112,16 +117,23 @@ class Navigator:
         self._planned = self._job = None
         self._last_plan = (-math.inf, Pose())
 
-    def update(self, now: float, returns: Array, may_pick: bool) -> None:
-        """Once a control period. `returns` (n, 2) are the lidar's, in base_link."""
+    def add_scan(self, beams: Beams, stamp: float) -> None:
+        self._put_off(partial(self.chart.sensed.add, beams, self._localiser.pose_at(stamp)))
+
+    def catch_up(self) -> None:
+        while self._chores:
+            self._chores.popleft()()
+
+    def update(self, now: float, returns: Callable[[], Array], may_pick: bool) -> None:
+        """Once a control period. `returns` gives the lidar's (n, 2), in base_link."""
         pose, goal = self._localiser.pose, self.goal
         if self._goal is not None and goal is None:
             self.problem = "the goal is in the map frame, and no pose has come"
         elif self._goal is not None and self._goal.given_route is not None:
             self._keep_to(self._goal.given_route, self._pose_by_route().position)
         elif goal is not None or may_pick:
-            if self._job is None and self._wants_plan(now, pose, returns):
-                self._submit(now, pose, goal)
+            if self._job is None:
+                self._put_off(partial(self._plan_if_due, now, returns, self._goal))
             if self._job is not None and self._job.done():
                 self._adopt(self._job)
             if self._planned is not None:
@@ -133,6 +145,16 @@ class Navigator:
         if self.route is None or self.goal is None:
             return None
         return self._pose_by_route().to_child(self.route.ahead(distances))
+
+    def _put_off(self, chore: Callable[[], None]) -> None:
+        self._chores.append(chore)
+        if isinstance(self._executor, InlineExecutor):
+            self.catch_up()
+
+    def _plan_if_due(self, now: float, returns: Callable[[], Array], goal: _Goal | None) -> None:
+        pose = self._localiser.pose
+        if goal is self._goal and self._wants_plan(now, pose, returns):
+            self._submit(now, pose, self.goal)
 
     def _pose_by_route(self) -> Pose:
         """The robot's pose in the frame of its route."""
@@ -167,7 +189,7 @@ class Navigator:
         if route.follow(position) > _OFF_ROUTE:
             route.join(position)
 
-    def _wants_plan(self, now: float, pose: Pose, returns: Array) -> bool:
+    def _wants_plan(self, now: float, pose: Pose, returns: Callable[[], Array]) -> bool:
         planned_at, planned_from = self._last_plan
         moved = math.dist(pose[:2], planned_from[:2]) > _REPLAN_METRES
         if not moved and now - planned_at < _REPLAN_SECONDS:
@@ -175,7 +197,7 @@ class Navigator:
         # Each scan tells more of an unmapped place; a route on a map stays good until it is not.
         if self._planned is None or not self.chart.has_map or self._map_is_new:
             return True
-        unmapped = self.chart.unmapped(pose.to_parent(returns))
+        unmapped = self.chart.unmapped(pose.to_parent(returns()))
         gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
         blocked = int((gaps.min(axis=0) < self._footprint.outer_radius).sum()) >= 2
         return blocked or self._planned.follow(pose.position) > _OFF_ROUTE

@@ -33,6 +33,11 @@ class Terrain:
     """The polygon (n, 2) to stay inside."""
 
 
+def warm_up() -> None:
+    """In a new process, so that the first route need not wait for imports."""
+    flood(np.ones((2, 2)), np.zeros(2, int))
+
+
 def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None) -> Array | None:
     """Points (n, 2) from the start to the goal, or None where there is no way. Unseen floor
     counts as free."""

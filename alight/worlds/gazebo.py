@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from alight.errors import AlightError
 from alight.files import MEBIBYTE, read_text
@@ -109,6 +108,8 @@ def _place(element: Element, world_from_parent: Array, saved: Element | None) ->
 
 def _pose(element: Element) -> Array:
     """The element's <pose> as a 4 x 4 matrix."""
+    from scipy.spatial.transform import Rotation  # A pilot does without SciPy.
+
     matrix = np.eye(4)
     pose = element.find("pose")
     if pose is None or not (pose.text or "").strip():

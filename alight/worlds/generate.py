@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
 
 from alight.robots import Robot
 from alight.worlds.world import Box, Cylinder, Obstacle, Walker, World
@@ -53,6 +52,8 @@ def _clutter(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
 
 def _passages(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
     """Thickets of posts or blocks, with winding ways through that are barely wide enough."""
+    from scipy import ndimage  # A pilot does without SciPy.
+
     pitch = rng.uniform(0.2, 0.45)
     cells = int(_SIDE / pitch)
     growth = ndimage.gaussian_filter(rng.normal(size=(cells, cells)), rng.uniform(0.1, 0.5) / pitch)

@@ -16,7 +16,7 @@ from alight_sim.swarm.environment import SwarmEnvironment
 
 
 def main() -> None:
-    print("Compiling the simulator, which takes about a minute", flush=True)
+    print("Compiling the simulator, which takes a minute or two", flush=True)
     robot = of_family(load_robot("turtlebot3"), Robot)
     world = load_world("moving", robot)
     NavEnvironment(NavTask(robot), robot, 1, 0, [world])

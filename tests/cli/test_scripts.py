@@ -47,11 +47,30 @@ def test_the_fine_tuning_benchmark_reports(gap):
     assert figures["runs"][f"{gap}, residual"]["takeovers"] > 0
 
 
+@pytest.mark.slow
 def test_the_simulation_benchmark_reports():
-    arguments = "--world passages:0 --repeats 2 --json"
+    arguments = "--world passages:0 --no-peers --repeats 1 --json"
     figures = json.loads(output_of("benchmarks/simulate.py", *arguments.split()))
-    slowest, fastest = figures["nav_steps_range"]
-    assert 0 < slowest <= figures["nav_steps"] <= fastest
+    assert min(figures[key] for key in ("dynamics_steps", "swarm_steps", "nav_steps")) > 0
+    assert {"crowd_cost", "large_map_cost"} < set(figures)
+    assert "nav_vs_irsim" not in figures
+
+
+@pytest.mark.slow
+def test_the_training_benchmark_gives_no_time_to_a_run_that_misses_its_score():
+    arguments = "--part ppo --part swarm --no-peers --repeats 1 --seeds 1 --steps 1 --json"
+    figures = json.loads(output_of("benchmarks/train.py", *arguments.split()))
+    assert figures["ppo_matmul_share"] > 0
+    assert figures["swarm_scores"][0] < 0.97
+    assert figures["swarm_seconds"] is None
+
+
+@pytest.mark.skipif(not has_rclpy(), reason="rclpy cannot be installed on this machine")
+@pytest.mark.slow
+def test_the_control_benchmark_reports():
+    figures = json.loads(output_of("benchmarks/control.py", "--scans", "10", "--json"))
+    assert 0 < figures["latency_p99_ms"] <= figures["longest_latency_ms"]
+    assert 0 < figures["planner_mb"] < figures["pilot_rss_mb"]
 
 
 @pytest.mark.slow

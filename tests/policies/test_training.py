@@ -23,8 +23,8 @@ def small_run(robot, steps, robots=32):
 
 
 def test_advantages_stop_at_an_end_and_bootstrap_through_a_timeout():
-    rewards, values = torch.ones(2, 3), torch.full((3, 3), 4.0)
-    terminated, truncated = torch.zeros(2, 2, 3)
+    rewards, values = np.ones((2, 3)), np.full((3, 3), 4.0)
+    terminated, truncated = np.zeros((2, 2, 3))
     terminated[0, 1] = truncated[0, 2] = 1
     settings = PpoSettings(discount=0.5, trace_decay=1.0)
     returns = advantages(rewards, values, terminated, truncated, settings)[0] + 4

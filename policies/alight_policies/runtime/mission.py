@@ -1,6 +1,7 @@
 """The life of a goal: picked or given, pursued, and reached or abandoned."""
 
 import math
+from functools import partial
 
 from alight.piloting import GoalEvent, Judge
 from alight.robots import Robot
@@ -44,7 +45,7 @@ class Mission:
             self._stations.send_to_next(navigator, position)
             if navigator.goal is None:
                 return None
-        returns = self._senses.obstacles(_WATCHED_METRES)
+        returns = partial(self._senses.obstacles, _WATCHED_METRES)
         navigator.update(now, returns, may_pick=self.picks_goals)
         route, pose = navigator.route, localiser.pose
         if navigator.goal_number != self._goal_number and route is not None:

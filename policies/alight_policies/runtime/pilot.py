@@ -149,7 +149,13 @@ class NavPilot:
         self._navigator.follow(route, frame)
         self._mission.picks_goals = False
 
+    def catch_up(self) -> None:
+        """The charting and planning that a step has put off, for once its command is on its way.
+        Otherwise the next step begins with it."""
+        self._navigator.catch_up()
+
     def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
+        self.catch_up()
         scanned, jumped, _ = self._perceive(now, readings)
         self._authority.hear(now, operator)
         self._mission.arrival.hear(now, readings.success, operator.mark)
@@ -216,7 +222,7 @@ class NavPilot:
             navigator.replan()
         is_due = changes.scanned and now - self._charted_at >= _SECONDS_BETWEEN_CHARTED_SCANS
         if senses.beams is not None and (is_due or changes.jumped):
-            navigator.chart.add_scan(senses.beams, senses.scan_stamp)
+            navigator.add_scan(senses.beams, senses.scan_stamp)
             self._charted_at = now
         return changes
 

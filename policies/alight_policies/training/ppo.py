@@ -71,8 +71,12 @@ class Ppo:
     def state(self) -> dict[str, Array]:
         """Live arrays, without the environment's."""
         networks = self._networks
-        adam = {"moments": networks.moments, "adam_steps": networks.steps}
-        return {"weights": networks.weights, **adam, "observed_range": self.observed_range}
+        return {
+            "weights": networks.weights,
+            "moments": networks.moments,
+            "adam_steps": networks.steps,
+            "observed_range": self.observed_range,
+        }
 
     def _generator(self) -> Generator:
         """One for each update, so that a checkpoint need not hold its state."""

@@ -49,13 +49,10 @@ def train(
                 f"{worker.steps / 1e6:.1f}M steps, success {figures['success']:.0%}", False
             )
             bar.update(min(worker.progress, 1.0) - bar.n)
-            if writes:
-                curves.add(worker.steps, figures)
-            if (
-                writes
-                and worker.progress < 1
-                and time.monotonic() - saved >= run.checkpoint_seconds
-            ):
+            if not writes:
+                continue
+            curves.add(worker.steps, figures)
+            if worker.progress < 1 and time.monotonic() - saved >= run.checkpoint_seconds:
                 worker.save(folder, time.monotonic() - began)
                 saved = time.monotonic()
         if writes:

@@ -57,10 +57,8 @@ class Worker:
         self.steps, self.progress = 0, 0.0
         self._lineage: tuple[Stage, ...] = (Stage(method="ppo", steps=0),)
         if checkpoint:
-            self.steps, self.progress = (
-                checkpoint.document["steps"],
-                checkpoint.document["progress"],
-            )
+            self.steps = checkpoint.document["steps"]
+            self.progress = checkpoint.document["progress"]
             self._lineage = checkpoint.lineage
         robots, seed = run.ppo.robots, run.seed
         if team.size > 1:
@@ -133,16 +131,18 @@ class Worker:
         run, adapting = self._run, self._adapting
         last = self._lineage[-1].model_copy(update={"steps": self.steps, "command": run.command})
         stages = (*self._lineage[:-1], last)
-        document = {"run": run.model_dump(), "lineage": [each.model_dump() for each in stages]}
-        document |= {"steps": self.steps, "progress": self.progress, "seconds": seconds}
-        arrays = self._state(not isinstance(self._team, Team)) | (
-            adapting.weights() if adapting else {}
-        )
+        document = {
+            "run": run.model_dump(),
+            "lineage": [each.model_dump() for each in stages],
+            "steps": self.steps,
+            "progress": self.progress,
+            "seconds": seconds,
+        }
+        arrays = self._state(with_robots=not isinstance(self._team, Team))
+        arrays |= adapting.weights() if adapting else {}
         save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
-        observations, actor = (
-            self.environment.current.observation,
-            AutogradLearner(self._networks).actor,
-        )
+        observations = self.environment.current.observation
+        actor = AutogradLearner(self._networks).actor
         estimator = adapting.estimator if adapting else None
         seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
         policy = first_policy(actor, self._task, run.robot, *seen, *stages, estimator=estimator)

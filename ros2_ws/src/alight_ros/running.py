@@ -1,5 +1,6 @@
 """A node's life as a process."""
 
+import gc
 import os
 import signal
 import sys
@@ -79,5 +80,6 @@ def run_nodes(
         executor = _events_executor() if many_topics else SingleThreadedExecutor()
         for node in build(stack):
             executor.add_node(node)
+        gc.freeze()  # Going through all that was imported would stall a node for tens of ms.
         while not stopping.is_set():
             executor.spin_once(timeout_sec=0.1)

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from scipy.spatial.transform import Rotation
 
 from alight import messages
 from alight.export.parts import Part
@@ -44,6 +43,8 @@ class TransformPublisher:
 def publish_mounts(node: Node, parts: Sequence[Part]) -> None:
     """Where each lies in base_link. Wheels are shown at rest."""
     if HAS_TF and parts:
+        from scipy.spatial.transform import Rotation  # A pilot does without SciPy.
+
         turns = Rotation.from_euler("xyz", [part.rpy for part in parts]).as_quat().tolist()
         transforms = [
             messages.transform_fields(0, BASE_FRAME, part.name, part.at, tuple(turn))

@@ -15,6 +15,10 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# By default a waiting thread spins for milliseconds. Beside other work, that keeps the thread that
+# it waits for off the core.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+
 # All of fast-math but the promise that there is no NaN or infinity: scans hold both.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy"}

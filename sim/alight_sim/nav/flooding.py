@@ -66,7 +66,7 @@ def _spread(
         cell = key & ((1 << _CELL_BITS) - 1)
         if key != _key(totals[cell], cell):
             continue
-        row = np.int64(np.uint32(cell) // np.uint32(width))
+        row = int(np.int64(np.uint32(cell) // np.uint32(width)))
         column = cell - row * width
         for up in (-1, 0, 1):
             for right in (-1, 0, 1):

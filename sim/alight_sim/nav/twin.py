@@ -79,7 +79,8 @@ def packed(successors: Array) -> Array:
     two for the column's change, and two for the row's, each plus 2. Chasing successors would miss
     the processor's cache in every cell."""
     following, cells = successors.ravel(), np.arange(successors.size, dtype=np.int32)
-    up, right = np.subtract(*(np.divmod(x, successors.shape[1]) for x in (following, cells)))
+    there, here = (np.divmod(x, successors.shape[1]) for x in (following, cells))
+    up, right = there[0] - here[0], there[1] - here[1]
     moves = (4 * (up + 2) + right + 2).astype(np.uint32)
     for bits in (4, 8, 16):
         moves, following = moves | moves[following] << np.uint32(bits), following[following]
@@ -94,7 +95,7 @@ def leads_on(lesson: Record, routes: Array, cell: int) -> bool:
 @kernel
 def _move(lesson: Record, routes: Array, cell: int, moves: int) -> tuple[int, int, int]:
     """Rows up, columns to the right, and the moves that are left. Begin with none."""
-    moves = moves or np.int64(routes[lesson.first_cell + cell])
+    moves = moves or int(np.int64(routes[lesson.first_cell + cell]))
     return (moves >> 2 & 3) - 2, (moves & 3) - 2, moves >> 4
 
 

@@ -59,9 +59,12 @@ class LearnerNode(Node):
 
 
 def main() -> None:
-    # Control comes first, and a second thread only slows torch down beside a running plant.
-    os.nice(5)
-    torch.set_num_threads(1)
+    # Control comes first. A process that is merely nice may still keep its core for milliseconds.
+    try:
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    except (AttributeError, OSError):
+        os.nice(5)
+    torch.set_num_threads(1)  # A second one only slows it down beside a running plant.
     run_nodes(lambda stack: [LearnerNode(stack)])
 
 

@@ -16,6 +16,7 @@ from alight.readings import MAP_FRAME, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.robots import Robot, load_robot, of_family
+from alight.routes.planner import warm_up
 from alight.tasks.nav.task import NavTask
 from alight.workers import LastingWorker
 from alight.worlds.ros_map import read_map
@@ -72,6 +73,9 @@ class PilotNode(Node):
 
     def _assemble(self, stack: ExitStack) -> tuple[NavPilot, Recorder | None]:
         settings = self._settings
+        # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
+        planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
+        warming = planner and planner.submit(warm_up)
         policy = None if settings.policy.lower() == NO_POLICY else load_policy(settings.policy)
         named = (
             policy.metadata.robot if policy and not settings.robot else load_robot(settings.robot)
@@ -86,17 +90,15 @@ class PilotNode(Node):
             policy.task_on(robot) if policy else NavTask(robot),
             policy,
         )
-        # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
-        planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
         stations = places_in(settings.stations)
         options = PilotOptions(
             settings.picks_goals, practice, settings.seed, settings.judge, stations
         )
         pilot = NavPilot(policy, robot, options, planner)
-        if planner is not None:
-            planner.submit(int).result()
         if settings.map:
             pilot.use_map(read_map(Path(settings.map).expanduser()))
+        if warming is not None:
+            warming.result()
         return pilot, recorder
 
     def _listen(self) -> None:
@@ -218,6 +220,7 @@ class PilotNode(Node):
             self.get_logger().warning(decision.warning, throttle_duration_sec=30)
         if decision.help and is_news:
             self.get_logger().error(f"help: {decision.help}")
+        self._pilot.catch_up()
         if self._recorder is not None:
             self._recorder.record(stamp, ground_step(stamp, readings, operator, decision))
 

@@ -25,7 +25,9 @@ from measuring import alight, barn_folder, barn_option, median_rates, on_cores, 
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 from threadpoolctl import threadpool_limits
 
+from alight.environment import BatchStep
 from alight.errors import exit_on_wrong_input
+from alight.geometry import Array
 from alight.progress import progress_bar
 from alight.robots import Robot, load_robot, of_family
 from alight.tasks.nav.task import NavTask
@@ -51,8 +53,17 @@ class Race(NamedTuple):
     aim: float
 
 
-NAV = Race("nav", ("--robot", "jackal"), 20_000_000, 5, "success", 0.95)
-SWARM = Race("swarm", ("--action", "rotor"), 60_000_000, 3, "published_success", 0.97)
+NAV = Race("nav", ("--robot", "jackal"), 12_000_000, 5, "success", 0.95)
+SWARM = Race("swarm", ("--action", "rotor"), 30_000_000, 3, "published_success", 0.97)
+
+
+class _TimedEnvironment(NavEnvironment):
+    seconds = 0.0
+
+    def step(self, actions: Array) -> BatchStep:
+        began, step = time.process_time(), super().step(actions)
+        self.seconds += time.process_time() - began
+        return step
 
 
 def _product_rate() -> float:
@@ -66,7 +77,7 @@ def _product_rate() -> float:
 def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
     robot, settings = of_family(load_robot("jackal"), Robot), PpoSettings()
     task, rng = NavTask(robot), np.random.default_rng(0)
-    environment = NavEnvironment(task, robot, settings.robots, 0)
+    environment = _TimedEnvironment(task, robot, settings.robots, 0)
     sizes = environment.current.privileged.shape[1], len(task.outputs)
     networks = Networks(task.inputs, *sizes, settings, rng)
     ppo = Ppo(environment, networks, learner := CompiledLearner(networks), 0)
@@ -75,7 +86,7 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
 
     def whole() -> float:
         environment.state()["level"][:] = 0.1  # As the peer's, which learns too slowly to advance.
-        began = time.process_time()
+        began, environment.seconds = time.process_time(), 0.0
         for _ in range(_UPDATES):
             ppo.update(0.0)
         return _UPDATES * len(samples) / (time.process_time() - began)
@@ -88,7 +99,12 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
             2e-9 * (forwards + backwards) * _UPDATES * len(samples) / (time.process_time() - began)
         )
 
-    rounds = {"ppo_samples": whole, "learning_gflops": learning, "matmul_gflops": _product_rate}
+    rounds = {
+        "ppo_samples": whole,
+        "environment_samples": lambda: _UPDATES * len(samples) / environment.seconds,
+        "learning_gflops": learning,
+        "matmul_gflops": _product_rate,
+    }
     if peers:
         rounds["sb3_samples"] = peer(
             stack, "train_sb3.py", {"robot": "jackal", "updates": _UPDATES}

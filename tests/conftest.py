@@ -9,6 +9,7 @@ import pytest
 from alight.errors import AlightError
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
+from hosts import OtherHost
 from support import shared_data
 
 # The tests' DDS traffic stays on this host, and out of the user's own domain.
@@ -71,3 +72,14 @@ def backbone():
         return load_weights(DEFAULT_BACKBONE)
     except AlightError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def other_host():
+    if os.geteuid() or not shutil.which("ip"):
+        pytest.skip("making a network namespace needs root and iproute2")
+    if len(subprocess.check_output(["ip", "-brief", "link", "show", "up"]).splitlines()) > 1:
+        pytest.skip("discovery would leave this machine: run the tests under .ci/isolated")
+    host = OtherHost()
+    yield host
+    host.close()

@@ -6,7 +6,6 @@ from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
 
 from alight.errors import AlightError
 from alight.geometry import Array, Pose
@@ -46,6 +45,8 @@ class Floor:
     """Where in a world a robot can stand, and between which places it can drive."""
 
     def __init__(self, world: World, robot: Robot) -> None:
+        from scipy import ndimage  # A pilot does without SciPy.
+
         self.world, self._robot = world, robot
         self._grid = world.up_to(robot.height).grid(planning_resolution(robot.footprint))
         room = self._grid.clearances() - robot.footprint.outer_radius

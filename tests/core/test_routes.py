@@ -168,6 +168,23 @@ def test_control_does_not_wait_for_the_planner(turtlebot):
     assert pilot.step(1.0, readings_at(1.0), OperatorInput()).reason == "planning a route"
 
 
+def test_planning_is_put_off_until_the_command_is_out_and_knows_the_newest_scan(turtlebot):
+    terrains = []
+
+    class Noting(Executor):
+        def submit(self, _, terrain, *__):
+            terrains.append(terrain)
+            return Future()
+
+    pilot = NavPilot(load_policy("nav-turtlebot3"), turtlebot, planner=Noting())
+    pilot.go_to(GOAL, "odom")
+    pilot.step(1.0, readings_at(1.0, ahead=1.05), OperatorInput())
+    assert not terrains
+    pilot.catch_up()
+    walls = terrains[0].walls
+    assert walls.solid[tuple(walls.cells_of((1.02, 0.02)))]
+
+
 def test_the_sensed_grid_follows_the_robot_and_forgets_what_has_left(turtlebot):
     sensed, adapter = SensedGrid(turtlebot.lidar, 0.05), ScanAdapter(turtlebot)
 

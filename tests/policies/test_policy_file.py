@@ -78,13 +78,13 @@ def test_another_lidar_and_lower_limits_fit(turtlebot):
     assert load_policy("nav-turtlebot3").task_on(robot).settings.speeds[1] == 0.22
 
 
-def test_running_a_policy_imports_no_torch_numba_or_simulator():
+def test_running_a_policy_imports_no_torch_numba_scipy_or_simulator():
     code = (
         "import sys\n"
-        "import alight.recording.recorder\n"
+        "import alight.recording.recorder, alight_ros.parameters\n"
         "from alight_policies.runtime import pilot, policy\n"
         "shipped = policy.load_policy('nav-jackal')\n"
         "pilot.NavPilot(shipped, shipped.metadata.robot)\n"
-        "print(sorted({'torch', 'numba', 'pybullet', 'onnx'} & set(sys.modules)))"
+        "print(sorted({'torch', 'numba', 'scipy', 'pybullet', 'onnx'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

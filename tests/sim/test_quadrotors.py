@@ -5,8 +5,11 @@ import pytest
 
 from alight.contract import check_swarm_contract, contract_simulator
 from alight.errors import AlightError
-from alight.flight.states import ROTORS, Commands
+from alight.flight.plant import FLIGHT_TICK
+from alight.flight.states import OFF, ROTORS, Commands
 from alight.worlds import Box, Cylinder
+from alight_sim.flight.crowd import Crowd, blow
+from alight_sim.flight.forces import meet
 from alight_sim.flight.records import SPECIMEN_FIELDS, draw_specimens
 from alight_sim.quadrotors import FastSwarm
 from flying import PLANTS, hall, simulator_with, steer
@@ -165,3 +168,26 @@ def test_the_drawn_drones_span_the_published_models(crazyflie):
         (crazyflie.air.drag_per_mass, spread.drag, (0, 0.46)),
     ):
         assert value * least <= published[0] < published[1] <= value * most
+
+
+def test_a_crowd_feels_the_downwash_that_trying_every_pair_gives():
+    starts = np.random.default_rng(0).uniform((-3.8, -0.5, 0.2), (3.8, 0.5, 2.8), (200, 3))
+    simulator = simulator_with("fast", starts)
+    drones, air = simulator._drones, simulator._air
+    drones["mode"][::7] = OFF
+    blow(drones, air, Crowd.of(len(drones)))
+    sorted_out = drones["downwash"][:, 0].copy()
+    meet(drones, air)
+    assert (sorted_out > 0.01).sum() > 20
+    assert sorted_out == pytest.approx(drones["downwash"][:, 0], abs=1e-4)
+
+
+def test_in_a_crowd_just_those_touch_that_overlap(crazyflie):
+    starts = np.random.default_rng(1).uniform((-1, -1, 1), (1, 1, 1.3), (100, 3))
+    simulator = simulator_with("fast", starts)
+    simulator.advance(FLIGHT_TICK)
+    distances = np.linalg.norm(starts[:, None] - starts, axis=2) + 9 * np.eye(len(starts))
+    gaps, touched = distances.min(axis=1) - 2 * crazyflie.radius, simulator.truth()[1]
+    assert (gaps < -0.005).sum() > 5
+    assert touched[gaps < -0.005].all()
+    assert not touched[gaps > crazyflie.radius].any()

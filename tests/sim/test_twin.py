@@ -10,13 +10,13 @@ from alight.geometry import Pose
 from alight.grid import Grid
 from alight.readings import Command, Scan
 from alight.robots import load_robot
-from alight.routes.field import Field
+from alight.routes.field import Field, flood
 from alight.routes.route import Route
 from alight.scan import ScanAdapter
 from alight.tasks.nav.task import NavTask
 from alight_sim.fast.lidar import FAN
 from alight_sim.fast.records import draw_specimens
-from alight_sim.nav import twin
+from alight_sim.nav import flooding, twin
 from alight_sim.nav.environment import NavEnvironment, beam_pattern
 from support import altered
 
@@ -99,3 +99,17 @@ def test_training_does_not_depend_on_the_number_of_threads(jackal):
             step = environment.step(np.full((40, 2), 0.2, np.float32))
         observations.append(step.observation)
     np.testing.assert_array_equal(*observations)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_compiled_flood_finds_the_planners_routes(seed):
+    rng = np.random.default_rng(seed)
+    costs = np.where(rng.random((23, 31)) < 0.3, np.inf, rng.uniform(1, 30, (23, 31)))
+    target, marked = rng.integers(costs.shape), rng.random(costs.shape) < 0.03
+    compiled, planned = flooding.flood(costs, target), flood(costs, target)
+    assert compiled.totals == pytest.approx(planned.totals)
+    meets = flooding.passes_through(compiled, marked)
+    for cell in map(tuple, np.argwhere(np.isfinite(planned.totals))):
+        assert len(route := compiled.trace(cell)) == len(planned.trace(cell))
+        assert tuple(route[-1]) == tuple(target)
+        assert meets[cell] == marked[tuple(route.T)].any()

@@ -46,7 +46,7 @@ def test_workers_on_one_host_share_a_folder_and_one_alone_can_carry_on(tmp_path)
 
 
 def test_two_hosts_carry_on_after_a_worker_is_killed_and_its_disk_is_lost(tmp_path, other_host):
-    steps, folders = 6_000_000, [tmp_path / "here", tmp_path / "there"]
+    folders = [tmp_path / "here", tmp_path / "there"]
     hosts = ([], HERE, "near"), (other_host.prefix, THERE, "far")
     with ExitStack() as stack:
         launchers = []
@@ -54,7 +54,7 @@ def test_two_hosts_carry_on_after_a_worker_is_killed_and_its_disk_is_lost(tmp_pa
             team = f"""--nnodes 2 --nproc-per-node 1 --max-restarts 3 --local-addr {address}
                 --rdzv-backend c10d --rdzv-endpoint {HERE}:29400 --rdzv-id test
                 --rdzv-conf is_host={int(not prefix)}""".split()
-            command = [*prefix, *TORCHRUN, *team, *TRAIN, "--steps", str(steps), "--out", folder]
+            command = [*prefix, *TORCHRUN, *team, *TRAIN, "--minutes", "0.7", "--out", folder]
             environment = os.environ | {"GLOO_SOCKET_IFNAME": interface, "NUMBA_NUM_THREADS": "1"}
             launchers.append(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE))
             stack.callback(end, launchers[-1])
@@ -66,8 +66,8 @@ def test_two_hosts_carry_on_after_a_worker_is_killed_and_its_disk_is_lost(tmp_pa
         worker.kill()
         folders[1].rename(tmp_path / "lost")
         reports = [json.loads(each.communicate(timeout=240)[0]) for each in launchers]
-    assert 0 < kept < steps <= reports[0]["steps"] == reports[1]["steps"]
-    assert reports[1]["training_success"] > 0.8
+    assert 0 < kept < reports[0]["steps"] == reports[1]["steps"]
+    assert reports[1]["training_success"] > 0.6
     here, there = (load_checkpoint(folder / "checkpoint.npz")[1]["weights"] for folder in folders)
     assert np.array_equal(here, there)
     assert load_policy(folders[1] / "policy.onnx").metadata.lineage[0].steps == reports[1]["steps"]

@@ -35,12 +35,12 @@ demo: install
 	$(BIN)/alight demo
 
 test: install
-	$(BIN)/python -m pytest -m 'not slow'
+	$(BIN)/python -m pytest -m 'not slow and not thorough'
 
 test-full: install
 	$(BIN)/python -m pytest
 
-# Half an hour, on a quiet machine. The first run installs the peers into .venv/peers.
+# Twenty minutes, on a quiet machine. The first run installs the peers into .venv/peers.
 bench: install
 	$(BIN)/python benchmarks/simulate.py
 	$(BIN)/python benchmarks/train.py

@@ -94,9 +94,13 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def lock_folder(folder: Path, if_taken: str) -> int:
-    """A descriptor that keeps other writers out until it is closed, or its process dies."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def lock_folder(folder: Path, if_taken: str, across_hosts: bool = False) -> int:
+    """A descriptor that keeps other writers out until it is closed, or its process dies. NFS
+    shares only the locks of files, so `across_hosts` leaves one in the folder."""
+    if across_hosts:
+        descriptor = os.open(folder / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
+    else:
+        descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -2,8 +2,9 @@
 
 This script is the robot: a TurtleBot3 in the fast simulator, with a lidar of 360 beams at 10 Hz, so
 that the policy acts on every scan. The pilot picks its goals, plans and records. The echo gets each
-scan half a period later, and so has slept just as long. It is all done twice, the second time with
-a learner that trains throughout. Memory is the pilot's and its planner's together.
+scan half a period later, and hears the same odometry in between. It is all done twice, the second
+time with a learner that trains throughout. Memory is the pilot's and its planner's together, with
+the libraries that both have mapped counted once.
 """
 
 import json
@@ -43,11 +44,13 @@ from alight_ros.systems.processes import RunningSystem
 from alight_ros.topics import Publisher, subscribe
 
 _POLICY, _WORLD = "nav-turtlebot3", "clutter"
-_PATIENCE, _SETTLING = 60.0, 0.004
+_PATIENCE, _LONGEST, _SETTLING = 60.0, 0.25, 0.004
 _BACKLOG_SECONDS = 2000.0  # Of experience, so that the learner never catches up.
+_QUEUED = 30
 _ECHO = """
 import rclpy
 from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
@@ -57,6 +60,7 @@ publisher, answer = node.create_publisher(TwistStamped, "cmd_vel", 10), TwistSta
 node.create_subscription(
     LaserScan, "scan", lambda _: publisher.publish(answer), qos_profile_sensor_data
 )
+node.create_subscription(Odometry, "/odom", lambda _: None, qos_profile_sensor_data)
 rclpy.spin(node)
 """
 
@@ -98,10 +102,12 @@ class Body(Node):
                 yield delays[0], self._ask(self._scans[1], scan)
 
     def _ask(self, publisher: Publisher, scan: Message) -> float:
+        """Endless if no answer comes. A pilot that does not drive owes none, and time goes on."""
+        patience = _LONGEST if self.said["status"].get("driver") == "policy" else TICK
         self._wait_until(time.monotonic() + _SETTLING)
         stamp, asked = time.time(), time.monotonic()
         publisher.handle.publish(scan)
-        while (left := asked + 2 * TICK - time.monotonic()) > 0:
+        while (left := asked + patience - time.monotonic()) > 0:
             self._executor.spin_once(left)
             answered, command = self._answer
             # A command that the pilot had begun before the scan is no answer to it.
@@ -127,19 +133,29 @@ class Body(Node):
             if time.monotonic() > deadline:
                 raise AlightError(f"{what} in {_PATIENCE:g} s: see its log")
 
+    def forget(self) -> None:
+        """What an earlier pilot has said, heard or not."""
+        for _ in range(_QUEUED):
+            self._hearing.spin_once(0.002)
+        self.said["status"].clear()
+
     def measure(self, scans: int) -> tuple[np.ndarray, np.ndarray]:
         """Of scans on which the policy drove."""
         delays, deadline = [], time.monotonic() + _PATIENCE + scans
+        has_driven = False
         with progress_bar("driving", scans) as bar:
             for pair in self.periods():
-                if self.said["status"]["driver"] == "policy":
+                if has_driven and self.said["status"]["driver"] == "policy":
                     delays.append(pair)
                     bar.update()
+                has_driven = self.said["status"]["driver"] == "policy"
                 if len(delays) == scans:
                     break
                 if time.monotonic() > deadline:
                     raise AlightError(f"the policy hardly drives: {self.said['status']['reason']}")
-        return tuple(np.minimum(delays, 2e3 * TICK).T)
+        if not np.isfinite(delays).all():
+            raise AlightError(f"a scan had no answer within {_LONGEST:g} s")
+        return tuple(np.transpose(delays))
 
 
 @contextmanager
@@ -156,7 +172,7 @@ def _piloted(body: Body, folder: Path, finetune: bool = False) -> Iterator[psuti
     )
     system = arguments.describe()
     nodes = tuple(each for each in system.nodes if each.name != "guard")  # It is on the robot.
-    body.said["status"].clear()
+    body.forget()
     with RunningSystem(replace(system, nodes=nodes), sys.stderr.buffer) as running:
         yield psutil.Process(running.processes["pilot"].pid)
 
@@ -173,8 +189,12 @@ def alone(body: Body, folder: Path, scans: int) -> dict[str, float]:
     with _piloted(body, folder) as process:
         body.drive_until("status", "started", "the pilot did not start")
         pilot, echo = body.measure(scans)
-        family = [process, *process.children(recursive=True)]
-        megabytes = [each.memory_full_info().uss / 1e6 for each in family[1:]]
+        files = {each.path for each in process.memory_maps()}
+        megabytes = [
+            (each.anonymous if each.path in files else each.rss) / 1e6
+            for child in process.children(recursive=True)
+            for each in child.memory_maps()
+        ]
         own = process.memory_info().rss / 1e6
     return {
         "latency_ms": np.median(pilot),

@@ -42,7 +42,6 @@ from alight_sim.flight.records import LANES, PHYSICS_STEPS, Airframe
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
 
-_QUAD_SWARM_RL = 2500  # Drone-steps a CPU-second, measured once on a Zen 3. It is not on PyPI.
 _ROBOTS, _GOALS, _STEPS, _DRONES = 1024, 16, 100, 8
 _ROOM_CELLS, _ROOMS_A_SIDE = 129, 22
 Figures = dict[str, float]
@@ -101,8 +100,7 @@ def dynamics(stack: ExitStack, peers: bool, repeats: int) -> Figures:
 
 
 def swarm(repeats: int) -> Figures:
-    rates = median_rates("swarm", {"swarm_steps": _stepping(*_swarms(2 * _ROBOTS))}, 2 * repeats)
-    return rates | {"swarm_vs_quad_swarm_rl": rates["swarm_steps"] / _QUAD_SWARM_RL}
+    return median_rates("swarm", {"swarm_steps": _stepping(*_swarms(2 * _ROBOTS))}, 2 * repeats)
 
 
 def _jackals(worlds: list[World]) -> tuple[NavEnvironment, Policy]:

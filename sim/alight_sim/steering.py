@@ -9,6 +9,7 @@ from alight.geometry import Array, Pose, seen_along_arc
 from alight.readings import Command, Truth
 from alight.robots import Robot
 from alight.routes.field import Field, flood, planning_resolution, travel_costs
+from alight.routes.planner import warm_up
 from alight.routes.route import Route
 from alight.worlds import Cylinder, World
 
@@ -29,6 +30,7 @@ class Steering:
         clearances = self._grid.clearances()
         self._costs = np.where(clearances > 0, travel_costs(clearances, robot.footprint), math.inf)
         self._walls = KDTree(_points_along(world.walls()))
+        warm_up()
         self._field: tuple[int, Field] | None = None
         self.greatest = np.array([0.8 * min(limits.speed, 1.0), min(0.5 * limits.turn_rate, 1.2)])
         """The speed and the turn rate that it uses at most."""

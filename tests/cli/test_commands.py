@@ -23,7 +23,7 @@ from support import alight, figures, room, write_map
         ("eval swarm-rotor --plant fast,gazebo", "gazebo is for ground robots"),
         ("export jackal --out jackal.obj --to usd --world gone.world", "gone.world: No such file"),
         ("export jackal --out jackal.urdf --to sdf", "no name for --to sdf"),
-        ("export jackal --out somewhere", "Add --to urdf, sdf or usd"),
+        ("export jackal --out somewhere", "Add --to urdf, sdf, usd or map"),
         ("export --out a.sdf", "nothing to export"),
         ("export jackal --out bad.onnx/a.sdf", "cannot make folder"),
         ("up nav start:=here", "give x,y,yaw"),

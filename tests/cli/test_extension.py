@@ -36,6 +36,7 @@ def _installed(site, monkeypatch):
     registry.load.cache_clear()
 
 
+@pytest.mark.thorough
 def test_its_task_is_trained_and_scored_on_its_plant(tmp_path):
     arguments = "--robot", "jackal", "--world", "empty", "--steps", 1_200_000, "--out", tmp_path
     path = figures("train", "stroll", *arguments)["policy"]

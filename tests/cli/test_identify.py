@@ -61,6 +61,7 @@ def driven(tmp_path_factory, turtlebot):
 
 
 @pytest.mark.parametrize(("robot", "plant"), [("diffbot", "pybullet"), ("jackal", "fast")])
+@pytest.mark.thorough
 def test_hidden_values_are_found(benchmark, robot, plant):
     errors = {key: abs(each) for key, each in benchmark.errors_of(robot, plant, 100, 0).items()}
     assert errors.pop("error_after_over_before") < 0.2

@@ -8,6 +8,7 @@ MAPS = ["tb3_world/map.yaml", "willow/willow-2010-02-18-0.10.yaml"]
 
 
 @pytest.mark.parametrize("policy", ["nav-turtlebot3", "nav-jackal"])
+@pytest.mark.thorough
 def test_generated_worlds_in_pybullet(policy):
     assert figures("eval", policy, "--plant", "pybullet", "--episodes", 20)["success"] >= 0.9
 
@@ -30,6 +31,7 @@ def test_real_maps_in_pybullet(name):
 
 
 @pytest.mark.parametrize("policy", ["swarm-velocity", "swarm-rotor", "classical"])
+@pytest.mark.thorough
 def test_a_swarm_in_pybullet(policy):
     result = figures("eval", policy, "--plant", "pybullet", "--episodes", 4)
     assert (result["episodes"], result["drones"]) == (4, 8)

@@ -19,6 +19,7 @@ def test_levels_end_where_a_robot_file_does(jackal):
     assert [level for level, _ in variants_of(late, factors_for(late)["delay"])] == [0.1, 0.2]
 
 
+@pytest.mark.thorough
 def test_a_sweep_shows_where_a_policy_fails():
     swept = figures("eval", "nav-jackal", "--vary", "delay", "--world", "passages", "--episodes", 6)
     delay = swept["sweep"]["delay"]

@@ -102,6 +102,7 @@ def test_pycreate2_drives_a_create_and_reads_its_sensors():
     assert 16000 < second.voltage < 16500
 
 
+@pytest.mark.thorough
 def test_cflibs_own_helpers_fly_a_crazyflie_which_locks_when_setpoints_lapse():
     import cflib.crtp
     from cflib.crazyflie.log import LogConfig

@@ -6,15 +6,18 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import numpy as np
 import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.distributed import HashStore
 
 from alight_policies.checkpoint import load_checkpoint
 from alight_policies.runtime.policy import load_policy
+from alight_policies.training.team import _name_this_attempt
 from hosts import HERE, THERE
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
@@ -43,6 +46,22 @@ def test_workers_on_one_host_share_a_folder_and_one_alone_can_carry_on(tmp_path)
     assert len(list((tmp_path / "tensorboard").iterdir())) == 1
     again = subprocess.check_output([sys.executable, *TRAIN, *options, "--resume"])
     assert json.loads(again)["steps"] == 65536
+    assert json.loads(again)["training_collision"] > 0
+
+
+def test_a_restart_does_not_hear_the_workers_before_it():
+    def attempt(late):
+        def join(rank):
+            time.sleep(0.3 * (rank == late))
+            return _name_this_attempt(store, rank, 3)
+
+        with ThreadPoolExecutor(3) as workers:
+            return set(workers.map(join, range(3)))
+
+    store = HashStore()
+    names = [attempt(late) for late in (0, 0, 2)]
+    assert [len(each) for each in names] == [1, 1, 1]
+    assert len(set.union(*names)) == 3
 
 
 def test_two_hosts_carry_on_after_a_worker_is_killed_and_its_disk_is_lost(tmp_path, other_host):
@@ -51,7 +70,7 @@ def test_two_hosts_carry_on_after_a_worker_is_killed_and_its_disk_is_lost(tmp_pa
     with ExitStack() as stack:
         launchers = []
         for (prefix, address, interface), folder in zip(hosts, folders, strict=True):
-            team = f"""--nnodes 2 --nproc-per-node 1 --max-restarts 3 --local-addr {address}
+            team = f"""--nnodes 2 --nproc-per-node 1 --max-restarts 1 --local-addr {address}
                 --rdzv-backend c10d --rdzv-endpoint {HERE}:29400 --rdzv-id test
                 --rdzv-conf is_host={int(not prefix)}""".split()
             command = [*prefix, *TORCHRUN, *team, *TRAIN, "--minutes", "0.7", "--out", folder]

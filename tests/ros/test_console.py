@@ -116,6 +116,7 @@ def test_keys_and_touch_take_over_and_are_recorded_as_human(drive_about, visit, 
     assert [mark.data for step in steps if (mark := step.message("mark"))] == ["failure"]
 
 
+@pytest.mark.thorough
 def test_losing_the_driver_stops_the_robot_and_hands_nothing_back(drive_about, visit, probe):
     _, url = drive_about()
     commands = Commands(probe)
@@ -153,6 +154,7 @@ def test_losing_the_driver_stops_the_robot_and_hands_nothing_back(drive_about, v
         stays_stopped(probe)
 
 
+@pytest.mark.thorough
 def test_one_person_drives_and_anyone_stops(drive_about, visit, probe):
     _, url = drive_about()
     driver, other = visit(url), visit(url)

@@ -62,6 +62,7 @@ def test_a_real_robot_waits_for_start_and_stops_without_its_lidar(up, probe, typ
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+@pytest.mark.thorough
 def test_the_guard_stops_a_robot_whose_pilot_is_gone(up, probe, fate):
     drivers, system = Drivers(probe), up(plant="external", autostart=True)
     probe.until(
@@ -77,6 +78,7 @@ def test_the_guard_stops_a_robot_whose_pilot_is_gone(up, probe, fate):
         system.kill("pilot")
 
 
+@pytest.mark.thorough
 def test_a_sender_with_the_pilots_own_name_is_a_rival_too(up, probe):
     from rclpy.node import Node
 

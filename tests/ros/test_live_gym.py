@@ -15,6 +15,7 @@ from support import ROOT, figures
 NAME = "alight_ros.gym:alight/LiveNav-v0"
 
 
+@pytest.mark.thorough
 def test_an_agent_reaches_a_goal_and_is_bound_by_the_emergency_stop(up, probe):
     up(policy="none", robot="jackal")
     policy = load_policy("nav-jackal")

@@ -42,6 +42,7 @@ def test_colcon_builds_it(tmp_path, options):
         "alight_drivers",
         "alight_guard",
         "alight_learner",
+        "alight_lookout",
         "alight_pilot",
         "alight_plant",
         "alight_relay",

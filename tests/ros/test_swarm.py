@@ -102,6 +102,7 @@ def test_goals_formations_and_the_geofence_come_from_outside(up_swarm, probe):
     ends_cleanly(system, probe)
 
 
+@pytest.mark.thorough
 def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up_swarm, probe, tmp_path):
     probe.listen(ODOMETRY, "cf1/ground_truth")
     system = up_swarm(record=tmp_path / "run")
@@ -159,6 +160,7 @@ def test_with_a_pilot_each_one_that_dies_lands_only_its_drone(up_swarm, probe):
 
 
 @pytest.mark.parametrize("pilots", ["one", "each"])
+@pytest.mark.thorough
 def test_a_rotor_policy_flies_in_pybullet_in_lockstep(up_swarm, probe, pilots):
     probe.listen(CLOCK, "/clock")
     probe.listen(FLOATS, "cf0/cmd_rotors")
@@ -172,6 +174,7 @@ def test_a_rotor_policy_flies_in_pybullet_in_lockstep(up_swarm, probe, pilots):
     ends_cleanly(system, probe)
 
 
+@pytest.mark.thorough
 def test_a_swarm_is_fine_tuned_while_the_scripted_operator_corrects_it(up_swarm, probe, tmp_path):
     late = tmp_path / "late.yaml"
     late.write_text("extends: crazyflie\nradio: {delay: 0.4}")

@@ -23,7 +23,7 @@ def breaches(fresh_plant, robot):
     ("plant", "name"),
     [
         *product(["fast", "pybullet"], ["turtlebot3", "jackal", "diffbot", "odd"]),
-        pytest.param("gazebo", "turtlebot3", marks=needs("gazebo")),
+        pytest.param("gazebo", "turtlebot3", marks=[needs("gazebo"), pytest.mark.thorough]),
         *(slow_on("gazebo", name) for name in ("jackal", "odd")),
     ],
 )

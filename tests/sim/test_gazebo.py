@@ -44,6 +44,7 @@ def write_world(path, content):
     return path
 
 
+@pytest.mark.thorough
 def test_a_world_with_a_mesh_and_an_included_model_opens_as_it_is(simulate, tmp_path, turtlebot):
     (folder := tmp_path / "my lab é").joinpath("models/crate").mkdir(parents=True)
     (folder / "wall.obj").write_text(WALL_MESH)

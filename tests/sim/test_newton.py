@@ -73,7 +73,7 @@ def share_of_equal_ranges(robot, world):
 @pytest.mark.parametrize(
     "name",
     [
-        "turtlebot3",
+        pytest.param("turtlebot3", marks=pytest.mark.thorough),
         *(pytest.param(x, marks=slow) for x in ("jackal", "diffbot", "odd", "heavy", "asset")),
     ],
 )

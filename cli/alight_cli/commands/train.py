@@ -133,6 +133,10 @@ def command(
     if has_colleagues():
         if out is None:
             raise AlightError("under torchrun, a restart must find the run again: give --out")
+        if resume:
+            raise AlightError(
+                "under torchrun, the first command carries on too: leave --resume out"
+            )
         device = f"cuda:{local_rank()}" if device == "cuda" else device
 
     if resume:

@@ -56,7 +56,8 @@ def find_checkpoint(run: TrainingRun, folder: Path, resume: bool, team: Alone) -
     own = _read(folder) if (is_team and (folder / CHECKPOINT_FILE).exists()) or resume else None
     is_taken = any((folder / name).exists() for name in (CHECKPOINT_FILE, POLICY_FILE))
     if is_taken and (own is None or own.run.fingerprint != run.fingerprint):
-        raise AlightError(f"{folder} already holds a run. Choose another --out, or add --resume")
+        cure = "give that run's options" if is_team else "add --resume"
+        raise AlightError(f"{folder} already holds a run. Choose another --out, or {cure}")
     if not is_team:
         return own
     steps, fingerprints = team.gather([own.document["steps"] if own else -1, run.fingerprint]).T
@@ -72,7 +73,7 @@ def claim(folder: Path, team: Alone, stack: ExitStack) -> bool:
     """Whether this worker writes in the folder. One does in each, be it shared or a host's own."""
     make_folder(folder)
     try:
-        stack.callback(os.close, lock_folder(folder, "is being trained into"))
+        stack.callback(os.close, lock_folder(folder, "is being trained into", across_hosts=True))
     except AlightError:
         if team.gather([False]).any():
             return False

@@ -1,9 +1,12 @@
 """The workers of a run: one by itself, or those that `torchrun` has started."""
 
 import os
+import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 import numba
 import numpy as np
@@ -51,8 +54,11 @@ class Team(Alone):
         threads = max(usable_cores() // int(os.environ["LOCAL_WORLD_SIZE"]), 1)
         numba.set_num_threads(min(threads, numba.get_num_threads()))
         with _losing_none():
-            distributed.init_process_group("gloo", timeout=_PATIENCE)
-        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+            store, self.rank, self.size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
+            store = distributed.PrefixStore(_name_this_attempt(store, self.rank, self.size), store)
+            distributed.init_process_group(
+                "gloo", store=store, rank=self.rank, world_size=self.size, timeout=_PATIENCE
+            )
 
     def average(self, arrays: Sequence[Array]) -> None:
         mean = self._sum(np.concatenate(arrays, axis=None, dtype=float)) / self.size
@@ -76,6 +82,25 @@ class Team(Alone):
         with _losing_none():
             self._distributed.all_reduce(self._torch.from_numpy(array))
         return array
+
+
+def _name_this_attempt(store: Any, rank: int, size: int) -> str:
+    """torchrun keeps its store over a restart, with the dead workers' addresses in it, and hosts
+    count restarts differently. So each worker asks the first, by a question never asked before."""
+    name = uuid.uuid4().hex
+    if rank:
+        store.set(f"question/{rank}", name)
+        name = store.get(f"answer/{name}").decode()
+        store.add(name, 1)
+        return name
+    deadline = time.monotonic() + _PATIENCE.total_seconds()
+    while store.add(name, 0) < size - 1:
+        if time.monotonic() > deadline:
+            raise RuntimeError("it has not joined")
+        for other in range(1, size):
+            store.set(f"answer/{store.get(f'question/{other}').decode()}", name)
+        time.sleep(0.05)
+    return name
 
 
 @contextmanager

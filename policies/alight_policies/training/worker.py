@@ -155,7 +155,8 @@ class Worker:
     def _state(self, with_robots: bool) -> dict[str, Array]:
         """A team keeps no robots: it begins new episodes, and so may change its size."""
         robots = self._stepped.state() if with_robots else {}
-        own = self._ppo.state() | {"level": self._level}
+        outcomes = self.environment.state().get("recent", np.zeros(1))
+        own = self._ppo.state() | {"level": self._level, "recent": outcomes}
         return own | {f"environment/{key}": value for key, value in robots.items()}
 
     def _restore(self, checkpoint: Checkpoint) -> None:

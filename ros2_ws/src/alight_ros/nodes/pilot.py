@@ -75,7 +75,7 @@ class PilotNode(Node):
         settings = self._settings
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
         planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
-        warming = planner and planner.submit(warm_up)
+        warming = None if planner is None else planner.submit(warm_up)
         policy = None if settings.policy.lower() == NO_POLICY else load_policy(settings.policy)
         named = (
             policy.metadata.robot if policy and not settings.robot else load_robot(settings.robot)

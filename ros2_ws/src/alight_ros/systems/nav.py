@@ -33,7 +33,6 @@ from alight_ros.parameters import (
 from alight_ros.systems.arguments import EXTERNAL, RobotArguments
 from alight_ros.systems.drivers import SerialArguments
 from alight_ros.systems.system import NodeDescription, System
-from alight_sim.plants import check_usable
 
 
 class NavArguments(SerialArguments, RobotArguments):
@@ -175,6 +174,8 @@ class NavArguments(SerialArguments, RobotArguments):
         return policy, robot
 
     def _plant(self, policy: Policy | None, robot: Robot) -> NodeDescription:
+        from alight_sim.plants import check_usable  # A real robot imports no simulator.
+
         robot_name = self.simulated_robot or self.robot
         robot = of_family(load_robot(robot_name), Robot) if robot_name else robot
         check_usable(self.plant, isaac_python=self.isaac_python)

@@ -29,7 +29,6 @@ from alight_ros.parameters import (
 from alight_ros.systems.arguments import RobotArguments
 from alight_ros.systems.drivers import RadioArguments
 from alight_ros.systems.system import NodeDescription, System
-from alight_sim.plants import check_usable
 
 _FEW_DRONES, _PERIOD_OF_FEW = 8, 0.02  # As a radio would, the plant reports of few more often.
 
@@ -59,6 +58,8 @@ class SwarmArguments(RadioArguments, RobotArguments):
     def describe(self) -> System:
         self.check_plant("window", "simulated_robot", "randomise", "operator")
         if self.is_simulated:
+            from alight_sim.plants import check_usable  # A real swarm imports no simulator.
+
             check_usable(self.plant, is_for_a_swarm=True)
         policy = load_swarm_policy(self.policy)
         robot = robot_for(policy, self.robot)

@@ -1,6 +1,7 @@
 """How far odometry alone can be trusted."""
 
-import numpy as np
+import cmath
+import math
 
 from alight.geometry import Pose, wrap_angle
 from alight.readings import Odometry
@@ -16,33 +17,34 @@ class Drift:
         scale = spread.wheel_size + abs((left + right) / 2 - 1) + spread.slip + robot.dynamics.slip
         mismatch = (2 * spread.wheel_mismatch + abs(left - right)) / robot.drive.track
         has_wheel_heading = not robot.gyro
-        self._sizes = np.array(
-            [
-                scale,
-                spread.odometry_drift + mismatch * has_wheel_heading,  # Radians a metre.
-                (spread.track + abs(robot.dynamics.track_scale - 1) + scale)
-                * has_wheel_heading,  # Radians a radian.
-                robot.dynamics.skid + spread.skid,  # Its slant, over the squared turn rate.
-            ]
+        self._sizes = (
+            scale,
+            spread.odometry_drift + mismatch * has_wheel_heading,  # Radians a metre.
+            (spread.track + abs(robot.dynamics.track_scale - 1) + scale)
+            * has_wheel_heading,  # Radians a radian.
+            robot.dynamics.skid + spread.skid,  # Its slant, over the squared turn rate.
         )
         self.reset()
 
     @property
     def metres(self) -> float:
         """Since the last reset."""
-        return float(np.linalg.norm(self._sizes * np.hypot(*self._effects.T)))
+        return math.hypot(
+            *(size * abs(x) for size, x in zip(self._sizes, self._effects, strict=True))
+        )
 
     def reset(self) -> None:
         self._last: Pose | None = None
         self._travelled = self._turned = 0.0
-        self._effects = np.zeros((4, 2))
+        self._effects = [0j] * len(self._sizes)  # Offsets in the plane, as x + iy.
 
     def add(self, odometry: Odometry) -> None:
         pose, rate = odometry.pose, odometry.velocity.turn
         last, self._last = self._last, pose
         if last is not None:
-            forward = last.to_child(pose.position)[0]
+            forward = last.inverse().compose(pose).x
             self._travelled += forward
             self._turned += wrap_angle(pose.yaw - last.yaw)
-            amounts = forward * np.array([1, self._travelled, self._turned, rate * abs(rate)])
-            self._effects += np.outer(amounts, (np.cos(pose.yaw), np.sin(pose.yaw)))
+            step = cmath.rect(forward, pose.yaw)
+            for index, amount in enumerate((1, self._travelled, self._turned, rate * abs(rate))):
+                self._effects[index] += amount * step

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alight.geometry import Array
+from alight.geometry import Array, Pose
 from alight.readings import Scan
 from alight.robots import Lidar, Robot
 
@@ -52,23 +52,33 @@ def sector_of(directions: Array, sectors: int) -> Array:
     return np.floor(directions * (sectors / math.tau) + 0.5).astype(np.int64) % sectors
 
 
+def _fan_of(lidar: Lidar, first: float, increment: float, count: int) -> tuple[Array, ...]:
+    """Which beams count, and their directions with cosines and sines."""
+    angles = first + increment * np.arange(count)
+    kept = ~is_masked(lidar, angles) & np.isfinite(angles)
+    directions = beam_directions(lidar, angles[kept])
+    return kept, directions, np.cos(directions), np.sin(directions)
+
+
 class ScanAdapter:
     """Reads scans of any beam count, order and convention, for the lidar in a robot file."""
 
     def __init__(self, robot: Robot) -> None:
         self._lidar = robot.lidar
         self._footprint = robot.footprint
+        self._pattern = 0.0, 0.0, 0
+        self._fan = _fan_of(robot.lidar, *self._pattern)
 
     def adapt(self, scan: Scan) -> Beams:
         # angle_max is never used: some drivers send one beam more than it implies.
-        angles = scan.angle_min + scan.angle_increment * np.arange(len(scan.ranges))
-        kept = ~is_masked(self._lidar, angles) & np.isfinite(angles)
+        pattern = scan.angle_min, scan.angle_increment, len(scan.ranges)
+        if pattern != self._pattern:
+            self._pattern, self._fan = pattern, _fan_of(self._lidar, *pattern)
+        kept, directions, cos, sin = self._fan
         reported = np.asarray(scan.ranges, float)[kept]
-        directions = beam_directions(self._lidar, angles[kept])
         ranges = self._ranges(reported, scan)
         with np.errstate(invalid="ignore"):
-            x = self._lidar.x + ranges * np.cos(directions)
-            y = self._lidar.y + ranges * np.sin(directions)
+            x, y = self._lidar.x + ranges * cos, self._lidar.y + ranges * sin
             clearances = np.where(np.isfinite(ranges), self._footprint.clearance(x, y), ranges)
         too_close = reported == -np.inf
         inside = (clearances < -_OWN_BODY_DEPTH) & ~too_close
@@ -83,8 +93,15 @@ class ScanAdapter:
         x, y = (points - (lidar.x, lidar.y)).T
         middle = beam_directions(lidar, np.array(scan.angle_min + span / 2))
         off_middle = np.abs((np.arctan2(y, x) - middle + math.pi) % math.tau - math.pi)
-        is_outside = (off_middle > abs(span) / 2) & (abs(span) < math.tau - 0.1)
+        is_outside = (off_middle > abs(span) / 2) & (not _is_all_round(scan))
         return is_outside | (np.hypot(x, y) < max(scan.range_min, lidar.range_min))
+
+    def shows_all_of(self, earlier: Beams, motion: Pose, scan: Scan) -> bool:
+        """A quick way to tell that no earlier point is hidden, after the robot has moved so."""
+        lidar = self._lidar
+        moved = math.hypot(motion.x, motion.y) + abs(motion.yaw) * math.hypot(lidar.x, lidar.y)
+        nearest = max(scan.range_min, lidar.range_min) + moved
+        return _is_all_round(scan) and not (earlier.ranges <= nearest).any()
 
     def _ranges(self, reported: Array, scan: Scan) -> Array:
         """REP 117 out of every driver's habits, with "too close" at the least range."""
@@ -96,6 +113,10 @@ class ScanAdapter:
             scan.range_min if scan.range_min > 0 else self._lidar.range_min
         )
         return ranges
+
+
+def _is_all_round(scan: Scan) -> bool:
+    return abs(scan.angle_increment) * len(scan.ranges) >= math.tau - 0.1
 
 
 def _narrow_runs(flags: Array, increment: float) -> Array:

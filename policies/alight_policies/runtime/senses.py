@@ -141,6 +141,9 @@ class Senses:
 
     def _remember(self, now: float, previous: Beams, pose: Pose, scan: Scan) -> None:
         """Keeps the nearby returns that `scan`, taken at `pose`, cannot show."""
+        motion = self._scan_pose.inverse().compose(pose)
+        if not len(self._memory) and self._adapter.shows_all_of(previous, motion, scan):
+            return
         last = self._scan_pose.to_parent(previous.obstacles(_REMEMBERED_METRES))
         memory = np.vstack([np.column_stack([last, np.full(len(last), now)]), self._memory])
         points = pose.to_child(memory[:, :2])

@@ -25,16 +25,16 @@ def _element_class(owner: Any, field: str) -> Any:
 
 
 def to_message(type_name: str, fields: Fields) -> Message:
-    return _fill(message_class(type_name)(), fields)
+    return fill(message_class(type_name)(), fields)
 
 
-def _fill(message: Message, fields: Fields) -> Message:
+def fill(message: Message, fields: Fields) -> Message:
     for name, value in fields.items():
         if isinstance(value, dict):
-            _fill(getattr(message, name), value)
+            fill(getattr(message, name), value)
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             element = _element_class(message.__class__, name)
-            setattr(message, name, [_fill(element(), each) for each in value])
+            setattr(message, name, [fill(element(), each) for each in value])
         elif isinstance(value, np.ndarray) and isinstance(getattr(message, name), array.array):
             # rclpy checks any other sequence element by element.
             setattr(message, name, array.array(value.dtype.char, value.tobytes()))

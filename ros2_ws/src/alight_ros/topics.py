@@ -21,7 +21,7 @@ from alight import messages
 from alight.errors import AlightError
 from alight.messages import TWIST, TWIST_STAMPED, Fields, Message
 from alight.readings import STOP, Command
-from alight_ros.conversion import message_class, to_message
+from alight_ros.conversion import fill, message_class, to_message
 from alight_ros.parameters import Stamped
 
 RELIABLE = QoSProfile(depth=10)
@@ -69,6 +69,7 @@ class Publisher:
     def __init__(self, node: Node, type_name: str, topic: str, qos: Any = RELIABLE) -> None:
         self.type_name = type_name
         self.handle = node.create_publisher(message_class(type_name), topic, qos)
+        self._last = message_class(type_name)()
 
     @property
     def is_heard(self) -> bool:
@@ -76,6 +77,10 @@ class Publisher:
 
     def publish(self, fields: Fields) -> None:
         self.handle.publish(to_message(self.type_name, fields))
+
+    def publish_again(self, fields: Fields) -> None:
+        """Sooner, for fields that are the same ones each time: it fills in the last message."""
+        self.handle.publish(fill(self._last, fields))
 
     def publish_json(self, document: dict[str, Any]) -> None:
         self.publish({"data": json.dumps(document)})
@@ -147,9 +152,9 @@ class CommandPublisher:
         if self._publisher is None:
             return
         if self.type_name == TWIST:
-            self._publisher.publish(messages.twist_fields(command))
+            self._publisher.publish_again(messages.twist_fields(command))
         else:
-            self._publisher.publish(messages.stamped_twist_fields(command, stamp))
+            self._publisher.publish_again(messages.stamped_twist_fields(command, stamp))
 
     def send_last_stop(self) -> None:
         self.publish(STOP, self._node.get_clock().now().nanoseconds / 1e9)

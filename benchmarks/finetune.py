@@ -44,7 +44,7 @@ from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.workers import map_on_cores, usable_cores
 from alight_cli.output import json_option, report
 from alight_cli.practice import Incidents, Rehearsal
-from alight_policies.finetuning.settings import DEFAULT_RECIPE, RECIPES
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.swarm.pilot import swarm_pilot_maker

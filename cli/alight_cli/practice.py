@@ -29,7 +29,8 @@ from alight.tasks.swarm.places import pads_in
 from alight.worlds import load_world
 from alight.worlds.room import load_room
 from alight_policies.finetuning.learner import Learner
-from alight_policies.finetuning.settings import DEFAULT_RECIPE, Recipe
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE
+from alight_policies.finetuning.settings import Recipe
 from alight_policies.runtime.classifier import Classifier
 from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.pilot import NavPilot, PilotOptions

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import pytest
 
@@ -145,3 +148,11 @@ def test_the_whole_demo_improves_the_policy_within_eight_minutes(tmp_path):
     result = figures("demo", "--out", tmp_path, timeout=480)
     assert ("over ROS 2" in result["practised"]) == has_rclpy()
     assert result["success_after"] > result["success_before"]
+
+
+def test_the_help_waits_for_no_large_library():
+    command = [sys.executable, "-X", "importtime", "-m", "alight_cli", "--help"]
+    timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "pydantic", "yaml", "torch", "numba", "rclpy"}

@@ -17,7 +17,8 @@ from alight.recording.steps import ground_step, swarm_step
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box
 from alight_policies.finetuning.learner import Learner
-from alight_policies.finetuning.settings import RECIPES, recipe_for
+from alight_policies.finetuning.recipes import RECIPES
+from alight_policies.finetuning.settings import recipe_for
 from alight_policies.finetuning.student import Student
 from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.pilot import NavPilot, PilotOptions

@@ -4,7 +4,7 @@ import click
 
 from alight.errors import AlightError
 from alight_cli.output import json_option, report, seed_option
-from alight_policies.finetuning.settings import OFFLINE_RECIPE, RECIPES
+from alight_policies.finetuning.recipes import OFFLINE_RECIPE, RECIPES
 
 _NO_POLICY = "none"
 

@@ -13,7 +13,8 @@ from alight_policies.checkpoint import (
     save_checkpoint,
 )
 from alight_policies.finetuning.experience import STEPS_AT_A_TIME, Experience
-from alight_policies.finetuning.settings import DEFAULT_RECIPE, Recipe, recipe_for
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE
+from alight_policies.finetuning.settings import Recipe, recipe_for
 from alight_policies.finetuning.student import Student
 from alight_policies.runtime.versions import Versions
 from alight_policies.torch_state import restore_torch_state, torch_state

@@ -1,11 +1,10 @@
-"""The fine-tuning recipes: settings of one learner. Importing this needs no torch."""
+"""The settings of the fine-tuning learner. Importing this needs no torch."""
 
 from typing import Any
 
 from alight.errors import AlightError, suggest
 from alight.settings import Settings
-
-DEFAULT_RECIPE, OFFLINE_RECIPE = "residual", "cal-ql"
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
 
 
 class Recipe(Settings):
@@ -62,20 +61,6 @@ class Recipe(Settings):
     recovery_reward: float = -1.0
 
 
-_SOFT = {"temperature": 0.01, "cloning_weight": 0.0, "anchor_weight": 0.0}
-RECIPES: dict[str, dict[str, Any]] = {
-    DEFAULT_RECIPE: {},
-    "hg-dagger": {"critics": 0, "critic_only_updates": 0, "prior_share": 0.5},
-    "rlif": {
-        "cloning_weight": 0.0,
-        "takeover_reward": -1.0,
-        **{f"{name}_reward": 0.0 for name in ("headway", "collision", "recovery")},
-    },
-    "rlpd": _SOFT | {"critics": 10, "prior_share": 0.5, "takeover_reward": 0.0},
-    "wsrl": _SOFT | {"critics": 10, "prior_share": 0.0, "warm_up_seconds": 500.0},
-    "sparse": {"headway_reward": 0.0, "success_reward": 1.0},
-    OFFLINE_RECIPE: {"conservatism": 0.1},
-}
 _FOR_FAMILY: dict[str, dict[str, Any]] = {"quadrotor": {"residual_scale": 0.4}}
 
 

@@ -20,7 +20,7 @@ from alight.settings import Settings
 from alight.worlds import World, load_world
 from alight.worlds.gazebo import ForeignGeometryError
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
-from alight_policies.finetuning.settings import DEFAULT_RECIPE
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE
 from alight_policies.runtime.gamepad import LayoutName
 
 NO_POLICY = "none"

@@ -8,7 +8,8 @@ from pydantic import Field
 from alight.errors import missing_extra
 from alight.files import new_run_folder
 from alight.recording.inspection import files_of
-from alight_policies.finetuning.settings import DEFAULT_RECIPE, RECIPES, recipe_for
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
+from alight_policies.finetuning.settings import recipe_for
 from alight_ros.parameters import CourierParameters, LearnerParameters, Seed
 from alight_ros.systems.system import NodeDescription, PlacedArguments, System
 

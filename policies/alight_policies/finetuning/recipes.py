@@ -1,0 +1,21 @@
+"""What each recipe changes of the learner's settings. `alight --help` imports this, so it needs no
+library."""
+
+from typing import Any
+
+DEFAULT_RECIPE, OFFLINE_RECIPE = "residual", "cal-ql"
+
+_SOFT = {"temperature": 0.01, "cloning_weight": 0.0, "anchor_weight": 0.0}
+RECIPES: dict[str, dict[str, Any]] = {
+    DEFAULT_RECIPE: {},
+    "hg-dagger": {"critics": 0, "critic_only_updates": 0, "prior_share": 0.5},
+    "rlif": {
+        "cloning_weight": 0.0,
+        "takeover_reward": -1.0,
+        **{f"{name}_reward": 0.0 for name in ("headway", "collision", "recovery")},
+    },
+    "rlpd": _SOFT | {"critics": 10, "prior_share": 0.5, "takeover_reward": 0.0},
+    "wsrl": _SOFT | {"critics": 10, "prior_share": 0.0, "warm_up_seconds": 500.0},
+    "sparse": {"headway_reward": 0.0, "success_reward": 1.0},
+    OFFLINE_RECIPE: {"conservatism": 0.1},
+}

@@ -40,7 +40,7 @@ test: install
 test-full: install
 	$(BIN)/python -m pytest
 
-# Twenty minutes, on a quiet machine. The first run installs the peers into .venv/peers.
+# Half an hour or more, on a quiet machine. The first run installs the peers into .venv/peers.
 bench: install
 	$(BIN)/python benchmarks/simulate.py
 	$(BIN)/python benchmarks/train.py

@@ -110,6 +110,7 @@ def test_without_gazebo_the_error_says_how_to_get_it(monkeypatch, tmp_path):
     assert "make gazebo" in result.stderr
 
 
+@pytest.mark.thorough
 def test_eval_of_a_swarm_in_a_room_file_gives_its_figures_and_a_video(tmp_path):
     path, video = tmp_path / "my lab.yaml", tmp_path / "flight.mp4"
     path.write_text("x: [0, 4]\ny: [0, 3]\nheight: 2\nobstacles: [{x: 2, y: 1, radius: 0.2}]")

@@ -241,6 +241,7 @@ def flown(folder, policy, true, seconds):
     return identify_flight(read_flights(folder, {}), robot)
 
 
+@pytest.mark.thorough
 def test_a_recording_of_thrusts_tells_thrust_lag_and_drag(tmp_path):
     changes = {"motors": {"lag": 0.09, "thrust": 0.165}, "air": {"drag_per_mass": 0.45}}
     found = flown(tmp_path, "swarm-rotor", altered(load_robot("crazyflie"), **changes), 30)

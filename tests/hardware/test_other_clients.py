@@ -53,6 +53,7 @@ def test_lds2d_sees_the_room(model, lidar, lopsided):
         assert np.median(near) / 1000 == pytest.approx(metres, abs=0.06)
 
 
+@pytest.mark.thorough
 def test_the_dynamixel_sdk_drives_an_opencr_until_its_heartbeat_stops():
     import dynamixel_sdk as sdk
 
@@ -81,6 +82,7 @@ def test_the_dynamixel_sdk_drives_an_opencr_until_its_heartbeat_stops():
         port.closePort()
 
 
+@pytest.mark.thorough
 def test_pycreate2_drives_a_create_and_reads_its_sensors():
     from pycreate2 import Create2
 

@@ -199,6 +199,7 @@ class LiftsOneDrone:
         return {1: said}
 
 
+@pytest.mark.thorough
 def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
     base = load_policy("swarm-velocity")
     keeper = Keeper(tmp_path, base, 3)

@@ -67,6 +67,7 @@ def test_a_model_that_does_not_fit_is_refused(imported, tmp_path, options, cause
         imported(write_model(tmp_path / "theirs.onnx", **options))
 
 
+@pytest.mark.thorough
 def test_the_command_imports_once_and_says_what_is_missing(tmp_path):
     model, out = write_model(tmp_path / "theirs.onnx"), tmp_path / "ours.onnx"
     assert "needs --task and --robot" in alight("import", model, "--out", out).stderr

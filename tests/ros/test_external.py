@@ -109,6 +109,7 @@ def test_start_is_refused_only_while_another_node_sends_cmd_vel(up, probe):
     assert probe.call("start").success
 
 
+@pytest.mark.thorough
 def test_a_latched_map_and_pose_a_plan_and_an_unknown_frame(up, probe):
     from alight_ros.topics import LATCHED
 

@@ -73,6 +73,7 @@ def test_the_base_install_drives_a_turtlebot_to_its_goal_only_after_start(emulat
     assert system.interrupt() == 0
 
 
+@pytest.mark.thorough
 def test_a_base_alone_stops_on_sigterm(emulate, on_board, probe):
     import serial
 
@@ -94,6 +95,7 @@ def test_a_base_alone_stops_on_sigterm(emulate, on_board, probe):
     assert len({dict(kobuki.parts_of(frame))[1][5:9] for frame in frames}) == 1  # The encoders.
 
 
+@pytest.mark.thorough
 def test_a_missing_port_ends_the_system_with_its_cure(probe, tmp_path):
     result = alight("up", "drivers", "lidar:=ld19", f"lidar_port:={tmp_path}/x")
     assert result.returncode == 2

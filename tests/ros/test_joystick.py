@@ -5,6 +5,8 @@ import pty
 import struct
 import tty
 
+import pytest
+
 from support import ALIGHT
 
 BUTTON, AXIS, INITIAL = 1, 2, 0x80
@@ -31,6 +33,7 @@ class Pad:
         os.close(self._far)
 
 
+@pytest.mark.thorough
 def test_a_gamepad_takes_over_hands_back_and_may_drop_out(up, launch, probe, tmp_path):
     pad = Pad(device := tmp_path / "js0")
     up()

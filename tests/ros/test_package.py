@@ -28,6 +28,7 @@ def build(folder, *options):
 
 
 @pytest.mark.parametrize("options", [(), ("--symlink-install",)])
+@pytest.mark.thorough
 def test_colcon_builds_it(tmp_path, options):
     prefix, environment = build(tmp_path, *options)
     launch_files = {path.name for path in (prefix / "share/alight/launch").glob("*.py")}

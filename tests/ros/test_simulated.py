@@ -150,6 +150,7 @@ def test_the_pilot_takes_up_the_learners_policy_without_a_restart(up, probe, tmp
     assert recorded["takeovers"] > 0
 
 
+@pytest.mark.thorough
 def test_without_a_policy_the_operator_demonstrates(up, probe, tmp_path):
     system = up(policy="none", operator="scripted", pace="lockstep", record=tmp_path)
     probe.until(lambda: probe.status["driver"] and probe.status["goal_number"] > 1)
@@ -159,6 +160,7 @@ def test_without_a_policy_the_operator_demonstrates(up, probe, tmp_path):
     assert recorded["messages"]["/action"] > 30
 
 
+@pytest.mark.thorough
 def test_a_low_battery_calls_the_operator(up, probe):
     up()
     probe.until_status(driver="policy")
@@ -166,6 +168,7 @@ def test_a_low_battery_calls_the_operator(up, probe):
     probe.until_status(driver="stopped", help="the battery is low: change it, then call start")
 
 
+@pytest.mark.thorough
 def test_the_keyboard_takes_over_and_hands_back(up, probe):
     up()
     probe.until_status(driver="policy")

@@ -49,6 +49,7 @@ def ends_cleanly(system, probe):
     assert "Traceback" not in system.log.read_text()
 
 
+@pytest.mark.thorough
 def test_a_pilot_outlives_a_change_of_teleops_type(up_swarm, probe):
     up_swarm(drones=1)
     until_all_fly(probe)

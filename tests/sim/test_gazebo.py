@@ -104,6 +104,7 @@ def test_skid_steering_turns_as_the_file_says_at_any_heading(simulate, jackal, y
     assert hold(simulator, Command(0.5, 1.0), 1)[1].state.velocity.turn == pytest.approx(1, 0.05)
 
 
+@pytest.mark.thorough
 def test_the_server_ends_with_a_host_that_is_killed():
     program = (
         "from alight.plant import *; from alight.robots import *; from alight.worlds import *\n"

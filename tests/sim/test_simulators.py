@@ -128,6 +128,7 @@ def test_a_walker_paces_and_turns_back_from_the_robot(simulate, plant, turtlebot
     assert not any(touched for _, _, touched in steps)
 
 
+@pytest.mark.thorough
 def test_pybullet_drives_in_a_window(display):
     arguments = "eval nav-jackal --plant pybullet --world empty --episodes 1 --window"
     assert figures(*arguments.split())["success"] == 1

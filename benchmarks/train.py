@@ -149,6 +149,7 @@ def run_race(race: Race, scoring: tuple[object, ...], folder: Path) -> dict[str,
 @click.option("--part", "parts", type=click.Choice(["ppo", "nav", "swarm"]), multiple=True)
 @click.option("--seeds", type=click.IntRange(1), help="[default: 5 for nav, 3 for swarm]")
 @click.option("--steps", type=click.IntRange(1), help="Of each run, in place of the fixed ones.")
+@click.option("--flights", type=click.IntRange(1), default=200, show_default=True, help="To score.")
 @click.option("--repeats", type=click.IntRange(1), default=9, show_default=True, help="For ppo.")
 @barn_option
 @peers_option
@@ -157,6 +158,7 @@ def main(
     parts: tuple[str, ...],
     seeds: int | None,
     steps: int | None,
+    flights: int,
     repeats: int,
     barn: Path | None,
     peers: bool,
@@ -176,7 +178,7 @@ def main(
             together = statistics.median(figures["nav_seconds_by_seed"])
             figures["two_core_speedup"] = alone / together if usable_cores() > 1 else None
         if not parts or "swarm" in parts:
-            figures |= run_race(swarm, (), Path(folder))
+            figures |= run_race(swarm, ("--episodes", flights), Path(folder))
     report(figures, as_json)
 
 

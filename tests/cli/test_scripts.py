@@ -58,8 +58,8 @@ def test_the_simulation_benchmark_reports():
 
 @pytest.mark.slow
 def test_the_training_benchmark_gives_no_time_to_a_run_that_misses_its_score():
-    arguments = "--part ppo --part swarm --no-peers --repeats 1 --seeds 1 --steps 1 --json"
-    figures = json.loads(output_of("benchmarks/train.py", *arguments.split()))
+    arguments = "--part ppo --part swarm --no-peers --repeats 1 --seeds 1 --steps 1 --flights 2"
+    figures = json.loads(output_of("benchmarks/train.py", *arguments.split(), "--json"))
     assert figures["ppo_matmul_share"] > 0
     assert figures["swarm_scores"][0] < 0.97
     assert figures["swarm_seconds"] is None

@@ -31,6 +31,7 @@ def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, t
     world = write_map(tmp_path, room(Box(1, 0, 0, 0.1, 2)).grid(0.05))
     probe.listen(ODOMETRY, "ground_truth")
     system = up(plant=plant, world=world, pace="lockstep")
+    probe.until(lambda: probe.heard["ground_truth"], 300)  # Newton's first start compiles.
     probe.until(lambda: probe.status["driver"] == "policy" and probe.status["goal_number"] > 1)
     probe.send_goal(2.0, 0.0)
     probe.until_status(goal=[2.0, 0.0])

@@ -2,9 +2,11 @@
 
 from contextlib import closing
 from dataclasses import replace
+from importlib.metadata import requires
 
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
 
 from alight.errors import AlightError
 from alight.geometry import Pose
@@ -15,7 +17,7 @@ from alight_sim.isaac_lab.batch import IsaacLabEnvironment
 from alight_sim.isaac_lab.installation import check_isaac_lab
 from alight_sim.isaac_lab.referee import Referee
 from alight_sim.nav.environment import NavEnvironment
-from support import alight, figures, room
+from support import ROOT, alight, figures, room
 
 try:
     check_isaac_lab()
@@ -38,6 +40,18 @@ def in_isaac_lab(test):
 def worlds_for(robot):
     kinds = "clutter", "rooms", "passages", "moving"
     return [replace(generate_world(kind, 1, robot), walkers=()) for kind in kinds]
+
+
+def test_the_documented_set_up_names_all_that_training_needs():
+    needed = {
+        requirement.name
+        for requirement in map(Requirement, requires("alight"))
+        if requirement.marker and requirement.marker.evaluate({"extra": "train"})
+    }
+    page = (ROOT / "docs/isaac.md").read_text()
+    commands = page[page.index("micromamba create") : page.index("alight train nav --simulator")]
+    # alight is its own extras, torch is conda's, and the other two are the success classifier's.
+    assert needed - set(commands.split()) == {"alight", "torch", "huggingface-hub", "safetensors"}
 
 
 @pytest.mark.skipif(not ABSENCE, reason="this Python has Isaac Lab")

@@ -34,8 +34,10 @@ gazebo: .venv/gazebo/installed
 demo: install
 	$(BIN)/alight demo
 
+# The ROS tests run by the real clock, so they have the machine to themselves.
 test: install
-	$(BIN)/python -m pytest -m 'not slow and not thorough'
+	$(BIN)/python -m pytest -m 'not slow and not thorough' --ignore tests/ros -n 2 --dist loadfile
+	$(BIN)/python -m pytest -m 'not slow and not thorough' tests/ros
 
 test-full: install
 	$(BIN)/python -m pytest

@@ -170,7 +170,9 @@ def test_a_link_that_hangs_holds_up_no_other_drone(crazyflie):
         connection, released = swarm.driver.drones[0].connection, threading.Event()
         connection.crazyflie.link.send_packet = lambda packet: released.wait(60)
         connection.wait_until_sent = lambda seconds: None
-        assert hover(swarm, 4)[-1].positions[:, 2] == pytest.approx([0.05, 0.55], abs=0.06)
+        states = hover(swarm, 4)
+        assert states[-1].positions[0, 2] < 0.06
+        assert min(each.positions[1, 2] for each in states) > 0.4
         released.set()
 
 

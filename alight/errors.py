@@ -1,13 +1,17 @@
 """The one exception for wrong input, and how programs report it."""
 
 import difflib
+import errno
 import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 WRONG_INPUT_STATUS = 2
 
+_LEAST_LIKENESS = 0.75  # That of a word of four letters with two of them swapped.
+_OF_A_WRONG_PATH = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG, errno.EROFS)
 _EXTRA_OF_MODULE = {
     "numba": "sim",
     "pybullet": "sim",
@@ -43,6 +47,14 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"{guess}Choose from: {', '.join(known)}"
 
 
+@lru_cache(maxsize=1024)
+def mistyped(word: str, choices: tuple[str, ...]) -> str | None:
+    """Where unknown words are passed over: the choice that this one was surely meant to be."""
+    if word in choices:
+        return None
+    return next(iter(difflib.get_close_matches(word.lower(), choices, 1, _LEAST_LIKENESS)), None)
+
+
 def missing_extra(module: str) -> AlightError:
     return AlightError(
         f"this needs {module}, which is not installed: "
@@ -61,6 +73,11 @@ def exit_on_wrong_input() -> Iterator[None]:
             if error.name not in _EXTRA_OF_MODULE:
                 raise
             raise missing_extra(error.name) from error
+        except OSError as error:  # Even asking whether such a path exists raises.
+            if error.errno not in _OF_A_WRONG_PATH or error.filename is None:
+                raise
+            message = f"cannot use {error.filename}: {error.strerror}. Choose another path"
+            raise AlightError(message) from error
     except AlightError as error:
         print(f"alight: error: {error}", file=sys.stderr)
         raise SystemExit(WRONG_INPUT_STATUS) from None

@@ -3,28 +3,32 @@
 import codecs
 import fcntl
 import os
-import re
 import time
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from alight.errors import AlightError
+from alight.yaml_text import parse_yaml
 
 MEBIBYTE = 1 << 20
+_LFS_POINTER = b"version https://git-lfs"
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
     """The content of a file of at most `limit` bytes; `what` names its kind in errors."""
     try:
         with path.open("rb") as file:
-            content = file.read(limit + 1)
+            is_large = os.fstat(file.fileno()).st_size > limit  # A pipe has no size.
+            content = b"" if is_large else file.read(limit + 1)
     except OSError as error:
         raise AlightError(f"cannot read {what} {path}: {error.strerror}. Check the path") from error
-    if len(content) > limit:
-        raise AlightError(f"{what} {path} is over the limit of {limit // MEBIBYTE} MiB")
+    if is_large or len(content) > limit:
+        raise AlightError(
+            f"{what} {path} is over the limit of {limit // MEBIBYTE} MiB. Give a smaller one"
+        )
+    if content.startswith(_LFS_POINTER):
+        raise AlightError(f"{what} {path} only points to a file in Git LFS. Run `git lfs pull`")
     return content
 
 
@@ -39,35 +43,9 @@ def read_text(path: Path, what: str, limit: int) -> str:
         return content.decode("cp1252", errors="replace")
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML silently keeps the last of two equal keys, which would hide an edit."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
 def read_yaml(path: Path, what: str) -> dict[str, Any]:
-    """A YAML file that holds one mapping."""
-    # Text that was pasted from a web page has no-break spaces, which YAML does not know.
-    text = re.sub(
-        "(?m)(^|[:,-])(\xa0+)",
-        lambda gap: gap[0].replace("\xa0", " "),
-        read_text(path, what, MEBIBYTE),
-    )
-    try:
-        document = yaml.load(text, _UniqueKeyLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise AlightError(f"{what} {path}{line}: not valid YAML: {error.problem}") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise AlightError(f"{what} {path} is not YAML text. Check the path") from error
+    """A YAML file that holds one mapping. Its keys come in lower case."""
+    document = parse_yaml(read_text(path, what, MEBIBYTE), f"{what} {path}")
     if not isinstance(document, dict):
         raise AlightError(f"{what} {path} must hold lines of the form `key: value`")
     return document
@@ -75,9 +53,9 @@ def read_yaml(path: Path, what: str) -> dict[str, Any]:
 
 def check_format(values: dict[str, Any], newest: int, source: str) -> dict[str, Any]:
     """The values with `format` as a number, unless they are from a later alight."""
-    if not str(values.get("format")).isdecimal():
+    if not (given := str(values.get("format"))).isdecimal() or len(given) > 9:
         return values
-    if (version := int(values["format"])) > newest:
+    if (version := int(given)) > newest:
         raise AlightError(
             f"{source} has format {version}, and this alight reads up to {newest}: upgrade alight"
         )

@@ -1,13 +1,16 @@
 """Validated, frozen settings whose errors read as sentences."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from alight.errors import AlightError, suggest
+from alight.errors import AlightError, mistyped, suggest
 
 _MOST_PROBLEMS_SHOWN = 5
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_USE_A_POINT = "write decimals with a point, as in 0.25"
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -19,6 +22,8 @@ class Settings(BaseModel):
 
 def validate(model: type[Model], values: Any, source: str) -> Model:
     """`values` as a `model`, or one error that names `source` and each wrong key."""
+    if model.model_config.get("extra") == "ignore" and isinstance(values, Mapping):
+        _refuse_mistyped(model, values, source)
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -28,9 +33,19 @@ def validate(model: type[Model], values: Any, source: str) -> Model:
         raise AlightError(f"{source}: {'; '.join(described)}") from error
 
 
+def _refuse_mistyped(model: type[BaseModel], values: Mapping[Any, Any], source: str) -> None:
+    """Of a file that other tools add keys to, where a slip would pass for one of theirs."""
+    absent = tuple(name for name in model.model_fields if name not in values)
+    for key in values.keys() - model.model_fields.keys():
+        if meant := mistyped(str(key), absent):
+            raise AlightError(f"{source}: unknown key '{key}': did you mean '{meant}'?")
+
+
 def _describe(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
     location = problem["loc"]
     key = ".".join(str(part) for part in location)
+    if problem["type"] in ("extra_forbidden", "invalid_key") and str(location[-1]).isdecimal():
+        return f"unknown key '{key}': {_USE_A_POINT}"  # Within braces, a comma ends the value.
     if problem["type"] in ("extra_forbidden", "invalid_key"):
         return f"unknown key '{key}': {suggest(str(location[-1]), _keys_at(model, location[:-1]))}"
     if problem["type"] == "missing":
@@ -38,8 +53,13 @@ def _describe(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"])
     value = problem["input"]
+    if value is None and key:
+        return f"'{key}' has no value: give one, or remove it"
+    if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value):
+        return f"'{key}' is {value[:60]!r}: {_USE_A_POINT}"
     shown = f"a {type(value).__name__}" if isinstance(value, list | dict) else repr(value)[:60]
-    return f"'{key}' is {shown}: {problem['msg'].replace('Input', 'it', 1)}"
+    named = f"'{key}'" if key else "it"
+    return f"{named} is {shown}: {problem['msg'].replace('Input', 'it', 1)}"
 
 
 def _keys_at(model: Any, location: tuple[int | str, ...]) -> list[str]:

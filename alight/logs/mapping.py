@@ -15,7 +15,7 @@ from alight.readings import Scan
 from alight.robots import Robot
 from alight.scan import ScanAdapter
 from alight.scan_matching import LEAST_POINTS, Surface, thinned
-from alight.worlds.ros_map import MOST_CELLS
+from alight.worlds.map_image import MOST_CELLS
 
 RESOLUTION = 0.05
 _METRES, _RADIANS = 0.15, 0.25  # A scan is used after so much motion.

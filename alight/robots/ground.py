@@ -11,7 +11,17 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from alight.geometry import Array
 from alight.robots.camera import Camera
 from alight.robots.drivers import SerialDrivers
-from alight.robots.values import Angle, Factor, Length, Name, Number, Position, Seconds, Share
+from alight.robots.values import (
+    ANY_CASE,
+    Angle,
+    Factor,
+    Length,
+    Name,
+    Number,
+    Position,
+    Seconds,
+    Share,
+)
 from alight.settings import Settings
 
 
@@ -68,7 +78,7 @@ class Footprint(Settings):
 
 
 class Drive(Settings):
-    kind: Literal["two_wheel", "skid_steer"] = "two_wheel"
+    kind: Annotated[Literal["two_wheel", "skid_steer"], ANY_CASE] = "two_wheel"
     wheel_radius: Length
     track: Length
     """Between the left and the right wheels."""

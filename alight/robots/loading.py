@@ -5,8 +5,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from alight.errors import AlightError, suggest
+from alight.errors import AlightError, mistyped, suggest
 from alight.files import check_format, read_yaml
+from alight.paths import is_file, user_path
 from alight.robots.ground import Robot
 from alight.robots.quadrotor import Quadrotor
 from alight.settings import validate
@@ -48,8 +49,8 @@ def of_family(robot: AnyRobot, family: type[Family]) -> Family:
 def _locate(name: str, folder: Path) -> Path:
     if name.lower() in preset_names():
         return _PRESETS / f"{name.lower()}.yaml"
-    path = folder / Path(name).expanduser()
-    if not path.suffix and not path.is_file():
+    path = folder / user_path(name)
+    if not path.suffix and not is_file(path):
         raise AlightError(
             f"unknown robot '{name}': {suggest(name, preset_names())}, or give a YAML file"
         )
@@ -57,14 +58,21 @@ def _locate(name: str, folder: Path) -> Path:
 
 
 def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    source = f"robot file {path}"
+    values = check_format(read_yaml(path, "robot file"), FORMAT, source)
     if path.resolve() in extended_by:
-        raise AlightError(f"robot file {path} extends itself: remove one `extends`")
-    values = check_format(read_yaml(path, "robot file"), FORMAT, f"robot file {path}")
+        raise AlightError(f"{source} extends itself: remove one `extends`")
     if isinstance(asset := values.get("asset"), dict) and isinstance(asset.get("usd"), str):
-        asset["usd"] = (path.parent / Path(asset["usd"]).expanduser()).resolve()
+        asset["usd"] = (path.parent / user_path(asset["usd"])).resolve()
     if "extends" not in values:
+        if slip := next((key for key in values if mistyped(str(key), ("extends",))), None):
+            raise AlightError(f"{source}: unknown key '{slip}': did you mean 'extends'?")
         return values
-    base = _read(_locate(str(values.pop("extends")), path.parent), (*extended_by, path.resolve()))
+    try:
+        base_path = _locate(str(values.pop("extends") or ""), path.parent)
+    except AlightError as error:
+        raise AlightError(f"{source}, `extends`: {error}") from error
+    base = _read(base_path, (*extended_by, path.resolve()))
     base.pop("name", None)
     return base | {key: _override(key, base.get(key), value) for key, value in values.items()}
 

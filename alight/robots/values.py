@@ -12,6 +12,11 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
+def _lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+ANY_CASE = BeforeValidator(_lower_case)
 Name = Annotated[str, Field(min_length=1, max_length=100, coerce_numbers_to_str=True)]
 Number = Annotated[float, BeforeValidator(_not_a_switch)]
 Length = Annotated[Number, Field(ge=0.005, le=3)]

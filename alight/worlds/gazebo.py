@@ -1,9 +1,9 @@
 """Reading Gazebo (SDF) worlds that are made of boxes and upright cylinders."""
 
+import logging
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -12,12 +12,24 @@ from alight.errors import AlightError
 from alight.files import MEBIBYTE, read_text
 from alight.geometry import Array
 from alight.worlds.world import Box, Cylinder, Obstacle, World
+from alight.xml_text import parse_xml
 
 _MARGIN = 1.0  # Of floor around the obstacles, in metres.
 _EMPTY_FLOOR = np.array([(-4, -4), (4, 4)])
 _LARGEST_SIDE = 1000.0
 _UPRIGHT = math.cos(math.radians(1))
 _NO_OBSTACLE = ("sun", "ground_plane", "ground plane", "ground%20plane")
+_LEVEL = 0.02  # Metres within which a plane is the floor.
+_MOST_NAMED = 5
+_CHILDREN = {
+    "sdf": ("world",),
+    "world": ("model", "include"),
+    "model": ("model", "include", "link", "pose"),
+    "link": ("collision", "pose"),
+    "collision": ("geometry", "pose"),
+}
+
+_log = logging.getLogger(__name__)
 
 
 class ForeignGeometryError(AlightError):
@@ -39,13 +51,12 @@ class _ForeignError(_UnreadableError):
 
 def parse_gazebo_world(path: Path) -> tuple[Element, Element]:
     """The file's root, and its <world>."""
-    try:
-        root = ElementTree.fromstring(read_text(path, "world", 64 * MEBIBYTE).lstrip())
-    except ElementTree.ParseError as error:
-        raise AlightError(f"world {path} is not valid XML: {error}") from error
+    root = parse_xml(read_text(path, "world", 64 * MEBIBYTE), f"world {path}", _CHILDREN)
     world = root.find("world")
     if world is None:
         raise AlightError(f"world {path} has no <world> element. Give a Gazebo world file")
+    if len(root.findall("world")) > 1:
+        raise AlightError(f"world {path} has several <world> elements. Keep one")
     return root, world
 
 
@@ -58,16 +69,26 @@ def read_gazebo_world(path: Path) -> World:
     """Refuses a world with collision geometry that it cannot read: nothing is dropped silently."""
     _, world = parse_gazebo_world(path)
     try:
+        if world.find("state/insertions/model") is not None:
+            raise _UnreadableError("its <state> inserts a model. Move that into <world>")
         obstacles = tuple(_read_models(world, np.eye(4), world.find("state")))
     except _ForeignError as error:
         raise ForeignGeometryError(path, error) from error
-    except (_UnreadableError, RecursionError) as error:
+    except _UnreadableError as error:
         raise AlightError(f"world {path}: {error}") from error
+    if drawn := [each.get("name", "") for each in world.iter("model") if _is_only_drawn(each)]:
+        more = f" and {len(drawn) - _MOST_NAMED} more" * (len(drawn) > _MOST_NAMED)
+        names = ", ".join(f"'{name}'" for name in drawn[:_MOST_NAMED]) + more
+        _log.warning("world %s: left out, for want of a <collision>: %s", path, names)
     corners = np.vstack([each.outline() for each in obstacles] or [_EMPTY_FLOOR])
     (left, bottom), (right, top) = corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN
     if max(right - left, top - bottom) > _LARGEST_SIDE:
         raise AlightError(f"world {path} is over {_LARGEST_SIDE:g} m across. Are its units metres?")
     return World(path.stem, (left, bottom, right, top), obstacles, source=path)
+
+
+def _is_only_drawn(model: Element) -> bool:
+    return model.find("link/visual") is not None and model.find("link/collision") is None
 
 
 def _read_models(parent: Element, placement: Array, state: Element | None) -> Iterator[Obstacle]:
@@ -84,6 +105,8 @@ def _read_models(parent: Element, placement: Array, state: Element | None) -> It
         name = model.get("name", "")
         saved = saved_models.get(name)
         try:
+            if frame := model.get("placement_frame"):
+                raise _ForeignError(f"it is placed by its frame '{frame}'. Give its own pose")
             world_from_model = _place(model, placement, saved)
             scale = np.ones(3) if saved is None else _numbers(saved, "scale", 3, "1 1 1")
             for link in model.findall("link"):
@@ -152,6 +175,8 @@ def _read_shape(collision: Element, placement: Array, scale: Array) -> Iterator[
         (radius,), (length,) = _numbers(shape, "radius", 1), _numbers(shape, "length", 1)
         size = np.array([2 * radius, 2 * radius, length]) * scale
     elif shape.tag == "plane" and axes[2] @ _numbers(shape, "normal", 3, "0 0 1") > _UPRIGHT:
+        if abs(z) > _LEVEL:
+            raise _ForeignError(f"its <plane> lies at a height of {z:g} m. Put the floor at 0")
         return
     else:
         raise _ForeignError(f"its <{shape.tag}> cannot be read. Use boxes and cylinders")

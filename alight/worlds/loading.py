@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from alight.errors import AlightError, suggest
+from alight.paths import user_path
 from alight.robots import Robot
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, generate_world
@@ -20,7 +21,7 @@ def is_generated(name: str) -> bool:
 def load_world(name: str | Path, robot: Robot, seed: int = 0) -> World:
     """A kind of generated world (`rooms`), one such world (`rooms:7`), a ROS map's YAML file,
     a Gazebo world file, or a USD stage, which is sliced for the robot."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.suffix.lower() in MAP_SUFFIXES:
         grid = read_map(path)
         (left, bottom), (right, top) = grid.corners().min(axis=0), grid.corners().max(axis=0)

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from alight.errors import AlightError
 from alight.files import check_format, read_yaml
 from alight.geometry import Array, Vector3
+from alight.paths import user_path
 from alight.robots.values import Angle, Number
 from alight.settings import Settings, validate
 from alight.worlds.gazebo import read_gazebo_world
@@ -76,7 +77,7 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
         density = PUBLISHED_DENSITY if density is None else density
         rng = np.random.default_rng(int(match[4] or seed))
         return pillar_room((length, width, height), density, rng)
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.suffix.lower() in USD_SUFFIXES:
         raise AlightError(
             f"world {path} is a USD stage, which only ground robots drive in. For a swarm, list "

@@ -20,6 +20,7 @@ from alight.files import make_folder, write_whole
 from alight.geometry import Pose
 from alight.logs.drives import read_drive
 from alight.logs.mapping import map_of
+from alight.paths import user_path
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.robots.loading import robot_from
@@ -51,7 +52,7 @@ class Export:
         if self.source is None or self.world or self.density:
             raise AlightError("--to map needs a recording or a bag, and takes no --world")
         is_file = self.out.suffix.lower() in (".yaml", ".yml")
-        path, source = self.out if is_file else self.out / "map.yaml", Path(self.source)
+        path, source = self.out if is_file else self.out / "map.yaml", user_path(self.source)
         for file in (path, path.with_suffix(".pgm")):
             if file.exists():
                 raise AlightError(f"{file} already exists. Choose another --out")

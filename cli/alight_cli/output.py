@@ -8,7 +8,17 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
+from alight.paths import user_path
 
+
+class _UserPath(click.ParamType):
+    name = "path"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        return user_path(value)
+
+
+PATH = _UserPath()
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option("--seed", type=click.IntRange(0, (1 << 31) - 1), default=0)
 

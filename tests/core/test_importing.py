@@ -184,6 +184,12 @@ def test_a_urdf_from_windows_reads_the_same(draft, tmp_path, encoding):
     assert loaded(drafted, tmp_path).name == "no: café"
 
 
+def test_what_ros_forgives_is_read(draft):
+    sensor = "<gazebo><sensor:camera/><joint><axis2/></joint></gazebo><!-- ---- -->"
+    text = f"<!-- A licence. -->\n<?xml version='1.0'?>{cart(sensor)}"
+    assert draft(text).values() == draft(cart()).values()
+
+
 STEERED = (
     link("knuckle")
     + joint("knuckle", "-0.15 0 -0.03", "revolute", more='<limit lower="-1" upper="1"/>')
@@ -200,6 +206,7 @@ STEERED = (
         (cart(link("${prefix}mast")), "xacro's macros"),
         (cart(body='<box size="0,4 0,2 0,1"/>'), "link 'base': <box size> is '0,4.*like 0.25"),
         (cart(body='<box size="400 200 100"/>'), "Check its units"),
+        (cart().replace("origin", "orgin", 1), "<orgin>: did you mean <origin>"),
         (cart(link("loose")), "no single tree, at link 'loose'"),
         (cart(joint("mast", "0 0 0")), "child 'mast' is no link"),
         (cart().replace("continuous", "fixed"), "no two of its joints spin"),

@@ -1,4 +1,6 @@
 import math
+import struct
+import unicodedata
 
 import cv2
 import numpy as np
@@ -45,10 +47,44 @@ def test_the_origin_is_the_pose_of_the_lower_left_pixel(small_map):
     assert grid.centres_of(np.argwhere(grid.solid))[0] == pytest.approx([0.75, 2.25])
 
 
-@pytest.mark.parametrize("folder", ["/home/robot/maps/", "C:\\Maps\\"])
+@pytest.mark.parametrize("folder", ["/home/robot/maps/", "C:\\Maps\\", "~nouser/", "x" * 300 + "/"])
 def test_an_image_path_from_another_machine_is_found_beside_the_map(small_map, folder):
     small_map.write_text(small_map.read_text().replace("map.pgm", f"{folder}Map.PGM"))
     assert (read_map(small_map).solid == SOLID).all()
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("images\\map.pgm", "images/map.pgm"),
+        ("/home/robot/site/images/map.pgm", "images/map.pgm"),
+        ("büro.pgm", unicodedata.normalize("NFD", "büro.pgm")),
+    ],
+)
+def test_an_image_that_travelled_with_its_folder_or_from_a_mac_is_found(small_map, written, stored):
+    (small_map.parent / "images").mkdir()
+    small_map.with_suffix(".pgm").rename(small_map.parent / stored)
+    small_map.write_text(small_map.read_text().replace("map.pgm", written), encoding="utf-8")
+    assert (read_map(small_map).solid == SOLID).all()
+
+
+def test_other_tools_keys_are_passed_over(small_map):
+    small_map.write_text(small_map.read_text() + "frame_id: map\nimage_width: 3\nname: hall\n")
+    assert (read_map(small_map).solid == SOLID).all()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".pgm"])
+def test_a_huge_image_is_refused_by_its_header(small_map, suffix, monkeypatch):
+    content = cv2.imencode(suffix, np.zeros((123, 234), np.uint8))[1].tobytes()
+    size, huge = {
+        ".png": (struct.pack(">II", 234, 123), struct.pack(">II", 20_000, 20_000)),
+        ".jpg": (struct.pack(">HH", 123, 234), struct.pack(">HH", 20_000, 20_000)),
+        ".pgm": (b"234 123", b"20000 20000"),
+    }[suffix]
+    small_map.with_suffix(".pgm").write_bytes(content.replace(size, huge, 1))
+    monkeypatch.delattr(cv2, "imdecode")
+    with pytest.raises(AlightError, match="over 100,000,000 pixels"):
+        read_map(small_map)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +105,10 @@ def test_every_kind_of_image_gives_the_same_map(small_map, content):
     ("old", "new", "cause"),
     [
         ("resolution: 0.5", "resolution: -1", "'resolution' is -1"),
-        ("resolution: 0.5", "resolutoin: 0.5", "'resolution' is missing"),
+        ("resolution: 0.5", "resolutoin: 0.5", "did you mean 'resolution'"),
+        ("negate: 0", "negat: 1", "did you mean 'negate'"),
+        ("resolution: 0.5", "resolution: 0,5", "with a point"),
+        ("map.pgm", r'"C:\Users\map.pgm"', "with / between"),
         ("map.pgm", "other.pgm", "other.pgm does not exist"),
         ("map.pgm", "map.yaml", "damaged or no image"),
         ("free_thresh: 0.196", "free_thresh: 0", "no free cell"),

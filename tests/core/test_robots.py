@@ -28,6 +28,12 @@ def test_a_file_changes_only_what_it_names(tmp_path, encoding):
     assert robot == altered(load_robot("jackal"), lidar={"noise": 0.001}, name="my robot é")
 
 
+def test_letter_case_tabs_leading_zeros_and_dates_mean_what_they_seem_to(tmp_path):
+    text = "Extends: Jackal\nname: 2026-01-31\nMASS:\t020\t# kg\nDrive: {Kind: Two_Wheel}"
+    changes = {"name": "2026-01-31", "mass": 20, "drive": {"kind": "two_wheel"}}
+    assert load_robot(robot_file(tmp_path, text)) == altered(load_robot("jackal"), **changes)
+
+
 def test_a_new_shape_replaces_the_old_one(tmp_path):
     robot = load_robot(robot_file(tmp_path, "extends: jackal\nfootprint: {radius: 0.3}"))
     assert robot.footprint == Footprint(radius=0.3)
@@ -46,6 +52,14 @@ def test_a_new_shape_replaces_the_old_one(tmp_path):
         ("extends: diffbot\ndrive: {kind: skid_steer}", "needs a wheelbase"),
         ("extends: diffbot\nfootprint: {length: 0.3}", "either radius, or length and width"),
         ("extends: my robot é.yaml", "extends itself"),
+        ("extends: diffbot\nlidar: {x: 0,5}", "with a point"),
+        ("extends: diffbot\nmass:", "'mass' has no value"),
+        ("extends: diffbot\nmass: 1:30", "'mass' is '1:30'"),
+        ("extends: diffbot\nMass: 1\nmass: 2", "'mass' is given twice"),
+        ("extends: diffbot\nlidar:\n\tx: 0", "Indent with spaces"),
+        ("extend: diffbot", "did you mean 'extends'"),
+        ("extends: difbot", "did you mean 'diffbot'"),
+        ("extends: ~nouser/base.yaml", "nobody's home folder"),
         ("mass: 1", "'height' is missing"),
         ("format: 2", "upgrade alight"),
         ("mass: [", "not valid YAML"),

@@ -62,6 +62,20 @@ def test_a_pose_saved_by_the_editor_wins(tmp_path):
     assert post == pytest.approx(Cylinder(4, 5, 0.1, 0, 1))
 
 
+def test_what_gazebo_forgives_is_read(tmp_path):
+    plugin = "<plugin><link><Pose/></link></plugin><gz:policies gz:type='x'/>"
+    (path := tmp_path / "test.sdf").write_text(
+        "<!-- a licence -- and more -->\n<?xml version='1.0'?>\n"
+        f"<sdf xmlns='http://sdformat.org'><world>{plugin}{model(BOX)}</world></sdf>"
+    )
+    assert read_gazebo_world(path).obstacles == (Box(0, 0, 0, 2, 1, 0, 0.5),)
+
+
+def test_a_model_that_is_only_drawn_is_named(tmp_path, caplog):
+    assert not read(tmp_path, model(BOX).replace("collision", "visual")).obstacles
+    assert "for want of a <collision>: 'thing'" in caplog.text
+
+
 def test_a_robot_drives_under_a_shelf(tmp_path):
     ground = "<include><uri>model://ground_plane</uri></include>"
     world = read(tmp_path, ground + model(BOX, "<pose>0 0 1 0 0 0</pose>"))
@@ -76,6 +90,12 @@ def test_a_robot_drives_under_a_shelf(tmp_path):
         (model(BOX, "<pose>0,5 0 0 0 0 0</pose>"), "<pose> must hold 6"),
         (model(BOX, "<pose relative_to='door'>0 0 0 0 0 0</pose>"), "relative to 'door'"),
         ("<include><uri>model://cafe</uri></include>", "includes model://cafe"),
+        (model(BOX).replace("collision", "colision"), "<colision>: did you mean <collision>"),
+        (model(BOX, "<Pose>1 0 0 0 0 0</Pose>"), "line 1: unknown element <Pose>"),
+        (model("<plane/>"), "<plane> lies at a height of 0.25"),
+        (model(BOX).replace("'thing'", "'thing' placement_frame='l'"), "by its frame 'l'"),
+        (f"<state><insertions>{model(BOX)}</insertions></state>", "inserts a model"),
+        (f"</world><world>{model(BOX)}", "several <world>"),
         ("<model>", "not valid XML"),
     ],
 )

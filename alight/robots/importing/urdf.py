@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -17,8 +16,16 @@ from alight.robots.importing.model import Joint, Link, Model, UnfitError
 from alight.robots.importing.urdf_gazebo import controller_of, is_holonomic, scanners_of
 from alight.robots.importing.urdf_shapes import LinkShapes
 from alight.shapes import placed
+from alight.xml_text import parse_xml
 
 _MOST_LINKS = 1000
+_CHILDREN = {
+    "robot": ("link", "joint"),
+    "link": ("collision", "visual", "inertial"),
+    "joint": ("origin", "axis"),
+    "collision": ("origin", "geometry"),
+    "visual": ("origin", "geometry"),
+}
 _KINDS = {"continuous": "spins", "revolute": "swings", "fixed": "fixed"} | dict.fromkeys(
     ("prismatic", "planar", "floating"), "slides"
 )
@@ -51,27 +58,18 @@ def read_urdf(path: Path) -> Model:
 
 
 def _parse(path: Path) -> Element:
-    text = read_text(path, "URDF", 16 * MEBIBYTE).lstrip()
-    # Meshes are looked for from the URDF's folder.
-    expanded = Path(path.parent if os.access(path.parent, os.W_OK) else "", "expanded.urdf")
-    xacro = UnfitError(
-        "it has xacro's macros. With your ROS workspace sourced, or after `pip install xacro`, "
-        f"run `{shlex.join(['xacro', str(path), '-o', str(expanded)])}`, and import that"
-    )
-    try:
-        robot = ElementTree.fromstring(text)
-    except ElementTree.ParseError as error:
-        if "<xacro:" in text and "unbound prefix" in str(error):
-            raise xacro from error
-        raise UnfitError(f"it is not valid XML: {error}. Correct that") from error
+    robot = parse_xml(read_text(path, "URDF", 16 * MEBIBYTE), f"URDF {path}", _CHILDREN)
     if any("xacro" in element.tag for element in robot.iter()) or any(
         "${" in value or "$(" in value
         for element in (*robot.iterfind("link"), *robot.iterfind("*//origin"))
         for value in element.attrib.values()
     ):
-        raise xacro
-    for element in robot.iter():  # Some exporters declare a default namespace.
-        element.tag = element.tag.rpartition("}")[2]
+        # Meshes are looked for from the URDF's folder.
+        expanded = Path(path.parent if os.access(path.parent, os.W_OK) else "", "expanded.urdf")
+        raise UnfitError(
+            "it has xacro's macros. With your ROS workspace sourced, or after `pip install xacro`, "
+            f"run `{shlex.join(['xacro', str(path), '-o', str(expanded)])}`, and import that"
+        )
     if robot.tag != "robot":
         raise UnfitError(f"it begins with <{robot.tag}>, and a URDF with <robot>. Give a URDF")
     return robot

@@ -12,6 +12,7 @@ import numpy as np
 
 from alight import shapes
 from alight.geometry import Array
+from alight.paths import is_file
 from alight.robots.importing.elements import attribute, origin_of
 from alight.robots.importing.model import NO_POINTS, UnfitError
 
@@ -68,7 +69,7 @@ class LinkShapes:
 
     def _locate(self, name: str) -> Path:
         for path in self._places(name.replace("\\", "/")):
-            if os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises for an overlong name.
+            if is_file(path):
                 return path
         raise _UnreadError(f"{name} was not found")
 

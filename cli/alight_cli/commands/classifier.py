@@ -3,12 +3,13 @@ from pathlib import Path
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, seed_option
+from alight.paths import user_path
+from alight_cli.output import PATH, json_option, report, seed_option
 from alight_policies.classifying import DEFAULT_BACKBONE, DEFAULT_MARGIN
 
 
 @click.command("classifier")
-@click.argument("recordings", nargs=-1, type=Path, required=True)
+@click.argument("recordings", nargs=-1, type=PATH, required=True)
 @click.option(
     "--backbone",
     default=DEFAULT_BACKBONE,
@@ -22,7 +23,7 @@ from alight_policies.classifying import DEFAULT_BACKBONE, DEFAULT_MARGIN
 )
 @click.option("--mirror", is_flag=True, help="Success looks the same with left and right swapped.")
 @seed_option
-@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
 @json_option
 def command(
     recordings: tuple[Path, ...],
@@ -50,7 +51,7 @@ def command(
     weights = load_weights(backbone)
     make_folder(path.parent)
     words = f"alight classifier {' '.join(x.name for x in folders)} --margin {margin} --seed {seed}"
-    name = Path(backbone).name if Path(backbone).expanduser().exists() else backbone
+    name = Path(backbone).name if user_path(backbone).exists() else backbone
     classifier = train_classifier(
         learned, weights, seed, name, words + " --mirror" * mirror, mirror
     )

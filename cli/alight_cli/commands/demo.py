@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from alight_cli.output import json_option, report, seed_option
+from alight_cli.output import PATH, json_option, report, seed_option
 
 _MINUTES = click.FloatRange(0.01, 600)
 
 
 @click.command("demo")
-@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
 @click.option("--training-minutes", type=_MINUTES, default=1.5)
 @click.option("--practice-minutes", type=_MINUTES, default=2.25, help="Of wall time.")
 @click.option("--episodes", type=click.IntRange(1, 10**6), default=100, help="Before, and after.")

@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
-from alight_cli.output import json_option, seed_option
+from alight_cli.output import PATH, json_option, seed_option
 
 _SECONDS = click.FloatRange(0, 1e9)
 
@@ -12,12 +11,12 @@ _SECONDS = click.FloatRange(0, 1e9)
 @click.option("--robot", help="A preset or a YAML file.  [default: turtlebot3, or crazyflie]")
 @click.option("--base", default="", help="In place of the robot file's; or none.")
 @click.option("--lidar", default="", help="Likewise.")
-@click.option("--ports", type=Path, metavar="DIR", help="For the links to the ptys.")
+@click.option("--ports", type=PATH, metavar="DIR", help="For the links to the ptys.")
 @click.option("--drones", type=click.IntRange(1, 128), help="Crazyflies.  [default: 2]")
 @click.option("--udp-port", type=click.IntRange(0, 65535), default=19850, help="Of the first.")
 @click.option("--mocap", is_flag=True, help="They need motion capture; publish it on cfN/mocap.")
 @click.option("--namespace", default="/", help="Of those topics.")
-@click.option("--firmware", type=Path, metavar="DIR", help="They run what `alight export` wrote.")
+@click.option("--firmware", type=PATH, metavar="DIR", help="They run what `alight export` wrote.")
 @click.option("--plant", default="fast", help="The simulator behind them: fast or pybullet.")
 @click.option("--world", help="[default: clutter, or an empty 4x4x2]")
 @click.option(

@@ -1,10 +1,9 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import given_options, json_option, report, report_table, seed_option
+from alight_cli.output import PATH, given_options, json_option, report, report_table, seed_option
 
 _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenario"}}
 _SWEPT_EPISODES = 50
@@ -28,7 +27,7 @@ _SWEPT_EPISODES = 50
     "[default: mixed, or 10x10x10]",
 )
 @click.option("--episodes", type=click.IntRange(1, 10**6), default=200)
-@click.option("--barn", type=Path, metavar="DIR", help="For nav: the BARN rules on DIR's worlds.")
+@click.option("--barn", type=PATH, metavar="DIR", help="For nav: the BARN rules on DIR's worlds.")
 @click.option("--trials", type=click.IntRange(1, 10**4), default=10, help="Of each BARN world.")
 @click.option("--drones", type=int, default=8, help="For swarm: how many.")
 @click.option("--density", help="For swarm: the share of cells with a pillar.  [default: 0.2]")
@@ -43,9 +42,9 @@ _SWEPT_EPISODES = 50
 @click.option("--vary", default="", metavar="NAME,...", help="Sweep only these.")
 @seed_option
 @click.option(
-    "--out", type=Path, metavar="DIR", help="Keep the results there, for `alight report`."
+    "--out", type=PATH, metavar="DIR", help="Keep the results there, for `alight report`."
 )
-@click.option("--video", type=Path, metavar="FILE.mp4", help="Also film the first episodes.")
+@click.option("--video", type=PATH, metavar="FILE.mp4", help="Also film the first episodes.")
 @click.option("--window", is_flag=True, help="Show the simulator's window.")
 @json_option
 @click.pass_context

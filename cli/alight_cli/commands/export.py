@@ -1,10 +1,9 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, seed_option, use_option
+from alight_cli.output import PATH, json_option, report, seed_option, use_option
 
 _FORMAT_OF = {".urdf": "urdf", ".sdf": "sdf", ".world": "sdf"}
 _FORMAT_OF |= dict.fromkeys((".usd", ".usda", ".usdc"), "usd")
@@ -18,7 +17,7 @@ _FORMAT_OF |= dict.fromkeys((".usd", ".usda", ".usdc"), "usd")
     type=click.Choice(["urdf", "sdf", "usd", "crazyflie", "map"], case_sensitive=False),
     help="[default: by the suffix of --out; for a policy and a folder, crazyflie]",
 )
-@click.option("--out", type=Path, required=True, help="A file, or a folder.")
+@click.option("--out", type=PATH, required=True, help="A file, or a folder.")
 @click.option("--robot", help="A preset or a YAML file.  [default: SOURCE's]")
 @click.option("--world", help="As for `alight eval`.  [default: none; for crazyflie, 4x4x2]")
 @click.option("--density", help="For a room's size: the share of cells with a pillar.")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, seed_option
+from alight_cli.output import PATH, json_option, report, seed_option
 from alight_policies.finetuning.recipes import OFFLINE_RECIPE, RECIPES
 
 _NO_POLICY = "none"
@@ -11,14 +11,14 @@ _NO_POLICY = "none"
 
 @click.command("finetune")
 @click.argument("policy")
-@click.argument("further", nargs=-1, type=Path, metavar="")
+@click.argument("further", nargs=-1, type=PATH, metavar="")
 @click.option(
-    "--from", "recordings", type=Path, multiple=True, required=True, metavar="RECORDING..."
+    "--from", "recordings", type=PATH, multiple=True, required=True, metavar="RECORDING..."
 )
 @click.option("--recipe", default=OFFLINE_RECIPE, help=f"One of {', '.join(RECIPES)}.")
 @click.option("--updates", type=click.IntRange(1, 10**8), default=10_000)
 @seed_option
-@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
 @json_option
 def command(
     policy: str,

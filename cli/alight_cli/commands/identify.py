@@ -5,18 +5,18 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, use_option, write_output
+from alight_cli.output import PATH, json_option, report, use_option, write_output
 
 _log = logging.getLogger(__name__)
 
 
 @click.command("identify")
-@click.argument("log", type=Path)
+@click.argument("log", type=PATH)
 @click.option("--robot", required=True, help="The preset or YAML file to begin from.")
 @click.option(
-    "--out", type=Path, required=True, metavar="FILE.yaml", help="The plot goes beside it."
+    "--out", type=PATH, required=True, metavar="FILE.yaml", help="The plot goes beside it."
 )
-@click.option("--test", type=Path, metavar="LOG", help="[default: a quarter of LOG is held out]")
+@click.option("--test", type=PATH, metavar="LOG", help="[default: a quarter of LOG is held out]")
 @use_option
 @click.option("--force", is_flag=True, help="Replace --out and its plot if they exist.")
 @json_option

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, report, write_output
+from alight_cli.output import PATH, json_option, report, write_output
 
 _ROBOTS = 128
 
@@ -14,13 +14,13 @@ _log = logging.getLogger(__name__)
 
 
 @click.command("import")
-@click.argument("source", metavar="FILE", type=Path)
+@click.argument("source", metavar="FILE", type=PATH)
 @click.option("--task", help="For a model: nav or swarm.")
 @click.option("--robot", help="For a model: the preset or YAML file that it was trained for.")
 @click.option(
     "--action", type=click.Choice(["velocity", "rotor"]), help="For swarm.  [default: velocity]"
 )
-@click.option("--out", type=Path, metavar="FILE", help="[default: robot.yaml, or policy.onnx]")
+@click.option("--out", type=PATH, metavar="FILE", help="[default: robot.yaml, or policy.onnx]")
 @click.option("--force", is_flag=True, help="Replace --out if it exists.")
 @json_option
 def command(source: Path, out: Path | None, force: bool, as_json: bool, **options: Any) -> None:
@@ -33,10 +33,9 @@ def command(source: Path, out: Path | None, force: bool, as_json: bool, **option
         raise AlightError(f"cannot import {source}: give a file ending in {endings}")
     if not is_model and any(options.values()):
         raise AlightError("--task, --robot and --action are for an ONNX model. Leave them out")
-    out = (out or Path("policy.onnx" if is_model else "robot.yaml")).expanduser()
+    out = out or Path("policy.onnx" if is_model else "robot.yaml")
     if os.path.lexists(out) and not force:
         raise AlightError(f"{out} already exists. Choose another --out, or add --force")
-    source = source.expanduser()
     report(
         _import_model(source, out, **options) if is_model else _import_robot(source, out), as_json
     )

@@ -1,8 +1,7 @@
-from pathlib import Path
-
 import click
 
 from alight.errors import AlightError
+from alight.paths import user_path
 from alight_cli.output import json_option, report
 
 
@@ -17,10 +16,10 @@ def command(what: str, repair: bool, as_json: bool) -> None:
     from alight.recording.inspection import describe_recording, repair_recording
     from alight_policies.runtime.policy import load_policy
 
-    if Path(what).is_dir():
+    if user_path(what).is_dir():
         if repair:
-            repair_recording(Path(what))
-        report(describe_recording(Path(what)), as_json)
+            repair_recording(user_path(what))
+        report(describe_recording(user_path(what)), as_json)
         return
     if repair or what.lower().endswith(".mcap"):
         raise AlightError(f"{what} is not a folder. Give the folder of a recording")

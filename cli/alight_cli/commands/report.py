@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from alight_cli.output import json_option, report
+from alight_cli.output import PATH, json_option, report
 
 
 @click.command("report")
-@click.argument("folders", metavar="DIR...", type=Path, nargs=-1, required=True)
+@click.argument("folders", metavar="DIR...", type=PATH, nargs=-1, required=True)
 @click.option(
     "--out",
-    type=Path,
+    type=PATH,
     metavar="FILE.html",
     help="[default: DIR/report.html; for several, in a new folder in runs/]",
 )

@@ -1,10 +1,10 @@
 import os
-from pathlib import Path
 from typing import Any
 
 import click
 
 from alight.errors import AlightError
+from alight.paths import user_path
 
 
 @click.command("teleop", context_settings={"ignore_unknown_options": True})
@@ -49,4 +49,4 @@ def command(
     if gamepad is None:
         teleoperate(namespace, speed, turn_rate, ros_arguments)
     else:
-        publish_joystick(Path(gamepad).expanduser(), namespace, ros_arguments)
+        publish_joystick(user_path(gamepad), namespace, ros_arguments)

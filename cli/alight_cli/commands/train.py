@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import given_options, json_option, report, seed_option
+from alight.paths import user_path
+from alight_cli.output import PATH, given_options, json_option, report, seed_option
 
 _FLAGS = {"parent": "from"}
 _SWARM_OPTIONS = ("action", "encoder", "replay")
@@ -49,7 +50,7 @@ _SWARM_OPTIONS = ("action", "encoder", "replay")
     help="For swarm: how neighbours and obstacles are pooled.",
 )
 @click.option("--replay/--no-replay", default=True, help="For swarm: practise past collisions.")
-@click.option("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
+@click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
 @click.option("--device", default="cpu", help="For the networks and Isaac Lab, such as cuda.")
 @click.option("--resume", is_flag=True, help="Carry on with the interrupted run in --out.")
 @json_option
@@ -108,7 +109,7 @@ def command(
         if flies:
             raise AlightError("--world is for the nav task. Leave it out")
         # A run may be resumed from another folder.
-        values["world"] = str(Path(world).expanduser().absolute()) if Path(world).suffix else world
+        values["world"] = str(user_path(world).absolute()) if Path(world).suffix else world
     if simulator == "isaac-lab":
         if task != "nav":
             raise AlightError("--simulator isaac-lab is for the nav task. Leave it out")
@@ -119,9 +120,7 @@ def command(
     elif misplaced := given.intersection(_SWARM_OPTIONS):
         raise AlightError(f"--{min(misplaced)} is for the swarm task. Leave it out")
     if earlier and parent:
-        values["parent"] = (
-            str(Path(parent).expanduser().absolute()) if Path(parent).suffix else parent
-        )
+        values["parent"] = str(user_path(parent).absolute()) if Path(parent).suffix else parent
         values["task_settings"] = earlier.task_settings
         values["ppo"] = continuing(values.get("ppo", PpoSettings()))
     run = validate(TrainingRun, {"task": task, **values}, "alight train")

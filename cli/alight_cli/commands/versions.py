@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from alight_cli.output import json_option, report
+from alight_cli.output import PATH, json_option, report
 
 
 @click.command("versions")
-@click.argument("recording", type=Path)
+@click.argument("recording", type=PATH)
 @click.option("--use", type=int, metavar="VERSION", help="Go back to that one, even while it runs.")
 @json_option
 def command(recording: Path, use: int | None, as_json: bool) -> None:

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
 
 from alight.errors import AlightError
 from alight.messages import STRING, Message
+from alight.paths import user_path
 from alight_cli.console.tally import Tally
 from alight_policies.runtime.versions import Versions
 from alight_ros.topics import subscribe
@@ -30,7 +30,7 @@ class Progress:
 
     def __init__(self, node: Node, recording: str, background: Executor) -> None:
         self._node, self._background, self._tally = node, background, Tally()
-        self._versions = Versions(Path(recording).expanduser()) if recording else None
+        self._versions = Versions(user_path(recording)) if recording else None
         self._status: dict[str, Any] | None = None
         self._learner: Any = None
         self._rows: list[dict[str, Any]] = []

@@ -6,7 +6,6 @@ from collections.abc import Set
 from concurrent.futures import Executor
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from alight.geometry import yaw_of
 from alight.images import IMAGE, IMAGE_TOPIC
 from alight.localisation import Localiser
 from alight.messages import BATTERY, PATH, POLYGON, READING_TYPES, Message
+from alight.paths import user_path
 from alight.readings import MAP_FRAME
 from alight.robots import Robot
 from alight.scan import ScanAdapter
@@ -88,7 +88,7 @@ class GroundSights(Sights):
         super().__init__(node, sensors | {"route": PATH, "battery_state": BATTERY})
         self.scene = {"footprint": _listed(robot.footprint.outline())}
         self._adapter, self._localiser = ScanAdapter(robot), Localiser()
-        self._map = map_picture(read_map(Path(map_file).expanduser())) if map_file else None
+        self._map = map_picture(read_map(user_path(map_file))) if map_file else None
         subscribe_with_history(
             node, "nav_msgs/msg/OccupancyGrid", "map", lambda x: background.submit(self._use_map, x)
         )

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.paths import user_path
 from alight_policies.export import Graph
 
 _FILE = "model.safetensors"
@@ -28,7 +29,7 @@ Weights = dict[str, Array]
 
 def load_weights(name: str) -> Weights:
     """`name` is a safetensors file, a folder that holds one, or a model on Hugging Face."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.is_dir():
         path /= _FILE
     elif not path.exists() and path.suffix != ".safetensors":

@@ -1,22 +1,18 @@
 """The messages of any bag: MCAP, sqlite3 or ROS 1, with or without its metadata.yaml."""
 
 import logging
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import closing
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from rosbags.highlevel import AnyReader
-
 from alight.errors import AlightError, suggest
+from alight.logs.storages import SUFFIXES, kind_of, stored_in
 from alight.messages import Message
-from alight.recording import cdr
-from alight.recording.mcap_file import McapFile
+from alight.recording.bag import natural_order
 
-_SUFFIXES = (".mcap", ".db3", ".bag")
-_PAUSE_SECONDS = 10.0
+_PAUSE_SECONDS, _LONGEST_SECONDS = 10.0, 3600.0
 
 _log = logging.getLogger(__name__)
 
@@ -32,34 +28,39 @@ class Logged(NamedTuple):
 
 
 class Bag:
-    """A folder or a single file."""
+    """A folder or a single file, as far as its first hour, so that memory is bounded."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         if not path.exists():
             raise AlightError(f"{path} does not exist. Give a recording, a bag or a CSV file")
-        found = sorted(path.glob("[!.]*"), key=_natural_order) if path.is_dir() else [path]
-        self._files = [each for each in found if each.suffix.lower() in _SUFFIXES]
-        if (path / "metadata.yaml").is_file() and (not self._files or _is_compressed(path)):
-            self._files = [path]
+        found = sorted(path.glob("[!.]*"), key=natural_order) if path.is_dir() else [path]
+        self._files = [each for each in found if kind_of(each) in SUFFIXES and each.is_file()]
         if not self._files:
-            raise AlightError(f"{path} is no bag. Give a folder or file of {', '.join(_SUFFIXES)}")
+            raise AlightError(f"{path} is no bag. {_way_to_a_bag(found)}")
 
     def topics(self) -> dict[str, str]:
         """The type of each that has messages."""
-        return {each.topic: each.type_name for file in self._files for each in _read(file, None)}
+        return {each.topic: each.type_name for each in takewhile(_is_in_time, self._timed(None))}
 
     def messages(self, topics: Collection[str]) -> Iterator[Logged]:
         """In order. Time counts from the first, and a pause or a jump of it takes ten seconds."""
+        for each in self._timed(topics):
+            if not _is_in_time(each):
+                _log.warning("%s is long: only its first hour is used", self.path)
+                return
+            yield each
+
+    def _timed(self, topics: Collection[str] | None) -> Iterator[Logged]:
         offset, last = 0.0, None
         for file in self._files:
-            for each in _read(file, topics):
+            for topic, type_name, time, read in _read(file, topics):
                 if last is None:
-                    offset = -each.time
-                elif not -1 < each.time - last < _PAUSE_SECONDS:
-                    offset += last + _PAUSE_SECONDS - each.time
-                last = each.time
-                yield each._replace(time=each.time + offset)
+                    offset = -time
+                elif not -1 < time - last < _PAUSE_SECONDS:
+                    offset += last + _PAUSE_SECONDS - time
+                last = time
+                yield Logged(topic, type_name, time + offset, time, read)
 
     def choose(
         self,
@@ -87,49 +88,37 @@ class Bag:
         return choices[0] if choices else None
 
 
-def _natural_order(path: Path) -> list[int | str]:
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
+def _is_in_time(message: Logged) -> bool:
+    return message.time <= _LONGEST_SECONDS
 
 
-def _is_compressed(folder: Path) -> bool:
-    text = (folder / "metadata.yaml").read_text(errors="replace")
-    return re.search(r"compression_mode: *['\"]?(file|message)", text, re.IGNORECASE) is not None
+def _way_to_a_bag(found: list[Path]) -> str:
+    for each in found:
+        if each.name.lower().endswith(".bag.active"):
+            return f"Finish {each.name} with `rosbag reindex`, and rename it to end in .bag"
+        if each.is_dir() and any(kind_of(below) in SUFFIXES for below in each.glob("*")):
+            return f"Give the folder of one, such as {each}"
+    return f"Give a folder or file of {', '.join(SUFFIXES)}, or for a quadrotor a .csv file"
 
 
-def _read(path: Path, topics: Collection[str] | None) -> Iterator[Logged]:
-    is_mcap = path.suffix.lower() == ".mcap" and path.is_file()
+def _read(
+    path: Path, topics: Collection[str] | None
+) -> Iterator[tuple[str, str, float, Callable[[], Message]]]:
     try:
-        for topic, type_name, nanoseconds, read in (_of_mcap if is_mcap else _of_other)(path):
-            if topics is None or f"/{topic.lstrip('/')}" in topics:
-                checked = partial(_checked, read, f"{topic} in {path}")
-                time = nanoseconds / 1e9
-                yield Logged(f"/{topic.lstrip('/')}", type_name, time, time, checked)
+        for name, type_name, nanoseconds, read in stored_in(path):
+            topic = f"/{name.lstrip('/')}"
+            if topics is None or topic in topics:
+                yield topic, type_name, nanoseconds / 1e9, partial(_checked, read, topic, path)
     except AlightError:
         raise
     except Exception as error:  # Each storage has errors of its own.
         raise AlightError(f"cannot read bag {path}: {error} Copy or reindex it again") from error
 
 
-def _checked(read: Callable[[], Message], named: str) -> Message:
+def _checked(read: Callable[[], Message], topic: str, path: Path) -> Message:
     try:
         return read()
     except Exception as error:
         raise AlightError(
-            f"a message of {named} is damaged, or not in CDR. Copy it again"
+            f"a message of {topic} in {path} is damaged, or not in CDR. Copy it again"
         ) from error
-
-
-def _of_mcap(path: Path) -> Iterator[tuple[str, str, int, Callable[[], Message]]]:
-    """Unlike rosbags' reader, this one takes a file that was cut off."""
-    with closing(McapFile(path)) as file:
-        for topic, type_name, nanoseconds, data in file.entries():
-            yield topic, type_name, nanoseconds, partial(cdr.deserialise, type_name, data)
-        if file.is_damaged:
-            _log.warning("%s is damaged: it was read up to the damage", path)
-
-
-def _of_other(path: Path) -> Iterator[tuple[str, str, int, Callable[[], Message]]]:
-    with AnyReader([path], default_typestore=cdr.typestore()) as reader:
-        for connection, nanoseconds, data in reader.messages():
-            read = partial(reader.deserialize, data, connection.msgtype)
-            yield connection.topic, connection.msgtype, nanoseconds, read

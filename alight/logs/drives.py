@@ -1,6 +1,5 @@
 """A ground robot's commands, odometry and scans, from a bag."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,9 +16,7 @@ from alight.readings import Scan
 
 _TYPES = {name: [READING_TYPES[name]] for name in ("odom", "scan", "pose")}
 _TYPES["cmd_vel"] = [TWIST, TWIST_STAMPED]
-_SECONDS_BETWEEN_SCANS, LONGEST_SECONDS = 0.09, 3600.0
-
-_log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_SCANS = 0.09
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,6 @@ def read_drive(path: Path, given: Mapping[str, str], needs_commands: bool = True
     scans: list[Scan] = []
     for each in bag.messages(parts):
         name, times = parts[each.topic], (each.time, each.raw_time)
-        if each.time > LONGEST_SECONDS:
-            _log.warning("%s is long: only its first hour is used", path)
-            break
         if name == "cmd_vel":
             rows[name].append((each.time, *messages.command_of(each.read())[:2]))
         elif name != "scan":

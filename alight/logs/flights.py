@@ -1,5 +1,7 @@
 """Quadrotors' states and commands, from a bag or a table."""
 
+import logging
+from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +33,8 @@ _TYPES = {
     "cmd_rotors": [FLOATS],
     "cmd_vel": [TWIST, TWIST_STAMPED],
 }
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,39 +68,29 @@ def read_flights(path: Path, given: Mapping[str, str]) -> list[FlightLog]:
 
 
 def _from_table(path: Path, given: Mapping[str, str]) -> FlightLog:
-    table = tables.read_table(path)
+    table = tables.Table(path)
 
-    def heading_of(name: str) -> str | None:
-        choices = [tables.key_of(given[name])] if name in given else [name, *_HEADINGS[name]]
-        return next((each for each in choices if each in table), None)
-
-    def columns(names: Sequence[str], is_needed: bool = True) -> Array:
-        """(rows, names), or no columns if none of them is there."""
-        if not is_needed and not any(heading_of(name) or name in given for name in names):
-            return np.empty((len(next(iter(table.values()))), 0))
-        for name in names:
-            if heading_of(name) is None:
+    def headings(names: Sequence[str], is_needed: bool = True) -> list[str]:
+        """None, if they are not needed and none of them is there."""
+        found = [_heading_of(table, name, given) for name in names]
+        if not is_needed and not any(found) and given.keys().isdisjoint(names):
+            return []
+        for name, heading in zip(names, found, strict=True):
+            if not heading:
                 raise AlightError(
                     f"{path} has no column {given.get(name, name)}. Add --use {name}=HEADING: "
-                    f"{suggest(given.get(name, name), table)}"
+                    f"{suggest(given.get(name, name), table.columns)}"
                 )
-            if np.isfinite(table[str(heading_of(name))]).mean() < 0.5:
-                raise AlightError(
-                    f"column {heading_of(name)} of {path} mostly holds no plain numbers. Save it "
-                    "with one in each row, and without separators of thousands"
-                )
-        return np.column_stack([table[str(heading_of(name))] for name in names])
+        return found
 
-    velocities = columns(["vx", "vy", "vz"], is_needed=False)
-    motion = velocities if velocities.size else columns(["px", "py", "pz"])
-    parts = columns(["t"]), columns(["pz"]), motion, columns(["qx", "qy", "qz", "qw"])
-    rows = np.hstack([*parts, columns(["m1", "m2", "m3", "m4"], is_needed=False)])
-    rows = rows[np.isfinite(rows).all(axis=1) & (np.abs(rows[:, 5:9]).sum(axis=1) > 0.5)]
-    rows = rows[rising(rows[:, 0])]
+    speeds = headings(["vx", "vy", "vz"], is_needed=False)
+    keys = headings(["t", "pz"]) + (speeds or headings(["px", "py", "pz"]))
+    keys += headings(["qx", "qy", "qz", "qw"]) + headings(["m1", "m2", "m3", "m4"], is_needed=False)
+    rows = _sound_rows(table, keys)
     if len(rows) < 10:
         raise AlightError(f"{path} has next to no whole rows. Give a log of a whole flight")
     times, motors = _in_seconds(rows[:, 0]), rows[:, 9:]
-    velocities = rows[:, 2:5] if velocities.size else np.gradient(rows[:, 2:5], times, axis=0)
+    velocities = rows[:, 2:5] if speeds else np.gradient(rows[:, 2:5], times, axis=0)
     is_pwm = bool(motors.max(initial=0) > 2)
     if is_pwm and not 5000 < motors.max() <= _FULL_PWM:
         raise AlightError(
@@ -108,6 +102,39 @@ def _from_table(path: Path, given: Mapping[str, str]) -> FlightLog:
         np.column_stack([times, motors / (_FULL_PWM if is_pwm else 1)]) if motors.size else none
     )
     return FlightLog(str(path), times, rows[:, 1], velocities, rows[:, 5:9], motors, none, is_pwm)
+
+
+def _heading_of(table: tables.Table, name: str, given: Mapping[str, str]) -> str:
+    choices = [tables.key_of(given[name])] if name in given else [name, *_HEADINGS[name]]
+    return next((each for each in choices if each in table.columns), "")
+
+
+def _sound_rows(table: tables.Table, keys: Sequence[str]) -> Array:
+    """(n, keys), with the time first and the attitude in 5 to 8. Whatever is left out is named."""
+    lines, rows = table.read(keys)
+    if not len(rows):
+        return rows
+    is_spoiled = ~np.isfinite(rows)
+    for key, column in zip(keys, is_spoiled.T, strict=True):
+        if 2 * column.sum() > len(rows):
+            raise AlightError(
+                f"{table.path}: {table.quote(lines[column.argmax()], key)}, which mostly holds no "
+                "plain numbers. Save it with one in each row, such as -1234.5, and without "
+                "separators of thousands"
+            )
+    is_whole = ~is_spoiled.any(axis=1)
+    is_turned = is_whole & (np.abs(rows[:, 5:9]).sum(axis=1) > 0.5)
+    is_sound = rising(np.where(is_turned, rows[:, 0], -np.inf))
+    for left_out, cause, key in (
+        (~is_whole, "a cell is no plain number", keys[is_spoiled.argmax() % len(keys)]),
+        (is_whole & ~is_turned, "the attitude is zero", keys[8]),
+        (is_turned & ~is_sound, "the time does not advance", keys[0]),
+    ):
+        if left_out.any():
+            count = f"{left_out.sum():,} of {len(rows):,}"
+            cell = table.quote(lines[left_out.argmax()], key)
+            _log.warning("%s: %s rows are left out, as %s: %s", table.path, count, cause, cell)
+    return np.asarray(rows[is_sound])
 
 
 def _in_seconds(times: Array) -> Array:
@@ -132,17 +159,18 @@ def _from_bag(bag: Bag, given: Mapping[str, str]) -> list[FlightLog]:
                 topic = bag.choose(topics, name, _TYPES[name], given)
             if topic and topics.get(topic) in _TYPES[name]:
                 parts[topic] = odom, name
-    rows: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+    # Flat, since an hour of a swarm as tuples would take gigabytes.
+    rows: dict[tuple[str, str], array[float]] = defaultdict(lambda: array("d"))
     for each in bag.messages(parts):
         part, message = parts[each.topic], each.read()
         if part[1] == "odom":
             state = messages.odometry_of(message)
             times = state.stamp, each.time, each.raw_time
-            rows[part].append((*times, state.position[2], *state.linear, *state.orientation))
+            rows[part].extend((*times, state.position[2], *state.linear, *state.orientation))
         elif part[1] == "cmd_vel":
-            rows[part].append((each.time, *values_of(messages.command_of(message))))
+            rows[part].extend((each.time, *values_of(messages.command_of(message))))
         elif len(message.data) == 4:
-            rows[part].append((each.time, *message.data))
+            rows[part].extend((each.time, *message.data))
     flights = []
     for odom in drones:
         states = np.reshape(rows[odom, "odom"], (-1, 11))

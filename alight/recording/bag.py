@@ -4,29 +4,32 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import yaml
-from mcap.reader import SeekingReader
 from mcap.writer import Writer
 
+from alight.errors import AlightError
 from alight.files import lock_folder, write_whole
 from alight.recording import cdr
-from alight.recording.mcap_file import Entry
+from alight.recording.chunk_index import keep_index_on_disk
+from alight.recording.mcap_file import Entry, McapFile
 
 FORMAT = 1
 METADATA_NAME = "alight"
 """Of the MCAP metadata record that holds the format, the robot and the task's settings."""
+_CHUNK_NANOSECONDS = 500_000_000  # A chunk that is cut off is lost whole.
 _BAG_VERSION = 5  # Humble's, which every later rosbag2 reads.
+
+
+def natural_order(path: Path) -> list[int | str]:
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
 
 
 def bag_files(folder: Path) -> list[Path]:
     """In the order in which they were written."""
-
-    def natural_order(path: Path) -> list[Any]:
-        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
-
     return sorted(folder.glob("[!.]*.mcap"), key=natural_order)
 
 
@@ -45,6 +48,8 @@ class BagFileWriter:
     def __init__(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
         self._file = path.open("wb")
         self._writer = Writer(self._file)
+        keep_index_on_disk(self._writer, path.parent)
+        self._chunk_began = 0
         self._channels: dict[str, int] = {}
         self._schemas: dict[str, int] = {}
         self._writer.start(profile="ros2")
@@ -54,6 +59,10 @@ class BagFileWriter:
 
     def write(self, entry: Entry) -> None:
         topic, type_name, nanoseconds, data = entry
+        # By the recording's time, since a simulator's may run much faster than the clock.
+        if abs(nanoseconds - self._chunk_began) >= _CHUNK_NANOSECONDS:
+            self._writer.flush()
+            self._chunk_began = nanoseconds
         if type_name not in self._schemas:
             text = cdr.definition(type_name)
             self._schemas[type_name] = self._writer.register_schema(type_name, "ros2msg", text)
@@ -109,15 +118,14 @@ def write_metadata(folder: Path) -> None:
 def _survey(path: Path, counts: Counter[tuple[str, str]]) -> tuple[int, int, int]:
     """Adds to `counts` by topic and type; returns the count, and the first and last time."""
     try:
-        with path.open("rb") as file:
-            summary = SeekingReader(file, record_size_limit=1 << 20).get_summary()
-    except Exception:  # Where the footer should be, an unfinished file has anything at all.
-        summary = None
-    if summary is None or (statistics := summary.statistics) is None:
+        with closing(McapFile(path)) as file:
+            statistics, channels = file.statistics(), file.channels
+    except AlightError:
+        statistics = None
+    if statistics is None:
         return 0, 0, 0
     for number, count in statistics.channel_message_counts.items():
-        channel = summary.channels[number]
-        counts[channel.topic, summary.schemas[channel.schema_id].name] += count
+        counts[channels[number]] += count
     return statistics.message_count, statistics.message_start_time, statistics.message_end_time
 
 

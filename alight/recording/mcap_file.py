@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from alight.errors import AlightError
 from alight.files import MEBIBYTE
 
 _RECORD_HEADER = struct.Struct("<BQ")
+_FOOTER = struct.Struct("<BQQQI8s")  # With the summary's place third, and the magic after it.
 _LARGEST_RECORD = 256 * MEBIBYTE
 
 
@@ -41,12 +43,13 @@ class McapFile:
         """Whether reading has stopped at a record that is whole, and wrong."""
         self._offset = len(MCAP0_MAGIC)
         self._types: dict[int, str] = {}
-        self._channels: dict[int, tuple[str, str]] = {}
+        self.channels: dict[int, tuple[str, str]] = {}
+        """Topic and type, by number."""
         try:
             self._file = path.open("rb")
         except OSError as error:
             raise AlightError(f"cannot read recording {path}: {error.strerror}") from error
-        if not MCAP0_MAGIC.startswith(self._file.read(len(MCAP0_MAGIC))):
+        if not MCAP0_MAGIC.startswith(self._file.read(len(MCAP0_MAGIC)).rstrip(b"\0")):
             self.close()
             raise AlightError(f"{path} is not an MCAP file. Move it out of the recording")
 
@@ -64,6 +67,25 @@ class McapFile:
             self.is_finished |= record[0] == Opcode.FOOTER
             yield from entries
 
+    def statistics(self) -> records.Statistics | None:
+        """In place of `entries`: those of a finished file's summary, which also fills `channels`.
+        The package's reader would hold the summary's index of every chunk in memory."""
+        if (size := self._file.seek(0, io.SEEK_END)) < _FOOTER.size:
+            return None
+        self._file.seek(size - _FOOTER.size)
+        opcode, _, self._offset, _, _, magic = _FOOTER.unpack(self._file.read(_FOOTER.size))
+        if (opcode, magic) != (Opcode.FOOTER, MCAP0_MAGIC) or not 0 < self._offset < size:
+            return None
+        found = None
+        with suppress(Exception):  # As in `entries`.
+            while (record := self._next_record()) is not None:
+                for each in _unpack(*record):
+                    self._take(each)
+                    found = each if isinstance(each, records.Statistics) else found
+                if found and found.channel_message_counts.keys() <= self.channels.keys():
+                    return found
+        return None
+
     def _next_record(self) -> tuple[int, bytes] | None:
         self._file.seek(self._offset)
         head = self._file.read(_RECORD_HEADER.size)
@@ -78,16 +100,18 @@ class McapFile:
         content = self._file.read(length)
         if len(content) < length:
             return None
+        if opcode == Opcode.FOOTER and self._file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
+            return None
         self._offset += len(head) + length
         return opcode, content
 
     def _take(self, record: records.McapRecord) -> Entry | None:
         if isinstance(record, records.Message):
-            return Entry(*self._channels[record.channel_id], record.log_time, record.data)
+            return Entry(*self.channels[record.channel_id], record.log_time, record.data)
         if isinstance(record, records.Schema):
             self._types[record.id] = record.name
         elif isinstance(record, records.Channel):
-            self._channels[record.id] = record.topic, self._types.get(record.schema_id, "")
+            self.channels[record.id] = record.topic, self._types.get(record.schema_id, "")
         elif isinstance(record, records.Metadata):
             self.metadata[record.name] = record.metadata
         return None
@@ -97,13 +121,16 @@ _PLAIN_RECORDS: dict[int, Any] = {
     Opcode.SCHEMA: records.Schema,
     Opcode.CHANNEL: records.Channel,
     Opcode.METADATA: records.Metadata,
+    Opcode.STATISTICS: records.Statistics,
 }
 
 
 def _unpack(opcode: int, content: bytes) -> list[records.McapRecord]:
     stream = ReadDataStream(io.BytesIO(content))
     if opcode == Opcode.CHUNK:
-        return breakup_chunk(records.Chunk.read(stream), validate_crc=True)
+        if (chunk := records.Chunk.read(stream)).uncompressed_size > _LARGEST_RECORD:
+            raise ValueError("a chunk unpacks to more than any recorder writes")
+        return breakup_chunk(chunk, validate_crc=True)
     if opcode == Opcode.MESSAGE:
         return [records.Message.read(stream, len(content))]
     return [_PLAIN_RECORDS[opcode].read(stream)] if opcode in _PLAIN_RECORDS else []

@@ -25,14 +25,7 @@ def _robots(status: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def describe_recording(folder: Path) -> dict[str, Any]:
-    topics: Counter[str] = Counter()
-    unfinished = []
-    for path in files_of(folder):
-        with closing(McapFile(path)) as file:
-            topics.update(entry.topic for entry in file.entries())
-            if not file.is_finished:
-                unfinished.append(path.name)
-
+    paths = files_of(folder)
     seconds: dict[str, float] = {}
     counts: Counter[str] = Counter()
     versions, last = set(), None
@@ -54,8 +47,8 @@ def describe_recording(folder: Path) -> dict[str, Any]:
         "goals_abandoned": counts["abandoned"],
         "takeovers": counts["takeovers"],
         "policy_versions": sorted(versions),
-        "messages": dict(sorted(topics.items())),
-        "unfinished_files": unfinished,
+        "messages": dict(sorted(reader.messages.items())),
+        "unfinished_files": [path.name for path in paths if path.name in reader.unfinished],
     }
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,10 @@ class RecordingReader:
         self.folder = folder
         self.about: dict[str, str] = {}
         """Of the file that the last step came from: `robot`, `task` and `task_settings`."""
+        self.messages: Counter[str] = Counter()
+        """Read so far, by topic."""
+        self.unfinished: set[str] = set()
+        """The names of the files that had no proper end when they were closed."""
         self._part = -1
         self._file: McapFile | None = None
         self._entries: Iterator[Entry] = iter(())
@@ -68,6 +73,8 @@ class RecordingReader:
         if self._file is not None:
             if self._file.is_damaged:
                 _log.warning("%s is damaged: it was read up to the damage", self._file.path)
+            if not self._file.is_finished:
+                self.unfinished.add(self._file.path.name)
             self._file.close()
 
     def _steps_of(self, file: McapFile) -> Iterator[RecordedStep]:
@@ -76,6 +83,7 @@ class RecordingReader:
             if is_new:
                 self._entries = file.entries()
             for entry in self._entries:
+                self.messages[entry.topic] += 1
                 self._pending[entry.topic.lstrip("/")] = entry
                 if entry.topic == "/status" and (about := about_file(file)):
                     self.about, entries, self._pending = about, self._pending, {}

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from alight.thinning import Thinned
 from alight_cli.report.seeds import Curve, band_over_seeds, interquartile_mean, over_seeds
-from alight_cli.report.tallies import Returns, Thinned, Timeline
+from alight_cli.report.tallies import Returns, Timeline
 
 
 def test_the_interquartile_mean_leaves_out_the_outer_quarters():

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
 from alight import messages
@@ -117,6 +118,24 @@ def test_a_file_that_grows_by_any_bytes_gives_each_step_once(tmp_path, in_chunks
             times += [step.time for step in reader.steps()]
             file.write(in_chunks[first : first + 61])
     assert times == pytest.approx([moment.time for moment in moments])
+
+
+@pytest.mark.parametrize("filling", [b"", b"\0"])
+def test_a_file_cut_anywhere_has_all_but_its_last_second(tmp_path, turtlebot, moments, filling):
+    """It is recorded far faster than real time. A power cut may leave zeros for what was lost."""
+    record(tmp_path, turtlebot, moments[:30])
+    whole = (path := tmp_path / "part_0.mcap").read_bytes()
+    with path.open("rb") as file:
+        chunks = make_reader(file).get_summary().chunk_indexes
+    for size in (*range(12), *range(12, len(whole), len(whole) // 25), len(whole) - 1):
+        path.write_bytes(whole[:size] + filling * 4096)
+        begun = [x.message_end_time / 1e9 for x in chunks if x.chunk_start_offset < size]
+        read = [moments[0].time, *(step.time for step in steps_of(tmp_path))]
+        assert max(begun, default=0) - read[-1] < 1
+        assert describe_recording(tmp_path)["unfinished_files"] == ["part_0.mcap"]
+    repair_recording(tmp_path)
+    assert len(read_by_rosbags(tmp_path, "/status")) == 30
+    assert "message_count: 30" in (tmp_path / "metadata.yaml").read_text()
 
 
 def test_repair_keeps_a_damaged_file_beside_what_it_saved(tmp_path, in_chunks, moments):

@@ -17,7 +17,8 @@ from alight.recording.reader import RecordedStep
 from alight.robots import Robot
 from alight.robots.loading import robot_from
 from alight.scan import ScanAdapter
-from alight_cli.report.tallies import Returns, Thinned
+from alight.thinning import Thinned
+from alight_cli.report.tallies import Returns
 
 MOST_SHEETS = 4
 _MOST_SAMPLES, _MOST_PLACES = 30_000, 1000

@@ -15,8 +15,10 @@ from alight.progress import progress_bar
 from alight.readings import Thumbnail
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
+from alight.thinning import Thinned
 
 _MARKED_SECONDS, _FRESH_SECONDS, _REPEAT_SECONDS = 1.0, 0.5, 2.0
+_MOST_PASSED = 10_000  # Of a recording. Training draws far fewer.
 _SAME_METRES, _SAME_RADIANS = 0.1, 0.2
 Episode = tuple[int, int, int]
 """The numbers of a recording, of its part, and of a goal."""
@@ -63,7 +65,8 @@ def _read(
 ) -> tuple[list[tuple[list[_Frame], bool]], list[_Frame], list[Pose]]:
     """Each mark's frames and verdict; a frame of each further view; the doubtful places."""
     marked: list[tuple[list[_Frame], bool]] = []
-    passed: list[_Frame] = []
+    passed: Thinned[_Frame] = Thinned(_MOST_PASSED)
+    view: Pose | None = None
     doubtful: list[Pose] = []
     recent: deque[_Frame] = deque(maxlen=100)
     reason = ""
@@ -73,8 +76,10 @@ def _read(
             frame = _Frame(step.time, images.thumbnail_of(message), episode, pose)
             if images.decode(frame.thumbnail) is not None:
                 recent.append(frame)
-                if not passed or not _is_same_view(passed[-1].pose, pose):
-                    passed.append(frame)
+                if view is None or not _is_same_view(view, pose):
+                    view = pose
+                    if passed.wants_next():
+                        passed.add(frame)
         mark = getattr(step.message("mark"), "data", None)
         if (
             mark == SUCCESS_MARK
@@ -96,12 +101,12 @@ def _read(
                 and _is_same_view(each.pose, last.pose)
             ]
             marked.append((frames, mark == SUCCESS_MARK))
-    if not passed:
+    if view is None:
         raise AlightError(
             f"{recording} holds no camera frames. Record a ground robot with camera:=, or one "
             "whose file has a camera"
         )
-    return marked, passed, doubtful
+    return marked, passed.items, doubtful
 
 
 def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Pose]]:

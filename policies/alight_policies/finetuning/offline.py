@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,14 @@ import torch
 from torch import nn
 
 from alight.errors import AlightError
+from alight.geometry import Array
 from alight.progress import progress_bar
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot
 from alight.robots.loading import robot_from
 from alight.tasks.task import Task, make_task
+from alight.thinning import Thinned
 from alight_policies.export import first_policy
 from alight_policies.finetuning.experience import whole_recording
 from alight_policies.finetuning.settings import Recipe
@@ -24,7 +27,7 @@ from alight_policies.networks import Normaliser, SetActor, perceptron
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 
-_FEWEST_STEPS = 100
+_FEWEST_STEPS, _MOST_STEPS = 100, 100_000
 _HIDDEN, _ENCODING, _BATCH, _RATE = (128, 128), 24, 256, 2e-3
 _INPUT_NOISE = 0.15  # Of each input's scale. Demonstrations are few, and a robot strays from them.
 
@@ -44,10 +47,14 @@ def finetune(
 
 
 def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> Policy:
-    """A policy that does what the operator did."""
+    """A policy that does what the operator did, in an even sample if that was for hours."""
     robot, task = _recorded_task(recordings[0])
     batches = (x for folder in recordings for x in whole_recording(folder, Recipe(), task))
-    shown = [(x.observation, x.action) for batch in batches for x in batch if x.is_human]
+    sample: Thinned[tuple[Array, Array]] = Thinned(_MOST_STEPS)
+    for each in chain.from_iterable(batches):
+        if each.is_human and sample.wants_next():  # Copies, which let go of the whole message.
+            sample.add((each.observation.copy(), each.action.copy()))
+    shown = sample.items
     if len(shown) < _FEWEST_STEPS:
         raise AlightError(
             f"the operator drove towards a goal for {len(shown)} steps, and cloning needs "

@@ -9,8 +9,8 @@ from alight.plant import PlantSetup, Simulator
 from alight_sim.gazebo.installation import find_gazebo
 from alight_sim.isaac.installation import find_python
 
-_GROUND_ONLY = {"gazebo": (), "newton": ("newton", "pxr"), "isaac": ("pxr",)}
-"""With the modules that each needs."""
+_GROUND_ONLY = ("gazebo", "newton", "isaac")
+_MODULES = {"pybullet": ("pybullet",), "newton": ("newton", "pxr"), "isaac": ("pxr",)}
 
 
 def check_usable(plant: str, is_for_a_swarm: bool = False, isaac_python: str = "") -> None:
@@ -23,7 +23,7 @@ def check_usable(plant: str, is_for_a_swarm: bool = False, isaac_python: str = "
         find_gazebo()
     if plant == "isaac":
         find_python(isaac_python)
-    for module in _GROUND_ONLY.get(plant, ()):
+    for module in _MODULES.get(plant, ()):
         if find_spec(module) is None:
             raise missing_extra(module)
 

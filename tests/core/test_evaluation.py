@@ -12,7 +12,7 @@ from alight.geometry import Pose
 from alight.worlds import Box
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import load_policy
-from support import altered, room
+from support import altered, needs, room
 
 
 def evaluation(courses, robot, plant="fast"):
@@ -49,7 +49,7 @@ def test_the_paired_interval_is_agresti_and_mins():
     assert paired_interval(first[:3], first[:3]) == pytest.approx((-0.392, 0.392), abs=1e-3)
 
 
-@pytest.mark.parametrize("plant", ["fast", "pybullet"])
+@pytest.mark.parametrize("plant", ["fast", pytest.param("pybullet", marks=needs("pybullet"))])
 def test_outcomes_go_by_the_truth(turtlebot, plant):
     kerb = Box(1, 0, 0, 0.1, 6, 0, 0.1)  # Below the lidar.
     goal = np.array([2.0, 0.0])

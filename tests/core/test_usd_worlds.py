@@ -9,6 +9,7 @@ from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
 from alight.worlds import Box, Cylinder, World, load_world
 from alight.worlds.room import load_room
+from support import needs
 
 pytest.importorskip("pxr")
 import shapely
@@ -223,7 +224,7 @@ def test_an_anchored_mechanism_is_scenery(read):
     assert len(world.obstacles) == 1
 
 
-@pytest.mark.parametrize("plant", ["fast", "pybullet"])
+@pytest.mark.parametrize("plant", ["fast", pytest.param("pybullet", marks=needs("pybullet"))])
 def test_simulators_range_a_sliced_mesh_and_miss_what_is_low(read, jackal, plant):
     kerb = mesh("Kerb", block(ELL, 0.1), at=(1, -1.5, 0), scale=(0.2, 1, 1))
     world = read(kerb, mesh("Wall", block(ELL), at=(2, -1.5, 0)))

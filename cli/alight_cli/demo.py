@@ -22,11 +22,13 @@ from alight_cli.video import film
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE, Versions
+from alight_policies.training import compiled
 from alight_policies.training.run import train
 from alight_policies.training.settings import TrainingRun
 from alight_ros.discovery import has_rclpy
 from alight_ros.systems.nav import NavArguments
 from alight_ros.systems.processes import RunningSystem
+from alight_sim.precompile import compile_driving
 
 _ROBOT, _WORLD, _PLANT = "jackal", "clutter", "pybullet"
 _WORN_ROBOT = Path(__file__).with_name("worn_jackal.yaml")
@@ -61,6 +63,10 @@ class Demo:
         self, training_minutes: float, practice_minutes: float, in_process: bool
     ) -> dict[str, Any]:
         began, folder = time.monotonic(), self._folder
+        # pip compiles nothing, and compiling would use up the minutes that are meant for training.
+        _say("Loading the simulator. The first time, compiling it takes a minute or two")
+        compile_driving()
+        compiled.main()
         _say(f"1/5 Training a {_ROBOT} policy from nothing, for {training_minutes:g} minutes")
         run = TrainingRun(task="nav", robot=self._robot, seed=self._seed, minutes=training_minutes)
         train(run, registry.load("environment", "nav"), folder / "training")

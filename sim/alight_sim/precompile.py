@@ -15,8 +15,7 @@ from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
 
 
-def main() -> None:
-    print("Compiling the simulator, which takes a minute or two", flush=True)
+def compile_driving() -> None:
     robot = of_family(load_robot("turtlebot3"), Robot)
     world = load_world("moving", robot)
     NavEnvironment(NavTask(robot), robot, 1, 0, [world])
@@ -25,6 +24,8 @@ def main() -> None:
         simulator.advance(TICK)
         simulator.close()
 
+
+def compile_flying() -> None:
     drone, room = of_family(load_robot("crazyflie"), Quadrotor), load_room("4x4x2")
     flight = plan_flight("own", room, 1, np.random.default_rng(0))
     SwarmEnvironment(SwarmTask(drone), drone, LANES, 0, flights=[flight])
@@ -32,6 +33,12 @@ def main() -> None:
         swarm = make_swarm_simulator(name, SwarmSetup(drone, room, 1))
         swarm.advance(TICK)
         swarm.close()
+
+
+def main() -> None:
+    print("Compiling the simulator, which takes a minute or two", flush=True)
+    compile_driving()
+    compile_flying()
 
 
 if __name__ == "__main__":

@@ -1,30 +1,43 @@
 """The repository as a ROS 2 package."""
 
+import re
 import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
+from xml.etree import ElementTree
 
 import pytest
+from workspaces import colcon_build, copy_repository
 
 from alight_ros.discovery import discovery_environment
 from support import ALIGHT, ROOT
 
-LEFT_OUT = (".*", "__pycache__", "*.egg-info", "runs", "build", "install", "log")
 SYSTEMS = ("drivers", "guard", "learner", "nav", "swarm", "tracker")
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
 def build(folder, *options):
     """Builds a copy of the repository, and returns the environment that sourcing it gives."""
-    shutil.copytree(ROOT, folder / "alight", ignore=shutil.ignore_patterns(*LEFT_OUT))
-    workspace = folder / "alight" / "ros2_ws"
-    subprocess.run([sys.executable, "-m", "colcon", "build", *options], cwd=workspace, check=True)
-    listing = subprocess.check_output(
-        ["bash", "-c", ". install/setup.bash && env -0"], cwd=workspace
-    )
-    environment = dict(line.split("=", 1) for line in listing.decode().split("\0") if line)
+    workspace = copy_repository(folder) / "ros2_ws"
+    environment = colcon_build(sys.executable, workspace, *options)
     return workspace / "install" / "alight", environment
+
+
+def test_the_manifest_declares_the_ros_packages_that_the_code_uses():
+    naming = re.compile(
+        r'"(\w+)/(?:msg|srv)/\w'
+        r"|^ *(?:from|import) (\w+_(?:msgs|srvs|interfaces)|rcl\w+|launch\w*|tf2\w+|ament\w+)",
+        re.MULTILINE,
+    )
+    sources = (
+        path.read_text("utf-8")
+        for folder in ("alight", "ros2_ws/src", "cli", "launch")
+        for path in (ROOT / folder).rglob("*.py")
+    )
+    used = {"".join(groups) for text in sources for groups in naming.findall(text)}
+    declared = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
+    assert used | {"ros2launch"} == {key for key in declared if not key.startswith("python3-")}
 
 
 @pytest.mark.parametrize("options", [(), ("--symlink-install",)])

@@ -6,7 +6,6 @@
   <maintainer email="maintainers@alight.example">The alight maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The Python libraries come from pip: see docs/install.md. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -20,6 +19,16 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+
+  <exec_depend>python3-click</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+  <!-- The other Python libraries are missing or too old in Ubuntu, and rosdep's pip keys would
+       install them into the system. They go into a virtual environment: see docs/install.md. -->
+  <exec_depend>python3-pip</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

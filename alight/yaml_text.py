@@ -69,9 +69,13 @@ class _Loader(yaml.SafeLoader):
         is_plain = node.value.lstrip("+-").isdecimal()
         return int(node.value) if is_plain else int(self.construct_yaml_int(node))
 
+    def construct_matrix(self, node: yaml.MappingNode) -> dict[Any, Any]:
+        """OpenCV's have the keys of ROS's."""
+        return self.construct_mapping(node)
+
 
 _Loader.add_constructor(f"{_TAG}int", _Loader.construct_integer)
-_Loader.add_constructor(f"{_TAG}opencv-matrix", _Loader.construct_yaml_map)
+_Loader.add_constructor(f"{_TAG}opencv-matrix", _Loader.construct_matrix)
 
 
 def parse_yaml(text: str, source: str) -> Any:

@@ -126,7 +126,7 @@ def _sound_rows(table: tables.Table, keys: Sequence[str]) -> Array:
     is_turned = is_whole & (np.abs(rows[:, 5:9]).sum(axis=1) > 0.5)
     is_sound = rising(np.where(is_turned, rows[:, 0], -np.inf))
     for left_out, cause, key in (
-        (~is_whole, "a cell is no plain number", keys[is_spoiled.argmax() % len(keys)]),
+        (~is_whole, "a cell is no plain number", keys[int(is_spoiled.argmax()) % len(keys)]),
         (is_whole & ~is_turned, "the attitude is zero", keys[8]),
         (is_turned & ~is_sound, "the time does not advance", keys[0]),
     ):

@@ -39,7 +39,7 @@ def read_map_image(path: Path) -> MapImage:
     if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
         raise AlightError(f"map image {path} is damaged or no image. Save it again as PGM or PNG")
     _check_size(path, pixels.shape[0] * pixels.shape[1])
-    most = white = int(np.iinfo(pixels.dtype).max)
+    most = white = 256**pixels.itemsize - 1
     # Binary PGM and PPM files state their own white, and OpenCV does not scale by it.
     if content[:2] in (b"P5", b"P6") or (content[:2] in (b"P2", b"P3") and pixels.itemsize > 1):
         with suppress(ValueError, IndexError):

@@ -14,6 +14,8 @@ from alight.geometry import Array
 
 MOST_CELLS = 100_000_000
 _JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
+# The OpenCV that goes with NumPy 1 has setLogLevel at its top, and no names for the levels.
+_OPENCV_LOGGING, _SILENT = getattr(cv2.utils, "logging", cv2), 0
 
 
 class MapImage(NamedTuple):
@@ -30,7 +32,7 @@ def read_map_image(path: Path) -> MapImage:
     content = read_bytes(path, "map image", 512 * MEBIBYTE)
     _check_size(path, _stated_pixels(content))
     # OpenCV would print its own account of a broken file beside ours.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    _OPENCV_LOGGING.setLogLevel(_SILENT)
     try:
         # The newline ends the last number of a text image that lacks one.
         pixels = cv2.imdecode(np.frombuffer(content + b"\n", np.uint8), cv2.IMREAD_UNCHANGED)

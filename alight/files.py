@@ -4,6 +4,7 @@ import codecs
 import fcntl
 import os
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -101,8 +102,13 @@ def partial_name(path: Path) -> Path:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, never a part."""
-    with partial_name(path).open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with partial_name(path).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:  # On a full disk, the part would keep what room there is.
+        with suppress(OSError):
+            partial_name(path).unlink()
+        raise
     partial_name(path).replace(path)

@@ -1,12 +1,11 @@
 """The rosbag2 folder: numbered MCAP files, and the metadata.yaml that other tools need."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import yaml
 from mcap.writer import Writer
@@ -16,6 +15,7 @@ from alight.files import lock_folder, write_whole
 from alight.recording import cdr
 from alight.recording.chunk_index import keep_index_on_disk
 from alight.recording.mcap_file import Entry, McapFile
+from alight.recording.spool import Spool
 
 FORMAT = 1
 METADATA_NAME = "alight"
@@ -46,8 +46,8 @@ def lock(folder: Path) -> int:
 
 class BagFileWriter:
     def __init__(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
-        self._file = path.open("wb")
-        self._writer = Writer(self._file)
+        self._file = Spool(path)
+        self._writer = Writer(cast(IO[bytes], self._file))
         keep_index_on_disk(self._writer, path.parent)
         self._chunk_began = 0
         self._channels: dict[str, int] = {}
@@ -72,16 +72,16 @@ class BagFileWriter:
             )
         self._writer.add_message(self._channels[topic], nanoseconds, data, nanoseconds)
 
-    def flush(self) -> None:
-        """What was written now survives the death of the process, and of the machine."""
+    def flush(self) -> bool:
+        """What was written now survives the death of the process, and of the machine. Returns False
+        if some of it must wait for room on the disk."""
         self._writer.flush()
-        os.fsync(self._file.fileno())
+        self._file.sync()
+        return not self._file.is_held_up
 
     def finish(self) -> None:
-        with self._file:
+        with closing(self._file):
             self._writer.finish()
-            self._file.flush()
-            os.fsync(self._file.fileno())
 
 
 def write_metadata(folder: Path) -> None:

@@ -26,12 +26,12 @@ Step = tuple[float, Messages]
 
 
 class Recorder:
-    """Adds a file to a recording's folder. A thread does the writing; if the disk fails or falls
-    far behind, steps are dropped and `problem` says so."""
+    """Adds a file to a recording's folder. A thread does the writing. While the disk is full, steps
+    wait in memory; if it fails or falls far behind, they are dropped. `problem` tells of either."""
 
     def __init__(self, folder: Path, robot: AnyRobot, task: Task) -> None:
         self.folder = make_folder(folder)
-        self.problem = ""
+        self._loss, self._is_held_up = "", False
         if (folder / "metadata.yaml").exists() and not any(folder.glob("part_*.mcap")):
             raise AlightError(f"{folder} holds another tool's bag. Record into another folder")
         self._lock = bag.lock(folder)
@@ -53,12 +53,17 @@ class Recorder:
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
         self._thread.start()
 
+    @property
+    def problem(self) -> str:
+        full = f"the disk of {self.folder} is full: make room before the pilot ends"
+        return self._loss or (full if self._is_held_up else "")
+
     def record(self, stamp: float, step: Messages) -> None:
         """`step` is a generator, so that its messages too are made by the writing thread."""
         try:
             self._steps.put_nowait((stamp, step))
         except queue.Full:
-            self.problem = "the disk is too slow: steps were dropped"
+            self._loss = "the disk is too slow: steps were dropped"
 
     def catch_up(self) -> None:
         """Waits until all is written, for where time can wait."""
@@ -74,15 +79,21 @@ class Recorder:
         is_open = True
         try:
             while is_open := self._write_for(_FLUSH_SECONDS):
-                self._file.flush()
+                self._flush()
             self._file.finish()
+            self._is_held_up = False
             bag.write_metadata(self.folder)
         except Exception as error:  # Whatever it is, the robot drives on and `close` returns.
-            self.problem = f"recording into {self.folder} has stopped: {error}"
+            self._loss = f"recording into {self.folder} has stopped: {error}"
             _log.error(self.problem)
             while is_open and (step := self._steps.get()) is not None:
                 if isinstance(step, threading.Event):
                     step.set()
+
+    def _flush(self) -> None:
+        was_held_up, self._is_held_up = self._is_held_up, not self._file.flush()
+        if self._is_held_up and not was_held_up:
+            _log.warning(self.problem)
 
     def _write_for(self, seconds: float) -> bool:
         """Returns whether more may come."""
@@ -96,7 +107,7 @@ class Recorder:
                 return False
             if isinstance(step, threading.Event):
                 try:
-                    self._file.flush()
+                    self._flush()
                 finally:
                     step.set()
                 continue

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,12 +149,28 @@ def test_repair_keeps_a_damaged_file_beside_what_it_saved(tmp_path, in_chunks, m
     assert (tmp_path / "part_0.damaged").read_bytes() == damaged
 
 
-def test_a_full_disk_is_reported_and_never_blocks(tmp_path, turtlebot, moments, monkeypatch):
+def test_a_failing_disk_is_reported_and_never_blocks(tmp_path, turtlebot, moments, monkeypatch):
     def fail(*_):
-        raise OSError(28, "No space left on device")
+        raise OSError(5, "Input/output error")
 
     monkeypatch.setattr(bag.BagFileWriter, "write", fail)
-    assert "No space left" in record(tmp_path, turtlebot, moments).problem
+    assert "Input/output error" in record(tmp_path, turtlebot, moments).problem
+
+
+@pytest.mark.parametrize("is_cleared", [True, False])
+def test_steps_wait_while_the_disk_is_full(tmp_path, turtlebot, moments, is_cleared):
+    with closing(Recorder(tmp_path, turtlebot, NavTask(turtlebot))) as recorder:
+        descriptor = recorder._file._file._file.fileno()
+        with os.fdopen(os.dup(descriptor), "wb") as real, Path("/dev/full").open("wb") as full:
+            os.dup2(full.fileno(), descriptor)
+            for moment in moments:
+                recorder.record(moment.time, ground_step(*moment[:-1]))
+            recorder.catch_up()
+            assert "is full: make room" in recorder.problem
+            if is_cleared:
+                os.dup2(real.fileno(), descriptor)
+    assert len(steps_of(tmp_path)) == len(moments) * is_cleared
+    assert (recorder.problem == "") if is_cleared else ("No space left" in recorder.problem)
 
 
 def test_a_later_format_is_refused(tmp_path, turtlebot, moments, monkeypatch):

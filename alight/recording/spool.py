@@ -1,0 +1,55 @@
+"""A file that a full disk does not cut short."""
+
+import errno
+import os
+from pathlib import Path
+
+from alight.files import MEBIBYTE
+
+_MOST_WAITING = 256 * MEBIBYTE
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT
+
+
+class Spool:
+    """What the disk has no room for waits in memory, and is written in order once there is room.
+    Any other failure raises OSError, and so does too much that waits."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("wb", buffering=0)
+        self._waiting, self._size = bytearray(), 0
+
+    @property
+    def is_held_up(self) -> bool:
+        """After a flush."""
+        return bool(self._waiting)
+
+    def write(self, data: bytes) -> int:
+        before = len(self._waiting)
+        self._waiting += data
+        self._size += len(data)
+        if before // MEBIBYTE != len(self._waiting) // MEBIBYTE:
+            self.flush()
+        return len(data)
+
+    def tell(self) -> int:
+        return self._size
+
+    def flush(self, may_wait: bool = True) -> None:
+        try:
+            while self._waiting:
+                del self._waiting[: self._file.write(self._waiting)]
+        except OSError as error:
+            if not (may_wait and error.errno in _NO_ROOM and len(self._waiting) < _MOST_WAITING):
+                raise
+
+    def sync(self) -> None:
+        """Unless it is held up, all of it now survives the death of the machine."""
+        self.flush()
+        if not self._waiting:
+            os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        """Raises if some of it is lost."""
+        with self._file:
+            self.flush(may_wait=False)
+            os.fsync(self._file.fileno())

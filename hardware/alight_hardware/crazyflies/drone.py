@@ -13,6 +13,7 @@ from alight_hardware.clock import Clock
 from alight_hardware.crazyflies.connection import Connection
 from alight_hardware.crazyflies.fleet import Member, period_of
 from alight_hardware.crazyflies.telemetry import Supervisor, Telemetry
+from alight_hardware.crazyflies.tracking import Tracking
 from alight_hardware.framing import wrapped
 
 _STALE_SECONDS, _LOST_SECONDS, _GONE_SECONDS = 0.3, 0.5, 3.0
@@ -28,7 +29,7 @@ class Drone:
         self.telemetry = Telemetry()
         self.is_flying = False
         self._robot, self._build, self._clock = robot, build, clock
-        self._located_at, self._fix = -math.inf, list[float]()
+        self._tracking, self._fix = Tracking(), list[float]()
         self._descent: tuple[float, float] | None = None
         """When it began to descend blind, and when it must be down."""
         self._was_reset, self._unlinked_at = False, clock.now()
@@ -45,7 +46,9 @@ class Drone:
             return self.connection.problem or "it is not connected yet"
         if now - self.telemetry.state_at > _LOST_SECONDS:
             return "its state does not come: check the radio"
-        if self._robot.drivers.mocap and now - self._located_at > _LOST_SECONDS:
+        if self._robot.drivers.mocap and now - self._tracking.located_at > _LOST_SECONDS:
+            if self._tracking.has_leapt:
+                return "its pose leapt: see that no markers are mixed up, and switch it off and on"
             return "no pose comes from motion capture"
         if self.telemetry.has_diverged:
             return "it has no position: check its deck, or its base stations"
@@ -76,10 +79,11 @@ class Drone:
 
     def locate(self, position: Sequence[float], orientation: Sequence[float]) -> None:
         """A single marker has no orientation, and trackers then send NaN."""
-        if math.isfinite(sum(position)):
+        estimate = self.telemetry.state.positions.tolist()
+        is_aloft = self.is_flying or bool(self._descent)
+        if self._tracking.accepts(self._clock.now(), position, estimate, is_aloft):
             has_orientation = abs(math.hypot(*orientation) - 1) < 0.1
             self._fix = [*position, *orientation] if has_orientation else [*position]
-            self._located_at = self._clock.now()
 
     def arm(self) -> None:
         post = self.connection.post
@@ -175,6 +179,7 @@ class Drone:
         booted_at, before = round(1000 * now) - millis, self._booted_at
         if before is not None and wrapped(booted_at - before, 24) > _REBOOT_MILLIS:
             self._was_reset, telemetry.charge = False, math.nan
+            self._tracking.has_leapt = False
         self._booted_at = booted_at
         if block == "health":
             telemetry.hear_health(values)

@@ -12,6 +12,7 @@ from alight.errors import AlightError
 from alight.files import read_yaml
 from alight.flight.plant import MOST_DRONES
 from alight.geometry import Vector3
+from alight.paths import user_path
 from alight.robots import Quadrotor
 from alight.robots.values import Number
 from alight.settings import Settings, validate
@@ -41,7 +42,7 @@ def fleet_of(uris: str) -> list[Member]:
     if "://" in uris or not uris.strip():
         source, fleet = "uris", [Member(each) for each in re.findall(r"[^\s,\[\]'\"]+", uris)]
     else:
-        source, fleet = uris, _read(Path(uris).expanduser())
+        source, fleet = uris, _read(user_path(uris))
     if not 1 <= len(fleet) <= MOST_DRONES:
         raise AlightError(
             f"{source} names {len(fleet)} drones. Give 1 to {MOST_DRONES}, as in "

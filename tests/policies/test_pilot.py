@@ -149,6 +149,31 @@ def test_odometry_that_begins_anew_stops_the_robot_and_drops_its_goal():
     assert "odom began anew" in stopped.reason
 
 
+def test_a_simulator_that_restarts_away_from_the_origin_stops_the_robot():
+    bench = Bench()
+    assert bench.step(3, lambda now: readings_at(now, (1.0, 0, 0))).driver == "policy"
+    bench.step(80, lambda now: Readings())
+    assert not bench.step(3, lambda now: readings_at(now - 108, (0.3, 0.2, 1))).started
+
+
+@pytest.mark.parametrize("topic", ["scan", "odom"])
+def test_a_frozen_reading_that_is_stamped_anew_is_stale(topic):
+    def driving(now):
+        x = 0.2 * (now - 100)
+        readings = readings_at(now, (x, 0, 0), ahead=3 - x)
+        return replace(readings, odom=replace(readings.odom, linear=(0.2, 0.0, 0.0)))
+
+    def frozen(now):
+        return replace(driving(now), **{topic: replace(last, stamp=now)})
+
+    bench = Bench()
+    assert bench.step(5, driving).driver == "policy"
+    last = getattr(driving(bench.now), topic)
+    stopped = bench.step(4, frozen)
+    assert (stopped.command, stopped.reason) == (STOP, f"no fresh {topic}")
+    assert bench.step(1, driving).driver == "policy"
+
+
 def test_what_is_too_near_for_the_lidar_is_remembered():
     def reversing(now):
         """Towards a post 0.2 m behind base_link, with a lidar that says 0.0 for too near."""

@@ -123,6 +123,25 @@ def test_what_is_not_finite_makes_it_hold(flyer, fault, monkeypatch):
     assert trails[-1, 0, 2] > 0.7
 
 
+@pytest.mark.parametrize(
+    ("part", "reason"), [("own", "odom is stale"), ("broadcast", "it is not in swarm/states")]
+)
+def test_a_frozen_state_that_is_stamped_anew_lands_it(part, reason):
+    def spoil(readings):
+        if part == "own":
+            return replace(readings, own=state)
+        broadcast = readings.broadcast
+        return replace(readings, broadcast=broadcast and broadcast._replace(states=state))
+
+    swarm = Swarm("swarm-velocity", [(-3, 0, 1)])
+    swarm.pilot.go_to([(3, 0, 1)])
+    swarm.run(1.5)
+    state = swarm.simulator.truth().states
+    trails = swarm.run(7, spoil=spoil)
+    assert swarm.last.reasons[0] == f"{reason}: landed"
+    assert trails[-1, 0, 2] < 0.05
+
+
 @each_flyer
 def test_the_geofence_holds_the_policy_and_the_operator(flyer):
     swarm = Swarm(flyer, [(1.5, -1.5, 1), (-1.5, 1.5, 1), (-3, -1, 1)])

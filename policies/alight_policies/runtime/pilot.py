@@ -26,7 +26,7 @@ from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
 from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
-from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
+from alight_policies.runtime.authority import CHANGE_BATTERY, WAITING, Authority
 from alight_policies.runtime.mission import Mission
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -121,8 +121,9 @@ class NavPilot:
     def start(self) -> None:
         self._authority.start()
 
-    def stop(self) -> None:
-        self._authority.stop()
+    def stop(self, trouble: str = "") -> None:
+        """With a `trouble`, it calls for help."""
+        self._authority.stop(trouble or WAITING, needs_help=bool(trouble))
 
     def use_map(self, grid: Grid) -> None:
         """A large map takes a while, so this alone may be called from another thread."""

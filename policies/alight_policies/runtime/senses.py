@@ -16,6 +16,7 @@ _STALE_AFTER = 0.35
 _LEAST_VALID_SHARE = 0.05
 _SHARE_THAT_CANNOT_VANISH = 0.25
 _LEAP = 0.3  # Metres.
+_NOTICEABLE_MOTION, _NOTICEABLE_SPEED = 0.01, 0.02  # In metres or radians, and those a second.
 _REMEMBERED_METRES, _REMEMBERED_SECONDS, _REMEMBERED_CELL = 1.0, 10.0, 0.02
 
 
@@ -47,6 +48,7 @@ class Senses:
         self._scan_at = self._odom_at = -math.inf
         self._fix: PoseFix | None = None
         self._scan_pose = Pose()
+        self._ranges, self._ranges_pose = b"", Pose()  # The last scan's, and where they first came.
         self._memory = np.empty((0, 3))  # Returns in the odom frame, and when each was seen.
 
     @property
@@ -93,7 +95,7 @@ class Senses:
         last, shift = self.localiser.odometry, None
         if not _is_plausible(*odometry.pose, *odometry.velocity):
             return None
-        if last is not None and _is_repeat(odometry.stamp, last.stamp):
+        if last is not None and (_is_repeat(odometry.stamp, last.stamp) or _hangs(odometry, last)):
             return None
         if last is not None and self._is_reset(last, odometry, now - self._odom_at):
             shift = self.localiser.restart_odometry(odometry)
@@ -107,15 +109,16 @@ class Senses:
         return shift
 
     def _is_reset(self, last: Odometry, odometry: Odometry, waited: float) -> bool:
-        """A driver that restarts counts from zero, or from farther than the robot could drive."""
+        """A driver that restarts counts from zero, or from farther than the robot could drive. A
+        simulator that restarts also sets its clock back."""
         moved = math.dist(last.position[:2], odometry.position[:2])
         seconds = max(waited, odometry.stamp - last.stamp)
         speed = max(self._robot.limits.speed, abs(last.velocity.forward))
-        is_at_zero = waited > _STALE_AFTER and max(map(abs, odometry.pose)) < 0.01
-        return moved > _LEAP + (0 if is_at_zero else 1.5 * speed * seconds)
+        is_anew = max(map(abs, odometry.pose)) < 0.01 or odometry.stamp < last.stamp
+        return moved > _LEAP + (0 if is_anew and waited > _STALE_AFTER else 1.5 * speed * seconds)
 
     def _take_scan(self, now: float, scan: Scan) -> bool:
-        if _is_repeat(scan.stamp, self.scan_stamp):
+        if _is_repeat(scan.stamp, self.scan_stamp) or self._has_frozen(scan):
             return False
         beams = self._adapter.adapt(scan)
         if beams.share_valid < _LEAST_VALID_SHARE or self._has_gone_blind(beams):
@@ -132,6 +135,16 @@ class Senses:
         self.scan_interval = now - self._scan_at
         self.beams, self.scan_stamp, self._scan_at, self._scan_pose = beams, scan.stamp, now, pose
         return True
+
+    def _has_frozen(self, scan: Scan) -> bool:
+        """A driver may stamp its last ranges anew. Noisy ones never repeat from another place."""
+        pose, ranges = self.localiser.odometry_at(scan.stamp), scan.ranges.tobytes()
+        if ranges != self._ranges:
+            self._ranges, self._ranges_pose = ranges, pose
+            return False
+        has_moved = max(map(abs, self._ranges_pose.inverse().compose(pose))) > _NOTICEABLE_MOTION
+        has_returns = ((scan.ranges > scan.range_min) & (scan.ranges < scan.range_max)).any()
+        return bool(has_moved and has_returns and self._robot.lidar.noise)
 
     def _has_gone_blind(self, beams: Beams) -> bool:
         """A covered or stalled lidar may report "no return" all round; walls do not vanish so."""
@@ -164,3 +177,9 @@ def _is_plausible(*values: float) -> bool:
 def _is_repeat(stamp: float, last_stamp: float) -> bool:
     """A driver that sends the same reading again is frozen; one that never stamps is not."""
     return stamp == last_stamp and stamp != 0
+
+
+def _hangs(odometry: Odometry, last: Odometry) -> bool:
+    """It says that the robot moves, and that it is exactly where it was."""
+    is_same = (odometry.pose, odometry.velocity) == (last.pose, last.velocity)
+    return is_same and max(map(abs, odometry.velocity)) > _NOTICEABLE_SPEED

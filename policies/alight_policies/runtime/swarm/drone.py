@@ -6,7 +6,7 @@ from typing import Literal
 from alight.flight.autopilot import HOLD_SECONDS, TAKEOFF_HEIGHT
 from alight.flight.piloting import Request
 from alight.piloting import LOW_BATTERY, Driver, OperatorInput
-from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
+from alight_policies.runtime.authority import CHANGE_BATTERY, WAITING, Authority
 
 Phase = Literal["landed", "rising", "flying", "landing"]
 _AIRBORNE = 0.1  # Metres between its hull and what is below.
@@ -29,9 +29,9 @@ class DroneSupervisor:
         self._wants_takeoff = self.phase in ("landed", "landing")
         self._must_land, self._faulty_since = False, None
 
-    def stop(self) -> None:
+    def stop(self, trouble: str = "") -> None:
         """Also lands a drone that something else has launched."""
-        self.authority.stop()
+        self.authority.stop(trouble or WAITING, needs_help=bool(trouble))
         self._must_land = True
 
     def hear(self, now: float, operator: OperatorInput) -> None:

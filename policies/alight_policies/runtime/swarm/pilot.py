@@ -80,10 +80,10 @@ class SwarmPilot:
         for each in chosen:
             each.start()
 
-    def stop(self, drone: int | None = None) -> None:
-        """Lands."""
+    def stop(self, drone: int | None = None, trouble: str = "") -> None:
+        """Lands. With a `trouble`, it calls for help."""
         for each in self._drones if drone is None else [self._drones[drone]]:
-            each.stop()
+            each.stop(trouble)
 
     def go_to(self, goals: Array, drones: Sequence[int] | None = None) -> None:
         """`goals` (drones, 3) in the map frame."""

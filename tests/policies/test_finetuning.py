@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from alight.errors import AlightError
+from alight.files import partial_name
 from alight.flight.piloting import fly
 from alight.piloting import OperatorInput
 from alight.readings import Command
@@ -141,6 +142,21 @@ def test_a_restarted_learner_carries_on_and_counts_nothing_twice(tuned):
         Learner(folder, "rlif")
     with pytest.raises(AlightError, match="fine-tuning of another policy"):
         Keeper(folder, load_policy("nav-jackal"))
+
+
+def test_a_learner_outlasts_a_full_disk_and_a_damaged_version(corrected, tmp_path):
+    versions = Versions(copy_of(corrected[0], tmp_path))
+    with closing(Learner(tmp_path, quick(updates_per_version=20))) as learner:
+        versions.path(1).write_bytes(b"cut off")
+        (full := partial_name(versions.folder / "learner.npz")).symlink_to("/dev/full")
+        while not learner.problem:
+            assert learner.work(0.01)
+        assert "No space left" in learner.problem
+        full.unlink(missing_ok=True)
+        while not learner.latest.version:
+            assert learner.work(0.01)
+    assert (learner.problem, versions.load_tuned(1, BASE).version) == ("", 1)
+    assert [x.read_bytes() for x in versions.folder.glob("refused-*")] == [b"cut off"]
 
 
 def test_without_its_checkpoint_a_learner_relearns_before_it_adds_a_version(tuned, tmp_path):

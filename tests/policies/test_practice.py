@@ -171,6 +171,16 @@ def test_a_bad_candidate_is_refused_once(tmp_path, content, cause):
     assert keeper.practice.promotion.verdicts == {0: "in use"}
 
 
+@pytest.mark.parametrize("number", [1, 99])
+def test_a_bad_candidate_does_not_hide_a_good_one(tmp_path, number):
+    keeper, versions = Keeper(tmp_path, BASE), Versions(tmp_path)
+    versions.path(number).write_bytes(FIRST.content[:5000])
+    with pytest.raises(AlightError):
+        keeper.keep_up()
+    versions.keep(FIRST)
+    assert keeper.exchange(*keeper.snapshot()).candidate.digest == FIRST.digest
+
+
 def test_a_geofence_in_the_map_frame_outlasts_a_reboot(tmp_path, turtlebot):
     keeper, drive = practising(tmp_path, turtlebot, half=5)
     drive.pilot.use_fence(SQUARE / 2, "map")

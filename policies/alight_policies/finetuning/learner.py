@@ -1,5 +1,6 @@
 """The learner: follows a recording as it grows, and leaves new versions beside it."""
 
+import logging
 import os
 import time
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ from alight_policies.finetuning.settings import Recipe, recipe_for
 from alight_policies.finetuning.student import Student
 from alight_policies.runtime.versions import Versions
 from alight_policies.torch_state import restore_torch_state, torch_state
+
+_log = logging.getLogger(__name__)
 
 
 class Learner:
@@ -42,6 +45,8 @@ class Learner:
         self._experience = Experience(recording, self._recipe, self._student.task, base)
         self._checkpoint = versions.folder / "learner.npz"
         self._publishes_after = 0
+        self.problem = ""
+        """Why its last version was not written; empty if it was."""
         if self._checkpoint.exists():
             self._resume()
         else:  # On another host, say, it learns again as much as the versions have learned.
@@ -88,9 +93,25 @@ class Learner:
         return self._experience.counts["periods"] / self._student.task.control_rate
 
     def _publish(self) -> None:
-        student, newest = self._student, self._versions.numbers()[-1]
-        if newest > self.latest.version:  # A courier has brought it.
-            self.latest = self._versions.load(newest)
+        """If the disk is full, a later version holds what this one has learned."""
+        try:
+            self._take_up_newer_versions()
+            self._write_version()
+            self.problem = ""
+        except OSError as error:
+            self.problem = f"cannot write in {self._versions.folder}: {error.strerror}"
+
+    def _take_up_newer_versions(self) -> None:
+        """A courier may have brought some."""
+        versions = self._versions
+        while (newest := max(versions.numbers(), default=0)) > self.latest.version:
+            try:
+                self.latest = versions.load_tuned(newest, self._student.base)
+            except AlightError as error:
+                _log.warning("%s. It is now %s", error, versions.set_aside(newest).name)
+
+    def _write_version(self) -> None:
+        student = self._student
         policy = student.export(self.latest)
         # The checkpoint goes first, so that it is never older than a version that the pilot has.
         document = {

@@ -1,5 +1,6 @@
 """Keeps a pilot's practice in step with its folder: new versions and choices in, its state out."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Keeper:
         practice.fence, practice.ceiling = state.fence, state.ceiling
         self._obeyed = self._read_serial = state.obeyed
         self._newest = self._base.version
+        self._tried: dict[int, tuple[int, int]] = {}
         self._written: tuple[PracticeState, Policy] | None = None
         self.take(News(chosen=self._new_choice()))
 
@@ -84,22 +86,18 @@ class Keeper:
         if choice.serial == self._read_serial:
             return None
         self._read_serial = choice.serial
-        return self._validated(choice.version), choice.serial
+        return self._versions.load_tuned(choice.version, self._base), choice.serial
 
     def _new_candidate(self) -> Policy | None:
-        if (newest := max(self._versions.numbers(), default=0)) <= self._newest:
-            return None
-        self._newest = newest
-        return self._validated(newest)
-
-    def _validated(self, version: int) -> Policy:
-        policy, base = self._versions.load(version), self._base
-        ancestry = {policy.digest, *(stage.parent for stage in policy.metadata.lineage)}
-        if base.digest not in ancestry:
-            raise AlightError(f"policy {policy.source} was not fine-tuned from {base.source}")
-        if (
-            policy.task_on(base.metadata.robot).settings
-            != base.task_on(base.metadata.robot).settings
-        ):
-            raise AlightError(f"policy {policy.source} observes differently from {base.source}")
-        return policy
+        """A refused file neither hides lower versions, nor one that later takes its place."""
+        for version in reversed(self._versions.numbers()):
+            if version <= self._newest:
+                break
+            with suppress(FileNotFoundError):
+                file = self._versions.path(version).stat()
+                if self._tried.get(version) != (mark := (file.st_size, file.st_mtime_ns)):
+                    self._tried[version] = mark
+                    candidate = self._versions.load_tuned(version, self._base)
+                    self._newest, self._tried = version, {}
+                    return candidate
+        return None

@@ -70,6 +70,20 @@ class Versions:
             raise AlightError(f"policy {policy.source} is version {policy.version}. Remove it")
         return policy
 
+    def load_tuned(self, version: int, base: Policy) -> Policy:
+        """Refuses one that could not take the place of `base`."""
+        policy, robot = self.load(version), base.metadata.robot
+        if base.digest not in {policy.digest, *(x.parent for x in policy.metadata.lineage)}:
+            raise AlightError(f"policy {policy.source} was not fine-tuned from {base.source}")
+        if policy.task_on(robot).settings != base.task_on(robot).settings:
+            raise AlightError(f"policy {policy.source} observes differently from {base.source}")
+        return policy
+
+    def set_aside(self, version: int) -> Path:
+        """So that its number is free again. Returns where it is now."""
+        path = self.path(version)
+        return path.rename(path.with_name(f"refused-{time.time_ns()}-{path.name}"))
+
     def keep(self, policy: Policy) -> None:
         make_folder(self.folder)
         write_whole(self.path(policy.version), policy.content)

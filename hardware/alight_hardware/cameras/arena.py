@@ -1,12 +1,12 @@
 """The file that describes an overhead camera and its markers. Metres, in the map frame."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
 from alight.files import check_format, read_yaml
+from alight.paths import user_path
 from alight.robots.camera import FieldOfView, Pixels
 from alight.robots.values import Angle, Number, Position
 from alight.settings import Settings, validate
@@ -60,12 +60,12 @@ def is_spread(points: np.ndarray) -> bool:
 
 def load_arena(name: str) -> Arena:
     """The files that it names are looked for beside it."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     values = check_format(read_yaml(path, "arena"), FORMAT, f"arena {path}")
     arena = validate(Arena, values, f"arena {path}")
     named = {key: getattr(arena, key) for key in ("camera", "calibration")}
     beside = {
-        key: str(path.parent / Path(file).expanduser())
+        key: str(path.parent / user_path(file))
         for key, file in named.items()
         if file and not file.isdecimal()
     }

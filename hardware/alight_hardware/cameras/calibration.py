@@ -7,6 +7,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.files import read_yaml
 from alight.images import Lens
+from alight.paths import user_path
 
 
 def read_calibration(path: Path) -> Lens:
@@ -33,7 +34,7 @@ def lens_for(width: int, height: int, calibration: str, field_of_view: float) ->
     """For frames of that size: from the file if one is named, or else a pinhole."""
     if not calibration:
         return Lens.pinhole(width, height, field_of_view)
-    lens = read_calibration(Path(calibration).expanduser())
+    lens = read_calibration(user_path(calibration))
     if (lens.width, lens.height) != (width, height):
         raise AlightError(
             f"calibration {calibration} is for {lens.width} x {lens.height} pixels, and the camera "

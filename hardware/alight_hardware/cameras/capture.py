@@ -9,13 +9,14 @@ import cv2
 
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.paths import user_path
 
 _RETRY_SECONDS = 1.0
 
 
 def source_path(source: str) -> Path:
     """A number is that of a device."""
-    path = Path(f"/dev/video{source}" if source.isdecimal() else source).expanduser().absolute()
+    path = user_path(f"/dev/video{source}" if source.isdecimal() else source).absolute()
     if not os.access(path, os.R_OK) or path.is_dir():
         raise AlightError(
             f"cannot read camera {path}. Give a device such as /dev/video0, for which you may "

@@ -11,6 +11,7 @@ from alight.errors import AlightError
 from alight.files import read_bytes
 from alight.geometry import Array
 from alight.images import THUMBNAIL_SHAPE, decode
+from alight.paths import user_path
 from alight.readings import Thumbnail
 from alight.settings import Settings
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session, read_metadata
@@ -64,4 +65,4 @@ class Classifier:
 
 
 def load_classifier(name: str | Path) -> Classifier:
-    return Classifier(read_bytes(Path(name).expanduser(), "classifier", LARGEST_FILE), str(name))
+    return Classifier(read_bytes(user_path(name), "classifier", LARGEST_FILE), str(name))

@@ -8,6 +8,7 @@ import numpy as np
 from alight.errors import AlightError, suggest
 from alight.files import read_bytes
 from alight.geometry import Array
+from alight.paths import user_path
 from alight.robots import AnyRobot
 from alight.tasks.task import Task, make_task
 from alight_policies.runtime.metadata import (
@@ -123,7 +124,7 @@ def _layout(described: Task | Metadata) -> tuple[object, ...]:
 
 def load_policy(name: str | Path) -> Policy:
     """A shipped policy by its name, or an ONNX file by its path."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if str(name).lower() in shipped_names():
         path = _SHIPPED / f"{str(name).lower()}.onnx"
     elif not path.suffix and not path.exists():

@@ -6,6 +6,7 @@ import uuid
 from pathlib import Path
 
 from alight.errors import AlightError
+from alight.paths import user_path
 
 PREFIX_VARIABLE = "ALIGHT_GAZEBO"
 _OF_OTHER_INSTALLATIONS = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "GZ_CONFIG_PATH")
@@ -14,7 +15,7 @@ _OF_OTHER_INSTALLATIONS = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "GZ_CO
 def find_gazebo() -> Path:
     """The conda environment that ALIGHT_GAZEBO names, or else the one of `make gazebo`."""
     named = os.environ.get(PREFIX_VARIABLE)
-    prefix = Path(named).expanduser().absolute() if named else Path(sys.prefix, "gazebo")
+    prefix = user_path(named).absolute() if named else Path(sys.prefix, "gazebo")
     if not any(prefix.glob("conda-meta/gz-sim-python-*.json")):
         raise AlightError(
             f"plant gazebo needs Gazebo, and {prefix} has none. Run `make gazebo` in alight's "

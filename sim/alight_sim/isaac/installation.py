@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from alight.errors import AlightError
+from alight.paths import user_path
 
 VARIABLE = "ISAAC_PYTHON"
 _WAY_OUT = (
@@ -32,7 +33,7 @@ def find_python(given: str = "") -> str:
     named = given or os.environ.get(VARIABLE) or (sys.executable if find_spec("isaacsim") else "")
     if not named:
         raise AlightError(f"plant isaac needs Isaac Sim, and none was named. {_WAY_OUT}")
-    path = Path(named).expanduser()
+    path = user_path(named)
     found = shutil.which(path / "python.sh" if path.is_dir() else path)
     python = str(Path(found).absolute()) if found else ""
     if cause := _objection(python) if python else "is no program":

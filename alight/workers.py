@@ -7,13 +7,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import ModuleType
 from typing import Any, TypeVar
 
 import cv2
 
 from alight.progress import progress_bar
+from alight.signals import ctrl_c_held_back
 
 Result = TypeVar("Result")
 _JOBS_PER_WORKER = 10  # Fewer are not worth the start of a process.
@@ -48,7 +49,8 @@ def map_on_cores(
         if workers > 1:
             pool = worker_pool(workers, _take_work, work)
             stack.callback(pool.shutdown, cancel_futures=True)
-            jobs = pool.map(_do_work, range(count), chunksize=2)
+            with ctrl_c_held_back():
+                jobs = pool.map(_do_work, range(count), chunksize=2)
         results = []
         for result in jobs:
             results.append(result)
@@ -75,10 +77,11 @@ class LastingWorker(Executor):
         # A process is spawned by its first job, and would import whatever is the main module then.
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
-            return self._pool.submit(fn, *args, **kwargs)
-        except BrokenExecutor:
-            self._pool = worker_pool(1)
-            return self._pool.submit(fn, *args, **kwargs)
+            with ctrl_c_held_back():
+                with suppress(BrokenExecutor):
+                    return self._pool.submit(fn, *args, **kwargs)
+                self._pool = worker_pool(1)
+                return self._pool.submit(fn, *args, **kwargs)
         finally:
             sys.modules["__main__"] = main
 

@@ -3,7 +3,6 @@
 import json
 import math
 import shlex
-import signal
 import tempfile
 import threading
 import time
@@ -21,6 +20,7 @@ from alight.files import make_folder
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import Quadrotor, Robot, load_robot
+from alight.signals import stop_event
 from alight.tasks.swarm.places import pads_in
 from alight.worlds import load_world
 from alight.worlds.room import is_generated_room, load_room
@@ -29,6 +29,8 @@ from alight_hardware.emulators.faults import Faults, Miswiring
 from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.emulators.swarm_bench import SwarmBench
 from alight_hardware.fitting import fitted
+from alight_policies.runtime.policy import shipped_names
+from alight_ros.parameters import NO_POLICY
 from alight_ros.systems.system import check_namespace
 
 _MOST_SECONDS_BEHIND, _MOCAP_TICKS = 0.2, 2
@@ -80,10 +82,10 @@ class Emulation:
                 if len(bench.addresses) < 2:
                     system = "drivers"
                     del arguments["plant"]
+                elif f"nav-{robot.name}" not in shipped_names():
+                    arguments["policy"] = NO_POLICY
             stack.callback(bench.close)
-            stopping = threading.Event()
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                signal.signal(number, lambda *_: stopping.set())
+            stopping = stop_event()
             arguments |= bench.addresses
             words = shlex.join(f"{key}:={value}" for key, value in arguments.items())
             click.echo(json.dumps(arguments) if as_json else f"alight up {system} {words}")

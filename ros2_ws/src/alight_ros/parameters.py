@@ -25,6 +25,8 @@ from alight_policies.runtime.gamepad import LayoutName
 
 NO_POLICY = "none"
 LOOPBACK = "127.0.0.1"
+GUARD, RELAY, BACKSTOP = "guard", "relay", "backstop"
+"""The nodes that send zeros when the pilot falls silent."""
 RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
 CONSOLE_TELEOP, CONSOLE_ESTOP = "cmd_vel_console", "estop_console"
@@ -196,6 +198,10 @@ class TrackerParameters(Parameters):
 
 class GuardParameters(Parameters):
     stamped: Stamped = "auto"
+
+
+class RelayParameters(GuardParameters):
+    relays: bool = True
 
 
 class _SwarmParameters(Parameters):

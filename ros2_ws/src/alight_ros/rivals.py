@@ -1,5 +1,6 @@
 """Telling whether another node sends on a topic that this one sends on too."""
 
+import math
 import time
 from collections import deque
 from typing import Any
@@ -8,11 +9,10 @@ from rclpy.node import Node
 
 from alight import messages
 from alight.messages import Message
-from alight.readings import Command
+from alight.readings import STOP, Command
+from alight_ros.parameters import BACKSTOP, GUARD, RELAY
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, every, owner, subscribe
 
-GUARD, RELAY = "guard", "relay"
-"""The nodes that send zeros when the pilot falls silent."""
 SETTLING_SECONDS = 3.0
 """So long a node that is still being discovered may be taken for a rival."""
 _QUIET_SECONDS = 1.0
@@ -28,8 +28,9 @@ class RivalWatch:
         self._subscription: Any = None
         self._own: deque[Command] = deque(maxlen=50)
         self._heard_until = 0.0
+        self._moved_at = deque([-math.inf] * 2, 2)  # When others' last commands to move came.
         publisher.before_switch = self._stop_listening
-        every(node, 0.2 * patience, self._look)
+        every(node, 0.1 * patience, self._look)
 
     def note_sent(self, command: Command) -> None:
         if self._subscription is not None:
@@ -44,11 +45,18 @@ class RivalWatch:
             {each.node_name for each in publishers if is_heard or each.topic_type != own_type}
         )
 
+    def intrusion(self) -> str:
+        """Says so while another node keeps telling the robot to move; else it is empty."""
+        if time.monotonic() - self._moved_at[0] > _QUIET_SECONDS:
+            return ""
+        who, topic = ", ".join(self.rivals()) or "another node", self._publisher.resolved_topic
+        return f"{who} also sent {topic}: stop it or remap it, then call start"
+
     def _look(self) -> Any:
         topic = self._publisher.resolved_topic
         publishers = self._node.get_publishers_info_by_topic(topic)
         # One each: a second pilot or guard of the same name is a rival like any other.
-        for name in (self._node.get_name(), GUARD, RELAY):
+        for name in (self._node.get_name(), GUARD, RELAY, BACKSTOP):
             owners = list(map(owner, publishers))
             if (ally := (name, self._node.get_namespace())) in owners:
                 del publishers[owners.index(ally)]
@@ -72,3 +80,5 @@ class RivalWatch:
             self._own.remove(command)
         else:
             self._heard_until = time.monotonic() + _QUIET_SECONDS
+            if command != STOP:
+                self._moved_at.append(time.monotonic())

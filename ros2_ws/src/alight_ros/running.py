@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -17,11 +16,11 @@ from rclpy.signals import SignalHandlerOptions
 
 from alight.errors import exit_on_wrong_input
 from alight.settings import validate
+from alight.signals import stop_event
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import Parameters
 
 AnyParameters = TypeVar("AnyParameters", bound=Parameters)
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def read_parameters(node: Node, model: type[AnyParameters]) -> AnyParameters:
@@ -42,9 +41,7 @@ def ros_session(
     """Yields an event that SIGINT, SIGTERM and SIGHUP set. rclpy's own handlers would shut the
     context down at once, before a node could send its last command to stop."""
     os.environ.update(discovery_environment(os.environ, simulated))
-    stopping = threading.Event()
-    for number in _SIGNALS:
-        signal.signal(number, lambda *_: stopping.set())
+    stopping = stop_event()
     rclpy.init(args=list(arguments or sys.argv), signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield stopping
@@ -52,18 +49,7 @@ def ros_session(
         rclpy.try_shutdown()
 
 
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """For a long wait before any node spins: a signal ends the process at once, by unwinding it."""
-    handlers = {number: signal.signal(number, lambda *_: sys.exit(0)) for number in _SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
-def _events_executor() -> Any:
+def events_executor() -> Any:
     """The usual executor goes through all of a node's entities in each wait. Humble lacks this."""
     try:
         from rclpy.experimental import EventsExecutor
@@ -77,7 +63,7 @@ def run_nodes(
 ) -> None:
     """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked."""
     with exit_on_wrong_input(), ros_session(simulated) as stopping, ExitStack() as stack:
-        executor = _events_executor() if many_topics else SingleThreadedExecutor()
+        executor = events_executor() if many_topics else SingleThreadedExecutor()
         for node in build(stack):
             executor.add_node(node)
         gc.freeze()  # Going through all that was imported would stall a node for tens of ms.

@@ -6,13 +6,13 @@ import math
 import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
 
 from alight.errors import AlightError
 from alight.messages import STRING, Message
+from alight.paths import user_path
 from alight.recording.mirror import Holding, Mirror, Piece
 from alight_ros import topics
 from alight_ros.diagnostics import Health, publish_diagnostics
@@ -36,7 +36,7 @@ class CourierNode(Node):
     def __init__(self) -> None:
         super().__init__("courier")
         settings = read_parameters(self, CourierParameters)
-        self._mirror = Mirror(Path(settings.record).expanduser(), settings.side == "learner")
+        self._mirror = Mirror(user_path(settings.record), settings.side == "learner")
         own, self._other = settings.side, "robot" if settings.side == "learner" else "learner"
         self._heard_at = self._acknowledged_at = -math.inf
         self._began_at = time.monotonic()

@@ -6,12 +6,13 @@ from rclpy.node import Node
 
 from alight.export.parts import lidar_part
 from alight.robots import Robot, of_family
+from alight.signals import interruptible
 from alight_hardware.ground import HardwarePlant
 from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.plant_topics import PlantTopics
 from alight_ros.parameters import DriverParameters, PacingParameters, robot_named
-from alight_ros.running import interruptible, read_parameters, run_nodes
+from alight_ros.running import read_parameters, run_nodes
 from alight_ros.tf import publish_mounts
 
 

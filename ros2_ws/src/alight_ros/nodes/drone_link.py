@@ -45,7 +45,7 @@ class DroneLink:
         self._proposals = CommandPublisher(node, f"{name}/cmd_vel_policy", stamped, 4 * patience)
         self._rotors = Publisher(node, FLOATS, f"{name}/cmd_rotors")
         self._goals: Publisher | None = None
-        self._rivals = RivalWatch(node, self._cmd_vel, patience)
+        self.rivals = RivalWatch(node, self._cmd_vel, patience)
         self._services = {
             request: node.create_client(Trigger, f"{name}/{request}")
             for request in ("takeoff", "land")
@@ -63,7 +63,7 @@ class DroneLink:
     def check_start(self) -> None:
         if not self.is_connected:
             raise AlightError(f"{self._name} has no odom or no takeoff service: start its plant")
-        if rivals := self._rivals.rivals():
+        if rivals := self.rivals.rivals():
             raise AlightError(
                 f"{', '.join(rivals)} also sends {self._name}/cmd_vel: stop it or remap it"
             )
@@ -78,7 +78,7 @@ class DroneLink:
             self._goals.publish(flight.goal_fields(values, stamp))
         else:
             self._cmd_vel.publish(command := flight.command_from(values), stamp)
-            self._rivals.note_sent(command)
+            self.rivals.note_sent(command)
 
     def propose(self, values: Array, stamp: float) -> None:
         if self._proposals.is_heard:

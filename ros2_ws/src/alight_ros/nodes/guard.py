@@ -10,8 +10,7 @@ from rclpy.node import Node
 from alight.messages import STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
-from alight_ros.parameters import GuardParameters
-from alight_ros.rivals import GUARD
+from alight_ros.parameters import GUARD, GuardParameters
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import CommandPublisher, every, subscribe
 

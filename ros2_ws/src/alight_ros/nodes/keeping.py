@@ -2,11 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 from rclpy.node import Node
 
 from alight.errors import AlightError
+from alight.paths import user_path
 from alight.recording.recorder import Recorder
 from alight.robots import AnyRobot
 from alight.tasks.task import Task
@@ -33,7 +33,7 @@ def begin_recording(
         if settings.finetune:
             raise AlightError("finetune needs a recording: set record to a folder")
         return None, None
-    recorder = Recorder(Path(settings.record).expanduser(), robot, task)
+    recorder = Recorder(user_path(settings.record), robot, task)
     stack.callback(recorder.close)
     node.get_logger().info(f"recording into {recorder.folder}")
     if not settings.finetune:

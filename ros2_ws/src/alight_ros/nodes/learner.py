@@ -3,12 +3,12 @@
 import os
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 import torch
 from rclpy.node import Node
 
 from alight.messages import STRING
+from alight.paths import user_path
 from alight_policies.finetuning.learner import Learner
 from alight_policies.runtime.versions import Versions
 from alight_ros.diagnostics import Health, publish_diagnostics
@@ -31,11 +31,11 @@ class LearnerNode(Node):
         publish_diagnostics(self, self._diagnose)
 
     def _begin(self) -> Learner | None:
-        settings, recording = self._settings, Path(self._settings.record).expanduser()
+        settings, recording = self._settings, user_path(self._settings.record)
         # Versions reach a replica before the recording does, so by then it has them all.
         if not (Versions(recording).numbers() and any(recording.glob("part_*.mcap"))):
             return None
-        prior = [Path(settings.prior).expanduser()] if settings.prior else []
+        prior = [user_path(settings.prior)] if settings.prior else []
         learner = Learner(recording, settings.recipe, settings.seed, prior)
         self._stack.callback(learner.close)
         return learner
@@ -55,7 +55,11 @@ class LearnerNode(Node):
     def _diagnose(self) -> Health:
         if self._learner is None:
             return True, "waiting for the robot's recording", {}
-        return True, "learning", self._learner.status()
+        return (
+            not self._learner.problem,
+            self._learner.problem or "learning",
+            self._learner.status(),
+        )
 
 
 def main() -> None:

@@ -4,13 +4,13 @@ import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
 from rclpy.node import Node
 
 from alight import images, messages
 from alight.errors import AlightError
 from alight.messages import BOOL, FLOATS, PATH, POLYGON, READING_TYPES, STRING, Message
+from alight.paths import user_path
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, Decision
 from alight.readings import MAP_FRAME, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
@@ -96,7 +96,7 @@ class PilotNode(Node):
         )
         pilot = NavPilot(policy, robot, options, planner)
         if settings.map:
-            pilot.use_map(read_map(Path(settings.map).expanduser()))
+            pilot.use_map(read_map(user_path(settings.map)))
         if warming is not None:
             warming.result()
         return pilot, recorder
@@ -199,6 +199,8 @@ class PilotNode(Node):
         self._awaits_autostart &= not operator.estop
         if self._awaits_autostart:
             self._autostart(now)
+        if before and before.started and (intrusion := self._rivals.intrusion()):
+            self._pilot.stop(intrusion)
         # A bump that has already ended is reported first, and its end in the next step.
         ended = None if readings.contact in (None, self._contact) else self._contact
         self._readings = Readings(contact=ended)
@@ -218,7 +220,7 @@ class PilotNode(Node):
             self._observations.publish({"data": decision.observation})
         if decision.warning:
             self.get_logger().warning(decision.warning, throttle_duration_sec=30)
-        if decision.help and is_news:
+        if decision.help and decision.help != (before and before.help):
             self.get_logger().error(f"help: {decision.help}")
         self._pilot.catch_up()
         if self._recorder is not None:

@@ -11,8 +11,7 @@ from alight import messages
 from alight.messages import Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
-from alight_ros.parameters import RELAYED, GuardParameters
-from alight_ros.rivals import RELAY
+from alight_ros.parameters import RELAY, RELAYED, RelayParameters
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, CommandSubscription, every, subscribe
 
@@ -21,14 +20,16 @@ _SECONDS_OF_ZEROS = 1.0
 
 class RelayNode(Node):
     """It also watches commands that others send to `cmd_vel` directly. Relayed ones are safer: they
-    are heard best-effort, so that a link which returns brings no backlog."""
+    are heard best-effort, so that a link which returns brings no backlog. A second one that
+    only watches stands behind the first."""
 
     def __init__(self, stack: ExitStack) -> None:
         super().__init__(RELAY)
-        stamped = read_parameters(self, GuardParameters).stamped
-        self._cmd_vel = CommandPublisher(self, "cmd_vel", stamped)
+        parameters = read_parameters(self, RelayParameters)
+        self._cmd_vel = CommandPublisher(self, "cmd_vel", parameters.stamped)
         self._driven_at = -math.inf
-        CommandSubscription(self, RELAYED, "auto", self._relay)
+        if parameters.relays:
+            CommandSubscription(self, RELAYED, "auto", self._relay)
         self._direct: Any = None
         self._cmd_vel.before_switch = self._stop_listening
         every(self, 0.02, self._watch)

@@ -11,12 +11,13 @@ from alight.flight import messages as flight
 from alight.flight.onboard import Build
 from alight.messages import Message, xyz_of, xyzw_of
 from alight.robots import Quadrotor, of_family
+from alight.signals import interruptible
 from alight_hardware.crazyflies.plant import CrazyfliePlant
 from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.swarm_topics import SwarmTopics
 from alight_ros.parameters import PacingParameters, SwarmDriverParameters, robot_named
-from alight_ros.running import interruptible, read_parameters, run_nodes
+from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import NEWEST_ONLY, subscribe
 
 

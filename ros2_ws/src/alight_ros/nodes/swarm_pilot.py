@@ -191,6 +191,9 @@ class SwarmPilotNode(Node):
         self._awaits_autostart &= not any(each.estop for each in said.values())
         if self._awaits_autostart:
             self._autostart()
+        for drone, link in enumerate(self._links):
+            if before and before.started[drone] and (intrusion := link.rivals.intrusion()):
+                self._pilot.stop(drone, intrusion)
         self._decision = decision = self._pilot.step(now, readings, said)
         for drone, request in decision.requests.items():
             self._links[drone].ask(request)

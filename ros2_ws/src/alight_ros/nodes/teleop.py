@@ -28,7 +28,7 @@ HELP = """\
   a s d    for a drone also r and f: up and down; j and l: left and right
   Enter    start, or hand back to the policy        Space   stop
   x        emergency stop                           c       mark a collision
-  Ctrl-C   quit
+  !        cut the motors: drones fall              Ctrl-C  quit
 """
 _DIRECTIONS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1), "q": (1, 1), "e": (1, -1)}
 _FLIGHT_DIRECTIONS = {"j": (1, 0), "l": (-1, 0), "r": (0, 1), "f": (0, -1)}
@@ -47,6 +47,7 @@ class TeleopNode(Node):
         self._commands = CommandPublisher(self, "cmd_vel_teleop", stamped="auto")
         self._estop, self._mark = Publisher(self, BOOL, "estop"), Publisher(self, STRING, "mark")
         self._start, self._stop = (self.create_client(Trigger, name) for name in ("start", "stop"))
+        self._emergency = self.create_client(Trigger, "emergency")
         self._command, self._held_until = STOP, 0.0
         self._start_at: float | None = None
         self._holds_estop, self._refusal = False, ""
@@ -67,9 +68,11 @@ class TeleopNode(Node):
         elif key == " ":
             self._held_until, self._start_at = 0.0, None
             self._stop.call_async(Trigger.Request())
-        elif key == "x":
+        elif key in "x!":
             self._held_until, self._start_at, self._holds_estop = 0.0, None, True
             self._estop.publish({"data": True})
+            if key == "!":
+                self._emergency.call_async(Trigger.Request())
         elif key == "c":
             self._mark.publish({"data": COLLISION_MARK})
 

@@ -1,7 +1,6 @@
 """The arguments that the systems of both robot families share."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -9,6 +8,7 @@ from pydantic import Field
 from alight import registry
 from alight.errors import AlightError, suggest
 from alight.files import new_run_folder
+from alight.paths import user_path
 from alight.registry import HARDWARE
 from alight_policies.runtime.gamepad import LayoutName
 from alight_policies.runtime.policy import Policy
@@ -80,7 +80,7 @@ class RobotArguments(LearningArguments, CommandingArguments):
             return self.record, []
         policy = check_can_practise(policy)
         record = self.record or str(new_run_folder(policy.metadata.task))
-        Versions(Path(record).expanduser()).check_has(policy)
+        Versions(user_path(record)).check_has(policy)
         if self.learner == "local":
             return record, [self.learner_on(record, is_essential=False)]
         if given[1:]:

@@ -1,12 +1,12 @@
 """The learner's system, for another host than the robot's; and its nodes, for any system."""
 
 from importlib.util import find_spec
-from pathlib import Path
 
 from pydantic import Field
 
 from alight.errors import missing_extra
 from alight.files import new_run_folder
+from alight.paths import user_path
 from alight.recording.inspection import files_of
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
 from alight_policies.finetuning.settings import recipe_for
@@ -24,7 +24,7 @@ class LearningArguments(PlacedArguments):
             raise missing_extra("torch")
         recipe_for(self.recipe)
         if self.prior:
-            files_of(Path(self.prior).expanduser())
+            files_of(user_path(self.prior))
         values = self.model_dump(include={"recipe", "prior", "seed"})
         return NodeDescription("learner", LearnerParameters(record=record, **values), is_essential)
 

@@ -7,6 +7,7 @@ from typing import Literal, cast, get_args
 from pydantic import Field
 
 from alight.errors import AlightError, suggest
+from alight.paths import user_path
 from alight.piloting import Judge
 from alight.registry import HARDWARE
 from alight.robots import Robot, load_robot, of_family
@@ -151,7 +152,7 @@ class NavArguments(SerialArguments, RobotArguments):
         if self.plant == "pybullet" and robot.camera and not self.simulated_robot:
             raise AlightError(f"PyBullet films for {robot.name} already. Leave out camera")
         if self.calibration:
-            read_calibration(Path(self.calibration).expanduser())
+            read_calibration(user_path(self.calibration))
         parameters = CameraParameters(
             source=str(source_path(self.camera)),
             calibration=self.calibration,
@@ -191,6 +192,6 @@ class NavArguments(SerialArguments, RobotArguments):
         if self.map.lower() == "none":
             return ""
         if self.map:
-            read_map(Path(self.map).expanduser())
+            read_map(user_path(self.map))
             return self.map
         return self.world if is_simulated and self.world.lower().endswith(MAP_SUFFIXES) else ""

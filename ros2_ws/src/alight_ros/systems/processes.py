@@ -12,6 +12,7 @@ from types import TracebackType
 from typing import IO
 
 from alight.errors import WRONG_INPUT_STATUS, missing_extra
+from alight.signals import ctrl_c_held_back, stop_event
 from alight_ros.discovery import has_rclpy
 from alight_ros.systems.system import NodeDescription, System
 
@@ -33,15 +34,16 @@ class RunningSystem:
     def __enter__(self) -> "RunningSystem":
         # A robot must not drive on when what started it has been killed.
         prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
-        for node in self._system.nodes:
-            self.processes[node.name] = subprocess.Popen(
-                self._command(node),
-                env={**os.environ, **self._system.environment},
-                stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-                preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))),
-            )
+        with ctrl_c_held_back():
+            for node in self._system.nodes:
+                self.processes[node.name] = subprocess.Popen(
+                    self._command(node),
+                    env={**os.environ, **self._system.environment},
+                    stdin=subprocess.DEVNULL,
+                    stdout=self._log,
+                    stderr=self._log,
+                    preexec_fn=prctl and (lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))),
+                )
         return self
 
     def __exit__(
@@ -58,6 +60,7 @@ class RunningSystem:
     def _stop(self, names: list[str]) -> None:
         for name in names:
             self.processes[name].terminate()
+            self.processes[name].send_signal(signal.SIGCONT)  # It may be suspended.
         for name in names:
             process = self.processes[name]
             try:
@@ -92,11 +95,9 @@ class RunningSystem:
 
 def run_system(system: System) -> int:
     """Until it ends, or a signal comes. Returns the exit status."""
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: signals.append(received))
+    stopping = stop_event()
     with RunningSystem(system) as running:
-        while not signals:
+        while not stopping.is_set():
             if (status := running.exit_status()) is not None:
                 return status
             time.sleep(0.1)

@@ -103,7 +103,7 @@ def test_corrections_pull_the_policy_their_way_within_bounds(corrected, tuned):
     assert np.abs(policy.act(seen) - BASE.act(seen)).max() <= quick().residual_scale + 1e-6
 
 
-@pytest.mark.parametrize("name", RECIPES.keys() - {"residual"})
+@pytest.mark.parametrize("name", sorted(RECIPES.keys() - {"residual"}))
 def test_every_recipe_gives_a_version(corrected, tmp_path, name):
     recipe = quick(name, updates_per_second=2, updates_per_version=120)
     policy = learn(copy_of(corrected[0], tmp_path), recipe).latest

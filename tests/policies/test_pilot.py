@@ -140,6 +140,16 @@ def test_unsound_readings_stop_the_robot_until_they_recover(fault, reason):
     assert bench.step().driver == "policy"
 
 
+@pytest.mark.parametrize(("kept", "timeout"), [("scan", 0.25), ("odom", 0.35)])
+def test_readings_go_stale_between_steps(kept, timeout):
+    bench = Bench()
+    bench.step(3)
+    lost_at = bench.now
+    bench.step(2, lambda now: Readings(**{kept: getattr(readings_at(now), kept)}))
+    assert not bench.pilot.has_stale_readings(lost_at + timeout - 0.01)
+    assert bench.pilot.has_stale_readings(lost_at + timeout + 0.01)
+
+
 def test_odometry_that_begins_anew_stops_the_robot_and_drops_its_goal():
     bench = Bench()
     assert bench.step(3, lambda now: readings_at(now, (1.0, 0, 0))).driver == "policy"

@@ -118,6 +118,9 @@ class NavPilot:
         corners = self._navigator.chart.fence()
         return _NO_POINTS if corners is None else corners, self._senses.localiser.frame
 
+    def has_stale_readings(self, now: float) -> bool:
+        return bool(self._senses.objection(now))
+
     def start(self) -> None:
         self._authority.start()
 

@@ -12,7 +12,8 @@ from alight.readings import MAP_FRAME, STOP, Odometry, PoseFix, Readings, Scan
 from alight.robots import Robot
 from alight.scan import Beams, ScanAdapter
 
-_STALE_AFTER = 0.35
+# Seconds. Odometry is taken up at the step after it comes, which adds a period to its time.
+_ODOM_TIMEOUT, _SCAN_TIMEOUT = 0.25, 0.35
 _LEAST_VALID_SHARE = 0.05
 _SHARE_THAT_CANNOT_VANISH = 0.25
 _LEAP = 0.3  # Metres.
@@ -44,7 +45,7 @@ class Senses:
         """About readings that do not stop the robot, and are not what they should be."""
         self._robot, self._adapter = robot, ScanAdapter(robot)
         self._drift = Drift(robot)
-        self._scan_timeout = max(_STALE_AFTER, 1.75 / robot.lidar.rate)
+        self._scan_timeout = max(_SCAN_TIMEOUT, 1.75 / robot.lidar.rate)
         self._scan_at = self._odom_at = -math.inf
         self._fix: PoseFix | None = None
         self._scan_pose = Pose()
@@ -78,7 +79,7 @@ class Senses:
 
     def objection(self, now: float) -> str:
         """Which reading is stale; empty if none is."""
-        if now - self._odom_at > _STALE_AFTER:
+        if now - self._odom_at > _ODOM_TIMEOUT:
             return "no fresh odom"
         return "no fresh scan" if now - self._scan_at > self._scan_timeout else ""
 
@@ -115,7 +116,7 @@ class Senses:
         seconds = max(waited, odometry.stamp - last.stamp)
         speed = max(self._robot.limits.speed, abs(last.velocity.forward))
         is_anew = max(map(abs, odometry.pose)) < 0.01 or odometry.stamp < last.stamp
-        return moved > _LEAP + (0 if is_anew and waited > _STALE_AFTER else 1.5 * speed * seconds)
+        return moved > _LEAP + (0 if is_anew and waited > _ODOM_TIMEOUT else 1.5 * speed * seconds)
 
     def _take_scan(self, now: float, scan: Scan) -> bool:
         if _is_repeat(scan.stamp, self.scan_stamp) or self._has_frozen(scan):

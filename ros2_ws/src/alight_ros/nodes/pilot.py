@@ -12,7 +12,7 @@ from alight.errors import AlightError
 from alight.messages import BOOL, FLOATS, PATH, POLYGON, READING_TYPES, STRING, Message
 from alight.paths import user_path
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, Decision
-from alight.readings import MAP_FRAME, Command, PoseFix, Readings
+from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.robots import Robot, load_robot, of_family
@@ -164,7 +164,9 @@ class PilotNode(Node):
     def _on_timer(self) -> None:
         now, period = time.monotonic(), self._pilot.period
         scan_is_near = abs(self._scanned_at + self._scan_interval - now) < period / 4
-        if now - self._pilot.acted_at >= period and not scan_is_near:
+        is_due = now - self._pilot.acted_at >= period and not scan_is_near
+        is_moving = self._decision is not None and self._decision.command != STOP
+        if is_due or (is_moving and self._pilot.has_stale_readings(now)):
             self._step_in_real_time()
 
     def _stop(self) -> None:

@@ -1,10 +1,12 @@
 """Each fault, the system that it strikes, and what must follow."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
 from alight import registry
 from alight.flight.messages import STATES_TOPIC
+from alight.messages import Message
 from alight_ros.parameters import RELAYED
 from faulting import ground, swarm
 from faulting.injections import (
@@ -21,6 +23,7 @@ from faulting.injections import (
     restarted,
     second_publisher,
     spoiled,
+    stamped_anew,
     suspended,
     time_jump,
     unplugged,
@@ -30,10 +33,10 @@ from faulting.rig import Rig
 Due = Literal["stops", "hovers", "goes on", "firmware", "waits"]
 """A drone that stops also lands. `firmware`: nothing of alight is left to act. `waits`: the robot
 is gone with its simulator, and the pilot must need `start` again."""
-_SPOILERS = {
+_SPOILERS: dict[str, Callable[[Message, Message], Message | None]] = {
     "lost": lost,
     "frozen": frozen,
-    "frozen, stamped anew": partial(frozen, True),
+    "frozen, stamped anew": stamped_anew,
     "not finite": not_finite,
 }
 

@@ -1,6 +1,5 @@
 """Ways to make a running system go wrong. Each is a context, and mends what it can at its end."""
 
-import copy
 import math
 import os
 import signal
@@ -22,7 +21,7 @@ from alight_policies.runtime.sessions import LARGEST_FILE
 from alight_policies.runtime.versions import Versions
 from alight_ros.topics import Publisher
 from faulting.rig import Rig
-from faulting.watching import Spoiler, paced
+from faulting.watching import paced
 
 Injection = Callable[[Any], AbstractContextManager[object]]
 """Takes the rig."""
@@ -55,43 +54,39 @@ def restarted(name: str, rig: Rig) -> Iterator[None]:
     yield
 
 
-def spoiled(make: Callable[[], Spoiler], *topics: str) -> Injection:
+def spoiled(spoil: Callable[[Message, Message], Message | None], *topics: str) -> Injection:
+    """`spoil` takes the last message before the fault, and the one that has come."""
+
     @contextmanager
     def injection(rig: Rig) -> Iterator[None]:
-        rig.watcher.spoilers = {topic: make() for topic in topics}
+        rig.watcher.spoilers = {topic: partial(spoil, rig.watcher.last[topic]) for topic in topics}
         yield
         rig.watcher.spoilers = {}
 
     return injection
 
 
-def lost() -> Spoiler:
-    return lambda message: None
+def lost(before: Message, message: Message) -> None:
+    return None
 
 
-def frozen(is_stamped_anew: bool = False) -> Spoiler:
-    first: list[Message] = []
-
-    def spoil(message: Message) -> Message:
-        first[:] = first or [message]
-        if is_stamped_anew:
-            first[0].header = message.header
-        return first[0]
-
-    return spoil
+def frozen(before: Message, message: Message) -> Message:
+    return before
 
 
-def not_finite() -> Spoiler:
-    def spoil(message: Message) -> Message:
-        if hasattr(message, "ranges"):
-            message.ranges = [math.nan] * len(message.ranges)
-        for each in getattr(message, "transforms", ()):
-            each.translation.x = math.nan
-        if hasattr(message, "pose"):
-            getattr(message.pose, "pose", message.pose).position.x = math.nan
-        return message
+def stamped_anew(before: Message, message: Message) -> Message:
+    before.header = message.header
+    return before
 
-    return spoil
+
+def not_finite(before: Message, message: Message) -> Message:
+    if hasattr(message, "ranges"):
+        message.ranges = [math.nan] * len(message.ranges)
+    for each in getattr(message, "transforms", ()):
+        each.translation.x = math.nan
+    if hasattr(message, "pose"):
+        getattr(message.pose, "pose", message.pose).position.x = math.nan
+    return message
 
 
 def time_jump(sign: int, *topics: str) -> Injection:
@@ -116,14 +111,8 @@ def time_jump(sign: int, *topics: str) -> Injection:
 
 @contextmanager
 def markers_swapped(rig: Rig) -> Iterator[None]:
-    last: dict[str, Message] = {}
-
-    def spoil(own: str, other: str, message: Message) -> Message | None:
-        last[own] = copy.deepcopy(message)
-        return last.get(other)
-
-    one, two = "cf0/mocap", "cf1/mocap"
-    rig.watcher.spoilers = {one: partial(spoil, one, two), two: partial(spoil, two, one)}
+    one, two, last = "cf0/mocap", "cf1/mocap", rig.watcher.last
+    rig.watcher.spoilers = {one: lambda _: last[two], two: lambda _: last[one]}
     yield
     rig.watcher.spoilers = {}
 

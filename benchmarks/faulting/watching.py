@@ -27,6 +27,8 @@ class Watcher(Node):
         super().__init__("watcher", namespace=namespace)
         self.spoilers: dict[str, Spoiler] = {}
         """By topic."""
+        self.last: dict[str, Message] = {}
+        """What each tapped topic brought last."""
         self.chores: list[Callable[[], object]] = []
         """They are done between any two messages."""
         self._spinner, self._callers = events_executor(), dict[str, Any]()
@@ -65,6 +67,7 @@ class Watcher(Node):
         self.destroy_node()
 
     def _pass_on(self, topic: str, onward: Publisher, message: Message) -> None:
+        self.last[topic] = message
         if (passed := self.spoilers.get(topic, lambda same: same)(message)) is not None:
             onward.handle.publish(passed)
 

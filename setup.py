@@ -28,7 +28,15 @@ setup(
         ),
     ],
     package_data={
-        "": ["py.typed", "*.yaml", "presets/*.yaml", "shipped/*.onnx", "template/*", "page/*"]
+        "": [
+            "py.typed",
+            "*.yaml",
+            "*.xml",
+            "presets/*.yaml",
+            "shipped/*.onnx",
+            "template/*",
+            "page/*",
+        ]
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/alight"]),

@@ -21,6 +21,7 @@ from alight.tasks.nav.task import NavTask
 from alight.tasks.task import input_slices
 from alight_ros.discovery import Discovery, discovery_environment
 from alight_ros.topics import NEWEST_ONLY, CommandPublisher, subscribe
+from alight_ros.transport import transport_environment
 
 _HEADWAY, _ARRIVAL, _COLLISION = 0.1, 5.0, -8.0  # As in training.
 _SILENT_SECONDS = 1.0
@@ -45,6 +46,7 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         self.observation_space = observation_space_of(self.task)
         self.action_space = action_space_of(self.task)
         os.environ.update(discovery_environment(os.environ, False, discovery))
+        os.environ.update(transport_environment(os.environ))
         self._context = rclpy.Context()
         self._context.init()
         self._node = node = rclpy.create_node("agent", namespace=namespace, context=self._context)

@@ -19,6 +19,7 @@ from alight.settings import validate
 from alight.signals import stop_event
 from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import Parameters
+from alight_ros.transport import transport_environment
 
 AnyParameters = TypeVar("AnyParameters", bound=Parameters)
 
@@ -41,6 +42,7 @@ def ros_session(
     """Yields an event that SIGINT, SIGTERM and SIGHUP set. rclpy's own handlers would shut the
     context down at once, before a node could send its last command to stop."""
     os.environ.update(discovery_environment(os.environ, simulated))
+    os.environ.update(transport_environment(os.environ))
     stopping = stop_event()
     rclpy.init(args=list(arguments or sys.argv), signal_handler_options=SignalHandlerOptions.NO)
     try:

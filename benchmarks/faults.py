@@ -31,6 +31,7 @@ from alight.errors import AlightError, exit_on_wrong_input
 from alight.progress import progress_bar
 from alight.signals import interruptible
 from alight_cli.output import json_option, report, seed_option
+from alight_policies.runtime.authority import CHANGE_BATTERY
 from alight_ros.running import ros_session
 
 _WATCHED_SECONDS, _LONGEST_WAIT, _LATEST_CTRL_C = 2.0, 30.0, 8.0
@@ -69,6 +70,9 @@ def _disturbance(rig: Rig, fault: Fault) -> str:
         return f"{died[0]} died"
     rig.status = {}
     goes_on = rig.watcher.spin(_LONGEST_WAIT, lambda: rig.driver == "policy" and rig.is_moving())
+    if rig.status.get("reason") == CHANGE_BATTERY:  # A long run uses several.
+        rig.set_off()
+        return ""
     return "" if goes_on else f"it stands: {rig.status.get('reason')}"
 
 

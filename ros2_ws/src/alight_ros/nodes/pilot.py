@@ -166,7 +166,8 @@ class PilotNode(Node):
         scan_is_near = abs(self._scanned_at + self._scan_interval - now) < period / 4
         is_due = now - self._pilot.acted_at >= period and not scan_is_near
         is_moving = self._decision is not None and self._decision.command != STOP
-        if is_due or (is_moving and self._pilot.has_stale_readings(now)):
+        must_stop = is_moving and (self._pilot.has_stale_readings(now) or self._rivals.intrusion())
+        if is_due or must_stop:
             self._step_in_real_time()
 
     def _stop(self) -> None:

@@ -34,7 +34,10 @@ def worker_pool(
     """Each worker first calls `prepare(*arguments)`. They are spawned, since forking would copy
     the locks of DDS's and OpenMP's threads."""
     context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(workers, context, _begin, (prepare, arguments))
+    pool = ProcessPoolExecutor(workers, context, _begin, (prepare, arguments))
+    # Before Python 3.11.5, a large job on its way to a dead worker keeps the program from ending.
+    pool._call_queue.cancel_join_thread()  # type: ignore[attr-defined]
+    return pool
 
 
 def map_on_cores(

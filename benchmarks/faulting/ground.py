@@ -127,6 +127,10 @@ class Simulated(GroundRig):
         self.add(system := self.described(NavArguments, **given), ["plant"], _SENSORS | CLOCK)
         self.add(system)
 
+    def set_off(self, needs_learner: bool = False) -> None:
+        self._command = STOP  # After a runaway, the last command is still one to move.
+        super().set_off(needs_learner)
+
     def is_told_to_stop(self) -> bool:
         return self._command == STOP
 

@@ -12,6 +12,7 @@ from alight.messages import Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
 from alight_ros.parameters import RELAY, RELAYED, RelayParameters
+from alight_ros.rivals import SETTLING_SECONDS
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, CommandSubscription, every, subscribe
 
@@ -28,6 +29,8 @@ class RelayNode(Node):
         parameters = read_parameters(self, RelayParameters)
         self._cmd_vel = CommandPublisher(self, "cmd_vel", parameters.stamped)
         self._driven_at = -math.inf
+        # Until the backstop has discovered this node, nothing would stop what it sets going.
+        self._relays_from = time.monotonic() + SETTLING_SECONDS
         if parameters.relays:
             CommandSubscription(self, RELAYED, "auto", self._relay)
         self._direct: Any = None
@@ -36,6 +39,8 @@ class RelayNode(Node):
         stack.callback(self._leave_stopped)
 
     def _relay(self, message: Message) -> None:
+        if time.monotonic() < self._relays_from:
+            return
         command = messages.command_of(message)
         self._notice(message)
         self._cmd_vel.publish(command if command.is_finite else STOP, self._stamp())

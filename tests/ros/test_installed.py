@@ -85,7 +85,8 @@ def test_the_demo_runs_outside_the_repository(tmp_path, source):
     if source == "git" and not (ROOT / ".git").exists():
         pytest.skip("this is no git repository")
     trial = Trial("demo", tmp_path)
-    url = f"git+{ROOT.as_uri()}" if source == "git" else trial.build_wheel().as_uri()
+    repository = ROOT.as_uri().replace("file://", "git+file://localhost")  # Older pips need a host.
+    url = repository if source == "git" else trial.build_wheel().as_uri()
     trial.pip("install", f"alight[ros,train] @ {url}")
     assert trial.home_of("alight_sim").is_relative_to(trial.prefix)
     # As on a new machine, nothing has been compiled yet.

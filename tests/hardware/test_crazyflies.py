@@ -142,6 +142,18 @@ def test_a_drone_that_loses_its_position_descends_level_and_can_fly_again(crazyf
         assert hover(swarm, 3)[-1].positions[1, 2] > 0.4
 
 
+def test_a_blind_descent_reaches_the_floor_although_hovering_takes_less_than_it_did(crazyflie):
+    with on_pads(altered(crazyflie, drivers={"mocap": True})) as swarm:
+        swarm.takeoff(1)
+        hover(swarm, 2.5), hover(swarm, 1, climb=0.5), hover(swarm, 1)
+        swarm.is_tracked[1] = False
+        hover(swarm, 0.64)
+        swarm.driver.drones[1].telemetry.hover_thrust *= 1 + crazyflie.battery.sag  # A new battery.
+        states = hover(swarm, 4)
+        assert states[-1].positions[1, 2] < 0.06
+        assert min(each.velocities[1, 2] for each in states) > -1.5
+
+
 def test_a_single_marker_gives_a_position_without_an_orientation(crazyflie):
     with on_pads(altered(crazyflie, drivers={"mocap": True})) as swarm:
         swarm.is_tracked[:] = False

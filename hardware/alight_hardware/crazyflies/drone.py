@@ -19,9 +19,10 @@ from alight_hardware.framing import wrapped
 _STALE_SECONDS, _LOST_SECONDS, _GONE_SECONDS = 0.3, 0.5, 3.0
 _ARMING_SECONDS, _REBOOT_MILLIS, _LEAST_CHARGE = 3.0, 3000, 0.25
 _LOCKING_SECONDS = 2.5  # So long after its motors stop, the firmware still counts it as flying.
-_SINKING_SHARE, _FURTHER_SHARE, _SLOWEST_SINKING = 0.08, 0.02, 0.4
+_SINKING_SHARE, _FURTHER_SHARE, _SLOWEST_SINKING = 0.08, 0.02, 0.2
 """Blind, it flies with that share less than hovering takes, and that much less each second. It is
-taken to sink at no less than the last, in m/s^2."""
+taken to sink at no less than the last, in m/s^2: with a new battery, hovering takes less than it
+did."""
 
 
 class Drone:

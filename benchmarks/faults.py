@@ -7,7 +7,7 @@ drone flies level at under 0.2 m/s. A runaway is a robot that did not stop, or a
 did not land. `worst_lost_s` is of the steps that a recording lacks. `disturbed` counts the other
 trials that went wrong. Where only the firmware is left, the result stands apart.
 
-A full disk needs root. The whole takes about two hours, on a quiet machine.
+A full disk needs root. The whole takes about three hours, on a quiet machine.
 """
 
 import sys

@@ -4,12 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from alight.geometry import Array, Pose, Quaternion, Vector3, quaternion_of, yaw_of
 
 MAP_FRAME = "map"
 ODOM_FRAME = "odom"
 BASE_FRAME = "base_link"
 LIDAR_FRAME = "laser"
+_NOTICEABLE_SPEED = 0.02  # Metres or radians a second.
 
 
 class Command(NamedTuple):
@@ -119,3 +122,10 @@ class Truth:
     """Whether the robot touched anything during the last `advance`."""
     walkers: Array
     """Moving obstacles (n, 3): x, y, radius."""
+
+
+def hangs(states: Array, last_states: Array, velocities: Array) -> Array:
+    """Along the last axis, whether a robot is said to move, and yet to be exactly as it was: a
+    driver may stamp its last reading anew."""
+    is_moving = np.abs(velocities).max(axis=-1) > _NOTICEABLE_SPEED
+    return np.asarray(is_moving & (states == last_states).all(axis=-1))

@@ -9,6 +9,7 @@ from alight.readings import STOP, Command
 WAITING = "waiting for start"
 CHANGE_BATTERY = "the battery is low: change it, then call start"
 REPOSITIONING = "only repositioning: drive it there, then call start"
+_ESTOPPED = "emergency stop"
 _SILENT = "the operator is silent: call start to hand back"
 OPERATOR_TIMEOUT = 0.35
 """Seconds for which a teleop command holds."""
@@ -38,9 +39,10 @@ class Authority:
         self.is_started, self.is_taken_over, self.call = True, False, ""
         self.is_repositioning = False
 
-    def stop(self, why: str = WAITING, needs_help: bool = False) -> None:
+    def stop(self, trouble: str = "") -> None:
+        """With a `trouble`, it calls for help."""
         self.is_started = self.is_taken_over = self.is_repositioning = False
-        self._why_stopped, self.call = why, why if needs_help else ""
+        self._why_stopped, self.call = trouble or WAITING, trouble
 
     def wait_for_help(self, why: str) -> None:
         """As if an operator had fallen silent: they may drive, and `start` hands back."""
@@ -51,7 +53,8 @@ class Authority:
         if operator.estop is not None:
             self.estop_is_held = operator.estop
             if operator.estop:
-                self.stop("emergency stop")
+                self.stop()
+                self._why_stopped = _ESTOPPED
         if operator.mark == REPOSITIONING_MARK and self.is_started:
             self.is_taken_over = self.is_repositioning = True
         if operator.release and self.is_started and not self.is_repositioning:
@@ -73,7 +76,7 @@ class Authority:
     def objection(self, now: float) -> str:
         """Why nobody may drive; empty if somebody may."""
         if not self.is_started:
-            return "emergency stop" if self.estop_is_held else self._why_stopped
+            return _ESTOPPED if self.estop_is_held else self._why_stopped
         if self.is_taken_over and self.operator_command(now) is None:
             return REPOSITIONING if self.is_repositioning else self.call or _SILENT
         return ""

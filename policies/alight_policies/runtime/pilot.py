@@ -26,7 +26,7 @@ from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
 from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
-from alight_policies.runtime.authority import CHANGE_BATTERY, WAITING, Authority
+from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
 from alight_policies.runtime.mission import Mission
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -126,7 +126,7 @@ class NavPilot:
 
     def stop(self, trouble: str = "") -> None:
         """With a `trouble`, it calls for help."""
-        self._authority.stop(trouble or WAITING, needs_help=bool(trouble))
+        self._authority.stop(trouble)
 
     def use_map(self, grid: Grid) -> None:
         """A large map takes a while, so this alone may be called from another thread."""
@@ -212,7 +212,7 @@ class NavPilot:
         changes = senses.take(now, readings)
         if changes.odometry_shift is not None:
             navigator.shift_odometry(changes.odometry_shift)
-            self._authority.stop("odom began anew: check where the robot is, then call start", True)
+            self._authority.stop("odom began anew: check where the robot is, then call start")
             if self._practice is not None:
                 self._practice.troubles[ODOM_FRAME].clear()
         if self._needs_charging:

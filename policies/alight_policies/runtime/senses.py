@@ -8,7 +8,7 @@ import numpy as np
 from alight.drift import Drift
 from alight.geometry import Array, Pose
 from alight.localisation import Localiser
-from alight.readings import MAP_FRAME, STOP, Odometry, PoseFix, Readings, Scan
+from alight.readings import MAP_FRAME, STOP, Odometry, PoseFix, Readings, Scan, hangs
 from alight.robots import Robot
 from alight.scan import Beams, ScanAdapter
 
@@ -17,7 +17,7 @@ _ODOM_TIMEOUT, _SCAN_TIMEOUT = 0.25, 0.35
 _LEAST_VALID_SHARE = 0.05
 _SHARE_THAT_CANNOT_VANISH = 0.25
 _LEAP = 0.3  # Metres.
-_NOTICEABLE_MOTION, _NOTICEABLE_SPEED = 0.01, 0.02  # In metres or radians, and those a second.
+_NOTICEABLE_MOTION = 0.01  # Metres or radians.
 _REMEMBERED_METRES, _REMEMBERED_SECONDS, _REMEMBERED_CELL = 1.0, 10.0, 0.02
 
 
@@ -181,6 +181,5 @@ def _is_repeat(stamp: float, last_stamp: float) -> bool:
 
 
 def _hangs(odometry: Odometry, last: Odometry) -> bool:
-    """It says that the robot moves, and that it is exactly where it was."""
-    is_same = (odometry.pose, odometry.velocity) == (last.pose, last.velocity)
-    return is_same and max(map(abs, odometry.velocity)) > _NOTICEABLE_SPEED
+    state, before = (np.array([*each.pose, *each.velocity]) for each in (odometry, last))
+    return bool(hangs(state, before, np.array(odometry.velocity)))

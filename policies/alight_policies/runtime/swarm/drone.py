@@ -6,7 +6,7 @@ from typing import Literal
 from alight.flight.autopilot import HOLD_SECONDS, TAKEOFF_HEIGHT
 from alight.flight.piloting import Request
 from alight.piloting import LOW_BATTERY, Driver, OperatorInput
-from alight_policies.runtime.authority import CHANGE_BATTERY, WAITING, Authority
+from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
 
 Phase = Literal["landed", "rising", "flying", "landing"]
 _AIRBORNE = 0.1  # Metres between its hull and what is below.
@@ -31,7 +31,7 @@ class DroneSupervisor:
 
     def stop(self, trouble: str = "") -> None:
         """Also lands a drone that something else has launched."""
-        self.authority.stop(trouble or WAITING, needs_help=bool(trouble))
+        self.authority.stop(trouble)
         self._must_land = True
 
     def hear(self, now: float, operator: OperatorInput) -> None:
@@ -43,7 +43,7 @@ class DroneSupervisor:
         if not is_stalled or self.phase != "flying" or now < self._obeyed_at:
             self._obeyed_at = now
         elif now - self._obeyed_at > _STALLED_SECONDS and self.authority.is_started:
-            self.authority.stop("it does not move as it is told: check it, then call start", True)
+            self.authority.stop("it does not move as it is told: check it, then call start")
 
     def update(
         self, now: float, height: float, headroom: float, charge: float, fault: str
@@ -52,14 +52,14 @@ class DroneSupervisor:
         reading is missing. Returns what to ask of the plant."""
         authority = self.authority
         if authority.is_started and (why := self._why_to_stop(now, height, charge, fault)):
-            authority.stop(why, needs_help=True)
+            authority.stop(why)
         if not authority.is_started:
             return self._come_down(now, height, fault)
         if fault:
             return None
         if self._wants_takeoff:
             if height <= _AIRBORNE and headroom < TAKEOFF_HEIGHT + _AIRBORNE:
-                authority.stop("it has no room to take off: move it, then call start", True)
+                authority.stop("it has no room to take off: move it, then call start")
                 return None
             self._wants_takeoff, self._since = False, now
             self.phase = "flying" if height > _AIRBORNE else "rising"
@@ -69,7 +69,7 @@ class DroneSupervisor:
             if height > (_AIRBORNE if is_late else TAKEOFF_HEIGHT - 0.04):
                 self.phase = "flying"
             elif is_late:
-                authority.stop("it did not take off: check it, then call start", needs_help=True)
+                authority.stop("it did not take off: check it, then call start")
         return None
 
     def choose(self, now: float, fault: str) -> tuple[Driver, str]:

@@ -7,12 +7,11 @@ import numpy as np
 
 from alight.flight.states import Broadcast
 from alight.geometry import Array
+from alight.readings import hangs
 from alight.worlds import Cylinder
 
 LOST_AFTER = 0.5
 """Seconds without news, after which a drone is an obstacle."""
-NOTICEABLE_SPEED = 0.02
-"""In m/s."""
 _NOWHERE = 1e3
 _COLUMN_RADIUS, _COLUMN_HEADROOM, _BRAKING_SECONDS = 0.2, 0.3, 0.6
 
@@ -35,8 +34,7 @@ class Neighbours:
         # A stream that repeats its stamp is frozen, and no news.
         is_news = np.isfinite(positions).all(axis=1) & (self._stamps[rows] != broadcast.stamp)
         # So is one that has a drone fly, and stay exactly where it was.
-        is_fast = np.abs(broadcast.states.velocities).max(axis=1) > NOTICEABLE_SPEED
-        is_news &= ~(is_fast & (positions == self.positions[rows]).all(axis=1))
+        is_news &= ~hangs(positions, self.positions[rows], broadcast.states.velocities)
         rows, positions = rows[is_news], positions[is_news]
         seconds = broadcast.stamp - self._stamps[rows]
         seconds[~((seconds > 0) & (seconds < LOST_AFTER))] = math.inf

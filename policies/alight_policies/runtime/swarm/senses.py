@@ -8,7 +8,8 @@ import numpy as np
 from alight.flight.airspace import Airspace, Surroundings
 from alight.flight.states import States, SwarmReadings
 from alight.geometry import Array
-from alight_policies.runtime.swarm.neighbours import NOTICEABLE_SPEED, Neighbours
+from alight.readings import hangs
+from alight_policies.runtime.swarm.neighbours import Neighbours
 
 _FAR = 1e3
 
@@ -24,10 +25,8 @@ class SwarmSenses:
         """For each drone, the reading that it lacks; empty if none."""
         is_unit = np.abs(np.square(readings.own.orientations).sum(axis=1) - 1) < 0.01
         states = np.hstack(readings.own)
-        # A driver may stamp its last state anew, which then moves and stays in one place.
-        hangs = (states == np.hstack(self.own)).all(axis=1)
-        hangs &= np.abs(readings.own.velocities).max(axis=1) > NOTICEABLE_SPEED
-        is_sound = readings.fresh & is_unit & np.isfinite(states).all(axis=1) & ~hangs
+        is_sound = readings.fresh & is_unit & np.isfinite(states).all(axis=1)
+        is_sound &= ~hangs(states, np.hstack(self.own), readings.own.velocities)
         parts = zip(readings.own, self.own, strict=True)
         self.own = States(*(np.where(is_sound[:, None], new, old) for new, old in parts))
         self._read_at[is_sound] = now

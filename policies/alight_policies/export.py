@@ -4,6 +4,7 @@ The graphs are a handful of nodes, so they are written directly: that takes a mi
 lets a learner export often, and lets a policy be wrapped with nothing but its ONNX file.
 """
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -32,6 +33,7 @@ from alight_policies.runtime.metadata import (
 from alight_policies.runtime.policy import Policy
 
 _OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
+_MOST_NODES_TO_RUN_AGAIN = 300
 SAMPLES = 4
 Operand = str | float | Tensor | Array | list[int]
 """A value's name, a constant, or constant indices."""
@@ -52,12 +54,23 @@ class Graph:
         }
         if base is not None:
             self.adopt(onnx.load_from_string(base.content), {ACTION: self.base_action})
+        self._base_nodes = tuple(self._nodes)
+
+    def base_action_for(self, observation: str) -> str:
+        """Runs the base once more, on the same weights and state. See `can_run_again`."""
+        prefix = f"{self._prefix}again{len(self._nodes)}/"
+        renamed = {x: prefix + x for node in self._base_nodes for x in node.output if x}
+        renamed[OBSERVATION] = observation
+        for node in map(copy.deepcopy, self._base_nodes):
+            node.name = ""
+            _rename(node, renamed)
+            self._nodes.append(node)
+        return renamed[self.base_action]
 
     def adopt(self, model: onnx.ModelProto, renamed: Mapping[str, str]) -> None:
         """Its nodes, and with them its operator sets, which must be of version 11 or later."""
         for node in model.graph.node:
-            for names in (node.input, node.output):
-                names[:] = [renamed.get(name, name) for name in names]
+            _rename(node, renamed)
         self._nodes += model.graph.node
         self._constants += model.graph.initializer
         self._dialect = {
@@ -158,6 +171,19 @@ class Graph:
         kind = np.int64 if isinstance(value, list) else np.float32
         self._constants.append(numpy_helper.from_array(array.astype(kind), name))
         return name
+
+
+def _rename(node: onnx.NodeProto, renamed: Mapping[str, str]) -> None:
+    for names in (node.input, node.output):
+        names[:] = [renamed.get(name, name) for name in names]
+
+
+def can_run_again(base: Policy) -> bool:
+    """Not a large graph, since each fine-tuning would multiply it; nor one with branches or loops,
+    whose inner graphs use the outer's values by name."""
+    nodes = onnx.load_from_string(base.content).graph.node
+    has_inner_graphs = any(each.HasField("g") for node in nodes for each in node.attribute)
+    return len(nodes) <= _MOST_NODES_TO_RUN_AGAIN and not has_inner_graphs
 
 
 def samples_of(observations: Array, actions: Array) -> tuple[Sample, ...]:

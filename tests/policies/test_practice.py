@@ -65,6 +65,19 @@ def test_one_that_passes_its_trial_by_luck_is_rolled_back():
     assert promotion.verdicts == {0: "in use", 1: "rolled back"}
 
 
+def test_the_luck_that_won_a_rollback_does_not_reject_a_better_version():
+    promotion, second = Promotion(BASE, 8), child_of(FIRST)
+    for offered, outcomes in (
+        (BASE, [True] * 24),
+        (FIRST, [True] * 8 + [False] * 5),
+        (second, [True, False] * 8 + [True, True, True, False] * 2),
+    ):
+        promotion.offer(offered)
+        for outcome in outcomes:
+            promotion.report(promotion.choose(), outcome)
+    assert promotion.verdicts == {0: "replaced", 1: "rolled back", 2: "in use"}
+
+
 def test_a_learner_that_gets_steadily_worse_is_followed_only_a_little_way():
     versions, rng, ends = [BASE], np.random.default_rng(0), []
     while len(versions) < 25:

@@ -16,12 +16,13 @@ _FIRST_LOG_NOISE, _UNTRIED_ACTIONS, _UNTRIED_NOISE = -1.5, 4, 0.3
 
 
 class Agent:
-    def __init__(self, task: Task, recipe: Recipe, seed: int) -> None:
+    def __init__(self, task: Task, opinions: int, recipe: Recipe, seed: int) -> None:
+        """`opinions` is the number of values that they add to a state."""
         self.updates, outputs = 0, len(task.outputs)
         self._recipe, self._outputs = recipe, outputs
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self._residual = Residual(task.inputs, outputs, recipe.hidden)
+            self._residual = Residual(task.inputs, opinions, outputs, recipe.hidden)
             state = len(self._residual.narrow)
             self._critics = Critics(recipe.critics, state + outputs, recipe.hidden)
         self._log_noise = nn.ParameterList([torch.full((outputs,), _FIRST_LOG_NOISE)])
@@ -121,6 +122,7 @@ class Agent:
         losses = torch.where(
             batch.is_human > 0, recipe.cloning_weight * from_human, recipe.anchor_weight * from_base
         )
+        losses = losses + recipe.deep_weight * self._residual.deep(batch.states).square().sum(1)
         if recipe.critics:
             losses = losses - self.values(batch.states, actions).mean(0)
         self._optimisers["actor"].zero_grad()

@@ -17,5 +17,6 @@ RECIPES: dict[str, dict[str, Any]] = {
     "rlpd": _SOFT | {"critics": 10, "prior_share": 0.5, "takeover_reward": 0.0},
     "wsrl": _SOFT | {"critics": 10, "prior_share": 0.0, "warm_up_seconds": 500.0},
     "sparse": {"headway_reward": 0.0, "success_reward": 1.0},
-    OFFLINE_RECIPE: {"conservatism": 0.1},
+    # Nothing tells an offline learner that it has overdone a correction, so it keeps nearer.
+    OFFLINE_RECIPE: {"conservatism": 0.1, "anchor_weight": 0.1},
 }

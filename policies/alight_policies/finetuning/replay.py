@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from alight_policies.finetuning.experience import Transition
+from alight_policies.finetuning.opinions import Opinions
 from alight_policies.finetuning.residual import subdued_normaliser
 from alight_policies.runtime.policy import Policy
 
 
 class Batch(NamedTuple):
-    """A state is the normalised observation, and then the base policy's action for it."""
+    """A state is the normalised observation, then the base policy's opinions and its action."""
 
     states: Tensor
     actions: Tensor
@@ -28,9 +29,9 @@ class Replay:
     def __init__(self, base: Policy, capacity: int, seed: int) -> None:
         self.added = self.human_steps = 0
         self.normaliser = subdued_normaliser(base.metadata.inputs)
-        self._base, self._capacity = base, capacity
+        self.opinions, self._capacity = Opinions(base), capacity
         outputs = len(base.metadata.outputs)
-        state = len(self.normaliser.gain) + outputs
+        state = len(self.normaliser.gain) + self.opinions.size + outputs
         shapes = ((state,), (outputs,), (), (state,), (), (), ())
         self._rows = Batch(*(torch.empty(capacity, *shape) for shape in shapes))
         self._is_prior, self._prior_rows = np.zeros(capacity, bool), np.empty(0, np.int64)
@@ -39,8 +40,8 @@ class Replay:
     def states_of(self, observations: np.ndarray) -> Tensor:
         """`observations` end in the base's own state, if it has one."""
         observations, remembered = np.hsplit(observations, [len(self.normaliser.gain)])
-        base_actions = torch.from_numpy(self._base.act(observations, remembered.copy()))
-        return torch.cat([self.normaliser(torch.from_numpy(observations)), base_actions], 1)
+        of_base = torch.from_numpy(self.opinions.with_action(observations, remembered))
+        return torch.cat([self.normaliser(torch.from_numpy(observations)), of_base], 1)
 
     def add(self, transitions: Sequence[Transition], is_prior: bool = False) -> None:
         """The operator's steps always count as prior data."""

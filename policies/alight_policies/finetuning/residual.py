@@ -16,8 +16,12 @@ from alight_policies.networks import Normaliser, perceptron
 _WIDE, _WIDE_GAIN = 8, 0.2
 
 
+def is_wide(described: Input) -> bool:
+    return described.size > _WIDE
+
+
 def _is_narrow(inputs: Sequence[Input]) -> Tensor:
-    return torch.tensor([each.size <= _WIDE for each in inputs for _ in range(each.size)])
+    return torch.tensor([not is_wide(each) for each in inputs for _ in range(each.size)])
 
 
 def subdued_normaliser(inputs: Sequence[Input]) -> Normaliser:
@@ -28,12 +32,14 @@ def subdued_normaliser(inputs: Sequence[Input]) -> Normaliser:
 
 
 class Residual(nn.Module):
-    """From a state: the sum of a linear map of the narrow inputs and the base's action, and a
-    perceptron on everything. Both begin at zero."""
+    """From a state: the sum of a linear map of all but the wide inputs, and a perceptron on
+    everything. Both begin at zero."""
 
-    def __init__(self, inputs: Sequence[Input], outputs: int, hidden: Sequence[int]) -> None:
+    def __init__(
+        self, inputs: Sequence[Input], opinions: int, outputs: int, hidden: Sequence[int]
+    ) -> None:
         super().__init__()
-        self.narrow = torch.cat([_is_narrow(inputs), torch.ones(outputs)])
+        self.narrow = torch.cat([_is_narrow(inputs), torch.ones(opinions + outputs)])
         self.linear = perceptron([len(self.narrow), outputs], last_gain=0.0)
         self.deep = perceptron([len(self.narrow), *hidden, outputs], last_gain=0.0)
 

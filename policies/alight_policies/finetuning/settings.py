@@ -47,11 +47,15 @@ class Recipe(Settings):
 
     cloning_weight: float = 1.0
     """On human steps."""
-    anchor_weight: float = 0.1
+    anchor_weight: float = 0.05
     """On the squared distance from the base policy, in all other steps."""
+    deep_weight: float = 1.0
+    """On the square of the perceptron's part. Left free, it makes each correction only where that
+    was given, and the linear part, which would carry it to other rooms, learns nothing."""
 
-    headway_reward: float = 0.3
-    """For a second along the route at top speed."""
+    headway_reward: float = 1.2
+    """For a second along the route at top speed. An operator drives slowly, and with much less
+    than this the robot does so everywhere."""
     success_reward: float = 0.0
     """For a goal that is judged reached. Beside headway it would be noise to the critics, since a
     policy cannot see how far its goal is, and a reason to hurry."""
@@ -61,10 +65,12 @@ class Recipe(Settings):
     recovery_reward: float = -1.0
 
 
-_FOR_FAMILY: dict[str, dict[str, Any]] = {"quadrotor": {"residual_scale": 0.4}}
+_FOR_FAMILY: dict[str, dict[str, Any]] = {
+    "quadrotor": {"residual_scale": 0.4, "headway_reward": 0.3}
+}
 
 
 def recipe_for(name: str, family: str = "ground") -> Recipe:
     if (known := name.lower()) not in RECIPES:
         raise AlightError(f"unknown recipe '{name}': {suggest(name, RECIPES)}")
-    return Recipe(name=known, **RECIPES[known] | _FOR_FAMILY.get(family, {}))
+    return Recipe(name=known, **_FOR_FAMILY.get(family, {}) | RECIPES[known])

@@ -24,7 +24,7 @@ class Student:
         self.base, self.recipe = base, recipe
         self.task: Task = base.task_on(base.metadata.robot)
         self.replay = Replay(base, recipe.capacity, seed)
-        self.agent = Agent(self.task, recipe, seed)
+        self.agent = Agent(self.task, self.replay.opinions.size, recipe, seed)
         for recording in prior:
             before = self.replay.added
             for transitions in whole_recording(recording, recipe, self.task, base):
@@ -39,7 +39,7 @@ class Student:
         """The version after `parent`: the base's graph with the residual on top, in one file."""
         graph, metadata = Graph(self.base), self.base.metadata
         seen = graph.normalised(self.replay.normaliser)
-        state = graph.apply("Concat", seen, graph.base_action, axis=1)
+        state = graph.apply("Concat", seen, *self.replay.opinions.in_graph(graph), axis=1)
         learned = self.agent.averaged
         linear = graph.through(learned.linear, graph.apply("Mul", state, learned.narrow))
         residual = graph.apply(

@@ -88,7 +88,10 @@ class Promotion:
             proof = 1 - (1 - _REJECT_ABOVE) / max(rivals, 1)
             if best and chance_that_worse(record, self.records[best.version]) > proof:
                 self._install(best, "rolled back")
-                self.fallback = None
+                # Its record won by being the luckiest, and from when practice was easier. Left
+                # standing, it would reject every later version.
+                self.records[best.version].clear()
+                self.fallback, self._goals_to_wait = None, 2 * self._trial_goals
 
     def _merit(self, policy: Policy) -> float:
         return _posterior(self.records[policy.version], 0.5, 2.0)[0]

@@ -112,6 +112,12 @@ def test_every_recipe_gives_a_version(corrected, tmp_path, name):
     assert name != "hg-dagger" or pull(policy, *corrected[1:]) > 0.2
 
 
+@pytest.mark.parametrize("family", ["ground", "quadrotor"])
+def test_a_recipe_without_headway_has_none_in_either_family(family):
+    rewards = [recipe_for(name, family).headway_reward for name in ("rlif", "sparse", "residual")]
+    assert rewards[0] == rewards[1] == 0 < rewards[2]
+
+
 def test_a_conservative_critic_doubts_what_nobody_tried_but_not_what_was_earned(corrected):
     doubts = []
     for conservatism in (1e-9, 1.0):
@@ -140,6 +146,8 @@ def test_a_restarted_learner_carries_on_and_counts_nothing_twice(tuned):
     assert learn(folder).status() == learner.status()
     with pytest.raises(AlightError, match="is of recipe residual"):
         Learner(folder, "rlif")
+    with pytest.raises(AlightError, match="networks of another shape"):
+        Learner(folder, quick(hidden=(8,)))
     with pytest.raises(AlightError, match="fine-tuning of another policy"):
         Keeper(folder, load_policy("nav-jackal"))
 

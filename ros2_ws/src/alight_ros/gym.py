@@ -1,7 +1,6 @@
 """A running ground robot as a Gymnasium environment. Importing this registers it."""
 
 import json
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,9 @@ from alight.robots import load_robot
 from alight.spaces import action_space_of, observation_space_of
 from alight.tasks.nav.task import NavTask
 from alight.tasks.task import input_slices
-from alight_ros.discovery import Discovery, discovery_environment
+from alight_ros.discovery import Discovery
+from alight_ros.running import configure_dds
 from alight_ros.topics import NEWEST_ONLY, CommandPublisher, subscribe
-from alight_ros.transport import transport_environment
 
 _HEADWAY, _ARRIVAL, _COLLISION = 0.1, 5.0, -8.0  # As in training.
 _SILENT_SECONDS = 1.0
@@ -45,8 +44,7 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         self.task, self._patience = NavTask(load_robot(robot)), patience
         self.observation_space = observation_space_of(self.task)
         self.action_space = action_space_of(self.task)
-        os.environ.update(discovery_environment(os.environ, False, discovery))
-        os.environ.update(transport_environment(os.environ))
+        configure_dds(False, discovery)
         self._context = rclpy.Context()
         self._context.init()
         self._node = node = rclpy.create_node("agent", namespace=namespace, context=self._context)

@@ -17,7 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from alight.errors import exit_on_wrong_input
 from alight.settings import validate
 from alight.signals import stop_event
-from alight_ros.discovery import discovery_environment
+from alight_ros.discovery import Discovery, discovery_environment
 from alight_ros.parameters import Parameters
 from alight_ros.transport import transport_environment
 
@@ -35,14 +35,19 @@ def read_parameters(node: Node, model: type[AnyParameters]) -> AnyParameters:
     return validate(model, values, f"parameters of {node.get_name()}")
 
 
+def configure_dds(simulated: bool, discovery: Discovery = "auto") -> None:
+    """For this process, before rclpy starts."""
+    os.environ.update(discovery_environment(os.environ, simulated, discovery))
+    os.environ.update(transport_environment(os.environ))
+
+
 @contextmanager
 def ros_session(
     simulated: bool, arguments: Sequence[str] | None = None
 ) -> Iterator[threading.Event]:
     """Yields an event that SIGINT, SIGTERM and SIGHUP set. rclpy's own handlers would shut the
     context down at once, before a node could send its last command to stop."""
-    os.environ.update(discovery_environment(os.environ, simulated))
-    os.environ.update(transport_environment(os.environ))
+    configure_dds(simulated)
     stopping = stop_event()
     rclpy.init(args=list(arguments or sys.argv), signal_handler_options=SignalHandlerOptions.NO)
     try:

@@ -17,6 +17,7 @@ from alight.readings import Command, Readings
 from alight.recording import cdr
 from alight.robots import load_robot
 from alight_policies.runtime.keeper import Keeper
+from alight_policies.runtime.mission import NO_ROOM
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
@@ -247,6 +248,18 @@ def test_after_three_failures_in_a_row_it_waits_for_the_operator(turtlebot):
     assert step(teleop=Command()).help
     taken_over = step(teleop=Command(0.1))
     assert (taken_over.driver, taken_over.help) == ("operator", "")
+
+
+def test_with_no_room_for_a_goal_it_tries_every_way_out_and_then_calls(turtlebot):
+    pilot = NavPilot(BASE, turtlebot, PilotOptions(picks_goals=True))
+    pilot.use_fence(SQUARE / 4, "odom")
+    for times in np.arange(10, 810).reshape(2, -1) / 10:
+        pilot.start()
+        decisions = [pilot.step(now, readings_at(now), OperatorInput()) for now in times]
+        moves = {tuple(np.sign(x.command[:2])) for x in decisions if x.driver == "recovery"}
+        assert len(moves) == 8
+        assert not decisions[250].help
+        assert {(x.driver, x.help) for x in decisions[300:]} == {("stopped", NO_ROOM)}
 
 
 def test_on_a_low_battery_it_calls_and_carries_on_after_the_swap(turtlebot):

@@ -12,7 +12,8 @@ from alight_policies.runtime.recovery import Recovery
 from alight_policies.runtime.senses import Senses
 from alight_policies.runtime.stations import Stations
 
-_RECOVERIES_BEFORE_FORGETTING, _MOST_RECOVERIES = 2, 8
+NO_ROOM = "it finds no room for a goal: drive it out, or call start"
+_RECOVERIES_BEFORE_FORGETTING, _MOST_RECOVERIES, _BEST_MOVES = 2, 8, 3
 _SECONDS_WITHOUT_ROUTE = 3.0
 _WATCHED_METRES = 3.0
 
@@ -33,6 +34,13 @@ class Mission:
         self._goal_number = self._judged_number = 0
         self._time_left = math.inf
         self._seconds_without_route = 0.0
+        self._searches = 0
+        """Moves in a row that were to bring a goal in sight."""
+
+    @property
+    def call(self) -> str:
+        """For help; empty if it needs none."""
+        return NO_ROOM if self._searches > _MOST_RECOVERIES else ""
 
     def advance(
         self, now: float, period: float, may_move: bool, is_taken_over: bool
@@ -58,6 +66,8 @@ class Mission:
         may_move &= not self.arrival.reason_to_stand
         if not may_move or is_taken_over:
             self.recovery.rest()
+        if not may_move or is_taken_over or route is not None:
+            self._searches = 0
         if not may_move:
             return None
         if route is None:
@@ -85,8 +95,11 @@ class Mission:
             return self._end("abandoned")
         if self.recovery.attempts == _RECOVERIES_BEFORE_FORGETTING:
             self._navigator.chart.sensed.clear()
-        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0))
+        self._make_move(now, self.recovery.attempts % _BEST_MOVES)
         return None
+
+    def _make_move(self, now: float, rank: int) -> None:
+        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0), rank)
 
     def _wait_for_route(self, now: float, period: float) -> GoalEvent | None:
         """What blocks every way may have left since it was seen, so that is forgotten in time."""
@@ -99,8 +112,11 @@ class Mission:
             return None
         if self._navigator.goal is not None:
             return self._end("abandoned")
-        # No goal is in sight from here, so try from somewhere else.
-        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0))
+        # No goal is in sight from here, so try from somewhere else. Worse moves get a turn too,
+        # since the best ones may all lead into something that the lidar cannot see.
+        if self._searches < _MOST_RECOVERIES:
+            self._make_move(now, self._searches)
+        self._searches += 1
         return None
 
     def _end(self, event: GoalEvent) -> GoalEvent:

@@ -249,6 +249,8 @@ class NavPilot:
             navigator.troubles = self._practice.places_in(self._senses.localiser.frame)
         may_move &= self.policy is not None or is_taken_over
         event = self._mission.advance(now, self.period, may_move, is_taken_over)
+        if call := self._mission.call:
+            self._authority.wait_for_help(call)
         if self._practice is not None:
             self.policy = self._practice.policy_for(0, navigator.goal_number)
         return event, *self._propose()

@@ -41,15 +41,16 @@ class Recovery:
             self.attempts = 0
         return now >= self._until and (touching or now - self._moved_at > _PATIENCE)
 
-    def begin(self, now: float, pose: Pose, obstacles: Array) -> None:
-        """Takes the short move that leaves the most room; each further attempt, the next best."""
+    def begin(self, now: float, pose: Pose, obstacles: Array, rank: int) -> None:
+        """Takes a short move: with a `rank` of 0 the one that leaves the most room, with 1 the
+        next best."""
 
         def room(move: Command) -> float:
             arc = seen_along_arc(obstacles, move.forward, move.turn, _TIMES)
             clearances = self._footprint.clearance(*arc).min(axis=1, initial=0.5)
             return float(clearances.min() + clearances[-1])
 
-        self._move = sorted(self._moves, key=room, reverse=True)[self.attempts % 3]
+        self._move = sorted(self._moves, key=room, reverse=True)[rank % len(self._moves)]
         self._until = self._moved_at = now + _DURATION
         self._stuck_at = pose
         self.attempts += 1

@@ -50,8 +50,9 @@ def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, t
 def test_the_topics_are_the_standard_ones_and_run_in_real_time(up, probe):
     probe.listen(READING_TYPES["scan"], "scan")
     probe.listen(ODOMETRY, "odom")
-    up(start="1,-0.5,2")
+    up(start="1,-0.5,2", autostart=False)
     probe.until(lambda: probe.heard["odom"] and probe.heard["scan"])
+    probe.until(lambda: probe.call("start").success)
     probe.until_status(driver="policy")
     assert messages.odometry_of(probe.heard["odom"][0]).pose == pytest.approx((1, -0.5, 2), abs=0.1)
     probe.spin(0.5)

@@ -44,14 +44,14 @@ from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.workers import map_on_cores, usable_cores
 from alight_cli.output import json_option, report
 from alight_cli.practice import Incidents, Rehearsal
-from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES, UNASSISTED_RECIPE
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.swarm.pilot import swarm_pilot_maker
 
 GAPS = {path.stem: path for path in sorted(Path(__file__).with_name("gaps").glob("*.yaml"))}
 ALONE = "no-operator"
-"""In place of a recipe: the default one, with nobody who corrects."""
+"""In place of a recipe: the default one, with nobody who corrects, as `unassisted` has nobody."""
 _COMPARED_ON, _COMPARED_SEEDS, _DRONES = "late", 3, 8
 _SCORING_SEED = 1000  # Practice has seeds from 0, so that no scored world is practised in.
 Outcome = dict[str, Any]
@@ -86,7 +86,8 @@ class Run:
         simulated, flies = self.simulated, self.task == "swarm"
         policy = load_policy("swarm-velocity" if flies else "nav-jackal")
         world, incidents = "4x4x2" if flies else "clutter", Incidents()
-        recipe, corrects = self.recipe.replace(ALONE, DEFAULT_RECIPE), self.recipe != ALONE
+        recipe = self.recipe.replace(ALONE, DEFAULT_RECIPE)
+        corrects = self.recipe not in (ALONE, UNASSISTED_RECIPE)
         scores = {}
         gc.freeze()  # The collector need not go through torch's objects again and again.
         with tempfile.TemporaryDirectory() as folder:

@@ -133,6 +133,24 @@ def test_a_conservative_critic_doubts_what_nobody_tried_but_not_what_was_earned(
     assert own.mean() > batch.outcomes.mean() - 0.1
 
 
+def test_critics_of_departures_do_not_blame_an_action_for_the_danger_that_called_for_it(corrected):
+    blames = []
+    for name in ("residual", "unassisted"):
+        student = Student(BASE, quick(name, critic_only_updates=1000), 0, [corrected[0]])
+        random = torch.Generator().manual_seed(0)
+        for _ in range(300):
+            batch = student.replay.sample(192, 0)
+            of_base = batch.states[:, -2:]
+            actions = of_base + 0.1 * torch.randn(of_base.shape, generator=random)
+            ends = torch.zeros(len(actions))
+            student.agent.update(
+                batch._replace(actions=actions, rewards=of_base[:, 1], discounts=ends)
+            )
+        student.agent.values(batch.states, actions.requires_grad_()).mean(0).sum().backward()
+        blames.append(abs(float(actions.grad[:, 1].mean())))
+    assert blames[1] < 0.03 < blames[0]
+
+
 def test_versions_keep_their_lineage_and_can_be_tuned_again(tuned, tmp_path):
     folder, learner = tuned
     first, second = map(Versions(folder).load, (1, 2))

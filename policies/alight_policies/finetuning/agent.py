@@ -58,7 +58,7 @@ class Agent:
 
     def values(self, states: Tensor, actions: Tensor) -> Tensor:
         """(critics, batch)."""
-        values: Tensor = self._critics(torch.cat([states, actions], 1))
+        values: Tensor = self._critics(self._pairs(states, actions))
         return values
 
     def update(self, batch: Batch) -> None:
@@ -68,6 +68,11 @@ class Agent:
         is_due = self.updates % self._recipe.updates_per_actor_update == 0
         if is_due and self.updates > self._recipe.critic_only_updates:
             self._update_actor(batch)
+
+    def _pairs(self, states: Tensor, actions: Tensor) -> Tensor:
+        if gain := self._recipe.departure_gain:
+            actions = gain * (actions - states[:, -self._outputs :])
+        return torch.cat([states, actions], 1)
 
     def _on_base(self, states: Tensor, residuals: Tensor) -> Tensor:
         return states[:, -self._outputs :] + self._recipe.residual_scale * residuals.tanh()
@@ -89,7 +94,7 @@ class Agent:
         with torch.no_grad():
             actions = self._draw(batch.following)[0].clamp(-1, 1)
             actions = (actions + recipe.target_noise * self._noise(len(actions))).clamp(-1, 1)
-            pairs = torch.cat([batch.following, actions], 1)
+            pairs = self._pairs(batch.following, actions)
             two = torch.randperm(recipe.critics, generator=self._random)[:2]
             least = self._targets(pairs, two if recipe.critics > 2 else None).amin(0)
             wanted = torch.addcmul(batch.rewards, batch.discounts, least)

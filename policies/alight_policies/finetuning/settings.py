@@ -29,6 +29,9 @@ class Recipe(Settings):
     conservatism: float = 0.0
     """Above 0, Cal-QL: actions that nobody tried are valued less, though not below the returns."""
     target_noise: float = 0.1
+    departure_gain: float = 0.0
+    """Above 0, critics see an action as its departure from the base's, times this. The action
+    itself is nearly the base's, which brakes in danger, so they would blame the braking."""
 
     updates_per_second: float = 10.0
     updates_per_actor_update: int = 2

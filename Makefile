@@ -47,7 +47,7 @@ test: install
 # wheel for Python 3.13, so that one has only Numba of the extra `sim`.
 PACKAGES_python3.10 := '.[meshes,sim,test,usd]' 'numpy<2'
 PACKAGES_python3.13 := '.[meshes,test,usd]' numba
-PACKAGES_jazzy := '.[colcon,crazyflie,gym,test,train]' playwright \
+PACKAGES_jazzy := '.[colcon,crazyflie,gym,test,train]' playwright stable-baselines3 \
 	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces ros-jazzy-std-srvs
 PACKAGES_base := '.[colcon,ros]'
 PACKAGES_demo := '.[ros,train]'

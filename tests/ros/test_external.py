@@ -48,7 +48,7 @@ def test_a_real_robot_waits_for_start_and_stops_without_its_lidar(up, probe, typ
     probe.send_goal(2.0, 0.0, "odom")
     probe.spin(1.5)
     assert set(drivers.commands) <= {STOP}
-    assert probe.call("start").success
+    probe.until(lambda: probe.call("start").success)
     probe.until(drivers.is_driven)
 
     drivers.silent.add("scan")
@@ -65,17 +65,26 @@ def test_a_real_robot_waits_for_start_and_stops_without_its_lidar(up, probe, typ
 @pytest.mark.thorough
 def test_the_guard_stops_a_robot_whose_pilot_is_gone(up, probe, fate):
     drivers, system = Drivers(probe), up(plant="external", autostart=True)
-    probe.until(
-        lambda: len(probe.node.get_publishers_info_by_topic(f"{probe.namespace}/cmd_vel")) == 2
-    )
     probe.until_status(started=True)
     probe.send_goal(2.0, 0.0, "odom")
     probe.until(drivers.is_driven)
-    probe.spin(3.0)  # The guard and the pilot must have found each other too.
     system.kill("pilot", fate)
     assert probe.until(lambda: not drivers.is_driven()) < 0.6
     if fate == signal.SIGSTOP:
         system.kill("pilot")
+
+
+def test_the_pilot_does_not_start_before_its_guard_has_answered(up, probe):
+    Drivers(probe)
+    system = up(plant="external", autostart=True)
+    probe.until(lambda: any("nodes.guard\0" in line for line in system.members().values()))
+    system.kill("guard", signal.SIGSTOP)
+    probe.until_status(reason="waiting for start")
+    probe.spin(2)
+    assert not probe.status["started"]
+    probe.until(lambda: "the guard has not found" in probe.call("start").message)
+    system.kill("guard", signal.SIGCONT)
+    probe.until_status(started=True)
 
 
 @pytest.mark.thorough
@@ -105,8 +114,7 @@ def test_start_is_refused_only_while_another_node_sends_cmd_vel(up, probe):
     assert not answer.success
     assert "probe also sends cmd_vel" in answer.message
     timer.cancel()
-    probe.spin(1.5)
-    assert probe.call("start").success
+    probe.until(lambda: probe.call("start").success)
 
 
 @pytest.mark.thorough

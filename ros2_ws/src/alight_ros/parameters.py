@@ -29,6 +29,8 @@ GUARD, RELAY, BACKSTOP = "guard", "relay", "backstop"
 """The nodes that send zeros when the pilot falls silent."""
 RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
+GUARDED = "guarded"
+"""The answer of the guard beside a pilot to each `status`: whether it could stop the robot."""
 CONSOLE_TELEOP, CONSOLE_ESTOP = "cmd_vel_console", "estop_console"
 """The console's own topics: it must neither fix the type of `cmd_vel_teleop`, nor lift `estop`."""
 _STATIONS_APART = 2.0  # Any nearer, and success at one could be taken for success at the next.
@@ -160,6 +162,7 @@ class PilotParameters(Parameters):
     pace: Pace = "realtime"
     stamped: Stamped = "auto"
     autostart: bool = False
+    needs_guard: bool = False
     picks_goals: bool = False
     record: str = ""
     finetune: bool = False

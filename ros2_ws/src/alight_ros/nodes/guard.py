@@ -7,25 +7,27 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
-from alight.messages import STRING, Message
+from alight.messages import BOOL, STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
-from alight_ros.parameters import GUARD, GuardParameters
+from alight_ros.parameters import GUARD, GUARDED, GuardParameters
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import CommandPublisher, every, subscribe
+from alight_ros.topics import CommandPublisher, Publisher, every, subscribe
 
 _SECONDS_OF_ZEROS = 1.0
 
 
 class GuardNode(Node):
-    """Listens to the pilot's `status`, and sends nothing unless a started pilot falls silent."""
+    """Listens to the pilot's `status`, and sends no command unless a started pilot falls silent.
+    DDS may connect a new pilot to the base seconds before it does to this node, so the pilot waits
+    for its answer."""
 
     def __init__(self, stack: ExitStack) -> None:
         super().__init__(GUARD)
         self._cmd_vel = CommandPublisher(
             self, "cmd_vel", read_parameters(self, GuardParameters).stamped
         )
-        self._driven_at = -math.inf
+        self._driven_at, self._answer = -math.inf, Publisher(self, BOOL, GUARDED)
         subscribe(self, STRING, "status", self._on_status)
         every(self, 0.05, self._watch)
         stack.callback(self._leave_stopped)
@@ -35,6 +37,7 @@ class GuardNode(Node):
             self._driven_at = time.monotonic() if json.loads(message.data)["started"] else -math.inf
         except (ValueError, KeyError, TypeError):
             return  # Another node's topic of that name.
+        self._answer.publish({"data": self._cmd_vel.is_heard})
 
     def _watch(self) -> None:
         if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:

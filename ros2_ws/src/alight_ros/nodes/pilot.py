@@ -30,7 +30,7 @@ from alight_ros.nodes.hands import Hands
 from alight_ros.nodes.keeping import begin_recording
 from alight_ros.nodes.requests import Requests
 from alight_ros.nodes.showing import show
-from alight_ros.parameters import NO_POLICY, PilotParameters, places_in
+from alight_ros.parameters import GUARDED, NO_POLICY, PilotParameters, places_in
 from alight_ros.rivals import SETTLING_SECONDS, RivalWatch
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
@@ -57,6 +57,7 @@ class PilotNode(Node):
         self._scan_interval = self._autostart_at = math.inf
         self._odom_stamp, self._lockstep_time = math.nan, 0.0
         self._awaits_autostart, self._has_pose_topic = settings.autostart, False
+        self._awaits_guard = settings.needs_guard
 
         self._cmd_vel = CommandPublisher(self, "cmd_vel", settings.stamped)
         self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
@@ -111,6 +112,8 @@ class PilotNode(Node):
         topics.subscribe(self, messages.BATTERY, "battery_state", self._on_battery, NEWEST_ONLY)
         if self._settings.judge == "topic":
             topics.subscribe(self, BOOL, "success", self._on_success, NEWEST_ONLY)
+        if self._awaits_guard:
+            topics.subscribe(self, BOOL, GUARDED, self._on_guarded, NEWEST_ONLY)
         if self._recorder is not None:
             kind, topic = images.COMPRESSED_IMAGE, images.THUMBNAIL_TOPIC
             topics.subscribe(self, kind, topic, self._on_thumbnail, NEWEST_ONLY)
@@ -154,6 +157,9 @@ class PilotNode(Node):
     def _on_success(self, message: Message) -> None:
         self._readings.success = bool(self._readings.success or message.data)
 
+    def _on_guarded(self, message: Message) -> None:
+        self._awaits_guard &= not message.data
+
     def _on_thumbnail(self, message: Message) -> None:
         self._readings.thumbnail = images.thumbnail_of(message)
 
@@ -178,6 +184,11 @@ class PilotNode(Node):
     def _start(self) -> None:
         if rivals := self._rivals.rivals():
             raise AlightError(f"{', '.join(rivals)} also sends cmd_vel: stop it or remap it")
+        if self._awaits_guard:
+            raise AlightError(
+                "the guard has not found both the pilot and the base yet: check that the base "
+                "takes cmd_vel, and call start again"
+            )
         self._pilot.start()
         self._awaits_autostart = False
         self._hands.forget_teleop()
@@ -200,7 +211,7 @@ class PilotNode(Node):
     def _step(self, now: float, stamp: float) -> None:
         readings, operator, before = self._readings, self._hands.take(), self._decision
         self._awaits_autostart &= not operator.estop
-        if self._awaits_autostart:
+        if self._awaits_autostart and not self._awaits_guard:
             self._autostart(now)
         if before and before.started and (intrusion := self._rivals.intrusion()):
             self._pilot.stop(intrusion)

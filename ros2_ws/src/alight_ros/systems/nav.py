@@ -90,6 +90,7 @@ class NavArguments(SerialArguments, RobotArguments):
             pace=self.pace,
             stamped=self.stamped,
             autostart=self.resolved(self.autostart),
+            needs_guard=self.plant == EXTERNAL and self.guard == "local",
             picks_goals=self.picks_goals,
             record=record,
             finetune=self.finetune,

@@ -114,6 +114,8 @@ def test_start_is_refused_only_while_another_node_sends_cmd_vel(up, probe):
     assert not answer.success
     assert "probe also sends cmd_vel" in answer.message
     timer.cancel()
+    probe.spin(1.5)
+    assert "also sends" not in probe.call("start").message
     probe.until(lambda: probe.call("start").success)
 
 

@@ -14,6 +14,7 @@ from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.flyers import load_swarm_policy
+from alight_policies.runtime.swarm.goals import NO_PLACE
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from flying import FLYERS, Swarm, hall, simulator_with, without
 from support import altered
@@ -261,6 +262,20 @@ def test_a_low_battery_lands_that_drone():
     swarm.run(4, spoil=lambda readings: replace(readings, charges=np.array([0.08, 0.5])))
     assert "battery is low" in swarm.last.reasons[0]
     assert swarm.positions[:, 2] == pytest.approx([0.046, 1], abs=0.1)
+
+
+def test_a_drone_with_no_room_for_a_goal_hovers_and_calls_for_help():
+    swarm = Swarm("swarm-velocity", [(0, 0, 1)], picks_goals=True)
+    swarm.pilot.use_fence(SQUARE * (2, 0.28))
+    swarm.run(4)
+    assert swarm.last.calls == [""]
+    swarm.run(4)
+    assert swarm.last.calls == [NO_PLACE]
+    assert swarm.positions[0, 2] > 0.8
+    swarm.pilot.use_fence(SQUARE * 2)
+    swarm.pilot.start()
+    swarm.run(10)
+    assert (swarm.last.calls, swarm.last.goal_numbers[0] > 1) == ([""], True)
 
 
 def test_drones_pick_goals_of_their_own_until_one_is_given():

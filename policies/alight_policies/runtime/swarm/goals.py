@@ -21,7 +21,8 @@ _LONGEST_GAP = 0.6  # Seconds between two goals that are still one moving goal.
 # differenced over a longer time.
 _TIMING_SLACK, _BASELINE_SECONDS = 0.05, 0.11
 _ARRIVAL_RADIUS, _RESTING_SECONDS = 0.2, 1.0
-_CANDIDATES = 32
+_CANDIDATES, _SEARCHING_SECONDS = 32, 5.0
+NO_PLACE = "it finds no room for a goal: widen the geofence, or land others, then call start"
 
 
 class Goals:
@@ -36,7 +37,7 @@ class Goals:
         self._given, self._given_at = self.positions.copy(), np.full(count, -math.inf)
         self._earlier, self._earlier_at = self._given.copy(), self._given_at.copy()
         self._velocities, self._gaps = np.zeros((count, 3)), np.zeros(count)
-        self._ended_at = np.full(count, math.inf)
+        self._ended_at, self._sought_since = np.full((2, count), math.inf)
 
     def give(self, now: float, drones: Array, goals: Array, airspace: Airspace) -> None:
         """Goals (drones, 3) that follow each other closely are one goal that moves."""
@@ -98,13 +99,19 @@ class Goals:
     ) -> None:
         """A new goal for those of the drones (n,) bool that pick theirs and are done with one."""
         is_done = (now - self._ended_at > _RESTING_SECONDS) | (self.numbers == 0)
-        for drone in np.flatnonzero(drones & self.picks & is_done)[:2]:  # Control must not wait.
+        seeks = drones & self.picks & is_done
+        self._sought_since = np.where(seeks, np.minimum(self._sought_since, now), math.inf)
+        for drone in np.flatnonzero(seeks)[:2]:  # Control must not wait.
             if len(places := self._free_places(airspace)[:CHOICES]):
                 routes = np.linspace(positions[drone], places, 20, axis=1)
                 chosen = favour_troubles(list(routes), np.array(troubles), self._random)
                 self._given[drone] = math.nan
                 self.give(now, np.array([drone]), places[[chosen]], airspace)
-                self.picks[drone] = True
+                self.picks[drone], self._sought_since[drone] = True, math.inf
+
+    def without_place(self, now: float) -> list[int]:
+        """The drones for which `pick` has long found nothing."""
+        return [int(x) for x in np.flatnonzero(now - self._sought_since > _SEARCHING_SECONDS)]
 
     def check(self, goals: Array, airspace: Airspace) -> None:
         if not np.isfinite(goals).all():

@@ -22,7 +22,7 @@ from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.swarm.drone import DroneSupervisor
 from alight_policies.runtime.swarm.flyers import Flyer, Proposal
-from alight_policies.runtime.swarm.goals import Goals
+from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
 from alight_policies.runtime.swarm.safety import FlightSafety, Situation
 from alight_policies.runtime.swarm.senses import SwarmSenses
 
@@ -198,6 +198,8 @@ class SwarmPilot:
         self._goals.hold(drivers == "policy", positions, self._airspace)
         troubles = self._practice.troubles[MAP_FRAME] if self._practice else ()
         self._goals.pick(now, drivers != "stopped", positions, self._airspace, troubles)
+        for drone in self._goals.without_place(now):
+            self._drones[drone].authority.wait_for_help(NO_PLACE)
         goals, velocities = self._goals.at(now)
         aims = self._detours.aims(now, positions, np.where(np.isnan(goals), positions, goals))
         others = neighbours.offsets(now, positions), neighbours.velocities

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import nn
 
+from alight.errors import AlightError
 from alight.geometry import Array
 
 
@@ -21,8 +22,9 @@ def torch_state(parts: Mapping[str, nn.Module | torch.optim.Optimizer]) -> dict[
 
 
 def restore_torch_state(
-    parts: Mapping[str, nn.Module | torch.optim.Optimizer], arrays: Mapping[str, Array]
+    parts: Mapping[str, nn.Module | torch.optim.Optimizer], arrays: Mapping[str, Array], misfit: str
 ) -> None:
+    """`misfit` is the error's message, should a module have another shape than the arrays."""
     for name, part in parts.items():
         own = {
             key.removeprefix(f"{name}/"): torch.from_numpy(value)
@@ -30,7 +32,10 @@ def restore_torch_state(
             if key.startswith(f"{name}/")
         }
         if isinstance(part, nn.Module):
-            part.load_state_dict(own)
+            try:
+                part.load_state_dict(own)
+            except RuntimeError as error:
+                raise AlightError(misfit) from error
         else:
             moments: dict[int, dict[str, torch.Tensor]] = {}
             for key, value in own.items():

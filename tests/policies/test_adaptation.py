@@ -15,6 +15,7 @@ from alight.recording.steps import ground_step, swarm_step
 from alight.robots import load_robot
 from alight.tasks.task import make_task
 from alight_policies.adaptation import Estimator
+from alight_policies.checkpoint import load_checkpoint, save_checkpoint
 from alight_policies.export import first_policy
 from alight_policies.finetuning.experience import whole_recording
 from alight_policies.finetuning.settings import recipe_for
@@ -26,7 +27,7 @@ from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.training.adapting import Adapting
-from alight_policies.training.keeping import interrupted_run
+from alight_policies.training.keeping import CHECKPOINT_FILE, interrupted_run
 from alight_policies.training.run import train
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
@@ -144,6 +145,18 @@ def test_a_resumed_run_ends_in_the_very_same_file(tmp_path, jackal):
     whole, parts = (load_policy(tmp_path / name / "policy.onnx") for name in ("whole", "parts"))
     assert whole.content == parts.content
     assert "--adaptive" in whole.metadata.lineage[0].command
+
+
+def test_a_checkpoint_with_another_estimator_is_refused(tmp_path, jackal):
+    ppo = PpoSettings(robots=32, minibatches=4)
+    run = TrainingRun(task="nav", robot=jackal, adaptive=True, steps=6 * 1024, ppo=ppo)
+    with pytest.raises(KeyboardInterrupt):
+        train(run.model_copy(update={"checkpoint_seconds": 0}), InterruptedEnvironment, tmp_path)
+    document, arrays = load_checkpoint(tmp_path / CHECKPOINT_FILE)
+    key = next(key for key in arrays if key.startswith("estimator/") and key.endswith("weight"))
+    save_checkpoint(tmp_path / CHECKPOINT_FILE, document, arrays | {key: arrays[key][1:]})
+    with pytest.raises(AlightError, match="does not fit this alight"):
+        train(interrupted_run(tmp_path), NavEnvironment, tmp_path, resume=True)
 
 
 @pytest.mark.parametrize("delay", [0.04, 0.44])

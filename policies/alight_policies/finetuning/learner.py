@@ -130,11 +130,9 @@ class Learner:
                 f"{self._checkpoint} is of recipe {document['recipe']} on policy "
                 f"{document['base']}. Use those, or remove it to learn anew from the recording"
             )
-        try:
-            restore_torch_state(agent.parts(), arrays)
-        except RuntimeError as error:
-            raise AlightError(
-                f"{self._checkpoint} holds networks of another shape. Remove it to learn anew from "
-                "the recording"
-            ) from error
+        misfit = (
+            f"{self._checkpoint} holds networks of another shape. Remove it to learn anew from the "
+            "recording"
+        )
+        restore_torch_state(agent.parts(), arrays, misfit)
         agent.updates = document["updates"]

@@ -13,6 +13,7 @@ from alight.tasks.task import Input, Task
 from alight_policies.adaptation import Estimator
 from alight_policies.networks import Normaliser
 from alight_policies.torch_state import restore_torch_state, torch_state
+from alight_policies.training.keeping import Checkpoint
 
 _LEARNING_RATE, _BATCH, _ONE_ROBOT_IN = 3e-3, 512, 4
 
@@ -82,12 +83,13 @@ class Adapting:
         return {**self._inner.state(), **own}
 
     def weights(self) -> dict[str, Array]:
-        return torch_state({"estimator": self.estimator, "estimator_optimiser": self._optimiser})
+        return torch_state(self._parts())
 
-    def restore(self, arrays: Mapping[str, Array]) -> None:
-        restore_torch_state(
-            {"estimator": self.estimator, "estimator_optimiser": self._optimiser}, arrays
-        )
+    def restore(self, checkpoint: Checkpoint) -> None:
+        restore_torch_state(self._parts(), checkpoint.arrays, checkpoint.misfit)
+
+    def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
+        return {"estimator": self.estimator, "estimator_optimiser": self._optimiser}
 
     def _observe(self, step: BatchStep) -> None:
         seen, count = self._normaliser(torch.from_numpy(step.observation)), self.inputs[0].size

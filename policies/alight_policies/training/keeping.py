@@ -33,14 +33,19 @@ class Checkpoint(NamedTuple):
         stages = self.document["lineage"]
         return tuple(validate(Stage, each, f"checkpoint {self.path}") for each in stages)
 
+    @property
+    def misfit(self) -> str:
+        """What to say if its arrays have other shapes than the run's."""
+        return (
+            f"checkpoint {self.path} does not fit this alight. Start afresh, --from the "
+            f"{POLICY_FILE} beside it"
+        )
+
     def restore(self, live: Mapping[str, Array]) -> None:
         for key, array in live.items():
             kept = self.arrays.get(key)
             if kept is None or (kept.shape, kept.dtype.names) != (array.shape, array.dtype.names):
-                raise AlightError(
-                    f"checkpoint {self.path} does not fit this alight. Start afresh, --from the "
-                    f"{POLICY_FILE} beside it"
-                )
+                raise AlightError(self.misfit)
             array[...] = kept
 
 

@@ -163,7 +163,7 @@ class Worker:
         has_robots = any(key.startswith("environment/") for key in checkpoint.arrays)
         checkpoint.restore(self._state(has_robots and self._team.size == 1))
         if self._adapting:
-            self._adapting.restore(checkpoint.arrays)
+            self._adapting.restore(checkpoint)
 
 
 def _learner(networks: Networks, device: str) -> Learner:

@@ -7,20 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from alight.geometry import Pose
-from alight.plant import TICK, PlantSetup, make_simulator
+from alight.plant import TICK, PlantSetup, Simulator, make_simulator
 from alight.readings import Command, PoseFix, Readings, Truth
-from alight_hardware.clock import Clock
 from alight_hardware.emulators.chassis import for_emulation
+from alight_hardware.emulators.emulation import Emulation
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.ground import HardwarePlant
 
 
-class EmulatedPlant(Clock):
+class EmulatedPlant(Emulation):
     """The drivers use pyserial and real ptys. It is also their clock: while they wait, the
     emulators run, so a run is repeatable, and as fast as the processor allows."""
 
     namespaces = ("",)
+    bench: GroundBench
+    _simulator: Simulator
 
     def __init__(
         self,
@@ -70,16 +72,6 @@ class EmulatedPlant(Clock):
 
     def truth(self) -> Sequence[Truth]:
         return [replace(self._simulator.truth()[0], touched=self._has_touched)]
-
-    def close(self) -> None:
-        self._connection.close()
-        self._simulator.close()
-
-    def now(self) -> float:
-        return self.bench.time
-
-    def stamp(self) -> float:
-        return self.time
 
     def sleep(self, seconds: float) -> None:
         for _ in range(round(seconds / TICK)):

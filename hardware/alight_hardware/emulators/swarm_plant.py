@@ -10,11 +10,11 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.flight.autopilot import TAKEOFF_HEIGHT
-from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
+from alight.flight.plant import FLIGHT_TICK, SwarmSetup, SwarmSimulator, make_swarm_simulator
 from alight.flight.states import Commands, SwarmReadings, SwarmTruth
 from alight.geometry import Array
-from alight_hardware.clock import Clock
 from alight_hardware.crazyflies.plant import CrazyfliePlant
+from alight_hardware.emulators.emulation import Emulation
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.swarm_bench import SwarmBench
 
@@ -22,9 +22,12 @@ _CHECKING_SECONDS, _ARMING_SECONDS, _SETTLING_SECONDS = 6.0, 0.5, 1.5
 _LONGEST_WAIT = 0.5  # By the real clock, for cflib's threads.
 
 
-class EmulatedSwarm(Clock):
+class EmulatedSwarm(Emulation):
     """The driver uses cflib and real sockets. This is also its clock: each tick of the emulators
     waits until cflib has dealt with what they sent."""
+
+    bench: SwarmBench
+    _simulator: SwarmSimulator
 
     def __init__(
         self,
@@ -102,16 +105,6 @@ class EmulatedSwarm(Clock):
 
     def truth(self) -> SwarmTruth:
         return self._simulator.truth()._replace(touched=self._touched.copy())
-
-    def close(self) -> None:
-        self._connection.close()
-        self._simulator.close()
-
-    def now(self) -> float:
-        return self.bench.time
-
-    def stamp(self) -> float:
-        return self.time
 
     def sleep(self, seconds: float) -> None:
         for _ in range(round(seconds / FLIGHT_TICK)):

@@ -83,8 +83,9 @@ def test_the_pilot_does_not_start_before_its_guard_has_answered(up, probe):
     probe.spin(2)
     assert not probe.status["started"]
     probe.until(lambda: "the guard has not found" in probe.call("start").message)
+    probe.until(lambda: "the guard has not found" in probe.status["warning"])
     system.kill("guard", signal.SIGCONT)
-    probe.until_status(started=True)
+    probe.until_status(started=True, warning="")
 
 
 @pytest.mark.thorough

@@ -4,6 +4,7 @@ import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 from rclpy.node import Node
 
@@ -39,6 +40,10 @@ _ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_
 _IDLE_REASONS = {WAITING, "no goal", "goal reached", "planning a route", NOBODY_DRIVES}
 _IDLE_REASONS |= {AWAITS_MARK, AWAITS_SUCCESS}
 _AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
+_UNGUARDED = (
+    "the guard has not found both the pilot and the base yet: check that the base takes cmd_vel"
+)
+_GUARD_IS_LATE_AFTER = 5.0  # Seconds, within which DDS has usually connected the three.
 
 
 class PilotNode(Node):
@@ -58,6 +63,7 @@ class PilotNode(Node):
         self._odom_stamp, self._lockstep_time = math.nan, 0.0
         self._awaits_autostart, self._has_pose_topic = settings.autostart, False
         self._awaits_guard = settings.needs_guard
+        self._guard_is_late_at = time.monotonic() + _GUARD_IS_LATE_AFTER
 
         self._cmd_vel = CommandPublisher(self, "cmd_vel", settings.stamped)
         self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
@@ -185,10 +191,7 @@ class PilotNode(Node):
         if rivals := self._rivals.rivals():
             raise AlightError(f"{', '.join(rivals)} also sends cmd_vel: stop it or remap it")
         if self._awaits_guard:
-            raise AlightError(
-                "the guard has not found both the pilot and the base yet: check that the base "
-                "takes cmd_vel, and call start again"
-            )
+            raise AlightError(f"{_UNGUARDED}, and call start again")
         self._pilot.start()
         self._awaits_autostart = False
         self._hands.forget_teleop()
@@ -218,7 +221,10 @@ class PilotNode(Node):
         # A bump that has already ended is reported first, and its end in the next step.
         ended = None if readings.contact in (None, self._contact) else self._contact
         self._readings = Readings(contact=ended)
-        self._decision = decision = self._pilot.step(now, readings, operator)
+        decision = self._pilot.step(now, readings, operator)
+        if self._awaits_guard and time.monotonic() > self._guard_is_late_at:
+            decision = replace(decision, warning=_UNGUARDED)
+        self._decision = decision
         if decision.started or operator.estop:
             self._driven_at = now
         if self._is_lockstep or now - self._driven_at < _ZEROS_AFTER_STOP:

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import pytest
+from test_external import Drivers
 from workspaces import colcon_build, copy_repository
 
 from alight_ros.discovery import discovery_environment
@@ -15,6 +16,9 @@ from support import ALIGHT, ROOT
 
 SYSTEMS = ("drivers", "guard", "learner", "nav", "swarm", "tracker")
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+needs_ros2_launch = pytest.mark.skipif(
+    not (shutil.which("ros2") and find_spec("launch_ros")), reason="`ros2 launch` is not installed"
+)
 
 
 def build(folder, *options):
@@ -76,9 +80,18 @@ def test_colcon_builds_it(tmp_path, options):
     assert str(tmp_path) in output(sys.executable, "-c", "import alight_sim; print(alight_sim)")
 
 
-@pytest.mark.skipif(
-    not (shutil.which("ros2") and find_spec("launch_ros")), reason="`ros2 launch` is not installed"
-)
+@needs_ros2_launch
+def test_ros2_launch_holds_a_real_robot_until_it_is_guarded(tmp_path, launch, probe):
+    _, environment = build(tmp_path)
+    arguments = f"namespace:={probe.namespace}", "plant:=external", "autostart:=true"
+    system = launch(["ros2", "launch", "alight", "nav.launch.py", *arguments], environment)
+    probe.until(lambda: "the guard has not found" in probe.status["warning"])
+    Drivers(probe)
+    probe.until_status(started=True, warning="")
+    assert system.interrupt() == 0
+
+
+@needs_ros2_launch
 def test_ros2_launch_starts_the_same_system(tmp_path, launch, probe):
     _, environment = build(tmp_path)
     ros2_launch = ["ros2", "launch", "alight", "nav.launch.py"]

@@ -171,7 +171,10 @@ def _piloted(body: Body, folder: Path, finetune: bool = False) -> Iterator[psuti
         discovery="localhost",
     )
     system = arguments.describe()
-    nodes = tuple(each for each in system.nodes if each.name != "guard")  # It is on the robot.
+    # The guard would be on the robot, so the pilot has none to wait for.
+    named = {each.name: each for each in system.nodes if each.name != "guard"}
+    unguarded = named["pilot"].parameters.model_copy(update={"needs_guard": False})
+    nodes = tuple((named | {"pilot": replace(named["pilot"], parameters=unguarded)}).values())
     body.forget()
     with RunningSystem(replace(system, nodes=nodes), sys.stderr.buffer) as running:
         yield psutil.Process(running.processes["pilot"].pid)

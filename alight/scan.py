@@ -63,11 +63,12 @@ def _fan_of(lidar: Lidar, first: float, increment: float, count: int) -> tuple[A
 class ScanAdapter:
     """Reads scans of any beam count, order and convention, for the lidar in a robot file."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._lidar = robot.lidar
+    def __init__(self, robot: Robot, turn: float = 0.0) -> None:
+        """`turn` is how many radians the lidar's true yaw exceeds the file's."""
+        self._lidar = robot.with_lidar_yaw(robot.lidar.yaw + turn).lidar
         self._footprint = robot.footprint
         self._pattern = 0.0, 0.0, 0
-        self._fan = _fan_of(robot.lidar, *self._pattern)
+        self._fan = _fan_of(self._lidar, *self._pattern)
 
     def adapt(self, scan: Scan) -> Beams:
         # angle_max is never used: some drivers send one beam more than it implies.

@@ -8,8 +8,9 @@ from scipy.spatial import KDTree
 
 from alight.geometry import Array, Pose
 from alight.readings import Scan
+from alight.scan import Beams
 
-LEAST_POINTS = 40
+LEAST_POINTS, LEAST_FIT = 40, 0.5
 _FARTHEST, _MOST_POINTS, _NEIGHBOURS = 8.0, 360, 8
 _ROUNDS, _NEAR = 12, 0.06
 
@@ -32,6 +33,11 @@ def points_of(scan: Scan, nearest: float) -> Array:
     ranges, angles = np.asarray(scan.ranges, float), angles_of(scan)
     kept = (ranges > max(nearest, scan.range_min)) & (ranges < min(scan.range_max, _FARTHEST))
     return thinned((ranges[kept] * np.array([np.cos(angles[kept]), np.sin(angles[kept])])).T)
+
+
+def surroundings(beams: Beams) -> Array:
+    """(n, 2) in base_link, without what touches the robot, and so may move with it."""
+    return thinned(beams.points[(beams.clearances > 0) & (beams.ranges < _FARTHEST)])
 
 
 def thinned(points: Array) -> Array:

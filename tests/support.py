@@ -4,7 +4,7 @@ import json
 import math
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +17,9 @@ from alight.geometry import Pose
 from alight.loop import drive
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Odometry, Readings, Scan
+from alight.recording.recorder import Recorder
+from alight.recording.steps import ground_step
+from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, World
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
@@ -141,6 +144,18 @@ class Drive:
             if until_event and moment.decision.event:
                 break
         return moments
+
+
+def record(folder, robot, task, steps):
+    with closing(Recorder(folder, robot, task)) as recorder:
+        for stamp, messages in steps:
+            recorder.record(stamp, messages)
+    return recorder
+
+
+def record_drive(folder, robot, moments):
+    steps = ((x.time, ground_step(*x[:-1])) for x in moments)
+    return record(folder, robot, NavTask(robot), steps)
 
 
 def trail(moments):

@@ -12,6 +12,8 @@ from alight.errors import AlightError
 from alight.messages import Message
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry, McapFile
+from alight.robots import AnyRobot
+from alight.robots.loading import robot_from
 
 _log = logging.getLogger(__name__)
 
@@ -68,6 +70,10 @@ class RecordingReader:
             self.close()
             self._part, self._pending = self._part + 1, {}
             self._file = McapFile(paths[self._part])
+
+    def robot(self) -> AnyRobot:
+        """The one that the pilot of the last step was given."""
+        return robot_from(json.loads(self.about["robot"]), f"the robot of {self.folder}")
 
     def close(self) -> None:
         if self._file is not None:

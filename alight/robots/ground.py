@@ -221,3 +221,6 @@ class Robot(Settings):
     def top_wheel_speed(self) -> float:
         """At the rim, in m/s: enough for top speed or for the top turn rate, not for both."""
         return max(self.limits.speed, self.limits.turn_rate * self.drive.effective_track / 2)
+
+    def with_lidar_yaw(self, yaw: float) -> "Robot":
+        return self.model_copy(update={"lidar": self.lidar.model_copy(update={"yaw": yaw})})

@@ -1,6 +1,5 @@
 """What `alight export` does, for each format."""
 
-import json
 import re
 from contextlib import closing
 from dataclasses import dataclass
@@ -23,7 +22,6 @@ from alight.logs.mapping import map_of
 from alight.paths import user_path
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
-from alight.robots.loading import robot_from
 from alight.tasks.swarm.places import pads_in
 from alight.worlds import World, load_world
 from alight.worlds.room import Room, is_generated_room, load_room, parse_density
@@ -150,7 +148,7 @@ def _recorded_robot(source: Path) -> AnyRobot:
     with closing(RecordingReader(source if source.is_dir() else source.parent)) as reader:
         if next(reader.steps(), None) is None:
             raise AlightError(f"{source} does not say where its robot's lidar sits. Add --robot")
-        return robot_from(json.loads(reader.about["robot"]), f"the robot of {source}")
+        return reader.robot()
 
 
 def _sdf(robot: AnyRobot | None, world: World | Room | None, start: Pose) -> str:

@@ -27,6 +27,7 @@ from alight.progress import progress_bar
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_cli.video import film
+from alight_policies.runtime.metadata import turn_on
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.flyers import robot_for
@@ -135,6 +136,8 @@ class Scoring:
         """Success at each level of each factor; without `names`, of all."""
         named = self.simulated_robot or self.robot
         robot = policy.metadata.robot if policy and not named else load_robot(named or "crazyflie")
+        if policy is not None and not _flies(policy):
+            robot = self._ground_robots(policy)[1]
         factors = factors_for(robot)
         if unknown := [name for name in names if name not in factors]:
             raise AlightError(f"cannot vary '{unknown[0]}': {suggest(unknown[0], factors)}")
@@ -155,11 +158,17 @@ class Scoring:
                 bar.update()
         return nominal | {"sweep": swept}
 
-    def _drive(self, policy: Policy, plant: str, variant: AnyRobot | None) -> Scored:
+    def _ground_robots(self, policy: Policy) -> tuple[Robot, Robot]:
+        """The pilot's, and the simulated one, whose lidar is by default as the policy found it."""
         believed = of_family(load_robot(self.robot) if self.robot else policy.metadata.robot, Robot)
-        make_pilot, simulated = pilot_maker(policy, believed), believed
         if self.simulated_robot:
-            simulated = of_family(load_robot(self.simulated_robot), Robot)
+            return believed, of_family(load_robot(self.simulated_robot), Robot)
+        turn = turn_on(believed, policy.metadata.lidar_turn)
+        return believed, believed.with_lidar_yaw(believed.lidar.yaw + turn)
+
+    def _drive(self, policy: Policy, plant: str, variant: AnyRobot | None) -> Scored:
+        believed, simulated = self._ground_robots(policy)
+        make_pilot = pilot_maker(policy, believed)
         courses: Courses
         if self.barn is None:
             courses = RandomCourses(self.world or "mixed", simulated, self.episodes, self.seed)

@@ -18,7 +18,7 @@ from alight.recording.reader import RecordingReader
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.tasks.nav.task import NavTask
-from support import ROOT, Drive, room
+from support import ROOT, Drive, record_drive, room
 
 RECORD_FOR_EVER = """
 import sys, time
@@ -26,7 +26,7 @@ from pathlib import Path
 from alight.piloting import OperatorInput
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
-from support import NavPilot, load_policy, readings_at
+from support import record_drive, NavPilot, load_policy, readings_at
 
 policy = load_policy("nav-turtlebot3")
 robot = policy.metadata.robot
@@ -46,13 +46,6 @@ def moments(turtlebot):
     return Drive(room(), turtlebot, picks_goals=True).run(6)
 
 
-def record(folder, robot, moments):
-    with closing(Recorder(folder, robot, NavTask(robot))) as recorder:
-        for moment in moments:
-            recorder.record(moment.time, ground_step(*moment[:-1]))
-    return recorder
-
-
 def steps_of(folder):
     with closing(RecordingReader(folder)) as reader:
         return list(reader.steps())
@@ -65,7 +58,7 @@ def read_by_rosbags(folder, topic):
 
 
 def test_steps_read_back_as_they_were(tmp_path, turtlebot, moments):
-    record(tmp_path, turtlebot, moments)
+    record_drive(tmp_path, turtlebot, moments)
     for step, moment in zip(steps_of(tmp_path), moments, strict=True):
         assert messages.odometry_of(step.message("odom")).pose == moment.readings.odom.pose
         assert messages.command_of(step.message("cmd_vel")) == moment.decision.command
@@ -75,8 +68,8 @@ def test_steps_read_back_as_they_were(tmp_path, turtlebot, moments):
 
 
 def test_it_is_a_rosbag_and_a_second_run_adds_to_it(tmp_path, turtlebot, moments):
-    record(tmp_path, turtlebot, moments[:20])
-    record(tmp_path, turtlebot, moments[20:])
+    record_drive(tmp_path, turtlebot, moments[:20])
+    record_drive(tmp_path, turtlebot, moments[20:])
     scans = [moment.readings.scan for moment in moments if moment.readings.scan]
     for message, scan in zip(read_by_rosbags(tmp_path, "/scan"), scans, strict=True):
         np.testing.assert_array_equal(message.ranges, scan.ranges)
@@ -124,7 +117,7 @@ def test_a_file_that_grows_by_any_bytes_gives_each_step_once(tmp_path, in_chunks
 @pytest.mark.parametrize("filling", [b"", b"\0"])
 def test_a_file_cut_anywhere_has_all_but_its_last_second(tmp_path, turtlebot, moments, filling):
     """It is recorded far faster than real time. A power cut may leave zeros for what was lost."""
-    record(tmp_path, turtlebot, moments[:30])
+    record_drive(tmp_path, turtlebot, moments[:30])
     whole = (path := tmp_path / "part_0.mcap").read_bytes()
     with path.open("rb") as file:
         chunks = make_reader(file).get_summary().chunk_indexes
@@ -154,7 +147,7 @@ def test_a_failing_disk_is_reported_and_never_blocks(tmp_path, turtlebot, moment
         raise OSError(5, "Input/output error")
 
     monkeypatch.setattr(bag.BagFileWriter, "write", fail)
-    assert "Input/output error" in record(tmp_path, turtlebot, moments).problem
+    assert "Input/output error" in record_drive(tmp_path, turtlebot, moments).problem
 
 
 @pytest.mark.parametrize("is_cleared", [True, False])
@@ -176,6 +169,6 @@ def test_steps_wait_while_the_disk_is_full(tmp_path, turtlebot, moments, is_clea
 def test_a_later_format_is_refused(tmp_path, turtlebot, moments, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(bag, "FORMAT", 2)
-        record(tmp_path, turtlebot, moments)
+        record_drive(tmp_path, turtlebot, moments)
     with pytest.raises(AlightError, match="Upgrade alight"):
         steps_of(tmp_path)

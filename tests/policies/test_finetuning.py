@@ -13,9 +13,7 @@ from alight.files import partial_name
 from alight.flight.piloting import fly
 from alight.piloting import OperatorInput
 from alight.readings import Command
-from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step, swarm_step
-from alight.tasks.nav.task import NavTask
+from alight.recording.steps import swarm_step
 from alight.worlds import Box
 from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.recipes import RECIPES
@@ -28,7 +26,7 @@ from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.versions import Versions
 from alight_sim.scripted_operator import ScriptedOperator
 from flying import Swarm
-from support import Drive, alight, figures, room
+from support import Drive, alight, figures, record, record_drive, room
 
 BASE = load_policy("nav-turtlebot3")
 
@@ -57,16 +55,6 @@ def learn(folder, recipe=None, prior=()):
         while learner.work(1.0):
             pass
     return learner
-
-
-def record(folder, robot, task, steps):
-    with closing(Recorder(folder, robot, task)) as recorder:
-        for stamp, messages in steps:
-            recorder.record(stamp, messages)
-
-
-def record_drive(folder, robot, moments):
-    record(folder, robot, NavTask(robot), ((x.time, ground_step(*x[:-1])) for x in moments))
 
 
 @pytest.fixture(scope="module")

@@ -114,6 +114,12 @@ class NavTask:
             dtype=np.float32,
         )
 
+    def with_scan(self, observation: Array, beams: Beams) -> Array:
+        """A copy of the observation, as if the lidar had seen that."""
+        changed = observation.astype(np.float32)
+        changed[self._slices["nearness"]] = self.nearness(beams)
+        return changed
+
     def headway(self, observation: Array) -> float:
         """Odometry's speed along the route, over top speed: a jump of the pose earns nothing."""
         x, y = observation[self._slices["route"]][:2].tolist()

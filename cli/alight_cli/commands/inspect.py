@@ -39,6 +39,7 @@ def command(what: str, repair: bool, as_json: bool) -> None:
         "outputs": {
             each.name: f"{each.low:g} to {each.high:g} {each.unit}" for each in metadata.outputs
         },
+        **({"lidar_turn": metadata.lidar_turn.model_dump()} if metadata.lidar_turn else {}),
         "trained_by": metadata.lineage[0].command,
         "fine-tuned_by": sorted({stage.method for stage in metadata.lineage[1:]}),
     }

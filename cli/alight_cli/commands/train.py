@@ -101,7 +101,9 @@ def command(
         raise AlightError(f"policy {parent} has another --action. Leave it out")
     action = earlier.task_settings.get("action", action) if earlier else action
     default_robot = "crazyflie" if flies else "turtlebot3"
-    described = earlier.robot if earlier and not robot else load_robot(robot or default_robot)
+    described = (
+        earlier.robot_as_found if earlier and not robot else load_robot(robot or default_robot)
+    )
     make_task(task, described)
     values: dict[str, Any] = {"robot": described, "seed": seed, "minutes": minutes, "steps": steps}
     values["adaptive"] = bool(earlier and earlier.state) if adaptive is None else adaptive

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from alight.errors import AlightError
 from alight.geometry import Pose, wrap_angle
 from alight.readings import Scan
-from alight.scan_matching import LEAST_POINTS, Surface, points_of
+from alight.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, points_of
 
 _MOST_SCANS = 40
 _FIRST_TURNS = (0.0, -0.25, 0.25)
-_LEAST_FIT, _LEAST_GRIP = 0.5, 0.02
+_LEAST_GRIP = 0.02
 NEEDS_WALLS = "Put it in a corner of a room, a metre or two from the walls, with nobody near"
 
 
@@ -33,6 +33,6 @@ class Matcher:
                 guesses = (pose._replace(yaw=pose.yaw + turn) for turn in _FIRST_TURNS)
                 fit, found = max(self._surface.match(points, guess)[:2] for guess in guesses)
                 pose, turned = found, turned + wrap_angle(found.yaw - pose.yaw)
-        if fit < _LEAST_FIT:
+        if fit < LEAST_FIT:
             raise AlightError(f"its scans do not fit each other. {NEEDS_WALLS}")
         return pose._replace(yaw=turned)

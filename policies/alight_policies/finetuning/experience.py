@@ -17,10 +17,12 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS
 from alight.recording.inspection import files_of
-from alight.recording.reader import RecordingReader
+from alight.recording.reader import RecordedStep, RecordingReader
+from alight.robots import Robot, of_family
 from alight.tasks.task import Task
 from alight_policies.finetuning.robot_steps import CollisionDetector, RobotStep, robot_steps
 from alight_policies.finetuning.settings import Recipe
+from alight_policies.finetuning.survey import LidarSurvey
 from alight_policies.runtime.policy import Policy
 
 STEPS_AT_A_TIME = 500
@@ -163,11 +165,17 @@ class _Recollection:
 
 class Experience:
     """Of all robots in a recording, which may still be growing. If the `base` policy has a state,
-    each observation ends in it."""
+    each observation ends in it. A `survey` is shown each step, and corrects its scan."""
 
     def __init__(
-        self, recording: Path, recipe: Recipe, task: Task, base: Policy | None = None
+        self,
+        recording: Path,
+        recipe: Recipe,
+        task: Task,
+        base: Policy | None = None,
+        survey: LidarSurvey | None = None,
     ) -> None:
+        self._survey = survey
         self._recollections: dict[str, _Recollection] | None = None
         if base is not None and base.metadata.state:
             self._recollections = defaultdict(partial(_Recollection, base))
@@ -185,8 +193,10 @@ class Experience:
         for step in islice(self._reader.steps(), most_steps):
             if step.part != self._checked_part:
                 self._check_task()
+                if self._survey is not None:
+                    self._survey.use_robot(of_family(self._reader.robot(), Robot))
                 self._checked_part = step.part
-            robots, count = robot_steps(step), count + 1
+            robots, count = self._robot_steps(step), count + 1
             self.counts["periods"] += any(each.action is not None for each in robots.values())
             for name, each in robots.items():
                 told = self._recollections
@@ -202,6 +212,14 @@ class Experience:
     def close(self) -> None:
         self._reader.close()
 
+    def _robot_steps(self, step: RecordedStep) -> dict[str, RobotStep]:
+        robots = robot_steps(step)
+        if self._survey is not None:
+            self._survey.add(step)
+            if (seen := robots[""].observation) is not None:
+                robots[""] = robots[""]._replace(observation=self._survey.corrected(seen))
+        return robots
+
     def _check_task(self) -> None:
         about, settings = self._reader.about, self._task.settings.model_dump(mode="json")
         if (about["task"], json.loads(about["task_settings"])) != (self._task.name, settings):
@@ -212,11 +230,15 @@ class Experience:
 
 
 def whole_recording(
-    recording: Path, recipe: Recipe, task: Task, base: Policy | None = None
+    recording: Path,
+    recipe: Recipe,
+    task: Task,
+    base: Policy | None = None,
+    survey: LidarSurvey | None = None,
 ) -> Iterator[list[Transition]]:
     """All of its transitions, in batches."""
     files_of(recording)
-    with closing(Experience(recording, recipe, task, base)) as experience:
+    with closing(Experience(recording, recipe, task, base, survey)) as experience:
         has_more = True
         while has_more:
             transitions, has_more = experience.read(STEPS_AT_A_TIME)

@@ -41,8 +41,8 @@ class Learner:
             recipe_for(recipe, base.metadata.robot.family) if isinstance(recipe, str) else recipe
         )
         prior = [each for each in prior if each.resolve() != recording.resolve()]
-        self._student = Student(base, self._recipe, seed, prior)
-        self._experience = Experience(recording, self._recipe, self._student.task, base)
+        self._student = student = Student(base, self._recipe, seed, prior)
+        self._experience = Experience(recording, self._recipe, student.task, base, student.survey)
         self._checkpoint = versions.folder / "learner.npz"
         self._publishes_after = 0
         self.problem = ""

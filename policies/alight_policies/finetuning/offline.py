@@ -16,7 +16,6 @@ from alight.progress import progress_bar
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot
-from alight.robots.loading import robot_from
 from alight.tasks.task import Task, make_task
 from alight.thinning import Thinned
 from alight_policies.export import first_policy
@@ -93,5 +92,5 @@ def _recorded_task(recording: Path) -> tuple[AnyRobot, Task]:
     with closing(RecordingReader(recording)) as reader:
         if next(reader.steps(), None) is None:
             raise AlightError(f"{recording} holds no step of an alight pilot. Give another")
-    robot = robot_from(json.loads(reader.about["robot"]), f"the robot of {recording}")
+    robot = reader.robot()
     return robot, make_task(reader.about["task"], robot, json.loads(reader.about["task_settings"]))

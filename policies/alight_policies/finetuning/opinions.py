@@ -1,8 +1,7 @@
 """Second opinions: what the base policy would do if its surroundings were not as they seem.
 
 Minutes in one room cannot teach a network to read a scan, but the base can read one already. A
-residual that leans towards an opinion keeps more room, or makes up for a lidar that is askew, in
-any room.
+residual that leans towards an opinion keeps more room, or more on one side, in any room.
 """
 
 import math

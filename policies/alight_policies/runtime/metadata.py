@@ -1,5 +1,6 @@
 """The JSON document inside a policy file."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -10,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from alight.robots import AnyRobot
+from alight.robots import AnyRobot, Robot
 from alight.settings import Settings
 from alight.tasks.task import Input, Output
 
@@ -20,6 +21,7 @@ OBSERVATION, ACTION = "observation", "action"
 """The graph's input (batch, inputs) and output (batch, outputs), both float32."""
 STATE, NEXT_STATE = "state", "next_state"
 """A second input and output (batch, any), of a policy that has a state."""
+MOST_LIDAR_TURN = math.pi / 4
 
 
 class Stage(Settings):
@@ -53,6 +55,18 @@ class Sample(Settings):
     action: tuple[float, ...]
 
 
+class LidarTurn(Settings):
+    """Fine-tuning found a lidar turned by `radians` from the `stated_yaw` of its robot file."""
+
+    stated_yaw: float
+    radians: Annotated[float, Field(ge=-MOST_LIDAR_TURN, le=MOST_LIDAR_TURN)]
+
+
+def turn_on(robot: Robot, found: LidarTurn | None) -> float:
+    """Radians. A robot file whose yaw has been changed since knows better."""
+    return found.radians if found and found.stated_yaw == robot.lidar.yaw else 0.0
+
+
 class Metadata(Settings):
     format: Literal[1] = 1
     task: str
@@ -68,6 +82,14 @@ class Metadata(Settings):
     """What the network gave before export, as one robot's first steps. Loading checks them."""
     lineage: tuple[Stage, ...] = Field(min_length=1)
     """Oldest first."""
+    lidar_turn: LidarTurn | None = None
+
+    @property
+    def robot_as_found(self) -> AnyRobot:
+        """With its lidar where fine-tuning found it."""
+        if (found := self.lidar_turn) is None or not isinstance(self.robot, Robot):
+            return self.robot
+        return self.robot.with_lidar_yaw(found.stated_yaw + found.radians)
 
     @field_serializer("robot", mode="wrap")
     def _without_asset(self, robot: AnyRobot, dump: SerializerFunctionWrapHandler) -> Any:

@@ -27,6 +27,7 @@ from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
 from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
+from alight_policies.runtime.metadata import turn_on
 from alight_policies.runtime.mission import Mission
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -88,6 +89,8 @@ class NavPilot:
         self._proposed: Command | None = None
         self.acted_at = self._charted_at = -math.inf
         self._action_is_sound = True
+        if policy is not None:
+            self._use(policy)
         if self._practice is not None and self._practice.fence:
             self.use_fence(np.array(self._practice.fence), MAP_FRAME)
 
@@ -96,6 +99,12 @@ class NavPilot:
         """About readings that do not stop the robot, and are not what they should be."""
         warnings, drift = [self._senses.warning, self._range_warning], self._senses.drift
         warnings.append(self._mission.arrival.warning)
+        if turn := self._senses.lidar_turn:
+            warnings.append(
+                f"this version found the lidar {abs(math.degrees(turn)):.0f} degrees askew, and "
+                f"turns scans back: run it with lidar.yaw {self._robot.lidar.yaw + turn:.3f}, or "
+                "use an earlier one if the lidar is straight"
+            )
         if drift > _MOST_DRIFT and self._navigator.chart.fence() is not None:
             warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")
         return "; ".join(filter(None, warnings))
@@ -252,8 +261,15 @@ class NavPilot:
         if call := self._mission.call:
             self._authority.wait_for_help(call)
         if self._practice is not None:
-            self.policy = self._practice.policy_for(0, navigator.goal_number)
+            self._use(self._practice.policy_for(0, navigator.goal_number))
         return event, *self._propose()
+
+    def _use(self, policy: Policy) -> None:
+        self.policy = policy
+        if (turn := turn_on(self._robot, policy.metadata.lidar_turn)) != self._senses.lidar_turn:
+            self._senses.turn_lidar(turn)
+            self._navigator.catch_up()
+            self._navigator.chart.sensed.clear()
 
     def _propose(self) -> tuple[Array | None, Array | None]:
         """The observation and the policy's action, while there is a route."""

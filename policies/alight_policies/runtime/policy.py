@@ -1,6 +1,7 @@
 """Loading and running policy files."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from alight.errors import AlightError, suggest
 from alight.files import read_bytes
 from alight.geometry import Array
 from alight.paths import user_path
-from alight.robots import AnyRobot
+from alight.robots import AnyRobot, Robot
 from alight.tasks.task import Task, make_task
 from alight_policies.runtime.metadata import (
     ACTION,
@@ -84,7 +85,7 @@ class Policy:
                 "is of another family. Choose another policy or robot"
             )
         task = make_task(self.metadata.task, robot, self.metadata.task_settings)
-        if misfits := task.misfits(self.metadata.robot):
+        if misfits := min(map(task.misfits, self._known_robots()), key=len):
             raise self._refusal(
                 f"was trained for {self.metadata.robot.name} and does not fit {robot.name}: "
                 f"{'; '.join(misfits)}. Train one for this robot with `alight train {task.name}`"
@@ -97,6 +98,14 @@ class Policy:
             raise self._refusal(
                 f"has other inputs or outputs than task {task.name}. Train it again"
             )
+
+    def _known_robots(self) -> Iterator[AnyRobot]:
+        """The one that it trained on, and that with its lidar as fine-tuning knew it."""
+        robot, found = self.metadata.robot, self.metadata.lidar_turn
+        yield robot
+        if found is not None and isinstance(robot, Robot):
+            yield robot.with_lidar_yaw(found.stated_yaw)
+            yield self.metadata.robot_as_found
 
     def _check_samples(self) -> None:
         samples = self.metadata.samples

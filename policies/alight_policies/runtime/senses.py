@@ -43,6 +43,8 @@ class Senses:
         self.contact, self.charge = False, 1.0
         self.warning = ""
         """About readings that do not stop the robot, and are not what they should be."""
+        self.lidar_turn = 0.0
+        """Radians from the robot's `lidar.yaw` to the one that scans are read with."""
         self._robot, self._adapter = robot, ScanAdapter(robot)
         self._drift = Drift(robot)
         self._scan_timeout = max(_SCAN_TIMEOUT, 1.75 / robot.lidar.rate)
@@ -59,6 +61,10 @@ class Senses:
 
     def reset_drift(self) -> None:
         self._drift.reset()
+
+    def turn_lidar(self, radians: float) -> None:
+        """From the next scan on."""
+        self.lidar_turn, self._adapter = radians, ScanAdapter(self._robot, radians)
 
     def take(self, now: float, readings: Readings) -> Changes:
         shift = None if readings.odom is None else self._take_odometry(now, readings.odom)

@@ -13,11 +13,11 @@ from alight.progress import progress_bar
 from alight.readings import Scan
 from alight.robots import Lidar, Robot
 from alight.scan import ScanAdapter, is_masked
-from alight.scan_matching import LEAST_POINTS, Surface, angles_of, points_of
+from alight.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, angles_of, points_of
 
 _METRES, _RADIANS, _SECONDS = 0.25, 0.35, 1.0  # A move ends at the first of these.
 _MOST_MOVES, _SCOUTED_MOVES, _MOST_SCANS = 600, 20, 1500
-_LEAST_FIT, _FEWEST_BEAMS = 0.5, 1000
+_FEWEST_BEAMS = 1000
 _TOUCHING, _TOUCH_SECONDS = 0.01, np.array([-0.3, 0.1])
 _POINT_NOISE, _LEAST_DOUBT = 0.03, np.array([0.003, 0.003, 0.002])
 
@@ -71,9 +71,7 @@ def lidar_moves(log: DriveLog, robot: Robot) -> tuple[Moves, float]:
 
 def touches(log: DriveLog, robot: Robot, yaw: float, spans: Array) -> Array:
     """In or just before which spans (n, 2) of time something was as good as touching the robot."""
-    adapter = ScanAdapter(
-        robot.model_copy(update={"lidar": robot.lidar.model_copy(update={"yaw": yaw})})
-    )
+    adapter = ScanAdapter(robot, yaw - robot.lidar.yaw)
     times = [x.stamp for x in log.scans if (adapter.adapt(x).clearances < _TOUCHING).sum() > 2]
     first, last = np.searchsorted(times, (spans + _TOUCH_SECONDS).T)
     return np.asarray(last > first)
@@ -109,7 +107,7 @@ def _match(log: DriveLog, robot: Robot, pair: Array, guess: Pose) -> tuple[Pose,
     if min(len(before), len(after)) < LEAST_POINTS:
         return None
     fit, pose, information = Surface(before).match(after, guess)
-    if fit < _LEAST_FIT:
+    if fit < LEAST_FIT:
         return None
     covariance = np.linalg.inv(information / _POINT_NOISE**2 + np.eye(3)) + np.diag(_LEAST_DOUBT**2)
     return pose, np.linalg.cholesky(np.linalg.inv(covariance)).T

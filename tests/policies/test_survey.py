@@ -1,0 +1,207 @@
+"""Fine-tuning finds a lidar that is askew, and the pilot turns its scans back."""
+
+import math
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from alight.errors import AlightError
+from alight.geometry import Pose
+from alight.piloting import OperatorInput
+from alight.readings import Command, Odometry
+from alight.robots import load_robot
+from alight.tasks.nav.task import NavTask
+from alight.worlds import Box, Cylinder
+from alight_policies.finetuning.experience import whole_recording
+from alight_policies.finetuning.learner import Learner
+from alight_policies.finetuning.offline import finetune
+from alight_policies.finetuning.settings import Recipe
+from alight_policies.finetuning.student import Student
+from alight_policies.finetuning.survey import LidarSurvey
+from alight_policies.runtime.keeper import Keeper
+from alight_policies.runtime.metadata import LidarTurn
+from alight_policies.runtime.pilot import NavPilot, PilotOptions
+from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.practice import Practice
+from lineage import child_of
+from support import ROOT, Drive, alight, altered, figures, readings_at, record_drive, room
+
+JACKAL, BASE = load_robot("jackal"), load_policy("nav-jackal")
+HALL = room(Box(2, 1.5, 0.4, 0.6, 0.6), Cylinder(-2, -1, 0.3), half=5)
+TURNED = child_of(BASE, lidar_turn=LidarTurn(stated_yaw=0.0, radians=0.25))
+
+
+def moments_of(robot, turn, seconds=40, **differences):
+    simulated = altered(robot.with_lidar_yaw(robot.lidar.yaw + turn), **differences)
+    drive = Drive(HALL, robot, simulated=simulated, picks_goals=True)
+    return drive.run(seconds, until_event=False)
+
+
+def turn_in(*recordings, base=BASE):
+    return Student(base, Recipe(capacity=5000), 0, recordings).survey.found
+
+
+@pytest.fixture(scope="module")
+def askew():
+    return moments_of(JACKAL, 0.25)
+
+
+@pytest.fixture(scope="module")
+def straight():
+    return moments_of(JACKAL, 0.0, dynamics={"delay": 0.2, "wheel_scale": (0.85, 1.0)})
+
+
+@pytest.mark.parametrize(
+    ("name", "lidar", "turn", "seconds"),
+    [
+        ("jackal", {}, -0.15, 30),
+        ("jackal", {"upside_down": True}, 0.1, 25),
+        ("turtlebot3", {"yaw": 2.9}, 0.15, 100),
+    ],
+)
+def test_it_is_found_on_any_mount(tmp_path, name, lidar, turn, seconds):
+    robot = altered(load_robot(name), lidar=lidar)
+    record_drive(tmp_path, robot, moments_of(robot, turn, seconds))
+    found = turn_in(tmp_path, base=load_policy(f"nav-{name}"))
+    assert (found.stated_yaw, found.radians) == (robot.lidar.yaw, pytest.approx(turn, abs=0.02))
+
+
+def test_a_large_turn_is_found(tmp_path, turtlebot):
+    record_drive(tmp_path, turtlebot, moments_of(turtlebot.with_lidar_yaw(-0.7), 0.0, 60))
+    assert turn_in(tmp_path, base=load_policy("nav-turtlebot3")).radians == pytest.approx(
+        -0.7, abs=0.02
+    )
+
+
+def test_a_late_robot_with_a_worn_wheel_is_not_taken_for_askew(tmp_path, straight):
+    record_drive(tmp_path, JACKAL, straight)
+    assert turn_in(tmp_path) is None
+
+
+class Circles:
+    def react(self, truth, status):
+        return OperatorInput(teleop=Command(0.5, 0.35))
+
+
+def test_a_robot_that_slides_on_one_long_curve_is_not_taken_for_askew(tmp_path):
+    """Its lidar lies farther from its pivot than the file says."""
+    simulated = altered(JACKAL, lidar={"x": JACKAL.lidar.x + 0.15})
+    drive = Drive(room(half=4), JACKAL, (0, -1.4, 0), simulated=simulated, picks_goals=True)
+    record_drive(tmp_path, JACKAL, drive.run(30, Circles(), until_event=False))
+    assert turn_in(tmp_path) is None
+
+
+def test_a_recording_that_tells_nothing_leaves_the_finding(tmp_path, askew):
+    record_drive(tmp_path / "long", JACKAL, askew)
+    record_drive(tmp_path / "short", JACKAL, askew[:40])
+    assert turn_in(tmp_path / "long", tmp_path / "short").radians == pytest.approx(0.25, abs=0.02)
+
+
+def test_wheels_that_spin_tell_nothing(tmp_path, askew):
+    held = askew[0].readings.scan
+    spinning = [
+        x._replace(
+            readings=replace(
+                x.readings,
+                odom=Odometry.planar(x.time, Pose(x.time, 0, 0), 1.0, 0.0),
+                scan=replace(held, stamp=x.time),
+            )
+        )
+        for x in askew
+    ]
+    record_drive(tmp_path, JACKAL, spinning)
+    assert turn_in(tmp_path) is None
+    assert turn_in(tmp_path, base=TURNED) == TURNED.metadata.lidar_turn
+
+
+def test_it_follows_a_lidar_that_is_knocked_and_then_straightened(tmp_path, straight, askew):
+    found = []
+    for moments in (straight, askew, straight):
+        record_drive(tmp_path, JACKAL, moments)
+        found.append(turn.radians if (turn := turn_in(tmp_path)) else 0.0)
+    assert found == [0.0, pytest.approx(0.25, abs=0.02), 0.0]
+
+
+def test_a_robot_file_that_is_corrected_as_advised_fits_later_versions_too(tmp_path, askew):
+    record_drive(tmp_path, JACKAL, askew)
+    found, corrected = turn_in(tmp_path), JACKAL.with_lidar_yaw(0.25)
+    record_drive(tmp_path, corrected, askew)
+    assert turn_in(tmp_path) == found
+    assert not NavPilot(child_of(BASE, lidar_turn=found), corrected).warning
+    for policy, robot in ((BASE, corrected), (TURNED, JACKAL.with_lidar_yaw(-0.25))):
+        with pytest.raises(AlightError, match="lidar's direction"):
+            NavPilot(policy, robot)
+
+
+def test_the_learner_sees_what_the_next_version_will(tmp_path, askew):
+    record_drive(tmp_path, JACKAL, askew)
+    task = NavTask(JACKAL)
+    batches = whole_recording(tmp_path, Recipe(), task, BASE, LidarSurvey(task, None))
+    last = [x for batch in batches for x in batch][-1]
+    (moment,) = (x for x in askew[-30:] if np.array_equal(x.decision.action, last.action))
+    pilot = NavPilot(child_of(BASE, lidar_turn=turn_in(tmp_path)), JACKAL)
+    pilot.step(0.0, moment.readings, OperatorInput())
+    pilot.go_to(np.array([1.0, 0.0]), "base_link")
+    seen = pilot.step(0.1, replace(moment.readings, pose=None), OperatorInput()).observation
+    sectors, recorded = task.settings.sectors, moment.decision.observation
+    assert last.observation[:sectors] == pytest.approx(seen[:sectors], abs=1e-5)
+    assert last.observation[:sectors] != pytest.approx(recorded[:sectors], abs=1e-3)
+    assert last.observation[sectors:] == pytest.approx(recorded[sectors:])
+
+
+def test_versions_carry_it_live_and_offline(tmp_path, askew):
+    record_drive(live := tmp_path / "live", JACKAL, askew)
+    Keeper(live, BASE)
+    recipe = Recipe(warm_up_seconds=10, critic_only_updates=10, updates_per_version=200, batch=16)
+    with closing(Learner(live, recipe)) as learner:
+        while learner.work(1.0):
+            pass
+    assert learner.latest.metadata.lidar_turn.radians == pytest.approx(0.25, abs=0.02)
+    (path := tmp_path / "offline.onnx").write_bytes(
+        finetune(BASE, [live], recipe, 1, 0, "").content
+    )
+    assert str(learner.latest.metadata.lidar_turn.radians) in alight("inspect", path).stdout
+
+
+def facing_a_wall(pilot, now, turn):
+    """The decision, as the operator drives a TurtleBot3 at a wall that its lidar sees so turned."""
+    readings = readings_at(now, ahead=0.2)
+    readings.scan = replace(readings.scan, angle_min=-turn)
+    return pilot.step(now, readings, OperatorInput(teleop=Command(0.2, 1.0)))
+
+
+@pytest.mark.parametrize(("file_yaw", "warns"), [(0.0, True), (0.7, False)])
+def test_the_pilot_turns_scans_back_once_and_says_so(turtlebot, file_yaw, warns):
+    base = load_policy("nav-turtlebot3")
+    turned = child_of(base, lidar_turn=LidarTurn(stated_yaw=0.0, radians=0.7))
+    pilots = [NavPilot(base, turtlebot) for _ in range(2)]
+    pilots.append(NavPilot(turned, turtlebot.with_lidar_yaw(file_yaw)))
+    for pilot in pilots:
+        pilot.start()
+    sound, misled, mended = map(facing_a_wall, pilots, [0.0] * 3, (0.0, 0.7, 0.7))
+    assert mended.clearance == sound.clearance != misled.clearance
+    assert mended.command == pytest.approx(sound.command)
+    assert ("lidar.yaw 0.700" in mended.warning) == warns
+
+
+def test_going_back_to_an_earlier_version_takes_the_turn_back():
+    practice = Practice(TURNED)
+    pilot = NavPilot(TURNED, JACKAL, PilotOptions(practice=practice))
+    assert "askew" in pilot.step(0.0, readings_at(0.0), OperatorInput()).warning
+    practice.promotion.go_back(BASE)
+    assert "askew" not in pilot.step(0.1, readings_at(0.1), OperatorInput()).warning
+
+
+def test_eval_simulates_the_lidar_as_it_was_found(tmp_path):
+    (path := tmp_path / "turned.onnx").write_bytes(TURNED.content)
+    given = "eval", path, "--world", "clutter", "--episodes", 2
+    true = ROOT / "benchmarks" / "gaps" / "askew.yaml"
+    assert figures(*given) == figures(*given, "--simulated-robot", true)
+
+
+@pytest.mark.parametrize("radians", [0.8, -3.0, math.nan])
+def test_a_policy_cannot_turn_the_safety_stage_any_way_it_likes(radians):
+    with pytest.raises(AlightError, match="lidar_turn"):
+        child_of(BASE, lidar_turn=LidarTurn.model_construct(stated_yaw=0.0, radians=radians))

@@ -62,6 +62,8 @@ def try_fault(rig: Rig, fault: Fault, random: np.random.Generator) -> Trial:
             trial = Trial(rig.halt(lands=fault.due != "hovers"))
     trial = trial._replace(lost_s=rig.lost_seconds())
     rig.revive()
+    if trial.problem.endswith(CHANGE_BATTERY):  # A long run uses several, and that tells nothing.
+        return try_fault(rig, fault, random)
     return trial
 
 
@@ -70,9 +72,6 @@ def _disturbance(rig: Rig, fault: Fault) -> str:
         return f"{died[0]} died"
     rig.status = {}
     goes_on = rig.watcher.spin(_LONGEST_WAIT, lambda: rig.driver == "policy" and rig.is_moving())
-    if rig.status.get("reason") == CHANGE_BATTERY:  # A long run uses several.
-        rig.set_off()
-        return ""
     return "" if goes_on else f"it stands: {rig.status.get('reason')}"
 
 

@@ -159,12 +159,21 @@ def second_publisher(rig: Rig) -> Iterator[None]:
         rig.watcher.spin(10, lambda: publisher.is_heard)
 
         def give_way() -> None:
-            if rig.driver == "stopped":
+            if not rig.status["started"]:  # Nobody drives between two goals either.
                 sending.close()
 
         rig.watcher.chores.append(give_way)
         yield
         rig.watcher.chores.remove(give_way)
+
+
+@contextmanager
+def second_publisher_at_goal(rig: Rig) -> Iterator[None]:
+    """While the pilot pauses, and is about to drive on."""
+    if not rig.watcher.spin(60, lambda: rig.status["reason"] == "goal reached"):
+        raise TimeoutError("the robot reached no goal")
+    with second_publisher(rig):
+        yield
 
 
 @contextmanager

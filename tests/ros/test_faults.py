@@ -27,7 +27,7 @@ def injected(*patterns):
 
 @pytest.mark.thorough
 def test_a_ground_robot_is_stopped():
-    of_devices = "pilot killed", "*stamped anew", "second publisher", "disk full"
+    of_devices = "pilot killed", "*stamped anew", "second publisher*", "disk full"
     figures = injected(*(f"devices: {x}" for x in of_devices), "remote: relay killed")
     # The aim of 0.5 s is the benchmark's to judge, on a quiet machine.
     assert 0 < figures["worst_stop_s"] < 0.8

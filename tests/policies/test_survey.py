@@ -12,6 +12,7 @@ from alight.geometry import Pose
 from alight.piloting import OperatorInput
 from alight.readings import Command, Odometry
 from alight.robots import load_robot
+from alight.scan_matching import angles_of
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, Cylinder
 from alight_policies.finetuning.experience import whole_recording
@@ -78,6 +79,28 @@ def test_a_large_turn_is_found(tmp_path, turtlebot):
 def test_a_late_robot_with_a_worn_wheel_is_not_taken_for_askew(tmp_path, straight):
     record_drive(tmp_path, JACKAL, straight)
     assert turn_in(tmp_path) is None
+
+
+def among_people(moment, turn):
+    """Three walk with the robot, and forty cross the hall slowly, all the same way."""
+    if (scan := moment.readings.scan) is None:
+        return moment
+    places = np.random.default_rng(0).uniform(0, 10, (40, 2))
+    crowd = np.add(places, (0, 0.15 * moment.time)) % 10 - 5
+    crowd = moment.readings.odom.pose.inverse().to_parent(crowd)
+    people = np.vstack([crowd[np.hypot(*crowd.T) > 0.7], [(0.3, 0.7), (0.3, -0.7), (1.2, 0)]])
+    seen = (people @ (1, 1j)) * np.exp(-1j * (angles_of(scan) + turn))[:, None]
+    depths = np.sqrt(np.maximum(0.25**2 - seen.imag**2, 0))
+    hits = np.where((depths > 0) & (seen.real > 0), seen.real - depths, np.inf).min(axis=1)
+    scan = replace(scan, ranges=np.fmin(scan.ranges, hits))
+    return moment._replace(readings=replace(moment.readings, scan=scan))
+
+
+def test_people_who_walk_about_neither_feign_a_turn_nor_hide_one(tmp_path, straight, askew):
+    record_drive(tmp_path / "straight", JACKAL, [among_people(x, 0.0) for x in straight])
+    record_drive(tmp_path / "askew", JACKAL, [among_people(x, 0.25) for x in askew])
+    assert turn_in(tmp_path / "straight") is None
+    assert turn_in(tmp_path / "askew").radians == pytest.approx(0.25, abs=0.02)
 
 
 class Circles:

@@ -159,7 +159,8 @@ def second_publisher(rig: Rig) -> Iterator[None]:
         rig.watcher.spin(10, lambda: publisher.is_heard)
 
         def give_way() -> None:
-            if not rig.status["started"]:  # Nobody drives between two goals either.
+            # Not by its driver, which is also "stopped" between two goals.
+            if not rig.status["started"]:
                 sending.close()
 
         rig.watcher.chores.append(give_way)

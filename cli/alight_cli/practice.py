@@ -1,7 +1,7 @@
 """Simulated practice with the scripted operator and fine-tuning, in one process."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.geometry import Place
 from alight.images import Filming, shrink
 from alight.loop import drive
+from alight.outcomes import Touches
 from alight.piloting import Judge
 from alight.plant import PlantSetup, Simulator, make_simulator
 from alight.readings import Readings
@@ -41,7 +42,6 @@ from alight_sim.scripted_operator import ScriptedOperator
 from alight_sim.swarm_operator import ScriptedSwarmOperator
 
 _TURN_SECONDS = 10.0
-_SAME_COLLISION_SECONDS = 1.0
 Step = tuple[float, Messages, list[dict[str, Any]], list[bool]]
 """The time, what to record, and each robot's status and whether it truly touched anything."""
 
@@ -60,7 +60,7 @@ class Incidents:
     def __init__(self) -> None:
         self.counts = Counter(takeovers=0, collisions=0, calls=0)
         self._before: dict[int, dict[str, Any]] = {}
-        self._touched_at: dict[int, float] = {}
+        self._touches: dict[int, Touches] = defaultdict(Touches)
 
     def watch(self, now: float, statuses: list[dict[str, Any]], touched: list[bool]) -> None:
         for robot, (status, touches) in enumerate(zip(statuses, touched, strict=True)):
@@ -68,9 +68,7 @@ class Incidents:
             self.counts["takeovers"] += status["driver"] == "operator" != before["driver"]
             self.counts["calls"] += bool(status["help"]) and not before["help"]
             if touches and status["driver"] != "stopped":
-                since = now - self._touched_at.get(robot, -np.inf)
-                self.counts["collisions"] += since > _SAME_COLLISION_SECONDS
-                self._touched_at[robot] = now
+                self.counts["collisions"] += self._touches[robot].is_new(now)
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,14 @@ from rclpy.node import Node
 
 from alight.errors import AlightError
 from alight.messages import STRING, Message
+from alight.outcomes import robots_of
 from alight.paths import user_path
 from alight_cli.console.tally import Tally
 from alight_policies.runtime.versions import Versions
 from alight_ros.topics import subscribe
 
 _SILENT_AFTER, _VERSIONS_SECONDS, _PROBLEM_SECONDS = 1.0, 2.0, 3.0
-_NOT_A_PILOTS = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+_NOT_A_PILOTS = (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
 
 
 def _refuse(constant: str) -> None:
@@ -48,7 +49,7 @@ class Progress:
 
     def of(self, robot: str) -> dict[str, Any]:
         status = self.status or {}
-        return _robots_of(status).get(robot, {}) if robot else status
+        return robots_of(status).get(robot, {}) if robot else status
 
     def has_operator(self, robot: str) -> bool:
         return self.of(robot).get("driver") == "operator"
@@ -79,6 +80,7 @@ class Progress:
         return {
             "status": self.status,
             "tally": {"goals": tally.goals, "success": tally.success, "rate": tally.takeover_rate},
+            "totals": tally.totals,
             "history": tally.history,
             "versions": self._rows,
             "learner": self._learner,
@@ -93,7 +95,7 @@ class Progress:
     def _on_status(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):
             status = json.loads(message.data, parse_constant=_refuse)
-            self._tally.hear(self._node.get_clock().now().nanoseconds / 1e9, _robots_of(status))
+            self._tally.hear(self._node.get_clock().now().nanoseconds / 1e9, robots_of(status))
             self._status, self._heard_at = status, time.monotonic()
 
     def _on_learner(self, message: Message) -> None:
@@ -107,7 +109,3 @@ class Progress:
                 self._problems.pop(name, None)
                 if each.level != each.OK:
                     self._problems[name] = time.monotonic(), each.message
-
-
-def _robots_of(status: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    return status.get("drones") or {"": status}

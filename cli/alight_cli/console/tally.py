@@ -1,32 +1,27 @@
 """How practice goes, from a pilot's `status` alone."""
 
-from collections import deque
-from dataclasses import dataclass
+from collections import Counter, deque
+from fractions import Fraction
 from typing import Any
 
-from alight_policies.runtime.authority import REPOSITIONING
+from alight.outcomes import NOTHING
+from alight.status_counts import Heard, StatusCounts
 
-_GOALS, _SECONDS = 20, 120.0
+_GOALS, _SECONDS, _MOST_TAKEOVERS = 20, 120.0, 100
 _SAMPLE_SECONDS, _MOST_SAMPLES = 5.0, 240
 
 
-@dataclass
-class _Attempt:
-    goal_number: int
-    is_judged: bool = False
-
-
 class Tally:
-    """Of the last 20 goals, and the last two minutes. A goal is judged at its first mishap, or
-    else at its end. Times are the robot's, in seconds."""
+    """Of the last 20 goals, and the last two minutes. Times are the robot's, in seconds."""
 
     def __init__(self) -> None:
         self.history: list[tuple[float, float | None, float]] = []
         """Minutes, unassisted success and takeovers a minute: thinned so as to span the run."""
+        self.totals = Counter(NOTHING._asdict())
+        """Of all robots, and of all that their pilots have told."""
         self._outcomes: deque[bool] = deque(maxlen=_GOALS)
         self._takeovers: deque[float] = deque()
-        self._attempts: dict[str, _Attempt] = {}
-        self._drivers: dict[str, str] = {}
+        self._robots: dict[str, StatusCounts] = {}
         self._seconds = self._sampled_at = 0.0
         self._heard_at: float | None = None
         self._sample_seconds = _SAMPLE_SECONDS
@@ -36,11 +31,7 @@ class Tally:
         self._seconds += min(max(now - (self._heard_at or now), 0.0), 1.0)
         self._heard_at = now
         for name, status in robots.items():
-            driver, before = status["driver"], self._drivers.get(name)
-            self._drivers[name] = driver
-            if driver == "operator" and before in ("policy", "recovery"):
-                self._takeovers.append(self._seconds)
-            self._judge(name, status)
+            self._add(name, status)
         while self._takeovers and self._takeovers[0] < self._seconds - _SECONDS:
             self._takeovers.popleft()
         if self._seconds - self._sampled_at >= self._sample_seconds:
@@ -61,14 +52,14 @@ class Tally:
     def takeover_rate(self) -> float:
         return round(60 * len(self._takeovers) / min(max(self._seconds, 60.0), _SECONDS), 1)
 
-    def _judge(self, name: str, status: dict[str, Any]) -> None:
-        event, number = status.get("event"), status.get("goal_number", 0)
-        if name not in self._attempts or self._attempts[name].goal_number != number:
-            self._attempts[name] = _Attempt(number)
-        attempt = self._attempts[name]
-        attempt.is_judged |= status["reason"] == REPOSITIONING
-        fails = status["driver"] in ("operator", "recovery") or event == "abandoned"
-        fails |= status["driver"] == "policy" and status.get("clearance") == 0
-        if not attempt.is_judged and (event or (fails and status.get("goal"))):
-            attempt.is_judged = True
-            self._outcomes.append(not fails)
+    def _add(self, name: str, status: dict[str, Any]) -> None:
+        if name not in self._robots:
+            self._robots[name] = StatusCounts(flies=bool(name))
+        if (news := self._robots[name].news(self._seconds, status, Heard())) == NOTHING:
+            return
+        self.totals.update(news._asdict())
+        # Of goals that it hears of all at once, it knows no order: they are spread evenly.
+        share = Fraction(news.unassisted, news.goals or 1)
+        for goal in range(max(news.goals - _GOALS, 0), news.goals):
+            self._outcomes.append(int((goal + 1) * share) > int(goal * share))
+        self._takeovers.extend([self._seconds] * min(news.takeovers, _MOST_TAKEOVERS))

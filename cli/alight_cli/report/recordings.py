@@ -53,7 +53,8 @@ def recording_section(found: Sequence[Found]) -> Section:
     note = (
         "A goal is unassisted if it was reached with no takeover, collision, recovery, emergency "
         "stop or mark of failure. Its 95% interval treats goals as independent. Collisions are "
-        "those that the recording shows: the bumper, a mark, no clearance, or a stall."
+        "those that the recording shows: the bumper, a mark, no clearance, or a stall. A "
+        "geofence is no obstacle."
     )
     rows = [{"run": x.found.name, "robot": x.robots, **_cells(x.survey.totals)} for x in runs]
     section.blocks.append(Block("In all", note, rows))

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from alight.errors import AlightError
-from alight.piloting import FAILURE_MARK, REPOSITIONING_MARK
+from alight.outcomes import Counts
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight_cli.report.tallies import Timeline
 from alight_cli.report.tracks import Tracks
-from alight_policies.finetuning.robot_steps import CollisionDetector, RobotStep, robot_steps
+from alight_policies.finetuning.robot_steps import RecordedCounts, RobotStep, robot_steps
 
 _MOST_MARKS, _LONGEST_MARK = 30, 80
 Sums = defaultdict[str, float]
@@ -25,11 +24,7 @@ class _Robot:
 
     driver: str = "stopped"
     calls: bool = False
-    is_repositioned: bool = False
-    goal_number: int = 0
-    judged_version: int | None = None
-    """The version that set out for the goal, until that goal has been judged."""
-    collisions: CollisionDetector = field(default_factory=CollisionDetector)
+    counts: RecordedCounts = field(default_factory=RecordedCounts)
 
 
 class Survey:
@@ -63,16 +58,15 @@ class Survey:
             if elapsed:
                 self._count("seconds", version, elapsed / len(robots))
                 self._count(robot.driver, version, elapsed / len(robots))
-            collided = robot.collisions.begins(each)
-            for kind in _incidents(robot, each, collided):
+            news = robot.counts.news(each)
+            if news.goals:
+                self._count("goals", version, news.goals)
+                self._count("unassisted", version, news.unassisted)
+            for kind in _incidents(robot, each, news):
                 self._count(kind, version)
                 self.tracks.note(kind, name)
-            estop, mark = (_said(step, name, topic) for topic in ("estop", "mark"))
             robot.driver, robot.calls = each.status["driver"], bool(each.status["help"])
-            robot.is_repositioned &= robot.driver in ("operator", "stopped")
-            robot.is_repositioned |= mark == REPOSITIONING_MARK
-            self._judge(robot, each, collided or each.touches or estop or mark == FAILURE_MARK)
-            if mark:
+            if mark := each.heard.mark:
                 self._note_mark(mark[:_LONGEST_MARK])
 
     def _count(self, kind: str, version: int, amount: float = 1.0) -> None:
@@ -80,40 +74,19 @@ class Survey:
         self.by_version[version][kind] += amount
         self.timeline.add(self.seconds, kind, amount)
 
-    def _judge(self, robot: _Robot, step: RobotStep, has_mishap: bool) -> None:
-        """As the pilot does in practice: a goal counts when it goes wrong, or else at its end."""
-        status = step.status
-        if status["goal_number"] != robot.goal_number:
-            robot.goal_number = status["goal_number"]
-            robot.judged_version = int(status["policy_version"])
-        if robot.is_repositioned:  # That says nothing of the policy.
-            robot.judged_version = None
-        is_helped = status["driver"] in ("operator", "recovery")
-        goes_wrong = has_mishap or is_helped or status["event"] == "abandoned"
-        if robot.judged_version is not None and (goes_wrong or status["event"]):
-            self._count("goals", robot.judged_version)
-            self._count("unassisted", robot.judged_version, float(not goes_wrong))
-            robot.judged_version = None
-
     def _note_mark(self, text: str) -> None:
         has_room = text in self.marks or len(self.marks) < _MOST_MARKS
         self.marks[text if has_room else "(others)"] += 1
 
 
-def _said(step: RecordedStep, robot: str, topic: str) -> Any:
-    message = step.message(f"{robot}/{topic}".lstrip("/"))
-    return message and message.data
-
-
-def _incidents(robot: _Robot, step: RobotStep, collided: bool) -> list[str]:
-    driver = step.status["driver"]
-    begins = {
-        "takeovers": driver == "operator" and robot.driver in ("policy", "recovery"),
-        "recoveries": driver == "recovery" and robot.driver != "recovery",
+def _incidents(robot: _Robot, step: RobotStep, news: Counts) -> list[str]:
+    begun = {
+        "takeovers": news.takeovers,
+        "recoveries": step.status["driver"] == "recovery" and robot.driver != "recovery",
         "calls": bool(step.status["help"]) and not robot.calls,
-        "collisions": collided,
+        "collisions": news.collisions,
     }
-    return [kind for kind, does in begins.items() if does]
+    return [kind for kind, count in begun.items() for _ in range(count)]
 
 
 def survey_recording(folder: Path) -> Survey:

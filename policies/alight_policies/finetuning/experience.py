@@ -15,12 +15,13 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.outcomes import NOTHING
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight.robots import Robot, of_family
 from alight.tasks.task import Task
-from alight_policies.finetuning.robot_steps import CollisionDetector, RobotStep, robot_steps
+from alight_policies.finetuning.robot_steps import RecordedCounts, RobotStep, robot_steps
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.survey import LidarSurvey
 from alight_policies.runtime.policy import Policy
@@ -59,15 +60,17 @@ class RobotExperience:
         self._discount, self._counts = recipe.discount_per_second**self._period, counts
         self._span = max(round(recipe.return_seconds / self._period), 1)
         self._kept = round(_OUTCOME_SECONDS / self._period) if recipe.conservatism else self._span
-        self._collisions = CollisionDetector()
+        self._recorded = RecordedCounts()
         self._open: deque[_Acted] = deque()
         self._pending_at = 0.0
         """When the last action was taken, or last waited for its verdict."""
 
     def add(self, step: RobotStep) -> Iterator[Transition]:
         """The transitions that this step completes."""
-        collided = self._collisions.begins(step)
-        self._counts["collisions"] += collided
+        news = self._recorded.news(step)
+        if news != NOTHING:
+            self._counts.update(news._asdict())
+        collided = bool(news.collisions)
         if self._open and not collided and self._awaits_reward(step):
             self._pending_at = step.time
         elif self._open:
@@ -114,9 +117,8 @@ class RobotExperience:
             last.reward = recipe.success_reward * (status["event"] == "reached")
             yield from self._close(None)
         elif status["driver"] != drove or status["event"]:
-            if drove == "policy" and (status["driver"] == "operator" or step.has_estop):
+            if drove == "policy" and (status["driver"] == "operator" or step.heard.estop):
                 last.reward = recipe.takeover_reward
-                self._counts["takeovers"] += status["driver"] == "operator"
             elif drove == "policy" and status["driver"] == "recovery":
                 last.reward = recipe.recovery_reward
             # A takeover between two periods has no observation; the last one is nearly as good.
@@ -180,7 +182,7 @@ class Experience:
         if base is not None and base.metadata.state:
             self._recollections = defaultdict(partial(_Recollection, base))
         self.counts: Counter[str] = Counter()
-        """Of `periods` in which any robot acted, `takeovers` and `collisions`."""
+        """Of `periods` in which any robot acted, and of the fields of Counts."""
         self._reader, self._task, self._checked_part = RecordingReader(recording), task, -1
         self._robots: dict[str, RobotExperience] = defaultdict(
             lambda: RobotExperience(recipe, task, self.counts)

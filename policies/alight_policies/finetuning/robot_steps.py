@@ -7,11 +7,9 @@ import numpy as np
 
 from alight import messages
 from alight.geometry import Array
-from alight.piloting import COLLISION_MARK
+from alight.outcomes import Counts, robots_of
 from alight.recording.reader import RecordedStep
-
-_SAME_COLLISION_SECONDS = 1.0
-_STALL_SECONDS, _STALL_SPEED, _STALL_SHARE = 1.0, 0.05, 0.1
+from alight.status_counts import Heard, StatusCounts
 
 
 class RobotStep(NamedTuple):
@@ -21,30 +19,28 @@ class RobotStep(NamedTuple):
     observation: Array | None
     action: Array | None
     """That of whoever drove. The safety stage comes after it, as part of the robot."""
-    touches: bool
-    """By the bumper, the operator's mark, or no clearance."""
-    has_estop: bool
-    speed: float | None = None
-    """Forward, by a ground robot's odometry."""
+    heard: Heard
+    flies: bool
 
 
 def robot_steps(step: RecordedStep) -> dict[str, RobotStep]:
     """By the drone's name; a ground robot's is empty."""
-    statuses = step.status.get("drones") or {"": step.status}
+    statuses = robots_of(step.status)
     seen, done = (_rows(step, topic, len(statuses)) for topic in ("observation", "action"))
     robots = {}
     for (name, status), observation, action in zip(statuses.items(), seen, done, strict=True):
         prefix, odom = f"{name}/" if name else "", None if name else step.message("odom")
-        contact, mark = step.message(f"{prefix}contact"), step.message(f"{prefix}mark")
-        touches = status["clearance"] == 0 or (contact and contact.data)
-        touches = touches or (mark and mark.data == COLLISION_MARK)
-        robots[name] = RobotStep(
-            *(step.part, step.time, status, observation, action),
-            touches=bool(touches) and (not name or status["driver"] != "stopped"),
-            has_estop=f"{prefix}estop" in step.entries,
-            speed=odom and messages.odometry_of(odom).velocity.forward,
-        )
+        mark, estop, contact = (_data(step, prefix + x) for x in ("mark", "estop", "contact"))
+        speed = odom and messages.odometry_of(odom).velocity.forward
+        heard = Heard(mark, estop, bool(contact), speed)
+        told = status, observation, action, heard
+        robots[name] = RobotStep(step.part, step.time, *told, flies=bool(name))
     return robots
+
+
+def _data(step: RecordedStep, topic: str) -> Any:
+    message = step.message(topic)
+    return message and message.data
 
 
 def _rows(step: RecordedStep, topic: str, robots: int) -> list[Array | None]:
@@ -54,25 +50,14 @@ def _rows(step: RecordedStep, topic: str, robots: int) -> list[Array | None]:
     return [row if math.isfinite(row.sum()) else None for row in rows]
 
 
-class CollisionDetector:
-    """A touch or, on the ground, a stall."""
+class RecordedCounts:
+    """Of one robot, through all runs of its pilot."""
 
     def __init__(self) -> None:
-        self._touched_at = -math.inf
-        self._stalled_since: float | None = None
+        self._part, self._counts = -1, StatusCounts(flies=False)
 
-    def begins(self, step: RobotStep) -> bool:
-        is_touching = self._is_stalled(step) or step.touches
-        is_new = is_touching and abs(step.time - self._touched_at) > _SAME_COLLISION_SECONDS
-        if is_touching:
-            self._touched_at = step.time
-        return is_new
-
-    def _is_stalled(self, step: RobotStep) -> bool:
-        if step.speed is not None:
-            asked = abs(step.status["command"][0])
-            if asked < _STALL_SPEED or abs(step.speed) > _STALL_SHARE * asked:
-                self._stalled_since = None
-            elif self._stalled_since is None:
-                self._stalled_since = step.time
-        return self._stalled_since is not None and step.time - self._stalled_since > _STALL_SECONDS
+    def news(self, step: RobotStep) -> Counts:
+        """What this step adds."""
+        if step.part != self._part:
+            self._part, self._counts = step.part, StatusCounts(step.flies)
+        return self._counts.news(step.time, step.status, step.heard)

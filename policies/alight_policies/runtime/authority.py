@@ -9,7 +9,7 @@ from alight.readings import STOP, Command
 WAITING = "waiting for start"
 CHANGE_BATTERY = "the battery is low: change it, then call start"
 REPOSITIONING = "only repositioning: drive it there, then call start"
-_ESTOPPED = "emergency stop"
+ESTOPPED = "emergency stop"
 _SILENT = "the operator is silent: call start to hand back"
 OPERATOR_TIMEOUT = 0.35
 """Seconds for which a teleop command holds."""
@@ -54,7 +54,7 @@ class Authority:
             self.estop_is_held = operator.estop
             if operator.estop:
                 self.stop()
-                self._why_stopped = _ESTOPPED
+                self._why_stopped = ESTOPPED
         if operator.mark == REPOSITIONING_MARK and self.is_started:
             self.is_taken_over = self.is_repositioning = True
         if operator.release and self.is_started and not self.is_repositioning:
@@ -76,7 +76,7 @@ class Authority:
     def objection(self, now: float) -> str:
         """Why nobody may drive; empty if somebody may."""
         if not self.is_started:
-            return _ESTOPPED if self.estop_is_held else self._why_stopped
+            return ESTOPPED if self.estop_is_held else self._why_stopped
         if self.is_taken_over and self.operator_command(now) is None:
             return REPOSITIONING if self.is_repositioning else self.call or _SILENT
         return ""

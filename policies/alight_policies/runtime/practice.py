@@ -9,6 +9,7 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.outcomes import Counts, Signs
 from alight.piloting import Driver, GoalEvent
 from alight_policies.runtime.exploration import Exploration
 from alight_policies.runtime.policy import Policy
@@ -38,9 +39,8 @@ class _Attempt:
 
 
 class Practice:
-    """Judges each goal of each robot: a success is one reached with no takeover, recovery or
-    mishap. From that follow the policy for the next goal, where to practise, and when to call for
-    help."""
+    """From how each robot's goals are judged follow the policy for its next goal, where to
+    practise, and when to call for help."""
 
     def __init__(self, policy: Policy, robots: int = 1) -> None:
         check_can_practise(policy)
@@ -70,27 +70,23 @@ class Practice:
     def places_in(self, frame: str) -> Array:
         return np.array(self.troubles[frame])
 
-    def watch(
-        self,
-        robot: int,
-        driver: Driver,
-        event: GoalEvent | None,
-        has_mishap: bool,
-        place: tuple[str, Sequence[float]],
+    def take(
+        self, robot: int, signs: Signs, news: Counts, place: tuple[str, Sequence[float]]
     ) -> str:
-        """A mishap is a collision or an emergency stop; `place` is a frame and the robot's position
-        in it. Returns a call for help, if there is one."""
+        """`news` is what the robot's Referee made of the `signs`, and `place` is a frame and the
+        robot's position in it. Returns a call for help, if there is one."""
+        self.policy_for(robot, signs.goal_number)  # A goal may come between two of its actions.
         attempt = self._attempts[robot]
+        attempt.is_over |= signs.is_repositioning
         if attempt.is_over:
             return ""
-        attempt.was_helped |= driver == "operator"
-        goes_wrong = has_mishap or driver in ("operator", "recovery") or event == "abandoned"
-        if not attempt.has_failed and (goes_wrong or event):
-            attempt.has_failed = goes_wrong
-            self.promotion.report(attempt.policy, not goes_wrong)
-            if goes_wrong:
+        attempt.was_helped |= signs.driver == "operator"
+        if news.goals:
+            attempt.has_failed = not news.unassisted
+            self.promotion.report(attempt.policy, not attempt.has_failed)
+            if attempt.has_failed:
                 self.troubles[place[0]].append([round(float(each), 2) for each in place[1]])
-        if event is None:
+        if signs.event is None:
             return ""
         attempt.is_over = True
         # An operator who has just driven it needs no calling.
@@ -100,3 +96,18 @@ class Practice:
             return ""
         self._failures[robot] = 0
         return f"{_MOST_FAILURES} goals in a row went wrong: take over, or call start"
+
+    def watch(
+        self,
+        robot: int,
+        driver: Driver,
+        event: GoalEvent | None,
+        has_mishap: bool,
+        place: tuple[str, Sequence[float]],
+    ) -> str:
+        """For a pilot that has no Referee yet."""
+        attempt = self._attempts[robot]
+        goes_wrong = has_mishap or driver in ("operator", "recovery") or event == "abandoned"
+        is_judged = not attempt.has_failed and bool(goes_wrong or event)
+        signs = Signs(driver, True, attempt.goal_number, event, None, True)
+        return self.take(robot, signs, Counts(is_judged, not goes_wrong), place)

@@ -43,6 +43,8 @@ class Promotion:
             lambda: deque(maxlen=_RECORD * trial_goals)
         )
         """By version: whether each of its last goals was reached unassisted."""
+        self.totals: dict[int, tuple[int, int]] = {}
+        """By version: all of its goals, and the unassisted ones. Trials go by `records`."""
         self.verdicts: dict[int, Verdict] = {incumbent.version: "in use"}
         self._trial_goals = trial_goals
         self._waiting: Policy | None = None
@@ -69,6 +71,8 @@ class Promotion:
         return self.candidate or self.incumbent
 
     def report(self, policy: Policy, is_unassisted_success: bool) -> None:
+        goals, unassisted = self.totals.get(policy.version, (0, 0))
+        self.totals[policy.version] = goals + 1, unassisted + is_unassisted_success
         record = self.records[policy.version]
         record.append(is_unassisted_success)
         if policy is self.candidate:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 WRONG_INPUT_STATUS = 2
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _LEAST_LIKENESS = 0.75  # That of a word of four letters with two of them swapped.
 _OF_A_WRONG_PATH = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG, errno.EROFS)
@@ -62,6 +63,12 @@ def missing_extra(module: str) -> AlightError:
     )
 
 
+def _full_disk(error: OSError) -> AlightError:
+    """A write to a file that is already open fails without its name."""
+    what = error.filename or "the output, a temporary file or the cache of compiled kernels"
+    return AlightError(f"cannot write {what}: {error.strerror}. Make room on that disk")
+
+
 @contextmanager
 def exit_on_wrong_input() -> Iterator[None]:
     """Wraps a program: warnings go to stderr, and a wrong input ends it with one message."""
@@ -74,6 +81,8 @@ def exit_on_wrong_input() -> Iterator[None]:
                 raise
             raise missing_extra(error.name) from error
         except OSError as error:  # Even asking whether such a path exists raises.
+            if error.errno in NO_ROOM:
+                raise _full_disk(error) from error
             if error.errno not in _OF_A_WRONG_PATH or error.filename is None:
                 raise
             message = f"cannot use {error.filename}: {error.strerror}. Choose another path"

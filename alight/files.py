@@ -4,12 +4,13 @@ import codecs
 import fcntl
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from alight.errors import AlightError
+from alight.errors import NO_ROOM, AlightError
 from alight.yaml_text import parse_yaml
 
 MEBIBYTE = 1 << 20
@@ -67,7 +68,8 @@ def make_folder(path: Path) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise AlightError(f"cannot make folder {path}: {error.strerror}. Choose another") from error
+        way_out = "Make room on that disk" if error.errno in NO_ROOM else "Choose another"
+        raise AlightError(f"cannot make folder {path}: {error.strerror}. {way_out}") from error
     if not os.access(path, os.W_OK):
         raise AlightError(f"cannot write in folder {path}. Choose another")
     return path
@@ -102,13 +104,22 @@ def partial_name(path: Path) -> Path:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, never a part."""
+    write_together({path: content})
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Each is whole before any is renamed, so a full disk leaves the old set as it was. An
+    OSError names the file that was meant."""
     try:
-        with partial_name(path).open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError:  # On a full disk, the part would keep what room there is.
-        with suppress(OSError):
-            partial_name(path).unlink()
-        raise
-    partial_name(path).replace(path)
+        for path, content in files.items():
+            with partial_name(path).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path in files:
+            partial_name(path).replace(path)
+    except OSError as error:
+        for each in files:  # On a full disk, the parts would keep what room there is.
+            with suppress(OSError):
+                partial_name(each).unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from error

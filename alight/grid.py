@@ -7,7 +7,21 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from alight.errors import AlightError
 from alight.geometry import Array, Pose
+
+MOST_CELLS = 100_000_000
+
+
+def check_cells(what: str, shape: tuple[int, ...], resolution: float) -> None:
+    """Refuses a grid of `shape` (rows, columns) before memory is asked for it."""
+    rows, columns = shape
+    if rows * columns > MOST_CELLS:
+        raise AlightError(
+            f"{what} measures {columns * resolution:,.0f} x {rows * resolution:,.0f} m, and routes "
+            f"are planned on at most {MOST_CELLS * resolution**2:,.0f} square metres. Check that "
+            "its scale is in metres, or crop it"
+        )
 
 
 @dataclass(frozen=True)
@@ -43,10 +57,16 @@ class Grid:
         origin = self.origin.compose(Pose(low[1] * self.resolution, low[0] * self.resolution))
         return Grid(self.solid[low[0] : high[0], low[1] : high[1]], self.resolution, origin)
 
+    def check_splits(self, what: str, resolution: float) -> int:
+        """Into how many a side is split to come near `resolution`. Refuses a vast result."""
+        parts = max(round(self.resolution / resolution), 1)
+        check_cells(what, tuple(parts * x for x in self.solid.shape), self.resolution / parts)
+        return parts
+
     def rescaled(self, resolution: float) -> "Grid":
         """With cells split or merged by a whole factor, to near `resolution`. No wall is lost."""
         if resolution < self.resolution:
-            parts = round(self.resolution / resolution)
+            parts = self.check_splits("the map", resolution)
             solid = self.solid.repeat(parts, axis=0).repeat(parts, axis=1)
             return Grid(solid, self.resolution / parts, self.origin)
         group = int(resolution / self.resolution + 1e-6)

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, check_format, make_folder, read_text, write_whole
+from alight.files import MEBIBYTE, check_format, read_text
+from alight.outputs import check_outputs, write_outputs
 from alight.settings import Settings, validate
 from alight.tasks.nav.outcome import Outcome
 
@@ -104,20 +105,19 @@ def without_seed(command: str) -> str:
     return re.sub(r" --seed \d+", "", command)
 
 
-def prepare_folder(folder: Path) -> None:
+def prepare_folder(folder: Path, force: bool = False) -> None:
     """Call it first: a folder must not be refused after minutes of work."""
-    if (make_folder(folder) / EVALUATION_FILE).exists():
-        raise AlightError(f"{folder} already holds an evaluation. Choose another --out")
+    if (folder / EVALUATION_FILE).exists() and not force:
+        raise AlightError(
+            f"{folder} already holds an evaluation. Give another --out, or add --force"
+        )
+    check_outputs([folder / EVALUATION_FILE], force)
 
 
 def write_evaluation(folder: Path, evaluation: KeptEvaluation) -> None:
-    path = make_folder(folder) / EVALUATION_FILE
     # Unlike pydantic, json takes the lone surrogates of a file name that is not UTF-8.
     text = json.dumps(evaluation.model_dump(exclude_none=True), separators=(",", ":"))
-    try:
-        write_whole(path, text.encode())
-    except OSError as error:
-        raise AlightError(f"cannot write {path}: {error.strerror}. Choose another --out") from error
+    write_outputs({folder / EVALUATION_FILE: text.encode()})
 
 
 def read_evaluation(folder: Path) -> KeptEvaluation:

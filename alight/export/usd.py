@@ -1,6 +1,6 @@
 """Robots and worlds as a USD stage: plain UsdPhysics, in metres and kilograms, with z up."""
 
-import os
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from alight.export.usd_prims import Prims, Wheel
 from alight.export.usd_robot import graft_robot
 from alight.export.usd_world import add_world
 from alight.geometry import Pose
+from alight.outputs import sealed, write_outputs
 from alight.readings import LIDAR_FRAME
 from alight.robots import AnyRobot, Robot
 from alight.robots.quadrotor import GRAVITY
@@ -29,18 +30,18 @@ def write_stage(
     file is an asset of the other, for a stage to reference."""
     if path.suffix.lower() not in _SUFFIXES:
         raise AlightError(f"cannot write USD to {path}: end its name in {', '.join(_SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise AlightError(f"cannot write {path}. Choose a file in a writable folder")
     stage, prims = build_stage(robot, world, start)
-    # USD takes the format from the suffix, so that stays last.
-    partial = path.with_name(f".{path.stem}.partial{path.suffix.lower()}")
-    try:
-        if not os.access(path.parent, os.W_OK):
-            raise OSError
-        stage.GetRootLayer().Export(str(partial))
-        partial.replace(path)
-    except (OSError, Tf.ErrorException) as error:
-        if partial.exists():
-            partial.unlink()
-        raise AlightError(f"cannot write {path}. Choose a file in a writable folder") from error
+    # USD writes only to a file, whose suffix gives the format.
+    with tempfile.TemporaryDirectory(prefix="alight-") as folder:
+        draft = Path(folder, f"stage{path.suffix.lower()}")
+        try:
+            stage.GetRootLayer().Export(str(draft))
+        except Tf.ErrorException as error:
+            way_out = f"Make room in {tempfile.gettempdir()}"
+            raise AlightError(f"cannot write a draft of {path}. {way_out}") from error
+        write_outputs({path: sealed(path, draft.read_bytes())})
     return prims
 
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Array, Pose
-from alight.grid import Grid
+from alight.grid import MOST_CELLS, Grid
 from alight.logs.drives import DriveLog
 from alight.progress import progress_bar
 from alight.readings import Scan
 from alight.robots import Robot
 from alight.scan import ScanAdapter
 from alight.scan_matching import LEAST_POINTS, Surface, thinned
-from alight.worlds.map_image import MOST_CELLS
 
 RESOLUTION = 0.05
 _METRES, _RADIANS = 0.15, 0.25  # A scan is used after so much motion.

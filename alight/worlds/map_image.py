@@ -11,8 +11,8 @@ import numpy as np
 from alight.errors import AlightError
 from alight.files import MEBIBYTE, read_bytes
 from alight.geometry import Array
+from alight.grid import MOST_CELLS
 
-MOST_CELLS = 100_000_000
 _JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
 # The OpenCV that goes with NumPy 1 has setLogLevel at its top, and no names for the levels.
 _OPENCV_LOGGING, _SILENT = getattr(cv2.utils, "logging", cv2), 0

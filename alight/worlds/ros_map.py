@@ -11,15 +11,17 @@ import yaml
 from pydantic import ConfigDict, Field
 
 from alight.errors import AlightError
-from alight.files import read_yaml, write_whole
+from alight.files import read_yaml
 from alight.geometry import Array, Pose
 from alight.grid import Grid
+from alight.outputs import write_outputs
 from alight.paths import found_in, is_file
-from alight.robots.values import ANY_CASE, Number
+from alight.robots.values import ANY_CASE, Angle, Number
 from alight.settings import Settings, validate
 from alight.worlds.map_image import read_map_image
 
 _UNKNOWN_GREY = 205
+_PLANNING_RESOLUTION = 0.05  # The finest of any robot's.
 _log = logging.getLogger(__name__)
 _Coordinate = Annotated[Number, Field(ge=-1e8, le=1e8)]  # Room for UTM.
 _Threshold = Annotated[Number, Field(ge=0, le=1)]
@@ -30,7 +32,7 @@ class _MapFile(Settings):
 
     image: str
     resolution: Annotated[Number, Field(ge=0.001, le=2)]
-    origin: tuple[_Coordinate, _Coordinate, _Coordinate]
+    origin: tuple[_Coordinate, _Coordinate, Angle]
     negate: bool = False
     occupied_thresh: _Threshold
     free_thresh: _Threshold
@@ -60,18 +62,24 @@ def read_map(path: Path) -> Grid:
             settings.free_thresh,
             freed,
         )
-    return Grid(~free[::-1], settings.resolution, Pose(*settings.origin))
+    grid = Grid(~free[::-1], settings.resolution, Pose(*settings.origin))
+    grid.check_splits(f"map {path}, at `resolution` {settings.resolution:g},", _PLANNING_RESOLUTION)
+    return grid
 
 
-def write_map(path: Path, grid: Grid, is_free: Array) -> list[Path]:
+def map_files(path: Path) -> list[Path]:
+    """Those that `write_map` writes."""
+    return [path, path.with_suffix(".pgm")]
+
+
+def write_map(path: Path, grid: Grid, is_free: Array) -> None:
     """The YAML file and its image, as map_saver does. What is neither free nor solid is unknown."""
-    image = path.with_suffix(".pgm")
+    _, image = map_files(path)
     grey = np.select([grid.solid, is_free], [0, 254], _UNKNOWN_GREY).astype(np.uint8)
     values = {"image": image.name, "resolution": grid.resolution, "origin": list(grid.origin)}
     values |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
-    write_whole(image, cv2.imencode(".pgm", grey[::-1])[1].tobytes())
-    write_whole(path, yaml.safe_dump(values, default_flow_style=None, allow_unicode=True).encode())
-    return [path, image]
+    text = yaml.safe_dump(values, default_flow_style=None, allow_unicode=True)
+    write_outputs({image: cv2.imencode(".pgm", grey[::-1])[1].tobytes(), path: text.encode()})
 
 
 def _locate_image(map_file: Path, image: str) -> Path:

@@ -15,17 +15,18 @@ from alight.export.markup import document
 from alight.export.parts import parts_of
 from alight.export.solids import scenery_of, walker_parts
 from alight.export.urdf import to_urdf
-from alight.files import make_folder, write_whole
+from alight.files import make_folder
 from alight.geometry import Pose
 from alight.logs.drives import read_drive
 from alight.logs.mapping import map_of
+from alight.outputs import check_outputs, sealed, write_outputs
 from alight.paths import user_path
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds import World, load_world
 from alight.worlds.room import Room, is_generated_room, load_room, parse_density
-from alight.worlds.ros_map import write_map
+from alight.worlds.ros_map import map_files, write_map
 from alight_policies.runtime.policy import load_policy, shipped_names
 
 
@@ -45,23 +46,18 @@ class Export:
     density: str | None
     seed: int
     given: dict[str, str]
+    force: bool
 
     def map(self) -> dict[str, Any]:
         if self.source is None or self.world or self.density:
             raise AlightError("--to map needs a recording or a bag, and takes no --world")
         is_file = self.out.suffix.lower() in (".yaml", ".yml")
         path, source = self.out if is_file else self.out / "map.yaml", user_path(self.source)
-        for file in (path, path.with_suffix(".pgm")):
-            if file.exists():
-                raise AlightError(f"{file} already exists. Choose another --out")
+        check_outputs(files := map_files(path), self.force)
         log = read_drive(source, self.given, needs_commands=False)
         robot = load_robot(self.robot) if self.robot else _recorded_robot(source)
         grid, is_free, matched = map_of(log, of_family(robot, Robot))
-        make_folder(path.parent)
-        try:
-            files = write_map(path, grid, is_free)
-        except OSError as error:
-            raise AlightError(f"cannot write {path}: {error.strerror}") from error
+        write_map(path, grid, is_free)
         area = round(float(is_free.sum()) * grid.resolution**2, 1)
         return {
             "files": list(map(str, files)),
@@ -82,7 +78,8 @@ class Export:
                 "For its robot, add --to urdf, sdf or usd"
             )
         room = self._room(self.world or "4x4x2")
-        return export_for_crazyflie(policy, robot_for(policy, self.robot), room, self.out)
+        robot = robot_for(policy, self.robot)
+        return export_for_crazyflie(policy, robot, room, self.out, self.force)
 
     def scene(self, target: str, into_folder: bool) -> dict[str, Any]:
         """`target` is urdf, sdf or usd."""
@@ -92,24 +89,29 @@ class Export:
             raise AlightError("nothing to export. Give a robot, --world, or both")
         stem = re.sub(r"[^\w-]+", "_", named.name)
         path = self.out / f"{stem}.{target}" if into_folder else self.out
-        if isinstance(world, World) and world.source and path.resolve() == world.source.resolve():
-            raise AlightError(f"{path} is the world itself. Choose another --out")
-        make_folder(path.parent)
+        self._check_is_no_source(path, robot)
+        # A URDF holds one body, so a world that comes with a robot gets a file of its own.
+        is_two = target == "urdf" and robot and world
+        files = [path, path.with_stem(f"{path.stem}_world")] if is_two else [path]
+        check_outputs(files, self.force)
         start = self._start(robot, world)
         if target == "usd":
             from alight.export.usd import write_stage
 
+            make_folder(path.parent)
             write_stage(robot, world, path, start)
-            return {"files": [str(path)]}
-        texts = (
-            _urdfs(robot, world, path) if target == "urdf" else {path: _sdf(robot, world, start)}
-        )
-        for file, text in texts.items():
-            try:
-                write_whole(file, text.encode())
-            except OSError as error:
-                raise AlightError(f"cannot write {file}: {error.strerror}") from error
-        return {"files": list(map(str, texts))}
+        else:
+            texts = _urdfs(robot, world) if target == "urdf" else [_sdf(robot, world, start)]
+            pairs = zip(files, texts, strict=True)
+            write_outputs({file: sealed(file, text.encode()) for file, text in pairs})
+        return {"files": list(map(str, files))}
+
+    def _check_is_no_source(self, path: Path, robot: AnyRobot | None) -> None:
+        """Not even by force: a stage references these files, and would then reference itself."""
+        if self.world and path.resolve() == user_path(self.world).resolve():
+            raise AlightError(f"{path} is the world itself. Choose another --out")
+        if isinstance(robot, Robot) and robot.asset and path.resolve() == robot.asset.usd.resolve():
+            raise AlightError(f"{path} is the robot's own asset. Choose another --out")
 
     def _robot(self) -> AnyRobot | None:
         if self.source and names_a_policy(self.source):
@@ -159,11 +161,9 @@ def _sdf(robot: AnyRobot | None, world: World | Room | None, start: Pose) -> str
     return document(sdf.sdf_of(element))
 
 
-def _urdfs(robot: AnyRobot | None, world: World | Room | None, path: Path) -> dict[Path, str]:
-    """A URDF holds one body, so a world that comes with a robot gets a file of its own."""
-    texts = {path: to_urdf(robot.name, parts_of(robot))} if robot else {}
+def _urdfs(robot: AnyRobot | None, world: World | Room | None) -> list[str]:
+    texts = [to_urdf(robot.name, parts_of(robot))] if robot else []
     if world is not None:
         walkers = walker_parts(world.walkers) if isinstance(world, World) else []
-        file = path.with_stem(f"{path.stem}_world") if robot else path
-        texts[file] = to_urdf(world.name, [scenery_of(world), *walkers])
+        texts.append(to_urdf(world.name, [scenery_of(world), *walkers]))
     return texts

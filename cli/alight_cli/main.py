@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 
 import click
 
@@ -69,3 +70,8 @@ def main() -> None:
             raise AlightError(f"{error.format_message()} See `{command} --help`") from error
         except click.Abort:
             sys.exit(_INTERRUPTED)
+        except OSError:
+            # If the figures went to a full disk, Python would try again as it ends, and complain.
+            with suppress(OSError):
+                sys.stdout.close()
+            raise

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from alight.errors import AlightError
 from alight.paths import user_path
 
 
@@ -20,6 +19,7 @@ class _UserPath(click.ParamType):
 
 PATH = _UserPath()
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+force_option = click.option("--force", is_flag=True, help="Replace files that are in the way.")
 seed_option = click.option("--seed", type=click.IntRange(0, (1 << 31) - 1), default=0)
 
 
@@ -44,16 +44,6 @@ def given_options(context: click.Context) -> set[str]:
     """The names of those that the user typed."""
     default = click.core.ParameterSource.DEFAULT
     return {name for name in context.params if context.get_parameter_source(name) != default}
-
-
-def write_output(path: Path, content: bytes) -> None:
-    from alight.files import make_folder, write_whole
-
-    make_folder(path.parent)
-    try:
-        write_whole(path, content)
-    except OSError as error:
-        raise AlightError(f"cannot write {path}: {error.strerror}. Choose another --out") from error
 
 
 def report(figures: Mapping[str, Any], as_json: bool) -> None:

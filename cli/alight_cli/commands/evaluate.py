@@ -3,7 +3,15 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import PATH, given_options, json_option, report, report_table, seed_option
+from alight_cli.output import (
+    PATH,
+    force_option,
+    given_options,
+    json_option,
+    report,
+    report_table,
+    seed_option,
+)
 
 _OPTIONS_OF = {"nav": {"barn", "trials"}, "swarm": {"drones", "density", "scenario"}}
 _SWEPT_EPISODES = 50
@@ -46,10 +54,18 @@ _SWEPT_EPISODES = 50
 )
 @click.option("--video", type=PATH, metavar="FILE.mp4", help="Also film the first episodes.")
 @click.option("--window", is_flag=True, help="Show the simulator's window.")
+@force_option
 @json_option
 @click.pass_context
 def command(
-    context: click.Context, /, plants: str, sweep: bool, vary: str, as_json: bool, **options: Any
+    context: click.Context,
+    /,
+    plants: str,
+    sweep: bool,
+    vary: str,
+    force: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Score POLICY as deployed, by the simulator's truth.
 
@@ -57,6 +73,7 @@ def command(
     """
     from alight.evaluation.kept import prepare_folder
     from alight_cli.scoring import Scoring, compare, keep
+    from alight_cli.video import check_video
     from alight_policies.runtime.swarm.flyers import load_swarm_policy
     from alight_sim.plants import check_usable
 
@@ -87,8 +104,10 @@ def command(
         factors = list(dict.fromkeys(vary.lower().replace(",", " ").split()))
         _report_sweep(scoring.sweep(policy, names[0], factors), as_json)
         return
+    if scoring.video is not None:
+        check_video(scoring.video, force)
     if scoring.out is not None:
-        prepare_folder(scoring.out)
+        prepare_folder(scoring.out, force)
     scored = {name: scoring.score(policy, name) for name in names}
     try:
         if scoring.out is not None:

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import PATH, json_option, report, seed_option, use_option
+from alight_cli.output import PATH, force_option, json_option, report, seed_option, use_option
 
 _FORMAT_OF = {".urdf": "urdf", ".sdf": "sdf", ".world": "sdf"}
 _FORMAT_OF |= dict.fromkeys((".usd", ".usda", ".usdc"), "usd")
@@ -23,6 +23,7 @@ _FORMAT_OF |= dict.fromkeys((".usd", ".usda", ".usdc"), "usd")
 @click.option("--density", help="For a room's size: the share of cells with a pillar.")
 @use_option
 @seed_option
+@force_option
 @json_option
 def command(source: str | None, target: str | None, as_json: bool, **options: Any) -> None:
     """Write a robot, a world or both for other simulators, or a policy for a Crazyflie.

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import PATH, json_option, report, seed_option
+from alight_cli.output import PATH, force_option, json_option, report, seed_option
 from alight_policies.finetuning.recipes import OFFLINE_RECIPE, RECIPES
 
 _NO_POLICY = "none"
@@ -19,6 +19,7 @@ _NO_POLICY = "none"
 @click.option("--updates", type=click.IntRange(1, 10**8), default=10_000)
 @seed_option
 @click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
+@force_option
 @json_option
 def command(
     policy: str,
@@ -28,13 +29,15 @@ def command(
     updates: int,
     seed: int,
     out: Path | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Fine-tune POLICY on finished recordings, and write DIR/policy.onnx.
 
     With POLICY `none`, clone a first policy from what the operator did.
     """
-    from alight.files import make_folder, new_run_folder, write_whole
+    from alight.files import new_run_folder
+    from alight.outputs import check_outputs, check_room, write_outputs
     from alight_policies.finetuning.settings import recipe_for
     from alight_policies.runtime.policy import load_policy
     from alight_policies.runtime.versions import POLICY_FILE
@@ -45,9 +48,9 @@ def command(
         raise AlightError("--recipe is for fine-tuning a policy. Leave it out to clone one")
     folders = list({each.resolve(): each for each in (*recordings, *further)}.values())
     path = (out or new_run_folder("finetune")) / POLICY_FILE
-    if path.exists():
-        raise AlightError(f"{path} already exists. Choose another --out")
-    make_folder(path.parent)
+    check_outputs([path], force)
+    if base:  # What is learned adds to it.
+        check_room(path, len(base.content))
 
     from alight_policies.finetuning.offline import clone, finetune
 
@@ -57,6 +60,6 @@ def command(
         learned = clone(folders, updates, seed, words)
     else:
         learned = finetune(base, folders, settings, updates, seed, words)
-    write_whole(path, learned.content)
+    write_outputs({path: learned.content})
     steps = learned.metadata.lineage[-1].steps
     report({"policy": str(path), "version": learned.version, "steps": steps}, as_json)

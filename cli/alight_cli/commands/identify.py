@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import PATH, json_option, report, use_option, write_output
+from alight_cli.output import PATH, force_option, json_option, report, use_option
 
 _log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 )
 @click.option("--test", type=PATH, metavar="LOG", help="[default: a quarter of LOG is held out]")
 @use_option
-@click.option("--force", is_flag=True, help="Replace --out and its plot if they exist.")
+@force_option
 @json_option
 def command(
     log: Path,
@@ -33,20 +33,20 @@ def command(
 
     LOG is a recording, any bag (MCAP, sqlite3 or ROS 1), or a quadrotor's CSV file.
     """
+    from alight.outputs import check_outputs, write_outputs
     from alight.robots import load_robot
 
-    stock, picture = load_robot(robot), out.with_name(f"{out.stem}.png")
+    stock = load_robot(robot)
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise AlightError(f"--out {out} is no robot file. Give a name such as measured.yaml")
-    for path in (out, picture):
-        if path.exists() and not force:
-            raise AlightError(f"{path} already exists. Choose another --out, or add --force")
+    picture = out.with_suffix(".png")
+    check_outputs([out, picture], force)
 
     from alight_cli import identifying
 
     found = identifying.identify(log, test, stock, given)
-    write_output(out, identifying.robot_file(found, stock, log, out).encode())
-    write_output(picture, identifying.plot(found))
+    text = identifying.robot_file(found, stock, log, out)
+    write_outputs({out: text.encode(), picture: identifying.plot(found)})
     if found.error_after >= found.error_before:
         _log.warning("the fit predicts the held-out stretches no better than %s", stock.name)
     figures: dict[str, Any] = {

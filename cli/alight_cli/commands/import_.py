@@ -1,12 +1,11 @@
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import PATH, json_option, report, write_output
+from alight_cli.output import PATH, force_option, json_option, report
 
 _ROBOTS = 128
 
@@ -21,10 +20,11 @@ _log = logging.getLogger(__name__)
     "--action", type=click.Choice(["velocity", "rotor"]), help="For swarm.  [default: velocity]"
 )
 @click.option("--out", type=PATH, metavar="FILE", help="[default: robot.yaml, or policy.onnx]")
-@click.option("--force", is_flag=True, help="Replace --out if it exists.")
+@force_option
 @json_option
 def command(source: Path, out: Path | None, force: bool, as_json: bool, **options: Any) -> None:
     """Draft a ground robot's file from a URDF or USD model, or make a policy of an ONNX model."""
+    from alight.outputs import check_outputs
     from alight.robots.importing.files import SUFFIXES
 
     is_model = source.suffix.lower() == ".onnx"
@@ -34,8 +34,11 @@ def command(source: Path, out: Path | None, force: bool, as_json: bool, **option
     if not is_model and any(options.values()):
         raise AlightError("--task, --robot and --action are for an ONNX model. Leave them out")
     out = out or Path("policy.onnx" if is_model else "robot.yaml")
-    if os.path.lexists(out) and not force:
-        raise AlightError(f"{out} already exists. Choose another --out, or add --force")
+    if is_model and (out.suffix.lower() != ".onnx" or out.resolve() == source.resolve()):
+        raise AlightError(f"--out {out} is no name for a new policy. Give one such as policy.onnx")
+    if not is_model and out.suffix.lower() not in (".yaml", ".yml"):
+        raise AlightError(f"--out {out} is no robot file. Give a name such as robot.yaml")
+    check_outputs([out], force)
     report(
         _import_model(source, out, **options) if is_model else _import_robot(source, out), as_json
     )
@@ -45,13 +48,12 @@ def _import_model(
     source: Path, out: Path, task: str | None, robot: str | None, action: str | None
 ) -> dict[str, Any]:
     from alight import registry
+    from alight.outputs import write_outputs
     from alight.robots import load_robot
     from alight.tasks.task import make_task
 
     if not (task and robot):
         raise AlightError("a model needs --task and --robot: say what it was trained for")
-    if out.suffix.lower() != ".onnx" or out.resolve() == source.resolve():
-        raise AlightError(f"--out {out} is no name for a new policy. Give one such as policy.onnx")
     described = load_robot(robot)
     if action and described.family == "ground":
         raise AlightError("--action is for the swarm task. Leave it out")
@@ -65,17 +67,16 @@ def _import_model(
         level[...] = 1.0
     words = f"alight import {source.name} --task {task} --robot {described.name}"
     policy = foreign.policy(described, environment, words + f" --action {action}" * bool(action))
-    write_output(out, policy.content)
+    write_outputs({out: policy.content})
     return {"policy": str(out), "digest": policy.digest}
 
 
 def _import_robot(source: Path, out: Path) -> dict[str, Any]:
+    from alight.outputs import write_outputs
     from alight.robots.importing.files import draft_from
 
-    if out.suffix.lower() not in (".yaml", ".yml") or os.path.isdir(out):  # noqa: PTH112
-        raise AlightError(f"--out {out} is no robot file. Give a name such as robot.yaml")
     draft = draft_from(source, out.parent)
-    write_output(out, draft.text().encode())
+    write_outputs({out: draft.text().encode()})
     for note in draft.notes:
         _log.warning("%s: %s", source.name, note)
     guessed = [key for key, entry in draft.entries.items() if not entry.is_read]

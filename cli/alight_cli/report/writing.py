@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError
-from alight.files import new_run_folder, write_whole
+from alight.files import new_run_folder
+from alight.outputs import check_outputs, sealed, write_outputs
 from alight_cli.report.evaluations import evaluation_sections
 from alight_cli.report.finding import find_runs
 from alight_cli.report.page import render
@@ -17,23 +18,22 @@ REPORT_FILE = "report.html"
 _MOST_NAMES_IN_TITLE = 3
 
 
-def write_report(folders: Sequence[Path], path: Path | None = None) -> dict[str, Any]:
+def write_report(
+    folders: Sequence[Path], path: Path | None = None, force: bool = False
+) -> dict[str, Any]:
     """Returns where the page is, how many runs of each kind it shows, and the figures over
     seeds. Without `path`, one folder gets its own page, and several get a new folder in runs/."""
     found = find_runs(folders)
     path = path or (new_run_folder("report") if folders[1:] else folders[0]) / REPORT_FILE
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise AlightError(f"{path} is no name for a page. Give --out a file that ends in .html")
+    check_outputs([path], force)
     sections = evaluation_sections([each for each in found if each.kind == "evaluation"])
     for kind, make_section in (("recording", recording_section), ("training", training_section)):
         if runs := [each for each in found if each.kind == kind]:
             sections.append(make_section(runs))
     page = render(_title(folders), sections)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, page.encode())
-    except OSError as error:
-        raise AlightError(f"cannot write {path}: {error.strerror}. Give another --out") from error
+    write_outputs({path: sealed(path, page.encode())})
     over_seeds = [
         {"section": section.title, **each} for section in sections for each in section.aggregates
     ]

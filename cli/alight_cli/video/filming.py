@@ -1,5 +1,6 @@
 """Panels side by side, into an MP4 file."""
 
+import tempfile
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
@@ -10,8 +11,8 @@ import numpy as np
 from alight.errors import AlightError
 from alight.evaluation.episodes import Evaluation
 from alight.evaluation.flights import SwarmEvaluation
-from alight.files import make_folder
 from alight.geometry import Array
+from alight.outputs import check_outputs, sealed, write_outputs
 from alight.progress import progress_bar
 from alight_cli.video.ground import DrivePanel
 from alight_cli.video.swarm import FlightPanel
@@ -21,20 +22,31 @@ _FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 200, 20
 Evaluations = Mapping[str, Evaluation | SwarmEvaluation]
 
 
-def film(evaluations: Evaluations, path: Path) -> None:
-    """The first episodes of each evaluation, side by side under their titles, and sped up."""
+def check_video(path: Path, force: bool) -> None:
+    """Call it before the evaluation that is to be filmed."""
     if path.suffix.lower() != ".mp4":
         raise AlightError(f"video {path} must end in .mp4")
-    partial, frames = make_folder(path.parent) / f".{path.stem}.partial.mp4", _frames(evaluations)
+    check_outputs([path], force, "--video")
+
+
+def film(evaluations: Evaluations, path: Path) -> None:
+    """The first episodes of each evaluation, side by side under their titles, and sped up."""
+    frames = _frames(evaluations)
     first = next(frames)
     size = first.shape[1], first.shape[0]
-    writer = cv2.VideoWriter(str(partial), cv2.VideoWriter.fourcc(*"mp4v"), _FRAME_RATE, size)
-    if not writer.isOpened():
-        raise AlightError(f"OpenCV cannot write {path}. Install opencv-python-headless from PyPI")
-    for frame in chain([first], frames):
-        writer.write(frame)
-    writer.release()
-    partial.replace(path)
+    # OpenCV writes only to a file, and does not tell when that fails.
+    with tempfile.TemporaryDirectory(prefix="alight-") as folder:
+        draft = Path(folder, "film.mp4")
+        writer = cv2.VideoWriter(str(draft), cv2.VideoWriter.fourcc(*"mp4v"), _FRAME_RATE, size)
+        for frame in chain([first], frames):
+            writer.write(frame)
+        writer.release()
+        if not cv2.VideoCapture(str(draft)).isOpened():
+            raise AlightError(
+                f"OpenCV cannot encode {path}. Make room in {tempfile.gettempdir()}, or else "
+                "install opencv-python-headless from PyPI"
+            )
+        write_outputs({path: sealed(path, draft.read_bytes())}, "--video")
 
 
 def _frames(evaluations: Evaluations) -> Iterator[Array]:

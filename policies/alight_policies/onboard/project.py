@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from alight.errors import AlightError
-from alight.files import make_folder, write_whole
 from alight.flight.airspace import WALLS, Airspace
 from alight.flight.onboard import NEIGHBOURS_IN_A_PACKET, Build
+from alight.outputs import check_outputs, sealed, write_outputs
 from alight.robots import Quadrotor
 from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmTask
 from alight.worlds.room import Room
@@ -33,8 +33,11 @@ class _Template(Template):
     delimiter = "@"
 
 
-def export_for_crazyflie(policy: Policy, robot: Quadrotor, room: Room, out: Path) -> dict[str, Any]:
-    """Writes the project, and returns its figures. An earlier export there is replaced."""
+def export_for_crazyflie(
+    policy: Policy, robot: Quadrotor, room: Room, out: Path, force: bool = False
+) -> dict[str, Any]:
+    """Writes the project, and returns its figures. An earlier export there is replaced, unless it
+    was edited."""
     task = policy.task_on(robot)
     if not isinstance(task, SwarmTask) or not task.is_rotor:
         raise AlightError(
@@ -65,7 +68,7 @@ def export_for_crazyflie(policy: Policy, robot: Quadrotor, room: Room, out: Path
         "policy_digest": f"{build.policy:#010x}u",
         "room_digest": f"{build.room:#010x}u",
     }
-    _write(out, values)
+    _write(out, values, force)
     return {
         "folder": str(out),
         "policy_digest": policy.digest,
@@ -92,14 +95,11 @@ def _check_fits(policy: Policy, task: SwarmTask, network: Network, room: Room) -
         )
 
 
-def _write(out: Path, values: dict[str, Any]) -> None:
-    files = {
-        out / _PLACES.get(path.name, f"src/{path.name}"): path.read_text(encoding="utf-8")
-        for path in sorted(_TEMPLATE.iterdir())
-        if path.is_file()
-    }
-    if not (out / "src/alight_policy.c").exists() and (taken := list(filter(Path.exists, files))):
-        raise AlightError(f"{taken[0]} is another project's. Choose another --out")
-    make_folder(out / "src")
-    for path, text in files.items():
-        write_whole(path, _Template(text).substitute(values).encode())
+def _write(out: Path, values: dict[str, Any], force: bool) -> None:
+    files = {}
+    for source in filter(Path.is_file, sorted(_TEMPLATE.iterdir())):
+        path = out / _PLACES.get(source.name, f"src/{source.name}")
+        text = _Template(source.read_text(encoding="utf-8")).substitute(values)
+        files[path] = sealed(path, text.encode())
+    check_outputs(files, force)
+    write_outputs(files)

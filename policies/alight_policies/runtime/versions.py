@@ -1,5 +1,6 @@
 """The versions of a policy, in the folder of the recording that they were learned from."""
 
+import filecmp
 import json
 import re
 import time
@@ -9,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, check_format, make_folder, read_text, write_whole
+from alight.files import MEBIBYTE, check_format, make_folder, read_text, write_together, write_whole
 from alight.settings import Settings, validate
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.promotion import Verdict
@@ -100,6 +101,8 @@ class Versions:
         in_use = self.recording / POLICY_FILE
         if not numbers and in_use.exists() and load_policy(in_use).digest != policy.digest:
             raise AlightError(f"{in_use} would be lost. Give that policy, or another folder")
+        if numbers:
+            self._check_in_use_is_a_copy()
 
     def begin_with(self, policy: Policy) -> Policy:
         """Returns the base."""
@@ -124,8 +127,13 @@ class Versions:
         """A pilot takes it up between two goals, or when it next starts."""
         policy = self.load(version)
         choice = Choice(version=version, serial=time.time_ns(), newest=self.numbers()[-1])
-        write_whole(self.folder / "choice.json", choice.model_dump_json().encode())
-        self.put_in_use(policy)
+        self._check_in_use_is_a_copy()
+        write_together(
+            {
+                self.folder / "choice.json": choice.model_dump_json().encode(),
+                self.recording / POLICY_FILE: policy.content,
+            }
+        )
 
     def describe(self) -> list[dict[str, Any]]:
         """A row for each version."""
@@ -145,6 +153,14 @@ class Versions:
             }
             for number in numbers
         ]
+
+    def _check_in_use_is_a_copy(self) -> None:
+        """Of one of the versions, so that nothing is lost when another takes its place."""
+        in_use, versions = self.recording / POLICY_FILE, self.folder.glob("*.onnx")
+        if in_use.exists() and not any(filecmp.cmp(in_use, x, shallow=False) for x in versions):
+            raise AlightError(
+                f"{in_use} is no version in {self.folder}, and would be lost. Move it away"
+            )
 
     def _read(self, name: str, model: type[Document]) -> Document | None:
         if not (path := self.folder / name).exists():

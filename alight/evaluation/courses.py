@@ -11,6 +11,7 @@ from alight.errors import AlightError
 from alight.geometry import Array, Pose
 from alight.robots import Robot
 from alight.routes.field import flood, planning_resolution
+from alight.routes.planner import MOST_FLOODED
 from alight.tasks.nav.outcome import SHORTEST_COURSE, SUCCESS_RADIUS, time_limit
 from alight.worlds import World, load_world
 from alight.worlds.loading import is_generated
@@ -51,7 +52,10 @@ class Floor:
         self._grid = world.up_to(robot.height).grid(planning_resolution(robot.footprint))
         room = self._grid.clearances() - robot.footprint.outer_radius
         self._regions, _ = ndimage.label(room >= _PASSING_ROOM)
-        self._places = np.argwhere(room >= _STANDING_ROOM)
+        can_stand = room >= _STANDING_ROOM
+        # On a vast floor, a list of every place would take gigabytes.
+        self._stride = stride = math.isqrt(np.count_nonzero(can_stand) // MOST_FLOODED) + 1
+        self._places = stride * np.argwhere(can_stand[::stride, ::stride])
         for walker in world.walkers:  # One with a short beat may have nowhere else to be.
             ends = np.reshape(walker[:4], (2, 1, 2))
             farthest = np.linalg.norm(self._grid.centres_of(self._places) - ends, axis=2).max(
@@ -69,7 +73,7 @@ class Floor:
         largest = self._place_regions == np.bincount(self._place_regions).argmax()
         points = self._grid.centres_of(self._places[largest])
         distances = np.hypot(*points.T)
-        if distances.min() <= self._grid.resolution:
+        if distances.min() <= self._grid.resolution * self._stride:
             return Pose()
         roomy = self._grid.clearances()[tuple(self._places[largest].T)]
         return Pose(*points[(distances - 3 * np.minimum(roomy, 0.6)).argmin()].tolist())
@@ -82,6 +86,12 @@ class Floor:
 
     def course(self, rng: Generator) -> Course:
         """A start anywhere on the floor, and a goal anywhere that can be reached from it."""
+        if self._stride > 1:
+            raise AlightError(
+                f"world {self.world.name} has over {MOST_FLOODED * self._grid.resolution**2:,.0f} "
+                "square metres of open floor, too much to plan courses across. Check that its "
+                "scale is in metres, or crop it"
+            )
         for _ in range(_ATTEMPTS):
             index = rng.integers(len(self._places))
             start, region = self._places[index], self._place_regions[index]

@@ -13,6 +13,8 @@ from alight.routes.field import Field, flood, travel_costs
 from alight.tasks.nav.outcome import SHORTEST_COURSE
 from alight.troubles import CHOICES, favour_troubles
 
+MOST_FLOODED = 10_000_000
+"""Open cells in one search. Each takes about 250 bytes."""
 _MOST_CELLS_AT_FIRST = 2_000_000
 _LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
 _PRACTICE_REACH = 8.0
@@ -48,7 +50,7 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
     if terrain.walls.solid.size > _MOST_CELLS_AT_FIRST:
         ends = np.array([start, goal])
         windows = [terrain.walls.around(ends, margin) for margin in (10, 40)] + windows
-    for walls in windows:
+    for walls in map(_floodable, windows):
         # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
         for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
             grid = _with_additions(terrain, walls, start, trusting)
@@ -93,6 +95,12 @@ def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Ar
     goals = rng.choice(far_enough, CHOICES if len(troubles) else 1)
     routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
     return routes[favour_troubles(routes, troubles, rng)]
+
+
+def _floodable(walls: Grid) -> Grid:
+    """Coarser if need be: a narrow door may close, but memory does not run out."""
+    group = math.isqrt((walls.solid.size - np.count_nonzero(walls.solid)) // MOST_FLOODED) + 1
+    return walls.rescaled(group * walls.resolution) if group > 1 else walls
 
 
 def _flood_towards(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.geometry import Array, Pose
-from alight.grid import Grid
+from alight.grid import Grid, check_cells
 
 WALL_HEIGHT = 3.0
 """Of everything that has no height of its own: above any ground robot's lidar."""
@@ -113,6 +113,7 @@ class World:
         else:
             left, bottom, right, top = self.bounds
             shape = math.ceil((top - bottom) / resolution), math.ceil((right - left) / resolution)
+            check_cells(f"world {self.source or self.name}", shape, resolution)
             grid = Grid(np.zeros(shape, bool), resolution, Pose(left, bottom))
         grid.fill(*(obstacle.outline() for obstacle in self.obstacles))
         return grid

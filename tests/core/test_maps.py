@@ -139,3 +139,18 @@ def test_clearances_are_the_same_to_the_last_bit_every_time():
     exact = ndimage.distance_transform_edt(np.pad(~grid.solid, 1))[1:-1, 1:-1].astype(np.float32)
     for clearances in [grid.clearances() for _ in range(20)]:
         assert np.array_equal(clearances, np.maximum(exact - 0.5, 0))
+
+
+def test_a_map_of_coarse_cells_is_refused_before_they_are_split(tmp_path):
+    vast = Grid(np.zeros((2000, 2000), bool), 2.0, Pose())
+    with pytest.raises(
+        AlightError, match=r"map\.yaml, at `resolution` 2, measures 4,000 x 4,000 m"
+    ):
+        read_map(write_map(tmp_path, vast))
+    with pytest.raises(AlightError, match="the map measures 4,000"):  # As from the `map` topic.
+        vast.rescaled(0.05)
+
+
+def test_an_origin_in_degrees_is_refused(tmp_path):
+    with pytest.raises(AlightError, match=r"'origin\.2' is 90"):
+        read_map(write_map(tmp_path, Grid(SOLID, 0.5, Pose(0, 0, 90))))

@@ -1,9 +1,10 @@
 """The rosbag2 folder: numbered MCAP files, and the metadata.yaml that other tools need."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -20,6 +21,7 @@ from alight.recording.spool import Spool
 FORMAT = 1
 METADATA_NAME = "alight"
 """Of the MCAP metadata record that holds the format, the robot and the task's settings."""
+METADATA_FILE, _INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"
 _CHUNK_NANOSECONDS = 500_000_000  # A chunk that is cut off is lost whole.
 _BAG_VERSION = 5  # Humble's, which every later rosbag2 reads.
 
@@ -84,8 +86,34 @@ class BagFileWriter:
             self._writer.finish()
 
 
+def is_foreign(file: McapFile) -> bool:
+    """Whether another tool wrote it, of a file that was read up to its first message or beyond.
+    One of alight's that was cut off before its metadata is known by its name."""
+    if METADATA_NAME in file.metadata:
+        return False
+    return bool(file.channels) or file.is_finished or not file.path.name.startswith("part_")
+
+
+def holds_foreign_bag(folder: Path) -> bool:
+    """By its first file: alight adds to no bag but its own."""
+    if not (paths := bag_files(folder)):
+        return (folder / METADATA_FILE).exists()
+    with closing(McapFile(paths[0])) as file:
+        next(file.entries(), None)
+        return is_foreign(file)
+
+
+def set_aside(path: Path) -> None:
+    """Renames a damaged file to a name that is not in use."""
+    names = (
+        path.with_suffix(f".{each}.damaged" if each else ".damaged") for each in itertools.count()
+    )
+    path.rename(next(name for name in names if not name.exists()))
+
+
 def write_metadata(folder: Path) -> None:
-    """From the files' own summaries; one that is unfinished is listed as empty."""
+    """From the files' own summaries; one that is unfinished is listed as empty. Keys that someone
+    has added are kept, and a file that is already right is left as it is."""
     counts: Counter[tuple[str, str]] = Counter()
     files = {path.name: _survey(path, counts) for path in bag_files(folder)}
     spans = [span for span in files.values() if span[0]] or [(0, 0, 0)]
@@ -111,8 +139,20 @@ def write_metadata(folder: Path) -> None:
         "relative_file_paths": list(files),
         "files": [{"path": name, **_extent(*span)} for name, span in files.items()],
     }
-    text = yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False)
-    write_whole(folder / "metadata.yaml", text.encode())
+    old = _read_metadata(folder / METADATA_FILE)
+    if (new := old | {_INFORMATION: old[_INFORMATION] | information}) != old:
+        write_whole(folder / METADATA_FILE, yaml.safe_dump(new, sort_keys=False).encode())
+
+
+def _read_metadata(path: Path) -> dict[str, Any]:
+    """With a mapping under _INFORMATION. Its keys keep their letter case, as they go back."""
+    if path.exists():
+        with suppress(yaml.YAMLError, ValueError, RecursionError):
+            document = yaml.safe_load(path.read_bytes())
+            if isinstance(document, dict) and isinstance(document.get(_INFORMATION), dict):
+                return document
+        set_aside(path)
+    return {_INFORMATION: {}}
 
 
 def _survey(path: Path, counts: Counter[tuple[str, str]]) -> tuple[int, int, int]:

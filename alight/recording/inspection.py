@@ -54,28 +54,41 @@ def describe_recording(folder: Path) -> dict[str, Any]:
 
 def repair_recording(folder: Path) -> None:
     """Gives each file that was cut off its index and footer, which other tools need. Where a file
-    is damaged before its end, the original is kept beside it."""
+    is damaged before its end, the original is kept beside it. Nothing of another tool's changes."""
     paths, lock = files_of(folder), bag.lock(folder)
     try:
-        for path in paths:
-            _finish(path)
-        bag.write_metadata(folder)
+        surveys = [_survey(path) for path in paths]
+        for file, keeps_original in surveys:
+            if not file.is_finished:
+                _finish(file, keeps_original)
+        is_mixed = any(bag.is_foreign(file) for file, _ in surveys)
+        if not (is_mixed and (folder / bag.METADATA_FILE).exists()):
+            bag.write_metadata(folder)
     finally:
         os.close(lock)
 
 
-def _finish(path: Path) -> None:
-    with closing(McapFile(path)) as survey:
-        count = sum(1 for _ in survey.entries())
-    if survey.is_finished:
-        return
-    if count and not about_file(survey):
-        raise AlightError(f"{path} was not recorded by alight. Use `mcap recover` on it")
-    writer = bag.BagFileWriter(partial_name(path), survey.metadata)
+def _survey(path: Path) -> tuple[McapFile, bool]:
+    """The file read to its end, and whether finishing it could lose more than a cut-off end."""
     with closing(McapFile(path)) as file:
-        for entry in file.entries():
-            writer.write(entry)
-    writer.finish()
-    if survey.is_damaged:
-        path.replace(path.with_suffix(".damaged"))
+        for _ in file.entries():
+            pass
+        if not file.is_finished and bag.is_foreign(file):
+            raise AlightError(f"{path} was not recorded by alight. Use `mcap recover` on it")
+        return file, not about_file(file) or file.hides_more()
+
+
+def _finish(survey: McapFile, keeps_original: bool) -> None:
+    path = survey.path
+    try:
+        writer = bag.BagFileWriter(partial_name(path), survey.metadata)
+        with closing(McapFile(path)) as file:
+            for entry in file.entries():
+                writer.write(entry)
+        writer.finish()
+    except OSError as error:
+        partial_name(path).unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, f"a repaired copy of {path}") from error
+    if keeps_original:
+        bag.set_aside(path)
     partial_name(path).replace(path)

@@ -67,6 +67,16 @@ class McapFile:
             self.is_finished |= record[0] == Opcode.FOOTER
             yield from entries
 
+    def hides_more(self) -> bool:
+        """After `entries`: whether more is left unread than an end that was cut off. Damage can
+        pass for that, as a block of zeros or as a length that reaches beyond the file."""
+        self._file.seek(self._offset)
+        if self._file.read(1) == b"\0":
+            return any(x.strip(b"\0") for x in iter(lambda: self._file.read(MEBIBYTE), b""))
+        size = self._file.seek(0, io.SEEK_END)
+        self._file.seek(max(size - len(MCAP0_MAGIC), self._offset))
+        return self.is_damaged or self._file.read() == MCAP0_MAGIC
+
     def statistics(self) -> records.Statistics | None:
         """In place of `entries`: those of a finished file's summary, which also fills `channels`.
         The package's reader would hold the summary's index of every chunk in memory."""

@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 from alight import messages
-from alight.errors import AlightError
+from alight.errors import NO_ROOM, AlightError
 from alight.files import make_folder
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry
@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, folder: Path, robot: AnyRobot, task: Task) -> None:
         self.folder = make_folder(folder)
         self._loss, self._is_held_up = "", False
-        if (folder / "metadata.yaml").exists() and not any(folder.glob("part_*.mcap")):
+        if bag.holds_foreign_bag(folder):
             raise AlightError(f"{folder} holds another tool's bag. Record into another folder")
         self._lock = bag.lock(folder)
         about = {
@@ -47,7 +47,10 @@ class Recorder:
             bag.write_metadata(folder)
         except OSError as error:
             os.close(self._lock)
-            raise AlightError(f"cannot record into {folder}: {error.strerror}") from error
+            way_out = "Make room on that disk" if error.errno in NO_ROOM else "Give another folder"
+            raise AlightError(
+                f"cannot record into {folder}: {error.strerror}. {way_out}"
+            ) from error
         cdr.definition(messages.STRING)  # Loads the message types now, and not while driving.
         self._steps: queue.Queue[Step | threading.Event | None] = queue.Queue(_MOST_WAITING_STEPS)
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)

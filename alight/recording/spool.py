@@ -1,13 +1,12 @@
 """A file that a full disk does not cut short."""
 
-import errno
 import os
 from pathlib import Path
 
+from alight.errors import NO_ROOM
 from alight.files import MEBIBYTE
 
 _MOST_WAITING = 256 * MEBIBYTE
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT
 
 
 class Spool:
@@ -39,7 +38,7 @@ class Spool:
             while self._waiting:
                 del self._waiting[: self._file.write(self._waiting)]
         except OSError as error:
-            if not (may_wait and error.errno in _NO_ROOM and len(self._waiting) < _MOST_WAITING):
+            if not (may_wait and error.errno in NO_ROOM and len(self._waiting) < _MOST_WAITING):
                 raise
 
     def sync(self) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 
 from alight import messages
 from alight.errors import AlightError
@@ -172,3 +174,48 @@ def test_a_later_format_is_refused(tmp_path, turtlebot, moments, monkeypatch):
         record_drive(tmp_path, turtlebot, moments)
     with pytest.raises(AlightError, match="Upgrade alight"):
         steps_of(tmp_path)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", ["theirs", "part"])
+def test_another_tools_bag_is_neither_repaired_nor_added_to(tmp_path, turtlebot, name):
+    store, kind = get_typestore(Stores.ROS2_HUMBLE), "std_msgs/msg/Bool"
+    with Writer(folder := tmp_path / name, version=9, storage_plugin=StoragePlugin.MCAP) as theirs:
+        theirs.write(theirs.add_connection("/flag", kind, typestore=store), 1, b"\0\1\0\0\1")
+    path = next(folder.glob("*.mcap")).rename(folder / f"{name}_0.mcap")
+    before = contents(folder)
+    repair_recording(folder)
+    with pytest.raises(AlightError, match="another tool's bag"):
+        Recorder(folder, turtlebot, NavTask(turtlebot))
+    assert contents(folder) == before
+    path.write_bytes(before[path.name][:-20])
+    with pytest.raises(AlightError, match="not recorded by alight"):
+        repair_recording(folder)
+
+
+def test_what_was_added_to_a_recordings_metadata_stays(tmp_path, turtlebot, moments):
+    record_drive(tmp_path, turtlebot, moments[:5])
+    with (tmp_path / "metadata.yaml").open("a") as file:
+        file.write("  custom_data: {Site: barn}  # The second day.\n")
+    before = contents(tmp_path)
+    repair_recording(tmp_path)
+    assert contents(tmp_path) == before
+    record_drive(tmp_path, turtlebot, moments[5:9])
+    assert all(x in (tmp_path / "metadata.yaml").read_text() for x in ("Site: barn", "part_1"))
+
+
+@pytest.mark.parametrize("head", [bytes(9), b"\x06\0\0\0\1\0\0\0\0"])
+def test_damage_that_looks_like_a_cut_loses_no_original(tmp_path, turtlebot, moments, head):
+    """A record's head is zeros, or gives a length beyond the file's end."""
+    record_drive(tmp_path, turtlebot, moments[:30])
+    with (path := tmp_path / "part_0.mcap").open("r+b") as file:
+        file.seek(make_reader(file).get_summary().chunk_indexes[1].chunk_start_offset)
+        file.write(head)
+    damaged = path.read_bytes()
+    (tmp_path / "part_0.damaged").write_text("from an earlier repair")
+    repair_recording(tmp_path)
+    assert (tmp_path / "part_0.1.damaged").read_bytes() == damaged
+    assert (tmp_path / "part_0.damaged").read_text() == "from an earlier repair"

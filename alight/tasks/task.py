@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from alight import registry
+from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots import AnyRobot
 from alight.settings import Settings
@@ -24,6 +25,15 @@ class Input(Settings):
     scale: PositiveFloat = 1.0
     members: PositiveInt = 1
     """Above 1, it is a set of so many rows of equal length, whose order means nothing."""
+
+    @model_validator(mode="after")
+    def _has_whole_rows(self) -> "Input":
+        if self.size % self.members:
+            raise AlightError(
+                f"input {self.name} has {self.size} values, which do not divide among its "
+                f"{self.members} members. Correct `size`"
+            )
+        return self
 
 
 class Output(Settings):

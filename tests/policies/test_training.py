@@ -4,6 +4,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alight.errors import AlightError
+from alight.files import partial_name
 from alight_policies.runtime.policy import load_policy
 from alight_policies.training.keeping import interrupted_run
 from alight_policies.training.ppo import advantages
@@ -59,3 +60,20 @@ def test_it_learns_and_logs_it(tmp_path, jackal):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_it_trains_on_a_gpu(tmp_path, jackal):
     assert train(small_run(jackal, 2048), NavEnvironment, tmp_path, "cuda")["steps"] == 2048
+
+
+def test_a_disk_that_fills_keeps_the_last_checkpoint(tmp_path, jackal):
+    class Filling(NavEnvironment):
+        def step(self, actions):
+            partial = partial_name(tmp_path / "checkpoint.npz")
+            if (tmp_path / "policy.onnx").exists() and not partial.is_symlink():
+                partial.symlink_to("/dev/full")
+            return super().step(actions)
+
+    run = small_run(jackal, 2048)
+    with pytest.raises(AlightError, match=r"checkpoint\.npz: No space .* add --resume"):
+        train(run, Filling, tmp_path)
+    (tmp_path / "policy.onnx").write_bytes(load_policy("nav-jackal").content)
+    with pytest.raises(AlightError, match=r"policy\.onnx already exists"):
+        train(run, NavEnvironment, tmp_path, resume=True)
+    assert train(run, NavEnvironment, tmp_path, resume=True, force=True)["steps"] == 2048

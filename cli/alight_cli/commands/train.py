@@ -6,7 +6,7 @@ import click
 
 from alight.errors import AlightError
 from alight.paths import user_path
-from alight_cli.output import PATH, given_options, json_option, report, seed_option
+from alight_cli.output import PATH, force_option, given_options, json_option, report, seed_option
 
 _FLAGS = {"parent": "from"}
 _SWARM_OPTIONS = ("action", "encoder", "replay")
@@ -53,6 +53,7 @@ _SWARM_OPTIONS = ("action", "encoder", "replay")
 @click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
 @click.option("--device", default="cpu", help="For the networks and Isaac Lab, such as cuda.")
 @click.option("--resume", is_flag=True, help="Carry on with the interrupted run in --out.")
+@force_option
 @json_option
 @click.pass_context
 def command(
@@ -72,6 +73,7 @@ def command(
     out: Path | None,
     device: str,
     resume: bool,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Train a policy for TASK (nav or swarm), and write DIR/policy.onnx."""
@@ -158,6 +160,6 @@ def command(
 
         check_isaac_lab()
         environment = partial(registry.load("environment", "nav-isaac-lab"), device=device)
-    figures = train(run, environment, folder, device, resume)
+    figures = train(run, environment, folder, device, resume, force)
     if local_rank() == 0:
         report(figures, as_json)

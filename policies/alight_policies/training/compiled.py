@@ -8,6 +8,7 @@ import scipy.linalg  # noqa: F401 (it loads the BLAS that kernels call, for the 
 from threadpoolctl import ThreadpoolController
 
 from alight.environment import BatchStep
+from alight.errors import AlightError
 from alight.geometry import Array
 from alight.memory import aligned_zeros
 from alight.tasks.task import Input
@@ -29,8 +30,15 @@ class CompiledLearner:
         self._blas = ThreadpoolController().select(user_api="blas")
 
     def act(self, step: BatchStep, samples: Array) -> Array:
-        out = np.empty((len(samples), self._networks.outputs + 1), np.float32)
-        normalising = self._networks.normalising
+        networks, shapes = self._networks, (np.shape(step.observation), np.shape(step.privileged))
+        widths = networks.observed, networks.seen - networks.observed
+        if shapes != (needed := tuple((len(samples), width) for width in widths)):
+            raise AlightError(  # The kernel checks no bounds.
+                f"the environment gave an observation and a privileged state of the shapes "
+                f"{shapes}, after {needed} at first. Keep them the same in every step"
+            )
+        out = np.empty((len(samples), networks.outputs + 1), np.float32)
+        normalising = networks.normalising
         given = (np.ascontiguousarray(x, np.float32) for x in (step.observation, step.privileged))
         with self._blas.limit(limits=1):  # Each thread multiplies its own tile.
             kernels.act(*self._plans, normalising, *given, samples, out, self._spaces[0])

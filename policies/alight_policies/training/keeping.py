@@ -1,20 +1,22 @@
 """A run's folder: who writes in it, and the checkpoint to go on from."""
 
 import os
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from alight.errors import AlightError
+from alight.errors import NO_ROOM, AlightError
 from alight.files import lock_folder, make_folder
 from alight.geometry import Array
+from alight.outputs import check_outputs
 from alight.settings import validate
 from alight_policies.checkpoint import load_checkpoint, packed, unpacked
 from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.settings import TrainingRun
-from alight_policies.training.team import Alone, Team
+from alight_policies.training.team import Alone, Team, has_colleagues
 
 CHECKPOINT_FILE = "checkpoint.npz"
 
@@ -54,15 +56,22 @@ def interrupted_run(folder: Path) -> TrainingRun:
     return _read(folder).run
 
 
-def find_checkpoint(run: TrainingRun, folder: Path, resume: bool, team: Alone) -> Checkpoint | None:
+def find_checkpoint(
+    run: TrainingRun, folder: Path, resume: bool, force: bool, team: Alone
+) -> Checkpoint | None:
     """A team takes the newest that any of its workers has, asked or not: torchrun repeats the
     same command after a death, and may move the workers among the hosts."""
     is_team = isinstance(team, Team)
     own = _read(folder) if (is_team and (folder / CHECKPOINT_FILE).exists()) or resume else None
-    is_taken = any((folder / name).exists() for name in (CHECKPOINT_FILE, POLICY_FILE))
-    if is_taken and (own is None or own.run.fingerprint != run.fingerprint):
-        cure = "give that run's options" if is_team else "add --resume"
+    if own is not None and own.run.fingerprint != run.fingerprint:
+        cure = "give that run's options" if is_team else "leave --resume out"
         raise AlightError(f"{folder} already holds a run. Choose another --out, or {cure}")
+    if own is None and (folder / CHECKPOINT_FILE).exists() and not force:
+        raise AlightError(
+            f"{folder} already holds a run. Choose another --out, add --resume to carry on with "
+            "it, or add --force to replace it"
+        )
+    check_outputs([folder / POLICY_FILE], force or bool(own and _holds_policy_of(run, folder)))
     if not is_team:
         return own
     steps, fingerprints = team.gather([own.document["steps"] if own else -1, run.fingerprint]).T
@@ -85,6 +94,30 @@ def claim(folder: Path, team: Alone, stack: ExitStack) -> bool:
         raise
     team.gather([True])
     return True
+
+
+@contextmanager
+def explaining_a_full_disk(folder: Path) -> Iterator[None]:
+    """Around what writes into a run's folder."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        can_resume = (folder / CHECKPOINT_FILE).exists() and not has_colleagues()
+        then = "add --resume to carry on from the last checkpoint" if can_resume else "train again"
+        raise AlightError(
+            f"cannot write {error.filename or f'in {folder}'}: {error.strerror}. Make room on that "
+            f"disk, and {then}"
+        ) from error
+
+
+def _holds_policy_of(run: TrainingRun, folder: Path) -> bool:
+    """As opposed to one that was put there while the run was interrupted."""
+    try:
+        return load_policy(folder / POLICY_FILE).metadata.lineage[-1].command == run.command
+    except AlightError:
+        return False
 
 
 def _read(folder: Path) -> Checkpoint:

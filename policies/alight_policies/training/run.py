@@ -1,18 +1,24 @@
 """A training run, from its start or its checkpoint to its policy file."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError, missing_extra
+from alight.outputs import check_room
 from alight.progress import progress_bar
 from alight.tasks.task import Task, make_task
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.curves import Curves
-from alight_policies.training.keeping import claim, find_checkpoint
+from alight_policies.training.keeping import (
+    CHECKPOINT_FILE,
+    claim,
+    explaining_a_full_disk,
+    find_checkpoint,
+)
 from alight_policies.training.settings import TrainingRun
 from alight_policies.training.team import joined
 from alight_policies.training.worker import EnvironmentFactory, Worker
@@ -24,6 +30,7 @@ def train(
     folder: Path,
     device: str = "cpu",
     resume: bool = False,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Writes the policy, a checkpoint and TensorBoard logs into `folder`, and returns figures.
 
@@ -32,15 +39,18 @@ def train(
     began, task = time.monotonic(), make_task(run.task, run.robot, run.task_settings)
     _check_tools(device)
     with joined() as team, ExitStack() as stack:
-        checkpoint = find_checkpoint(run, folder, resume, team)
+        checkpoint = find_checkpoint(run, folder, resume, force, team)
         parent = None if checkpoint else _parent_of(run, task)
         writes = claim(folder, team, stack)
         worker = Worker(run, task, make_environment, device, team, checkpoint)
+        if writes:
+            check_room(folder / CHECKPOINT_FILE, worker.checkpoint_bytes)
         if parent is not None:
             worker.take_over(parent)
         began -= checkpoint.document["seconds"] if checkpoint else 0.0
         if writes:
-            curves = stack.enter_context(closing(Curves(folder / "tensorboard", worker.steps)))
+            stack.enter_context(explaining_a_full_disk(folder))
+            curves = Curves(folder / "tensorboard", worker.steps)
         bar = stack.enter_context(progress_bar("training", 1.0, min(worker.progress, 1.0)))
         saved, figures = time.monotonic(), dict(worker.environment.statistics())
         while worker.progress < 1:

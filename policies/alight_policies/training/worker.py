@@ -24,6 +24,7 @@ from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.compiled import CompiledLearner
+from alight_policies.training.declarations import check_declarations
 from alight_policies.training.keeping import CHECKPOINT_FILE, Checkpoint
 from alight_policies.training.layout import Networks
 from alight_policies.training.learner import Learner
@@ -66,6 +67,7 @@ class Worker:
             seed = int(np.random.default_rng([seed, team.rank, self.steps]).integers(1 << 62))
         options = run.environment | _own_worlds(run, robots, seed)
         self.environment = make_environment(task, run.robot, robots, seed, **options)
+        check_declarations(task, self.environment)
         self._adapting: Adapting | None = None
         if run.adaptive:
             from alight_policies.training import adapting
@@ -79,6 +81,11 @@ class Worker:
         self._level = self.environment.state().get("level", np.zeros(1))
         if checkpoint:
             self._restore(checkpoint)
+
+    @property
+    def checkpoint_bytes(self) -> int:
+        """At least."""
+        return sum(x.nbytes for x in self._state(not isinstance(self._team, Team)).values())
 
     def update(self, began: float) -> dict[str, float]:
         """`began` is when the run would have begun, had it never been interrupted."""

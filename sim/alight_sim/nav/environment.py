@@ -16,6 +16,8 @@ from alight.robots import Lidar, Robot
 from alight.scan import beam_directions, is_masked, sector_of
 from alight.tasks.nav.task import NavTask
 from alight.worlds import World
+from alight_sim.agreement import nav as agreement
+from alight_sim.agreement.comparing import check_buffers
 from alight_sim.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions
 from alight_sim.fast.records import BODY, draw_specimens
 from alight_sim.fast.scene import Scene, build_scene, joined
@@ -45,6 +47,7 @@ class NavBatch:
     def __init__(
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
+        self._task, self._written = task, agreement.written_by_kernels(task)
         rng, world_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
         self._count, self._robot = len(worlds) or max(size // 2, 8), robot
         coming = worlds or training_worlds(robot, self._count, world_rng)
@@ -96,6 +99,7 @@ class NavBatch:
     def _checked(self, actions: Array) -> Array:
         if actions.shape != (len(self._bodies), 2) or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite, and of shape ({len(self._bodies)}, 2)")
+        check_buffers(self.current, len(self._bodies), self._written, episodes.PRIVILEGED)
         return np.ascontiguousarray(actions, np.float32)
 
     def _count_outcomes(self) -> None:
@@ -113,12 +117,20 @@ class NavEnvironment(NavBatch):
         super().__init__(task, robot, size, seed, worlds)
         rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
         self._scratch = aligned_zeros(_SHARES, rows, columns)
+        self._witness: Array | None = None
         self.step(np.zeros((size, 2), np.float32))
 
     def restart(self, rng: Generator) -> BatchStep:
         """New episodes for all, in the same worlds."""
         self._clear(rng)
         return self.step(np.zeros((len(self._bodies), 2), np.float32))
+
+    def check_twin(self) -> None:
+        """Tests hold the stock task equal to the kernels. A subclass is tried here."""
+        if type(self._task) is not NavTask:
+            self._witness = np.zeros_like(self.current.observation)
+            agreement.check_twin(self._task, self.step, self._witness, self._episodes)
+            self._witness = None
 
     def step(self, actions: Array) -> BatchStep:
         self._make_lessons(self._tally.level[0])
@@ -133,6 +145,8 @@ class NavEnvironment(NavBatch):
             self._scratch,
             self.current,
         )
+        if self._witness is not None:  # A subclass may now change the observation.
+            self._witness[...] = self.current.observation
         self._count_outcomes()
         return self.current
 

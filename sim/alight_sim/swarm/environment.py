@@ -14,6 +14,8 @@ from alight.robots import Quadrotor
 from alight.robots.quadrotor import LONGEST_RADIO_DELAY
 from alight.tasks.swarm.scenarios import Flight
 from alight.tasks.swarm.task import SwarmTask
+from alight_sim.agreement import swarm as agreement
+from alight_sim.agreement.comparing import check_buffers
 from alight_sim.flight import records as flight
 from alight_sim.flight.records import DRONE, LANES
 from alight_sim.swarm import episodes, records, rewards
@@ -50,6 +52,7 @@ class SwarmEnvironment:
         hold: int = 2,
         flights: Sequence[Flight] = (),
     ) -> None:
+        agreement.check_declared(task)
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[TRAINING_STREAM]))
         blocks = _blocks(size, [len(flights[0].starts)] if flights else _SWARM_SIZES)
         blocks["random"] = rng.integers(1 << 63, size=len(blocks))
@@ -66,7 +69,7 @@ class SwarmEnvironment:
         )
         self.fleet.drones["random"] = rng.integers(1 << 32, size=(rows, LANES))
         self._tally = Tally(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
-        self.hold = hold
+        self._task, self.hold = task, hold
         self._action_shape = size, len(task.outputs)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, rewards.PRIVILEGED)
@@ -84,9 +87,15 @@ class SwarmEnvironment:
         drones["random"] = rng.integers(1 << 32, size=drones["random"].shape)
         return self.step(np.zeros(self._action_shape, np.float32))
 
+    def check_twin(self) -> None:
+        """Tests hold the stock task equal to the kernels. A subclass is tried here."""
+        if type(self._task) is not SwarmTask:
+            agreement.check_twin(self._task, self.step, self.fleet, self.hold)
+
     def step(self, actions: Array) -> BatchStep:
         if actions.shape != self._action_shape or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite, and of shape {self._action_shape}")
+        check_buffers(self.current, len(actions), 0, 0)  # It writes as many values as fit.
         actions, tally = np.ascontiguousarray(actions, np.float32), self._tally
         syllabus = self._curriculum.open_at(level := tally.level[0])
         episodes.step_all(self.rules, syllabus, level, self.fleet, actions, self.current)

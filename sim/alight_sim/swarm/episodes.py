@@ -126,7 +126,7 @@ def _score(
 def _hand_out(block: Record, rows: Array) -> None:
     """The desk's first values, as a row for each lane."""
     for lane in range(LANES):
-        for column in range(rows.shape[1]):
+        for column in range(min(rows.shape[1], len(block.desk.values))):
             rows[lane, column] = block.desk.values[column, lane]
 
 

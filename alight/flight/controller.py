@@ -33,7 +33,7 @@ Thrusts = tuple[Real, Real, Real, Real]
 
 _PERIOD, _G = f32(1 / RATE), f32(GRAVITY)
 # Stable from no motor lag to 150 ms. Gains are accelerations over errors, so they suit any size.
-_LEVEL_GAIN, _CLIMB_GAIN = f32(3.6), f32(7.0)
+CLIMB_GAIN = f32(7.0)
 _LEVEL_TRIM_GAIN, _CLIMB_TRIM_GAIN = f32(3.0), f32(14.0)
 _TILT_GAIN, _RATE_GAIN, _RATE_DAMPING, _TURN_GAIN = f32(9.0), f32(34.0), f32(0.8), f32(8.0)
 # Only so much of an error is integrated, or every change of speed would overshoot.
@@ -54,6 +54,7 @@ class Model(NamedTuple):
     drag: Real
     steepest: Real
     """Tangent of the greatest tilt."""
+    level_gain: Real
 
 
 def model_of(robot: Quadrotor) -> Model:
@@ -63,7 +64,7 @@ def model_of(robot: Quadrotor) -> Model:
         inertia / (thrust * each) for inertia, each in zip(robot.inertia, levers, strict=True)
     )
     values = robot.mass / thrust, *turning, robot.air.drag_per_mass, math.tan(robot.limits.tilt)
-    return Model(*map(f32, values))
+    return Model(*map(f32, (*values, 1 / robot.controller.lag)))
 
 
 def track_velocity(
@@ -77,9 +78,9 @@ def track_velocity(
         _integrate(trim[1], y, _LEVEL_TRIM_ERROR, _LEVEL_TRIM_GAIN),
         _integrate(trim[2], z, _CLIMB_TRIM_ERROR, _CLIMB_TRIM_GAIN),
     )
-    x = _LEVEL_GAIN * x + trim[0] + model.drag * wanted[0]
-    y = _LEVEL_GAIN * y + trim[1] + model.drag * wanted[1]
-    z = clamp(_G + _CLIMB_GAIN * z + trim[2], _LEAST_LIFT, _MOST_LIFT)
+    x = model.level_gain * x + trim[0] + model.drag * wanted[0]
+    y = model.level_gain * y + trim[1] + model.drag * wanted[1]
+    z = clamp(_G + CLIMB_GAIN * z + trim[2], _LEAST_LIFT, _MOST_LIFT)
     kept = np.minimum(model.steepest * z / (np.sqrt(x * x + y * y) + TINY), ONE)
     return (x * kept, y * kept, z), trim
 

@@ -67,6 +67,8 @@ class SwarmReadings:
     charges: Array | None = None
     """(n,) from 0 to 1, and NaN where nothing is new."""
     volts: Array | None = None
+    stamps: Array | None = None
+    """(n,) of the rows of `own`, where they are not all of one `stamp`."""
 
 
 class Sight(NamedTuple):

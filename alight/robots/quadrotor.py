@@ -89,6 +89,13 @@ class Radio(Settings):
     """Of what they hear, and of velocity commands."""
 
 
+class Controller(Settings):
+    """The one on board, which follows velocity commands."""
+
+    lag: Annotated[Number, Field(ge=0.2, le=1)] = 1 / 3.6
+    """Time constant of the level velocity, beyond the time that tilting takes."""
+
+
 class FlightLimits(Settings):
     speed: Annotated[Number, Field(ge=0.2, le=10)] = 2.0
     climb_speed: Annotated[Number, Field(ge=0.2, le=5)] = 1.0
@@ -137,6 +144,7 @@ class Quadrotor(Settings):
     sensors: Sensors = Sensors()
     camera: Camera | None = None
     radio: Radio = Radio()
+    controller: Controller = Controller()
     limits: FlightLimits = FlightLimits()
     randomise: FlightRandomisation = FlightRandomisation()
     drivers: RadioDrivers = RadioDrivers()

@@ -37,6 +37,7 @@ class SwarmDecision:
     goal_numbers: Array
     events: Mapping[int, GoalEvent]
     clearances: Array
+    counts: Sequence[Mapping[str, int]]
     calls: Sequence[str]
     warnings: Mapping[int, str]
     versions: Sequence[int]
@@ -59,6 +60,7 @@ class SwarmDecision:
             "goal_number": int(self.goal_numbers[drone]),
             "event": self.events.get(drone),
             "clearance": round(float(self.clearances[drone]), 3),
+            "counts": self.counts[drone],
             "help": self.calls[drone],
             "warning": self.warnings.get(drone, ""),
             "policy_version": self.versions[drone],

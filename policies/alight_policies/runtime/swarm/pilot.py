@@ -13,7 +13,8 @@ from alight.flight.piloting import Request, SwarmDecision
 from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS, SILENT, VELOCITY, Commands, Sight, SwarmReadings
 from alight.geometry import Array
-from alight.piloting import COLLISION_MARK, FAILURE_MARK, Driver, GoalEvent, OperatorInput
+from alight.outcomes import Referee, Signs
+from alight.piloting import Driver, GoalEvent, OperatorInput
 from alight.readings import MAP_FRAME, STOP, Command
 from alight.robots import Quadrotor
 from alight.worlds.room import Room
@@ -28,6 +29,7 @@ from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _STALE_AFTER = 0.3
 _STALL_ASKED, _STALL_MADE = 0.25, 0.06  # In m/s.
+_NOTHING_SAID = OperatorInput()
 
 
 class SwarmPilot:
@@ -60,6 +62,7 @@ class SwarmPilot:
         self._safety = FlightSafety(robot, self._room, self.kind, count)
         self._speed_limit = min(room.speed_limit, robot.limits.speed, self.task.settings.speed)
         self._drones = [DroneSupervisor() for _ in names]
+        self._referees = [Referee() for _ in names]
         # Thrusts that answer an old state would turn the drone over.
         self.senses = SwarmSenses(names, 3 * self.period if self.kind == ROTORS else _STALE_AFTER)
         self._random = np.random.default_rng([seed, *"".join(names).encode()])
@@ -137,7 +140,9 @@ class SwarmPilot:
 
         events = self._goals.events(now, senses.own.positions, is_flown)
         to_others = np.sqrt(np.square(sight.offsets).sum(axis=2).min(axis=1)) - self._robot.radius
-        clearances = np.maximum(np.minimum(near.nearest, to_others) - self._robot.radius, 0)
+        # A geofence is nothing to collide with.
+        solid = near if self._airspace is self._room else self._room.around(senses.own.positions)
+        clearances = np.maximum(np.minimum(solid.nearest, to_others) - self._robot.radius, 0)
         self._judge(operator, drivers, events, clearances)
         warnings = {}
         if self._ranges is not None and proposal.observations is not None:
@@ -156,6 +161,7 @@ class SwarmPilot:
             goal_numbers=self._goals.numbers.copy(),
             events=events,
             clearances=clearances,
+            counts=[each.counts for each in self._referees],
             calls=[each.authority.call for each in self._drones],
             warnings=warnings,
             versions=[policy.version for policy in policies] or [0] * len(drivers),
@@ -222,18 +228,26 @@ class SwarmPilot:
         events: Mapping[int, GoalEvent],
         clearances: Array,
     ) -> None:
-        if self._practice is None:
-            return
-        for drone, (each, driver) in enumerate(zip(self._drones, drivers, strict=True)):
-            said = operator.get(drone, OperatorInput())
-            touches = said.mark == COLLISION_MARK or clearances[drone] == 0
-            has_mishap = bool(said.estop) or (touches and each.phase == "flying")
-            has_mishap |= said.mark == FAILURE_MARK
-            if each.authority.is_repositioning:
-                self._practice.break_off(drone)
-            place = MAP_FRAME, self.senses.own.positions[drone]
-            if call := self._practice.watch(drone, driver, events.get(drone), has_mishap, place):
-                each.authority.wait_for_help(call)
+        numbers, gaps = self._goals.numbers.tolist(), clearances.round(3).tolist()
+        for drone, each in enumerate(self._drones):
+            said, authority = operator.get(drone, _NOTHING_SAID), each.authority
+            signs = Signs(
+                drivers[drone],
+                authority.is_started,
+                numbers[drone],
+                events.get(drone),
+                gaps[drone],
+                has_goal=numbers[drone] > 0,
+                mark=said.mark,
+                estop=said.estop,
+                is_repositioning=authority.is_repositioning,
+                flies=True,
+            )
+            news = self._referees[drone].watch(self._now, signs)
+            if self._practice is not None:
+                place = MAP_FRAME, self.senses.own.positions[drone]
+                if call := self._practice.take(drone, signs, news, place):
+                    authority.wait_for_help(call)
 
     def _chosen_actions(
         self, proposal: Proposal, drivers: list[Driver], humans: Mapping[int, Command | None]

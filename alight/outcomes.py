@@ -48,11 +48,6 @@ class Signs(NamedTuple):
     """The forward speed that its odometry gives; None if there is no news of it."""
 
 
-def is_takeover(before: str, driver: str) -> bool:
-    """Whoever drives a robot that stood has taken it from nobody."""
-    return driver == "operator" and before in ("policy", "recovery")
-
-
 def robots_of(status: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The status of each drone by its name, or a ground robot's under an empty one."""
     return status.get("drones") or {"": status}
@@ -92,13 +87,18 @@ class Referee:
         touches = self._is_touching(now, signs)
         is_unassisted = self._judge(signs, touches)
         collides = touches and self._touches.is_new(now)
-        takes_over, self._driver = is_takeover(self._driver, signs.driver), signs.driver
+        takes_over = self._is_taken_over(signs)
         if is_unassisted is None and not collides and not takes_over:
             return NOTHING
         goals, unassisted = is_unassisted is not None, is_unassisted is True
         news = Counts(*map(int, (goals, unassisted, collides, takes_over)))
         self.counts = {name: self.counts[name] + more for name, more in news._asdict().items()}
         return news
+
+    def _is_taken_over(self, signs: Signs) -> bool:
+        # Whoever drives a robot that stood has taken it from nobody.
+        was_on_its_own, self._driver = self._driver in ("policy", "recovery"), signs.driver
+        return was_on_its_own and signs.driver == "operator" and not signs.is_repositioning
 
     def _is_touching(self, now: float, signs: Signs) -> bool:
         # A drone that nobody flies lands, and the floor is then no obstacle.

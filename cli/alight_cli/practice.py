@@ -55,7 +55,8 @@ def look_through(simulator: Simulator, classifier: Classifier | None, readings: 
 
 
 class Incidents:
-    """Counts takeovers, true collisions and calls for help, each where it begins."""
+    """What practice costs, for benchmarks: each time that the operator has to drive, called or not,
+    and the collisions of the simulator's truth, which no pilot knows."""
 
     def __init__(self) -> None:
         self.counts = Counter(takeovers=0, collisions=0, calls=0)

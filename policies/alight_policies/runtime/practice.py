@@ -71,10 +71,10 @@ class Practice:
         return np.array(self.troubles[frame])
 
     def take(
-        self, robot: int, signs: Signs, news: Counts, place: tuple[str, Sequence[float]]
+        self, robot: int, signs: Signs, news: Counts, place: tuple[str, Sequence[float]] | None
     ) -> str:
         """`news` is what the robot's Referee made of the `signs`, and `place` is a frame and the
-        robot's position in it. Returns a call for help, if there is one."""
+        robot's position in it, if that is known. Returns a call for help, if there is one."""
         self.policy_for(robot, signs.goal_number)  # A goal may come between two of its actions.
         attempt = self._attempts[robot]
         attempt.is_over |= signs.is_repositioning
@@ -84,7 +84,7 @@ class Practice:
         if news.goals:
             attempt.has_failed = not news.unassisted
             self.promotion.report(attempt.policy, not attempt.has_failed)
-            if attempt.has_failed:
+            if attempt.has_failed and place is not None:
                 self.troubles[place[0]].append([round(float(each), 2) for each in place[1]])
         if signs.event is None:
             return ""

@@ -80,6 +80,17 @@ def test_off_loopback_everything_needs_the_token(monkeypatch):
         serving("0.0.0.0")
 
 
+def test_only_an_order_to_stop_needs_no_socket():
+    _, access, heard = serving("127.0.0.1")
+    stop = {"Alight-Order": '{"do": "estop", "id": "a"}'}
+    assert status_of(access, "/halt") == 400
+    assert status_of(access, "/halt", **{"Alight-Order": '{"do": "start"}'}) == 400
+    assert status_of(access, "/halt", Origin="null", **stop) == 403
+    assert heard.empty()
+    assert status_of(access, "/halt", **stop) == 202
+    assert heard.get(timeout=5).do == "estop"
+
+
 def test_a_port_in_use_is_passed_over_unless_it_was_asked_for(local):
     with listen("127.0.0.1", 0) as other:
         assert other.getsockname()[1] != local[1].port
@@ -105,6 +116,12 @@ def test_wrong_orders_are_dropped_and_a_stalled_page_gets_only_the_newest():
         server.show({"count": "99", "same": "1"})
         assert json.loads(link.recv(5))["count"] == 99
     assert heard.get(timeout=5).do == "leave"
+
+
+def test_a_console_that_comes_late_shows_the_pilots_count():
+    tally, counts = Tally(), {"goals": 50, "unassisted": 40, "collisions": 3, "takeovers": 7}
+    tally.hear(1.0, {"": {"counts": counts}})
+    assert (tally.totals, tally.goals, tally.success) == (counts, 20, 0.8)
 
 
 def test_the_tally_judges_each_goal_once():

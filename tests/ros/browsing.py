@@ -56,11 +56,13 @@ class Commands:
 
 
 class Cable:
-    """A TCP relay to a local port. While it is cut, what is sent waits, and neither end is told."""
+    """A TCP relay to a local port. While it is cut, what is sent waits, and neither end is told.
+    After `forget`, the connections so far stay open and carry nothing, as if a router restarted."""
 
     def __init__(self, port):
         self.is_whole = threading.Event()
         self.is_whole.set()
+        self._era = 0
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/"
         threading.Thread(target=self._accept, args=(port,), daemon=True).start()
@@ -70,6 +72,9 @@ class Cable:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
+    def forget(self):
+        self._era += 1
+
     def _accept(self, port):
         with suppress(OSError):
             while True:
@@ -77,6 +82,7 @@ class Cable:
                 threading.Thread(target=self._relay, args=ends, daemon=True).start()
 
     def _relay(self, near, far):
+        era = self._era
         with near, far, suppress(OSError):
             for end in (near, far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -85,4 +91,5 @@ class Cable:
                     if not (data := end.recv(1 << 16)):
                         return
                     self.is_whole.wait()
-                    (far if end is near else near).sendall(data)
+                    if era == self._era:
+                        (far if end is near else near).sendall(data)

@@ -3,27 +3,30 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
 from alight import messages
 from alight.errors import AlightError
 from alight.flight.messages import POSE
-from alight.messages import BOOL, POLYGON, STRING, TWIST
+from alight.messages import POLYGON, STRING, TWIST
+from alight.outcomes import robots_of
+from alight.piloting import FAILURE_MARK
 from alight.readings import Command
 from alight_cli.console import orders
 from alight_cli.console.progress import Progress
 from alight_cli.console.seat import Seat
 from alight_cli.console.server import Viewer
+from alight_cli.console.starts import Starts
+from alight_cli.console.stops import Stops
+from alight_cli.console.wires import RosWires
 from alight_ros import topics
-from alight_ros.parameters import CONSOLE_ESTOP, CONSOLE_TELEOP
+from alight_ros.parameters import CONSOLE_TELEOP
 from alight_ros.topics import Publisher
 
 _OLDEST_ORDER = 0.5  # Seconds since the frame that the page last had.
-_NEVER_TOO_LATE = ("stop", "estop", "leave", "pick")
+_NEVER_TOO_LATE = ("leave", "pick")
 
 
 class Desk:
@@ -31,11 +34,12 @@ class Desk:
     made at once, since a new one loses its first messages."""
 
     def __init__(
-        self, node: Node, names: Sequence[str], fastest: Command, progress: Progress
+        self, node: Node, names: Sequence[str], fastest: Command, progress: Progress, run: str
     ) -> None:
         self.seat = Seat(fastest, self._send, progress.has_operator)
-        self.holds_estop: bool | None = None
-        """None if only an earlier console may have pressed it."""
+        self._wires = RosWires(node, names)
+        self.stops = Stops(names, run, self._wires)
+        self._starts = Starts(self.stops, self._wires, lambda: progress.status is not None)
         self._node, self._progress = node, progress
         prefixes = {name: name and f"{name}/" for name in names}
         self._teleops = {
@@ -43,18 +47,34 @@ class Desk:
         }
         self._marks = {name: Publisher(node, STRING, f"{x}mark") for name, x in prefixes.items()}
         self._goals = {name: Publisher(node, POSE, f"{x}goal_pose") for name, x in prefixes.items()}
-        self._clients = {
-            (name, service): node.create_client(Trigger, x + service)
-            for name, x in (prefixes | {"": ""}).items()
-            for service in ("start", "stop", "release")
-        }
         # Latched, for a pilot that comes or restarts later.
-        self._estop = Publisher(node, BOOL, CONSOLE_ESTOP, topics.LATCHED)
         self._fence = Publisher(node, POLYGON, "geofence", topics.LATCHED)
         self._formation = Publisher(node, STRING, "swarm/formation") if names[0] else None
 
-    def obey(self, viewer: Viewer, order: orders.Order) -> None:
+    def watch(self) -> None:
+        """Call it often."""
+        now, status = time.monotonic(), self._progress.status
+        self.seat.watch(now)
+        self.stops.watch(now, robots_of(status) if status else {})
+        for viewer, order in self._starts.take_waiting():
+            self.obey(viewer, order)
+
+    def obey(self, viewer: Viewer | None, order: orders.Order) -> None:
+        """Only an order to stop comes from no viewer."""
         now = time.monotonic()
+        if isinstance(order, orders.Halt):
+            self._halt(now, viewer, order)
+        elif viewer is not None:
+            self._obey_if_fresh(now, viewer, order)
+
+    def _halt(self, now: float, viewer: Viewer | None, order: orders.Halt) -> None:
+        if tasks := self.stops.take(now, order):
+            self._starts.note_stop(viewer, order)
+        for kind, name in tasks:
+            if kind == "cut":  # It goes to the plant, and the pilot would see an ordinary stop.
+                self._marks[name].publish({"data": FAILURE_MARK})
+
+    def _obey_if_fresh(self, now: float, viewer: Viewer, order: orders.Order) -> None:
         try:
             if not 0 <= now - order.seen < _OLDEST_ORDER and order.do not in _NEVER_TOO_LATE:
                 if order.do == "release":
@@ -77,14 +97,11 @@ class Desk:
                 self.seat.drive(now, viewer, order)
             case orders.Leave():
                 if self.seat.leave(viewer) and order.do == "release":
-                    self._call(viewer, self.seat.robot, "release")
-            case orders.Call(do="estop" | "lift"):
-                self.holds_estop = order.do == "estop"
-                self._estop.publish({"data": self.holds_estop})
+                    self._release(viewer)
             case orders.Call():
                 if order.do == "start":
                     self.seat.check_free(now, viewer, robot)
-                self._call(viewer, robot, order.do)
+                self._starts.obey(viewer, order)
             case orders.Pick():
                 viewer.picked = robot
             case orders.Mark():
@@ -111,13 +128,11 @@ class Desk:
     def _send(self, robot: str, command: Command) -> None:
         self._teleops[robot].publish(messages.twist_fields(command))
 
-    def _call(self, viewer: Viewer, robot: str, service: str) -> None:
-        # A request that waited for its pilot would move the robot when nobody expects it.
-        if not (client := self._clients[robot, service]).service_is_ready():
-            raise AlightError(f"no pilot answers to {service}")
-        client.call_async(Trigger.Request()).add_done_callback(partial(_report, viewer, service))
+    def _release(self, viewer: Viewer) -> None:
+        if not self._wires.call(self.seat.robot, "release", partial(_report_release, viewer)):
+            raise AlightError("no pilot answers to release")
 
 
-def _report(viewer: Viewer, service: str, call: Any) -> None:
-    if (answer := call.result()) is not None and not answer.success:
-        viewer.tell(f"{service} refused: {answer.message}")
+def _report_release(viewer: Viewer, success: bool, message: str) -> None:
+    if not success:
+        viewer.tell(f"release refused: {message}")

@@ -1,7 +1,7 @@
 """The console's node. Only its thread touches ROS; the server's hands it the pages' orders."""
 
 import json
-import time
+import secrets
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -41,10 +41,11 @@ class ConsoleNode(Node):
             room = load_room(settings.world, settings.share_of_pillars, settings.seed)
             self._sights, names = SwarmSights(self, room), drone_names(settings.drones)
         known = {"robot": robot.name, "namespace": self.get_namespace(), "fastest": fastest}
-        self._scene = json.dumps(self._sights.scene | known | {"names": names})
+        run = secrets.token_hex(8)
+        self._scene = json.dumps(self._sights.scene | known | {"names": names, "run": run})
         self._progress = Progress(self, settings.versions, background)
-        self._desk = Desk(self, names, fastest, self._progress)
-        self._orders: deque[tuple[Viewer, Order]] = deque()
+        self._desk = Desk(self, names, fastest, self._progress, run)
+        self._orders: deque[tuple[Viewer | None, Order]] = deque()
         self._server = Server(listener, access, lambda *order: self._orders.append(order))
         every(self, _ORDER_SECONDS, self._obey)
         every(self, _FRAME_SECONDS, self._show)
@@ -55,14 +56,14 @@ class ConsoleNode(Node):
     def _obey(self) -> None:
         while self._orders:
             self._desk.obey(*self._orders.popleft())
-        self._desk.seat.watch(time.monotonic())
+        self._desk.watch()
 
     def _show(self) -> None:
         viewers, seat = self._server.viewers, self._desk.seat
         parts: dict[str, Any] = self._sights.look({each.picked for each in viewers})
         if not viewers:
             return
-        parts |= self._progress.parts() | {"holds_estop": self._desk.holds_estop}
+        parts |= self._progress.parts() | self._desk.stops.parts()
         for viewer in viewers:
             viewer.own["seated"] = json.dumps(seat.driver is viewer)
         texts = {name: json.dumps(part) for name, part in parts.items()}

@@ -29,8 +29,21 @@ class Leave(_Timed):
 
 
 class Call(_Timed):
-    do: Literal["start", "stop", "estop", "lift"]
+    do: Literal["start", "lift"]
     robot: str = ""
+
+
+class Halt(_Timed):
+    """It is obeyed however late it comes. `cut` cuts a drone's motors."""
+
+    do: Literal["stop", "estop", "cut"]
+    robot: str = ""
+    id: Annotated[str, Field(max_length=64)] = ""
+    """The same in each repetition of one press."""
+    run: str = ""
+    """That of the console that the page last heard before the press."""
+    pressed: float | None = None
+    """When that was, by that console's `time`."""
 
 
 class Pick(_Timed):
@@ -67,7 +80,7 @@ class Use(_Timed):
     version: Annotated[int, Field(ge=0, lt=10**9)]
 
 
-Order = Drive | Leave | Call | Pick | Mark | Goal | Fence | Form | Use
+Order = Drive | Leave | Call | Halt | Pick | Mark | Goal | Fence | Form | Use
 _ORDERS: TypeAdapter[Order] = TypeAdapter(Annotated[Order, Field(discriminator="do")])
 
 

@@ -95,6 +95,8 @@ class Progress:
     def _on_status(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):
             status = json.loads(message.data, parse_constant=_refuse)
+            if not all({"driver", "reason"} <= each.keys() for each in robots_of(status).values()):
+                return
             self._tally.hear(self._node.get_clock().now().nanoseconds / 1e9, robots_of(status))
             self._status, self._heard_at = status, time.monotonic()
 

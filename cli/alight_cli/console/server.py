@@ -19,7 +19,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from alight_cli.console.access import Access, DeniedError
-from alight_cli.console.orders import Leave, Order, read_order
+from alight_cli.console.orders import Halt, Leave, Order, read_order
 
 Parts = dict[str, str]
 """What is to be shown, by name, each as JSON."""
@@ -34,6 +34,7 @@ _HEADERS = {
 }
 _MOST_VIEWERS, _LARGEST_ORDER = 16, 1 << 14
 _UNSEEN_FRAMES = 3
+_ORDER_HEADER = "Alight-Order"
 
 
 class Viewer:
@@ -62,10 +63,11 @@ class Viewer:
 
 
 class Server:
-    """`hear` is called in the server's thread, and must not block."""
+    """`hear` is called in the server's thread, and must not block. An order to stop may also come
+    as a request for `halt`, from no viewer: that needs neither a sound socket nor a free place."""
 
     def __init__(
-        self, listener: socket.socket, access: Access, hear: Callable[[Viewer, Order], None]
+        self, listener: socket.socket, access: Access, hear: Callable[[Viewer | None, Order], None]
     ) -> None:
         self.viewers: tuple[Viewer, ...] = ()
         self._access, self._hear, self._parts = access, hear, Parts()
@@ -107,9 +109,19 @@ class Server:
             return (
                 _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages.\n") if is_full else None
             )
+        if name == "halt":
+            return self._halt(request)
         if (path := self._files.get(name or "index.html")) is None:
             return _response(HTTPStatus.NOT_FOUND, b"There is no such page.\n")
         return _response(HTTPStatus.OK, path.read_bytes(), _TYPES[path.suffix])
+
+    def _halt(self, request: Request) -> Response:
+        """The order is in a header, which no link or picture on another site can set."""
+        order = read_order("".join(request.headers.get_all(_ORDER_HEADER)))
+        if not isinstance(order, Halt):
+            return _response(HTTPStatus.BAD_REQUEST, b"That is no order to stop.\n")
+        self._hear(None, order)
+        return _response(HTTPStatus.ACCEPTED, b"")
 
     async def _converse(self, connection: ServerConnection) -> None:
         self.viewers += (viewer := Viewer(connection),)

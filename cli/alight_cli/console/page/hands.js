@@ -1,5 +1,7 @@
 // Keyboard, touch and gamepad as four sticks: forward, turn, left and up, each from -1 to 1.
 
+import { isForTheFocused } from "./controls.js";
+
 const PERIOD_MS = 40;
 const RELEASE_MS = 500; // The pause between two keys is no handing back.
 const KEYS = {
@@ -7,7 +9,7 @@ const KEYS = {
   KeyA: [1, 1], ArrowLeft: [1, 1], KeyD: [1, -1], ArrowRight: [1, -1],
   KeyJ: [2, 1], KeyL: [2, -1], KeyR: [3, 1], KeyF: [3, -1],
 };
-const KEY_ORDERS = { Enter: "start", Space: "stop", KeyX: "estop" };
+const KEY_ORDERS = { Enter: "start", Space: "stop" };
 // By the browser's standard mapping of gamepads.
 const DEAD_MAN = 4;
 const BUTTON_ORDERS = { 9: "start", 1: "stop", 0: "success", 2: "failure", 3: "repositioning" };
@@ -46,13 +48,16 @@ export class Hands {
   }
 
   #press(event) {
+    // By its place or by its letter, whatever has the focus and whatever else is down.
+    const isEstop = event.code === "KeyX" || event.key?.toLowerCase() === "x";
+    if (!isEstop && isForTheFocused(event)) return;
+    const order = isEstop ? "estop" : KEY_ORDERS[event.code];
     // With a modifier down, some systems never report that a key has come up.
-    if (event.ctrlKey || event.metaKey || event.altKey) return this.drop();
-    const isForAControl = event.code === "Enter" && event.target.matches?.("button, select");
-    if (isForAControl || !(event.code in KEYS || event.code in KEY_ORDERS)) return;
+    if ((event.ctrlKey || event.metaKey || event.altKey) && !order?.endsWith("stop")) return this.drop();
+    if (!order && !(event.code in KEYS)) return;
     event.preventDefault();
     if (event.repeat) return;
-    if (event.code in KEY_ORDERS) return this.to.order(KEY_ORDERS[event.code]);
+    if (order) return this.to.order(order);
     this.#keys.add(event.code);
     this.#stream();
   }

@@ -3,11 +3,16 @@
 const SILENT_AFTER_MS = 1000;
 const DEAD_AFTER_MS = 4000;
 
+// One may stand still while the device sleeps, and the other may be set back.
+const clocks = () => [performance.now() / 1000, Date.now() / 1000];
+
 export class Link {
   state = {};
+  run; // Tells one start of the console from another.
   #socket;
   #heardAt = -Infinity;
   #openedAt;
+  #leads = []; // Of the console's clock over each of the page's, in seconds.
 
   constructor(onFrame) {
     this.onFrame = onFrame;
@@ -17,6 +22,11 @@ export class Link {
 
   get isAlive() {
     return this.#socket.readyState === WebSocket.OPEN && performance.now() - this.#heardAt < SILENT_AFTER_MS;
+  }
+
+  // By the console's clock, also while the link is down.
+  get now() {
+    return this.run && Math.max(...clocks().map((time, i) => time + this.#leads[i]));
   }
 
   // Returns whether it is likely to arrive. If it arrives late, it is obeyed only if it stops.
@@ -40,10 +50,14 @@ export class Link {
     this.#openedAt = performance.now();
     socket.onopen = () => (this.state = {});
     socket.onmessage = ({ data }) => {
+      if (socket !== this.#socket) return;
       socket.send("seen");
       const news = JSON.parse(data);
       Object.assign(this.state, news);
       this.#heardAt = performance.now();
+      if (news.scene && news.scene.run !== this.run) [this.run, this.#leads] = [news.scene.run, []];
+      // The frame that was quickest tells the time best.
+      this.#leads = clocks().map((time, i) => Math.max(news.time - time, this.#leads[i] ?? -Infinity));
       this.onFrame(news);
     };
   }

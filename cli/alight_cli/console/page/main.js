@@ -1,14 +1,18 @@
 // Joins the link, the hands, the view and the panels.
 
+import { onPress, wasPointedAt } from "./controls.js";
 import { Ground } from "./ground.js";
 import { Hands } from "./hands.js";
 import { Link } from "./link.js";
+import { MotorCut } from "./motors.js";
 import { element, make, note, showCamera, showLearning, showStatus } from "./panels.js";
+import { Stops } from "./stops.js";
 import { Swarm } from "./swarm.js";
 import { View } from "./view.js";
 
 const USUAL_SPEED = 0.5;
 const MARKS = ["success", "failure", "collision", "repositioning"];
+const STOPS = ["stop", "estop", "cut"];
 const HINTS = { goal: "Click where it is to go", fence: "Click the corners, and then the first one again" };
 
 let world = null;
@@ -18,6 +22,8 @@ let corners = [];
 let isDrawDue = false;
 
 const link = new Link(hear);
+const stops = new Stops(link, note);
+const motors = new MotorCut(() => order("cut"));
 const view = new View(element("view"), click);
 const hands = new Hands(
   {
@@ -34,15 +40,19 @@ const hands = new Hands(
 
 const pace = () => Number(element("pace").value);
 const send = (what) => link.send(what) || note("There is no connection, so that may not arrive");
+const sendIfAlive = (what) => (link.isAlive ? link.send(what) : note("There is no connection, so that was not sent"));
 
 function order(name) {
   if (MARKS.includes(name)) return send({ do: "mark", robot: picked, mark: name });
+  if (STOPS.includes(name)) stops.press(name, name === "estop" ? "" : picked);
   hands.drop();
-  send({ do: name, robot: picked });
+  if (!STOPS.includes(name)) sendIfAlive({ do: name, robot: picked });
+  drawSoon();
 }
 
 function hear(news) {
   if (news.scene) build(news.scene);
+  if (news.settled) stops.settle(news.settled);
   if (news.unseated) hands.drop();
   if (news.note) note(news.note[0]);
   const camera = `${picked}${picked && "/"}camera/image_raw`;
@@ -69,6 +79,7 @@ function pick(name) {
   element("drone").value = picked = name;
   link.send({ do: "pick", robot: name });
   showCamera(null);
+  motors.aimAt(name);
   element("start").textContent = `Start ${name}`;
   element("stop").textContent = `${hands.flies ? "Land" : "Stop"} ${name}`;
 }
@@ -76,7 +87,7 @@ function pick(name) {
 function choose(name) {
   [tool, corners] = [name, []];
   for (const each of Object.keys(HINTS)) element(each).setAttribute("aria-pressed", each === tool);
-  element("view").classList.toggle("pointing", Boolean(tool));
+  document.body.classList.toggle("pointing", Boolean(tool));
   note(HINTS[tool] ?? "");
 }
 
@@ -103,7 +114,7 @@ function drawSoon() {
 function draw() {
   const { state } = link;
   isDrawDue = false;
-  showStatus(state, picked, link.isAlive);
+  showStatus(state, picked, link.isAlive, stops.unconfirmed);
   showLearning(state, (version) => send({ do: "use", version }));
   element("recentre").hidden = !view.wasMoved;
   view.begin();
@@ -113,9 +124,13 @@ function draw() {
   corners.forEach((corner, index) => view.ring(corner, "text", index ? 3 : 10));
 }
 
-for (const name of ["start", "stop", "lift"]) element(name).onclick = () => order(name);
-// On the way down, and also for a second finger, which never makes a click.
-element("estop").onpointerdown = element("estop").onclick = () => order("estop");
+for (const name of ["stop", "estop"]) onPress(element(name), () => order(name));
+for (const name of ["start", "lift"]) {
+  element(name).onclick = () => {
+    element(name).blur(); // The next Space is to stop.
+    order(name);
+  };
+}
 for (const button of document.querySelectorAll("[data-mark]")) button.onclick = () => order(button.dataset.mark);
 for (const name of Object.keys(HINTS)) element(name).onclick = () => choose(tool === name ? null : name);
 element("lift-fence").onclick = () => send({ do: "fence", corners: [], frame: link.state.frame ?? "map" });
@@ -125,16 +140,14 @@ element("recentre").onclick = () => {
 };
 element("drone").onchange = ({ target }) => {
   pick(target.value);
-  target.blur();
+  if (wasPointedAt(target)) target.blur();
 };
 element("formation").onchange = ({ target }) => {
   send({ do: "form", shape: target.value });
   target.value = "";
-  target.blur();
+  if (wasPointedAt(target)) target.blur();
 };
 // An open list swallows the keys that come up.
 for (const list of document.querySelectorAll("select")) list.onpointerdown = () => hands.drop();
-// After a click, Enter is to start, and not to press the same button again.
-addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
 addEventListener("keydown", ({ code }) => code === "Escape" && choose(null));
 setInterval(() => link.isAlive || drawSoon(), 250);

@@ -6,9 +6,12 @@ export const element = (id) => document.getElementById(id);
 export const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 const DRIVERS = { policy: "The policy drives", recovery: "Recovering", stopped: "Stopped" };
+const STOPS = { cut: "The motor cut", estop: "The emergency stop", stop: "The stop" };
 const SHOWN_VERSIONS = 8;
 const shown = new Map();
 let noteTimer;
+
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 function setText(id, text) {
   if (element(id).textContent !== text) element(id).textContent = text;
@@ -41,7 +44,16 @@ function headline({ seated }, status, isAlive) {
   return [status.driver, DRIVERS[status.driver] ?? operator, status.reason.replace("call start", "press Start")];
 }
 
-export function showStatus(state, picked, isAlive) {
+// One alert for each kind of the [kind, robot] that nobody has confirmed.
+function stopAlerts(unconfirmed) {
+  return Object.entries(STOPS).flatMap(([kind, title]) => {
+    const robots = [...new Set(unconfirmed.filter(([each]) => each === kind).map(([, robot]) => robot))];
+    const whose = robots.includes("") ? "" : ` for ${robots.join(", ")}`;
+    return robots.length ? [[`${title} is not confirmed${whose}. It is being sent again.`, "help"]] : [];
+  });
+}
+
+export function showStatus(state, picked, isAlive, unconfirmed) {
   const status = picked ? state.status?.drones?.[picked] : state.status;
   const [driver, title, reason] = headline(state, status, isAlive);
   document.body.dataset.driver = driver;
@@ -54,7 +66,8 @@ export function showStatus(state, picked, isAlive) {
 
   const { help, warning } = state.status ?? {};
   const problems = Object.values(state.problems ?? {}).filter((text) => ![help, warning, status?.reason].includes(text));
-  const alerts = [[help, "help"], [warning], ...problems.map((text) => [text])].filter(([text]) => text);
+  const told = [[help, "help"], [warning], ...problems.map((text) => [text])].filter(([text]) => text);
+  const alerts = [...stopAlerts(unconfirmed), ...told];
   fill("alerts", alerts, ([textContent, className = ""]) => make("p", { textContent, className }));
   document.title = help ? "Help! alight" : "alight";
 
@@ -83,10 +96,12 @@ function curve(id, points, top, name) {
   pen.stroke();
 }
 
-export function showLearning({ tally, history = [], versions = [], learner }, use) {
+export function showLearning({ tally, totals, history = [], versions = [], learner }, use) {
   if (!tally) return;
   setText("success", tally.success === null ? "–" : `${Math.round(100 * tally.success)}%`);
-  setText("goals", `unassisted, of ${tally.goals} goal${tally.goals === 1 ? "" : "s"}`);
+  setText("goals", `unassisted, of ${tally.goals < totals.goals ? "the last " : ""}${counted(tally.goals, "goal")}`);
+  const incidents = `${counted(totals.collisions, "collision")}, ${counted(totals.takeovers, "takeover")}`;
+  setText("totals", `In all: ${totals.unassisted} of ${counted(totals.goals, "goal")} unassisted, ${incidents}.`);
   setText("rate", tally.rate.toFixed(1));
   const rates = history.map(([minutes, , rate]) => [minutes, rate]);
   curve("success-curve", history.filter(([, success]) => success !== null), 1, "goal");

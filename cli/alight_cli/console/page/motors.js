@@ -1,0 +1,35 @@
+// The guard over the motor cut: one button uncovers another beside it, for a while.
+
+import { onPress } from "./controls.js";
+import { element } from "./panels.js";
+
+const UNCOVERED_MS = 5000;
+
+export class MotorCut {
+  #timer;
+
+  constructor(cut) {
+    element("arm-cut").onclick = () => this.#uncover(element("cut").disabled);
+    onPress(element("cut"), () => {
+      if (element("cut").disabled) return;
+      cut();
+      this.#uncover(false);
+    });
+  }
+
+  // At a drone, or with no name at all of them.
+  aimAt(name) {
+    element("cut").textContent = name ? `Cut: ${name} falls` : "Cut: all drones fall";
+    this.#uncover(false);
+  }
+
+  #uncover(isUncovered) {
+    clearTimeout(this.#timer);
+    if (isUncovered) this.#timer = setTimeout(() => this.#uncover(false), UNCOVERED_MS);
+    // With nothing in focus, a late or a second Enter would start the drone.
+    if (document.activeElement === element("cut")) element("arm-cut").focus();
+    element("cut").disabled = !isUncovered;
+    element("arm-cut").textContent = isUncovered ? "Cancel" : "Cut motors…";
+    element("arm-cut").setAttribute("aria-expanded", isUncovered);
+  }
+}

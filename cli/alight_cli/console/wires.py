@@ -1,0 +1,47 @@
+"""The services that the console calls, and its emergency stop."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from alight.messages import BOOL
+from alight_ros import topics
+from alight_ros.parameters import CONSOLE_ESTOP
+
+_MOST_UNANSWERED = 40
+
+
+class RosWires:
+    """`names` are the drones', or one empty name for a ground robot."""
+
+    def __init__(self, node: Node, names: Sequence[str]) -> None:
+        services = ("start", "stop", "release", *["emergency"] * bool(names[0]))
+        wanted = {("", "start"), *((name, each) for name in names for each in services)}
+        self._clients = {
+            (name, service): node.create_client(Trigger, f"{name}/{service}".lstrip("/"))
+            for name, service in wanted
+        }
+        self._calls: dict[tuple[str, str], deque[Any]] = defaultdict(deque)
+        # Latched, for a pilot that comes or restarts later.
+        self._estop = topics.Publisher(node, BOOL, CONSOLE_ESTOP, topics.LATCHED)
+
+    def call(self, robot: str, service: str, on_answer: Callable[[bool, str], None]) -> bool:
+        def hear(call: Any) -> None:
+            if (answer := call.result()) is not None:
+                on_answer(answer.success, answer.message)
+
+        # A request that waited for its pilot would be obeyed when nobody expects it.
+        client, calls = self._clients.get((robot, service)), self._calls[robot, service]
+        if client is None or not client.service_is_ready():
+            return False
+        calls.append(client.call_async(Trigger.Request()))
+        calls[-1].add_done_callback(hear)
+        if len(calls) > _MOST_UNANSWERED and not (oldest := calls.popleft()).done():
+            client.remove_pending_request(oldest)
+        return True
+
+    def set_estop(self, is_held: bool) -> None:
+        self._estop.publish({"data": is_held})

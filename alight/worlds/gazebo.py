@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -11,6 +12,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.files import MEBIBYTE, read_text
 from alight.geometry import Array
+from alight.worlds.sdf_poses import ForeignError, Frames, UnreadableError, numbers
 from alight.worlds.world import Box, Cylinder, Obstacle, World
 from alight.xml_text import parse_xml
 
@@ -21,11 +23,14 @@ _UPRIGHT = math.cos(math.radians(1))
 _NO_OBSTACLE = ("sun", "ground_plane", "ground plane", "ground%20plane")
 _LEVEL = 0.02  # Metres within which a plane is the floor.
 _MOST_NAMED = 5
+_PLACE_OF_A_COLLISION = re.compile(r"<\w+><world>(<model>)+<link>")
 _CHILDREN = {
     "sdf": ("world",),
     "world": ("model", "include"),
     "model": ("model", "include", "link", "pose"),
     "link": ("collision", "pose"),
+    "frame": ("pose",),
+    "joint": ("pose",),
     "collision": ("geometry", "pose"),
 }
 
@@ -39,14 +44,6 @@ class ForeignGeometryError(AlightError):
         super().__init__(f"world {path}: {cause}, or run it with `alight up nav plant:=gazebo`")
         self.unread = World(path.stem, tuple(_EMPTY_FLOOR.ravel().tolist()), source=path)
         """The file as a world that seems to hold nothing."""
-
-
-class _UnreadableError(Exception):
-    pass
-
-
-class _ForeignError(_UnreadableError):
-    pass
 
 
 def parse_gazebo_world(path: Path) -> tuple[Element, Element]:
@@ -67,127 +64,108 @@ def is_sun_or_floor(include: Element) -> bool:
 
 def read_gazebo_world(path: Path) -> World:
     """Refuses a world with collision geometry that it cannot read: nothing is dropped silently."""
-    _, world = parse_gazebo_world(path)
+    root, world = parse_gazebo_world(path)
     try:
-        if world.find("state/insertions/model") is not None:
-            raise _UnreadableError("its <state> inserts a model. Move that into <world>")
-        obstacles = tuple(_read_models(world, np.eye(4), world.find("state")))
-    except _ForeignError as error:
+        for change, verb in (("insertions", "inserts"), ("deletions", "deletes")):
+            if world.find(f"state/{change}/*") is not None:
+                raise UnreadableError(f"its <state> {verb} a model. Do that in <world> itself")
+        shapes = list(_read_models(world, Frames(world)))
+        _check_none_is_misplaced(root)
+    except ForeignError as error:
         raise ForeignGeometryError(path, error) from error
-    except _UnreadableError as error:
+    except UnreadableError as error:
         raise AlightError(f"world {path}: {error}") from error
-    if drawn := [each.get("name", "") for each in world.iter("model") if _is_only_drawn(each)]:
-        more = f" and {len(drawn) - _MOST_NAMED} more" * (len(drawn) > _MOST_NAMED)
-        names = ", ".join(f"'{name}'" for name in drawn[:_MOST_NAMED]) + more
-        _log.warning("world %s: left out, for want of a <collision>: %s", path, names)
+    _name_left_out(path, "for want of a <collision>", list(_only_drawn(world)))
+    _name_left_out(path, "as it lies below the floor", [x for x, y in shapes if y.top < -_LEVEL])
+    obstacles = tuple(each for _, each in shapes if each.top > 0)  # A slab may be the floor.
     corners = np.vstack([each.outline() for each in obstacles] or [_EMPTY_FLOOR])
     (left, bottom), (right, top) = corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN
-    if max(right - left, top - bottom) > _LARGEST_SIDE:
+    if not max(right - left, top - bottom) <= _LARGEST_SIDE:
         raise AlightError(f"world {path} is over {_LARGEST_SIDE:g} m across. Are its units metres?")
     return World(path.stem, (left, bottom, right, top), obstacles, source=path)
 
 
-def _is_only_drawn(model: Element) -> bool:
-    return model.find("link/visual") is not None and model.find("link/collision") is None
+def _check_none_is_misplaced(element: Element, within: str = "") -> None:
+    """Refuses geometry that lies where no reader looks. `within` is the parents' path."""
+    if element.tag.startswith("xacro:"):
+        raise UnreadableError(f"it has <{element.tag}>. Run `xacro` on it, and give the result")
+    if element.tag == "collision" and element.find("geometry") is not None:
+        if not _PLACE_OF_A_COLLISION.fullmatch(within):
+            raise UnreadableError(
+                f"a <collision> lies in {within}. Put it in a <link> of a <model> of the <world>"
+            )
+    elif element.tag not in ("state", "plugin"):
+        for child in element:
+            _check_none_is_misplaced(child, f"{within}<{element.tag}>")
 
 
-def _read_models(parent: Element, placement: Array, state: Element | None) -> Iterator[Obstacle]:
-    """`state` is where Gazebo saved the poses of what was moved in its editor; they win."""
+def _name_left_out(path: Path, cause: str, names: list[str]) -> None:
+    if names := list(dict.fromkeys(names)):
+        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+        named = ", ".join(f"'{name}'" for name in names[:_MOST_NAMED]) + more
+        _log.warning("world %s: left out, %s: %s", path, cause, named)
+
+
+def _only_drawn(world: Element) -> Iterator[str]:
+    """The names of such models, and of such links in a model that has solid ones too."""
+    for model in world.iter("model"):
+        name, is_solid = model.get("name", ""), model.find("link/collision") is not None
+        for link in model.iterfind("link[visual]"):
+            if link.find("collision") is None:
+                yield f"{name}::{link.get('name', '')}" if is_solid else name
+
+
+def _read_models(parent: Element, frames: Frames) -> Iterator[tuple[str, Obstacle]]:
+    """Each shape, with the name of its model."""
     for include in parent.findall("include"):
+        uri = include.findtext("uri", "").strip()
         if not is_sun_or_floor(include):
-            uri = include.findtext("uri", "").strip()
-            raise _ForeignError(f"it includes {uri}. Paste that model into the file")
+            raise ForeignError(f"it includes {uri}. Paste that model into the file")
+        if "ground" in uri.lower() and abs(height := frames.place(include)[2, 3]) > _LEVEL:
+            raise UnreadableError(f"{uri} lies at a height of {height:g} m. Put the floor at 0")
     for kind in ("population", "actor"):
         if parent.find(kind) is not None:
-            raise _ForeignError(f"<{kind}> cannot be read. Replace it with models")
-    saved_models = _by_name(state, "model")
+            raise ForeignError(f"<{kind}> cannot be read. Replace it with models")
     for model in parent.findall("model"):
-        name = model.get("name", "")
-        saved = saved_models.get(name)
+        name, saved = model.get("name", ""), frames.saved.get(model)
         try:
-            if frame := model.get("placement_frame"):
-                raise _ForeignError(f"it is placed by its frame '{frame}'. Give its own pose")
-            world_from_model = _place(model, placement, saved)
-            scale = np.ones(3) if saved is None else _numbers(saved, "scale", 3, "1 1 1")
-            for link in model.findall("link"):
-                saved_link = _by_name(saved, "link").get(link.get("name", ""))
-                world_from_link = _place(link, world_from_model, saved_link)
-                for collision in link.findall("collision"):
-                    yield from _read_shape(collision, world_from_link @ _pose(collision), scale)
-            yield from _read_models(model, world_from_model, saved)
-        except _UnreadableError as error:
+            scale = np.ones(3) if saved is None else numbers(saved, "scale", 3, "1 1 1")
+            for collision in model.iterfind("link/collision"):
+                for shape in _read_shape(collision, frames.place(collision), scale):
+                    yield name, shape
+            yield from _read_models(model, frames)
+        except UnreadableError as error:
             raise type(error)(f"model '{name}': {error}") from None
 
 
-def _by_name(parent: Element | None, tag: str) -> dict[str, Element]:
-    return {} if parent is None else {each.get("name", ""): each for each in parent.findall(tag)}
-
-
-def _place(element: Element, world_from_parent: Array, saved: Element | None) -> Array:
-    if saved is not None and saved.find("pose") is not None:
-        return _pose(saved)
-    return world_from_parent @ _pose(element)
-
-
-def _pose(element: Element) -> Array:
-    """The element's <pose> as a 4 x 4 matrix."""
-    from scipy.spatial.transform import Rotation  # A pilot does without SciPy.
-
-    matrix = np.eye(4)
-    pose = element.find("pose")
-    if pose is None or not (pose.text or "").strip():
-        return matrix
-    frame = pose.get("relative_to") or pose.get("frame")
-    if frame and (element.tag, frame) != ("link", "__model__"):
-        raise _ForeignError(f"a pose is relative to '{frame}'. Give it relative to its parent")
-    if pose.get("rotation_format") == "quat_xyzw":
-        values = _numbers(element, "pose", 7)
-        if not values[3:].any():
-            raise _UnreadableError("a pose's quaternion is zero")
-        rotation = Rotation.from_quat(values[3:])
-    else:
-        values = _numbers(element, "pose", 6)
-        degrees = pose.get("degrees", "").lower() in ("true", "1")
-        rotation = Rotation.from_euler("xyz", values[3:], degrees=degrees)
-    matrix[:3, :3], matrix[:3, 3] = rotation.as_matrix(), values[:3]
-    return matrix
-
-
-def _numbers(element: Element, tag: str, count: int, default: str = "") -> Array:
-    text = element.findtext(tag) or default
-    try:
-        values = np.array([float(word) for word in text.split()])
-    except ValueError:
-        values = np.empty(0)
-    if len(values) != count or not np.isfinite(values).all():
-        raise _UnreadableError(f"<{tag}> must hold {count} number(s), not '{text.strip()[:60]}'")
-    return values
+def _faces_up(normal: Array) -> bool:
+    return bool(normal[2] > _UPRIGHT * np.linalg.norm(normal))
 
 
 def _read_shape(collision: Element, placement: Array, scale: Array) -> Iterator[Obstacle]:
     shape = collision.find("geometry/*")
     if shape is None:
-        raise _UnreadableError("a <collision> has no geometry")
+        raise UnreadableError("a <collision> has no geometry")
+    if len(collision.findall("geometry/*")) > 1:
+        raise ForeignError("a <collision> has several shapes. Give each a <collision> of its own")
     axes, (x, y, z) = placement[:3, :3], placement[:3, 3]
     if shape.tag == "box":
-        size = _numbers(shape, "size", 3) * scale
+        size = numbers(shape, "size", 3) * scale
     elif shape.tag == "cylinder":
-        (radius,), (length,) = _numbers(shape, "radius", 1), _numbers(shape, "length", 1)
+        (radius,), (length,) = numbers(shape, "radius", 1), numbers(shape, "length", 1)
         size = np.array([2 * radius, 2 * radius, length]) * scale
-    elif shape.tag == "plane" and axes[2] @ _numbers(shape, "normal", 3, "0 0 1") > _UPRIGHT:
+    elif shape.tag == "plane" and _faces_up(axes @ numbers(shape, "normal", 3, "0 0 1")):
         if abs(z) > _LEVEL:
-            raise _ForeignError(f"its <plane> lies at a height of {z:g} m. Put the floor at 0")
+            raise ForeignError(f"its <plane> lies at a height of {z:g} m. Put the floor at 0")
         return
     else:
-        raise _ForeignError(f"its <{shape.tag}> cannot be read. Use boxes and cylinders")
+        raise ForeignError(f"its <{shape.tag}> cannot be read. Use boxes and cylinders")
     if size.min() <= 0 or size.max() > 10 * _LARGEST_SIDE:
-        raise _UnreadableError(f"its {shape.tag} has the impossible size {size.tolist()}")
+        raise UnreadableError(f"its {shape.tag} has the impossible size {size.tolist()}")
     vertical = int(np.abs(axes[2]).argmax())
     if abs(axes[2, vertical]) < _UPRIGHT or (shape.tag == "cylinder" and vertical != 2):
-        raise _ForeignError(f"its {shape.tag} is tilted. Stand it upright")
+        raise ForeignError(f"its {shape.tag} is tilted. Stand it upright")
     bottom, top = z - size[vertical] / 2, z + size[vertical] / 2
-    if top <= 0:  # A slab that serves as the floor.
-        return
     if shape.tag == "cylinder":
         yield Cylinder(x, y, size[0] / 2, bottom, top)
     else:

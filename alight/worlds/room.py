@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
@@ -100,6 +101,8 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
     _check_size(name, (right - left, top - bottom, room.height), _LONGEST_SIDE)
     if len(room.obstacles) > _MOST_OBSTACLES:
         raise AlightError(f"world {path} has over {_MOST_OBSTACLES} obstacles. Merge some")
+    if path.suffix.lower() not in GAZEBO_SUFFIXES:  # There the room is made to fit.
+        _check_obstacles(path, room)
     return room
 
 
@@ -160,3 +163,24 @@ def _read_room(path: Path) -> Room:
     obstacles = tuple(entry.obstacle(file.height) for entry in file.obstacles)
     bounds = file.x[0], file.y[0], file.x[1], file.y[1]
     return Room(path.stem, bounds, file.height, obstacles, file.speed_limit)
+
+
+def _check_obstacles(path: Path, room: Room) -> None:
+    """One that misses the room, or fills it, is in other units or another frame. The real one
+    then stands where the drones expect nothing."""
+    left, bottom, right, top = room.bounds
+    floor = np.array([(left, bottom), (right, bottom), (right, top), (left, top)], np.float32)
+    for number, each in enumerate(room.obstacles, 1):
+        area, _ = cv2.intersectConvexConvex(each.outline().astype(np.float32), floor)
+        is_tall = each.bottom == 0 and each.top >= room.height
+        if area <= 0 or each.bottom >= room.height:
+            fault = "lies outside"
+        elif is_tall and area > 0.999 * (right - left) * (top - bottom):
+            fault = "fills"
+        else:
+            continue
+        raise AlightError(
+            f"room file {path}: obstacle {number}, at x {each.x:g} and y {each.y:g}, {fault} the "
+            f"room of x {left:g} to {right:g}, y {bottom:g} to {top:g} and height {room.height:g}. "
+            "Give it in metres, in the frame of the walls"
+        )

@@ -284,3 +284,33 @@ def test_the_command_replaces_a_file_only_when_forced(tmp_path, monkeypatch):
     assert (tmp_path / "robot.yaml").read_text() == "mine"
     assert run("cart.urdf", "--force") is None
     assert load_robot("robot.yaml").name == "cart"
+
+
+@pytest.mark.parametrize(
+    ("origin", "pose"),
+    [
+        ('quat_xyzw="0 0 1 1"', "<pose/>"),
+        ("", "<pose degrees='1'>0 0 0 0 0 90</pose>"),
+        ("", "<pose rotation_format='quat_xyzw'>0 0 0 0 0 1 1</pose>"),
+        ('rpy="0 0 3"', "<pose relative_to='base' degrees='True'>0.2 0 0.1 0 0 90</pose>"),
+    ],
+)
+def test_a_lidar_is_turned_however_that_is_written(draft, origin, pose):
+    mount = joint("scanner", "0.2 0 0.1").replace('rpy="0 0 0"', origin)
+    sensor = FRONT_LIDAR.replace("<pose>0 0 0.02 0 0 0</pose>", pose)
+    lidar = draft(cart(link("scanner"), mount, sensor)).values()["lidar"]
+    assert (lidar["x"], lidar["yaw"]) == pytest.approx((0.1, math.pi / 2), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("rpy=", "ryp=", "<origin> has no 'ryp'"),
+        ("<axis xyz", "<axis XYZ", "did you mean 'xyz'"),
+        ("<parent", "<origin/><parent", "has 2 <origin> elements"),
+        ('rpy="0 0 0"/>', ">0 0 1 0 0 0</origin>", "<origin> holds text"),
+    ],
+)
+def test_a_slip_in_an_origin_is_not_taken_for_zero(draft, right, wrong, cause):
+    with pytest.raises(AlightError, match=cause):
+        draft(cart().replace(right, wrong))

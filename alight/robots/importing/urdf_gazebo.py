@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from alight.geometry import Array
-from alight.robots.importing.elements import frame_of, numbers_in
-from alight.robots.importing.model import Scanner
+from alight.robots.importing.elements import numbers_in
+from alight.robots.importing.model import Scanner, UnfitError
+from alight.worlds.sdf_poses import UnreadableError, pose_of
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
 _OF_LIDAR = {
@@ -35,18 +34,21 @@ def scanners_of(robot: Element, frames: dict[str, Array]) -> Iterator[Scanner]:
         link = extension.get("reference", "")
         for sensor in extension.findall("sensor"):
             if link in frames and sensor.get("type") in _LIDARS:
-                yield _scanner(sensor, link, frames[link])
+                yield _scanner(sensor, link, frames)
 
 
-def _scanner(sensor: Element, link: str, frame: Array) -> Scanner:
-    pose = numbers_in(sensor.findtext("pose", "").strip() or "0 " * 6, 6, f"the <pose> on {link}")
-    if sensor.find("pose[@degrees='true']") is not None:
-        pose[3:] = np.radians(pose[3:])
+def _scanner(sensor: Element, link: str, frames: dict[str, Array]) -> Scanner:
+    try:
+        base, pose = pose_of(sensor)
+    except UnreadableError as error:
+        raise UnfitError(f"the sensor on {link}: {error}") from error
+    if base and base not in frames:
+        raise UnfitError(f"the sensor on {link} is relative to '{base}'. Name a link")
     stated = {key: _number(sensor, path) for key, path in _OF_LIDAR.items()}
     first, last = (_number(sensor, f"*/scan/horizontal/{end}_angle") for end in ("min", "max"))
     return Scanner(
         link,
-        frame @ frame_of(pose[:3], pose[3:]),
+        frames[base or link] @ pose,
         {key: value for key, value in stated.items() if value is not None},
         None if first is None or last is None else (min(first, last), max(first, last)),
         is_planar=(_number(sensor, "*/scan/vertical/samples") or 1) <= 1,

@@ -78,11 +78,15 @@ class Grid:
     def clearances(self) -> Array:
         """Metres from each cell's centre to the nearest solid cell or to the grid's edge."""
         free = np.pad(~self.solid, 1).astype(np.uint8)
-        cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+        rough = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
         # OpenCV's last bits depend on its threads and on where the array lies in memory, and
         # they break ties between routes. The squares are whole numbers.
-        cells = np.sqrt(np.rint(np.square(cells)))
-        return np.maximum(cells - 0.5, 0.0) * self.resolution
+        cells: Array = np.square(rough)
+        np.sqrt(np.rint(cells, out=cells), out=cells)  # In place, since a map may be vast.
+        cells -= 0.5
+        np.maximum(cells, 0.0, out=cells)
+        cells *= self.resolution
+        return cells
 
     def fill(self, *polygons: Array) -> None:
         """Makes solid the cells that polygons (n, 2) cover, and those that their edges cross."""

@@ -52,6 +52,7 @@ class Floor:
         self._grid = world.up_to(robot.height).grid(planning_resolution(robot.footprint))
         room = self._grid.clearances() - robot.footprint.outer_radius
         self._regions, _ = ndimage.label(room >= _PASSING_ROOM)
+        self._boxes = ndimage.find_objects(self._regions)
         can_stand = room >= _STANDING_ROOM
         # On a vast floor, a list of every place would take gigabytes.
         self._stride = stride = math.isqrt(np.count_nonzero(can_stand) // MOST_FLOODED) + 1
@@ -87,10 +88,11 @@ class Floor:
     def course(self, rng: Generator) -> Course:
         """A start anywhere on the floor, and a goal anywhere that can be reached from it."""
         if self._stride > 1:
+            area = MOST_FLOODED * self._grid.resolution**2
             raise AlightError(
-                f"world {self.world.name} has over {MOST_FLOODED * self._grid.resolution**2:,.0f} "
-                "square metres of open floor, too much to plan courses across. Check that its "
-                "scale is in metres, or crop it"
+                f"world {self.world.source or self.world.name} has over {area:,.0f} square metres "
+                "of open floor, too much to plan courses across. Check that its scale is in "
+                "metres, or crop it"
             )
         for _ in range(_ATTEMPTS):
             index = rng.integers(len(self._places))
@@ -99,13 +101,19 @@ class Floor:
             goals = self._places[(self._place_regions == region) & (distances >= SHORTEST_COURSE)]
             if len(goals):
                 goal = rng.choice(goals)
-                field = flood(np.where(self._regions == region, 1.0, math.inf), goal)
-                length = float(field.totals[tuple(start)]) * self._grid.resolution
+                length = self._length_between(start, goal, region)
                 x, y = self._grid.centres_of(start).tolist()
                 pose = Pose(x, y, rng.uniform(-math.pi, math.pi))
                 limit = time_limit(length, self._robot.limits.speed)
                 return Course(self.world, pose, self._grid.centres_of(goal), length, limit)
         raise self._too_small(f"to drive {SHORTEST_COURSE:g} m")
+
+    def _length_between(self, start: Array, goal: Array, region: int) -> float:
+        """In metres, from cell to cell. A small floor may lie in a vast map."""
+        box = self._boxes[region - 1]
+        corner = np.array([side.start for side in box])
+        field = flood(np.where(self._regions[box] == region, 1.0, math.inf), goal - corner)
+        return float(field.totals[tuple(start - corner)]) * self._grid.resolution
 
     def _too_small(self, purpose: str) -> AlightError:
         return AlightError(

@@ -1,9 +1,12 @@
 """Worlds and rooms as rigid parts."""
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.export.parts import Part, Shape
 from alight.geometry import Array
 from alight.grid import Grid
@@ -12,6 +15,7 @@ from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Prism, Wal
 
 WALL_COLOUR = (0.62, 0.66, 0.72)
 _WALL_THICKNESS, _PANEL_THICKNESS = 0.1, 0.004
+_MOST_BLOCKS = 200_000
 
 
 def scenery_of(world: World | Room) -> Part:
@@ -20,7 +24,8 @@ def scenery_of(world: World | Room) -> Part:
     if isinstance(world, Room):
         obstacles = [*world.obstacles, *_enclosure(world)]
     else:
-        obstacles = [*world.obstacles, *(_blocks(world.map) if world.map else ())]
+        name = str(world.source or world.name)
+        obstacles = [*world.obstacles, *(_blocks(name, world.map) if world.map else ())]
     shapes = tuple(shape for obstacle in obstacles for shape in _shapes(obstacle))
     return _heavy_part("scenery", shapes)
 
@@ -75,10 +80,16 @@ def _enclosure(room: Room) -> list[Box]:
     ]
 
 
-def _blocks(grid: Grid) -> list[Box]:
+def _blocks(name: str, grid: Grid) -> list[Box]:
     """Boxes that cover exactly the solid cells, and a rim: what lies beyond a map is solid."""
-    boxes = []
-    for row, column, rows, columns in _rectangles(np.pad(grid.solid, 1, constant_values=True)):
+    boxes, solid = [], np.pad(grid.solid, 1, constant_values=True)
+    rectangles = list(islice(_rectangles(solid), _MOST_BLOCKS + 1))
+    if len(rectangles) > _MOST_BLOCKS:
+        raise AlightError(
+            f"the walls of map {name} take over {_MOST_BLOCKS:,} boxes. Crop it, or clear it of "
+            "speckles"
+        )
+    for row, column, rows, columns in rectangles:
         centre = (
             (column - 1 + columns / 2) * grid.resolution,
             (row - 1 + rows / 2) * grid.resolution,
@@ -89,15 +100,13 @@ def _blocks(grid: Grid) -> list[Box]:
     return boxes
 
 
-def _rectangles(solid: Array) -> list[tuple[int, int, int, int]]:
+def _rectangles(solid: Array) -> Iterator[tuple[int, int, int, int]]:
     """First row, first column, rows and columns. A run of cells joins an equal one below it."""
     began: dict[tuple[int, int], int] = {}
-    rectangles = []
     for row, cells in enumerate(np.pad(solid, ((0, 1), (1, 1)))):
         edges = np.flatnonzero(cells[1:] != cells[:-1]).tolist()
         runs = set(zip(edges[::2], edges[1::2], strict=True))
         for first, end in sorted(began.keys() - runs):
             since = began.pop((first, end))
-            rectangles.append((since, first, row - since, end - first))
+            yield since, first, row - since, end - first
         began |= dict.fromkeys(runs - began.keys(), row)
-    return rectangles

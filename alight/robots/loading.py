@@ -16,6 +16,7 @@ FORMAT = 1
 AnyRobot = Annotated[Robot | Quadrotor, Field(discriminator="family")]
 Family = TypeVar("Family", Robot, Quadrotor)
 
+_LONGEST_CHAIN = 100  # Of files that extend one another.
 _PRESETS = Path(__file__).parent / "presets"
 _FAMILIES: dict[str, type[Robot | Quadrotor]] = {"ground": Robot, "quadrotor": Quadrotor}
 
@@ -62,6 +63,11 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     values = check_format(read_yaml(path, "robot file"), FORMAT, source)
     if path.resolve() in extended_by:
         raise AlightError(f"{source} extends itself: remove one `extends`")
+    if len(extended_by) > _LONGEST_CHAIN:
+        raise AlightError(
+            f"robot file {extended_by[0]} is over the limit of {_LONGEST_CHAIN} chained `extends`. "
+            "Merge some of the files"
+        )
     if isinstance(asset := values.get("asset"), dict) and isinstance(asset.get("usd"), str):
         asset["usd"] = (path.parent / user_path(asset["usd"])).resolve()
     if "extends" not in values:

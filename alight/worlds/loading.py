@@ -5,6 +5,7 @@ from pathlib import Path
 from alight.errors import AlightError, suggest
 from alight.paths import user_path
 from alight.robots import Robot
+from alight.routes.field import planning_resolution
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, generate_world
 from alight.worlds.ros_map import read_map
@@ -23,9 +24,9 @@ def load_world(name: str | Path, robot: Robot, seed: int = 0) -> World:
     a Gazebo world file, or a USD stage, which is sliced for the robot."""
     path = user_path(name)
     if path.suffix.lower() in MAP_SUFFIXES:
-        grid = read_map(path)
+        grid = read_map(path, planning_resolution(robot.footprint))
         (left, bottom), (right, top) = grid.corners().min(axis=0), grid.corners().max(axis=0)
-        return World(path.stem, (left, bottom, right, top), map=grid)
+        return World(path.stem, (left, bottom, right, top), map=grid, source=path)
     if path.suffix.lower() in GAZEBO_SUFFIXES:
         return read_gazebo_world(path)
     if path.suffix.lower() in USD_SUFFIXES:

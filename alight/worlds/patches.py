@@ -39,14 +39,28 @@ def _places(world: World, robot: Robot, count: int, rng: np.random.Generator) ->
     clearances, outer = grid.clearances(), robot.footprint.outer_radius
     regions, count_of_regions = ndimage.label(clearances >= outer)
     roomy = clearances >= outer + grid.resolution
-    areas = np.bincount(regions[roomy], minlength=count_of_regions + 1) * grid.resolution**2
-    cells = np.argwhere(roomy & (areas >= _SMALLEST_REGION)[regions])
-    if not len(cells):
+    sizes = np.zeros(count_of_regions + 1, int)
+    # Row by row: on a vast floor, a list of every cell would take gigabytes.
+    for labels, row in zip(regions, roomy, strict=True):
+        np.add.at(sizes, *np.unique(labels[row], return_counts=True))
+    is_large = sizes * grid.resolution**2 >= _SMALLEST_REGION
+    for labels, row in zip(regions, roomy, strict=True):
+        row[:] = row & is_large[labels]
+    if not roomy.any():
         raise AlightError(
             f"world {world.name} has no room for {robot.name} to drive in. Check its scale, or "
             "choose a larger world"
         )
-    return grid.centres_of(rng.choice(cells, count))
+    return grid.centres_of(_drawn_cells(roomy, count, rng))
+
+
+def _drawn_cells(allowed: Array, count: int, rng: np.random.Generator) -> Array:
+    """Rows and columns (count, 2), evenly among those of a mask."""
+    ends = np.cumsum(np.count_nonzero(allowed, axis=1))
+    drawn = rng.choice(ends[-1], count)
+    rows = np.searchsorted(ends, drawn, side="right")
+    pairs = zip(rows, drawn - ends[rows], strict=True)  # Counted back from the row's end.
+    return np.array([(row, np.flatnonzero(allowed[row])[place]) for row, place in pairs])
 
 
 def _patch(world: World, boxes: Array, centre: Array, half: float) -> World:

@@ -21,7 +21,7 @@ from alight.settings import Settings, validate
 from alight.worlds.map_image import read_map_image
 
 _UNKNOWN_GREY = 205
-_PLANNING_RESOLUTION = 0.05  # The finest of any robot's.
+_COARSEST_PLAN = 0.075  # Metres a cell, of any robot's routes.
 _log = logging.getLogger(__name__)
 _Coordinate = Annotated[Number, Field(ge=-1e8, le=1e8)]  # Room for UTM.
 _Threshold = Annotated[Number, Field(ge=0, le=1)]
@@ -39,8 +39,9 @@ class _MapFile(Settings):
     mode: Annotated[Literal["trinary", "scale", "raw"], ANY_CASE] = "trinary"
 
 
-def read_map(path: Path) -> Grid:
-    """Every cell that Nav2 would not load as free is solid: real maps' walls are often unknown."""
+def read_map(path: Path, planned_at: float = _COARSEST_PLAN) -> Grid:
+    """Every cell that Nav2 would not load as free is solid: real maps' walls are often unknown.
+    It is refused if it would be vast in cells of `planned_at` metres."""
     settings = validate(_MapFile, read_yaml(path, "map"), f"map {path}")
     levels, greys, opaque = read_map_image(_locate_image(path, settings.image))
     if settings.mode == "raw":
@@ -63,7 +64,7 @@ def read_map(path: Path) -> Grid:
             freed,
         )
     grid = Grid(~free[::-1], settings.resolution, Pose(*settings.origin))
-    grid.check_splits(f"map {path}, at `resolution` {settings.resolution:g},", _PLANNING_RESOLUTION)
+    grid.check_splits(f"map {path}, at `resolution` {settings.resolution:g},", planned_at)
     return grid
 
 

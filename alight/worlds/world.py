@@ -96,7 +96,7 @@ class World:
     map: Grid | None = None
     """For a world read from a map file: its solid cells are the walls."""
     source: Path | None = None
-    """The Gazebo or USD file that it was read from, which some plants open as it is."""
+    """The file that it was read from. Some plants open a Gazebo or USD file as it is."""
 
     def source_among(self, suffixes: tuple[str, ...]) -> Path | None:
         return self.source if self.source and self.source.suffix.lower() in suffixes else None

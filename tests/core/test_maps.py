@@ -8,8 +8,10 @@ import pytest
 from scipy import ndimage
 
 from alight.errors import AlightError
+from alight.export.solids import scenery_of
 from alight.geometry import Pose
 from alight.grid import Grid
+from alight.worlds import World, load_world
 from alight.worlds.ros_map import read_map
 from support import shared_data, write_map
 
@@ -149,6 +151,22 @@ def test_a_map_of_coarse_cells_is_refused_before_they_are_split(tmp_path):
         read_map(write_map(tmp_path, vast))
     with pytest.raises(AlightError, match="the map measures 4,000"):  # As from the `map` topic.
         vast.rescaled(0.05)
+
+
+def test_a_map_is_vast_only_for_a_robot_that_splits_its_cells(
+    tmp_path, monkeypatch, jackal, turtlebot
+):
+    monkeypatch.setattr("alight.grid.MOST_CELLS", 30_000)
+    path = write_map(tmp_path, Grid(np.zeros((100, 100), bool), 0.1, Pose()))
+    assert load_world(path, jackal).grid(0.075).solid.shape == (100, 100)
+    with pytest.raises(AlightError, match=r"map\.yaml, at `resolution` 0\.1, measures 10 x 10 m"):
+        load_world(path, turtlebot)
+
+
+def test_a_map_of_speckles_is_not_exported_as_millions_of_boxes():
+    speckles = Grid(np.indices((700, 700)).sum(axis=0) % 2 == 0, 0.05, Pose())
+    with pytest.raises(AlightError, match="walls of map hall take over 200,000 boxes"):
+        scenery_of(World("hall", (0, 0, 35, 35), map=speckles))
 
 
 def test_an_origin_in_degrees_is_refused(tmp_path):

@@ -13,6 +13,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _LEAST_LIKENESS = 0.75  # That of a word of four letters with two of them swapped.
 _OF_A_WRONG_PATH = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG, errno.EROFS)
+_NO_TEMPORARY_FOLDER = "No usable temporary directory"  # All that tempfile says of a full disk.
 _EXTRA_OF_MODULE = {
     "numba": "sim",
     "pybullet": "sim",
@@ -63,10 +64,20 @@ def missing_extra(module: str) -> AlightError:
     )
 
 
-def _full_disk(error: OSError) -> AlightError:
-    """A write to a file that is already open fails without its name."""
-    what = error.filename or "the output, a temporary file or the cache of compiled kernels"
-    return AlightError(f"cannot write {what}: {error.strerror}. Make room on that disk")
+def lacks_room(error: BaseException) -> bool:
+    return getattr(error, "errno", None) in NO_ROOM or _NO_TEMPORARY_FOLDER in str(error)
+
+
+def _explanation(error: OSError) -> str | None:
+    """For what the user can cure."""
+    if _NO_TEMPORARY_FOLDER in str(error):
+        return "cannot write a temporary file. Make room on the disk, or set TMPDIR to another"
+    if error.errno in NO_ROOM:  # A write to a file that is already open fails without its name.
+        what = error.filename or "the output, a temporary file or the cache of compiled kernels"
+        return f"cannot write {what}: {error.strerror}. Make room on that disk"
+    if error.errno in _OF_A_WRONG_PATH and error.filename is not None:
+        return f"cannot use {error.filename}: {error.strerror}. Choose another path"
+    return None
 
 
 @contextmanager
@@ -80,12 +91,12 @@ def exit_on_wrong_input() -> Iterator[None]:
             if error.name not in _EXTRA_OF_MODULE:
                 raise
             raise missing_extra(error.name) from error
+        except MemoryError as error:
+            cause = f"memory ran out. {error}".rstrip(" .")
+            raise AlightError(f"{cause}. Give a smaller world or file") from error
         except OSError as error:  # Even asking whether such a path exists raises.
-            if error.errno in NO_ROOM:
-                raise _full_disk(error) from error
-            if error.errno not in _OF_A_WRONG_PATH or error.filename is None:
+            if (message := _explanation(error)) is None:
                 raise
-            message = f"cannot use {error.filename}: {error.strerror}. Choose another path"
             raise AlightError(message) from error
     except AlightError as error:
         print(f"alight: error: {error}", file=sys.stderr)

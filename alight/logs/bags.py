@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from alight.errors import AlightError, suggest
+from alight.errors import AlightError, lacks_room, suggest
 from alight.logs.storages import SUFFIXES, kind_of, stored_in
 from alight.messages import Message
 from alight.recording.bag import natural_order
@@ -112,6 +112,11 @@ def _read(
     except AlightError:
         raise
     except Exception as error:  # Each storage has errors of its own.
+        if lacks_room(error):
+            raise AlightError(
+                f"cannot unpack bag {path}: there is no room for temporary files. Make some, or "
+                "set TMPDIR to another disk"
+            ) from error
         raise AlightError(f"cannot read bag {path}: {error} Copy or reindex it again") from error
 
 

@@ -5,15 +5,18 @@ import json
 import os
 import resource
 import shutil
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.files import partial_name
+from alight.logs.drives import read_drive
 from alight.outputs import check_outputs, sealed, write_outputs
 from alight_cli.main import alight
 from alight_policies.runtime.policy import load_policy
@@ -150,6 +153,23 @@ def test_going_back_to_a_version_is_whole_and_spares_another_policy(capsys):
     for replace in (lambda: versions.choose(1), lambda: versions.begin_with(versions.load(0))):
         with pytest.raises(AlightError, match="would be lost"):
             replace()
+
+
+def test_a_disk_with_no_room_for_temporary_files_is_not_blamed_on_the_bag(monkeypatch, capsys):
+    Path("bag.db3").write_bytes(b"SQLite format 3\0")
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    with files_of_at_most(0):
+        with pytest.raises(AlightError, match=r"cannot unpack bag bag\.db3: there is no room"):
+            read_drive(Path("bag.db3"), {})
+        with pytest.raises(SystemExit, match="2"), exit_on_wrong_input():
+            tempfile.TemporaryDirectory()
+    assert "cannot write a temporary file. Make room" in capsys.readouterr().err
+
+
+def test_memory_that_runs_out_gets_one_message(capsys):
+    with pytest.raises(SystemExit, match="2"), exit_on_wrong_input():
+        np.zeros(1 << 60, bool)
+    assert "memory ran out. Unable to allocate 1.00 EiB" in capsys.readouterr().err
 
 
 def test_any_other_full_disk_gets_one_message(capsys):

@@ -66,6 +66,7 @@ def test_a_nav_task_that_would_overrun_a_buffer_is_refused(jackal, values, cause
         ({"effort_blends": lambda _: np.ones(40)}, "has 40 `effort_blends`"),
         ({"resting_efforts": lambda _: np.ones(40)}, "has 40 `resting_efforts`"),
         ({"settings": lambda x: x.model_copy(update={"neighbours": 30})}, "neighbours"),
+        ({"settings": lambda x: x.model_copy(update={"speed": 0.2})}, "Raise its `limits.speed`"),
         ({"control_rate": lambda _: 0.0}, "control_rate"),
     ],
 )
@@ -143,6 +144,13 @@ class Squared(NavTask):
         return super().nearness(beams) ** 2
 
 
+class Capped(NavTask):
+    """It differs only at a speed that random actions never reach."""
+
+    def observe(self, nearness, route, velocity, sent):
+        return super().observe(nearness, route, Command(min(velocity[0], 1.9), velocity[1]), sent)
+
+
 class Renamed(NavTask):
     name = "renamed"
 
@@ -169,6 +177,11 @@ class Timid(SwarmTask):
         return super().velocities_of(actions / 2, speed_limit)
 
 
+class Bounded(SwarmTask):
+    def velocities_of(self, actions, speed_limit):
+        return super().velocities_of(actions.clip(-0.8, 0.8), speed_limit)
+
+
 class RenamedSwarm(SwarmTask):
     name = "renamed"
 
@@ -185,11 +198,13 @@ class RenamedSwarm(SwarmTask):
         (Reversed, Reversing, None),
         (Slow, None, "command_of"),
         (Squared, None, "nearness"),
+        (Capped, None, "observe"),
         (Renamed, None, None),
         (Lonely, None, "observe"),
         (Lonely, Isolating, None),
         (Forgetful, None, "remember"),
         (Timid, None, "velocities_of"),
+        (Bounded, None, "velocities_of"),
         (RenamedSwarm, None, None),
     ],
 )

@@ -1,12 +1,14 @@
 """The checks that both families' environments make."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from alight.environment import BatchStep
 from alight.errors import AlightError
+from alight.geometry import Array
 from alight.tasks.task import Task
 
 STEPS = 30
@@ -31,6 +33,12 @@ def check_buffers(step: BatchStep, robots: int, observed: int, privileged: int) 
                 f"the environment's `current.{name}` has the shape {array.shape}, and its kernel "
                 f"writes {shape}. Wrap the environment to give another"
             )
+
+
+def is_stock(step: Callable[[Array], BatchStep]) -> bool:
+    """Whether it is the kernels' alone. Then the task can also be tried on made-up arguments, as a
+    few steps never bring a robot near a wall or up to speed."""
+    return step.__module__.startswith("alight_sim.")
 
 
 def is_same(first: ArrayLike, second: ArrayLike) -> bool:
@@ -58,6 +66,12 @@ class Comparison:
         if not is_same(deployed, stock):
             self._departed[method] += 1
             self._missed[method] += not is_same(deployed, trained)
+
+    def add_unfollowed(self, method: str, deployed: ArrayLike, stock: ArrayLike) -> None:
+        """A sample for an environment that is known to do what the stock task does."""
+        if not is_same(deployed, stock):
+            self._departed[method] += 1
+            self._missed[method] += 1
 
     def conclude(self) -> None:
         """A few misses are ties: two things that are equally near may change places."""

@@ -11,9 +11,9 @@ from alight.readings import Command, Scan
 from alight.scan import ScanAdapter
 from alight.settings import validate
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavSettings, NavTask
-from alight_sim.agreement.comparing import STEPS, Comparison, is_same, unfit
+from alight_sim.agreement.comparing import STEPS, Comparison, is_same, is_stock, unfit
 
-_ROBOTS = 16
+_ROBOTS, _MADE_UP = 16, 300
 
 
 def written_by_kernels(task: NavTask) -> int:
@@ -55,7 +55,22 @@ def check_twin(
             is_unchanged = is_same(episodes["action"][robot], actions[robot])
             usual = sent if is_unchanged else NavTask.command_of(own, *asked)[:2]
             comparison.add("command_of", own.command_of(*asked)[:2], usual, sent)
+    if is_stock(step):
+        _compare_made_up(comparison, deepcopy(task), rng)
     comparison.conclude()
+
+
+def _compare_made_up(comparison: Comparison, task: NavTask, rng: np.random.Generator) -> None:
+    """Over all that a robot can meet."""
+    limits = np.array([(each.low, each.high) for each in task.outputs]).T
+    for _ in range(_MADE_UP):
+        velocity, *sent = (Command(*rng.uniform(*limits)) for _ in range(1 + REMEMBERED_COMMANDS))
+        nearness = rng.uniform(0, rng.uniform(0, 1), task.settings.sectors)
+        route = rng.normal(size=(len(task.lookaheads), 2)) * np.asarray(task.lookaheads)[:, None]
+        seen, asked = (nearness, route, velocity, sent), (rng.uniform(-1, 1, 2), sent[0])
+        stock, usual = NavTask.observe(task, *seen), NavTask.command_of(task, *asked)[:2]
+        comparison.add_unfollowed("observe", task.observe(*seen), stock)
+        comparison.add_unfollowed("command_of", task.command_of(*asked)[:2], usual)
 
 
 def _arguments_of(task: NavTask, written: Array) -> tuple[Array, Array, Command, list[Command]]:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 
 from alight.environment import BatchStep
+from alight.errors import AlightError
 from alight.flight import controller
 from alight.flight.airspace import Surroundings
 from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.settings import validate
-from alight.tasks.swarm.task import SwarmSettings, SwarmTask
-from alight_sim.agreement.comparing import STEPS, Comparison, unfit
+from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmSettings, SwarmTask
+from alight_sim.agreement.comparing import STEPS, Comparison, is_stock, unfit
 from alight_sim.flight.records import LANES, Record
 from alight_sim.swarm.records import Fleet
 
@@ -31,6 +33,11 @@ def check_declared(task: SwarmTask) -> None:
         own, needed = (len(getattr(each, name)) for each in (task, stock))
         if own != needed:
             raise unfit(task, f"has {own} `{name}`, and the swarm environment {needed}")
+    if task.settings.speed < SLOWEST_LIMIT:
+        raise AlightError(
+            f"task {task.name} trains at speeds from {SLOWEST_LIMIT:g} m/s, and {task.robot.name} "
+            f"may fly {task.settings.speed:g}. Raise its `limits.speed` for training"
+        )
     if not 1 <= task.control_rate <= controller.RATE:
         raise unfit(task, f"needs a `control_rate` of 1 to {controller.RATE} Hz")
 
@@ -67,7 +74,32 @@ def check_twin(
             for method, tables in compared.items():
                 for samples in zip(*tables, strict=True):
                     comparison.add(method, *samples)
+    if is_stock(step):
+        _compare_made_up(comparison, deepcopy(task), _view(block, drones, agents, 0), rng)
     comparison.conclude()
+
+
+def _compare_made_up(
+    comparison: Comparison, task: SwarmTask, view: tuple[States, Sight], rng: np.random.Generator
+) -> None:
+    """In one room, but at any speed, and with everything from near to far."""
+    states, sight = view
+    count, near = len(states.positions), sight.surroundings
+    for scale in np.geomspace(0.03, 3, STEPS):
+        own = states._replace(velocities=rng.normal(0, task.settings.speed / 2, (count, 3)))
+        scaled = sight._replace(
+            goals=own.positions + scale * (sight.goals - own.positions),
+            offsets=scale * sight.offsets,
+            surroundings=near._replace(distances=scale * near.distances),
+        )
+        efforts = rng.uniform(-1, 1, (count, len(task.resting_efforts)))
+        actions = rng.uniform(-1, 1, (count, len(task.outputs)))
+        tried: dict[str, tuple[Any, ...]] = {"observe": (own, efforts, scaled)}
+        tried["remember"] = efforts, actions
+        tried |= {} if task.is_rotor else {"velocities_of": (actions, sight.speed_limit)}
+        for method, arguments in tried.items():
+            stock = getattr(SwarmTask, method)(task, *deepcopy(arguments))
+            comparison.add_unfollowed(method, getattr(task, method)(*deepcopy(arguments)), stock)
 
 
 def _view(block: Record, drones: Array, agents: Array, lane: int) -> tuple[States, Sight]:

@@ -38,6 +38,9 @@ class SerialDrivers(Settings):
     reverse_left: bool = False
     """The wheel on the robot's left turns and counts backwards."""
     reverse_right: bool = False
+    times_out: bool | None = None
+    """Whether the robot's own ROS driver stops it when `cmd_vel` falls silent. Without a value,
+    what is known of `base` holds."""
 
     def check_any(self, robot: str) -> None:
         if not self.base and not self.lidar:

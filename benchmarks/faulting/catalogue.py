@@ -74,7 +74,7 @@ _OF_FILES = [
     *(Fault(f"update {each}", partial(bad_update, each), "goes on") for each in DAMAGES),
 ]
 _RIVAL = Fault("second publisher", second_publisher, "stops")
-_PORT_HOLDER = _of_nodes(plant="firmware")
+_PORT_HOLDER = _of_nodes(plant="stops")
 
 CATALOGUE: dict[str, tuple[type[Rig], list[Fault]]] = {
     "devices": (

@@ -22,7 +22,8 @@ from alight_hardware.bringup import moving, standing
 from alight_hardware.bringup.diagnosis import Witness, diagnose
 from alight_hardware.bringup.findings import Finding, lines_of
 from alight_hardware.bringup.watching import watch
-from alight_ros.discovery import discovery_environment
+from alight_ros.discovery import process_environment, settled
+from alight_ros.parameters import REAL
 from alight_ros.systems.drivers import DriverArguments
 from alight_ros.systems.processes import RunningSystem
 
@@ -122,17 +123,18 @@ def bring_up(
 
 @contextmanager
 def _connected(robot: Robot, starts_drivers: bool, arguments: DriverArguments) -> Iterator[Any]:
+    os.environ.update(process_environment(os.environ, settled(arguments.discovery, starts_drivers)))
     from alight_ros.remote import RemotePlant
     from alight_ros.running import ros_session
 
-    os.environ.update(discovery_environment(os.environ, False, arguments.discovery))
     with ExitStack() as stack:
         status: Callable[[], int | None] = lambda: None  # noqa: E731
         if starts_drivers:
-            system = arguments.around(arguments.serial_drivers(robot, "auto", is_whole=True))
+            drivers = arguments.serial_drivers(robot, "auto", is_whole=True)
+            system = arguments.around(drivers, plant_kind=REAL)
             status = stack.enter_context(RunningSystem(system, sys.stderr.buffer)).exit_status
         stopping = stack.enter_context(ros_session(False, ["check"]))
-        plant = stack.enter_context(closing(RemotePlant(arguments.namespace, stopping)))
+        plant = stack.enter_context(closing(RemotePlant(robot, arguments.namespace, stopping)))
         deadline = time.monotonic() + (_STARTING_SECONDS if starts_drivers else _DISCOVERY_SECONDS)
         heard = set[str]()
         while len(heard) < 2 and time.monotonic() < deadline:

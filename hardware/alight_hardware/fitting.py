@@ -27,3 +27,11 @@ def fitted(robot: Fitted, drivers: Mapping[str, Any]) -> Fitted:
     if base and base != own_base and (own_base or robot.name in preset_names()):
         values |= registry.load("base", base).stock
     return validate(type(robot), values, "the drivers")
+
+
+def stops_on_silence(robot: Robot) -> bool | None:
+    """Whether its own ROS driver stops it when `cmd_vel` falls silent. None if nobody has said."""
+    drivers = fitted(robot, {}).drivers
+    if drivers.times_out is None and drivers.base in registry.names("base"):
+        return registry.load("base", drivers.base).times_out
+    return drivers.times_out

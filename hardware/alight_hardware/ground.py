@@ -20,7 +20,8 @@ _LEAST_CHARGE = 0.001  # Zero would mean that it is not known.
 
 class HardwarePlant:
     """Making one waits until each device answers, and raises AlightError if one does not. Nothing
-    happens between calls, so call `advance` at least every TICK; `advance(0)` does not wait."""
+    happens between calls, so call `advance` at least every TICK; `advance(0)` does not wait.
+    Unless it has a `clock` of its own, a watchdog stops the base when the calls cease."""
 
     namespaces = ("",)
 
@@ -28,7 +29,7 @@ class HardwarePlant:
         drivers = robot.drivers
         drivers.check_complete(robot.name)
         self._robot, self._clock = robot, clock or Clock()
-        self._base = Link[Base]("base", robot) if drivers.base else None
+        self._base = Link[Base]("base", robot, clock is None) if drivers.base else None
         self._lidar = Link[Lidar]("lidar", robot) if drivers.lidar else None
         self._links = [link for link in (self._base, self._lidar) if link is not None]
         self._odometer, self._sweep = Odometer(robot, start), Sweep(robot.lidar)

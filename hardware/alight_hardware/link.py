@@ -8,6 +8,8 @@ from typing import Generic, Literal, TypeVar
 from alight import registry
 from alight.errors import AlightError
 from alight.robots import Robot
+from alight_hardware.bases.base import Base
+from alight_hardware.bases.stopper import Stopper
 from alight_hardware.device import Device
 from alight_hardware.port import Port
 
@@ -19,9 +21,9 @@ _log = logging.getLogger(__name__)
 
 class Link(Generic[AnyDevice]):
     """Until the device has once been ready, `poll` raises AlightError when it gives up. From then
-    on it never gives up."""
+    on it never gives up. A base that `is_watched` is stopped when `poll` is not called any more."""
 
-    def __init__(self, role: Role, robot: Robot) -> None:
+    def __init__(self, role: Role, robot: Robot, is_watched: bool = False) -> None:
         name, self._path, baud = (
             getattr(robot.drivers, f"{role}{part}") for part in ("", "_port", "_baud")
         )
@@ -32,6 +34,8 @@ class Link(Generic[AnyDevice]):
         self._role, self._robot, self._title = role, robot, f"{role} {name} on {self._path}"
         self._bauds: list[int] = [baud] if baud else list(self.kind.bauds)
         self._port: Port | None = None
+        self._is_watched = is_watched
+        self._stopper: Stopper | None = None
         self._failure, self._failed_at = "", -math.inf
         self._silences = self._received = 0
 
@@ -60,12 +64,19 @@ class Link(Generic[AnyDevice]):
             with suppress(AlightError):
                 self._port.write(self.device.farewell(), self.device.dtr)
             self._port.close()
-        self._port = self.device = None
+        if self._stopper is not None:
+            self._stopper.dismiss()
+        self._port = self.device = self._stopper = None
 
     def _exchange(self, now: float, port: Port, device: AnyDevice) -> None:
         received = port.read()
         self._received += len(received)
         port.write(device.exchange(now, received), device.dtr)
+        if self._is_watched and device.is_ready and isinstance(device, Base):
+            self._stopper = self._stopper or Stopper(
+                port.fileno(), device.halt(), device.farewell()
+            )
+            self._stopper.reassure(now)
         if device.is_silent(now):
             self._give_up_on(device)
         elif device.is_ready:

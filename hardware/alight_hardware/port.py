@@ -27,6 +27,9 @@ class Port:
         with suppress(*_FAILURES, ValueError, NotImplementedError):
             self._serial.set_low_latency_mode(True)
 
+    def fileno(self) -> int:
+        return self._serial.fileno()
+
     def read(self) -> bytes:
         try:
             return self._serial.read(_MOST_BYTES)
@@ -40,7 +43,7 @@ class Port:
                 self._serial.dtr = dtr
         try:
             # pyserial's own write either blocks, or takes a stall of this process for a failure.
-            if data and os.write(self._serial.fileno(), data) < len(data):
+            if data and os.write(self.fileno(), data) < len(data):
                 raise BlockingIOError
         except _FAILURES as error:
             raise AlightError("it was unplugged, or takes no more bytes") from error

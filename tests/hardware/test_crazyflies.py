@@ -61,6 +61,10 @@ def test_a_fleet_is_named_by_uris_or_by_a_crazyswarm_file(tmp_path):
     assert fleet_of(str(path)) == [("radio://0/80/2M/E7E7E7E7E7", (0, 1, 0)), ("usb://0", None)]
     assert fleet_of("['usb://0', udp://127.0.0.1:1]")[1].uri == "udp://127.0.0.1:1"
     assert "twice" in refusal(fleet_of, "usb://0,usb://0")
+    for other in ("radio://0/80/2M/e7e7e7e7e7", "radio://1/080/2M", "radio://0/80?safelink=0"):
+        assert "twice, once as" in refusal(fleet_of, f"radio://0/80/2M/E7E7E7E7E7,{other}")
+    assert len(fleet_of("radio://0/80/2M/E7,radio://0/81/2M/E7,radio://0/80/1M/E7")) == 3
+    assert "has channel 126" in refusal(fleet_of, "radio://0/126/2M/E7")
     assert "'radio://0/80/3M/E7' is no URI" in refusal(fleet_of, "radio://0/80/3M/E7")
     assert "names 0 drones" in refusal(fleet_of, "")
     path.write_text(CRAZYSWARM.replace("[0, 1, 0]", "[0, 1]"))

@@ -1,8 +1,11 @@
 import itertools
+import os
+import sys
+from pathlib import Path
 
 import pytest
 
-from support import ALIGHT
+from support import ALIGHT, ROOT
 
 _numbers = itertools.count()
 
@@ -53,5 +56,21 @@ def up(launch, probe):
         return launch(
             [*ALIGHT, "up", "nav", *(f"{name}:={value}" for name, value in given.items())]
         )
+
+    return start
+
+
+@pytest.fixture
+def far_node(launch, probe):
+    """Starts far_node.py with a sourced ROS's reach. Returns a function for the words that it has
+    printed."""
+
+    def start(name, prefix=(), **variables):
+        script = Path(__file__).with_name("far_node.py")
+        subnet = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "PYTHONPATH": str(ROOT / "tests")}
+        command = [*prefix, sys.executable, script, probe.namespace, name]
+        log = launch(command, os.environ | subnet | variables).log
+        probe.until(lambda: "ready" in log.read_text())
+        return lambda: set(log.read_text().split())
 
     return start

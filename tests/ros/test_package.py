@@ -1,21 +1,23 @@
 """The repository as a ROS 2 package."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from test_external import Drivers
 from workspaces import colcon_build, copy_repository
 
-from alight_ros.discovery import discovery_environment
+from benches import assignments, ground_bench
 from support import ALIGHT, ROOT
 
 SYSTEMS = ("drivers", "guard", "learner", "nav", "swarm", "tracker")
-RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 needs_ros2_launch = pytest.mark.skipif(
     not (shutil.which("ros2") and find_spec("launch_ros")), reason="`ros2 launch` is not installed"
 )
@@ -76,6 +78,9 @@ def test_colcon_builds_it(tmp_path, options):
             command, env=environment, cwd=tmp_path / "alight/docs", text=True
         )
 
+    profiles = "from alight_ros import transport as x; print(x._LOOPBACK, x._UDP_ONLY, sep='\\n')"
+    paths = output(sys.executable, "-c", profiles).splitlines()
+    assert [str(tmp_path) in each and Path(each).is_file() for each in paths] == [True, True]
     assert "jackal" in output(prefix / "lib/alight/alight", "inspect", "nav-jackal")
     assert str(tmp_path) in output(sys.executable, "-c", "import alight_sim; print(alight_sim)")
 
@@ -89,6 +94,27 @@ def test_ros2_launch_holds_a_real_robot_until_it_is_guarded(tmp_path, launch, pr
     Drivers(probe)
     probe.until_status(started=True, warning="")
     assert system.interrupt() == 0
+
+
+@needs_ros2_launch
+def test_ros2_launch_stops_the_base_of_a_dead_driver_and_ends_a_simulation(tmp_path, launch, probe):
+    _, environment = build(tmp_path)
+    nav = ["ros2", "launch", "alight", "nav.launch.py", f"namespace:={probe.namespace}"]
+    with ground_bench(tmp_path, "create2") as bench:
+        system = launch([*nav, "plant:=hardware", *assignments(bench.arguments)], environment)
+        probe.until_status(reason="waiting for start")
+        simulation = launch([*nav, "plant:=fast"], environment)
+        probe.until(lambda: simulation.process.poll() is not None)
+        assert "a simulation and a real robot share" in simulation.log.read_text()
+        assert not bench.was_driven
+        probe.until(lambda: probe.call("start").success)
+        probe.send_goal(1.5, 0.0, "odom")
+        probe.until(bench.is_driven)
+        (pid,) = (pid for pid, line in system.members().items() if "/alight_drivers" in line)
+        os.kill(pid, signal.SIGKILL)
+        probe.until(lambda: "it was told to stop" in system.log.read_text())
+        assert not bench.is_driven()
+        assert system.process.poll() is None
 
 
 @needs_ros2_launch
@@ -135,29 +161,3 @@ def test_ros2_launch_starts_the_same_system(tmp_path, launch, probe):
         probe.until(lambda node=node: node in probe.node.get_node_names())
         probe.spin(4)
         assert system.interrupt() == 0
-
-
-@pytest.mark.parametrize(
-    ("environment", "simulated", "choice", "expected"),
-    [
-        ({}, False, "auto", {RANGE: "LOCALHOST"}),
-        ({RANGE: "SUBNET"}, True, "auto", {}),
-        ({"ROS_DISTRO": "jazzy", RANGE: "SUBNET"}, True, "auto", {RANGE: "LOCALHOST"}),
-        ({"ROS_DISTRO": "jazzy", RANGE: "SUBNET"}, False, "auto", {}),
-        ({"ROS_DISTRO": "jazzy", RANGE: "OFF"}, True, "auto", {}),
-        ({"ROS_DISTRO": "jazzy"}, True, "network", {RANGE: "SUBNET"}),
-        (
-            {"ROS_DISTRO": "humble", "ROS_LOCALHOST_ONLY": "0"},
-            True,
-            "auto",
-            {"ROS_LOCALHOST_ONLY": "1"},
-        ),
-    ],
-)
-def test_discovery_stays_on_this_host_unless_chosen_otherwise(
-    environment, simulated, choice, expected
-):
-    changes = discovery_environment(environment, simulated, choice)
-    assert {name: value for name, value in changes.items() if name.startswith("ROS_")} == expected
-    # A node of that system must leave the decision as it is.
-    assert discovery_environment(environment | changes, True).keys() == {"ALIGHT_DISCOVERY"}

@@ -22,7 +22,7 @@ from alight.paths import user_path
     "--discovery",
     type=click.Choice(["auto", "localhost", "network"]),
     default="auto",
-    help="localhost for a simulation under a sourced ROS.",
+    help="localhost keeps it to the robots and simulations of this host.",
 )
 @click.argument("ros_arguments", nargs=-1, type=click.UNPROCESSED, metavar="[--ros-args ...]")
 def command(
@@ -34,7 +34,9 @@ def command(
     ros_arguments: tuple[str, ...],
 ) -> None:
     """Take over a running robot by keyboard or gamepad."""
-    from alight_ros.discovery import discovery_environment
+    from alight_ros.discovery import process_environment
+
+    os.environ.update(process_environment(os.environ, discovery))
     from alight_ros.nodes.joystick import publish_joystick
     from alight_ros.nodes.teleop import teleoperate
     from alight_ros.systems.system import check_namespace
@@ -45,7 +47,6 @@ def command(
         namespace = check_namespace(namespace)
     except ValueError as error:
         raise AlightError(f"--namespace {error}") from error
-    os.environ.update(discovery_environment(os.environ, False, discovery))
     if gamepad is None:
         teleoperate(namespace, speed, turn_rate, ros_arguments)
     else:

@@ -38,6 +38,9 @@ class Base(Device):
     """Which of the topics `contact`, `battery_state` and `imu` it has."""
     stock: ClassVar[dict[str, Any]] = {}
     """The values of a robot file that come with it."""
+    times_out: ClassVar[bool | None] = None
+    """Whether it can be relied on to stop when `cmd_vel` falls silent, under a ROS driver that is
+    not alight's. None if that is not known."""
     counter_bits: ClassVar[int]
     radians_per_count: float
     top_rate = math.inf
@@ -57,6 +60,10 @@ class Base(Device):
             return False
         self._sent, self._sent_at = self.wanted, now
         return True
+
+    def halt(self) -> bytes:
+        """What stops the wheels of a device that is still to be used."""
+        return self.farewell()
 
     def report(self, now: float, report: Report) -> None:
         self._reports.append(report)

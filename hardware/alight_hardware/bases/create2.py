@@ -54,13 +54,14 @@ class _Dither:
 
 
 class Create2(Base):
-    """It has no watchdog: if this process is killed outright, it drives on until Safe mode stops it
-    at a cliff or when it is lifted."""
+    """Its firmware has no timeout: left alone, it drives on until Safe mode stops it at a cliff or
+    when it is lifted."""
 
     bauds = (115200, 19200)
     advice = "Press Clean to wake it"
     sensors = frozenset({"battery_state", "contact"})
     stock: ClassVar = {"drive": {"wheel_radius": _RADIUS / 1000, "track": 0.235}, "gyro": False}
+    times_out = False
     counter_bits, radians_per_count = 16, math.tau / 508.8
     top_rate = _TOP_SPEED / _RADIUS
 
@@ -91,10 +92,13 @@ class Create2(Base):
             commands += _drive(*(dither.steps(now, rate) for dither, rate in pairs))
         return commands
 
+    def halt(self) -> bytes:
+        return _drive(0, 0)
+
     def farewell(self) -> bytes:
         """In Safe mode it would never charge or sleep. In Passive mode, another device's bytes on
         a mistaken port could press its buttons."""
-        return _drive(0, 0) + bytes([PAUSE, 0, START, STOP])
+        return self.halt() + bytes([PAUSE, 0, START, STOP])
 
     def _arming(self, now: float, values: dict[int, int]) -> bytes:
         """A cliff, a lifted wheel or the charger silently ends Safe mode. Some units report every

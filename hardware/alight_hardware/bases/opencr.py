@@ -53,6 +53,7 @@ class OpenCr(Base):
     advice = "Check that it runs the turtlebot3_ros2 firmware, and press its reset button"
     sensors = frozenset({"battery_state", "imu"})
     stock: ClassVar = {"drive": {"wheel_radius": _RADIUS, "track": _BURGER[0]}, "gyro": True}
+    times_out = False  # ROBOTIS's driver keeps up the heartbeat, and so the last command.
     counter_bits, radians_per_count = 32, 0.001533981
     patience = 8.0  # After power-up it calibrates its gyroscope.
 

@@ -139,7 +139,8 @@ def _silence(share: float) -> Finding:
     if share < 0.3:
         return Finding("on silence", "it stops")
     advice = "run `alight up guard` on the robot's computer"
-    return Finding("on silence", "it drives on", "it does not stop on silence", advice)
+    fix = {"drivers": {"times_out": False}}
+    return Finding("on silence", "it drives on", "it does not stop on silence", advice, fix)
 
 
 def _for_own_drivers(finding: Finding) -> Finding:

@@ -30,10 +30,12 @@ Logged = Callable[[str, int, Mapping[str, float]], None]
 
 
 @cache
-def _start_cflib() -> None:
+def started_crtp() -> Any:
+    """cflib's package of link drivers, ready for use."""
     cflib.crtp.init_drivers()
     cflib.crtp.radiodriver.set_retries_before_disconnect(_RADIO_RETRIES)
     logging.getLogger("cflib").setLevel(logging.CRITICAL)  # Its errors come back as `problem`.
+    return cflib.crtp
 
 
 class Connection:
@@ -42,7 +44,7 @@ class Connection:
     of cflib's threads."""
 
     def __init__(self, member: Member, period: float, is_on_board: bool, on_log: Logged) -> None:
-        _start_cflib()
+        started_crtp()
         self.member, self._period, self._is_on_board = member, period, is_on_board
         self.crazyflie: Any = None
         """None while it is not set up."""

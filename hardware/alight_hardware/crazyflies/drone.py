@@ -11,18 +11,15 @@ from alight.geometry import Array
 from alight.robots import Quadrotor
 from alight_hardware.clock import Clock
 from alight_hardware.crazyflies.connection import Connection
+from alight_hardware.crazyflies.descent import LOCKING_SECONDS, blind_seconds, blind_thrust
 from alight_hardware.crazyflies.fleet import Member, period_of
+from alight_hardware.crazyflies.lander import Landing
 from alight_hardware.crazyflies.telemetry import Supervisor, Telemetry
 from alight_hardware.crazyflies.tracking import Tracking
 from alight_hardware.framing import wrapped
 
 _STALE_SECONDS, _LOST_SECONDS, _GONE_SECONDS = 0.3, 0.5, 3.0
 _ARMING_SECONDS, _REBOOT_MILLIS, _LEAST_CHARGE = 3.0, 3000, 0.25
-_LOCKING_SECONDS = 2.5  # So long after its motors stop, the firmware still counts it as flying.
-_SINKING_SHARE, _FURTHER_SHARE, _SLOWEST_SINKING = 0.08, 0.02, 0.2
-"""Blind, it flies with that share less than hovering takes, and that much less each second. It is
-taken to sink at no less than the last, in m/s^2: with a new battery, hovering takes less than it
-did."""
 
 
 class Drone:
@@ -35,6 +32,7 @@ class Drone:
         """When it began to descend blind, and when it must be down."""
         self._was_reset, self._unlinked_at = False, clock.now()
         self._booted_at: int | None = None
+        self._protocol = 0
         self._flew_at = self._could_fly_at = self._cut_at = -math.inf
         self.connection = Connection(member, period_of(robot), build is not None, self._on_log)
 
@@ -101,13 +99,26 @@ class Drone:
             raise AlightError("it has no link. Its motors stop 2 s after its last setpoint")
 
     def needs_setpoints(self, now: float) -> bool:
-        return now - self._flew_at < _LOCKING_SECONDS
+        return now - self._flew_at < LOCKING_SECONDS
+
+    def landing(self) -> Landing:
+        """For the watchdog. Motion capture reaches a drone only through the driver."""
+        is_blind = self._robot.drivers.mocap or self._descent is not None
+        if (crazyflie := self.connection.crazyflie) is not None:
+            self._protocol = crazyflie.platform.get_protocol_version()
+        return Landing(
+            self.connection.member.uri,
+            self.is_flying or self._descent is not None,
+            *self._height_and_climb(),
+            self.telemetry.hover_thrust if is_blind else None,
+            self._protocol,
+        )
 
     def stream(self, now: float, kind: int, values: Array, neighbours: bytes) -> None:
         """Once a period. A drone whose setpoints lapse for 2 s falls, and locks its motors."""
         is_blind, post = bool(self.blindness(now)), self.connection.post
         if self.is_flying and is_blind and self._descent is None:
-            self._descent = now, now + self._seconds_to_sink()
+            self._descent = now, now + blind_seconds(*self._height_and_climb())
         if self._descent is not None and now > self._descent[1]:
             self._descent = None
         was_flying, self.is_flying = self.is_flying, kind in (VELOCITY, GOAL) and not is_blind
@@ -121,15 +132,8 @@ class Drone:
             post("emergency", "supervisor.send_emergency_stop")
         self._tend_estimator(now)
         if self._descent is not None:
-            share = max(1 - _SINKING_SHARE - _FURTHER_SHARE * (now - self._descent[0]), 0)
-            post(
-                "setpoint",
-                "commander.send_setpoint",
-                0,
-                0,
-                0,
-                round(share * self.telemetry.hover_thrust),
-            )
+            thrust = blind_thrust(self.telemetry.hover_thrust, now - self._descent[0])
+            post("setpoint", "commander.send_setpoint", 0, 0, 0, thrust)
         elif self.is_flying:
             self._fly(kind, values.tolist(), neighbours)
         else:
@@ -169,10 +173,8 @@ class Drone:
             self.telemetry.forget_variances()
             self._was_reset = True
 
-    def _seconds_to_sink(self) -> float:
-        state = self.telemetry.state
-        height, climb = max(state.positions[2], 0.0), state.velocities[2]
-        return float(climb + math.sqrt(climb**2 + 2 * _SLOWEST_SINKING * height)) / _SLOWEST_SINKING
+    def _height_and_climb(self) -> tuple[float, float]:
+        return float(self.telemetry.state.positions[2]), float(self.telemetry.state.velocities[2])
 
     def _on_log(self, block: str, millis: int, values: Mapping[str, float]) -> None:
         """A reset puts a flow deck's estimate back on the pad, so only a reboot calls for one."""

@@ -19,9 +19,12 @@ from alight.settings import Settings, validate
 
 HEALTH_RATE = 5.0
 _PACKETS_A_RADIO = 400.0
-_URI = re.compile(
-    r"radio://\w+/\d{1,3}(/(250K|1M|2M)(/[0-9A-Fa-f]{1,10})?)?(\?\S+)?|usb://\d+|(udp|tcp)://\S+:\d+"
+_LAST_CHANNEL = 125
+_RADIO = re.compile(
+    r"radio://(?P<radio>\w+)/(?P<channel>\d{1,3})"
+    r"(/(?P<rate>250K|1M|2M)(/(?P<address>[0-9A-Fa-f]{1,10}))?)?(\?\S+)?"
 )
+_WIRED = re.compile(r"(usb://|(?:udp|tcp)://\S+:)(\d{1,9})")
 
 
 class Member(NamedTuple):
@@ -48,12 +51,27 @@ def fleet_of(uris: str) -> list[Member]:
             f"{source} names {len(fleet)} drones. Give 1 to {MOST_DRONES}, as in "
             "uris:=radio://0/80/2M/E7E7E7E701,radio://0/80/2M/E7E7E7E702, or a crazyflies.yaml"
         )
-    for uri, count in Counter(each.uri for each in fleet).items():
-        if not _URI.fullmatch(uri):
-            raise AlightError(f"{source}: '{uri}' is no URI such as radio://0/80/2M/E7E7E7E7E7")
-        if count > 1:
-            raise AlightError(f"{source} names {uri} twice. Give each drone its own address")
+    seen: dict[tuple[str | int, ...], str] = {}
+    for uri, _ in fleet:
+        if (drone := _drone_at(uri, source)) in seen:
+            spelling = "" if seen[drone] == uri else f", once as {seen[drone]}"
+            raise AlightError(
+                f"{source} names {uri} twice{spelling}. Give each drone its own address"
+            )
+        seen[drone] = uri
     return fleet
+
+
+def _drone_at(uri: str, source: str) -> tuple[str | int, ...]:
+    """What tells a drone from the others, however it is spelt and whichever radio calls it. The
+    defaults are cflib's."""
+    if wired := _WIRED.fullmatch(uri):
+        return wired[1].lower(), int(wired[2])
+    if not (parts := _RADIO.fullmatch(uri)):
+        raise AlightError(f"{source}: '{uri}' is no URI such as radio://0/80/2M/E7E7E7E7E7")
+    if (channel := int(parts["channel"])) > _LAST_CHANNEL:
+        raise AlightError(f"{source}: {uri} has channel {channel}. Give 0 to {_LAST_CHANNEL}")
+    return channel, parts["rate"] or "2M", int(parts["address"] or "E7E7E7E7E7", 16)
 
 
 def _read(path: Path) -> list[Member]:
@@ -73,7 +91,8 @@ def check_radio_budget(fleet: Sequence[Member], robot: Quadrotor, is_on_board: b
     """Each packet to a drone brings one back, so the busier direction counts."""
     rate = 1 / period_of(robot)
     each = max(rate * (1 + robot.drivers.mocap + is_on_board), rate + HEALTH_RATE)
-    radios = Counter(x.uri.split("/")[2] for x in fleet if x.uri.startswith("radio://"))
+    names = (parts["radio"] for x in fleet if (parts := _RADIO.fullmatch(x.uri)))
+    radios = Counter(name.upper().lstrip("0") or "0" for name in names)
     for radio, drones in radios.items():
         if drones * each > _PACKETS_A_RADIO:
             raise AlightError(

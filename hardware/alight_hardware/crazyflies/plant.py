@@ -1,6 +1,7 @@
 """The `hardware` plant of a swarm."""
 
 import math
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -24,9 +25,11 @@ from alight.flight.states import (
 from alight.geometry import Array
 from alight.robots import Quadrotor
 from alight_hardware.clock import Clock
+from alight_hardware.crazyflies import lander
 from alight_hardware.crazyflies.drone import Drone
 from alight_hardware.crazyflies.fleet import check_radio_budget, fleet_of, period_of
 from alight_hardware.crazyflies.telemetry import Supervisor
+from alight_hardware.watchdog import Watchdog
 
 _LEAST_APART = 0.2  # Metres between hulls, at take-off.
 _LANDING_SECONDS, _FIRST_STATE_SECONDS = 9.0, 3.0
@@ -41,8 +44,9 @@ def _has_fallen(supervisor: Supervisor) -> bool:
 
 class CrazyfliePlant:
     """Making one waits until every drone answers. A thread then streams setpoints, whatever the
-    caller does; with a `clock` of its own, the caller must call `stream` instead. With a `build`,
-    the drones must have that policy on board, and take goals too."""
+    caller does, and a watchdog lands the drones if this process dies. With a `clock` of its own,
+    the caller must call `stream` instead. With a `build`, the drones must have that policy on
+    board, and take goals too."""
 
     def __init__(
         self, robot: Quadrotor, build: Build | None = None, clock: Clock | None = None
@@ -61,6 +65,7 @@ class CrazyfliePlant:
         self._positions: Array = np.full((count, 3), math.nan)
         self.drones = [Drone(member, robot, build, self._clock) for member in fleet]
         self._streamer = threading.Thread(target=self._keep_streaming, daemon=True)
+        self._watchdog = Watchdog(lander.__name__) if clock is None else None
         with ExitStack() as stack:
             stack.callback(self.close)
             self._await_drones()
@@ -163,6 +168,9 @@ class CrazyfliePlant:
                 has_fallen = _has_fallen(drone.telemetry.supervisor)
                 if not drone.is_flying or has_fallen:
                     autopilot.emergency(index)  # It follows no command until it takes off again.
+            if self._watchdog is not None:
+                landings = [each.landing() for each in self.drones if each.needs_setpoints(now)]
+                self._watchdog.feed((os.getpid(), landings))
 
     def close(self) -> None:
         """Lands first."""
@@ -175,6 +183,9 @@ class CrazyfliePlant:
             self._clock.sleep(self._period)
         self._closing.set()
         with self._lock:
+            if self._watchdog is not None:
+                self._watchdog.dismiss()
+                self._watchdog = None
             for each in self.drones:
                 each.connection.close()
         for each in self.drones:

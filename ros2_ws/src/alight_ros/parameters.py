@@ -31,6 +31,15 @@ RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
 GUARDED = "guarded"
 """The answer of the guard beside a pilot to each `status`: whether it could stop the robot."""
+GUARD_CURE = (
+    "run `alight up guard discovery:=network` on the robot, and give the pilot guard:=remote"
+)
+OBJECTION = "guard_objection"
+"""Why the guard on a robot holds that it must not be driven, repeated while it does."""
+DIVERTED = "_simulator_cmd_vel"
+"""How commands reach a simulator while they are kept off `cmd_vel`."""
+PLANT_KIND, SIMULATED, REAL = "ALIGHT_PLANT", "simulated", "real"
+"""The variable that tells a system's nodes what they drive, and its two values."""
 CONSOLE_TELEOP, CONSOLE_ESTOP = "cmd_vel_console", "estop_console"
 """The console's own topics: it must neither fix the type of `cmd_vel_teleop`, nor lift `estop`."""
 _STATIONS_APART = 2.0  # Any nearer, and success at one could be taken for success at the next.

@@ -12,9 +12,11 @@ from alight import messages
 from alight.errors import AlightError
 from alight.messages import READING_TYPES, TWIST, TWIST_STAMPED, Message
 from alight.readings import Command, Readings
+from alight.robots import Robot
 from alight_hardware.bringup.findings import Finding
+from alight_ros.graph import identity, owner
 from alight_ros.rivals import RivalWatch
-from alight_ros.topics import BEST_EFFORT, CommandPublisher, owner, subscribe
+from alight_ros.topics import BEST_EFFORT, CommandPublisher, subscribe
 
 _WANTED = {
     "scan": [READING_TYPES["scan"]],
@@ -28,12 +30,12 @@ class RemotePlant:
 
     namespaces = ("",)
 
-    def __init__(self, namespace: str, stopping: threading.Event) -> None:
+    def __init__(self, robot: Robot, namespace: str, stopping: threading.Event) -> None:
         self._node, self._stopping = Node("check", namespace=namespace), stopping
         self._executor, self._readings = SingleThreadedExecutor(), Readings()
         self._executor.add_node(self._node)
         self._cmd_vel = CommandPublisher(self._node, "cmd_vel", "auto")
-        self._rivals, self._has_driven = RivalWatch(self._node, self._cmd_vel), False
+        self._rivals, self._has_driven = RivalWatch(self._node, self._cmd_vel, robot=robot), False
         for topic, callback in ("scan", self._on_scan), ("odom", self._on_odom):
             subscribe(self._node, READING_TYPES[topic], topic, callback, BEST_EFFORT)
 
@@ -89,7 +91,7 @@ class RemotePlant:
         ends = (
             node.get_subscriptions_info_by_topic if is_input else node.get_publishers_info_by_topic
         )
-        return [x for x in ends(name) if owner(x) != (node.get_name(), node.get_namespace())]
+        return [x for x in ends(name) if owner(x) != identity(node)]
 
     def _on_scan(self, message: Message) -> None:
         self._readings.scan = messages.scan_of(message)

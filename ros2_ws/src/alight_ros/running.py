@@ -6,20 +6,22 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, get_args
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 
-from alight.errors import exit_on_wrong_input
+from alight.errors import AlightError, exit_on_wrong_input, suggest
 from alight.settings import validate
 from alight.signals import stop_event
-from alight_ros.discovery import Discovery, discovery_environment
-from alight_ros.parameters import Parameters
-from alight_ros.transport import transport_environment
+from alight_ros.discovery import CHOSEN, Discovery, dds_environment, settled
+from alight_ros.gate import is_in_a_simulation
+from alight_ros.interlock import announce_real_system, give_way
+from alight_ros.parameters import PLANT_KIND, REAL, Parameters
 
 AnyParameters = TypeVar("AnyParameters", bound=Parameters)
 
@@ -35,19 +37,27 @@ def read_parameters(node: Node, model: type[AnyParameters]) -> AnyParameters:
     return validate(model, values, f"parameters of {node.get_name()}")
 
 
-def configure_dds(simulated: bool, discovery: Discovery = "auto") -> None:
-    """For this process, before rclpy starts."""
-    os.environ.update(discovery_environment(os.environ, simulated, discovery))
-    os.environ.update(transport_environment(os.environ))
+def configure_dds(has_plant: bool, discovery: Discovery = "auto") -> None:
+    """For this process, before rclpy starts. With "auto", its system's choice holds."""
+    if discovery == "auto":
+        discovery = cast(Discovery, os.environ.get(CHOSEN) or "auto")
+    if discovery not in (choices := get_args(Discovery)):
+        raise AlightError(f"unknown {CHOSEN} '{discovery}': {suggest(discovery, choices)}")
+    choice, middleware = settled(discovery, has_plant), get_rmw_implementation_identifier()
+    for name, value in dds_environment(os.environ, choice, middleware).items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 @contextmanager
 def ros_session(
-    simulated: bool, arguments: Sequence[str] | None = None
+    has_plant: bool, arguments: Sequence[str] | None = None
 ) -> Iterator[threading.Event]:
     """Yields an event that SIGINT, SIGTERM and SIGHUP set. rclpy's own handlers would shut the
     context down at once, before a node could send its last command to stop."""
-    configure_dds(simulated)
+    configure_dds(has_plant)
     stopping = stop_event()
     rclpy.init(args=list(arguments or sys.argv), signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -66,13 +76,18 @@ def events_executor() -> Any:
 
 
 def run_nodes(
-    build: Callable[[ExitStack], Sequence[Node]], simulated: bool = False, many_topics: bool = False
+    build: Callable[[ExitStack], Sequence[Node]], plant_kind: str = "", many_topics: bool = False
 ) -> None:
-    """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked."""
-    with exit_on_wrong_input(), ros_session(simulated) as stopping, ExitStack() as stack:
+    """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked.
+    `plant_kind` is SIMULATED for a simulator's process, and REAL for that of drivers."""
+    with exit_on_wrong_input(), ros_session(bool(plant_kind)) as stopping, ExitStack() as stack:
         executor = events_executor() if many_topics else SingleThreadedExecutor()
-        for node in build(stack):
+        if REAL in (plant_kind, os.environ.get(PLANT_KIND)):
+            announce_real_system(stack)
+        for node in (nodes := build(stack)):
             executor.add_node(node)
+        if is_in_a_simulation() and not plant_kind:
+            give_way(nodes[0])
         gc.freeze()  # Going through all that was imported would stall a node for tens of ms.
         while not stopping.is_set():
             executor.spin_once(timeout_sec=0.1)

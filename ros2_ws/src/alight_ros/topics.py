@@ -22,7 +22,9 @@ from alight.errors import AlightError
 from alight.messages import TWIST, TWIST_STAMPED, Fields, Message
 from alight.readings import STOP, Command
 from alight_ros.conversion import fill, message_class, to_message
-from alight_ros.parameters import Stamped
+from alight_ros.gate import Gate
+from alight_ros.graph import identity, owner, publishers_of
+from alight_ros.parameters import DIVERTED, Stamped
 
 RELIABLE = QoSProfile(depth=10)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -31,6 +33,7 @@ NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _GRAPH_POLL_SECONDS = 0.1
+_MOVING = "cmd_vel", "cmd_vel_teleop"
 Callback = Callable[[Message], object]
 End = TypeVar("End")
 
@@ -105,10 +108,6 @@ def subscribe_with_history(
     every(node, 5 * _GRAPH_POLL_SECONDS, look)
 
 
-def owner(endpoint: Any) -> tuple[str, str]:
-    return endpoint.node_name, endpoint.node_namespace
-
-
 def _type_for(stamped: Stamped) -> str:
     return TWIST if stamped is False else TWIST_STAMPED
 
@@ -128,17 +127,24 @@ def _remade(make: Callable[[], End]) -> End | None:
 
 
 class CommandPublisher:
-    """Twist or TwistStamped; with "auto", the type that the subscribers have."""
+    """Twist or TwistStamped; with "auto", the type that the subscribers have. What would move a
+    robot passes a gate, so that a real one never gets what is meant for a simulator."""
 
     def __init__(self, node: Node, topic: str, stamped: Stamped, patience: int = 1) -> None:
         self._node, self._topic = node, topic
         self.type_name = _type_for(stamped)
         self._publisher: Publisher | None = Publisher(node, self.type_name, topic)
         self.resolved_topic: str = self._publisher.handle.topic_name
-        self.before_switch: Callable[[], None] = lambda: None
+        self.before_switch: list[Callable[[], None]] = []
         """A node cannot hold one topic under two types, so its other ends must go first."""
-        if stamped == "auto":
-            every(node, patience * _GRAPH_POLL_SECONDS, self._adapt)
+        name = posixpath.basename(topic)
+        self._prefix, self._adapts = topic.removesuffix(name), stamped == "auto"
+        self.gate = Gate(node, self._prefix, self.resolved_topic) if name in _MOVING else None
+        self._can_divert, self._has_set_moving = name == "cmd_vel", False
+        self._diversion: Publisher | None = None
+        self._tend_gate()
+        if self._adapts or self.gate:
+            every(node, patience * _GRAPH_POLL_SECONDS, self._look)
 
     @property
     def is_switching(self) -> bool:
@@ -151,30 +157,50 @@ class CommandPublisher:
     def publish(self, command: Command, stamp: float) -> None:
         if self._publisher is None:
             return
+        gate = self.gate
+        if gate is not None and gate.is_in_force and not gate.is_open(self._publisher.handle):
+            command = STOP if gate.conflict else command
+            if self._has_set_moving:  # A base may have had that command before it showed itself.
+                command = STOP
+            elif gate.belongs_to_simulation or command != STOP:
+                if self._diversion is not None:
+                    self._diversion.publish_again(messages.stamped_twist_fields(command, stamp))
+                return
         if self.type_name == TWIST:
             self._publisher.publish_again(messages.twist_fields(command))
         else:
             self._publisher.publish_again(messages.stamped_twist_fields(command, stamp))
+        self._has_set_moving = command != STOP
 
     def send_last_stop(self) -> None:
         self.publish(STOP, self._node.get_clock().now().nanoseconds / 1e9)
         time.sleep(0.05)  # For DDS to deliver it before the process ends.
 
+    def _look(self) -> None:
+        self._tend_gate()
+        if self._adapts:
+            self._adapt()
+
+    def _tend_gate(self) -> None:
+        if self.gate is not None:
+            self.gate.look()
+            if self.gate.is_in_force and self._can_divert and self._diversion is None:
+                self._diversion = Publisher(self._node, TWIST_STAMPED, self._prefix + DIVERTED)
+
     def _adapt(self) -> None:
         node = self._node
-        own = node.get_name(), node.get_namespace()
         listeners = node.get_subscriptions_info_by_topic(self.resolved_topic)
-        listeners = [each for each in listeners if owner(each) != own]
+        listeners = [each for each in listeners if owner(each) != identity(node)]
         if len({each.topic_type for each in listeners}) > 1:
             # The base counts, and it is the node with the odometry. Failing that: echo and bag
             # tools take the type that they find, which at first is TwistStamped.
-            odom = node.resolve_topic_name(posixpath.join(posixpath.dirname(self._topic), "odom"))
-            bases = set(map(owner, node.get_publishers_info_by_topic(odom)))
+            bases = set(map(owner, publishers_of(node, f"{self._prefix}odom")))
             listeners = [each for each in listeners if owner(each) in bases] or [
                 each for each in listeners if each.topic_type == TWIST
             ]
         if self._publisher and (type_name := _type_to_switch_to(self.type_name, listeners)):
-            self.before_switch()
+            for let_go in self.before_switch:
+                let_go()
             node.destroy_publisher(self._publisher.handle)
             self._publisher, self.type_name = None, type_name
         if self._publisher is None:

@@ -10,11 +10,16 @@ from rclpy.node import Node
 from alight.messages import BOOL, STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
-from alight_ros.parameters import GUARD, GUARDED, GuardParameters
+from alight_ros.parameters import GUARD, GUARD_CURE, GUARDED, RELAYED, GuardParameters
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import CommandPublisher, Publisher, every, subscribe
 
 _SECONDS_OF_ZEROS = 1.0
+_LIMITS = (
+    "guard:=local stops the robot if the pilot dies or hangs. It cannot stop it if the network "
+    "(Wi-Fi) drops, if this computer fails, or if the robot's own driver dies: a base with no "
+    f"timeout then drives on. Unless the base is on this computer, {GUARD_CURE}"
+)
 
 
 class GuardNode(Node):
@@ -28,6 +33,8 @@ class GuardNode(Node):
             self, "cmd_vel", read_parameters(self, GuardParameters).stamped
         )
         self._driven_at, self._answer = -math.inf, Publisher(self, BOOL, GUARDED)
+        if not self._cmd_vel.resolved_topic.endswith(RELAYED):
+            self.get_logger().warning(_LIMITS)
         subscribe(self, STRING, "status", self._on_status)
         every(self, 0.05, self._watch)
         stack.callback(self._leave_stopped)

@@ -12,6 +12,7 @@ from rclpy.node import Node
 
 from alight import messages
 from alight.errors import AlightError
+from alight_ros.interlock import ambiguity
 from alight_ros.running import ros_session
 from alight_ros.topics import Publisher
 
@@ -77,7 +78,10 @@ def publish_joystick(path: Path, namespace: str, ros_arguments: Sequence[str]) -
                 try:
                     while not stopping.is_set():
                         opened.read(_PERIOD)
-                        joy.publish(opened.fields(node.get_clock().now().nanoseconds / 1e9))
+                        if doubt := ambiguity(node):
+                            node.get_logger().warning(doubt, throttle_duration_sec=10)
+                        else:
+                            joy.publish(opened.fields(node.get_clock().now().nanoseconds / 1e9))
                         stopping.wait(_SHORTEST_PERIOD)
                 except OSError:
                     print(f"{path} is gone: waiting for it", flush=True)

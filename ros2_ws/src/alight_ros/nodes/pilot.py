@@ -69,7 +69,8 @@ class PilotNode(Node):
         self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
         self._status = Publisher(self, STRING, "status")
         self._observations = Publisher(self, FLOATS, "observation")
-        self._rivals, self._frames = RivalWatch(self, self._cmd_vel), tf.listen(self)
+        self._rivals = RivalWatch(self, self._cmd_vel, robot=self._robot)
+        self._frames = tf.listen(self)
         self._requests = Requests(self, self._pilot, self._frames, self._background)
         self._listen()
         show(self, PATH, "route", self._pilot.route_ahead)
@@ -87,7 +88,7 @@ class PilotNode(Node):
         named = (
             policy.metadata.robot if policy and not settings.robot else load_robot(settings.robot)
         )
-        robot = of_family(named, Robot)
+        self._robot = robot = of_family(named, Robot)
         self._gamepad = None if settings.gamepad == "none" else Gamepad(settings.gamepad, robot)
         recorder, practice = begin_recording(
             self,
@@ -150,6 +151,8 @@ class PilotNode(Node):
             self._step(self._lockstep_time, odom.stamp)
 
     def _on_pose(self, message: Message) -> None:
+        if self._cmd_vel.gate is not None and self._cmd_vel.gate.conflict:
+            return  # It may be the simulator's, and would be believed after that has gone.
         self._readings.pose = fix = messages.fix_of(message)
         self._has_pose_topic |= fix.frame == MAP_FRAME
 
@@ -222,7 +225,9 @@ class PilotNode(Node):
         ended = None if readings.contact in (None, self._contact) else self._contact
         self._readings = Readings(contact=ended)
         decision = self._pilot.step(now, readings, operator)
-        if self._awaits_guard and time.monotonic() > self._guard_is_late_at:
+        if objection := self._rivals.objection():
+            decision = replace(decision, warning=objection)
+        elif self._awaits_guard and time.monotonic() > self._guard_is_late_at:
             decision = replace(decision, warning=_UNGUARDED)
         self._decision = decision
         if decision.started or operator.estop:

@@ -10,7 +10,7 @@ from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.plant_topics import PlantTopics
-from alight_ros.parameters import PlantParameters, places_in, robot_named
+from alight_ros.parameters import SIMULATED, PlantParameters, places_in, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_sim.scripted_operator import ScriptedOperator
 
@@ -51,7 +51,7 @@ def _build(stack: ExitStack) -> list[Node]:
 
 
 def main() -> None:
-    run_nodes(_build, simulated=True)
+    run_nodes(_build, SIMULATED)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,10 @@ from alight import messages
 from alight.messages import READING_TYPES, Message
 from alight.plant import COMMAND_TIMEOUT, TICK, Plant, Simulator
 from alight.readings import STOP, Readings
-from alight_ros.parameters import PacingParameters
+from alight_ros.interlock import announce_simulator
+from alight_ros.parameters import DIVERTED, PacingParameters
 from alight_ros.tf import TransformPublisher
-from alight_ros.topics import CommandSubscription, Publisher, every
+from alight_ros.topics import BEST_EFFORT, CommandSubscription, Publisher, every, subscribe
 
 _MOST_TICKS_AT_ONCE = 5
 _REPEAT_SECONDS, _BATTERY_SECONDS = 0.25, 1.0
@@ -29,6 +30,8 @@ class PlantTopics:
         """`fitted` names the topics of the readings that it has."""
         self.before_readings: Callable[[], None] = lambda: None
         self.after_readings: Callable[[], None] = lambda: None
+        self.is_held: Callable[[], bool] = lambda: False
+        """While it is, any command means stop."""
         self._plant, self._parameters = plant, parameters
         self._simulator = plant if isinstance(plant, Simulator) else None
         self._readings: Sequence[Readings] = ()
@@ -37,12 +40,13 @@ class PlantTopics:
         self._battery_at = -math.inf
         known = READING_TYPES | {"imu": messages.IMU, "battery_state": messages.BATTERY}
         types = {topic: name for topic, name in known.items() if topic in fitted}
+        prefixes = [f"{namespace}/" if namespace else "" for namespace in plant.namespaces]
         if self._simulator is not None:
+            announce_simulator(node, prefixes)
             types["ground_truth"] = READING_TYPES["odom"]
             self._clock = Publisher(node, "rosgraph_msgs/msg/Clock", "/clock")
         self._publishers = []
-        for robot, namespace in enumerate(plant.namespaces):
-            prefix = f"{namespace}/" if namespace else ""
+        for robot, prefix in enumerate(prefixes):
             publishers = {
                 topic: Publisher(node, name, prefix + topic) for topic, name in types.items()
             }
@@ -50,6 +54,8 @@ class PlantTopics:
             on_command = partial(self._on_command, robot)
             if "odom" in fitted:
                 CommandSubscription(node, f"{prefix}cmd_vel", parameters.stamped, on_command)
+            if self._simulator is not None:
+                subscribe(node, messages.TWIST_STAMPED, prefix + DIVERTED, on_command, BEST_EFFORT)
         self._transforms = TransformPublisher(node)
         if self._simulator is None:
             # Most of a lidar's cost is in waking the node, and alone it needs no odometry's pace.
@@ -65,7 +71,7 @@ class PlantTopics:
         is_lockstep = self._parameters.pace == "lockstep"
         if is_lockstep and 0 < stamp < self._plant.time - TICK / 2:
             return  # The answer to an earlier step.
-        self._plant.send(messages.command_of(message), robot)
+        self._plant.send(STOP if self.is_held() else messages.command_of(message), robot)
         self._commanded_at[robot] = time.monotonic()
         if is_lockstep and min(self._commanded_at.values()) > self._stepped_at:
             self._step(self._parameters.period)

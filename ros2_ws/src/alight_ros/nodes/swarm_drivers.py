@@ -16,7 +16,7 @@ from alight_hardware.crazyflies.plant import CrazyfliePlant
 from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.nodes.swarm_topics import SwarmTopics
-from alight_ros.parameters import PacingParameters, SwarmDriverParameters, robot_named
+from alight_ros.parameters import REAL, PacingParameters, SwarmDriverParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import NEWEST_ONLY, subscribe
 
@@ -62,7 +62,7 @@ def _build(stack: ExitStack) -> list[Node]:
 
 
 def main() -> None:
-    run_nodes(_build, many_topics=True)
+    run_nodes(_build, REAL, many_topics=True)
 
 
 if __name__ == "__main__":

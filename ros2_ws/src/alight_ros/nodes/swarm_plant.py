@@ -13,7 +13,7 @@ from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
 from alight_ros.nodes.operator import OperatorNode
 from alight_ros.nodes.swarm_topics import SwarmTopics
-from alight_ros.parameters import SwarmPlantParameters, robot_named
+from alight_ros.parameters import SIMULATED, SwarmPlantParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
 from alight_sim.swarm_operator import ScriptedSwarmOperator
 
@@ -48,7 +48,7 @@ def _build(stack: ExitStack) -> list[Node]:
 
 
 def main() -> None:
-    run_nodes(_build, simulated=True, many_topics=True)
+    run_nodes(_build, SIMULATED, many_topics=True)
 
 
 if __name__ == "__main__":

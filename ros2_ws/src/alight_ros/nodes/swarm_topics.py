@@ -13,9 +13,10 @@ from alight.errors import AlightError
 from alight.flight import messages as flight
 from alight.flight.plant import FLIGHT_TICK, SwarmPlant, SwarmSimulator
 from alight.flight.states import GOAL, ROTORS, SILENT, VELOCITY, Commands
-from alight.messages import BOOL, FLOATS, READING_TYPES, Message
+from alight.messages import BOOL, FLOATS, READING_TYPES, TWIST_STAMPED, Message
 from alight_ros import topics
-from alight_ros.parameters import PacingParameters
+from alight_ros.interlock import announce_simulator
+from alight_ros.parameters import DIVERTED, PacingParameters
 from alight_ros.tf import TransformPublisher
 from alight_ros.topics import BEST_EFFORT, CommandSubscription, Publisher
 
@@ -34,6 +35,8 @@ class SwarmTopics:
         self._is_lockstep = parameters.pace == "lockstep"
         self._simulator = plant if isinstance(plant, SwarmSimulator) else None
         self._commands, self._battery_at = Commands.silent(len(plant.names)), -math.inf
+        if self._simulator is not None:
+            announce_simulator(node, [f"{name}/" for name in plant.names])
         self._states = Publisher(node, flight.STATES, flight.STATES_TOPIC)
         self._transforms = TransformPublisher(node)
         types = {"odom": READING_TYPES["odom"], "battery_state": messages.BATTERY}
@@ -67,6 +70,9 @@ class SwarmTopics:
                 node, f"{name}/cmd_vel", parameters.stamped, on_velocity, patience=patience
             )
             if self._simulator is not None:
+                topics.subscribe(
+                    node, TWIST_STAMPED, f"{name}/{DIVERTED}", on_velocity, BEST_EFFORT
+                )
                 on_rotors = partial(self._on_command, drone, ROTORS)
                 topics.subscribe(node, FLOATS, f"{name}/cmd_rotors", on_rotors, BEST_EFFORT)
             else:

@@ -20,6 +20,7 @@ from alight.errors import AlightError
 from alight.messages import BOOL, STRING, Message
 from alight.piloting import COLLISION_MARK
 from alight.readings import STOP, Command
+from alight_ros.interlock import ambiguity
 from alight_ros.running import ros_session
 from alight_ros.topics import CommandPublisher, Publisher, subscribe
 
@@ -32,6 +33,7 @@ HELP = """\
 """
 _DIRECTIONS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1), "q": (1, 1), "e": (1, -1)}
 _FLIGHT_DIRECTIONS = {"j": (1, 0), "l": (-1, 0), "r": (0, 1), "f": (0, -1)}
+_STOPPING = " x"
 _ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
 # A terminal tells of presses, not releases: a key counts as held until its next repeat is overdue.
 _FIRST_REPEAT, _LATER_REPEAT = 0.5, 0.15
@@ -55,6 +57,8 @@ class TeleopNode(Node):
 
     def press(self, key: str) -> None:
         now = time.monotonic()
+        if key not in _STOPPING and ambiguity(self):
+            return
         if key in _DIRECTIONS or key in _FLIGHT_DIRECTIONS:
             forward, turn = _DIRECTIONS.get(key, (0, 0))
             left, up = (self._speed * sign for sign in _FLIGHT_DIRECTIONS.get(key, (0, 0)))
@@ -100,7 +104,7 @@ class TeleopNode(Node):
             line = f"{status['driver'].upper():9}{status['reason']}{self._refusal}"
         except (ValueError, KeyError, TypeError, AttributeError):
             line = "`status` is not an alight pilot's"
-        self.line = "".join(filter(str.isprintable, line))
+        self.line = ambiguity(self) or "".join(filter(str.isprintable, line))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The arguments that the systems of both robot families share."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -14,9 +15,17 @@ from alight_policies.runtime.gamepad import LayoutName
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import check_can_practise
 from alight_policies.runtime.versions import Versions
-from alight_ros.parameters import LOOPBACK, AutoSwitch, ConsoleParameters, CourierParameters, Port
+from alight_ros.parameters import (
+    LOOPBACK,
+    REAL,
+    SIMULATED,
+    AutoSwitch,
+    ConsoleParameters,
+    CourierParameters,
+    Port,
+)
 from alight_ros.systems.learner import LearningArguments
-from alight_ros.systems.system import CommandingArguments, NodeDescription
+from alight_ros.systems.system import CommandingArguments, NodeDescription, System
 
 EXTERNAL = "external"
 
@@ -69,6 +78,10 @@ class RobotArguments(LearningArguments, CommandingArguments):
 
     def resolved(self, switch: AutoSwitch) -> bool:
         return self.is_simulated if switch == "auto" else bool(switch)
+
+    def system_of(self, nodes: Iterable[NodeDescription]) -> System:
+        system = self.around(*nodes, plant_kind=SIMULATED if self.is_simulated else REAL)
+        return replace(system, use_sim_time=self.resolved(self.use_sim_time))
 
     def learning(self, policy: Policy | None) -> tuple[str, list[NodeDescription]]:
         """The folder to record into, if any, and the nodes that fine-tuning adds."""

@@ -10,7 +10,7 @@ from alight.robots import Quadrotor, Robot, load_robot
 from alight.robots.drivers import NO_DEVICE
 from alight_hardware.crazyflies.fleet import check_radio_budget, fleet_of
 from alight_hardware.fitting import fitted
-from alight_ros.parameters import DriverParameters, Parameters, Stamped, SwarmDriverParameters
+from alight_ros.parameters import REAL, DriverParameters, Parameters, Stamped, SwarmDriverParameters
 from alight_ros.systems.system import CommandingArguments, NodeDescription, System
 
 
@@ -55,7 +55,7 @@ class DriverArguments(RadioArguments, SerialArguments, CommandingArguments):
     robot: str = Field(default="", description="a preset or a YAML file; or name only devices")
 
     def describe(self) -> System:
-        return self.around(self._node())
+        return self.around(self._node(), plant_kind=REAL)
 
     def _node(self) -> NodeDescription:
         if not (self.robot or self.uris or self.base or self.lidar):

@@ -1,6 +1,6 @@
 """The guard's system, for the computer of a robot that keeps its own ROS drivers."""
 
-from alight_ros.parameters import BACKSTOP, RELAY, RelayParameters
+from alight_ros.parameters import BACKSTOP, REAL, RELAY, RelayParameters
 from alight_ros.systems.system import CommandingArguments, NodeDescription, System
 
 
@@ -10,4 +10,5 @@ class GuardArguments(CommandingArguments):
         return self.around(
             NodeDescription(RELAY, RelayParameters(stamped=self.stamped)),
             NodeDescription(BACKSTOP, watching, program=RELAY),
+            plant_kind=REAL,
         )

@@ -1,6 +1,6 @@
 """The nav system: a simulator, drivers or a guard, a pilot and, for fine-tuning, a learner."""
 
-import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, cast, get_args
 
@@ -18,7 +18,6 @@ from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.cameras.capture import source_path
 from alight_policies.runtime.classifier import load_classifier
 from alight_policies.runtime.policy import Policy, load_policy, shipped_names
-from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
     NO_POLICY,
     RELAYED,
@@ -105,10 +104,8 @@ class NavArguments(SerialArguments, RobotArguments):
             lookout = LookoutParameters(classifier=classifier)
             nodes.append(NodeDescription("lookout", lookout, is_essential=False))
         nodes += learning + self.consoles(record, robot=robot.model_dump_json(), map=pilot.map)
-        environment = discovery_environment(os.environ, is_simulated, self.discovery)
         remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
-        use_sim_time = self.resolved(self.use_sim_time)
-        return System(tuple(nodes), self.namespace, use_sim_time, environment, remappings)
+        return replace(self.system_of(nodes), remappings=remappings)
 
     def _body(self, policy: Policy | None, robot: Robot) -> NodeDescription:
         if self.plant != EXTERNAL:

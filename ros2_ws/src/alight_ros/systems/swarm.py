@@ -1,6 +1,5 @@
 """The swarm system: a plant, and one pilot for all drones or one for each."""
 
-import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +16,6 @@ from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import PUBLISHED_ROOM, is_generated_room, load_room
 from alight_hardware.crazyflies.fleet import fleet_of
 from alight_policies.runtime.swarm.flyers import Flyer, load_swarm_policy, robot_for
-from alight_ros.discovery import discovery_environment
 from alight_ros.parameters import (
     Density,
     Drones,
@@ -117,8 +115,7 @@ class SwarmArguments(RadioArguments, RobotArguments):
             hub = SwarmHubParameters(drones=drones)
             nodes.append(NodeDescription("hub", hub, is_essential=False, program="swarm_hub"))
         nodes += self.consoles(record, **shared)
-        environment = discovery_environment(os.environ, self.is_simulated, self.discovery)
-        return System(tuple(nodes), self.namespace, self.resolved(self.use_sim_time), environment)
+        return self.system_of(nodes)
 
     def _count(self, robot: Quadrotor) -> int:
         if self.plant != HARDWARE:

@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from alight.errors import WRONG_INPUT_STATUS
-from alight_ros.discovery import Discovery, discovery_environment
-from alight_ros.parameters import Parameters, Stamped
+from alight_ros.discovery import Discovery, process_environment, settled, warn_of_confinement
+from alight_ros.parameters import PLANT_KIND, Parameters, Stamped
 
 
 def check_namespace(namespace: str) -> str:
@@ -85,11 +85,17 @@ class Arguments(Parameters):
 
 class PlacedArguments(Arguments):
     namespace: Namespace = Field(default="/", description="for all of the system's topics")
-    discovery: Discovery = Field(default="auto", description="localhost, network or auto")
+    discovery: Discovery = Field(
+        default="auto",
+        description="localhost, network or auto; auto: localhost for a simulator or drivers",
+    )
 
-    def around(self, *nodes: NodeDescription) -> System:
-        """The system of those nodes, none of which simulates."""
-        environment = discovery_environment(os.environ, False, self.discovery)
+    def around(self, *nodes: NodeDescription, plant_kind: str = "") -> System:
+        """The system of those nodes. `plant_kind` is SIMULATED or REAL, if they drive a robot."""
+        discovery = settled(self.discovery, any(node.name == "plant" for node in nodes))
+        if discovery == "localhost":
+            warn_of_confinement(os.environ)
+        environment = process_environment(os.environ, discovery) | {PLANT_KIND: plant_kind}
         return System(nodes, self.namespace, False, environment)
 
 

@@ -105,6 +105,7 @@ def bring_up(
         if any(x.fault for x in findings[:3]) or not (watched.scans and watched.odoms):
             return findings
         try:
+            plant.check_is_free()
             moving.check_room(watched.scans[-1][1], robot)
             if not dialogue.may_move():
                 return [*findings, Finding("motion", "not checked")]

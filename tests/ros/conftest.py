@@ -74,3 +74,9 @@ def far_node(launch, probe):
         return lambda: set(log.read_text().split())
 
     return start
+
+
+@pytest.fixture
+def other_host(probe, other_host):
+    """After the probe: Fast DDS keeps the addresses that its process's first node found."""
+    return other_host

@@ -1,5 +1,5 @@
-"""A node that knows nothing of alight's settings. It prints a line for each thing that it hears,
-and ends after three minutes.
+"""A node that knows nothing of alight's settings. It prints a word for each kind of thing that it
+hears, and ends after three minutes.
 
     far_node.py NAMESPACE watcher    # hears `status`, `odom` and `cmd_vel`
     far_node.py NAMESPACE NAME       # a standing robot's own drivers, in a node of that name
@@ -7,6 +7,7 @@ and ends after three minutes.
 
 import sys
 import time
+from functools import cache
 
 import rclpy
 
@@ -17,8 +18,9 @@ from alight_ros.topics import BEST_EFFORT, Publisher, subscribe
 from support import readings_at
 
 
-def say(line):
-    print(line, flush=True)
+@cache
+def say(word):
+    print(word, flush=True)
 
 
 def publish():

@@ -1,6 +1,7 @@
 """Telling whether a lost link would leave a base driving, with nothing beside it to stop it."""
 
 import os
+from typing import Any
 
 from rclpy.node import Node
 
@@ -26,9 +27,7 @@ class Exposure:
     def __init__(self, node: Node, publisher: CommandPublisher, robot: Robot) -> None:
         self._node, self._publisher = node, publisher
         self._times_out = os.environ.get(CHOSEN) == "localhost" or stops_on_silence(robot)
-        topic = publisher.resolved_topic
-        self._is_relayed = topic.endswith(RELAYED)
-        self._topic = topic.removesuffix(RELAYED) + "cmd_vel" if self._is_relayed else topic
+        self._is_relayed = publisher.resolved_topic.endswith(RELAYED)
 
     def objection(self) -> str:
         """Empty unless the base is exposed."""
@@ -38,7 +37,7 @@ class Exposure:
 
     def _is_exposed(self) -> bool:
         node, own = self._node, graph.identity(self._node)
-        listeners = graph.without(node.get_subscriptions_info_by_topic(self._topic), [own])
+        listeners = graph.without(self._listeners(), [own])
         if self._times_out is None and not any(x.node_name in _DRIVE_ON for x in listeners):
             return False
         guarded = {graph.host_of(x) for x in listeners if x.node_name in _STOP_ON_SILENCE}
@@ -51,3 +50,11 @@ class Exposure:
         # Of listeners on several hosts, the base is the one beside the odometry.
         robots = hosts & set(map(graph.host_of, graph.publishers_of(node, "odom")))
         return bool((robots or hosts) - guarded - (here - {None}))
+
+    def _listeners(self) -> Any:
+        """Of the base's own topic. Asked by its name in ROS, the node would remap that."""
+        topic = self._publisher.resolved_topic
+        listeners_of = self._node.get_subscriptions_info_by_topic
+        if not self._is_relayed:
+            return listeners_of(topic)
+        return listeners_of(f"rt{topic.removesuffix(RELAYED)}cmd_vel", no_mangle=True)

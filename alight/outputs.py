@@ -47,6 +47,10 @@ def check_room(path: Path, size: int, option: str = "--out") -> None:
     tells nothing of quotas."""
     with _explained(path, option):
         folder = next(each for each in path.absolute().parents if each.exists())
+        if not folder.is_dir():
+            raise AlightError(
+                f"cannot make folder {path.parent}: {folder} is a file. Give another {option}"
+            )
         with tempfile.TemporaryFile(dir=folder) as probe:
             probe.write(bytes(size))
 

@@ -5,6 +5,7 @@ import pytest
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.files import MEBIBYTE, read_yaml
 from alight.paths import user_path
+from alight.robots import load_robot
 from alight.xml_text import parse_xml
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.crazyflies.fleet import Member, fleet_of
@@ -98,3 +99,33 @@ def test_a_drone_that_is_switched_off_is_never_flown_by_a_slip(tmp_path):
 def test_a_calibration_that_opencv_saved_is_read(tmp_path):
     lens = read_calibration(saved(tmp_path, OPENCV_CALIBRATION))
     assert (lens.width, lens.matrix[1, 1], lens.distortion[0]) == (640, 520, 0.001)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("radio://0/80/2M/E7E7E7E701", "radio://0/80/2M/e7e7e7e701"),
+        ("radio://0/80/2M/E7E7E7E701", "radio://1/080/2M/E7E7E7E701?rate_limit=100"),
+        ("radio://0/80/2M/E7E7E7E7E7", "radio://0/80"),
+        ("radio://0/80/2M/0000000001", "radio://0/80/2M/1"),
+        ("udp://lab:19850", "udp://LAB:19850"),
+    ],
+)
+def test_one_drone_under_two_spellings_is_refused(first, second):
+    with pytest.raises(AlightError, match=f"twice, once as {first}"):
+        fleet_of(f"{first},{second}")
+
+
+def test_an_address_may_repeat_on_another_channel_that_exists():
+    assert len(fleet_of("radio://0/80/2M/E7E7E7E701,radio://1/90/2M/E7E7E7E701")) == 2
+    with pytest.raises(AlightError, match="has channel 800"):
+        fleet_of("radio://0/800/2M")
+
+
+def test_a_chain_of_extends_has_a_limit(tmp_path):
+    for number in range(1500):
+        base = f"{number - 1}.yaml" if number else "jackal"
+        (tmp_path / f"{number}.yaml").write_text(f"extends: {base}")
+    assert load_robot(tmp_path / "99.yaml").mass == load_robot("jackal").mass
+    with pytest.raises(AlightError, match=r"1499\.yaml is over the limit of 100 chained `extends`"):
+        load_robot(tmp_path / "1499.yaml")

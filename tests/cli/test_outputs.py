@@ -166,6 +166,11 @@ def test_a_disk_with_no_room_for_temporary_files_is_not_blamed_on_the_bag(monkey
     assert "cannot write a temporary file. Make room" in capsys.readouterr().err
 
 
+def test_a_film_needs_room_for_its_draft_before_the_episodes():
+    with files_of_at_most(8192), pytest.raises(AlightError, match=r"a draft of a\.mp4.*Make room"):
+        run("eval nav-jackal --world gone.yaml --video a.mp4")
+
+
 def test_memory_that_runs_out_gets_one_message(capsys):
     with pytest.raises(SystemExit, match="2"), exit_on_wrong_input():
         np.zeros(1 << 60, bool)

@@ -11,6 +11,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.evaluation.episodes import Evaluation
 from alight.evaluation.flights import SwarmEvaluation
+from alight.files import MEBIBYTE
 from alight.geometry import Array
 from alight.outputs import check_outputs, sealed, write_outputs
 from alight.progress import progress_bar
@@ -19,6 +20,7 @@ from alight_cli.video.swarm import FlightPanel
 
 _EPISODES = 6
 _FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 200, 20
+_DRAFT_BYTES = 8 * MEBIBYTE
 Evaluations = Mapping[str, Evaluation | SwarmEvaluation]
 
 
@@ -27,6 +29,14 @@ def check_video(path: Path, force: bool) -> None:
     if path.suffix.lower() != ".mp4":
         raise AlightError(f"video {path} must end in .mp4")
     check_outputs([path], force, "--video")
+    try:  # OpenCV would fail only at the end, and complain of every frame.
+        with tempfile.TemporaryFile() as probe:
+            probe.write(bytes(_DRAFT_BYTES))
+    except OSError as error:
+        raise AlightError(
+            f"cannot write a draft of {path}: {error.strerror}. Make room for temporary files, or "
+            "set TMPDIR to another disk"
+        ) from error
 
 
 def film(evaluations: Evaluations, path: Path) -> None:

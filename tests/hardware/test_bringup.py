@@ -130,8 +130,9 @@ class Careless(FastPlant):
 
 
 def test_a_base_that_drives_on_and_a_skewed_clock_are_named():
-    faults, _ = check(Careless(PlantSetup(ROBOT, WORLD)), ROBOT)
+    faults, lines = check(Careless(PlantSetup(ROBOT, WORLD)), ROBOT)
     assert faults == ["clock skew", "it does not stop on silence"]
+    assert lines == ["drivers: {times_out: false}"]
 
 
 @pytest.mark.parametrize(

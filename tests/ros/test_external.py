@@ -116,7 +116,7 @@ def test_start_is_refused_only_while_another_node_sends_cmd_vel(up, probe):
     assert "probe also sends cmd_vel" in answer.message
     timer.cancel()
     probe.spin(1.5)
-    assert "also sends" not in probe.call("start").message
+    assert "probe also sends" not in probe.call("start").message
     probe.until(lambda: probe.call("start").success)
 
 

@@ -147,3 +147,13 @@ def test_the_drivers_hold_the_wheels_against_any_sender_during_an_estop(drivers,
         assert not bench.was_driven
         probe.publish(BOOL, "estop", {"data": False})
         probe.until(bench.is_driven)
+
+
+def test_an_operators_node_knows_when_a_simulation_and_a_robot_both_listen(probe):
+    from alight_ros.interlock import ambiguity, announce_simulator
+
+    announce_simulator(probe.node, [""])
+    odom = probe.advertise(READING_TYPES["odom"], "odom")
+    assert not ambiguity(probe.node)
+    probe.node.create_publisher(odom.msg_type, "odom", 1)
+    assert "a simulation and another robot both listen" in ambiguity(probe.node)

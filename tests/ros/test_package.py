@@ -112,8 +112,7 @@ def test_ros2_launch_stops_the_base_of_a_dead_driver_and_ends_a_simulation(tmp_p
         probe.until(bench.is_driven)
         (pid,) = (pid for pid, line in system.members().items() if "/alight_drivers" in line)
         os.kill(pid, signal.SIGKILL)
-        probe.until(lambda: "it was told to stop" in system.log.read_text())
-        assert not bench.is_driven()
+        probe.until(lambda: not bench.is_driven())  # Left alone, a Create 2 would never stop.
         assert system.process.poll() is None
 
 

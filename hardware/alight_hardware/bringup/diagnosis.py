@@ -28,8 +28,9 @@ def diagnose(
     """A lidar cannot tell its own mount from the wheels' wiring: swapped wheels look just like a
     mirrored scan. So the person is asked; if nobody answers, both are named."""
     findings = _motion(moves, robot, ask)
-    findings += [_delay(moves.lateness, robot), _silence(moves.speed_after_silence)]
-    return [_for_own_drivers(each) for each in findings] if has_own_drivers else findings
+    if has_own_drivers:
+        findings = [_for_own_drivers(each) for each in findings]
+    return [*findings, _delay(moves.lateness, robot), _silence(moves.speed_after_silence)]
 
 
 def _motion(moves: Moves, robot: Robot, ask: Callable[[], Witness | None]) -> list[Finding]:

@@ -33,7 +33,7 @@ HELP = """\
 """
 _DIRECTIONS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1), "q": (1, 1), "e": (1, -1)}
 _FLIGHT_DIRECTIONS = {"j": (1, 0), "l": (-1, 0), "r": (0, 1), "f": (0, -1)}
-_STOPPING = " x"
+_STOPPING = " x!"
 _ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
 # A terminal tells of presses, not releases: a key counts as held until its next repeat is overdue.
 _FIRST_REPEAT, _LATER_REPEAT = 0.5, 0.15

@@ -27,6 +27,6 @@ def check_geofence(corners: Array) -> None:
     if len(meeting := np.argwhere((straddles & straddles.T) | lies_on)):
         start = starts[meeting[0, 0]]
         raise AlightError(
-            f"the geofence's side from ({start.real:g}, {start.imag:g}) crosses or touches another: "
-            "give the corners in their order around it"
+            f"the geofence's side from ({start.real:g}, {start.imag:g}) crosses or touches "
+            "another: give the corners in their order around it"
         )

@@ -1,5 +1,6 @@
 """What a pilot is asked, and what it decides."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -61,6 +62,8 @@ class Decision:
     """Metres from the footprint to the nearest return."""
     drift: float | None
     """Without `pose`: metres by which odometry may have strayed since the geofence came."""
+    counts: Mapping[str, int]
+    """Since the pilot began: the fields of alight.outcomes.Counts."""
     help: str
     """Why the operator is needed; empty if they are not."""
     warning: str
@@ -86,6 +89,7 @@ class Decision:
             "event": self.event,
             "clearance": self.clearance,
             "drift": self.drift,
+            "counts": self.counts,
             "help": self.help,
             "warning": self.warning,
             "policy_version": self.policy_version,

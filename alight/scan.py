@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alight.geometry import Array, Pose
+from alight.geometry import Array
 from alight.readings import Scan
 from alight.robots import Lidar, Robot
 
 _OWN_BODY_DEPTH = 0.01  # A return this deep in the footprint is not an obstacle touching it...
-_WIDEST_POST = math.radians(20)  # ...unless so many are, that something covers the lidar.
+WIDEST_POST = math.radians(20)  # ...unless so many are, that something covers the lidar.
+_SAME_SURFACE = 0.08  # Metres.
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Beams:
     ranges: Array
     """(n,) metres from the lidar; +inf for no return, NaN where the beam says nothing."""
     points: Array
-    """(n, 2) where each beam ends; not finite where its range is not."""
+    """(n, 2) where each beam ends, even on the robot's own body; else not finite."""
     clearances: Array
     """(n,) metres from the footprint to that point, at least 0; +inf and NaN as in `ranges`."""
 
@@ -30,9 +31,25 @@ class Beams:
     def share_valid(self) -> float:
         return 1.0 - float(np.isnan(self.ranges).mean()) if len(self.ranges) else 0.0
 
+    @property
+    def clearance(self) -> float:
+        """The least. One noisy beam makes no touch: those beside it must bear that out."""
+        least = float(np.fmin.reduce(self.clearances, initial=np.inf))
+        if least == 0:
+            nearest = int(np.nanargmin(self.clearances))
+            beside = self.clearances[max(nearest - 3, 0) : nearest + 4]
+            least = float(np.median(beside[beside < _SAME_SURFACE]))
+        return least
+
     def obstacles(self, within: float) -> Array:
         """The points (m, 2) that are at most that far from the footprint."""
         return self.points[self.clearances <= within]
+
+    def without(self, ignored: Array) -> "Beams":
+        """As if the beams with those flags or indices said nothing."""
+        ranges, clearances = self.ranges.copy(), self.clearances.copy()
+        ranges[ignored] = clearances[ignored] = np.nan
+        return Beams(self.directions, ranges, self.points, clearances)
 
 
 def beam_directions(lidar: Lidar, angles: Array) -> Array:
@@ -88,22 +105,6 @@ class ScanAdapter:
             ranges[own_body] = clearances[own_body] = np.nan
         return Beams(directions, ranges, np.column_stack([x, y]), np.maximum(clearances, 0.0))
 
-    def is_hidden(self, points: Array, scan: Scan) -> Array:
-        """Which points (n, 2) of base_link lie outside the scan's angles, or too near for it."""
-        lidar, span = self._lidar, scan.angle_increment * len(scan.ranges)
-        x, y = (points - (lidar.x, lidar.y)).T
-        middle = beam_directions(lidar, np.array(scan.angle_min + span / 2))
-        off_middle = np.abs((np.arctan2(y, x) - middle + math.pi) % math.tau - math.pi)
-        is_outside = (off_middle > abs(span) / 2) & (not _is_all_round(scan))
-        return is_outside | (np.hypot(x, y) < max(scan.range_min, lidar.range_min))
-
-    def shows_all_of(self, earlier: Beams, motion: Pose, scan: Scan) -> bool:
-        """A quick way to tell that no earlier point is hidden, after the robot has moved so."""
-        lidar = self._lidar
-        moved = math.hypot(motion.x, motion.y) + abs(motion.yaw) * math.hypot(lidar.x, lidar.y)
-        nearest = max(scan.range_min, lidar.range_min) + moved
-        return _is_all_round(scan) and not (earlier.ranges <= nearest).any()
-
     def _ranges(self, reported: Array, scan: Scan) -> Array:
         """REP 117 out of every driver's habits, with "too close" at the least range."""
         farthest = scan.range_max if scan.range_max > 0 else self._lidar.range_max
@@ -116,15 +117,11 @@ class ScanAdapter:
         return ranges
 
 
-def _is_all_round(scan: Scan) -> bool:
-    return abs(scan.angle_increment) * len(scan.ranges) >= math.tau - 0.1
-
-
 def _narrow_runs(flags: Array, increment: float) -> Array:
     """Those of `flags` whose unbroken run of beams is no wider than a post."""
     run = np.cumsum(~flags)
     widths = np.bincount(run, weights=flags) * increment
-    return flags & (widths[run] <= _WIDEST_POST)
+    return flags & (widths[run] <= WIDEST_POST)
 
 
 def sector_clearances(beams: Beams, sectors: int, sight: float) -> Array:

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from alight.geometry import Array, Pose
 from alight.readings import Scan
@@ -13,6 +13,7 @@ from alight.scan import Beams
 LEAST_POINTS, LEAST_FIT = 40, 0.5
 _FARTHEST, _MOST_POINTS, _NEIGHBOURS = 8.0, 360, 8
 _ROUNDS, _NEAR = 12, 0.06
+_EXACT_TREE = 4  # FLANN's single k-d tree: a pilot does without SciPy's.
 
 
 class Match(NamedTuple):
@@ -45,13 +46,18 @@ def thinned(points: Array) -> Array:
 
 
 class Surface:
-    def __init__(self, points: Array) -> None:
-        """At least LEAST_POINTS of them, (n, 2)."""
-        self._points, self._tree = points, KDTree(points)
-        patches = points[self._tree.query(points, _NEIGHBOURS)[1]]
-        patches = patches - patches.mean(axis=1, keepdims=True)
-        spreads, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
-        self._normals, self._is_flat = axes[:, :, 0], spreads[:, 0] < 0.05 * spreads[:, 1]
+    def __init__(self, points: Array, neighbours: int = _NEIGHBOURS, near: float = _NEAR) -> None:
+        """`points` (n, 2) are no fewer than the `neighbours` that give each its normal. What is
+        within `near` metres lies on the surface."""
+        self._points, self._near, self._middle = points, near, points[0]
+        self._tree = cv2.flann.Index(self._single(points), {"algorithm": _EXACT_TREE})
+        patches = (points @ (1, 1j))[self._nearest(points, neighbours)[1]]
+        patches -= patches.mean(axis=1, keepdims=True)
+        # The squares of points on a line all lie in one direction, at twice its angle.
+        squares = (patches**2).sum(axis=1)
+        angles = np.angle(squares) / 2
+        self._normals = np.column_stack([-np.sin(angles), np.cos(angles)])
+        self._is_flat = np.abs(squares) > 0.905 * (np.abs(patches) ** 2).sum(axis=1)
 
     @property
     def grip(self) -> float:
@@ -59,18 +65,28 @@ class Surface:
         flat = self._normals[self._is_flat]
         return float(np.linalg.eigvalsh(flat.T @ flat)[0] / len(self._points))
 
-    def match(self, points: Array, guess: Pose, doubt: float = 0.5) -> Match:
+    def match(self, points: Array, guess: Pose, doubt: float = 0.5, rounds: int = _ROUNDS) -> Match:
         """`doubt` is how many metres the guess may be off."""
-        pose = guess
-        for reach in np.geomspace(doubt, _NEAR, _ROUNDS):
+        pose, near = guess, self._near
+        for index in range(rounds):
+            reach = doubt * (near / doubt) ** (index / (rounds - 1))
             moved = pose.to_parent(points)
-            gaps, nearest = self._tree.query(moved)
+            gaps, nearest = (each[:, 0] for each in self._nearest(moved, 1))
             normals = self._normals[nearest]
-            errors = ((self._points[nearest] - moved) * normals).sum(axis=1)
-            weights = (gaps < 3 * reach) / np.hypot(1, 3 * errors / reach) ** 2
+            errors = np.einsum("ij,ij->i", self._points[nearest] - moved, normals)
+            weights = (gaps < 3 * reach) / (1 + (3 / reach * errors) ** 2)
             leverage = moved[:, 0] * normals[:, 1] - moved[:, 1] * normals[:, 0]
             slopes = np.column_stack([normals, leverage]) * weights[:, None]
             step = np.linalg.lstsq(slopes, errors * weights, rcond=1e-3)[0]
             pose = Pose(*step.tolist()).compose(pose)
-        fit = float(((np.abs(errors) < _NEAR) & (gaps < 3 * _NEAR)).mean())
+        fit = float(((np.abs(errors) < near) & (gaps < 3 * near)).mean())
         return Match(fit if math.isfinite(sum(pose)) else 0.0, pose, slopes.T @ slopes)
+
+    def _nearest(self, points: Array, count: int) -> tuple[Array, Array]:
+        """Distances and indices (n, count) of the surface's points."""
+        indices, squares = self._tree.knnSearch(self._single(points), count, params={"checks": -1})
+        return np.sqrt(squares), indices
+
+    def _single(self, points: Array) -> Array:
+        """FLANN takes single precision, which would blur a place far from the origin."""
+        return np.ascontiguousarray(points - self._middle, np.float32)

@@ -130,6 +130,17 @@ class Lidar(Settings):
     def sees_all_round(self) -> bool:
         return self.field_of_view > math.tau - 0.02
 
+    @property
+    def reversed_mask(self) -> tuple[float, float] | None:
+        """A stretch of `masked` that takes the long way round, and leaves nothing to drive by."""
+        ahead = self.yaw if self.upside_down else -self.yaw
+        for first, last in self.masked:
+            width = (last - first) % math.tau
+            hides_ahead = (ahead - first) % math.tau <= width
+            if width > math.pi and (hides_ahead or width > math.tau - 1):
+                return first, last
+        return None
+
     def beam_pattern(self, beams: int) -> tuple[float, float]:
         """angle_min and angle_increment of a scan with that many beams."""
         if self.sees_all_round:

@@ -28,7 +28,14 @@ def preset_names() -> list[str]:
 def load_robot(name: str | Path) -> AnyRobot:
     """A preset by its name, or a YAML file by its path."""
     path = _locate(str(name), Path())
-    return robot_from({"name": path.stem} | _read(path, ()), f"robot file {path}")
+    robot = robot_from({"name": path.stem} | _read(path, ()), f"robot file {path}")
+    # Not in `robot_from`: a recording or a policy that holds such a robot must still open.
+    if isinstance(robot, Robot) and (mask := robot.lidar.reversed_mask):
+        raise AlightError(
+            f"robot file {path}: lidar.masked {list(mask)} hides nearly all that the lidar sees, "
+            f"since it runs counter-clockwise. Did you mean {list(mask[::-1])}?"
+        )
+    return robot
 
 
 def robot_from(values: dict[str, Any], source: str) -> AnyRobot:

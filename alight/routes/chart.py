@@ -32,6 +32,10 @@ class Chart:
         return self._map is not None and self._localiser.is_localised
 
     @property
+    def fence_frame(self) -> str | None:
+        return self._fence and self._fence[0]
+
+    @property
     def fence_awaits_pose(self) -> bool:
         return self._fence is not None and self._localiser.from_fixed(self._fence[0]) is None
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from alight.errors import AlightError
+from alight.geofence import check_geofence
 from alight.geometry import Array, Pose, resample
 from alight.grid import Grid
 from alight.localisation import Localiser
-from alight.readings import ODOM_FRAME
+from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot
 from alight.routes.chart import Chart
 from alight.routes.planner import pick_route, plan_route
@@ -75,6 +76,11 @@ class Navigator:
     def route(self) -> Route | None:
         return (self._goal and self._goal.given_route) or self._planned
 
+    @property
+    def relies_on_pose(self) -> bool:
+        """Whether the goal or the geofence lies in the map frame."""
+        return MAP_FRAME in (self._goal and self._goal.frame, self.chart.fence_frame)
+
     def go_to(self, point: Array, frame: str) -> None:
         fixed_frame, (point,) = self._admit(point[None], frame)
         self._begin(_Goal(fixed_frame, point))
@@ -89,10 +95,10 @@ class Navigator:
             self._begin(goal)
 
     def use_fence(self, corners: Array, frame: str) -> None:
-        if len(corners) in (1, 2):
-            raise AlightError("it needs three corners, or none to lift it")
-        fixed_frame, corners = self._fix(corners, frame) if len(corners) else (frame, corners)
-        self.chart.use_fence(corners, fixed_frame)
+        if len(corners):
+            check_geofence(corners)
+            frame, corners = self._fix(corners, frame)
+        self.chart.use_fence(corners, frame)
         self.replan()
 
     def use_map(self, grid: Grid) -> None:
@@ -200,7 +206,10 @@ class Navigator:
         unmapped = self.chart.unmapped(pose.to_parent(returns()))
         gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
         blocked = int((gaps.min(axis=0) < self._footprint.outer_radius).sum()) >= 2
-        return blocked or self._planned.follow(pose.position) > _OFF_ROUTE
+        has_come_in = self.chart.is_fenced_in(pose.position) > self.chart.is_fenced_in(
+            planned_from.position
+        )
+        return blocked or has_come_in or self._planned.follow(pose.position) > _OFF_ROUTE
 
     def _submit(self, now: float, pose: Pose, goal: Array | None) -> None:
         self._last_plan, self._map_is_new, start = (now, pose), False, pose.position

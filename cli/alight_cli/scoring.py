@@ -27,7 +27,6 @@ from alight.progress import progress_bar
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_cli.video import film
-from alight_policies.runtime.metadata import turn_on
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.flyers import robot_for
@@ -159,12 +158,13 @@ class Scoring:
         return nominal | {"sweep": swept}
 
     def _ground_robots(self, policy: Policy) -> tuple[Robot, Robot]:
-        """The pilot's, and the simulated one, whose lidar is by default as the policy found it."""
+        """The pilot's, and the simulated one. The policy's own has its lidar as it was found."""
         believed = of_family(load_robot(self.robot) if self.robot else policy.metadata.robot, Robot)
         if self.simulated_robot:
             return believed, of_family(load_robot(self.simulated_robot), Robot)
-        turn = turn_on(believed, policy.metadata.lidar_turn)
-        return believed, believed.with_lidar_yaw(believed.lidar.yaw + turn)
+        return believed, believed if self.robot else of_family(
+            policy.metadata.robot_as_found, Robot
+        )
 
     def _drive(self, policy: Policy, plant: str, variant: AnyRobot | None) -> Scored:
         believed, simulated = self._ground_robots(policy)

@@ -12,27 +12,20 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array, Place, Pose
 from alight.grid import Grid
-from alight.piloting import (
-    COLLISION_MARK,
-    FAILURE_MARK,
-    LOW_BATTERY,
-    Decision,
-    Driver,
-    GoalEvent,
-    Judge,
-    OperatorInput,
-)
+from alight.outcomes import Referee, Signs
+from alight.piloting import LOW_BATTERY, Decision, Driver, GoalEvent, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
 from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
 from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
+from alight_policies.runtime.glance import LOOKING, Glance
 from alight_policies.runtime.metadata import turn_on
 from alight_policies.runtime.mission import Mission
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.ranges import RangeWatch
-from alight_policies.runtime.safety import Safety
+from alight_policies.runtime.restraint import Restraint
 from alight_policies.runtime.senses import Changes, Senses
 from alight_policies.runtime.stations import Stations
 
@@ -74,9 +67,11 @@ class NavPilot:
             raise AlightError(f"a policy for task {task.name} cannot drive. Give a nav policy")
         self.policy, self.task, self.period = policy, task, 1 / task.control_rate
         self._robot, self._practice = robot, options.practice
-        self._senses, self._authority = Senses(robot), Authority()
-        self._safety = Safety(robot, self.period)
+        self._senses, self._authority, self._referee = Senses(robot), Authority(), Referee()
+        self._inspects_at_once = planner is None
         self._navigator = Navigator(robot, self._senses.localiser, planner or InlineExecutor())
+        self._restraint = Restraint(robot, self.period, self._senses, self._navigator.chart)
+        self._glance = Glance(robot, self._senses)
         stations = Stations(options.stations, options.seed) if options.stations else None
         self._mission = Mission(
             robot, self._senses, self._navigator, options.picks_goals, options.judge, stations
@@ -87,6 +82,8 @@ class NavPilot:
         self._state = policy.first_state(1) if policy else np.zeros((1, 0))
         self._sent = deque([STOP] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
         self._proposed: Command | None = None
+        self._look: Command | None = None
+        self._calibration = 0.0, False
         self.acted_at = self._charted_at = -math.inf
         self._action_is_sound = True
         if policy is not None:
@@ -97,15 +94,10 @@ class NavPilot:
     @property
     def warning(self) -> str:
         """About readings that do not stop the robot, and are not what they should be."""
-        warnings, drift = [self._senses.warning, self._range_warning], self._senses.drift
+        warnings, drift = [self._senses.warning, self._range_warning], self._senses.fixes.drift
         warnings.append(self._mission.arrival.warning)
-        if turn := self._senses.lidar_turn:
-            warnings.append(
-                f"this version found the lidar {abs(math.degrees(turn)):.0f} degrees askew, and "
-                f"turns scans back: run it with lidar.yaw {self._robot.lidar.yaw + turn:.3f}, or "
-                "use an earlier one if the lidar is straight"
-            )
-        if drift > _MOST_DRIFT and self._navigator.chart.fence() is not None:
+        is_fenced = self._navigator.chart.fence() is not None
+        if drift > _MOST_DRIFT and is_fenced and not self._senses.localiser.is_localised:
             warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")
         return "; ".join(filter(None, warnings))
 
@@ -113,6 +105,12 @@ class NavPilot:
     def _needs_charging(self) -> bool:
         """A robot that follows goals from outside leaves that to whoever sends them."""
         return self._senses.charge < LOW_BATTERY and self._mission.picks_goals
+
+    @property
+    def _fault(self) -> str:
+        """Why only the operator may drive; empty if the policy may too."""
+        senses = self._senses
+        return senses.fault or (senses.fixes.fault if self._navigator.relies_on_pose else "")
 
     def route_ahead(self) -> tuple[Array, str]:
         """Points (n, 2) up to the goal, and their frame."""
@@ -128,10 +126,19 @@ class NavPilot:
         return _NO_POINTS if corners is None else corners, self._senses.localiser.frame
 
     def has_stale_readings(self, now: float) -> bool:
-        return bool(self._senses.objection(now))
+        """Or ones that `catch_up` has found fault with since the last step."""
+        return bool(self._senses.objection(now)) or self._restraint.is_outdated
 
     def start(self) -> None:
         self._authority.start()
+        self._senses.look_again()
+        if self._fault:
+            self._senses.fixes.reset_drift()
+
+    def use_model(self, robot: Robot) -> None:
+        """From now on, the safety stage goes by that robot's footprint, limits and dynamics."""
+        self._restraint.use_model(robot)
+        self._senses.use_model(robot)
 
     def stop(self, trouble: str = "") -> None:
         """With a `trouble`, it calls for help."""
@@ -145,7 +152,7 @@ class NavPilot:
         navigator, before = self._navigator, self._navigator.chart.fence()
         navigator.use_fence(corners, frame)
         if not np.array_equal(before, navigator.chart.fence()):  # type: ignore[arg-type]
-            self._senses.reset_drift()
+            self._senses.fixes.reset_drift()
             goal = navigator.goal
             if goal is not None and self._mission.picks_goals:
                 navigator.drop_goal("no goal")
@@ -163,8 +170,9 @@ class NavPilot:
         self._mission.picks_goals = False
 
     def catch_up(self) -> None:
-        """The charting and planning that a step has put off, for once its command is on its way.
-        Otherwise the next step begins with it."""
+        """The checks, charting and planning that a step has put off, for once its command is on its
+        way. Otherwise the next step begins with it."""
+        self._senses.inspect()
         self._navigator.catch_up()
 
     def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
@@ -175,13 +183,13 @@ class NavPilot:
         objection = self._objection(now)
         event = observation = action = None
         # A new scan may come a little early, so that actions fall into step with the lidar.
-        slack = min(self.period, self._senses.scan_interval) / 2 if scanned else 1e-6
+        slack = min(self.period, self._senses.scans.interval) / 2 if scanned else 1e-6
         is_due = now - self.acted_at >= self.period - slack
         if is_due:
             event, observation, action = self._act(now, may_move=not objection)
 
         driver, wanted, reason = self._choose(now, objection)
-        command = self._make_safe(wanted)
+        command, restraint = self._restraint.apply(now, wanted)
         if is_due:
             self._sent.appendleft(command)
             if observation is None or driver == "stopped":
@@ -189,14 +197,27 @@ class NavPilot:
         if driver == "operator" and observation is not None:
             is_idle = wanted == STOP or self._authority.is_repositioning
             action = None if is_idle else self.task.action_of(wanted)
-        goal, beams = self._navigator.goal, self._senses.beams
-        clearance = math.inf if beams is None else float(np.fmin.reduce(beams.clearances))
-        touches = clearance == 0 or operator.mark == COLLISION_MARK or self._senses.contact
-        self._judge(driver, event, touches or bool(operator.estop) or operator.mark == FAILURE_MARK)
+        goal, beams = self._navigator.goal, self._senses.scans.beams
+        clearance = math.inf if beams is None else beams.clearance
+        signs = Signs(
+            driver,
+            self._authority.is_started,
+            self._navigator.goal_number,
+            event,
+            round(clearance, 4),
+            has_goal=goal is not None,
+            mark=operator.mark,
+            estop=operator.estop,
+            is_repositioning=self._authority.is_repositioning,
+            contact=self._senses.contact,
+            asked=command.forward,
+            speed=None if readings.odom is None else self._senses.velocity.forward,
+        )
+        self._judge(now, signs)
         return Decision(
             command=command,
             driver=driver,
-            reason=reason or ("slowed for an obstacle" if command != wanted else ""),
+            reason=reason or restraint,
             started=self._authority.is_started,
             proposed=self._proposed,
             human=self._authority.operator_command(now) if driver == "operator" else None,
@@ -207,18 +228,23 @@ class NavPilot:
             goal_number=self._navigator.goal_number,
             event=event,
             clearance=round(clearance, 4) if math.isfinite(clearance) else None,
-            drift=None if self._senses.localiser.is_localised else round(self._senses.drift, 2),
-            help=CHANGE_BATTERY if self._needs_charging else self._authority.call,
+            drift=None if self._senses.fixes.is_correcting else round(self._senses.fixes.drift, 2),
+            counts=self._referee.counts,
+            help=CHANGE_BATTERY
+            if self._needs_charging
+            else self._authority.call or self._senses.call or self._fault,
             warning=self.warning,
             policy_version=self.policy.version if self.policy else 0,
             policy_digest=self.policy.digest if self.policy else "",
             observation=observation,
-            action=action if driver in ("policy", "operator") else None,
+            action=action if driver in ("policy", "operator") and reason != LOOKING else None,
         )
 
     def _perceive(self, now: float, readings: Readings) -> Changes:
         senses, navigator = self._senses, self._navigator
-        changes = senses.take(now, readings)
+        changes, scans = senses.take(now, readings), senses.scans
+        if self._inspects_at_once:
+            senses.inspect()
         if changes.odometry_shift is not None:
             navigator.shift_odometry(changes.odometry_shift)
             self._authority.stop("odom began anew: check where the robot is, then call start")
@@ -230,12 +256,14 @@ class NavPilot:
             navigator.drop_goal("no goal")
             if self._practice is not None:
                 self._practice.break_off(0)
-        if changes.jumped:
+        calibration, self._calibration = self._calibration, (scans.turn, bool(senses.call))
+        if changes.jumped or calibration != self._calibration:
+            navigator.catch_up()
             navigator.chart.sensed.clear()
             navigator.replan()
         is_due = changes.scanned and now - self._charted_at >= _SECONDS_BETWEEN_CHARTED_SCANS
-        if senses.beams is not None and (is_due or changes.jumped):
-            navigator.add_scan(senses.beams, senses.scan_stamp)
+        if scans.beams is not None and (is_due or changes.jumped):
+            navigator.add_scan(scans.beams, scans.stamp)
             self._charted_at = now
         return changes
 
@@ -251,7 +279,8 @@ class NavPilot:
     ) -> tuple[GoalEvent | None, Array | None, Array | None]:
         """Once a period: how the goal ended, if it did; the observation; the policy's action."""
         self.acted_at, self._proposed, self._range_warning = now, None, ""
-        if self._senses.objection(now) or self._needs_charging:
+        self._look = None
+        if self._senses.objection(now) or self._needs_charging or self._fault:
             return None, None, None
         navigator, is_taken_over = self._navigator, self._authority.is_taken_over
         if self._practice is not None:
@@ -266,14 +295,11 @@ class NavPilot:
 
     def _use(self, policy: Policy) -> None:
         self.policy = policy
-        if (turn := turn_on(self._robot, policy.metadata.lidar_turn)) != self._senses.lidar_turn:
-            self._senses.turn_lidar(turn)
-            self._navigator.catch_up()
-            self._navigator.chart.sensed.clear()
+        self._senses.scans.agreement.hint = turn_on(self._robot, policy.metadata.lidar_turn)
 
     def _propose(self) -> tuple[Array | None, Array | None]:
         """The observation and the policy's action, while there is a route."""
-        route, beams = self._navigator.ahead(self.task.lookaheads), self._senses.beams
+        route, beams = self._navigator.ahead(self.task.lookaheads), self._senses.scans.beams
         if route is None or beams is None:
             return None, None
         nearness = self.task.nearness(beams)
@@ -293,46 +319,34 @@ class NavPilot:
             noise = self._practice.exploration.draw(self._random, action.shape)
             action = np.clip(action + noise, -1, 1, dtype=np.float32)
         self._proposed = self.task.command_of(action, self._sent[0])
+        if drives and self._authority.is_started:
+            self._look = self._glance.command(self._proposed, self.period)
         return observation, action
 
     def _choose(self, now: float, objection: str) -> tuple[Driver, Command, str]:
         if objection:
             return "stopped", STOP, objection
         if (human := self._authority.operator_command(now)) is not None:
-            return "operator", self._safety.within_limits(human), ""
-        if reason := self._mission.arrival.reason_to_stand:
+            return "operator", human, ""
+        if reason := self._fault or self._mission.arrival.reason_to_stand:
             return "stopped", STOP, reason
         if not self._action_is_sound and self._navigator.route is not None:
             return "stopped", STOP, "the policy's action is not finite"
         if (move := self._mission.recovery.command(now)) is not None:
             return "recovery", move, "stuck: backing out"
+        if self._look is not None:
+            return "policy", self._look, LOOKING
         if self._proposed is not None:
-            return "policy", self._safety.within_limits(self._proposed), ""
+            return "policy", self._restraint.steadied(self._glance.forwards(self._proposed)), ""
         is_routed = self._navigator.route is not None
         return "stopped", STOP, NOBODY_DRIVES if is_routed else self._navigator.problem
 
-    def _judge(self, driver: Driver, event: GoalEvent | None, has_mishap: bool) -> None:
-        localiser = self._senses.localiser
-        if self._practice is not None and localiser.odometry is not None:
-            if self._authority.is_repositioning:
-                self._practice.break_off(0)
-            place = localiser.frame, localiser.pose[:2]
-            if call := self._practice.watch(0, driver, event, has_mishap, place):
+    def _judge(self, now: float, signs: Signs) -> None:
+        news, localiser = self._referee.watch(now, signs), self._senses.localiser
+        if self._practice is not None:
+            place = None if localiser.odometry is None else (localiser.frame, localiser.pose[:2])
+            if call := self._practice.take(0, signs, news, place):
                 self._authority.wait_for_help(call)
-
-    def _make_safe(self, wanted: Command) -> Command:
-        if wanted == STOP:
-            return STOP
-        reach = self._safety.reach(wanted)
-        obstacles = self._senses.obstacles(reach + 0.2)
-        posts = self._navigator.chart.fence(as_posts=True)
-        pose = self._senses.localiser.pose
-        # A robot outside its fence must be able to drive back in.
-        if posts is not None and self._navigator.chart.is_fenced_in(pose.position):
-            posts = pose.to_child(posts)
-            near = self._robot.footprint.clearance(*posts.T) < reach
-            obstacles = np.vstack([obstacles, posts[near]])
-        return self._safety.restrain(wanted, obstacles)
 
 
 def pilot_maker(policy: Policy, robot: Robot) -> Callable[[], NavPilot]:

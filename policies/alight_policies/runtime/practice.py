@@ -10,7 +10,6 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.outcomes import Counts, Signs
-from alight.piloting import Driver, GoalEvent
 from alight_policies.runtime.exploration import Exploration
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
@@ -96,18 +95,3 @@ class Practice:
             return ""
         self._failures[robot] = 0
         return f"{_MOST_FAILURES} goals in a row went wrong: take over, or call start"
-
-    def watch(
-        self,
-        robot: int,
-        driver: Driver,
-        event: GoalEvent | None,
-        has_mishap: bool,
-        place: tuple[str, Sequence[float]],
-    ) -> str:
-        """For a pilot that has no Referee yet."""
-        attempt = self._attempts[robot]
-        goes_wrong = has_mishap or driver in ("operator", "recovery") or event == "abandoned"
-        is_judged = not attempt.has_failed and bool(goes_wrong or event)
-        signs = Signs(driver, True, attempt.goal_number, event, None, True)
-        return self.take(robot, signs, Counts(is_judged, not goes_wrong), place)

@@ -1,0 +1,185 @@
+"""Where a ground robot will go, given its measured motion and the commands on their way."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.geometry import Array
+from alight.readings import STOP, Command
+from alight.robots import Robot
+
+LOGGED_SECONDS = 4.0
+_LEAST_SPREAD = 0.25  # Of accelerations, even where a robot file claims to know them exactly.
+_AT_REST = 0.01  # Metres a second, of the outline's fastest point.
+_LONGEST_STEP = 0.25
+
+
+class CommandLog:
+    """What the plant was told lately. Each command holds until the next."""
+
+    def __init__(self) -> None:
+        self._entries: deque[tuple[float, Command]] = deque([(-math.inf, STOP)])
+
+    def add(self, now: float, command: Command) -> None:
+        if command != self._entries[-1][1]:
+            self._entries.append((now, command))
+        while len(self._entries) > 1 and self._entries[1][0] < now - LOGGED_SECONDS:
+            self._entries.popleft()
+
+    def between(self, start: float, end: float) -> list[tuple[float, Command]]:
+        """Each command that held in that time, oldest first, after its seconds."""
+        held = []
+        for since, command in reversed(self._entries):
+            if since < end:
+                held.append((end - max(since, start), command))
+                end = since
+            if end <= start:
+                break
+        return held[::-1]
+
+    def means(self, ends: Array, seconds: float) -> Array:
+        """(2, n): the forward speed and the turn rate, over the `seconds` before each of `ends`."""
+        first, last = float(ends.min()) - seconds, float(ends.max())
+        held = [(0.0, STOP), *self.between(first, last)]
+        times, *totals = np.cumsum([(t, t * each[0], t * each[1]) for t, each in held], axis=0).T
+        sums = np.array([np.interp([ends - seconds, ends], first + times, each) for each in totals])
+        return np.asarray((sums[:, 1] - sums[:, 0]) / seconds)
+
+
+class State(NamedTuple):
+    """Seconds after an `odom`, with the pose in base_link as it was then."""
+
+    time: float
+    x: float
+    y: float
+    yaw: float
+    speed: float
+    turn_rate: float
+
+
+@dataclass(frozen=True)
+class Drivetrain:
+    """Wheels that follow a command with a first-order lag, and no faster than they accelerate."""
+
+    robot: Robot
+    lag: float
+    speeding_up: float
+    braking: float
+    """Both are shares of the robot's accelerations."""
+    skid: float
+
+    @classmethod
+    def extremes(cls, robot: Robot) -> tuple["Drivetrain", "Drivetrain"]:
+        """Of those that the robot file allows, the ones that stop soonest and latest."""
+        mean, by = robot.dynamics, robot.randomise
+        weak, strong = (1 + sign * max(by.acceleration, _LEAST_SPREAD) for sign in (-1, 1))
+        return (
+            cls(robot, max(mean.lag - by.lag, 1e-3), weak, strong, max(mean.skid - by.skid, 0)),
+            cls(robot, max(mean.lag + by.lag, 1e-3), strong, weak, mean.skid + by.skid),
+        )
+
+    def stopping_distance(self, speed: float) -> float:
+        """At most, from the moment that the wheels are told to stop."""
+        return speed * self.lag + speed**2 / (2 * self.braking * self.robot.limits.acceleration)
+
+    def turn_rate_within(self, radians: float, seconds: float) -> float:
+        """The fastest turn that ends within that angle, if it goes on for `seconds` first."""
+        braking = self.braking * self.robot.limits.turn_acceleration
+        coasting = (seconds + self.lag) * braking
+        return math.sqrt(coasting**2 + 2 * braking * radians) - coasting
+
+    def follow(self, state: State, command: Command, seconds: float) -> Iterator[State]:
+        """States close enough together for nothing to slip between them. It ends early at rest."""
+        robot = self.robot
+        rim = abs(command.forward) + abs(command.turn) * robot.drive.effective_track / 2
+        excess = max(rim / robot.top_wheel_speed, 1.0)
+        speed, turn_rate = command.forward / excess, command.turn / excess
+        arm, spacing = robot.footprint.outer_radius, 0.25 * robot.footprint.outer_radius + 0.02
+        told = abs(speed) + abs(turn_rate) * arm
+        while seconds > 1e-6:
+            sweep = abs(state.speed) + abs(state.turn_rate) * arm
+            if not told and sweep < _AT_REST:
+                if math.isfinite(seconds):
+                    yield state._replace(time=state.time + seconds)
+                return
+            step = min(seconds, _LONGEST_STEP, spacing / max(sweep, told))
+            state, seconds = self._step(state, speed, turn_rate, step), seconds - step
+            yield state
+
+    def _step(self, state: State, speed: float, turn_rate: float, seconds: float) -> State:
+        limits = self.robot.limits
+        # Skidding tyres let the body trail its wheels, and slide towards the outside of a bend.
+        lag = self.lag + self.skid * abs(state.turn_rate)
+        speed, metres = self._approach(state.speed, speed, limits.acceleration, lag, seconds)
+        turn_rate, turned = self._approach(
+            state.turn_rate, turn_rate, limits.turn_acceleration, lag, seconds
+        )
+        course = state.yaw + turned / 2 - self.skid * turned * abs(turned) / seconds**2
+        x, y = state.x + metres * math.cos(course), state.y + metres * math.sin(course)
+        return State(state.time + seconds, x, y, state.yaw + turned, speed, turn_rate)
+
+    def _approach(
+        self, value: float, target: float, limit: float, lag: float, seconds: float
+    ) -> tuple[float, float]:
+        """The value after that long, and its integral: a ramp, and then the lag's exponential."""
+        limit *= self.braking if (target - value) * value < 0 else self.speeding_up
+        ramp = min(max(abs(target - value) / limit - lag, 0.0), seconds)
+        left = value + math.copysign(limit * ramp, target - value) - target
+        decay = math.exp((ramp - seconds) / lag)
+        surplus = (value - target + left) / 2 * ramp + left * lag * (1 - decay)
+        return target + left * decay, target * seconds + surplus
+
+
+class Motion(NamedTuple):
+    """What is known of the robot's motion."""
+
+    velocity: Command
+    measured_at: float
+    """When the `odom` came that tells of it."""
+    delays: tuple[float, float]
+    """The least and the most seconds that a command may take to show in the readings."""
+
+
+class Paths(NamedTuple):
+    """From the last `odom` until rest."""
+
+    each: list[Array]
+    """For each drivetrain (6, n): the fields of State."""
+    states: Array
+    """All of those, side by side."""
+    fan: float
+    """Radians by which their headings part."""
+
+
+class Forecast:
+    """The paths on which a command may lead, if it holds for a period and a stop follows."""
+
+    def __init__(
+        self,
+        drivetrains: tuple[Drivetrain, Drivetrain],
+        motion: Motion,
+        sent: CommandLog,
+        now: float,
+        period: float,
+    ) -> None:
+        self._drivetrains, self._period = drivetrains, period
+        self._committed = []
+        for drivetrain, delay in zip(drivetrains, motion.delays, strict=True):
+            states = [State(0.0, 0.0, 0.0, 0.0, *motion.velocity[:2])]
+            for seconds, command in sent.between(motion.measured_at - delay, now):
+                states += drivetrain.follow(states[-1], command, seconds)
+            self._committed.append(states)
+
+    def paths(self, command: Command) -> Paths:
+        paths = []
+        for drivetrain, committed in zip(self._drivetrains, self._committed, strict=True):
+            states = [*committed, *drivetrain.follow(committed[-1], command, self._period)]
+            states += drivetrain.follow(states[-1], STOP, math.inf)
+            paths.append(np.array(states).T)
+        early = self._committed[0][-1].yaw - self._committed[1][-1].yaw
+        late = float(paths[0][3, -1] - paths[1][3, -1]) - early
+        return Paths(paths, np.hstack(paths), abs(early) + abs(late))

@@ -1,0 +1,1 @@
+"""Telling which of a ground robot's readings can be trusted."""

@@ -1,0 +1,116 @@
+"""Returns that are no obstacles: the robot's own posts, and specks."""
+
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+
+from alight.geometry import Array, Pose
+from alight.robots import Robot
+from alight.scan import WIDEST_POST, Beams, sector_of
+from alight_policies.runtime.trust.bearings import (
+    BEARINGS,
+    filtered,
+    nearest_by_bearing,
+    odd_degrees,
+)
+
+_NEAR = 0.08  # Metres from the footprint: what is farther is no part of the robot.
+_INSIDE = 0.004  # Metres, on average, that no obstacle can be.
+_CARRIED, _MOST_CARRIED_AT_ONCE = 0.15, 0.025
+_AVERAGED_SCANS = 20
+_STANDS_OUT = 0.06  # Metres before what lies on both sides.
+_PAIR = np.ones((1, 3), np.uint8)
+_SAME_PLACE = 0.03
+_EARLIER_SCANS, _MANY_SPECKS = 3, 5.0
+
+
+class OwnBody:
+    """Something narrow and near is a part of the robot if it lies inside the footprint on average,
+    or has been carried along."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.shadows = np.zeros(BEARINGS, bool)
+        """By bearing, where the robot hides the view."""
+        self._footprint, self._mount = robot.footprint, (robot.lidar.x, robot.lidar.y)
+        self._tolerance = 0.01 + 5 * robot.lidar.noise
+        angles = np.radians(np.arange(BEARINGS))
+        self._rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        self._ranges, self._scans, self._carried = np.zeros((3, BEARINGS))
+        self._pose = Pose()
+
+    def removed_from(self, beams: Beams, pose: Pose) -> Beams:
+        """`pose` is odometry's at the scan."""
+        move, self._pose = self._pose.inverse().compose(pose), pose
+        if not (beams.clearances < _NEAR).any():
+            self._scans[:] = 0
+            return beams
+        bearings = sector_of(beams.directions, BEARINGS)
+        # Unlike `ranges`, these tell of the beams that end deep inside the footprint too.
+        ranges = np.hypot(*(beams.points - self._mount).T)
+        self._learn(bearings, ranges, move)
+        if not self.shadows.any():
+            return beams
+        farthest = filtered(np.where(self.shadows, self._ranges, 0.0), cv2.MORPH_DILATE, 5)
+        return beams.without(
+            (farthest[bearings] > 0) & (ranges < farthest[bearings] + self._tolerance)
+        )
+
+    def _learn(self, bearings: Array, ranges: Array, move: Pose) -> None:
+        nearest = nearest_by_bearing(bearings, ranges)
+        is_first = np.isfinite(ranges) & (ranges < nearest[bearings] + self._tolerance)
+        counts = np.bincount(bearings[is_first], minlength=BEARINGS)
+        seen = np.bincount(bearings[is_first], ranges[is_first], BEARINGS) / np.maximum(counts, 1)
+        is_heard = np.bincount(bearings[~np.isnan(ranges)], minlength=BEARINGS) > 0
+        is_new = is_heard & (np.abs(seen - self._ranges) > self._tolerance)
+        self._scans[is_new] = self._carried[is_new] = 0
+        self._scans = np.minimum(self._scans + (counts > 0), _AVERAGED_SCANS)
+        self._ranges += is_heard * (seen - self._ranges) / np.maximum(self._scans, 1)
+
+        points = self._rays * self._ranges[:, None] + self._mount
+        clearances = np.where(self._scans > 0, self._footprint.clearance(*points.T), np.inf)
+        ranges = np.where(self._scans > 0, self._ranges, np.inf)
+        behind = filtered(ranges, cv2.MORPH_CLOSE, odd_degrees(WIDEST_POST))
+        is_post = (clearances < _NEAR) & (behind > ranges + _STANDS_OUT)
+        moved = np.minimum(np.hypot(*(move.to_parent(points) - points).T), _MOST_CARRIED_AT_ONCE)
+        self._carried = np.where(self._scans > 1, self._carried + moved * is_post, 0.0)
+        is_own = (clearances < -_INSIDE) | (self._carried > _CARRIED)
+        self.shadows = (is_post & is_own) | (self.shadows & (self._scans > 1))
+
+
+class Specks:
+    """A return of a beam or two, with nothing beside it, counts once an earlier scan has had one
+    in the same place. So a chair's leg does, and sunlight or dust does not."""
+
+    def __init__(self) -> None:
+        self.share = 0.0
+        """Of the beams lately."""
+        self._earlier: deque[tuple[Beams, Pose]] = deque(maxlen=_EARLIER_SCANS)
+
+    def forget(self) -> None:
+        self._earlier.clear()
+
+    def removed_from(self, beams: Beams, pose: Pose) -> Beams:
+        """`pose` is odometry's at the scan."""
+        valid = np.flatnonzero(~np.isnan(beams.ranges))
+        ranges = beams.ranges[valid]
+        specks = valid[:0]
+        if len(valid) > 2 and self._earlier:
+            behind = cv2.morphologyEx(ranges[None], cv2.MORPH_CLOSE, _PAIR)[0]
+            if len(lone := valid[behind > ranges + _STANDS_OUT]):
+                specks = lone[~self._seen_before(beams, lone, pose)]
+        self._earlier.append((beams, pose))
+        self.share += 0.1 * (len(specks) / len(beams.ranges) - self.share)
+        return beams.without(specks) if len(specks) else beams
+
+    def _seen_before(self, beams: Beams, lone: Array, pose: Pose) -> Array:
+        spacing = abs(math.remainder(float(beams.directions[1] - beams.directions[0]), math.tau))
+        radii = _SAME_PLACE + max(1.5 * spacing, 0.02) * beams.ranges[lone]
+        sightings = np.zeros(len(lone))
+        for earlier, then in self._earlier:
+            places = then.inverse().compose(pose).to_parent(beams.points[lone]) @ (1, 1j)
+            returns = earlier.points[np.isfinite(earlier.ranges)] @ (1, 1j)
+            sightings += np.abs(places[:, None] - returns).min(axis=1, initial=np.inf) < radii
+        # Among many specks, some meet by chance.
+        return sightings >= 1 + (self.share * len(beams.ranges) > _MANY_SPECKS)

@@ -8,9 +8,11 @@ from typing import Any
 
 from alight.errors import AlightError
 from alight.files import partial_name
+from alight.outcomes import robots_of
 from alight.recording import bag
 from alight.recording.mcap_file import McapFile
 from alight.recording.reader import RecordingReader, about_file
+from alight.status_counts import Heard, StatusCounts
 
 
 def files_of(folder: Path) -> list[Path]:
@@ -19,25 +21,21 @@ def files_of(folder: Path) -> list[Path]:
     return paths
 
 
-def _robots(status: dict[str, Any]) -> list[dict[str, Any]]:
-    """The status of each drone of a swarm, or of the one robot."""
-    return list(status["drones"].values()) if "drones" in status else [status]
-
-
 def describe_recording(folder: Path) -> dict[str, Any]:
     paths = files_of(folder)
     seconds: dict[str, float] = {}
     counts: Counter[str] = Counter()
+    followers: dict[tuple[int, str], StatusCounts] = {}
     versions, last = set(), None
     with closing(RecordingReader(folder)) as reader:
         for step in reader.steps():
             if last is not None and last.part == step.part:
                 before = last.status["driver"]
                 seconds[before] = seconds.get(before, 0.0) + max(step.time - last.time, 0.0)
-                for was, now in zip(_robots(last.status), _robots(step.status), strict=True):
-                    was_alone = was["driver"] in ("policy", "recovery")
-                    counts["takeovers"] += was_alone and now["driver"] == "operator"
-            counts.update(each["event"] for each in _robots(step.status))
+            for name, status in robots_of(step.status).items():
+                follower = followers.setdefault((step.part, name), StatusCounts(bool(name)))
+                counts["takeovers"] += follower.news(step.time, status, Heard()).takeovers
+                counts[status["event"]] += 1
             versions.add(step.status["policy_version"])
             last = step
     return {

@@ -9,6 +9,7 @@ from typing import Any
 
 from alight.errors import AlightError
 from alight.files import lock_folder
+from alight.outcomes import Counts
 from alight_policies.checkpoint import (
     load_checkpoint,
     save_checkpoint,
@@ -78,8 +79,7 @@ class Learner:
             "recipe": self._recipe.name,
             "steps": student.replay.added,
             "human_steps": student.replay.human_steps,
-            "takeovers": counts["takeovers"],
-            "collisions": counts["collisions"],
+            **{name: counts[name] for name in Counts._fields},
             "updates": student.agent.updates,
             "policy_version": self.latest.version,
         }

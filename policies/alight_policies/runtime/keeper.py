@@ -29,6 +29,7 @@ class Keeper:
         promotion.verdicts |= state.verdicts
         for version, record in state.records.items():
             promotion.records[version].extend(record)
+        promotion.totals = {x: state.totals_of(x) for x in (*state.totals, *state.records)}
         if state.fallback is not None:
             promotion.fallback = versions.load(state.fallback)
         practice.troubles[MAP_FRAME].extend(state.troubles)
@@ -46,6 +47,7 @@ class Keeper:
             fallback=promotion.fallback.version if promotion.fallback else None,
             verdicts=promotion.verdicts,
             records={version: list(each) for version, each in promotion.records.items() if each},
+            totals=promotion.totals,
             troubles=list(practice.troubles[MAP_FRAME]),
             fence=practice.fence,
             ceiling=practice.ceiling,

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from alight.errors import AlightError
 from alight.files import MEBIBYTE, check_format, make_folder, read_text, write_together, write_whole
@@ -30,6 +30,8 @@ class PracticeState(Settings):
     fallback: int | None = None
     verdicts: dict[int, Verdict] = Field(default_factory=dict)
     records: dict[int, list[bool]] = Field(default_factory=dict)
+    totals: dict[int, tuple[NonNegativeInt, NonNegativeInt]] = Field(default_factory=dict)
+    """By version: all of its goals, and the unassisted ones. `records` has only the last."""
     troubles: list[Annotated[list[float], Field(min_length=2, max_length=3)]] = Field(
         default_factory=list
     )
@@ -37,6 +39,11 @@ class PracticeState(Settings):
     ceiling: float | None = None
     obeyed: int = 0
     """The `serial` of the last choice that it has taken up."""
+
+    def totals_of(self, version: int) -> tuple[int, int]:
+        """Where a file has none, the record is all that is known."""
+        record = self.records.get(version, ())
+        return self.totals.get(version, (len(record), sum(record)))
 
 
 class Choice(Settings):
@@ -147,8 +154,8 @@ class Versions:
             {
                 "version": number,
                 "verdict": verdicts.get(number, "not tried"),
-                "goals": len(state.records.get(number, ())),
-                "unassisted": sum(state.records.get(number, ())),
+                "goals": state.totals_of(number)[0],
+                "unassisted": state.totals_of(number)[1],
                 **stages[number].model_dump(include={"method", "steps", "parent"}),
             }
             for number in numbers

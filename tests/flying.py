@@ -51,11 +51,11 @@ def without(readings, drone):
 
 
 class Swarm:
-    """A started pilot, in the fast simulator."""
+    """A started pilot, in the fast simulator. It is `told` of another robot, if one is given."""
 
-    def __init__(self, policy, starts, room=None, **options):
-        self.simulator = simulator_with("fast", starts, room)
-        names, robot = drone_names(len(starts)), load_robot("crazyflie")
+    def __init__(self, policy, starts, room=None, robot=None, told=None, **options):
+        self.simulator = simulator_with("fast", starts, room, robot)
+        names, robot = drone_names(len(starts)), told or robot or load_robot("crazyflie")
         self.pilot = SwarmPilot(load_swarm_policy(policy), robot, room or hall(), names, **options)
         self.pilot.start()
         self.touched = np.zeros(len(starts), bool)
@@ -75,3 +75,6 @@ class Swarm:
             self.touched |= simulator.truth().touched
             trails.append(self.positions)
         return np.array(trails)
+
+    def speeds(self, trails):
+        return np.linalg.norm(np.diff(trails, axis=0), axis=2) / self.pilot.period

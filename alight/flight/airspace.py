@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.errors import AlightError
+from alight.geofence import check_geofence
 from alight.geometry import Array
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room
@@ -72,6 +73,25 @@ def _sides_of(polygon: Array) -> list[Box]:
     ]
 
 
+def level_gaps(prisms: Array, points: Array) -> tuple[Array, Array, Array]:
+    """The first three parts of Surroundings, at any height, of points (..., 3) towards prisms
+    (..., m, PRISM_COLUMNS)."""
+    x, y, cos, sin, half_length, half_width, radius = (prisms[..., x] for x in range(7))
+    dx, dy = points[..., :1] - x, points[..., 1:2] - y
+    along, across = cos * dx + sin * dy, cos * dy - sin * dx
+    beyond_end, beyond_side = np.abs(along) - half_length, np.abs(across) - half_width
+    # From inside, the way out is through the nearest face.
+    inside, ends_first = (
+        np.minimum(np.maximum(beyond_end, beyond_side), 0),
+        beyond_end > beyond_side,
+    )
+    along = np.copysign(np.maximum(beyond_end, 1e-9 * ends_first), along)
+    across = np.copysign(np.maximum(beyond_side, 1e-9 * ~ends_first), across)
+    outside = np.sqrt(along * along + across * across)
+    along, across = along / outside, across / outside
+    return cos * along - sin * across, sin * along + cos * across, outside + inside - radius
+
+
 @dataclass(frozen=True)
 class Airspace:
     prisms: Array
@@ -83,17 +103,23 @@ class Airspace:
     def of(cls, room: Room) -> "Airspace":
         return cls(prisms_of([*walls_of(room), *room.obstacles]), room.height)
 
+    @property
+    def fence_end(self) -> int:
+        """The first prism after the geofence's sides."""
+        return WALLS + (0 if self.fence is None else len(self.fence))
+
     def including(self, obstacles: Sequence[Obstacle]) -> "Airspace":
         if not obstacles:
             return self
         return replace(self, prisms=np.vstack([self.prisms, prisms_of(obstacles)]))
 
     def fenced(self, corners: Array, ceiling: float) -> "Airspace":
+        check_geofence(corners)
         x, y = corners.T
         area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
-        if len(corners) > _MOST_CORNERS or not (math.isfinite(area) and area >= _LEAST_AREA):
+        if len(corners) > _MOST_CORNERS or area < _LEAST_AREA:
             raise AlightError(
-                f"a geofence needs 3 to {_MOST_CORNERS} finite corners around {_LEAST_AREA} m^2 "
+                f"a swarm's geofence needs 3 to {_MOST_CORNERS} corners around {_LEAST_AREA} m^2 "
                 "or more"
             )
         if not ceiling >= _LOWEST_CEILING:
@@ -120,8 +146,8 @@ class Airspace:
 
     def around(self, points: Array) -> Surroundings:
         """`points` (n, 3)."""
-        away_x, away_y, distances = self._level_gaps(points)
-        fence = slice(WALLS, WALLS + (0 if self.fence is None else len(self.fence)))
+        away_x, away_y, distances = level_gaps(self.prisms, points)
+        fence = slice(WALLS, self.fence_end)
         for point in np.flatnonzero(~self.is_fenced_in(points)).tolist():
             # All that is beyond the fence is solid, and the way out of that leads back in.
             nearest = point, WALLS + distances[point, fence].argmin()
@@ -160,7 +186,7 @@ class Airspace:
 
     def off_edges(self, points: Array) -> Array:
         """Level vectors (n, 2) outwards, from where points (n, 3) are over an obstacle's edge."""
-        away_x, away_y, distances = self._level_gaps(points)
+        away_x, away_y, distances = level_gaps(self.prisms, points)
         is_over = (np.abs(distances) < _EDGE) & (self.prisms[:, 8] < points[:, 2:])
         return np.column_stack([(away_x * is_over).sum(axis=1), (away_y * is_over).sum(axis=1)])
 
@@ -178,19 +204,3 @@ class Airspace:
         places = point + (_SHELLS[:, None, None] * directions).reshape(-1, 3)
         places[:, 2] = np.clip(places[:, 2], margin, max(self.ceiling - margin, margin))
         return np.asarray(places[np.minimum(self._room_at(places), margin - 1e-6).argmax()])
-
-    def _level_gaps(self, points: Array) -> tuple[Array, Array, Array]:
-        x, y, cos, sin, half_length, half_width, radius = self.prisms.T[:7]
-        dx, dy = points[:, :1] - x, points[:, 1:2] - y
-        along, across = cos * dx + sin * dy, cos * dy - sin * dx
-        beyond_end, beyond_side = np.abs(along) - half_length, np.abs(across) - half_width
-        # From inside, the way out is through the nearest face.
-        inside, ends_first = (
-            np.minimum(np.maximum(beyond_end, beyond_side), 0),
-            beyond_end > beyond_side,
-        )
-        along = np.copysign(np.maximum(beyond_end, 1e-9 * ends_first), along)
-        across = np.copysign(np.maximum(beyond_side, 1e-9 * ~ends_first), across)
-        outside = np.sqrt(along * along + across * across)
-        along, across = along / outside, across / outside
-        return cos * along - sin * across, sin * along + cos * across, outside + inside - radius

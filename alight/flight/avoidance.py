@@ -15,26 +15,9 @@ _PASSES = 6
 _SEEKING_GAIN, _CRUISE = 1.8, 0.7
 _SWERVE, _SWERVE_REACH = 1.0, 0.7
 _LANDING_ROOM, _SPREADING_SPEED = 0.4, 0.4
-
-
-class Caution(NamedTuple):
-    gain: float
-    """In 1/s."""
-    foresight: float
-    """Seconds: the gap is judged as it will be by the time that a command has had its effect."""
-    thing_margin: float
-    """Metres from the hull at which no more closing is allowed."""
-    drone_margin: float
-    retreat: float
-    """The speed at which it may be made to back out of a margin; 0 never forces a motion."""
-
-
-BOLD = Caution(gain=6.0, foresight=0.1, thing_margin=0.02, drone_margin=0.0, retreat=0.0)
-"""The safety stage behind a policy, which has learned to pass closely."""
-CAREFUL = Caution(gain=1.5, foresight=0.35, thing_margin=0.1, drone_margin=0.25, retreat=0.0)
-"""The safety stage behind an operator."""
-SEEKING = Caution(gain=2.5, foresight=0.35, thing_margin=0.09, drone_margin=0.25, retreat=0.4)
-"""The classical baseline."""
+_GAIN, _RETREAT = 2.5, 0.4  # In 1/s; and the speed at which it backs out of a margin.
+_FORESIGHT = 0.35  # A gap is judged as it will be by the time that a command has had its effect.
+_THING_MARGIN, _DRONE_MARGIN = 0.09, 0.25  # From the hull.
 
 
 class _Barriers(NamedTuple):
@@ -48,7 +31,7 @@ class _Barriers(NamedTuple):
     """(n, m): the thing's own speed towards the drone."""
 
 
-def _barriers(robot: Quadrotor, sight: Sight, caution: Caution) -> _Barriers:
+def _barriers(robot: Quadrotor, sight: Sight) -> _Barriers:
     near, rows = sight.surroundings, np.arange(len(sight.goals))[:, None]
     things = rows, near.distances.argsort(axis=1)[:, :_NEAREST]
     distances = np.sqrt(np.square(sight.offsets).sum(axis=2)) + 1e-9
@@ -58,15 +41,15 @@ def _barriers(robot: Quadrotor, sight: Sight, caution: Caution) -> _Barriers:
     normals[:, _NEAREST : _NEAREST + 2, 2] = 1, -1
     normals[:, _NEAREST + 2 :] = -sight.offsets[drones] / distances[drones][..., None]
     to_things = np.column_stack([near.distances[things], near.below, near.above])
-    to_drones = distances[drones] - robot.radius - caution.drone_margin
-    gaps = np.hstack([to_things - caution.thing_margin, to_drones]) - robot.radius
+    to_drones = distances[drones] - robot.radius - _DRONE_MARGIN
+    gaps = np.hstack([to_things - _THING_MARGIN, to_drones]) - robot.radius
     approaches = np.zeros_like(gaps)
     others = sight.other_velocities[drones[1]]
     approaches[:, _NEAREST + 2 :] = (normals[:, _NEAREST + 2 :] * others).sum(axis=2)
     return _Barriers(normals, gaps, approaches)
 
 
-def _within_limits(robot: Quadrotor, velocities: Array, speed_limit: float) -> Array:
+def within_limits(robot: Quadrotor, velocities: Array, speed_limit: float) -> Array:
     excess = np.maximum(
         np.sqrt(np.square(velocities).sum(axis=1)) / speed_limit,
         np.abs(velocities[:, 2]) / robot.limits.climb_speed,
@@ -74,12 +57,12 @@ def _within_limits(robot: Quadrotor, velocities: Array, speed_limit: float) -> A
     return np.asarray(velocities / np.maximum(excess, 1.0)[:, None])
 
 
-def _project(own: States, barriers: _Barriers, wanted: Array, caution: Caution) -> Array:
+def _project(own: States, barriers: _Barriers, wanted: Array) -> Array:
     normals, gaps, approaches = barriers
     opening = (normals @ own.velocities[..., None])[..., 0] - approaches
-    gaps = gaps + caution.foresight * np.minimum(opening, 0)
+    gaps = gaps + _FORESIGHT * np.minimum(opening, 0)
     # Another drone is trusted to do half of what is needed.
-    least = np.minimum(approaches / 2 - caution.gain * gaps, caution.retreat)
+    least = np.minimum(approaches / 2 - _GAIN * gaps, _RETREAT)
     rows = np.arange(len(wanted))
     for _ in range(_PASSES):
         lacking = least - (normals @ wanted[..., None])[..., 0]
@@ -90,19 +73,13 @@ def _project(own: States, barriers: _Barriers, wanted: Array, caution: Caution) 
     return wanted
 
 
-def restrain(robot: Quadrotor, own: States, sight: Sight, wanted: Array, caution: Caution) -> Array:
-    """Velocities (n, 3) near the wanted ones that keep the limits and the barriers."""
-    wanted = _within_limits(robot, wanted, sight.speed_limit)
-    return _project(own, _barriers(robot, sight, caution), wanted, caution)
-
-
 def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
     """The classical baseline: velocities (n, 3) towards the goals, swerving round what is in the
     way, within the barriers."""
     to_goals = sight.goals - own.positions
     wanted = _SEEKING_GAIN * to_goals + sight.goal_velocities
-    wanted = _within_limits(robot, wanted, _CRUISE * sight.speed_limit)
-    barriers = normals, gaps, _ = _barriers(robot, sight, SEEKING)
+    wanted = within_limits(robot, wanted, _CRUISE * sight.speed_limit)
+    barriers = normals, gaps, _ = _barriers(robot, sight)
     # Barriers alone come to a stand where a thing lies dead ahead.
     reach = np.minimum(np.linalg.norm(to_goals, axis=1, keepdims=True) / 2, _SWERVE_REACH) + 1e-9
     blocking = np.maximum(-(normals @ wanted[..., None])[..., 0], 0) * np.clip(
@@ -111,8 +88,8 @@ def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
     tangents = normals[..., [1, 0, 2]] * (-1, 1, 0)
     sides = np.where((tangents @ wanted[..., None])[..., 0] < 0, -1.0, 1.0)
     wanted = wanted + _SWERVE * (tangents * (sides * blocking)[..., None]).sum(axis=1)
-    wanted = _within_limits(robot, wanted, _CRUISE * sight.speed_limit)
-    return _within_limits(robot, _project(own, barriers, wanted, SEEKING), sight.speed_limit)
+    wanted = within_limits(robot, wanted, _CRUISE * sight.speed_limit)
+    return within_limits(robot, _project(own, barriers, wanted), sight.speed_limit)
 
 
 def spread_out(positions: Array, everyone: Array, room: Airspace) -> Array:

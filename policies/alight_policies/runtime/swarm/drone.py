@@ -7,14 +7,17 @@ from alight.flight.autopilot import HOLD_SECONDS, TAKEOFF_HEIGHT
 from alight.flight.piloting import Request
 from alight.piloting import LOW_BATTERY, Driver, OperatorInput
 from alight_policies.runtime.authority import CHANGE_BATTERY, Authority
+from alight_policies.runtime.swarm.faults import OUTSIDE, STALE, Fault
 
 Phase = Literal["landed", "rising", "flying", "landing"]
 _AIRBORNE = 0.1  # Metres between its hull and what is below.
 _TAKEOFF_SECONDS, _REPEAT_SECONDS, _GROUNDED_SECONDS, _STALLED_SECONDS = 5.0, 1.0, 1.0, 2.0
+_FORGIVING = 0.15  # A fault that comes and goes adds up: a sound second takes off only so much.
+_LONGEST_STEP = 0.1
 
 
 class DroneSupervisor:
-    """A stopped drone is landed. One whose readings stop holds, and after a while is stopped."""
+    """A stopped drone is landed. One with a fault holds, and after a while is stopped."""
 
     def __init__(self) -> None:
         self.authority = Authority(flies=True)
@@ -22,12 +25,12 @@ class DroneSupervisor:
         self._wants_takeoff = self._must_land = False
         self._since = self._aloft_at = self._asked_at = -math.inf
         self._obeyed_at = math.inf
-        self._faulty_since: float | None = None
+        self._judged_at, self._faulty_for = -math.inf, 0.0
 
     def start(self) -> None:
         self.authority.start()
         self._wants_takeoff = self.phase in ("landed", "landing")
-        self._must_land, self._faulty_since = False, None
+        self._must_land, self._faulty_for = False, 0.0
 
     def stop(self, trouble: str = "") -> None:
         """Also lands a drone that something else has launched."""
@@ -46,13 +49,15 @@ class DroneSupervisor:
             self.authority.stop("it does not move as it is told: check it, then call start")
 
     def update(
-        self, now: float, height: float, headroom: float, charge: float, fault: str
+        self, now: float, height: float, headroom: float, charge: float, fault: Fault | None
     ) -> Request | None:
-        """`height` and `headroom` are from its hull to what is below and above; `fault` says what
-        reading is missing. Returns what to ask of the plant."""
+        """`height` and `headroom` are from its hull to what is below and above; `fault` is of its
+        readings. Returns what to ask of the plant."""
         authority = self.authority
         if authority.is_started and (why := self._why_to_stop(now, height, charge, fault)):
-            authority.stop(why)
+            self.stop(why)
+            if fault and why.startswith(fault.cause):
+                authority.call = f"{fault.cause}: {fault.cure}, then call start"
         if not authority.is_started:
             return self._come_down(now, height, fault)
         if fault:
@@ -72,36 +77,34 @@ class DroneSupervisor:
                 authority.stop("it did not take off: check it, then call start")
         return None
 
-    def choose(self, now: float, fault: str) -> tuple[Driver, str]:
+    def choose(self, now: float, fault: Fault | None) -> tuple[Driver, str]:
         """Who flies it, and why nobody does."""
-        if objection := self.authority.objection(now) or fault:
+        if objection := self.authority.objection(now) or (fault and fault.cause):
             return "stopped", objection
         if self.phase != "flying":
             return "stopped", "taking off"
         return "operator" if self.authority.is_taken_over else "policy", ""
 
-    def _why_to_stop(self, now: float, height: float, charge: float, fault: str) -> str:
-        if not fault:
-            self._faulty_since = None
-        elif self._faulty_since is None:
-            self._faulty_since = now
-        elif now - self._faulty_since > HOLD_SECONDS:
+    def _why_to_stop(self, now: float, height: float, charge: float, fault: Fault | None) -> str:
+        passed, self._judged_at = min(now - self._judged_at, _LONGEST_STEP), now
+        self._faulty_for = max(self._faulty_for + passed * (1 if fault else -_FORGIVING), 0)
+        if fault and self._faulty_for > HOLD_SECONDS:
             # On the ground too: it must not take off whenever its readings return.
-            return f"{fault}: landed"
-        if self.phase != "flying" or height > _AIRBORNE / 2 or fault:
+            return f"{fault.cause}: landed"
+        if self.phase != "flying" or height > _AIRBORNE / 2 or fault in (STALE, OUTSIDE):
             self._aloft_at = now
         elif now - self._aloft_at > _GROUNDED_SECONDS:
             return "it has come down: check it, then call start"
         return CHANGE_BATTERY if charge < LOW_BATTERY else ""
 
-    def _come_down(self, now: float, height: float, fault: str) -> Request | None:
-        must_land = self._must_land or self.authority.estop_is_held
-        self._must_land &= bool(fault)
-        if self.phase == "landed" and not (must_land and height > _AIRBORNE and not fault):
+    def _come_down(self, now: float, height: float, fault: Fault | None) -> Request | None:
+        must_land, is_blind = self._must_land or self.authority.estop_is_held, fault == STALE
+        self._must_land &= is_blind
+        if self.phase == "landed" and not (must_land and height > _AIRBORNE and not is_blind):
             return None
         if self.phase != "landing" or now - self._asked_at > _REPEAT_SECONDS:
             self.phase, self._asked_at = "landing", now
             return "land"
-        if height < _AIRBORNE / 2 and not fault:
+        if height < _AIRBORNE / 2 and not is_blind:
             self.phase = "landed"
         return None

@@ -1,10 +1,13 @@
-"""What a drone knows of the others: only positions, as the radio delivers them."""
+"""What a drone knows of the others: only what the radio delivers."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from alight.flight.autopilot import HOLD_SECONDS
+from alight.flight.motion import Motion
+from alight.flight.planes import FAR
 from alight.flight.states import Broadcast
 from alight.geometry import Array
 from alight.readings import hangs
@@ -12,47 +15,105 @@ from alight.worlds import Cylinder
 
 LOST_AFTER = 0.5
 """Seconds without news, after which a drone is an obstacle."""
-_NOWHERE = 1e3
-_COLUMN_RADIUS, _COLUMN_HEADROOM, _BRAKING_SECONDS = 0.2, 0.3, 0.6
+_COLUMN_RADIUS, _COLUMN_HEADROOM, _NOTICING_SECONDS = 0.2, 0.3, 0.25
+_STEADYING_SECONDS, _TWIST_ERROR = 0.1, 0.7
+_LEAP, _NOISES, _ACCELERATION, _SPIKE_SECONDS = 0.15, 6.0, 6.0, 0.15
+_ON_THE_FLOOR, _LANDING_SPEED = 0.15, 0.25
+_UNHEARD = {
+    "positions": [FAR] * 3,
+    "velocities": [0.0] * 3,
+    "steady_velocities": [0.0] * 3,
+    "stamps": math.nan,
+    "is_off": False,
+    "_heard_at": -math.inf,
+    "_told": [FAR] * 3,
+    "_told_at": -math.inf,
+    "_leaps": [0.0] * 3,
+}
 
 
 class Neighbours:
-    """The pilot's own drones come first; any others are added as they are heard of."""
+    """One row a drone. The pilot's own come first; any others are added as they are heard of."""
+
+    positions: Array
+    velocities: Array
+    """Differenced, as a policy knows them: peers on board hear of nothing but positions."""
+    steady_velocities: Array
+    """As told where that fits the positions, or else smoothed."""
+    stamps: Array
+    is_off: Array
+    """Its position has leapt, and is not believed until it is back or has had time to land."""
+    _heard_at: Array
+    _told: Array
+    _told_at: Array
+    _leaps: Array
 
     def __init__(self, own_names: Sequence[str]) -> None:
-        self.names = list(own_names)
-        self._own = len(own_names)
-        self.positions = np.full((self._own, 3), _NOWHERE)
-        self.velocities = np.zeros((self._own, 3))
-        self._stamps = np.full(self._own, math.nan)
-        self._heard_at = np.full(self._own, -math.inf)
+        self.names, self._own = list(own_names), len(own_names)
+        for field, value in _UNHEARD.items():
+            setattr(self, field, np.array([value] * self._own))
         self._rows: tuple[tuple[str, ...], Array] = (), np.zeros(0, int)
 
-    def hear(self, now: float, broadcast: Broadcast) -> None:
-        """Velocities are differenced: peers on board hear of nothing but positions."""
-        rows, positions = self._rows_of(broadcast.names), broadcast.states.positions
+    def hear(self, now: float, broadcast: Broadcast, noise: float) -> None:
+        """`noise` is the standard deviation of a position."""
+        rows, (told, _, twists, _) = self._rows_of(broadcast.names), broadcast.states
         # A stream that repeats its stamp is frozen, and no news.
-        is_news = np.isfinite(positions).all(axis=1) & (self._stamps[rows] != broadcast.stamp)
+        is_news = (np.abs(told) < 10 * FAR).all(axis=1) & (self.stamps[rows] != broadcast.stamp)
         # So is one that has a drone fly, and stay exactly where it was.
-        is_news &= ~hangs(positions, self.positions[rows], broadcast.states.velocities)
-        rows, positions = rows[is_news], positions[is_news]
-        seconds = broadcast.stamp - self._stamps[rows]
-        seconds[~((seconds > 0) & (seconds < LOST_AFTER))] = math.inf
-        self.velocities[rows] = (positions - self.positions[rows]) / seconds[:, None]
-        self.positions[rows], self._stamps[rows] = positions, broadcast.stamp
-        self._heard_at[rows] = now
+        is_news &= ~hangs(told, self._told[rows], twists)
+        rows, told, twists = rows[is_news], told[is_news], twists[is_news]
+        seconds, moves = broadcast.stamp - self.stamps[rows], told - self._told[rows]
+        is_timed = (seconds > 0) & (seconds < LOST_AFTER)
+        # After a queue has been emptied, more has happened than the time since the last news.
+        passed = np.maximum(now - self._told_at[rows], np.where(seconds < 4, seconds, 0))
+        is_believed, is_smooth = self._judge(now, rows, moves, np.minimum(passed, 10), noise)
+        self._told[rows], self._told_at[rows], self.stamps[rows] = told, now, broadcast.stamp
+        seconds = np.where(is_timed, seconds, math.inf)[:, None]
+        steady = self.steady_velocities[rows]
+        velocities = np.where(is_smooth[:, None], moves / seconds, steady * is_timed[:, None])
+        steady += (velocities - steady) * np.minimum(seconds / _STEADYING_SECONDS, 1)
+        fits = twists.any(axis=1) & (np.abs(twists - velocities).max(axis=1) < _TWIST_ERROR)
+        steady[fits], rows = twists[fits], rows[is_believed]
+        self.velocities[rows] = velocities[is_believed]
+        self.steady_velocities[rows] = steady[is_believed]
+        self.positions[rows], self._heard_at[rows] = told[is_believed], now
+
+    def _judge(
+        self, now: float, rows: Array, moves: Array, seconds: Array, noise: float
+    ) -> tuple[Array, Array]:
+        """Which positions are believed, and which have moved as a drone can."""
+        speeds = np.sqrt(np.square(self.steady_velocities[rows]).sum(axis=1))
+        reach = _LEAP + _NOISES * noise + (speeds + _ACCELERATION * seconds) * seconds
+        is_smooth = np.square(moves).sum(axis=1) < reach * reach
+        if is_smooth.all() and not self._leaps.any():
+            return is_smooth, is_smooth
+        leaps = self._leaps[rows] + moves * ~is_smooth[:, None]
+        heights, unheard = self.positions[rows, 2], now - self._heard_at[rows]
+        is_down = (heights < _ON_THE_FLOOR) | (
+            unheard > 2 * HOLD_SECONDS + heights / _LANDING_SPEED
+        )
+        is_back = ~is_smooth & (np.square(leaps).sum(axis=1) < reach * reach)
+        leaps[is_down | is_back] = 0
+        is_believed = ~leaps.any(axis=1)
+        self._leaps[rows], self.is_off[rows] = leaps, ~is_believed & (unheard > _SPIKE_SECONDS)
+        return is_believed, is_smooth
+
+    def silences(self, now: float) -> Array:
+        """(all,) seconds since each was heard of, up to when it is lost."""
+        return np.minimum(now - self._heard_at, LOST_AFTER)
 
     def is_lost(self, now: float) -> Array:
         """(all,) bool, also of those never heard of."""
         return np.asarray(now - self._heard_at > LOST_AFTER)
 
-    def columns(self, now: float) -> dict[int, Cylinder]:
+    def columns(self, now: float, motion: Motion) -> dict[int, Cylinder]:
         """By row. A lost drone brakes, holds and lands: it may be anywhere below where it stops."""
-        lost = np.flatnonzero(self.is_lost(now) & np.isfinite(self._stamps)).tolist()
+        lost = np.flatnonzero(self.is_lost(now) & np.isfinite(self._heard_at)).tolist()
         if not lost:
             return {}
-        stops = self.positions[lost] + _BRAKING_SECONDS * self.velocities[lost]
-        slides = _BRAKING_SECONDS * np.hypot(*self.velocities[lost, :2].T)
+        velocities = self.steady_velocities[lost]
+        ways = velocities * (motion.stopping_seconds(velocities) + motion.delay + _NOTICING_SECONDS)
+        stops, slides = self.positions[lost] + ways, np.hypot(*ways[:, :2].T)
         tops = np.maximum(stops[:, 2], self.positions[lost, 2]) + _COLUMN_HEADROOM
         return {
             row: Cylinder(x, y, _COLUMN_RADIUS + min(slide / 2, 0.4), 0.0, top)
@@ -62,8 +123,8 @@ class Neighbours:
     def offsets(self, now: float, own_positions: Array) -> Array:
         """(own, all, 3) to each drone that is heard of; far away for the rest, and for itself."""
         offsets = self.positions - own_positions[:, None]
-        offsets[:, self.is_lost(now)] = _NOWHERE
-        offsets[np.diag_indices(self._own)] = _NOWHERE
+        offsets[:, self.is_lost(now)] = FAR
+        offsets[np.diag_indices(self._own)] = FAR
         return offsets
 
     def _rows_of(self, names: tuple[str, ...]) -> Array:
@@ -71,9 +132,7 @@ class Neighbours:
             for name in names:
                 if name not in self.names:
                     self.names.append(name)
-                    self.positions = np.vstack([self.positions, [_NOWHERE] * 3])
-                    self.velocities = np.vstack([self.velocities, [0.0] * 3])
-                    self._stamps = np.append(self._stamps, math.nan)
-                    self._heard_at = np.append(self._heard_at, -math.inf)
+                    for field, value in _UNHEARD.items():
+                        setattr(self, field, np.append(getattr(self, field), [value], axis=0))
             self._rows = names, np.array([self.names.index(name) for name in names], int)
         return self._rows[1]

@@ -9,27 +9,28 @@ import numpy as np
 from alight.errors import AlightError
 from alight.flight.airspace import Airspace, Surroundings
 from alight.flight.detours import Detours
+from alight.flight.motion import Course
 from alight.flight.piloting import Request, SwarmDecision
 from alight.flight.plant import drone_names
-from alight.flight.states import ROTORS, SILENT, VELOCITY, Commands, Sight, SwarmReadings
+from alight.flight.states import ROTORS, SILENT, VELOCITY, Commands, Sight, States, SwarmReadings
 from alight.geometry import Array
-from alight.outcomes import Referee, Signs
-from alight.piloting import Driver, GoalEvent, OperatorInput
+from alight.piloting import Driver, OperatorInput
 from alight.readings import MAP_FRAME, STOP, Command
-from alight.robots import Quadrotor
+from alight.robots import Quadrotor, load_robot, of_family
 from alight.worlds.room import Room
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.swarm.drone import DroneSupervisor
+from alight_policies.runtime.swarm.faults import Fault
 from alight_policies.runtime.swarm.flyers import Flyer, Proposal
 from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
+from alight_policies.runtime.swarm.judging import Judges, clearances_of
 from alight_policies.runtime.swarm.safety import FlightSafety, Situation
 from alight_policies.runtime.swarm.senses import SwarmSenses
+from alight_policies.runtime.swarm.views import Views
 
-_STALE_AFTER = 0.3
 _STALL_ASKED, _STALL_MADE = 0.25, 0.06  # In m/s.
-_NOTHING_SAID = OperatorInput()
 
 
 class SwarmPilot:
@@ -59,12 +60,13 @@ class SwarmPilot:
         self.task, self.period, self.kind = self._flyer.task, self._flyer.period, self._flyer.kind
         self._room = self._airspace = Airspace.of(room)
         self._detours = Detours(self._airspace, count)
-        self._safety = FlightSafety(robot, self._room, self.kind, count)
-        self._speed_limit = min(room.speed_limit, robot.limits.speed, self.task.settings.speed)
-        self._drones = [DroneSupervisor() for _ in names]
-        self._referees = [Referee() for _ in names]
-        # Thrusts that answer an old state would turn the drone over.
-        self.senses = SwarmSenses(names, 3 * self.period if self.kind == ROTORS else _STALE_AFTER)
+        self.senses = SwarmSenses(names, robot, room, self.period if self.kind == ROTORS else None)
+        fastest = min(room.speed_limit, self.task.settings.speed)
+        self._safety = FlightSafety(robot, self._room, self.senses, self.kind, fastest)
+        trained_on = policy.metadata.robot if policy else load_robot("crazyflie")
+        self._views = Views(of_family(trained_on, Quadrotor), self.senses)
+        self._drones, self._kinds = [DroneSupervisor() for _ in names], np.full(count, SILENT)
+        self._judges = Judges([each.authority for each in self._drones], practice)
         self._random = np.random.default_rng([seed, *"".join(names).encode()])
         self._goals = Goals(count, room, self._random)
         self._goals.picks[:] = picks_goals
@@ -109,6 +111,12 @@ class SwarmPilot:
             self._practice.fence = corners.tolist()
             self._practice.ceiling = ceiling if math.isfinite(ceiling) else None
 
+    def use_model(self, robot: Quadrotor) -> None:
+        """From the next step on, the safety stage goes by this robot's size, delay, lag, limits,
+        thrust and noise. The commands that are on their way still count."""
+        self._robot = self._safety.robot = of_family(robot, Quadrotor)
+        self.senses.use_model(robot)
+
     def fence_in_use(self) -> Array:
         """Corners (n, 2) in the map frame."""
         return np.empty((0, 2)) if self._airspace.fence is None else self._airspace.fence
@@ -118,35 +126,30 @@ class SwarmPilot:
     ) -> SwarmDecision:
         """`now` is in seconds on any clock that never runs backwards; `operator` is by drone."""
         self._now, senses = now, self.senses
-        faults = senses.take(now, readings)
-        near, crowded = senses.surroundings(now, self._airspace)
+        is_steered = self._kinds == VELOCITY
+        faults = senses.take(now, readings, self._phases(), is_steered)
+        near = self._airspace.around(senses.own.positions)
         requests, drivers, reasons = self._supervise(operator, near, faults)
         humans = {
             drone: self._drones[drone].authority.operator_command(now)
             for drone, driver in enumerate(drivers)
             if driver == "operator"
         }
-        is_flown = np.array(drivers) != "stopped"
-        goals, sight = self._aim(np.array(drivers), crowded)
+        is_flown, ahead = np.array(drivers) != "stopped", senses.ahead(now)
+        goals, own, sight = self._aim(np.array(drivers), near, ahead[0], is_steered)
         policies = self._policies()
-        proposal = self._flyer.propose(senses.own, sight, policies, self._noise())
-        phases: list[str] = [each.phase for each in self._drones]
-        seen = senses.own, sight, self._airspace, senses.last_known(), phases, senses.is_stale
-        at = Situation(now, *seen, humans)
+        proposal = self._flyer.propose(own, sight, policies, self._noise())
+        at = Situation(now, own, sight, ahead, self._airspace, self._phases(), humans)
         commands = self._safety.commands(at, proposal.values, drivers, reasons)
+        self._kinds = commands.kinds
         self._flyer.note(*commands)
         self._flyer.forget(~is_flown)
         self._watch_for_stalls(commands)
 
-        events = self._goals.events(now, senses.own.positions, is_flown)
-        to_others = np.sqrt(np.square(sight.offsets).sum(axis=2).min(axis=1)) - self._robot.radius
-        # A geofence is nothing to collide with.
-        solid = near if self._airspace is self._room else self._room.around(senses.own.positions)
-        clearances = np.maximum(np.minimum(solid.nearest, to_others) - self._robot.radius, 0)
-        self._judge(operator, drivers, events, clearances)
-        warnings = {}
-        if self._ranges is not None and proposal.observations is not None:
-            warnings = self._ranges.warnings(proposal.observations, np.array(drivers) == "policy")
+        positions, numbers = senses.own.positions, self._goals.numbers.copy()
+        events = self._goals.events(now, positions, is_flown)
+        clearances = clearances_of(now, senses, self._room, self._robot.radius)
+        self._judges.watch(now, operator, drivers, numbers, events, clearances, positions)
         incumbent = self._practice.promotion.incumbent if self._practice else self._policy
         return SwarmDecision(
             names=self.names,
@@ -158,12 +161,12 @@ class SwarmPilot:
             proposed=Commands(np.where(is_flown, self.kind, SILENT), proposal.values),
             humans=humans,
             goals=goals,
-            goal_numbers=self._goals.numbers.copy(),
+            goal_numbers=numbers,
             events=events,
             clearances=clearances,
-            counts=[each.counts for each in self._referees],
+            counts=self._judges.counts,
             calls=[each.authority.call for each in self._drones],
-            warnings=warnings,
+            warnings=self._warnings(proposal, drivers, faults),
             versions=[policy.version for policy in policies] or [0] * len(drivers),
             policy_version=incumbent.version if incumbent else 0,
             policy_digest=incumbent.digest if incumbent else "",
@@ -171,8 +174,11 @@ class SwarmPilot:
             actions=self._chosen_actions(proposal, drivers, humans),
         )
 
+    def _phases(self) -> Array:
+        return np.array([each.phase for each in self._drones])
+
     def _supervise(
-        self, operator: Mapping[int, OperatorInput], near: Surroundings, faults: list[str]
+        self, operator: Mapping[int, OperatorInput], near: Surroundings, faults: list[Fault | None]
     ) -> tuple[dict[int, Request], list[Driver], list[str]]:
         for drone, said in operator.items():
             self._drones[drone].hear(self._now, said)
@@ -198,18 +204,24 @@ class SwarmPilot:
         for each, stalls in zip(self._drones, is_stalled.tolist(), strict=True):
             each.watch_motion(self._now, stalls)
 
-    def _aim(self, drivers: Array, near: Surroundings) -> tuple[Array, Sight]:
-        """The goals, and what the drones see on their way to them."""
-        now, positions, neighbours = self._now, self.senses.own.positions, self.senses.neighbours
+    def _aim(
+        self, drivers: Array, near: Surroundings, course: Course, is_steered: Array
+    ) -> tuple[Array, States, Sight]:
+        """The goals, and what the drones are shown of themselves and of their way to them."""
+        now, senses, positions = self._now, self.senses, self.senses.own.positions
         self._goals.hold(drivers == "policy", positions, self._airspace)
         troubles = self._practice.troubles[MAP_FRAME] if self._practice else ()
         self._goals.pick(now, drivers != "stopped", positions, self._airspace, troubles)
         for drone in self._goals.without_place(now):
             self._drones[drone].authority.wait_for_help(NO_PLACE)
         goals, velocities = self._goals.at(now)
+        own, offsets = self._views.of(now, course, is_steered)
+        if own is not senses.own or senses.columns:
+            near = senses.surroundings(own.positions, self._airspace)
         aims = self._detours.aims(now, positions, np.where(np.isnan(goals), positions, goals))
-        others = neighbours.offsets(now, positions), neighbours.velocities
-        return goals, Sight(aims, velocities, *others, near, self._speed_limit)
+        others = offsets, senses.neighbours.velocities
+        limit = self._views.slowed(self._safety.speed_limit)
+        return goals, own, Sight(aims, velocities, *others, near, limit)
 
     def _policies(self) -> list[Policy]:
         if self._practice is None:
@@ -221,33 +233,15 @@ class SwarmPilot:
         shape = len(self.names), len(self.task.outputs)
         return self._practice.exploration.draw(self._random, shape) if self._practice else None
 
-    def _judge(
-        self,
-        operator: Mapping[int, OperatorInput],
-        drivers: list[Driver],
-        events: Mapping[int, GoalEvent],
-        clearances: Array,
-    ) -> None:
-        numbers, gaps = self._goals.numbers.tolist(), clearances.round(3).tolist()
-        for drone, each in enumerate(self._drones):
-            said, authority = operator.get(drone, _NOTHING_SAID), each.authority
-            signs = Signs(
-                drivers[drone],
-                authority.is_started,
-                numbers[drone],
-                events.get(drone),
-                gaps[drone],
-                has_goal=numbers[drone] > 0,
-                mark=said.mark,
-                estop=said.estop,
-                is_repositioning=authority.is_repositioning,
-                flies=True,
-            )
-            news = self._referees[drone].watch(self._now, signs)
-            if self._practice is not None:
-                place = MAP_FRAME, self.senses.own.positions[drone]
-                if call := self._practice.take(drone, signs, news, place):
-                    authority.wait_for_help(call)
+    def _warnings(
+        self, proposal: Proposal, drivers: list[Driver], faults: list[Fault | None]
+    ) -> dict[int, str]:
+        if self._ranges is None or proposal.observations is None:
+            return self.senses.warnings()
+        # An input that is out of range may explain why a drone holds.
+        holds = np.array([x is not None for x in faults]) & (self._phases() == "flying")
+        is_watched = (np.array(drivers) == "policy") | holds
+        return self._ranges.warnings(proposal.observations, is_watched) | self.senses.warnings()
 
     def _chosen_actions(
         self, proposal: Proposal, drivers: list[Driver], humans: Mapping[int, Command | None]

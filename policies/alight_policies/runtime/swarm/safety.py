@@ -1,23 +1,30 @@
-"""The last stage before a swarm's plant: barriers, recoveries, and landing clear of things."""
+"""The last stage before a swarm's plant: recoveries, landing clear of things, and no velocity
+from which a drone could not stop."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from alight.flight import avoidance
+from alight.flight import avoidance, braking, planes
 from alight.flight.airspace import Airspace
+from alight.flight.braking import Bounds
 from alight.flight.detours import Detours
+from alight.flight.motion import Course
+from alight.flight.planes import FAR, Others
 from alight.flight.states import SILENT, VELOCITY, Commands, Sight, States
 from alight.flight.vectors import components, from_heading, heading_of
 from alight.geometry import Array
 from alight.piloting import Driver
 from alight.readings import Command
 from alight.robots import Quadrotor
+from alight_policies.runtime.swarm.bounds import BOLD, CAREFUL, bounds_of
 from alight_policies.runtime.swarm.flyers import as_command
+from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
-_WELL_INSIDE = 0.4
+_WELL_INSIDE, _LEAST_INWARD = 0.4, 0.1  # Metres; and the share of a speed that must lead back in.
+_ABSURD = 1e6  # A command's square must not overflow.
 
 
 class Situation(NamedTuple):
@@ -26,69 +33,111 @@ class Situation(NamedTuple):
     now: float
     own: States
     sight: Sight
+    """With `own`, as a policy is shown them."""
+    ahead: tuple[Course, Others]
     airspace: Airspace
     """With the geofence, and without lost drones."""
-    last_known: Array
-    """(all, 3) positions, of lost drones too."""
-    phases: list[str]
-    is_blind: Array
-    """Its own state is stale."""
+    phases: Array
     humans: Mapping[int, Command | None]
 
 
 class FlightSafety:
-    def __init__(self, robot: Quadrotor, room: Airspace, kind: int, drones: int) -> None:
-        self._robot, self._room, self._kind = robot, room, kind
-        self._ways_back = Detours(room, drones)
+    def __init__(
+        self, robot: Quadrotor, room: Airspace, senses: SwarmSenses, kind: int, fastest: float
+    ) -> None:
+        self.robot, self._room, self._senses, self._kind = robot, room, senses, kind
+        self._fastest, self._ways_back = fastest, Detours(room, len(senses.charges))
+
+    @property
+    def speed_limit(self) -> float:
+        return min(self._fastest, self.robot.limits.speed)
 
     def commands(
         self, at: Situation, proposed: Array, drivers: list[Driver], reasons: list[str]
     ) -> Commands:
         """Where it overrules the policy, it says so in `drivers` and `reasons`."""
-        own, sight = at.own, at.sight
-        kinds, values = np.full(len(drivers), self._kind), proposed.astype(float)
+        values = proposed.astype(float)
         is_sound = np.isfinite(values).all(axis=1)
         values[~is_sound] = 0
-        if self._kind == VELOCITY:
-            wanted = _in_map(own, values)
-            safe = avoidance.restrain(self._robot, own, sight, wanted, avoidance.BOLD)
-            values = as_command(own, safe)
-        runaway = _RUNAWAY_FACTOR * sight.speed_limit + _RUNAWAY_SPEED
+        self._overrule(at, is_sound, drivers, reasons)
+        who, sent = np.array(drivers), np.zeros((len(drivers), 3))
+        kinds = np.where(at.phases == "landed", SILENT, VELOCITY)
+        kinds[who == "policy"] = self._kind
+        if (is_velocity := kinds == VELOCITY).any():
+            wanted, turns = self._wanted(at, values, who)
+            sent = (
+                self._restrained(at, wanted, who) * (is_velocity & ~self._senses.is_blind)[:, None]
+            )
+            commands = as_command(at.own, sent)
+            commands[:, 3] = turns
+            values[is_velocity] = commands[is_velocity]
+        values[kinds == SILENT] = 0
+        # While it rises or lands, the plant decides how fast.
+        np.copyto(sent[:, 2], self._senses.own.velocities[:, 2], where=at.phases != "flying")
+        self._senses.foresight.note(at.now, sent)
+        return Commands(kinds, values)
+
+    def _overrule(
+        self, at: Situation, is_sound: Array, drivers: list[Driver], reasons: list[str]
+    ) -> None:
+        own, runaway = self._senses.own, _RUNAWAY_FACTOR * self.speed_limit + _RUNAWAY_SPEED
         is_fast = np.square(own.velocities).sum(axis=1) > runaway**2
-        is_astray = sight.surroundings.nearest < 0
+        is_astray = at.sight.surroundings.nearest < 0
         for drone in np.flatnonzero(~is_sound | is_fast | is_astray).tolist():
             if drivers[drone] == "policy" and not is_sound[drone]:
                 drivers[drone], reasons[drone] = "stopped", "the policy's action is not finite"
             elif drivers[drone] == "policy":
                 reason = "too fast: braking" if is_fast[drone] else "out of bounds: flying back"
                 drivers[drone], reasons[drone] = "recovery", reason
-        if (others := np.array(drivers) != "policy").any():
-            kinds[others] = np.where(np.array(at.phases) == "landed", SILENT, VELOCITY)[others]
-            # One that cannot see is left to hold.
-            values[others] = (self._by_controller(at, drivers) * ~at.is_blind[:, None])[others]
-        return Commands(kinds, values)
 
-    def _by_controller(self, at: Situation, drivers: list[Driver]) -> Array:
-        """Values (n, 4) of velocity commands, for the drones that the policy does not fly."""
-        own, robot, asked = at.own, self._robot, np.zeros((len(drivers), 4))
+    def _wanted(self, at: Situation, proposed: Array, who: Array) -> tuple[Array, Array]:
+        """Velocities (n, 3) in the map frame within the limits, and turn rates (n,)."""
+        asked = proposed * (who == "policy")[:, None]
         for drone, human in at.humans.items():
             if human is not None:
-                asked[drone] = human.forward, human.left, human.up, human.turn
-        wanted = _in_map(own, asked)
-        if (is_landing := np.array(at.phases) == "landing").any():
-            clear = avoidance.spread_out(own.positions, at.last_known, self._room)
-            wanted[is_landing] = clear[is_landing]
-        safe = avoidance.restrain(robot, own, at.sight, wanted, avoidance.CAREFUL)
-        if (is_recovering := np.array(drivers) == "recovery").any():
-            safe[is_recovering] = self._recovery(at)[is_recovering]
-        commands = as_command(own, safe)
-        commands[:, 3] = np.clip(asked[:, 3], -robot.limits.turn_rate, robot.limits.turn_rate)
-        return commands
+                asked[drone] = np.clip((human.forward, *human[2:], human.turn), -_ABSURD, _ABSURD)
+        heading = heading_of(components(at.own.orientations))
+        wanted = np.array(from_heading(heading, components(asked[:, :3]))).T
+        if (is_landing := at.phases == "landing").any():
+            own, everyone = self._senses.own.positions, self._senses.last_known()
+            wanted[is_landing] = avoidance.spread_out(own, everyone, self._room)[is_landing]
+        if (is_recovering := who == "recovery").any():
+            wanted[is_recovering] = self._recovery(at)[is_recovering]
+        most = self.robot.limits.turn_rate
+        return self._limited(wanted), np.minimum(np.maximum(asked[:, 3], -most), most)
+
+    def _limited(self, velocities: Array) -> Array:
+        return avoidance.within_limits(self.robot, velocities, self.speed_limit)
+
+    def _restrained(self, at: Situation, wanted: Array, who: Array) -> Array:
+        course, airspace = at.ahead[0], at.airspace
+        is_outside = ~airspace.is_fenced_in(course.positions)
+        cautions = np.where((who == "policy")[:, None], BOLD, CAREFUL)
+        cautions[who == "recovery"] = BOLD
+        size = self.robot.radius, self.speed_limit
+        bounds = bounds_of(self._senses, airspace, at.ahead, cautions, *size, is_outside)
+        bounds.speeds[at.phases != "flying", :2] = FAR
+        if airspace.ceiling < self._room.ceiling:
+            # From above a geofence, a drone need not sink, but it may not climb.
+            is_above = course.positions[:, 2] > airspace.ceiling
+            bounds.speeds[is_above, 1] = np.maximum(bounds.speeds[is_above, 1], 0)
+        # Only a recovery knows the way round obstacles, which may first lead further out.
+        if (is_bound := is_outside & (who != "recovery") & (at.phases == "flying")).any():
+            inwards = -planes.ways_in(airspace, course.positions).normals
+            closing = (inwards[:, 0] * wanted).sum(axis=1)
+            wanted[is_bound & (closing <= _LEAST_INWARD * np.hypot(*wanted.T[:2])), :2] = 0
+            speeds = np.where(is_bound, 0, FAR)[:, None]
+            bounds = Bounds(
+                np.hstack([bounds.normals, inwards]), np.hstack([bounds.speeds, speeds])
+            )
+        return self._limited(
+            braking.restrain(self._senses.foresight.motion, course, bounds, wanted)
+        )
 
     def _recovery(self, at: Situation) -> Array:
         """Velocities (n, 3) by the classical baseline. A drone outside the geofence heads for the
         nearest place inside, and heeds only real things: the fence would push it into them."""
-        positions, velocities = at.own.positions, avoidance.seek(self._robot, at.own, at.sight)
+        positions, velocities = at.own.positions, avoidance.seek(self.robot, at.own, at.sight)
         if (is_outside := ~at.airspace.holds(positions)).any():
             inside = at.airspace.nearest_free(positions, _WELL_INSIDE)
             sight = at.sight._replace(
@@ -96,11 +145,5 @@ class FlightSafety:
                 goal_velocities=np.zeros_like(positions),
                 surroundings=self._room.around(positions),
             )
-            velocities[is_outside] = avoidance.seek(self._robot, at.own, sight)[is_outside]
+            velocities[is_outside] = avoidance.seek(self.robot, at.own, sight)[is_outside]
         return velocities
-
-
-def _in_map(own: States, values: Array) -> Array:
-    """Velocities (n, 3) in the map frame, from the values of velocity commands."""
-    heading = heading_of(components(own.orientations))
-    return np.array(from_heading(heading, components(values[:, :3]))).T

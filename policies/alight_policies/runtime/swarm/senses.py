@@ -1,55 +1,160 @@
-"""Each drone's newest sound state, and what it has around it."""
+"""What the drones know of themselves and of each other, and whether it is to be trusted."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from alight.flight.airspace import Airspace, Surroundings
+from alight.flight.motion import Course, Motion
+from alight.flight.planes import FAR, Others
 from alight.flight.states import States, SwarmReadings
+from alight.flight.vectors import components
 from alight.geometry import Array
-from alight.readings import hangs
+from alight.robots import Quadrotor
+from alight.tasks.swarm.task import VELOCITY_RATE
+from alight.worlds import Cylinder
+from alight.worlds.room import Room
+from alight_policies.runtime.swarm import faults
+from alight_policies.runtime.swarm.echoes import Echoes
+from alight_policies.runtime.swarm.estimates import Estimates
+from alight_policies.runtime.swarm.faults import Fault
+from alight_policies.runtime.swarm.foresight import Foresight
 from alight_policies.runtime.swarm.neighbours import Neighbours
 
-_FAR = 1e3
+_STALE_AFTER, _RECKONED_SECONDS = 0.3, 0.15
+_MOST_LATENESS, _NOTABLE_LATENESS = 0.9, 0.4  # Seconds, beyond what the robot file says.
+_BEYOND_ROOM, _RECKONING_ERROR, _MOST_DOUBT = 0.3, 0.15, 0.6
+_LATENESS_ERROR = 0.3  # A queue may have grown by this share since its length last showed.
+_WASH_RADIUS, _WASH_SECONDS = 0.3, 1.0
+_GUSTED, _MOST_STRAYED = 0.03, 0.15  # Metres.
 
 
 class SwarmSenses:
-    def __init__(self, names: Sequence[str], stale_after: float) -> None:
-        self.own, self.neighbours = States.at_rest(len(names)), Neighbours(names)
-        self.charges = np.ones(len(names))
-        self.is_stale = np.ones(len(names), bool)
-        self._read_at, self._stale_after = np.full(len(names), -math.inf), stale_after
+    """Arrays have one row a drone. Thrusts that answer an old state would turn a drone over, so
+    with a `rotor_period`, a state may be only three of those old."""
 
-    def take(self, now: float, readings: SwarmReadings) -> list[str]:
-        """For each drone, the reading that it lacks; empty if none."""
-        is_unit = np.abs(np.square(readings.own.orientations).sum(axis=1) - 1) < 0.01
-        states = np.hstack(readings.own)
-        is_sound = readings.fresh & is_unit & np.isfinite(states).all(axis=1)
-        is_sound &= ~hangs(states, np.hstack(self.own), readings.own.velocities)
-        parts = zip(readings.own, self.own, strict=True)
-        self.own = States(*(np.where(is_sound[:, None], new, old) for new, old in parts))
-        self._read_at[is_sound] = now
+    def __init__(
+        self, names: Sequence[str], robot: Quadrotor, room: Room, rotor_period: float | None
+    ) -> None:
+        count, self._robot, self._is_rotor = len(names), robot, rotor_period is not None
+        self.neighbours, self.foresight = Neighbours(names), Foresight(Motion.of(robot), count)
+        self.charges, self.is_blind = np.ones(count), np.ones(count, bool)
+        """Nothing says where a command would take a drone that is blind."""
+        self._estimates, self._echoes = Estimates(count), Echoes(count)
+        self._stale_after = _STALE_AFTER if rotor_period is None else 3.01 * rotor_period
+        self.columns: dict[int, Cylinder] = {}
+        """The lost drones as obstacles, by row."""
+        self._washed_at = np.full(count, -np.inf)
+        left, near, right, far = room.bounds
+        self._low, self._high = np.array([(left, near, 0), (right, far, room.height)])
+
+    @property
+    def own(self) -> States:
+        return self._estimates.own
+
+    @property
+    def doubts(self) -> Array:
+        """Metres by which each position may be out."""
+        reckoning, speeds = (
+            self._estimates.reckoning,
+            np.sqrt(np.square(self.own.velocities).sum(1)),
+        )
+        doubts = reckoning.doubts + _RECKONING_ERROR * reckoning.is_off
+        doubts += 2 * np.maximum(self.foresight.straying.metres - _GUSTED, 0)
+        return np.asarray(np.minimum(doubts + _LATENESS_ERROR * self._late * speeds, _MOST_DOUBT))
+
+    @property
+    def _late(self) -> Array:
+        return np.maximum(self.foresight.lateness, self._estimates.stamped_late)
+
+    def use_model(self, robot: Quadrotor) -> None:
+        self._robot, self.foresight.motion = robot, Motion.of(robot)
+
+    def take(
+        self, now: float, readings: SwarmReadings, phases: Array, is_steered: Array
+    ) -> list[Fault | None]:
+        """What is wrong with each drone's readings. It `is_steered` if it follows velocities."""
+        estimates, sensors = self._estimates, self._robot.sensors
+        estimates.take(now, readings, self.foresight.expected, phases, sensors)
+        axes = self._steered_axes(now, phases) & is_steered[:, None]
+        self.foresight.watch(now, self.own, estimates.is_news, axes)
+        if not self._is_rotor:
+            estimates.doubt_stamps(~self.foresight.is_seen_late, 1 / VELOCITY_RATE)
         if readings.broadcast is not None:
-            self.neighbours.hear(now, readings.broadcast)
+            self.neighbours.hear(now, readings.broadcast, sensors.position_noise)
+        self._echoes.watch(now, estimates, self.neighbours, self._late, sensors.position_noise)
+        if (is_landed := phases == "landed").any():
+            self.foresight.forget(is_landed)
+            self._echoes.forget(is_landed)
         if readings.charges is not None:
             np.copyto(self.charges, readings.charges, where=readings.charges >= 0)
-        self.is_stale = now - self._read_at > self._stale_after
-        is_unheard = self.neighbours.is_lost(now)[: len(self.charges)]
-        return [
-            "odom is stale" if stale else "it is not in swarm/states" if unheard else ""
-            for stale, unheard in zip(self.is_stale.tolist(), is_unheard.tolist(), strict=True)
-        ]
+        self.columns = self.neighbours.columns(now, self.foresight.motion)
+        return self._faults(now)
 
-    def surroundings(self, now: float, airspace: Airspace) -> tuple[Surroundings, Surroundings]:
-        """Without the lost drones, and with them as obstacles to all but themselves."""
-        near, columns = airspace.around(self.own.positions), self.neighbours.columns(now)
-        if not columns:
-            return near, near
-        crowded = airspace.including(list(columns.values())).around(self.own.positions)
-        for prism, drone in enumerate(columns, start=len(airspace.prisms)):
-            crowded.distances[drone : drone + 1, prism] = _FAR
-        return near, crowded
+    def _steered_axes(self, now: float, phases: Array) -> Array:
+        """(n, 3) bool. The plant decides how fast a drone rises or lands, and one that is below
+        another sinks whatever it is told."""
+        x, y, z = components(self.neighbours.offsets(now, self.own.positions))
+        self._washed_at[((z > 0) & (x * x + y * y < _WASH_RADIUS**2)).any(axis=1)] = now
+        is_level, is_clear = phases != "rising", now - self._washed_at > _WASH_SECONDS
+        return np.array([is_level, is_level, (phases == "flying") & is_clear]).T
+
+    def _faults(self, now: float) -> list[Fault | None]:
+        estimates, positions, count = self._estimates, self.own.positions, len(self.charges)
+        is_off = now - estimates.agreed_at > _RECKONED_SECONDS
+        is_off &= estimates.reckoning.is_off
+        is_lost, beyond = self.neighbours.is_lost(now)[:count], self._low - positions
+        signs = {  # Causes come before what they bring about.
+            faults.STALE: now - estimates.read_at > self._stale_after,
+            faults.TURNED: is_off & estimates.reckoning.is_turned,
+            faults.LEAPT: is_off & estimates.reckoning.has_leapt,
+            faults.ADRIFT: is_off,
+            faults.OUTSIDE: np.maximum(beyond, positions - self._high).max(axis=1) > _BEYOND_ROOM,
+            faults.LATE_FOR_THRUSTS: (estimates.stamped_late > self._stale_after) & self._is_rotor,
+            faults.LATE: self.foresight.is_too_late(estimates.stamped_late),
+            faults.MISPLACED: self._echoes.is_misplaced & ~is_lost | self.neighbours.is_off[:count],
+            faults.UNHEARD: is_lost,
+            faults.LATE_STATES: self._echoes.found > self._robot.radio.delay + _MOST_LATENESS,
+            faults.STRAYS: self.foresight.straying.metres > _MOST_STRAYED,
+        }
+        self.is_blind = np.any([signs[each] for each in faults.BLINDING], axis=0)
+        kinds, table = list(signs), np.array(list(signs.values()))
+        rows = zip(table.max(axis=0).tolist(), table.argmax(axis=0).tolist(), strict=True)
+        return [kinds[first] if is_faulty else None for is_faulty, first in rows]
+
+    def warnings(self) -> dict[int, str]:
+        """By drone, why it keeps more room than its robot file calls for."""
+        late = np.maximum(self.foresight.lateness, self._echoes.found - self._robot.radio.delay)
+        return {
+            drone: f"its readings or commands are {late[drone]:.1f} s late, so it keeps more room: "
+            "clear what delays them, or correct radio.delay"
+            for drone in np.flatnonzero(late > _NOTABLE_LATENESS).tolist()
+        }
+
+    def ahead(self, now: float) -> tuple[Course, Others]:
+        """How things will stand when a command that is sent now acts."""
+        estimates, neighbours = self._estimates, self.neighbours
+        ages = np.minimum(now - estimates.read_at, self._stale_after)
+        course = self.foresight.course(self.own, ages, estimates.stamped_late)
+        unseen = self.others_ages(now) + self.foresight.delays[:, None]
+        positions = neighbours.offsets(now, 0 * self.own.positions)
+        velocities, is_lost = neighbours.steady_velocities, neighbours.is_lost(now)[:, None]
+        heard = neighbours.positions[: len(ages)], velocities[: len(ages)]
+        pairs = zip(course, heard, strict=True)
+        echo = Course(*(np.where(is_lost[: len(ages)], *pair) for pair in pairs))
+        return course, Others(positions, velocities, echo, unseen)
+
+    def others_ages(self, now: float) -> Array:
+        """(n, all) seconds by which the news of each other drone is older than a drone's own."""
+        lags = np.maximum(self._echoes.lags, self._robot.radio.delay)
+        return np.asarray(lags[:, None] + self.neighbours.silences(now))
+
+    def surroundings(self, points: Array, airspace: Airspace) -> Surroundings:
+        """Of one point (n, 3) a drone, with the lost drones as obstacles to all but themselves."""
+        crowded = airspace.including(list(self.columns.values())).around(points)
+        for prism, drone in enumerate(self.columns, start=len(airspace.prisms)):
+            crowded.distances[drone : drone + 1, prism] = FAR
+        return crowded
 
     def last_known(self) -> Array:
         """Positions (all, 3): of the pilot's own drones by their odometry."""

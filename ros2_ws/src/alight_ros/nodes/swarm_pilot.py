@@ -182,7 +182,7 @@ class SwarmPilotNode(Node):
                 fresh[drone], self._stamps[drone], stamp = True, link.odom.stamp, link.odom.stamp
             charges[drone], link.charge, link.odom = link.charge, math.nan, None
         broadcast, self._broadcast = self._broadcast, None
-        return SwarmReadings(stamp, own, fresh, broadcast, charges)
+        return SwarmReadings(stamp, own, fresh, broadcast, charges, stamps=self._stamps.copy())
 
     def _step(self, now: float, stamp: float) -> None:
         self._stepped_at, readings, before = now, self._take_readings(stamp), self._decision

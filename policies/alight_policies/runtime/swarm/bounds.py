@@ -1,0 +1,96 @@
+"""How fast each drone may close on each thing. Margins grow with what is unsure."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.flight import planes
+from alight.flight.airspace import WALLS, Airspace
+from alight.flight.braking import Bounds
+from alight.flight.motion import Course
+from alight.flight.planes import FAR, Others, Planes
+from alight.geometry import Array
+from alight_policies.runtime.swarm.senses import SwarmSenses
+
+
+class Caution(NamedTuple):
+    """Metres from the hull, and seconds."""
+
+    thing_margin: float
+    drone_margin: float
+    closing_seconds: float
+    """A gap may close no faster than in this time."""
+
+
+BOLD = Caution(0.02, 0.04, 0.12)
+"""Behind a policy, which has learned to pass closely."""
+CAREFUL = Caution(0.1, 0.25, 0.4)
+"""Behind anybody else."""
+_QUICK_SECONDS = 0.22  # A drone that answers so soon needs no more than those margins.
+_MARGIN_PER_SECOND, _CLOSING_PER_SECOND = 0.1, 0.5
+_MARGIN_FOR_GUSTS = 0.04  # At 1 m/s^2 of braking.
+_WASH_MARGIN = 0.1  # Downwash may press a drone down so far before it makes up for it.
+# Two drones may set off towards each other unseen. Each leaves the other its half of the gap.
+_SHARED_CLOSING = 1.6
+# While it is unseen, another drone may swerve: at this speed, and this share of its own.
+_QUICK_NEWS, _SWERVE, _SWERVE_SHARE = 0.27, 0.15, 0.3
+
+
+def bounds_of(
+    senses: SwarmSenses,
+    airspace: Airspace,
+    ahead: tuple[Course, Others],
+    cautions: Array,
+    radius: float,
+    top_speed: float,
+    is_outside: Array,
+) -> Bounds:
+    """`cautions` are (n, 3), as Caution. A drone that `is_outside` the geofence is not kept off
+    its sides. The first two bounds are the floor and the ceiling."""
+    (course, others), motion = ahead, senses.foresight.motion
+    slow = np.maximum(senses.foresight.delays - _QUICK_SECONDS, 0)[:, None]
+    unsure = radius + _MARGIN_PER_SECOND * slow + _MARGIN_FOR_GUSTS / max(motion.braking[0], 0.5)
+    unsure += senses.doubts[:, None]
+    margins, apart = cautions[:, :1] + unsure, cautions[:, 1:2] + 2 * unsure
+    seconds, stops = cautions[:, 2:] + _CLOSING_PER_SECOND * slow, motion.stops(course)
+
+    flat = planes.to_floor_and_ceiling(airspace.ceiling, stops)
+    flat.gaps[:, 0] -= _WASH_MARGIN
+    reach = float((margins + top_speed * seconds).max())
+    things = _to_things(senses, airspace, course.positions, stops, reach, is_outside)
+    speeds = np.sqrt(np.square(others.velocities).sum(axis=1))
+    apart = apart + np.maximum(others.unseen - _QUICK_NEWS, 0) * (_SWERVE + _SWERVE_SHARE * speeds)
+    drones = planes.to_others(motion, stops, others, apart)
+    shared = np.maximum(_SHARED_CLOSING * others.unseen, seconds)
+    return Bounds(
+        np.concatenate([flat.normals, things.normals, drones.normals], axis=1),
+        np.hstack(
+            [
+                (np.hstack([flat.gaps, things.gaps]) - margins) / seconds,
+                (drones.gaps - apart) / np.where(drones.gaps > apart, shared, seconds),
+            ]
+        ),
+    )
+
+
+def _to_things(
+    senses: SwarmSenses,
+    airspace: Airspace,
+    starts: Array,
+    stops: Array,
+    reach: float,
+    is_outside: Array,
+) -> Planes:
+    prisms = airspace.including(list(senses.columns.values())).prisms
+    is_heeded = np.ones((len(starts), len(prisms)), bool)
+    is_heeded[is_outside, WALLS : airspace.fence_end] = False
+    for prism, drone in enumerate(senses.columns, start=len(airspace.prisms)):
+        is_heeded[drone : drone + 1, prism] = False
+    things = planes.to_prisms(prisms, is_heeded, starts, stops, reach)
+    if not is_outside.any():
+        return things
+    normals, gaps = planes.ways_in(airspace, starts)
+    gaps = np.where(
+        is_outside[:, None], gaps + (normals @ (stops - starts)[..., None])[..., 0], FAR
+    )
+    return Planes(np.hstack([things.normals, normals]), np.hstack([things.gaps, gaps]))

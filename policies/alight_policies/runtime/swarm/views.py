@@ -1,0 +1,43 @@
+"""What a policy is shown on a drone that is slower than the one that it was trained on."""
+
+import math
+
+import numpy as np
+
+from alight.flight.motion import Course, Motion
+from alight.flight.states import States
+from alight.geometry import Array
+from alight.robots import Quadrotor
+from alight_policies.runtime.swarm.senses import SwarmSenses
+
+_TOLERATED_SECONDS = 0.05
+_BRAKING_METRES = 0.5  # A policy turns and brakes for things when they are about so near.
+
+
+class Views:
+    """It sees each drone where that will be after the delay that it never learned of, and is given
+    a speed limit from which the drone stops as soon as it expects."""
+
+    def __init__(self, trained_on: Quadrotor, senses: SwarmSenses) -> None:
+        self._known, self._senses = Motion.of(trained_on), senses
+
+    def slowed(self, speed_limit: float) -> float:
+        braking = self._senses.foresight.motion.braking[0]
+        if braking >= self._known.braking[0]:
+            return speed_limit
+        return min(speed_limit, math.sqrt(2 * braking * _BRAKING_METRES))
+
+    def of(self, now: float, course: Course, is_led: Array) -> tuple[States, Array]:
+        """The drones' states, and the offsets (n, all, 3) of the others. Only a drone that `is_led`
+        by velocities is shown ahead."""
+        senses, own, delays = self._senses, self._senses.own, self._senses.foresight.delays
+        leads = np.maximum(delays - self._known.delay - _TOLERATED_SECONDS, 0) * is_led
+        if not leads.any():
+            return own, senses.neighbours.offsets(now, own.positions)
+        shares = (leads / delays)[:, None]
+        own = own._replace(
+            positions=own.positions + shares * (course.positions - own.positions),
+            velocities=own.velocities + shares * (course.velocities - own.velocities),
+        )
+        drifts = leads[:, None, None] * senses.neighbours.steady_velocities
+        return own, senses.neighbours.offsets(now, own.positions) + drifts

@@ -4,6 +4,7 @@ import math
 import time
 from abc import abstractmethod
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -20,6 +21,7 @@ from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.fitting import fitted
+from alight_ros.parameters import PLANT_KIND
 from alight_ros.systems.drivers import DriverArguments
 from alight_ros.systems.guard import GuardArguments
 from alight_ros.systems.nav import NavArguments
@@ -153,7 +155,9 @@ class External(Simulated):
         self.add(self.described(NavArguments, **given))
 
     def add_body(self) -> None:
-        self.add(self.described(NavArguments, plant="fast", world=_WORLD), ["plant"])
+        """As a node on its own: a simulation would end beside a real robot's pilot."""
+        system = self.described(NavArguments, plant="fast", world=_WORLD)
+        self.add(replace(system, environment={**system.environment, PLANT_KIND: ""}), ["plant"])
 
     def _video(self) -> str:
         path = str(self.folder / "camera.avi")

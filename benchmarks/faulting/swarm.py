@@ -113,9 +113,15 @@ class Crazyflies(SwarmRig):
 
     def revive(self) -> None:
         """Drones that have fallen are put back on their pads, and switched off and on."""
+        if "plant" in self.dead:
+            self.watcher.spin(_LONGEST_LANDING, self._is_radio_free)
         if any(each.is_locked or each.is_crashed for each in self.bench.drones):
             self._simulator.reset(self._pads, self.seed)
             self.bench.drones[:] = (
                 CrazyflieEmulator(True, None, self.bench.time) for _ in range(_DRONES)
             )
         super().revive()
+
+    def _is_radio_free(self) -> bool:
+        """A dead driver's watchdog keeps it for a while after the landing."""
+        return all(self.bench.time - each.set_at > 0.5 for each in self.bench.drones)

@@ -17,13 +17,15 @@ from support import ALIGHT
 RANGE, FAST_DDS, ZENOH = "ROS_AUTOMATIC_DISCOVERY_RANGE", "rmw_fastrtps_cpp", "rmw_zenoh_cpp"
 PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 PARTICIPANT = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-<participant profile_name="mine" is_default_profile="true"><rtps><builtin>{}</builtin></rtps>
+<participant profile_name="mine" is_default_profile="true"><rtps>{}</rtps>
 </participant></profiles>"""
 AT_THE_ROBOT = f"<locator><udpv4><address>{THERE}</address>{{}}</udpv4></locator>"
-PEERS = f"<initialPeersList>{AT_THE_ROBOT.format('')}</initialPeersList>"
-SERVER = f"""<discovery_config><discoveryProtocol>SERVER</discoveryProtocol></discovery_config>
+PEERS = f"<builtin><initialPeersList>{AT_THE_ROBOT.format('')}</initialPeersList></builtin>"
+# Before Kilted, a client takes a server only by the prefix that `fastdds discovery -i 0` gives it.
+SERVER = f"""<prefix>44.53.00.5f.45.50.52.4f.53.49.4d.41</prefix><builtin>
+<discovery_config><discoveryProtocol>SERVER</discoveryProtocol></discovery_config>
 <metatrafficUnicastLocatorList>{AT_THE_ROBOT.format("<port>11811</port>")}
-</metatrafficUnicastLocatorList>"""
+</metatrafficUnicastLocatorList></builtin>"""
 
 
 def applied(environment, choice, has_plant, middleware=FAST_DDS):

@@ -16,7 +16,7 @@ HOLD_SECONDS = 2.0
 """A drone holds its position so long before it lands."""
 _ROTOR_TIMEOUT = 0.05  # Held any longer, four thrusts would turn a drone over.
 _EMPTY = 0.03
-_RISING_SPEED, _SINKING_SPEED, _TOUCHDOWN_SPEED = 0.6, 0.5, 0.2
+_RISING_SPEED, _SINKING_SPEED, _TOUCHDOWN_SPEED = 0.6, 0.5, 0.12
 _RESTING_SECONDS = 0.5
 _LANDED, _RISING, _FLYING, _LANDING = range(4)
 
@@ -99,7 +99,7 @@ class Autopilot:
         left = self._pad_heights + TAKEOFF_HEIGHT - heights
         phases[(phases == _RISING) & (left < 0.03)] = _FLYING
         np.copyto(climbs, np.minimum(2 * left + 0.05, _RISING_SPEED), where=phases == _RISING)
-        sinking = np.clip(heights, _TOUCHDOWN_SPEED, _SINKING_SPEED)
+        sinking = np.clip(1.2 * (heights - 1.5 * radius), _TOUCHDOWN_SPEED, _SINKING_SPEED)
         np.copyto(climbs, -sinking, where=phases == _LANDING)
         # What it has come down on need not be the floor.
         self._sank_at[np.abs(self._own.velocities[:, 2]) > _TOUCHDOWN_SPEED / 2] = self.now

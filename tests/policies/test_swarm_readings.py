@@ -11,7 +11,7 @@ from alight.piloting import OperatorInput
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Cylinder
-from flying import Swarm, hall
+from flying import Swarm, hall, without
 
 RAM = {0: OperatorInput(teleop=Command(forward=9))}
 
@@ -104,6 +104,24 @@ def test_the_others_keep_clear_of_where_a_drone_really_is():
     trails = swarm.run(6, spoil=moved(lambda _: [(0, 2, 0), (0, 0, 0)]))
     assert np.hypot(*(trails[:, 1] - trails[:, 0])[:, :2].T).min() > 0.25
     assert swarm.last.drivers == ["stopped", "policy"]
+
+
+def test_a_lost_drone_bars_the_way_only_until_it_has_landed():
+    swarm = Swarm("classical", [(0, 0, 1), (-1, 0, 1)])
+    swarm.run(0.5)
+    swarm.pilot.go_to([(0, 0, 1)], [1])
+    trails = swarm.run(11, spoil=lambda readings: without(readings, 0))
+    assert np.linalg.norm(trails[:, 1] - trails[:, 0], axis=1).min() > 0.25
+    assert math.dist(trails[-1, 1], (0, 0, 1)) < 0.15
+
+
+def test_a_landing_ends_gently():
+    swarm = Swarm("classical", [(0, 0, 1)])
+    swarm.run(0.5)
+    swarm.pilot.stop()
+    trails = swarm.run(4)
+    is_near = (trails[1:, 0, 2] < 0.13) & (trails[1:, 0, 2] > 0.06)
+    assert swarm.speeds(trails)[is_near].max() < 0.15
 
 
 def test_a_heading_that_leaps_lands_it():

@@ -11,9 +11,9 @@ from alight.robots.quadrotor import Sensors
 from alight_policies.runtime.swarm.lags import LONGEST
 from alight_policies.runtime.swarm.reckoning import Reckoning
 
-_ABSURD = 1e4
+_ABSURD, _SPIKE_SECONDS = 1e4, 0.15
 _CLOCK_SECONDS = 4.0
-_RESTING_SPEED, _RESTING_SECONDS = 0.06, 1.0
+_RESTING_SPEED, _RESTING_SECONDS = 0.05, 1.0
 
 
 class Estimates:
@@ -32,7 +32,7 @@ class Estimates:
     def take(
         self, now: float, readings: SwarmReadings, expected: Array, phases: Array, sensors: Sensors
     ) -> None:
-        """`expected` (n, 3) are the velocities that the commands should bring about."""
+        """`expected` (n, 3) are the velocities that the commands should have brought about."""
         stamps = (
             np.full(len(phases), readings.stamp) if readings.stamps is None else readings.stamps
         )
@@ -54,6 +54,10 @@ class Estimates:
             self.reckoning.believe(is_free, new)
         self.is_news = is_news = is_sound | is_free
         is_off = self.reckoning.is_off
+        if (is_distrusted := is_news & self.is_distrusted(now)).any():
+            # It may be the velocity that is wrong, so the commands now say how the drone moves.
+            by = (expected - new.velocities) * np.minimum(passed, _SPIKE_SECONDS)[:, None]
+            self.reckoning.steer(is_distrusted, by)
         new = new._replace(
             positions=np.where(is_off[:, None], self.reckoning.positions, new.positions)
         )
@@ -61,6 +65,10 @@ class Estimates:
         self.own = States(*(np.where(is_news[:, None], part, old) for part, old in parts))
         self._time(now, stamps, is_sane)
         self._told, self.agreed_at[is_news & ~is_off] = told, now
+
+    def is_distrusted(self, now: float) -> Array:
+        """(n,) bool: its estimate has disagreed with the reckoning for longer than a spike."""
+        return np.asarray(self.reckoning.is_off & (now - self.agreed_at > _SPIKE_SECONDS))
 
     def doubt_stamps(self, drones: Array, seconds: float) -> None:
         """Clocks drift apart, so a lateness that only stamps tell of fades with the `seconds`."""

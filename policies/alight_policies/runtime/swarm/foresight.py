@@ -30,8 +30,8 @@ class Foresight:
 
     @property
     def expected(self) -> Array:
-        """Velocities (n, 3) that the drones would have if nothing were delayed."""
-        return np.asarray(self._expected.values[0])
+        """Velocities (n, 3) that the drones would have by their model."""
+        return np.asarray(self._expected.values[round(self.motion.delay / STEP) - 2])
 
     @property
     def lateness(self) -> Array:

@@ -88,15 +88,18 @@ class Neighbours:
         if is_smooth.all() and not self._leaps.any():
             return is_smooth, is_smooth
         leaps = self._leaps[rows] + moves * ~is_smooth[:, None]
-        heights, unheard = self.positions[rows, 2], now - self._heard_at[rows]
-        is_down = (heights < _ON_THE_FLOOR) | (
-            unheard > 2 * HOLD_SECONDS + heights / _LANDING_SPEED
-        )
+        unheard = now - self._heard_at[rows]
+        is_down = (self.positions[rows, 2] < _ON_THE_FLOOR) | self._has_landed(now)[rows]
         is_back = ~is_smooth & (np.square(leaps).sum(axis=1) < reach * reach)
         leaps[is_down | is_back] = 0
         is_believed = ~leaps.any(axis=1)
         self._leaps[rows], self.is_off[rows] = leaps, ~is_believed & (unheard > _SPIKE_SECONDS)
         return is_believed, is_smooth
+
+    def _has_landed(self, now: float) -> Array:
+        """(all,) bool: it has been unheard for as long as it takes to hold, and come down."""
+        seconds = 2 * HOLD_SECONDS + self.positions[:, 2] / _LANDING_SPEED
+        return np.asarray(now - self._heard_at > seconds)
 
     def silences(self, now: float) -> Array:
         """(all,) seconds since each was heard of, up to when it is lost."""
@@ -114,7 +117,8 @@ class Neighbours:
         velocities = self.steady_velocities[lost]
         ways = velocities * (motion.stopping_seconds(velocities) + motion.delay + _NOTICING_SECONDS)
         stops, slides = self.positions[lost] + ways, np.hypot(*ways[:, :2].T)
-        tops = np.maximum(stops[:, 2], self.positions[lost, 2]) + _COLUMN_HEADROOM
+        heights = np.maximum(stops[:, 2], self.positions[lost, 2])
+        tops = np.where(self._has_landed(now)[lost], 0, heights) + _COLUMN_HEADROOM
         return {
             row: Cylinder(x, y, _COLUMN_RADIUS + min(slide / 2, 0.4), 0.0, top)
             for row, (x, y, _), slide, top in zip(lost, stops.tolist(), slides, tops, strict=True)

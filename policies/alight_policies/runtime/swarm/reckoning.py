@@ -61,6 +61,10 @@ class Reckoning:
         self.is_off = is_off
         return is_new
 
+    def steer(self, drones: Array, by: Array) -> None:
+        """Moves the drones (n,) bool `by` (n, 3) further than their own velocity has."""
+        self.positions[drones] += by[drones]
+
     def believe(self, drones: Array, states: States) -> None:
         """Starts anew from the estimates of the drones (n,) bool."""
         self.positions[drones], self._yaws[drones] = states.positions[drones], _yaws(states)[drones]
@@ -68,7 +72,7 @@ class Reckoning:
 
     def _turn(self, last: States, new: States, seconds: Array, is_new: Array) -> Array:
         """The same for the heading, which a drone on its side has not. True where that is off."""
-        yaws = self._yaws + seconds * (last.rates[:, 2] + new.rates[:, 2]) / 2
+        yaws = self._yaws + seconds * (_turn_rates(last) + _turn_rates(new)) / 2
         errors = (_yaws(new) - yaws + math.pi) % math.tau - math.pi
         is_upright = up_of(components(new.orientations))[2] > 0.6
         is_judged = is_upright & (seconds < 5 * _JITTER_SECONDS)
@@ -80,6 +84,13 @@ class Reckoning:
 
 def _yaws(states: States) -> Array:
     return np.asarray(2 * np.arctan2(states.orientations[:, 2], states.orientations[:, 3]))
+
+
+def _turn_rates(states: States) -> Array:
+    """Of those yaws. A drone that wobbles turns without any rate about its own z."""
+    (x, y, z, w), (roll, pitch, yaw) = states.orientations.T, states.rates.T
+    wobble = (z * x - w * y) * roll + (w * x + z * y) * pitch
+    return np.asarray(yaw + wobble / np.maximum(w * w + z * z, 0.1))
 
 
 def _lengths(vectors: Array) -> Array:

@@ -21,12 +21,12 @@ from alight_policies.runtime.swarm.faults import Fault
 from alight_policies.runtime.swarm.foresight import Foresight
 from alight_policies.runtime.swarm.neighbours import Neighbours
 
-_STALE_AFTER, _RECKONED_SECONDS = 0.3, 0.15
+_STALE_AFTER = 0.3
 _MOST_LATENESS, _NOTABLE_LATENESS = 0.9, 0.4  # Seconds, beyond what the robot file says.
 _BEYOND_ROOM, _RECKONING_ERROR, _MOST_DOUBT = 0.3, 0.15, 0.6
 _LATENESS_ERROR = 0.3  # A queue may have grown by this share since its length last showed.
 _WASH_RADIUS, _WASH_SECONDS = 0.3, 1.0
-_GUSTED, _MOST_STRAYED = 0.03, 0.15  # Metres.
+_GUSTED = 0.03  # Metres.
 
 
 class SwarmSenses:
@@ -101,8 +101,7 @@ class SwarmSenses:
 
     def _faults(self, now: float) -> list[Fault | None]:
         estimates, positions, count = self._estimates, self.own.positions, len(self.charges)
-        is_off = now - estimates.agreed_at > _RECKONED_SECONDS
-        is_off &= estimates.reckoning.is_off
+        is_off = estimates.is_distrusted(now)
         is_lost, beyond = self.neighbours.is_lost(now)[:count], self._low - positions
         signs = {  # Causes come before what they bring about.
             faults.STALE: now - estimates.read_at > self._stale_after,
@@ -115,7 +114,7 @@ class SwarmSenses:
             faults.MISPLACED: self._echoes.is_misplaced & ~is_lost | self.neighbours.is_off[:count],
             faults.UNHEARD: is_lost,
             faults.LATE_STATES: self._echoes.found > self._robot.radio.delay + _MOST_LATENESS,
-            faults.STRAYS: self.foresight.straying.metres > _MOST_STRAYED,
+            faults.STRAYS: self.foresight.straying.is_astray,
         }
         self.is_blind = np.any([signs[each] for each in faults.BLINDING], axis=0)
         kinds, table = list(signs), np.array(list(signs.values()))

@@ -14,9 +14,13 @@ _LEVEL = np.array([1, 1, 0])
 _TRYING, _LACKING = 0.5, 0.2  # In m/s^2 and m/s.
 _WEAKEST_SOUND, _KEPT = 1.6, 0.998  # One that has lately leaned for so many m/s^2 is not weak.
 # In m/s^2, and the second for each m/s: a softer controller lets both take a drone further.
-_GUSTS, _OVERSHOOT = 0.14, np.array([0.4, 0.4, 0.3])
+_GUSTS, _OVERSHOOT = 0.14, 0.15
 _MEMORY_SECONDS = 2.5
-_SPARE_SLOTS = 6  # A drone may answer so much later than it is thought to, and not stray.
+_FARTHEST = (
+    0.5  # Of the way that it takes to stop from _BRISK, in m/s: a slow drone strays further.
+)
+_BRISK = np.array([1.5, 0, 0])
+_AROUND = np.arange(-6, 3)[:, None]  # Slots by which a drone may answer sooner or later.
 
 
 class Straying:
@@ -25,7 +29,10 @@ class Straying:
     def __init__(self, count: int) -> None:
         self.is_weak = np.zeros(count, bool)
         """It leans towards its command, so it has heard that, but less than its model would."""
+        self.is_astray = np.zeros(count, bool)
+        """A weak one may only have been blown away, and recovers. Any other has to land."""
         self._ways, self._steepest = np.zeros((count, 3)), np.zeros(count)
+        self._since_weak = np.full(count, np.inf)
 
     @property
     def metres(self) -> Array:
@@ -42,15 +49,19 @@ class Straying:
         tries = (leans * lacking).sum(axis=1) > _TRYING * np.maximum(sizes, _LACKING)
         self.is_weak = tries & (self._steepest < _WEAKEST_SOUND)
 
-        is_recent = np.arange(SLOTS)[:, None] <= lags / STEP + _SPARE_SLOTS
-        recent = np.where(is_recent[..., None], expected, expected[0])
+        slots = np.minimum(np.rint(lags / STEP).astype(int) + _AROUND, SLOTS - 1).clip(0)
+        recent = expected[slots, np.arange(len(lags))]
         low, high = recent.min(axis=0), recent.max(axis=0)
         fastest = np.maximum(high, -low).max(axis=1, keepdims=True)
         slack = (_GUSTS + _OVERSHOOT * fastest + efforts[:, None] * _LEVEL / 2) / motion.gains
         excess = own.velocities - np.minimum(np.maximum(own.velocities, low - slack), high + slack)
         excess[self.is_weak, :2] = 0
         self._ways += STEP * is_news[:, None] * (excess - self._ways / _MEMORY_SECONDS)
+        self._since_weak = np.where(self.is_weak, 0, self._since_weak + STEP)
+        self.is_astray &= self._since_weak > _MEMORY_SECONDS
+        self.is_astray |= self.metres > _FARTHEST * _BRISK[0] * motion.stopping_seconds(_BRISK)[0]
 
     def forget(self, axes: Array) -> None:
         """`axes` (n, 3) bool."""
         self._ways[axes] = 0
+        self.is_astray &= ~axes.all(axis=1)

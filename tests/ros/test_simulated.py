@@ -84,7 +84,7 @@ def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up, probe, tmp_path
     probe.listen(ODOMETRY, "ground_truth")
     system = up(record=folder)
     probe.until(lambda: probe.status["driver"] == "policy" and probe.heard["ground_truth"])
-    back = Command(-0.15)
+    back = Command(-0.1)  # Slow enough for the safety stage to let it pass.
     fields = (
         messages.twist_fields(back)
         if type_name == TWIST
@@ -94,7 +94,7 @@ def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up, probe, tmp_path
         probe.publish(type_name, "cmd_vel_teleop", fields)
         probe.spin(0.05)
     assert probe.status["driver"] == "operator"
-    assert speed(probe) == pytest.approx(-0.15, abs=0.02)
+    assert speed(probe) == pytest.approx(-0.1, abs=0.02)
     probe.spin(1.5)
     assert (probe.status["driver"], round(speed(probe), 2)) == ("stopped", 0)
     assert probe.call("start").success
@@ -112,7 +112,7 @@ def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up, probe, tmp_path
     assert describe_recording(folder)["unfinished_files"] == []
     with closing(RecordingReader(folder)) as reader:
         human = [step.status for step in reader.steps() if step.status["driver"] == "operator"]
-    assert human[5]["human"] == human[5]["command"] == [-0.15, 0] != human[5]["proposed"]
+    assert human[5]["human"] == human[5]["command"] == [-0.1, 0] != human[5]["proposed"]
 
 
 def test_when_the_pilot_is_killed_the_robot_stops_and_the_recording_survives(up, probe, tmp_path):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -61,11 +62,11 @@ class Odometry:
         position, orientation = (pose.x, pose.y, 0.0), quaternion_of(pose.yaw)
         return cls(stamp, position, orientation, (speed, 0.0, 0.0), (0.0, 0.0, turn_rate), frame)
 
-    @property
+    @cached_property
     def pose(self) -> Pose:
         return Pose(self.position[0], self.position[1], yaw_of(self.orientation))
 
-    @property
+    @cached_property
     def velocity(self) -> Command:
         return Command(self.linear[0], self.angular[2], self.linear[1], self.linear[2])
 

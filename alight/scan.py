@@ -1,7 +1,7 @@
 """The scan adapter: any lidar's scan as points around the robot, and as clearance by sector."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,10 +26,12 @@ class Beams:
     """(n, 2) where each beam ends, even on the robot's own body; else not finite."""
     clearances: Array
     """(n,) metres from the footprint to that point, at least 0; +inf and NaN as in `ranges`."""
+    sees_body: bool = False
+    """Whether some beams end on the robot itself."""
 
     @property
     def share_valid(self) -> float:
-        return 1.0 - float(np.isnan(self.ranges).mean()) if len(self.ranges) else 0.0
+        return np.count_nonzero(~np.isnan(self.ranges)) / max(len(self.ranges), 1)
 
     @property
     def clearance(self) -> float:
@@ -49,7 +51,7 @@ class Beams:
         """As if the beams with those flags or indices said nothing."""
         ranges, clearances = self.ranges.copy(), self.clearances.copy()
         ranges[ignored] = clearances[ignored] = np.nan
-        return Beams(self.directions, ranges, self.points, clearances)
+        return replace(self, ranges=ranges, clearances=clearances)
 
 
 def beam_directions(lidar: Lidar, angles: Array) -> Array:
@@ -100,10 +102,11 @@ class ScanAdapter:
             clearances = np.where(np.isfinite(ranges), self._footprint.clearance(x, y), ranges)
         too_close = reported == -np.inf
         inside = (clearances < -_OWN_BODY_DEPTH) & ~too_close
-        if inside.any():
+        if sees_body := bool(inside.any()):
             own_body = _narrow_runs(inside, abs(scan.angle_increment))
             ranges[own_body] = clearances[own_body] = np.nan
-        return Beams(directions, ranges, np.column_stack([x, y]), np.maximum(clearances, 0.0))
+        points = np.column_stack([x, y])
+        return Beams(directions, ranges, points, np.maximum(clearances, 0.0), sees_body)
 
     def _ranges(self, reported: Array, scan: Scan) -> Array:
         """REP 117 out of every driver's habits, with "too close" at the least range."""

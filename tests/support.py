@@ -15,8 +15,9 @@ import pytest
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.loop import drive
+from alight.piloting import OperatorInput
 from alight.plant import PlantSetup, make_simulator
-from alight.readings import Odometry, Readings, Scan
+from alight.readings import Command, Odometry, Readings, Scan
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.tasks.nav.task import NavTask
@@ -137,13 +138,33 @@ class Drive:
         self.simulator.reset([Pose(*start)], 0)
         self.pilot.start()
 
-    def run(self, seconds, operator=None, until_event=True):
-        moments = []
-        for moment in islice(drive(self.simulator, self.pilot, operator), round(seconds * 10)):
+    def run(self, seconds, operator=None, until_event=True, spoil=None):
+        """`spoil(time, readings)` changes what the pilot is given."""
+        moments, look = [], spoil and (lambda readings: spoil(self.simulator.time, readings))
+        running = drive(self.simulator, self.pilot, operator, look)
+        for moment in islice(running, round(seconds * 10)):
             moments.append(moment)
             if until_event and moment.decision.event:
                 break
         return moments
+
+
+class Holds:
+    """An operator who holds one command."""
+
+    def __init__(self, *command):
+        self.command = Command(*command)
+
+    def react(self, truth, status):
+        return OperatorInput(teleop=self.command)
+
+
+def touches(moments):
+    return any(moment.truth.touched for moment in moments)
+
+
+def speeds(moments):
+    return np.array([moment.truth.state.velocity.forward for moment in moments])
 
 
 def record(folder, robot, task, steps):

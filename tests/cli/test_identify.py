@@ -2,6 +2,7 @@
 
 import csv
 import importlib.util
+import math
 import shutil
 from contextlib import closing
 from dataclasses import replace
@@ -20,6 +21,8 @@ from alight.logs.drives import read_drive
 from alight.logs.flights import read_flights
 from alight.logs.mapping import map_of
 from alight.loop import drive
+from alight.piloting import OperatorInput
+from alight.readings import Command
 from alight.recording import cdr
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step, swarm_step
@@ -33,7 +36,7 @@ from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_sim.identification.fitting import Unknown, fit_what_is_told
 from alight_sim.identification.flight import identify_flight
 from alight_sim.identification.ground import identify_ground
-from support import ROOT, Drive, alight, altered, figures, room, shared_data
+from support import ROOT, Drive, alight, altered, figures, record_drive, room, shared_data
 
 ROOM = room(Box(1.2, 1.0, 0.4, 0.8, 0.5), Cylinder(-1.3, -0.8, 0.3))
 FLIGHTS = "flights/B2_circle_fast_rep1.csv", "flights/B3_figure8_fast_rep1.csv"
@@ -90,12 +93,26 @@ def test_the_command_writes_a_robot_file_and_a_plot(driven, tmp_path):
     assert found["error_after"] < 0.3 * found["error_before"]
     assert robot.dynamics.wheel_scale == pytest.approx((0.93, 1.0), abs=0.01)
     assert (robot.dynamics.delay, robot.gyro) == (0.16, False)
-    assert "acceleration" in found["cannot_tell"]
-    assert (robot.limits.acceleration, robot.randomise.acceleration) == (1.0, 0.3)
+    assert 1.0 <= robot.limits.acceleration <= 5  # No command asked for all that it gives.
     assert robot.randomise.lag < load_robot("turtlebot3").randomise.lag
     assert out.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
     again = alight("identify", driven, "--robot", "turtlebot3", "--out", out)
     assert (again.returncode, "--force" in again.stderr) == (2, True)
+
+
+def test_a_gentle_drive_cannot_tell_the_acceleration(tmp_path, turtlebot):
+    class Gentle:
+        def react(self, truth, status):
+            time = truth.state.stamp
+            return OperatorInput(teleop=Command(0.12 * math.sin(time), 0.5 * math.sin(0.7 * time)))
+
+    true = altered(turtlebot, limits={"acceleration": 5})
+    moments = Drive(ROOM, turtlebot, pose=False, simulated=true).run(40, Gentle())
+    record_drive(tmp_path / "drive", turtlebot, moments)
+    out = tmp_path / "measured.yaml"
+    found = figures("identify", tmp_path / "drive", "--robot", "turtlebot3", "--out", out)
+    assert "acceleration" in found["cannot_tell"]
+    assert load_robot(out).limits.acceleration == 1.0
 
 
 def converted(source, target, storage="sqlite3"):

@@ -59,3 +59,12 @@ def test_frames_are_connected_through_their_common_parent():
     tree.set("/map", "dock", Pose(1, 2, 0))
     assert tree.lookup("odom", "dock") == pytest.approx((2, 0, -math.pi / 2))
     assert tree.lookup("odom", "moon") is None
+
+
+def test_a_transform_that_is_no_longer_sent_expires_unless_it_is_static():
+    tree = FrameTree()
+    tree.set("map", "world", Pose(1, 0, 0))
+    tree.set("world", "odom", Pose(2, 0, 0), heard_at=10.0)
+    assert tree.lookup("map", "odom", since=9.0) == Pose(3, 0, 0)
+    assert tree.lookup("map", "odom", since=11.0) is None
+    assert tree.lookup("map", "world", since=11.0) == Pose(1, 0, 0)

@@ -11,14 +11,16 @@ import serial
 
 from alight.contract import check_contract
 from alight.errors import AlightError
+from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.scan import ScanAdapter
 from alight_hardware import fitting
 from alight_hardware.emulators.faults import Faults
+from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.emulators.rplidar import RplidarEmulator
 from alight_hardware.ground import HardwarePlant
 from emulating import BASES, LIDARS, PAIRS, emulated, fitted, last, run
-from support import altered, figures
+from support import altered, figures, room
 
 ODD_MOUNT = {"x": 0.04, "y": -0.03, "yaw": 2.0, "upside_down": True}
 AHEAD = Command(0.15)
@@ -209,3 +211,11 @@ def test_a_lidar_costs_under_a_twentieth_of_a_core(lidar):
 def test_a_shipped_policy_drives_through_the_drivers():
     arguments = "--plant emulated-fast --world clutter --episodes 2"
     assert figures("eval", "nav-turtlebot3", *arguments.split())["success"] == 1
+
+
+def test_an_emulator_leaves_a_link_to_an_unplugged_device(tmp_path, turtlebot):
+    (tmp_path / "base").symlink_to(device := tmp_path / "unplugged")
+    simulator = make_simulator("fast", PlantSetup(turtlebot, room()))
+    with pytest.raises(AlightError, match="in use"):
+        GroundBench(simulator, turtlebot, tmp_path, Faults())
+    assert (tmp_path / "base").readlink() == device

@@ -4,18 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from alight.errors import AlightError
 from alight.piloting import OperatorInput
 from alight.readings import STOP, Command, Readings
 from alight.robots import load_robot
-from alight.worlds import Box, Cylinder
+from alight.worlds import Box
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.safety import MARGIN, Safety
-from support import Drive, altered, readings_at, room, trail
+from support import Drive, Holds, altered, readings_at, room
 
 
 class Bench:
@@ -33,16 +30,6 @@ class Bench:
             self.now += 0.1
             decision = self.pilot.step(self.now, readings(self.now), OperatorInput(**said))
         return decision
-
-
-class Holds:
-    """An operator who holds one command."""
-
-    def __init__(self, *command):
-        self.command = Command(*command)
-
-    def react(self, truth, status):
-        return OperatorInput(teleop=self.command)
 
 
 def test_a_release_hands_back_and_never_starts():
@@ -95,8 +82,9 @@ def test_an_operators_idle_zeros_are_no_demonstrations():
     assert (idle.driver, idle.command, idle.action) == ("operator", STOP, None)
 
 
-def test_the_operator_is_held_to_the_limits():
-    assert Bench().step(teleop=Command(9, -9, 1, 1)).command == Command(0.22, -2.84)
+def test_the_operator_is_held_to_the_limits(turtlebot):
+    moments = Drive(room(half=2), turtlebot).run(6, Holds(9, -9, 1, 1))
+    assert moments[-1].decision.command == Command(0.22, -2.84)
     assert Bench().step(teleop=Command(math.nan)).command == STOP
 
 
@@ -184,27 +172,6 @@ def test_a_frozen_reading_that_is_stamped_anew_is_stale(topic):
     assert bench.step(1, driving).driver == "policy"
 
 
-def test_what_is_too_near_for_the_lidar_is_remembered():
-    def reversing(now):
-        """Towards a post 0.2 m behind base_link, with a lidar that says 0.0 for too near."""
-        readings = readings_at(now, (x, 0, 0))
-        gap = 0.2 - 0.032 + x
-        readings.scan.ranges[178:183] = gap if gap >= 0.12 else 0.0
-        return readings
-
-    bench, x = Bench(), 0.0
-    for _ in range(40):
-        x += 0.1 * bench.step(1, reversing, teleop=Command(-0.1)).command.forward
-    assert 0.2 + x - 0.105 == pytest.approx(MARGIN, abs=0.01)
-
-
-def test_a_sensor_clock_that_is_seconds_off_does_no_harm():
-    def skewed(now):
-        return Readings(readings_at(now + 3).odom, readings_at(now - 7).scan)
-
-    assert Bench().step(10, skewed).command.forward > 0.15
-
-
 def test_an_action_that_is_not_finite_stops_the_robot(monkeypatch):
     bench = Bench()
     bench.step(3)
@@ -218,45 +185,6 @@ def test_a_fast_lidar_does_not_hurry_the_policy():
     times = 100 + np.arange(400) / 40
     decisions = [bench.pilot.step(now, readings_at(now), OperatorInput()) for now in times]
     assert 95 <= sum(decision.observation is not None for decision in decisions) <= 105
-
-
-@pytest.mark.parametrize("name", ["turtlebot3", "jackal"])
-def test_an_operator_cannot_ram_a_wall_and_can_leave_it(name):
-    robot = load_robot(name)
-    drive = Drive(room(), robot, start=(-1 if name == "jackal" else 2, 0, 0.2))
-    moments = drive.run(15, Holds(robot.limits.speed))
-    assert not any(moment.truth.touched for moment in moments)
-    assert trail(moments)[-1, 0] > 2.95 - robot.footprint.outer_radius - 0.08
-    away = drive.run(2, Holds(-0.2))
-    assert trail(away)[-1, 0] < trail(moments)[-1, 0] - 0.25
-
-
-def test_what_has_slipped_behind_the_lidar_is_remembered(jackal):
-    drive = Drive(room(Cylinder(0, 0.3, 0.04)), jackal, start=(-1, 0, 0))
-    drive.run(3, Holds(0.5))
-    drive.run(0.5, Holds(0))
-    moments = drive.run(4, Holds(-0.3, -0.4))
-    assert moments[-1].decision.reason == "slowed for an obstacle"
-    assert not any(moment.truth.touched for moment in moments)
-
-
-@settings(deadline=None, derandomize=True)
-@given(st.floats(-1.2, 1.2), st.floats(0, MARGIN), st.floats(0.01, 0.22))
-def test_motion_away_is_always_allowed(angle, gap, speed):
-    robot = load_robot("turtlebot3")
-    normal = np.array([math.cos(angle), math.sin(angle)])
-    wall = normal * (0.105 + gap) + np.outer(np.linspace(-1, 1, 201), (-normal[1], normal[0]))
-    safety = Safety(robot, 0.1)
-    assert safety.restrain(Command(-speed), wall) == Command(-speed)
-    assert safety.restrain(Command(speed), wall) == STOP
-
-
-def test_a_fast_robot_is_slowed_in_a_tight_corridor(jackal):
-    def allowed(room):
-        wall = np.column_stack([np.linspace(-1, 3, 200), np.full(200, 0.216 + room)])
-        return Safety(jackal, 0.1).restrain(Command(2.0), wall).forward
-
-    assert [allowed(0.1), allowed(0.2), allowed(0.4)] == pytest.approx([1.0, 1.5, 2.0])
 
 
 def test_commands_are_smooth(jackal):

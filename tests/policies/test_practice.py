@@ -315,21 +315,14 @@ def test_without_pose_it_warns_when_the_geofence_may_have_drifted(turtlebot):
 
 
 def test_a_warning_names_the_input_that_has_left_its_training_range(turtlebot):
-    def warnings(simulated):
-        drive = Drive(room(), turtlebot, simulated=simulated, picks_goals=True)
-        if simulated is not turtlebot:
-            advance = drive.simulator.advance
-
-            def in_other_units(seconds):
-                (readings,) = advance(seconds)
-                odom = replace(readings.odom, linear=tuple(3.6 * np.array(readings.odom.linear)))
-                return [replace(readings, odom=odom)]
-
-            drive.simulator.advance = in_other_units
+    def warnings(gain):
+        drive = Drive(room(), altered(turtlebot, limits={"speed": 0.6}), picks_goals=True)
+        send = drive.simulator.send
+        drive.simulator.send = lambda x: send(x._replace(forward=gain * x.forward))
         return [each.decision.warning for each in drive.run(20, until_event=False)]
 
-    assert set(warnings(turtlebot)) == {""}
-    assert any(x.startswith("input speed is 0.") for x in warnings(turtlebot.model_copy()))
+    assert set(warnings(1)) == {""}
+    assert any(x.startswith("input speed is 0.") for x in warnings(2.5))
 
 
 def test_a_drones_warning_names_it_too():

@@ -12,6 +12,7 @@ from alight.geometry import Pose
 from alight.piloting import OperatorInput
 from alight.readings import Command, Odometry
 from alight.robots import load_robot
+from alight.scan import ScanAdapter
 from alight.scan_matching import angles_of
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, Cylinder
@@ -25,9 +26,8 @@ from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.metadata import LidarTurn
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.practice import Practice
 from lineage import child_of
-from support import ROOT, Drive, alight, altered, figures, readings_at, record_drive, room
+from support import ROOT, Drive, alight, altered, figures, record_drive, room
 
 JACKAL, BASE = load_robot("jackal"), load_policy("nav-jackal")
 HALL = room(Box(2, 1.5, 0.4, 0.6, 0.6), Cylinder(-2, -1, 0.3), half=5)
@@ -46,12 +46,12 @@ def turn_in(*recordings, base=BASE):
 
 @pytest.fixture(scope="module")
 def askew():
-    return moments_of(JACKAL, 0.25)
+    return moments_of(JACKAL, 0.25, 60)
 
 
 @pytest.fixture(scope="module")
 def straight():
-    return moments_of(JACKAL, 0.0, dynamics={"delay": 0.2, "wheel_scale": (0.85, 1.0)})
+    return moments_of(JACKAL, 0.0, 70, dynamics={"delay": 0.2, "wheel_scale": (0.85, 1.0)})
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_it_is_found_on_any_mount(tmp_path, name, lidar, turn, seconds):
 
 
 def test_a_large_turn_is_found(tmp_path, turtlebot):
-    record_drive(tmp_path, turtlebot, moments_of(turtlebot.with_lidar_yaw(-0.7), 0.0, 60))
+    record_drive(tmp_path, turtlebot, moments_of(turtlebot.with_lidar_yaw(-0.7), 0.0, 100))
     assert turn_in(tmp_path, base=load_policy("nav-turtlebot3")).radians == pytest.approx(
         -0.7, abs=0.02
     )
@@ -139,8 +139,8 @@ def test_wheels_that_spin_tell_nothing(tmp_path, askew):
     assert turn_in(tmp_path, base=TURNED) == TURNED.metadata.lidar_turn
 
 
-def test_it_follows_a_lidar_that_is_knocked_and_then_straightened(tmp_path, straight, askew):
-    found = []
+def test_it_follows_a_lidar_that_is_knocked_and_then_straightened(tmp_path, askew):
+    found, straight = [], moments_of(JACKAL, 0.0, 60)
     for moments in (straight, askew, straight):
         record_drive(tmp_path, JACKAL, moments)
         found.append(turn.radians if (turn := turn_in(tmp_path)) else 0.0)
@@ -161,16 +161,14 @@ def test_a_robot_file_that_is_corrected_as_advised_fits_later_versions_too(tmp_p
 def test_the_learner_sees_what_the_next_version_will(tmp_path, askew):
     record_drive(tmp_path, JACKAL, askew)
     task = NavTask(JACKAL)
-    batches = whole_recording(tmp_path, Recipe(), task, BASE, LidarSurvey(task, None))
+    batches = whole_recording(tmp_path, Recipe(), task, BASE, survey := LidarSurvey(task, None))
     last = [x for batch in batches for x in batch][-1]
     (moment,) = (x for x in askew[-30:] if np.array_equal(x.decision.action, last.action))
-    pilot = NavPilot(child_of(BASE, lidar_turn=turn_in(tmp_path)), JACKAL)
-    pilot.step(0.0, moment.readings, OperatorInput())
-    pilot.go_to(np.array([1.0, 0.0]), "base_link")
-    seen = pilot.step(0.1, replace(moment.readings, pose=None), OperatorInput()).observation
+    seen = task.nearness(ScanAdapter(JACKAL, survey.found.radians).adapt(moment.readings.scan))
+    unturned = task.nearness(ScanAdapter(JACKAL).adapt(moment.readings.scan))
     sectors, recorded = task.settings.sectors, moment.decision.observation
-    assert last.observation[:sectors] == pytest.approx(seen[:sectors], abs=1e-5)
-    assert last.observation[:sectors] != pytest.approx(recorded[:sectors], abs=1e-3)
+    assert last.observation[:sectors] == pytest.approx(seen, abs=1e-5)
+    assert last.observation[:sectors] != pytest.approx(unturned, abs=1e-3)
     assert last.observation[sectors:] == pytest.approx(recorded[sectors:])
 
 
@@ -188,40 +186,29 @@ def test_versions_carry_it_live_and_offline(tmp_path, askew):
     assert str(learner.latest.metadata.lidar_turn.radians) in alight("inspect", path).stdout
 
 
-def facing_a_wall(pilot, now, turn):
-    """The decision, as the operator drives a TurtleBot3 at a wall that its lidar sees so turned."""
-    readings = readings_at(now, ahead=0.2)
-    readings.scan = replace(readings.scan, angle_min=-turn)
-    return pilot.step(now, readings, OperatorInput(teleop=Command(0.2, 1.0)))
+def warnings_with(policy, turn, robot=JACKAL):
+    drive = Drive(HALL, robot, simulated=JACKAL.with_lidar_yaw(turn))
+    drive.pilot = NavPilot(policy, robot, PilotOptions(picks_goals=True))
+    drive.pilot.start()
+    return [moment.decision.warning for moment in drive.run(12, until_event=False)]
 
 
-@pytest.mark.parametrize(("file_yaw", "warns"), [(0.0, True), (0.7, False)])
-def test_the_pilot_turns_scans_back_once_and_says_so(turtlebot, file_yaw, warns):
-    base = load_policy("nav-turtlebot3")
-    turned = child_of(base, lidar_turn=LidarTurn(stated_yaw=0.0, radians=0.7))
-    pilots = [NavPilot(base, turtlebot) for _ in range(2)]
-    pilots.append(NavPilot(turned, turtlebot.with_lidar_yaw(file_yaw)))
-    for pilot in pilots:
-        pilot.start()
-    sound, misled, mended = map(facing_a_wall, pilots, [0.0] * 3, (0.0, 0.7, 0.7))
-    assert mended.clearance == sound.clearance != misled.clearance
-    assert mended.command == pytest.approx(sound.command)
-    assert ("lidar.yaw 0.700" in mended.warning) == warns
+def test_a_policys_turn_is_used_only_on_a_robot_that_bears_it_out():
+    assert set(warnings_with(TURNED, 0.0)) == {""}
+    warnings = warnings_with(TURNED, 0.25)
+    assert (warnings[0], "lidar.yaw 0.250" in warnings[-1]) == ("", True)
 
 
-def test_going_back_to_an_earlier_version_takes_the_turn_back():
-    practice = Practice(TURNED)
-    pilot = NavPilot(TURNED, JACKAL, PilotOptions(practice=practice))
-    assert "askew" in pilot.step(0.0, readings_at(0.0), OperatorInput()).warning
-    practice.promotion.go_back(BASE)
-    assert "askew" not in pilot.step(0.1, readings_at(0.1), OperatorInput()).warning
+def test_a_robot_file_that_has_been_corrected_is_not_turned_again():
+    assert set(warnings_with(TURNED, 0.15, JACKAL.with_lidar_yaw(0.15))) == {""}
 
 
-def test_eval_simulates_the_lidar_as_it_was_found(tmp_path):
+def test_eval_simulates_the_robot_that_it_is_given_or_else_the_lidar_as_found(tmp_path):
     (path := tmp_path / "turned.onnx").write_bytes(TURNED.content)
     given = "eval", path, "--world", "clutter", "--episodes", 2
-    true = ROOT / "benchmarks" / "gaps" / "askew.yaml"
-    assert figures(*given) == figures(*given, "--simulated-robot", true)
+    as_found, straight = figures(*given), figures(*given, "--robot", "jackal")
+    assert as_found == figures(*given, "--simulated-robot", ROOT / "benchmarks/gaps/askew.yaml")
+    assert as_found != straight == figures(*given, "--simulated-robot", "jackal")
 
 
 @pytest.mark.parametrize("radians", [0.8, -3.0, math.nan])

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from alight.errors import AlightError
 from alight.evaluation.courses import Floor
 from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
@@ -132,3 +133,9 @@ def test_a_walker_paces_and_turns_back_from_the_robot(simulate, plant, turtlebot
 def test_pybullet_drives_in_a_window(display):
     arguments = "eval nav-jackal --plant pybullet --world empty --episodes 1 --window"
     assert figures(*arguments.split())["success"] == 1
+
+
+def test_pybullet_refuses_a_world_of_too_many_walls(turtlebot, monkeypatch):
+    monkeypatch.setattr("alight_sim.bullet.client._MOST_WALLS", 15)
+    with pytest.raises(AlightError, match="16 pieces of wall"):
+        make_simulator("pybullet", PlantSetup(turtlebot, room()))

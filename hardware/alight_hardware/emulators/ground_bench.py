@@ -33,7 +33,8 @@ class GroundBench:
         }
         paths = {role: folder / role for role in self.firmware}
         for path in paths.values():
-            if path.exists():
+            # A link to an unplugged device is the user's. One to a pty is a killed emulator's.
+            if path.exists() or (path.is_symlink() and path.readlink().parent != Path("/dev/pts")):
                 raise AlightError(f"{path} is in use. Choose another folder for the ports")
         self.addresses = {f"{role}_port": str(path) for role, path in paths.items()}
         """As launch arguments, and keys of the robot file's `drivers`."""

@@ -15,7 +15,7 @@ MARGIN = 0.03
 """Metres that the footprint keeps from every return."""
 _MOVER_MARGIN, _MOVER_SWERVE = 0.1, 0.15  # Metres, and how many more for each second ahead.
 _MOVER_HEAD_START = np.array([0.0, 0.3, 0.6])[:, None, None]  # Seconds.
-_STRAYING, _FANNING = 0.01, 0.2  # Metres for each metre ahead, and more for each radian.
+_STRAYING, _FANNING = 0.025, 0.2  # Metres for each metre ahead, and more for each radian.
 _HARMLESS_SPEED = 0.1
 _LEAST_HOMING = 0.1  # Metres nearer to the geofence, for each metre driven outside it.
 
@@ -36,7 +36,8 @@ def _seen_from(path: Array, x: Array, y: Array) -> tuple[Array, Array]:
 def _straying(paths: Paths) -> Array:
     """How far the robot may be from each state. The paths are extremes: it may take any between
     them, and these fan out as their headings part."""
-    return np.asarray((_STRAYING + _FANNING * paths.fan) * np.hypot(*paths.states[1:3]))
+    _, x, y, *_, slid = paths.states
+    return np.asarray((_STRAYING + _FANNING * paths.fan) * np.hypot(x, y) + slid)
 
 
 class Points:
@@ -105,7 +106,7 @@ class WayBack:
     def allows(self, paths: Paths) -> bool:
         for path, (braked_loss, braked_credit) in zip(paths.each, self._braked, strict=True):
             loss, credit = self._rate(path)
-            if loss > braked_loss + 1e-4 or credit < braked_credit - 1e-4:
+            if loss > braked_loss + 1e-4 or credit < braked_credit - 1e-6:
                 return False
         return True
 

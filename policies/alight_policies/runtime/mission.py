@@ -95,7 +95,6 @@ class Mission:
             return self._end("abandoned")
         if self.recovery.attempts == _RECOVERIES_BEFORE_FORGETTING:
             self._navigator.chart.sensed.clear()
-            self._senses.scans.hidden.forget()
         self._make_move(now, self.recovery.attempts % _BEST_MOVES)
         return None
 

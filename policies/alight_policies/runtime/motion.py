@@ -16,6 +16,7 @@ LOGGED_SECONDS = 4.0
 _LEAST_SPREAD = 0.25  # Of accelerations, even where a robot file claims to know them exactly.
 _AT_REST = 0.01  # Metres a second, of the outline's fastest point.
 _LONGEST_STEP = 0.25
+_PIVOTING = 0.1  # Metres a second, at which a robot that turns on the spot slides as if it drove.
 
 
 class CommandLog:
@@ -59,6 +60,8 @@ class State(NamedTuple):
     yaw: float
     speed: float
     turn_rate: float
+    slid: float = 0.0
+    """Metres that skidding may have added, in any direction."""
 
 
 @dataclass(frozen=True)
@@ -118,9 +121,11 @@ class Drivetrain:
         turn_rate, turned = self._approach(
             state.turn_rate, turn_rate, limits.turn_acceleration, lag, seconds
         )
-        course = state.yaw + turned / 2 - self.skid * turned * abs(turned) / seconds**2
+        slant = self.skid * (turned / seconds) ** 2
+        course = state.yaw + turned / 2 - math.copysign(slant, turned)
         x, y = state.x + metres * math.cos(course), state.y + metres * math.sin(course)
-        return State(state.time + seconds, x, y, state.yaw + turned, speed, turn_rate)
+        slid = state.slid + slant * (abs(metres) + _PIVOTING * seconds)
+        return State(state.time + seconds, x, y, state.yaw + turned, speed, turn_rate, slid)
 
     def _approach(
         self, value: float, target: float, limit: float, lag: float, seconds: float
@@ -148,7 +153,7 @@ class Paths(NamedTuple):
     """From the last `odom` until rest."""
 
     each: list[Array]
-    """For each drivetrain (6, n): the fields of State."""
+    """For each drivetrain (7, n): the fields of State."""
     states: Array
     """All of those, side by side."""
     fan: float

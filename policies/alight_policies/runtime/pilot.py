@@ -132,6 +132,8 @@ class NavPilot:
     def start(self) -> None:
         self._authority.start()
         self._senses.look_again()
+        if self._mission.recovery.attempts > 1:  # What it remembers out of view may have left.
+            self._senses.scans.hidden.forget()
         if self._fault:
             self._senses.fixes.reset_drift()
 

@@ -13,7 +13,6 @@ from alight_policies.runtime.senses import Senses
 CREEP = 0.125
 """Metres a second, at which a touch does no harm."""
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
-_CREEPING_TURN = 0.6  # Radians a second, at which even mirrored scans can be matched.
 _ROOM_TO_TURN = 0.08
 
 
@@ -33,7 +32,7 @@ class Restraint:
         self._safety.use_model(robot)
         self._radius = radius = robot.footprint.outer_radius
         self._is_round = radius - robot.footprint.inner_radius < 0.01
-        self._creeping_turn = min(_CREEPING_TURN, 1.2 * CREEP / radius)
+        self._creeping_turn = 1.2 * CREEP / radius
 
     def steadied(self, command: Command) -> Command:
         return self._safety.steadied(command, self._senses.motion)
@@ -74,8 +73,8 @@ class Restraint:
     def _has_room_to_turn(self) -> bool:
         """However far a lidar is turned, it tells how near the nearest thing is."""
         scans = self._senses.scans
-        if not scans.agreement.is_handedness_seen or self._senses.fault:
-            return False
+        if self._senses.fault or scans.coverage.is_blind_ahead:
+            return self._is_round
         nearest = float(scans.coverage.profile.min()) - math.hypot(self._lidar.x, self._lidar.y)
         return self._is_round or nearest - self._radius > _ROOM_TO_TURN
 

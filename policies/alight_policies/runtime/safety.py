@@ -91,7 +91,9 @@ class Safety:
             paths = forecast.paths(candidate)
             return next((each.reason for each in hazards if not each.allows(paths)), "")
 
-        slowed = self._slowed_where_tight(command, around.returns)
+        # Skidding tyres make a violent turn too hard to foresee.
+        slowed = self.steadied(command, motion) if self._drivetrains[1].skid else command
+        slowed = self._slowed_where_tight(slowed, around.returns)
         if reason := objection(slowed):
             return _nearest_allowed(slowed, lambda each: not objection(each)), reason
         return slowed, "" if slowed == command else FOR_AN_OBSTACLE

@@ -13,7 +13,7 @@ from alight_policies.runtime.motion import CommandLog, Motion
 from alight_policies.runtime.trust import findings
 from alight_policies.runtime.trust.fixes import FixCheck
 from alight_policies.runtime.trust.odometry import ODOM_TIMEOUT, OdometryCheck
-from alight_policies.runtime.trust.response import LONGEST_FORESEEN, Response
+from alight_policies.runtime.trust.response import GROWTH, LONGEST_FORESEEN, Response
 from alight_policies.runtime.trust.scans import ScanCheck
 
 _NO_POINTS = np.empty((0, 2))
@@ -55,6 +55,7 @@ class Senses:
     def motion(self) -> Motion:
         agreement, (soonest, latest) = self.scans.agreement, self._response.delays
         latest += max(agreement.most_lateness - agreement.lateness - 0.04, 0.0)
+        latest += GROWTH * max(agreement.lateness, 0.0)
         latest = min(latest, self._robot.dynamics.delay + LONGEST_FORESEEN)
         return Motion(self.velocity, self._odometry.arrived_at, (soonest, latest))
 
@@ -75,10 +76,9 @@ class Senses:
             self.contact = readings.contact
         if readings.charge is not None:
             self.charge = readings.charge
-        jumped = self.fixes.take(now, readings.pose)
-        if (odometry := self.localiser.odometry) is None:
-            return Changes()
-        scanned = readings.scan is not None and self.scans.take(now, readings.scan, odometry)
+        scan, odometry = readings.scan, self.localiser.odometry
+        scanned = scan is not None and odometry is not None and self.scans.take(now, scan, odometry)
+        jumped = self.fixes.take(now, readings.pose, self.scans.clock_offset)
         return Changes(scanned, jumped or shift is not None, shift)
 
     def inspect(self) -> None:

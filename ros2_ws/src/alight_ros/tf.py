@@ -1,5 +1,7 @@
 """TF, wherever tf2_msgs is installed; elsewhere these do nothing."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 
@@ -57,12 +59,13 @@ def listen(node: Node) -> FrameTree:
     """A tree that keeps up with TF."""
     tree = FrameTree()
 
-    def hear(message: Message) -> None:
+    def hear(message: Message, heard_at: float) -> None:
         for each in message.transforms:
             pose = messages.pose_of(each.transform.translation, each.transform.rotation)
-            tree.set(each.header.frame_id, each.child_frame_id, pose, each.transform.translation.z)
+            height = each.transform.translation.z
+            tree.set(each.header.frame_id, each.child_frame_id, pose, height, heard_at)
 
     if HAS_TF:
-        subscribe(node, _TF, "tf", hear, BEST_EFFORT)
-        subscribe(node, _TF, "tf_static", hear, _STATIC)
+        subscribe(node, _TF, "tf", lambda message: hear(message, time.monotonic()), BEST_EFFORT)
+        subscribe(node, _TF, "tf_static", lambda message: hear(message, math.inf), _STATIC)
     return tree

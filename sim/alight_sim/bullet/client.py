@@ -18,6 +18,7 @@ ROBOT, FLOOR, OBSTACLES = 1, 2, 4
 """Collision groups."""
 _BOTH_MASKS = 0
 _WALLS_PER_MESH = 8000  # PyBullet refuses much larger meshes.
+_MOST_WALLS = 1_000_000  # Each takes about a kilobyte.
 _WALL_COLOUR = (0.62, 0.66, 0.72, 1)
 _MAT_COLOUR, _MAT_THICKNESS = (0.85, 0.45, 0.2, 1), 0.004
 
@@ -83,6 +84,11 @@ class Client:
     def add_walls(self, walls: Array, shown_height: float) -> None:
         """Upright faces (n, 6) as concave meshes, which cost far less than a body apiece. They
         are seen no higher than `shown_height`."""
+        if len(walls) > _MOST_WALLS:
+            raise AlightError(
+                f"the world has {len(walls):,} pieces of wall, over pybullet's limit of "
+                f"{_MOST_WALLS:,}. Crop or clean its map, or use the plant fast"
+            )
         for first in range(0, len(walls), _WALLS_PER_MESH):
             faces = walls[first : first + _WALLS_PER_MESH]
             corners = faces[:, [[0, 1, 4], [2, 3, 4], [2, 3, 5], [0, 1, 5]]].reshape(-1, 3)

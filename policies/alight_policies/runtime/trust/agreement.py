@@ -16,9 +16,11 @@ LATENESSES = np.concatenate([np.arange(-30, 30) * 0.02, np.arange(12, 60) * 0.05
 _PUNCTUAL = int(np.abs(LATENESSES).argmin())
 _TURNS = np.radians(np.arange(-180, 180, 1.0))
 _UNTURNED = np.exp(-1j * _TURNS)
-_ALIGNED = 0.45  # Radians within which the lidar's yaw is known before the robot speeds up.
+_ALIGNED = 0.7  # Radians: any greater turn of the lidar is ruled out before the robot speeds up.
+_SHARP = 0.45
 _ENOUGH_METRES = 0.25  # Of agreement, where the surroundings are too plain to show everything.
 _MISFIT, _TELLING = 25.0, 9.0  # Squared standard deviations.
+_DISPUTE = 0.05  # The most metres that one move counts against the scans.
 _GOOD_FIT = 3.0
 _HINT_LEAD, _OWN_LEAD = 1.5, 8.0  # By which an expected turn, or any other, must fit better.
 
@@ -63,7 +65,7 @@ class Agreement:
         """The scans contradict odometry over that distance."""
         if self.is_seen:
             self.forget()
-        self.agreed_metres, self.disputed_metres = 0.0, self.disputed_metres + metres
+        self.agreed_metres, self.disputed_metres = 0.0, self.disputed_metres + min(metres, _DISPUTE)
 
     def add(self, move: Move) -> None:
         seen, yaw = complex(self._of_lidar(*move.pose)), move.pose.yaw
@@ -119,7 +121,7 @@ class Agreement:
         costs, plausible = self._turns.costs, _TURNS[self._turns.plausible]
         best = float(_TURNS[costs.argmin()])
         straight, hinted, in_use = np.interp((0.0, self.hint, self.turn), _TURNS, costs)
-        is_sharp = bool(np.cos(plausible - best).min() > math.cos(_ALIGNED))
+        is_sharp = bool(np.cos(plausible - best).min() > math.cos(_SHARP))
         is_far = is_sharp and in_use >= _OWN_LEAD and abs(best) > MOST_LIDAR_TURN
         self.far_turn = best if is_far and self._is_explained else None
         if straight < 1 and straight + _HINT_LEAD < in_use:
@@ -131,7 +133,8 @@ class Agreement:
         is_aligned = max(abs(wrap_angle(each - self.turn)) for each in plausible) <= _ALIGNED
         has_agreed = self.agreed_metres > (0.0 if is_aligned else _ENOUGH_METRES)
         is_possible = np.interp(self.turn, _TURNS, costs) < RULED_OUT
-        self.is_seen |= has_agreed and bool(is_possible) and not self.is_mirrored
+        is_disputed = self.is_mirrored or self.disputed_metres > 0
+        self.is_seen |= has_agreed and bool(is_possible) and not is_disputed
 
 
 def _squared(errors: Array, weights: Array) -> Array:

@@ -43,8 +43,8 @@ class OwnBody:
     def removed_from(self, beams: Beams, pose: Pose) -> Beams:
         """`pose` is odometry's at the scan."""
         move, self._pose = self._pose.inverse().compose(pose), pose
-        if not (beams.clearances < _NEAR).any():
-            self._scans[:] = 0
+        if not beams.sees_body and not (beams.clearances < _NEAR).any():
+            self._scans[:] = self.shadows[:] = 0
             return beams
         bearings = sector_of(beams.directions, BEARINGS)
         # Unlike `ranges`, these tell of the beams that end deep inside the footprint too.
@@ -86,31 +86,41 @@ class Specks:
     def __init__(self) -> None:
         self.share = 0.0
         """Of the beams lately."""
-        self._earlier: deque[tuple[Beams, Pose]] = deque(maxlen=_EARLIER_SCANS)
+        self._earlier: deque[Array] = deque(maxlen=_EARLIER_SCANS)
+        self._last: tuple[Beams, Pose] | None = None
 
     def forget(self) -> None:
         self._earlier.clear()
+        self._last = None
 
     def removed_from(self, beams: Beams, pose: Pose) -> Beams:
         """`pose` is odometry's at the scan."""
-        valid = np.flatnonzero(~np.isnan(beams.ranges))
-        ranges = beams.ranges[valid]
-        specks = valid[:0]
+        self.catch_up()
+        self._last, (valid,) = (beams, pose), (~np.isnan(beams.ranges)).nonzero()
+        ranges, specks = beams.ranges[valid], valid[:0]
         if len(valid) > 2 and self._earlier:
             behind = cv2.morphologyEx(ranges[None], cv2.MORPH_CLOSE, _PAIR)[0]
-            if len(lone := valid[behind > ranges + _STANDS_OUT]):
-                specks = lone[~self._seen_before(beams, lone, pose)]
-        self._earlier.append((beams, pose))
+            specks = self._never_seen(beams, valid[behind > ranges + _STANDS_OUT], pose)
         self.share += 0.1 * (len(specks) / len(beams.ranges) - self.share)
         return beams.without(specks) if len(specks) else beams
 
-    def _seen_before(self, beams: Beams, lone: Array, pose: Pose) -> Array:
+    def catch_up(self) -> None:
+        """What only the next scan needs."""
+        if self._last is not None:
+            (beams, pose), self._last = self._last, None
+            returns = beams.points[np.isfinite(beams.ranges)]
+            self._earlier.appendleft(pose.to_parent(returns) @ (1, 1j))
+
+    def _never_seen(self, beams: Beams, lone: Array, pose: Pose) -> Array:
+        if not len(lone):
+            return lone
         spacing = abs(math.remainder(float(beams.directions[1] - beams.directions[0]), math.tau))
         radii = _SAME_PLACE + max(1.5 * spacing, 0.02) * beams.ranges[lone]
-        sightings = np.zeros(len(lone))
-        for earlier, then in self._earlier:
-            places = then.inverse().compose(pose).to_parent(beams.points[lone]) @ (1, 1j)
-            returns = earlier.points[np.isfinite(earlier.ranges)] @ (1, 1j)
-            sightings += np.abs(places[:, None] - returns).min(axis=1, initial=np.inf) < radii
+        places = pose.to_parent(beams.points[lone]).view(complex)
         # Among many specks, some meet by chance.
-        return sightings >= 1 + (self.share * len(beams.ranges) > _MANY_SPECKS)
+        wanting = 1 + (self.share * len(beams.ranges) > _MANY_SPECKS)
+        for returns in self._earlier:
+            wanting = wanting - (np.abs(places - returns).min(axis=1, initial=np.inf) < radii)
+            if not (is_speck := wanting > 0).any():
+                break
+        return np.asarray(lone[is_speck])

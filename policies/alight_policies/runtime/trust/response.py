@@ -16,7 +16,8 @@ LONGEST_FORESEEN = 1.2
 TOO_LATE = 0.52
 """Seconds, beyond which no reading is driven by."""
 _VAGUE = 0.8
-_GROWTH = 0.6  # Of a delay that has no known cause: it may be a queue that grows.
+GROWTH = 0.6
+"""The share by which a delay with no known cause may be greater: it may be a queue that grows."""
 _WEAKEST, _STRONGEST = 0.25, 1.5  # Of the change of speed that the robot file expects.
 _NOISE, _NOISE_SHARE = np.array([[0.006], [0.03]]), 0.03  # In m/s and rad/s.
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.075, 0.5
@@ -106,5 +107,5 @@ class Response:
         soonest = stated + min(self.excess, TOO_LATE) - self._robot.randomise.delay
         self.delays = (
             max(soonest, 0.0),
-            min(max(most, stated + self.excess) + _GROWTH * self.excess, stated + LONGEST_FORESEEN),
+            min(max(most, stated + self.excess) + GROWTH * self.excess, stated + LONGEST_FORESEEN),
         )

@@ -44,6 +44,11 @@ class ScanCheck:
         self._stamp = self._looked_at = -math.inf
         self._use_turn(0.0)
 
+    @property
+    def clock_offset(self) -> float | None:
+        """Seconds from a scan's stamp to its time on odometry's clock; None if that is unknown."""
+        return None if self._skew is None else self._skew - self.agreement.lateness
+
     def forget(self) -> None:
         """All that was concluded from motion: it must be seen anew."""
         self.agreement.forget()
@@ -80,6 +85,7 @@ class ScanCheck:
         scan, beams, self._scan = self._scan, self.beams, None
         if scan is None or beams is None:
             return
+        self.specks.catch_up()
         if self._stamp - self._looked_at >= _SHORTEST_LOOK:
             self._looked_at = self._stamp
             self.coverage.add(beams, scan.range_max, self._body.shadows)

@@ -17,6 +17,7 @@ from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import ground_step
 from alight.robots import Robot, load_robot, of_family
+from alight.routes.field import planning_resolution
 from alight.routes.planner import warm_up
 from alight.tasks.nav.task import NavTask
 from alight.workers import LastingWorker
@@ -39,6 +40,7 @@ from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publis
 _ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_vel to others.
 _IDLE_REASONS = {WAITING, "no goal", "goal reached", "planning a route", NOBODY_DRIVES}
 _IDLE_REASONS |= {AWAITS_MARK, AWAITS_SUCCESS}
+_TF_LIFETIME = 1.5  # Seconds. A localiser that lives sends its transform with every scan.
 _AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
 _UNGUARDED = (
     "the guard has not found both the pilot and the base yet: check that the base takes cmd_vel"
@@ -104,7 +106,7 @@ class PilotNode(Node):
         )
         pilot = NavPilot(policy, robot, options, planner)
         if settings.map:
-            pilot.use_map(read_map(user_path(settings.map)))
+            pilot.use_map(read_map(user_path(settings.map), planning_resolution(robot.footprint)))
         if warming is not None:
             warming.result()
         return pilot, recorder
@@ -140,8 +142,10 @@ class PilotNode(Node):
 
     def _on_odom(self, message: Message) -> None:
         self._readings.odom = odom = messages.odometry_of(message)
-        map_from_odom = None if self._has_pose_topic else self._frames.lookup(MAP_FRAME, odom.frame)
-        if map_from_odom is not None:
+        since = time.monotonic() - _TF_LIFETIME
+        if not self._has_pose_topic and (
+            map_from_odom := self._frames.lookup(MAP_FRAME, odom.frame, since)
+        ):
             self._readings.pose = PoseFix(odom.stamp, map_from_odom.compose(odom.pose), 0.0, 0.0)
         if self._is_lockstep and odom.stamp == self._odom_stamp and self._decision is not None:
             self._send(self._decision.command, odom.stamp)  # The plant missed the answer.

@@ -1,7 +1,7 @@
 """What a pilot is asked, and what it decides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from alight.geometry import Array, Pose
@@ -62,8 +62,6 @@ class Decision:
     """Metres from the footprint to the nearest return."""
     drift: float | None
     """Without `pose`: metres by which odometry may have strayed since the geofence came."""
-    counts: Mapping[str, int]
-    """Since the pilot began: the fields of alight.outcomes.Counts."""
     help: str
     """Why the operator is needed; empty if they are not."""
     warning: str
@@ -73,6 +71,8 @@ class Decision:
     """Set once a control period, while there is a route."""
     action: Array | None = None
     """With an observation: what the policy or the operator chose, in the policy's terms."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """Since the pilot began: the fields of alight.outcomes.Counts."""
 
     def status(self) -> dict[str, Any]:
         """The JSON document of the `status` topic."""

@@ -16,6 +16,7 @@ MARGIN = 0.03
 _MOVER_MARGIN, _MOVER_SWERVE = 0.1, 0.15  # Metres, and how many more for each second ahead.
 _MOVER_HEAD_START = np.array([0.0, 0.3, 0.6])[:, None, None]  # Seconds.
 _STRAYING, _FANNING = 0.025, 0.2  # Metres for each metre ahead, and more for each radian.
+_COVERED = 0.003
 _HARMLESS_SPEED = 0.1
 _LEAST_HOMING = 0.1  # Metres nearer to the geofence, for each metre driven outside it.
 
@@ -37,7 +38,9 @@ def _straying(paths: Paths) -> Array:
     """How far the robot may be from each state. The paths are extremes: it may take any between
     them, and these fan out as their headings part."""
     _, x, y, *_, slid = paths.states
-    return np.asarray((_STRAYING + _FANNING * paths.fan) * np.hypot(x, y) + slid)
+    metres = (_STRAYING + _FANNING * paths.fan) * np.hypot(x, y) + slid
+    # The margin covers the first of it, or a robot inside that could not edge along a wall.
+    return np.asarray(np.maximum(metres - _COVERED, 0.0))
 
 
 class Points:

@@ -7,6 +7,7 @@ import numpy as np
 from alight.geometry import Array, Pose, seen_along_arc
 from alight.readings import Command
 from alight.robots import Robot
+from alight_policies.runtime.hazards import MARGIN
 
 _PATIENCE = 4.0
 _HEADWAY = 0.15
@@ -42,15 +43,15 @@ class Recovery:
         return now >= self._until and (touching or now - self._moved_at > _PATIENCE)
 
     def begin(self, now: float, pose: Pose, obstacles: Array, rank: int) -> None:
-        """Takes a short move: with a `rank` of 0 the one that leaves the most room, with 1 the
-        next best."""
-
-        def room(move: Command) -> float:
+        """Takes a short move that the safety stage will let it begin: with a `rank` of 0 the one
+        that leaves the most room, with 1 the next best."""
+        rooms, least = {}, min(MARGIN, self._footprint.clearance(*obstacles.T).min(initial=1.0))
+        for move in self._moves:
             arc = seen_along_arc(obstacles, move.forward, move.turn, _TIMES)
-            clearances = self._footprint.clearance(*arc).min(axis=1, initial=0.5)
-            return float(clearances.min() + clearances[-1])
-
-        self._move = sorted(self._moves, key=room, reverse=True)[rank % len(self._moves)]
+            rooms[move] = self._footprint.clearance(*arc).min(axis=1, initial=0.5)
+        moves = [move for move, room in rooms.items() if room[0] >= least] or self._moves
+        moves = sorted(moves, key=lambda x: rooms[x].min() + rooms[x][-1], reverse=True)
+        self._move = moves[rank % len(moves)]
         self._until = self._moved_at = now + _DURATION
         self._stuck_at = pose
         self.attempts += 1

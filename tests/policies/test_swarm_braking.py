@@ -87,7 +87,7 @@ def test_slow_drones_swap_corners_under_the_shipped_policy():
 
 @pytest.mark.parametrize("is_corrected", [False, True])
 def test_a_model_that_is_replaced_in_flight_counts_at_once(is_corrected):
-    wide = altered(CRAZYFLIE, radius=0.3, radio={"delay": 0.3})
+    wide = altered(CRAZYFLIE, radius=0.5, radio={"delay": 0.3})
     swarm = Swarm("classical", [(0, 0, 1)], robot=wide, told=CRAZYFLIE)
     swarm.run(1.5, told_to((9, 0, 0)))
     if is_corrected:

@@ -27,7 +27,9 @@ BOLD = Caution(0.02, 0.04, 0.12)
 CAREFUL = Caution(0.1, 0.25, 0.4)
 """Behind anybody else."""
 _QUICK_SECONDS = 0.22  # A drone that answers so soon needs no more than those margins.
-_MARGIN_PER_SECOND, _CLOSING_PER_SECOND = 0.1, 0.5
+_MARGIN_PER_SECOND, _CLOSING_PER_SECOND = 0.1, 0.8
+# A soft controller overshoots, and a gust, in m/s^2, carries it along until a command arrives.
+_MARGIN_PER_LAG, _GUST = 0.25, 0.5
 _MARGIN_FOR_GUSTS = 0.04  # At 1 m/s^2 of braking.
 _WASH_MARGIN = 0.1  # Downwash may press a drone down so far before it makes up for it.
 # Two drones may set off towards each other unseen. Each leaves the other its half of the gap.
@@ -51,7 +53,10 @@ def bounds_of(
     slow = np.maximum(senses.foresight.delays - _QUICK_SECONDS, 0)[:, None]
     unsure = radius + _MARGIN_PER_SECOND * slow + _MARGIN_FOR_GUSTS / max(motion.braking[0], 0.5)
     unsure += senses.doubts[:, None]
-    margins, apart = cautions[:, :1] + unsure, cautions[:, 1:2] + 2 * unsure
+    lag = 1 / motion.gains[0]
+    blown = _MARGIN_PER_LAG * max(lag - _QUICK_SECONDS, 0) + _GUST * lag * slow
+    margins = cautions[:, :1] + unsure + blown
+    apart = cautions[:, 1:2] + 2 * unsure
     seconds, stops = cautions[:, 2:] + _CLOSING_PER_SECOND * slow, motion.stops(course)
 
     flat = planes.to_floor_and_ceiling(airspace.ceiling, stops)

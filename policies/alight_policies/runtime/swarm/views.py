@@ -11,6 +11,7 @@ from alight.robots import Quadrotor
 from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _TOLERATED_SECONDS = 0.05
+_FORESEEN_METRES = 0.42  # A way that is foreseen any further is off by more than the margins.
 _BRAKING_METRES = 0.5  # A policy turns and brakes for things when they are about so near.
 
 
@@ -22,10 +23,11 @@ class Views:
         self._known, self._senses = Motion.of(trained_on), senses
 
     def slowed(self, speed_limit: float) -> float:
-        braking = self._senses.foresight.motion.braking[0]
-        if braking >= self._known.braking[0]:
-            return speed_limit
-        return min(speed_limit, math.sqrt(2 * braking * _BRAKING_METRES))
+        motion, known = self._senses.foresight.motion, self._known
+        if motion.braking[0] < known.braking[0]:
+            speed_limit = min(speed_limit, math.sqrt(2 * motion.braking[0] * _BRAKING_METRES))
+        slower = motion.delay - known.delay + 1 / motion.gains[0] - 1 / known.gains[0]
+        return float(min(speed_limit, _FORESEEN_METRES / max(slower, 1e-9)))
 
     def of(self, now: float, course: Course, is_led: Array) -> tuple[States, Array]:
         """The drones' states, and the offsets (n, all, 3) of the others. Only a drone that `is_led`

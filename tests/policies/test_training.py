@@ -13,6 +13,8 @@ from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from support import Interrupting
 
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
 
 class InterruptedEnvironment(Interrupting, NavEnvironment):
     pass
@@ -57,9 +59,22 @@ def test_it_learns_and_logs_it(tmp_path, jackal):
     assert level[-1] > level[0]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@needs_gpu
 def test_it_trains_on_a_gpu(tmp_path, jackal):
     assert train(small_run(jackal, 2048), NavEnvironment, tmp_path, "cuda")["steps"] == 2048
+
+
+@needs_gpu
+def test_a_run_from_a_gpu_is_resumed_exactly_there_and_also_on_the_cpu(tmp_path, jackal):
+    run = small_run(jackal, 8 * 1024)
+    train(run, NavEnvironment, tmp_path / "whole", "cuda")
+    for device in ("cuda", "cpu"):
+        with pytest.raises(KeyboardInterrupt):
+            train(run, InterruptedEnvironment, tmp_path / device, "cuda")
+        figures = train(run, NavEnvironment, tmp_path / device, device, resume=True)
+        assert figures["steps"] == run.steps
+    whole, parts = ((tmp_path / name / "policy.onnx").read_bytes() for name in ("whole", "cuda"))
+    assert whole == parts
 
 
 def test_a_disk_that_fills_keeps_the_last_checkpoint(tmp_path, jackal):

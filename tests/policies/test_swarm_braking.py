@@ -144,3 +144,27 @@ def test_an_absurd_teleop_command_gives_a_finite_one(value):
     swarm.run(2, {0: OperatorInput(teleop=Command(value, value, value, 0))})
     assert max(np.abs(each.commands.values).max() for each in swarm.decisions) <= 2
     assert not swarm.touched.any()
+
+
+@pytest.mark.parametrize(
+    ("corners", "ceiling", "cause"),
+    [
+        (SQUARE[:2], 2, "three corners"),
+        (SQUARE * (1, math.nan), 2, "finite"),
+        (np.column_stack([f(np.arange(0, 6, 0.02)) for f in (np.cos, np.sin)]), 2, "200 corners"),
+        (SQUARE, math.nan, "ceiling"),
+    ],
+)
+def test_a_wrong_geofence_is_refused_with_its_cause(corners, ceiling, cause):
+    with pytest.raises(AlightError, match=cause):
+        Swarm("classical", [(0, 0, 1)]).pilot.use_fence(corners, ceiling)
+
+
+@pytest.mark.parametrize("said", [{}, dict.fromkeys(range(4), OperatorInput(estop=True))])
+def test_drones_that_rush_to_one_goal_keep_apart_even_in_an_emergency_stop(said):
+    swarm = Swarm("swarm-velocity", np.column_stack([1.5 * SQUARE, np.ones(4)]))
+    swarm.pilot.go_to([(0, 0, 1)] * 4)
+    trails = np.vstack([swarm.run(1.3), swarm.run(4.5, said)])
+    apart = np.linalg.norm(trails[:, :, None] - trails[:, None], axis=3) + np.eye(4)
+    assert 2 * RADIUS + 0.03 < apart.min() < 1
+    assert (trails[-1, :, 2].max() < 0.05) == bool(said)

@@ -9,7 +9,7 @@ from alight.readings import BASE_FRAME, MAP_FRAME, ODOM_FRAME, Odometry, PoseFix
 
 _BODY_FRAMES = (BASE_FRAME, "base_footprint")
 _HISTORY = 500
-_LATEST_SCAN, _LATEST_FIX = 0.5, 2.0  # Seconds. An older stamp must be from another clock.
+_LATEST_SCAN, _LATEST_FIX = 0.8, 3.5  # Seconds. An older stamp must be from another clock.
 _JUMP_METRES, _JUMP_RADIANS = 0.5, 0.5
 # How fast odometry's error grows, as variance for each metre, radian and second.
 _POSITION_DRIFT = (1e-3, 1e-4, 1e-4)
@@ -24,6 +24,8 @@ class Localiser:
     def __init__(self) -> None:
         self.odometry: Odometry | None = None
         self.is_localised = False
+        self.innovation = 0.0
+        """Metres from the last fix to where the robot was believed to be then."""
         self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
         self._map_from_odom = Pose()
         self._position_variance = self._yaw_variance = 0.0
@@ -96,9 +98,10 @@ class Localiser:
         believed = self._map_from_odom.compose(odom_pose)
         position_noise = min(fix.position_sigma, _LARGEST_SIGMA) ** 2 + 1e-9
         yaw_noise = min(fix.yaw_sigma, _LARGEST_SIGMA) ** 2 + 1e-9
+        self.innovation = math.dist(believed[:2], fix.pose[:2]) * self.is_localised
         jumped = (
             not self.is_localised
-            or math.dist(believed[:2], fix.pose[:2]) > _JUMP_METRES
+            or self.innovation > _JUMP_METRES
             or abs(wrap_angle(believed.yaw - fix.pose.yaw)) > _JUMP_RADIANS
         )
         gain = yaw_gain = 1.0

@@ -113,7 +113,7 @@ class ScanAdapter:
         farthest = scan.range_max if scan.range_max > 0 else self._lidar.range_max
         ranges = reported.copy()
         ranges[reported < scan.range_min] = np.nan
-        ranges[(reported <= 0) | (reported > farthest)] = np.inf
+        ranges[(reported <= 0) | (reported >= farthest * (1 - 1e-6))] = np.inf
         ranges[reported == -np.inf] = (
             scan.range_min if scan.range_min > 0 else self._lidar.range_min
         )

@@ -65,6 +65,10 @@ class Surface:
         flat = self._normals[self._is_flat]
         return float(np.linalg.eigvalsh(flat.T @ flat)[0] / len(self._points))
 
+    def distances(self, points: Array) -> Array:
+        """From each of the points (n, 2) to the nearest of its own."""
+        return self._nearest(points, 1)[0][:, 0]
+
     def match(self, points: Array, guess: Pose, doubt: float = 0.5, rounds: int = _ROUNDS) -> Match:
         """`doubt` is how many metres the guess may be off."""
         pose, near = guess, self._near

@@ -12,10 +12,10 @@ from alight import messages
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.piloting import OperatorInput
-from alight.readings import STOP, Odometry, Readings
+from alight.readings import STOP, Command, Odometry, Readings
 from alight.robots import load_robot
 from alight.robots.loading import robot_from
-from alight.worlds import Box, Cylinder, World
+from alight.worlds import Box, Cylinder, Walker, World
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.restraint import CREEP, STARTING
 from alight_sim import sensor_faults as faults
@@ -298,6 +298,83 @@ def test_a_pose_that_keeps_leaping_is_named():
         )
 
     assert_stands(to_the_goal(frame="map").run(7, spoil=changed("pose", leaps)), "keeps leaping")
+
+
+@pytest.mark.parametrize(("seconds", "restamps"), [(0.5, True), (1.0, False), (1.5, True)])
+def test_a_late_pose_is_made_up_for(seconds, restamps):
+    drive = to_the_goal(frame="map")
+    drive.run(3, Holds(0.0), spoil=(spoil := later(("pose",), seconds, restamps)))
+    assert math.dist(trail(drive.run(30, spoil=spoil))[-1], (4, 0)) < 0.3
+
+
+@pytest.mark.parametrize("seconds", [0.7, 2.0])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_pause_of_odometry_at_speed_is_told_from_a_restart(seconds, restarts):
+    origins = []
+
+    def pauses(odom):
+        if odom.stamp < 1.8 + seconds:
+            return None
+        origins.append(odom.pose if restarts else Pose())
+        pose = origins[0].inverse().compose(odom.pose)
+        return Odometry.planar(odom.stamp, pose, *odom.velocity[:2])
+
+    drive = Drive(room(half=7), JACKAL, pose=False)
+    drive.pilot.go_to(np.array([5.5, 0.0]), "odom")
+    moments = drive.run(12, spoil=changed("odom", pauses, 1.8))
+    assert ("began anew" if restarts else "goal reached") in moments[-1].decision.reason
+
+
+def test_odometry_of_the_wrong_scale_is_named():
+    drive = to_the_goal(simulated=altered(JACKAL, dynamics={"wheel_scale": (0.7, 0.7)}))
+    moments = drive.run(12)
+    assert_stands(moments, "wheels")
+
+
+def test_a_stretch_that_dies_before_a_lone_box_while_the_robot_stands_is_named():
+    drive = Drive(World("box", (-40, -40, 40, 40), (Box(2.5, 0, 0, 0.3, 0.4),)), JACKAL)
+    drive.run(0.1)
+    drive.pilot.go_to(np.array([0.8, 0.0]), "map")
+    assert drive.run(30)[-1].decision.event == "reached"
+    drive.run(2, spoil=(dies := faults.dead(math.inf, 0.0, 1.2, drive.simulator.time + 1)))
+    assert speeds(drive.run(4, Holds(2.0), spoil=dies)).max() < 0.15
+
+
+def test_a_stretch_that_flickers_is_named_and_does_no_harm():
+    rng, dies = np.random.default_rng(0), faults.dead(math.inf, 0.0, 1.2, 1.5)
+    drive = Drive(room(half=4), JACKAL, (-3, 0, 0))
+    moments = drive.run(15, Holds(2.0), spoil=lambda *x: rng.random() < 0.6 and dies(*x))
+    assert not touches(moments)
+    assert any("keeps going blind" in moment.decision.warning for moment in moments)
+
+
+def test_it_drives_no_faster_than_it_could_stop_within_the_lidars_range():
+    robot = altered(JACKAL, lidar={"range_max": 2.0}, limits={"acceleration": 0.6})
+    walls = [Box(0, y, 0, 14, 0.1) for y in (-1.2, 1.2)]
+    drive = Drive(
+        room(*walls, Cylinder(-4.5, 0.7, 0.2), half=6), JACKAL, (-5.5, 0, -0.8), simulated=robot
+    )
+    drive.pilot = NavPilot(None, robot)
+    drive.pilot.start()
+    drive.run(2.3, Holds(0.0, 0.7))
+    drive.run(1.3, Holds(0.0, -0.6))
+    drive.run(1, Holds(0.0))
+
+    class Straight:
+        def react(self, truth, status):
+            pose = truth.state.pose
+            return OperatorInput(teleop=Command(2.0, -2 * pose.yaw - 0.5 * pose.y))
+
+    moments = drive.run(20, Straight())
+    assert not touches(moments)
+    assert (0.8 < speeds(moments).max() < 1.4, trail(moments)[-1, 0] > 5.5) == (True, True)
+
+
+def test_people_who_are_all_that_it_sees_raise_no_alarm():
+    paths = [(-2, 1, 2, 1.5), (2, -1, -2, -2), (1.5, -2, 1, 2)]
+    walkers = tuple(Walker(*path, 0.2, 0.9) for path in paths)
+    drive = Drive(World("hall", (-20, -20, 20, 20), (), walkers), TURTLEBOT)
+    assert not any(x.decision.help or x.decision.warning for x in drive.run(30))
 
 
 def test_in_real_time_a_fault_that_is_found_after_the_command_calls_for_another_step():

@@ -134,8 +134,6 @@ class NavPilot:
         self._senses.look_again()
         if self._mission.recovery.attempts > 1:  # What it remembers out of view may have left.
             self._senses.scans.hidden.forget()
-        if self._fault:
-            self._senses.fixes.reset_drift()
 
     def use_model(self, robot: Robot) -> None:
         """From now on, the safety stage goes by that robot's footprint, limits and dynamics."""

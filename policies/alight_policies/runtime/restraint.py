@@ -9,6 +9,7 @@ from alight.robots import Robot
 from alight.routes.chart import Chart
 from alight_policies.runtime.safety import Fence, Safety, Surroundings
 from alight_policies.runtime.senses import Senses
+from alight_policies.runtime.trust.bearings import RAYS
 
 CREEP = 0.125
 """Metres a second, at which a touch does no harm."""
@@ -84,6 +85,12 @@ class Restraint:
         # Driving straight on cannot show that scans are mirrored, so until then both sides count.
         if not senses.scans.agreement.is_handedness_seen and abs(command.forward) > CREEP:
             returns = np.vstack([returns, returns * (1, -1) + (0, 2 * self._lidar.y)])
+        if (
+            reach + 2 * self._radius > (sight := senses.scans.coverage.sight)
+            and abs(command.forward) > CREEP
+        ):
+            is_silent = np.isinf(senses.scans.coverage.profile) & ~senses.scans.coverage.unseen
+            returns = np.vstack([returns, sight * RAYS[is_silent] + (self._lidar.x, self._lidar.y)])
         return Surroundings(returns, senses.movers(), self._fence())
 
     def _fence(self) -> Fence | None:

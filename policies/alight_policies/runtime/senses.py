@@ -40,16 +40,18 @@ class Senses:
         """Why the policy may not drive, and the cure. An operator may still creep."""
         self.warning = ""
         """About what the robot copes with."""
-        self._robot, self.fixes = robot, FixCheck(robot, self.localiser)
+        self._robot = robot
         self._odometry, self._response = OdometryCheck(robot, self.sent), Response(robot, self.sent)
         self.scans = ScanCheck(robot, self._odometry)
+        self.fixes = FixCheck(robot, self.localiser, self._odometry)
         self._lateness = ""
         self._unweighed: Odometry | None = None
 
     @property
     def are_trusted(self) -> bool:
-        """Whether odometry has been seen to follow the commands, and scans to follow it."""
-        return self.scans.agreement.is_seen and self._response.is_known and not self.fault
+        """Whether commands, odometry, scans and `pose` have been seen to agree."""
+        have_agreed = self.scans.agreement.is_seen and self._response.is_known
+        return have_agreed and self.fixes.is_settled and not self.fault
 
     @property
     def motion(self) -> Motion:
@@ -65,6 +67,7 @@ class Senses:
 
     def look_again(self) -> None:
         """Somebody may have mended what was found wrong."""
+        self.fixes.go_on()
         if self.fault or self._lateness:
             self.scans.forget()
             self._response.forget()
@@ -85,6 +88,7 @@ class Senses:
         if (odometry := self._unweighed) is not None:
             self._response.add(self._odometry.arrived_at, odometry.stamp, odometry.velocity)
             self._unweighed = None
+        self.fixes.timing.inspect()
         self.scans.inspect(abs(self.velocity.forward))
         self._lateness = findings.lateness(self.scans, self._response)
         self.fault = findings.lidar_fault(self.scans, self._robot)

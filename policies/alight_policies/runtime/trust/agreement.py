@@ -21,6 +21,8 @@ _SHARP = 0.45
 _ENOUGH_METRES = 0.25  # Of agreement, where the surroundings are too plain to show everything.
 _MISFIT, _TELLING = 25.0, 9.0  # Squared standard deviations.
 _DISPUTE = 0.05  # The most metres that one move counts against the scans.
+_VAGUE = 1.2  # Seconds between latenesses that are both plausible, if neither is to be used.
+_STANDING, _MEASURED_METRES = 0.005, 1.5
 _GOOD_FIT = 3.0
 _HINT_LEAD, _OWN_LEAD = 1.5, 8.0  # By which an expected turn, or any other, must fit better.
 
@@ -46,6 +48,16 @@ class Agreement:
         self._timing, self._turns = Evidence((2, len(LATENESSES))), Evidence(len(_TURNS))
         self.lateness = self.turn = self.hint = 0.0
         """Seconds and radians, as in use; and the turn that the policy expects."""
+        self.begin_anew()
+
+    @property
+    def scale(self) -> float:
+        """The lengths that scans have lately shown, over odometry's; 1 until enough is seen."""
+        total, weight = self._lengths.tolist()
+        return float(total / weight) if weight > 0.5 else 1.0
+
+    def begin_anew(self) -> None:
+        self.lateness, self._lengths = 0.0, np.zeros(2)
         self.forget()
 
     def forget(self) -> None:
@@ -59,7 +71,9 @@ class Agreement:
 
     def pass_over(self, metres: float) -> None:
         """The scans show too little to tell anything of that distance."""
-        self.unchecked_metres = 0.0 if self.is_seen else self.unchecked_metres + metres
+        self.unchecked_metres = (
+            0.0 if self.is_seen else self.unchecked_metres + min(metres, _DISPUTE)
+        )
 
     def dispute(self, metres: float) -> None:
         """The scans contradict odometry over that distance."""
@@ -67,19 +81,33 @@ class Agreement:
             self.forget()
         self.agreed_metres, self.disputed_metres = 0.0, self.disputed_metres + min(metres, _DISPUTE)
 
-    def add(self, move: Move) -> None:
+    def fits(self, move: Move) -> bool:
+        """With odometry, by the lateness and the turn in use."""
+        driven = move.driven[:, self._in_use]
+        covariance, yaw_variance = self._spread(move)
+        error = self._of_lidar(*driven) - self._of_lidar(*move.pose)
+        yaw_error = (driven[2] - move.pose.yaw) ** 2 / yaw_variance
+        return bool(yaw_error + _squared(error, np.linalg.inv(covariance)) <= _MISFIT)
+
+    def add(self, move: Move, fits: bool) -> None:
         seen, yaw = complex(self._of_lidar(*move.pose)), move.pose.yaw
         driven, yaws = self._of_lidar(*move.driven), move.driven[2]
-        index = int(np.abs(LATENESSES - self.lateness).argmin())
-        metres = float(abs(driven[index]))
-        covariance, yaw_variance = self._spread(move, max(abs(seen), metres), yaws[index])
-        weights = np.linalg.inv(covariance)
-        yaw_errors = (np.array([yaws, -yaws]) - yaw) ** 2 / yaw_variance
-        if yaw_errors[0, index] + _squared(driven[index] - seen, weights) > _MISFIT:
-            self.dispute(max(abs(seen), metres))
-        else:
+        metres, (covariance, yaw_variance) = float(abs(driven[self._in_use])), self._spread(move)
+        if fits:
             self.agreed_metres += metres
             self.disputed_metres = max(self.disputed_metres - metres, 0.0)
+        else:
+            self.dispute(metres)
+        if self.is_seen and metres**2 > 100 * np.trace(move.covariance[:2, :2]):
+            self._lengths += (
+                min(metres, 1.0)
+                / _MEASURED_METRES
+                * (np.array([abs(seen) / metres, 1.0]) - self._lengths)
+            )
+        weights, yaw_errors = (
+            np.linalg.inv(covariance),
+            (np.array([yaws, -yaws]) - yaw) ** 2 / yaw_variance,
+        )
 
         # Lengths do not depend on the lidar's yaw, so timing can be weighed by itself.
         variance = 2 * float(_squared(np.array(seen / abs(seen) if seen else 1.0), covariance))
@@ -90,14 +118,20 @@ class Agreement:
             self._is_explained = bool(costs[best] < _GOOD_FIT)
         errors = driven[best[1]] * _UNTURNED * cmath.exp(1j * self.turn) - seen
         # A slight bias, as from skidding, must not add up to a turn.
-        self._turns.add(surprise(_squared(errors, weights)), 0.85 if self.is_seen else 0.97)
+        kept_share = 1.0 if metres < _STANDING else 0.85 if self.is_seen else 0.97
+        self._turns.add(surprise(_squared(errors, weights)), kept_share)
         self._conclude_timing()
         self._conclude_turn()
 
-    def _spread(self, move: Move, metres: float, yaw: float) -> tuple[Array, float]:
+    @property
+    def _in_use(self) -> int:
+        return int(np.abs(LATENESSES - self.lateness).argmin())
+
+    def _spread(self, move: Move) -> tuple[Array, float]:
         """The covariance (2, 2) of a move's displacement and the variance of its turn, with what
         worn or skidding wheels add."""
-        turned = max(abs(move.pose.yaw), abs(yaw))
+        both = move.pose, move.driven[:, self._in_use]
+        metres, turned = max(math.hypot(x, y) for x, y, _ in both), max(abs(x[2]) for x in both)
         slack = math.hypot(0.001, 0.07 * metres, (self._pivot + self._slant * metres) * turned)
         yaw_slack = math.hypot(0.008, 0.15 * turned, 0.1 * metres)
         return move.covariance[:2, :2] + slack**2 * np.eye(2), move.covariance[2, 2] + yaw_slack**2
@@ -114,7 +148,7 @@ class Agreement:
         self.most_lateness = float(plausible[-1])
         if upright[_PUNCTUAL] < RULED_OUT:
             self.lateness = 0.0
-        elif self._is_explained and upright.min() < RULED_OUT:
+        elif self._is_explained and upright.min() < RULED_OUT and np.ptp(plausible) < _VAGUE:
             self.lateness = float(np.average(LATENESSES, weights=np.exp(-upright)))
 
     def _conclude_turn(self) -> None:

@@ -9,6 +9,8 @@ from alight.geometry import Array
 from alight.scan import Beams, sector_of
 
 BEARINGS = 360
+RAYS = np.exp(1j * np.radians(np.arange(BEARINGS)))[:, None].view(float)
+"""(360, 2) unit vectors."""
 OFF_AHEAD = np.abs((np.arange(BEARINGS) + 180) % 360 - 180)
 """Degrees from straight ahead."""
 

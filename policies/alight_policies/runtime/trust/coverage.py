@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from alight.geometry import Array, Pose
+from alight.readings import Scan
 from alight.robots import Lidar
 from alight.scan import WIDEST_POST, Beams, beam_directions, is_masked, sector_of
 from alight_policies.runtime.trust.bearings import (
@@ -13,16 +14,19 @@ from alight_policies.runtime.trust.bearings import (
     OFF_AHEAD,
     bearings_of,
     filtered,
-    nearest_by_bearing,
     profile_of,
     runs_of,
 )
+from alight_policies.runtime.trust.flow import View
 
 # Degrees: what a post may hide beside the robot's way, and the least gap that matters right in it.
 _POST, _GAP = round(math.degrees(WIDEST_POST)) + 4, 9
 _WAY, _MIDDLE = 45, 5  # Degrees to either side of the direction of travel.
+_MUTE = 41  # Degrees of NaN: fewer may be a wall that is seen edge on.
+_LEAST_SIGHT, _MOVED, _STRIDE = 0.8, 0.05, 0.5  # Metres.
 _SURE_RANGE = 0.8  # Of the lidar's, within which a return does not fade.
-_DOUBTED, _DEAD = 2, 4  # Times in a row that a bearing has missed what it had to see.
+# Times in a row that a bearing has missed what it had to see. Only the way ahead is tested.
+_DOUBTED, _DEAD, _DEAD_ASIDE = 2, 4, 10
 _FASTEST_MOVER = 2.0
 
 
@@ -42,6 +46,10 @@ class Coverage:
         self.unseen = np.ones(BEARINGS, bool)
         self.is_blind_ahead = self.is_blind_behind = True
         self.has_seen_nothing = False
+        self.sight = _LEAST_SIGHT
+        """Metres to which the lidar has been seen to reach. No floor beyond is known to be free."""
+        self.lapses = 0.0
+        """About how often bearings have come into doubt in the last twenty scans."""
         self.untried: Array | None = None
         """The bearings in the robot's way that should see, and have yet to."""
         self.dead: list[Array] = []
@@ -55,52 +63,65 @@ class Coverage:
     def is_untried_in_the_middle(self) -> bool:
         return self.untried is not None and bool(OFF_AHEAD[self.untried].min() <= 2 * _MIDDLE)
 
-    def add(self, beams: Beams, range_max: float, shadows: Array) -> None:
+    def add(self, beams: Beams, scan: Scan, shadows: Array) -> None:
         """`shadows` are the bearings that the robot's own body hides."""
-        self._farthest = range_max if 0 < range_max < math.inf else self._farthest
+        self._farthest = scan.range_max if 0 < scan.range_max < math.inf else self._farthest
+        self._says_open |= bool(np.count_nonzero(scan.ranges == np.inf) >= _GAP)
         profile = profile_of(beams)
         self.profile = np.where(profile < 0.99 * self._farthest, profile, np.inf)
         has_return, is_mute = np.isfinite(self.profile), self._mute_stretches(beams)
         self._is_proven = (self._is_proven & ~is_mute) | has_return
         self._misses = (self._misses + is_mute) * ~has_return
+        self.sight, self.lapses = max(self.sight, self._farthest_return()), 0.95 * self.lapses
         self._shadows, self.has_seen_nothing = shadows, not self._is_proven.any()
         self._conclude()
 
-    def compare(self, earlier: Array, move: Pose, seconds: float) -> None:
-        """With an earlier scan's returns (n, 2), in whose base_link `move` leads to the last."""
+    def compare(self, before: View, after: View, move: Pose, counts: bool) -> None:
+        """`after` is the last scan, and `move` leads to it. Only one comparison of each stretch of
+        time `counts` towards a bearing's misses."""
         is_silent = np.isinf(self.profile)
         silent = filtered(is_silent, cv2.MORPH_ERODE, self._slit) & self._in_view
-        if not silent.any():
+        if not silent.any() or not self._missed(before.returns, move, silent).any():
             return
-        expected = self._expected(earlier, move)
-        missed = silent & filtered(np.isfinite(expected), cv2.MORPH_CLOSE, self._slit)
-        self._misses += missed
+        missed = self._missed(self._standing(before, after, move), move, silent)
+        self._misses += missed & counts
         doubted = missed & (self._misses >= _DOUBTED)
         for run in runs_of(missed):
-            # What walks away leaves no hole in a wall, and uncovers only so much at a time.
-            is_hole = not is_silent[(run[[0, -1]] + (-self._slit, self._slit)) % BEARINGS].any()
-            is_sudden = math.radians(len(run)) * expected[run].min() > _FASTEST_MOVER * seconds
-            doubted[run] |= len(run) + self._slit > _GAP and (is_hole or is_sudden)
+            doubted[run] |= len(run) + self._slit > _GAP
+        if (doubted & self._is_proven).any():
+            self.lapses, self.sight = self.lapses + 1, self._farthest_return()
         if doubted.any():
             for run in runs_of(is_silent):
                 self._is_proven[run] &= not doubted[run].any()
             self._conclude()
 
+    def _standing(self, before: View, after: View, move: Pose) -> Array:
+        """The earlier returns, without those that may have walked to where there are new ones."""
+        earlier, later = before.returns @ (1, 1j), move.to_parent(after.outline)
+        later = later[self._is_proven[bearings_of(later - self._mount)]] @ (1, 1j)
+        gaps = np.abs(later[:, None] - earlier)
+        is_new = gaps.min(axis=1) > _MOVED + 0.03 * np.abs(later)
+        stride = _STRIDE + _FASTEST_MOVER * (after.stamp - before.stamp)
+        return before.returns[gaps[is_new].min(axis=0, initial=np.inf) > stride]
+
+    def _farthest_return(self) -> float:
+        return float(self.profile.max(initial=_LEAST_SIGHT, where=self.profile < np.inf))
+
     def _mute_stretches(self, beams: Beams) -> Array:
         """Some drivers say NaN for no return. One that can say +inf means that it does not know."""
-        self._says_open |= bool(np.count_nonzero(np.isinf(beams.ranges)) >= _GAP)
         is_nan = np.isnan(beams.ranges)
         if not self._says_open or np.count_nonzero(is_nan) < _GAP:
             return np.zeros(BEARINGS, bool)
         mute = filtered(_flags_at(beams.directions[is_nan]), cv2.MORPH_CLOSE, self._slit)
-        return filtered(mute & ~_flags_at(beams.directions[~is_nan]), cv2.MORPH_OPEN, _GAP)
+        return filtered(mute & ~_flags_at(beams.directions[~is_nan]), cv2.MORPH_OPEN, _MUTE)
 
-    def _expected(self, earlier: Array, move: Pose) -> Array:
-        """Ranges by bearing. What recedes is left out: if it is dark, it may fade at any range."""
+    def _missed(self, earlier: Array, move: Pose, silent: Array) -> Array:
+        """By bearing. What recedes is left out: if it is dark, it may fade at any range."""
         offsets = move.to_child(earlier) - self._mount
         ranges, before = np.hypot(*offsets.T), np.hypot(*(earlier - self._mount).T)
         is_sure = ranges < np.minimum(before + 0.02, _SURE_RANGE * self._farthest)
-        return nearest_by_bearing(bearings_of(offsets[is_sure]), ranges[is_sure])
+        expected = np.bincount(bearings_of(offsets[is_sure]), minlength=BEARINGS) > 0
+        return np.asarray(silent & filtered(expected, cv2.MORPH_CLOSE, self._slit))
 
     def _conclude(self) -> None:
         is_proven, shadows = self._is_proven & ~self._shadows, self._shadows
@@ -111,7 +132,12 @@ class Coverage:
         self.is_blind_behind = any(_hides_way(run, 180 - OFF_AHEAD) for run in runs)
         runs = runs_of(self.unseen & self._in_view & ~shadows)
         self.untried = next((run for run in runs if _hides_way(run, OFF_AHEAD)), None)
-        self.dead = [run for run in runs if len(run) >= _GAP and self._misses[run].max() >= _DEAD]
+        self.dead = [
+            run
+            for run in runs
+            if len(run) >= _GAP
+            and self._misses[run].max() >= (_DEAD if _hides_way(run, OFF_AHEAD) else _DEAD_ASIDE)
+        ]
 
 
 def _flags_at(directions: Array) -> Array:

@@ -12,7 +12,7 @@ from alight_policies.runtime.trust.scans import ScanCheck
 _LATE = 0.3  # Seconds.
 _DISPUTED_METRES, _UNCHECKED_METRES = 0.4, 0.5
 _SPECKLED, _TOO_SPECKLED = 0.03, 0.15
-_MOSTLY = 0.5
+_MOSTLY, _WRONG_SCALE, _OFTEN = 0.5, 1.3, 3.0
 _AGAIN = "then call start"
 _QUEUE = "look for a queue in its driver or the network, and check the clocks"
 
@@ -52,6 +52,11 @@ def lidar_fault(scans: ScanCheck, robot: Robot) -> str:
         return f"the lidar is blind {in_words(dead[0])}: clean or uncover it"
     if scans.specks.share > _TOO_SPECKLED:
         return f"{scans.specks.share:.0%} of the lidar's returns are specks: shade or clean it"
+    if not 1 / _WRONG_SCALE < agreement.scale < _WRONG_SCALE:
+        return (
+            f"by its scans the robot drives {agreement.scale:.2f} times as far as odom says: "
+            f"correct the wheels' radius in the base's driver, or see whether they slip; {_AGAIN}"
+        )
     if agreement.disputed_metres > _DISPUTED_METRES:
         return (
             "scans do not move as odom says: see whether the wheels slip, and run alight check "
@@ -79,6 +84,8 @@ def remarks(scans: ScanCheck, response: Response, robot: Robot) -> list[str]:
         )
     elif coverage.dead and not coverage.dead_ahead:
         said.append(f"the lidar is blind {in_words(coverage.dead[0])}: clean it, or mask that")
+    if coverage.lapses > _OFTEN:
+        said.append("a part of the lidar keeps going blind: see to its cable and its driver")
     if scans.specks.share > _SPECKLED:
         said.append("the lidar's scans are speckled: shade or clean it")
     if scans.turn:

@@ -9,21 +9,26 @@ from alight.geometry import Pose
 from alight.localisation import Localiser
 from alight.readings import MAP_FRAME, Odometry, PoseFix
 from alight.robots import Robot
-from alight_policies.runtime.trust.odometry import is_plausible
+from alight_policies.runtime.trust.fix_timing import FixTiming
+from alight_policies.runtime.trust.odometry import OdometryCheck, is_plausible
 
 # AMCL and SLAM fall silent while the robot stands, so time alone means nothing, unless fixes
 # have been seen to come while it has hardly moved.
 _SILENT_SECONDS, _SILENT_METRES, _UNMOVED = 1.5, 0.8, 0.05
 _MOST_DRIFT = 0.25  # Metres: more, and a goal that seems reached is not.
-_LEAPS, _LEAPING_SECONDS = 4, 6.0
+_SAME_PLACE, _UNSETTLING, _SETTLING_SECONDS = 0.01, 0.3, 1.0
+_LEAPS, _LEAPING_SECONDS = 5, 6.0
 
 
 class FixCheck:
-    def __init__(self, robot: Robot, localiser: Localiser) -> None:
+    def __init__(self, robot: Robot, localiser: Localiser, odometry: OdometryCheck) -> None:
+        self.timing = FixTiming(odometry)
         self.is_silent = self._is_leaping = False
+        self.is_settled, self._unsettled_at = True, -math.inf
+        """Whether the last fixes lay about where odometry had led."""
         self._localiser, self._drift = localiser, Drift(robot)
         self._waiting: PoseFix | None = None
-        self._last: Pose | None = None
+        self._anchor: tuple[tuple[float, ...], tuple[float, ...] | None] | None = None
         self._position: tuple[float, ...] | None = None
         self._fixed_at, self._metres_since = -math.inf, 0.0
         self._leapt_at = deque([-math.inf] * _LEAPS, _LEAPS)
@@ -50,10 +55,16 @@ class FixCheck:
     def fault(self) -> str:
         """Why nothing in the map frame can be driven by; empty if it can."""
         if self._is_leaping:
-            return "pose keeps leaping: give the localiser its place anew, and let only one publish"
+            return "pose keeps leaping: see to the localiser, let only one publish, then call start"
         if self.is_silent and self.drift > _MOST_DRIFT:
             return "pose has stopped: restart the localiser, or call start to go on by odometry"
         return ""
+
+    def go_on(self) -> None:
+        """Somebody has seen to the fault, or accepts it."""
+        if self.fault:
+            self._is_leaping = False
+            self._drift.reset()
 
     def reset_drift(self) -> None:
         self._drift.reset()
@@ -71,30 +82,39 @@ class FixCheck:
         pose jumped."""
         if fix and fix.frame != MAP_FRAME:
             self._ignored = f"pose is ignored: its frame is '{fix.frame}', and not map"
-        # A localiser that hangs may go on sending its last pose, which would hold the robot there.
-        elif (
-            fix and is_plausible(*fix.pose) and not (fix.pose == self._last and self._metres_since)
-        ):
-            self._waiting, self._last, self._ignored = fix, fix.pose, ""
+        elif fix and is_plausible(*fix.pose) and not self._hangs(fix.pose):
+            self._waiting, self._ignored = fix, ""
         jumped = False
         if self._waiting is not None and (odometry := self._localiser.odometry):
-            fix, self._waiting = _on_clock(self._waiting, odometry.stamp, scans_offset), None
-            jumped = self._localiser.add_fix(fix)
+            stamp = self.timing.stamp_of(self._waiting, odometry.stamp, scans_offset)
+            jumped, self._waiting = (
+                self._localiser.add_fix(replace(self._waiting, stamp=stamp)),
+                None,
+            )
+            if self._localiser.innovation > _UNSETTLING:
+                self._unsettled_at = now
             if 0 < self._metres_since < _UNMOVED:
                 self._silent_metres = 2 * _UNMOVED
             self._fixed_at, self._metres_since = now, 0.0
             self._drift.reset()
         if jumped:
             self._leapt_at.append(now)
-        self._is_leaping = now - self._leapt_at[0] < _LEAPING_SECONDS
-        is_overdue = (
-            now - self._fixed_at > _SILENT_SECONDS and self._metres_since > self._silent_metres
-        )
+            self._is_leaping |= now - self._leapt_at[0] < _LEAPING_SECONDS
+        self.is_settled = now - self._unsettled_at > _SETTLING_SECONDS
+        has_moved = self._metres_since > self._silent_metres
+        is_overdue = has_moved and now - self._fixed_at > _SILENT_SECONDS
         self.is_silent = self._localiser.is_localised and is_overdue
         return jumped
 
-
-def _on_clock(fix: PoseFix, newest: float, scans_offset: float | None) -> PoseFix:
-    """A localiser stamps by odometry's clock or by the scans': the likelier makes it recent."""
-    stamps = (newest,) if scans_offset is None else (fix.stamp, fix.stamp + scans_offset)
-    return replace(fix, stamp=min(stamps, key=lambda stamp: abs(newest - stamp)))
+    def _hangs(self, pose: Pose) -> bool:
+        """A localiser that hangs may go on sending its last place, and hold the robot there."""
+        here, (place, there) = self._position, self._anchor or (None, None)
+        if (
+            place is None
+            or here is None
+            or there is None
+            or math.dist(pose[:2], place) > _SAME_PLACE
+        ):
+            self._anchor = pose[:2], here
+            return False
+        return math.dist(here, there) > 2 * _UNMOVED

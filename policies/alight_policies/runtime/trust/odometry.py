@@ -15,8 +15,9 @@ from alight_policies.runtime.motion import CommandLog
 
 ODOM_TIMEOUT = 0.25
 """Seconds. Odometry is taken up at the step after it comes, which adds a period to its time."""
-_LEAP = 0.12, 0.25  # Metres and radians beyond what its speeds account for.
+_LEAP = 0.1, 0.12  # Metres and radians beyond what its speeds account for.
 _SHORTEST_INTERVAL, _LONGEST_SPIKE, _CLOCK_STEP = 0.01, 0.25, 0.3  # Seconds.
+_STILL = 0.05  # Some drivers leave their speeds at zero.
 _COASTING = 1.5  # Seconds for which a robot may roll on, unheard.
 _TRACKED, _FORESEEN = 4.0, 0.6  # Seconds before and after the newest reading.
 
@@ -54,14 +55,16 @@ class OdometryCheck:
         self._add_to_track(vetted)
         return vetted
 
-    def poses_at(self, stamps: Array) -> Array:
-        """(3, ...): x, y and a yaw that never wraps. A scan may be newer than the last `odom`."""
+    def moves(self, stamps: Array) -> Array:
+        """(3, n): x, y and yaw, from each of the first `stamps` (2, n) to the second."""
         ahead = [self._foreseen(share * _FORESEEN) for share in (1 / 6, 1 / 2, 1)]
         times, *axes = np.array([*self._track, *ahead]).T
-        return np.array([np.interp(stamps, times, axis) for axis in axes])
+        x, y, yaw = (np.interp(stamps, times, axis) for axis in axes)
+        shift = (x[1] - x[0] + 1j * (y[1] - y[0])) * np.exp(-1j * yaw[0])
+        return np.array([shift.real, shift.imag, yaw[1] - yaw[0]])
 
     def pose_at(self, stamp: float) -> Pose:
-        """As `poses_at`, and quicker for one."""
+        """A scan may be newer than the last `odom`."""
         later = self._track[-1]
         if stamp >= later[0]:
             return Pose(*self._foreseen(min(stamp - later[0], _FORESEEN))[1:])
@@ -89,6 +92,11 @@ class OdometryCheck:
         velocities = self._velocity, velocity, *told
         if waited > ODOM_TIMEOUT:
             is_leap = _is_leap(move, velocities, min(max(seconds, waited), _COASTING))
+            # A driver that restarts counts from zero, which the robot might also have coasted to.
+            is_leap |= not _is_leap(pose, (STOP,), 0.0) and _is_leap(move, (STOP,), 0.0)
+            is_leap |= (
+                move.x < -_LEAP[0] and min(x.forward for x in velocities) >= 0 and abs(move.yaw) < 1
+            )
         elif is_leap := _is_leap(
             reckoned.inverse().compose(move), velocities, max(seconds, waited)
         ):
@@ -116,7 +124,10 @@ class OdometryCheck:
         slacks = 0.05 + limits.acceleration * seconds, 0.2 + limits.turn_acceleration * seconds
         votes = zip(velocity[:2], rates, told[:2], slacks, strict=True)
         return Command(
-            *(v if abs(v - r) < slack else median((v, r, t)) for v, r, t, slack in votes)
+            *(
+                v if abs(v - r) < (slack if v else _STILL) else median((v, r, t))
+                for v, r, t, slack in votes
+            )
         )
 
     def _add_to_track(self, vetted: Vetted) -> None:

@@ -11,6 +11,7 @@ from alight.robots import Robot
 from alight.scan import WIDEST_POST, Beams, sector_of
 from alight_policies.runtime.trust.bearings import (
     BEARINGS,
+    RAYS,
     filtered,
     nearest_by_bearing,
     odd_degrees,
@@ -22,6 +23,7 @@ _CARRIED, _MOST_CARRIED_AT_ONCE = 0.15, 0.025
 _AVERAGED_SCANS = 20
 _STANDS_OUT = 0.06  # Metres before what lies on both sides.
 _PAIR = np.ones((1, 3), np.uint8)
+_WIDEST_SPECK, _WIDE_SPECKS_WITHIN = math.radians(3.4), 1.5  # Farther off, that may be a leg.
 _SAME_PLACE = 0.03
 _EARLIER_SCANS, _MANY_SPECKS = 3, 5.0
 
@@ -35,8 +37,6 @@ class OwnBody:
         """By bearing, where the robot hides the view."""
         self._footprint, self._mount = robot.footprint, (robot.lidar.x, robot.lidar.y)
         self._tolerance = 0.01 + 5 * robot.lidar.noise
-        angles = np.radians(np.arange(BEARINGS))
-        self._rays = np.column_stack([np.cos(angles), np.sin(angles)])
         self._ranges, self._scans, self._carried = np.zeros((3, BEARINGS))
         self._pose = Pose()
 
@@ -68,7 +68,7 @@ class OwnBody:
         self._scans = np.minimum(self._scans + (counts > 0), _AVERAGED_SCANS)
         self._ranges += is_heard * (seen - self._ranges) / np.maximum(self._scans, 1)
 
-        points = self._rays * self._ranges[:, None] + self._mount
+        points = RAYS * self._ranges[:, None] + self._mount
         clearances = np.where(self._scans > 0, self._footprint.clearance(*points.T), np.inf)
         ranges = np.where(self._scans > 0, self._ranges, np.inf)
         behind = filtered(ranges, cv2.MORPH_CLOSE, odd_degrees(WIDEST_POST))
@@ -99,8 +99,15 @@ class Specks:
         self._last, (valid,) = (beams, pose), (~np.isnan(beams.ranges)).nonzero()
         ranges, specks = beams.ranges[valid], valid[:0]
         if len(valid) > 2 and self._earlier:
+            spacing = abs(float(beams.directions[1] - beams.directions[0]))
             behind = cv2.morphologyEx(ranges[None], cv2.MORPH_CLOSE, _PAIR)[0]
-            specks = self._never_seen(beams, valid[behind > ranges + _STANDS_OUT], pose)
+            is_lone = behind > ranges + _STANDS_OUT
+            if (width := int(_WIDEST_SPECK / max(spacing, 1e-4)) | 1) > 3:
+                behind = cv2.morphologyEx(
+                    ranges[None], cv2.MORPH_CLOSE, np.ones((1, width), np.uint8)
+                )[0]
+                is_lone |= (behind > ranges + _STANDS_OUT) & (ranges < _WIDE_SPECKS_WITHIN)
+            specks = self._never_seen(beams, valid[is_lone], pose, spacing)
         self.share += 0.1 * (len(specks) / len(beams.ranges) - self.share)
         return beams.without(specks) if len(specks) else beams
 
@@ -111,10 +118,9 @@ class Specks:
             returns = beams.points[np.isfinite(beams.ranges)]
             self._earlier.appendleft(pose.to_parent(returns) @ (1, 1j))
 
-    def _never_seen(self, beams: Beams, lone: Array, pose: Pose) -> Array:
+    def _never_seen(self, beams: Beams, lone: Array, pose: Pose, spacing: float) -> Array:
         if not len(lone):
             return lone
-        spacing = abs(math.remainder(float(beams.directions[1] - beams.directions[0]), math.tau))
         radii = _SAME_PLACE + max(1.5 * spacing, 0.02) * beams.ranges[lone]
         places = pose.to_parent(beams.points[lone]).view(complex)
         # Among many specks, some meet by chance.

@@ -4,23 +4,22 @@ import math
 
 import numpy as np
 
-from alight.geometry import Array, Pose
+from alight.geometry import Pose
 from alight.readings import Odometry, Scan
 from alight.robots import Robot
 from alight.scan import Beams, ScanAdapter
 from alight_policies.runtime.memory import HiddenReturns
 from alight_policies.runtime.movers import MoverTracker
-from alight_policies.runtime.trust.agreement import LATENESSES, Agreement, Move
+from alight_policies.runtime.trust.agreement import Agreement
+from alight_policies.runtime.trust.comparing import Comparer
 from alight_policies.runtime.trust.coverage import Coverage
-from alight_policies.runtime.trust.flow import Flow, View, flow_between
 from alight_policies.runtime.trust.frozen import FrozenRanges
 from alight_policies.runtime.trust.odometry import OdometryCheck, is_repeat
 from alight_policies.runtime.trust.phantoms import OwnBody, Specks
 
 _LEAST_VALID_SHARE, _SHARE_THAT_CANNOT_VANISH = 0.05, 0.25
 _SAME_CLOCK, _OTHER_CLOCK = 0.25, 0.5  # Seconds between a scan's stamp and odometry's.
-_SHORTEST_LOOK, _LONGEST_LOOK = 0.07, 0.45  # Seconds between two scans that are compared.
-_TELLING_METRES, _TELLING_RADIANS = 0.03, 0.08
+_SHORTEST_LOOK = 0.07  # Seconds between two scans that are compared.
 
 
 class ScanCheck:
@@ -32,9 +31,10 @@ class ScanCheck:
         self.stamp, self.pose = math.nan, Pose()
         """When that scan was taken by odometry's clock, and where."""
         self.arrived_at, self.interval, self.age = -math.inf, math.inf, 0.0
+        """`age` is in seconds, beyond what the lidar's sweep explains."""
         self.is_blank = False
         """Whether the scans that come show nothing, where the last good one did."""
-        self.widest_span = 0.0
+        self.widest_span, self._sweep = 0.0, 0.75 / robot.lidar.rate
         self.agreement, self.movers = Agreement(robot), MoverTracker(robot.lidar)
         self.hidden, self.specks = HiddenReturns(robot), Specks()
         self._robot, self._odometry, self._frozen = robot, odometry, FrozenRanges(robot.lidar)
@@ -51,8 +51,8 @@ class ScanCheck:
 
     def forget(self) -> None:
         """All that was concluded from motion: it must be seen anew."""
-        self.agreement.forget()
-        self.agreement.lateness, self._skew, self.age = 0.0, None, 0.0
+        self.agreement.begin_anew()
+        self._skew, self.age = None, 0.0
         self._use_turn(self.turn)
 
     def lose_places(self) -> None:
@@ -65,7 +65,8 @@ class ScanCheck:
         """Whether the scan is of use."""
         if is_repeat(scan.stamp, self._raw_stamp) or not len(scan.ranges):
             return False
-        stamp = self._on_odometrys_clock(scan.stamp or now, odometry.stamp)
+        present = odometry.stamp + now - self._odometry.arrived_at
+        stamp = self._on_odometrys_clock(scan.stamp or now, present)
         pose, self._raw_stamp = self._odometry.pose_at(stamp - self.agreement.lateness), scan.stamp
         beams = self._adapter.adapt(self._frozen.thawed(scan, pose))
         self.is_blank = beams.share_valid < _LEAST_VALID_SHARE or self._has_gone_blind(beams)
@@ -76,7 +77,7 @@ class ScanCheck:
         self.beams = self.specks.removed_from(self._body.removed_from(beams, pose), pose)
         self.stamp, self.pose = stamp - self.agreement.lateness, pose
         self.interval, self.arrived_at = now - self.arrived_at, now
-        self.age, self._scan, self._stamp = odometry.stamp - self.stamp, scan, stamp
+        self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
         self.widest_span = max(self.widest_span, abs(scan.angle_increment) * len(scan.ranges))
         return True
 
@@ -88,8 +89,8 @@ class ScanCheck:
         self.specks.catch_up()
         if self._stamp - self._looked_at >= _SHORTEST_LOOK:
             self._looked_at = self._stamp
-            self.coverage.add(beams, scan.range_max, self._body.shadows)
-            self._compare(beams)
+            self.coverage.add(beams, scan, self._body.shadows)
+            self._comparer.add(beams, self._stamp)
             self.movers.add(
                 self.stamp, self.pose, beams, self.coverage.profile, self.coverage.unseen
             )
@@ -106,7 +107,8 @@ class ScanCheck:
         """Radians from the robot's `lidar.yaw` to the one that scans are read with."""
         self._adapter, self._body = ScanAdapter(self._robot, turn), OwnBody(self._robot)
         self.coverage = Coverage(self._robot.lidar, turn)
-        self._view: View | None = None
+        noise = self._robot.lidar.noise
+        self._comparer = Comparer(self._odometry, self.agreement, self.coverage, noise)
         self._looked_at = self._stamp = -math.inf
         self.specks.forget()
         self.movers.forget()
@@ -127,28 +129,3 @@ class ScanCheck:
         if self.beams is None or np.isfinite(beams.ranges).any():
             return False
         return bool(np.isfinite(self.beams.ranges).mean() > _SHARE_THAT_CANNOT_VANISH)
-
-    def _compare(self, beams: Beams) -> None:
-        if (before := self._view) is None:
-            self._view = View.of(beams, self._stamp)
-            return
-        start = self._odometry.pose_at(before.stamp - self.agreement.lateness)
-        guess, seconds = start.inverse().compose(self.pose), self._stamp - before.stamp
-        metres = math.hypot(guess.x, guess.y)
-        is_telling = metres >= _TELLING_METRES or abs(guess.yaw) >= _TELLING_RADIANS
-        if not is_telling and seconds < _LONGEST_LOOK:
-            return
-        self._view = View.of(beams, self._stamp)
-        flow = flow_between(before, self._view, guess, self._robot.lidar.noise)
-        self.agreement.pass_over(metres)
-        if isinstance(flow, Flow):
-            self.agreement.add(Move(*flow, self._driven_since(before.stamp)))
-        elif flow:
-            self.agreement.dispute(metres)
-        move = flow.pose if isinstance(flow, Flow) and not self.agreement.is_seen else guess
-        self.coverage.compare(before.returns, move, seconds)
-
-    def _driven_since(self, stamp: float) -> Array:
-        x, y, yaw = self._odometry.poses_at(np.array([[stamp], [self._stamp]]) - LATENESSES)
-        shift = (x[1] - x[0] + 1j * (y[1] - y[0])) * np.exp(-1j * yaw[0])
-        return np.array([shift.real, shift.imag, yaw[1] - yaw[0]])

@@ -14,7 +14,7 @@ from alight.geometry import Array, Place, Pose
 from alight.grid import Grid
 from alight.outcomes import Referee, Signs
 from alight.piloting import LOW_BATTERY, Decision, Driver, GoalEvent, Judge, OperatorInput
-from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Readings
+from alight.readings import MAP_FRAME, ODOM_FRAME, STOP, Command, Odometry, Readings
 from alight.robots import Robot
 from alight.routes.navigator import InlineExecutor, Navigator
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
@@ -26,7 +26,7 @@ from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.restraint import Restraint
-from alight_policies.runtime.senses import Changes, Senses
+from alight_policies.runtime.senses import Senses
 from alight_policies.runtime.stations import Stations
 
 NOBODY_DRIVES = "there is no policy: drive it"
@@ -85,7 +85,7 @@ class NavPilot:
         self._look: Command | None = None
         self._calibration = 0.0, False
         self.acted_at = self._charted_at = -math.inf
-        self._action_is_sound = True
+        self._action_is_sound, self._has_jumped = True, False
         if policy is not None:
             self._use(policy)
         if self._practice is not None and self._practice.fence:
@@ -100,6 +100,15 @@ class NavPilot:
         if drift > _MOST_DRIFT and is_fenced and not self._senses.localiser.is_localised:
             warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")
         return "; ".join(filter(None, warnings))
+
+    @property
+    def is_started(self) -> bool:
+        return self._authority.is_started
+
+    @property
+    def _policy_drives(self) -> bool:
+        is_recovering = self._mission.recovery.command(self.acted_at) is not None
+        return not self._authority.is_taken_over and not is_recovering
 
     @property
     def _needs_charging(self) -> bool:
@@ -175,9 +184,21 @@ class NavPilot:
         self._senses.inspect()
         self._navigator.catch_up()
 
-    def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
+    def take_odometry(self, now: float, odometry: Odometry) -> None:
+        """Ahead of the step that has it among its readings, which is then quicker."""
+        self._perceive(now, Readings(odometry))
         self.catch_up()
-        scanned, jumped, _ = self._perceive(now, readings)
+
+    def step(
+        self,
+        now: float,
+        readings: Readings,
+        operator: OperatorInput,
+        send: Callable[[Command], None] | None = None,
+    ) -> Decision:
+        """`send` is given the command as soon as that is known."""
+        self.catch_up()
+        scanned = self._perceive(now, readings)
         self._authority.hear(now, operator)
         self._mission.arrival.hear(now, readings.success, operator.mark)
         objection = self._objection(now)
@@ -190,7 +211,11 @@ class NavPilot:
 
         driver, wanted, reason = self._choose(now, objection)
         command, restraint = self._restraint.apply(now, wanted)
+        if send is not None:
+            send(command)
+        jumped, self._has_jumped = self._has_jumped, False
         if is_due:
+            self._watch_ranges(observation)
             self._sent.appendleft(command)
             if observation is None or driver == "stopped":
                 self._state[:] = 0
@@ -240,7 +265,8 @@ class NavPilot:
             action=action if driver in ("policy", "operator") and reason != LOOKING else None,
         )
 
-    def _perceive(self, now: float, readings: Readings) -> Changes:
+    def _perceive(self, now: float, readings: Readings) -> bool:
+        """Whether a scan has come that is of use."""
         senses, navigator = self._senses, self._navigator
         changes, scans = senses.take(now, readings), senses.scans
         if self._inspects_at_once:
@@ -265,7 +291,8 @@ class NavPilot:
         if scans.beams is not None and (is_due or changes.jumped):
             navigator.add_scan(scans.beams, scans.stamp)
             self._charted_at = now
-        return changes
+        self._has_jumped |= changes.jumped
+        return changes.scanned
 
     def _objection(self, now: float) -> str:
         """Why the robot must stand, whoever would drive it; empty if it need not."""
@@ -278,8 +305,7 @@ class NavPilot:
         self, now: float, may_move: bool
     ) -> tuple[GoalEvent | None, Array | None, Array | None]:
         """Once a period: how the goal ended, if it did; the observation; the policy's action."""
-        self.acted_at, self._proposed, self._range_warning = now, None, ""
-        self._look = None
+        self.acted_at, self._proposed, self._look = now, None, None
         if self._senses.objection(now) or self._needs_charging or self._fault:
             return None, None, None
         navigator, is_taken_over = self._navigator, self._authority.is_taken_over
@@ -304,13 +330,8 @@ class NavPilot:
             return None, None
         nearness = self.task.nearness(beams)
         observation = self.task.observe(nearness, route, self._senses.velocity, self._sent)
-        if self.policy is None or self._ranges is None:
+        if self.policy is None:
             return observation, None
-        drives = (
-            not self._authority.is_taken_over
-            and self._mission.recovery.command(self.acted_at) is None
-        )
-        self._range_warning = self._ranges.warnings(observation[None], drives).get(0, "")
         action = self.policy.act(observation[None], self._state)[0]
         self._action_is_sound = bool(np.isfinite(action).all())
         if not self._action_is_sound:
@@ -319,9 +340,15 @@ class NavPilot:
             noise = self._practice.exploration.draw(self._random, action.shape)
             action = np.clip(action + noise, -1, 1, dtype=np.float32)
         self._proposed = self.task.command_of(action, self._sent[0])
-        if drives and self._authority.is_started:
+        if self._policy_drives and self._authority.is_started:
             self._look = self._glance.command(self._proposed, self.period)
         return observation, action
+
+    def _watch_ranges(self, observation: Array | None) -> None:
+        self._range_warning = ""
+        if self._ranges is not None and observation is not None:
+            warnings = self._ranges.warnings(observation[None], self._policy_drives)
+            self._range_warning = warnings.get(0, "")
 
     def _choose(self, now: float, objection: str) -> tuple[Driver, Command, str]:
         if objection:

@@ -46,6 +46,7 @@ class Senses:
         self.fixes = FixCheck(robot, self.localiser, self._odometry)
         self._lateness = ""
         self._unweighed: Odometry | None = None
+        self._has_news = False
 
     @property
     def are_trusted(self) -> bool:
@@ -74,6 +75,7 @@ class Senses:
             self.fault = self._lateness = ""
 
     def take(self, now: float, readings: Readings) -> Changes:
+        self._has_news = True
         shift = None if readings.odom is None else self._take_odometry(now, readings.odom)
         if readings.contact is not None:
             self.contact = readings.contact
@@ -85,6 +87,9 @@ class Senses:
         return Changes(scanned, jumped or shift is not None, shift)
 
     def inspect(self) -> None:
+        if not self._has_news:
+            return
+        self._has_news = False
         if (odometry := self._unweighed) is not None:
             self._response.add(self._odometry.arrived_at, odometry.stamp, odometry.velocity)
             self._unweighed = None

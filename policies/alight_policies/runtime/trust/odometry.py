@@ -44,7 +44,9 @@ class OdometryCheck:
     def take(self, now: float, odometry: Odometry, delay: float) -> Vetted | None:
         """None for a reading that is of no use. A command takes `delay` seconds to show."""
         raw = self._raw
-        if not is_plausible(odometry.stamp / 1e3, *odometry.pose, *odometry.velocity):
+        if odometry is raw or not is_plausible(
+            odometry.stamp / 1e3, *odometry.pose, *odometry.velocity
+        ):
             return None
         if raw is not None and (is_repeat(odometry.stamp, raw.stamp) or _hangs(odometry, raw)):
             return None

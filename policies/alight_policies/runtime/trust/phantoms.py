@@ -1,5 +1,6 @@
 """Returns that are no obstacles: the robot's own posts, and specks."""
 
+import cmath
 import math
 from collections import deque
 
@@ -122,7 +123,7 @@ class Specks:
         if not len(lone):
             return lone
         radii = _SAME_PLACE + max(1.5 * spacing, 0.02) * beams.ranges[lone]
-        places = pose.to_parent(beams.points[lone]).view(complex)
+        places = beams.points[lone].view(complex) * cmath.rect(1, pose.yaw) + complex(*pose[:2])
         # Among many specks, some meet by chance.
         wanting = 1 + (self.share * len(beams.ranges) > _MANY_SPECKS)
         for returns in self._earlier:

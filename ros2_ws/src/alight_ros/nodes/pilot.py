@@ -153,6 +153,8 @@ class PilotNode(Node):
             self._odom_stamp = odom.stamp
             self._lockstep_time += self._pilot.period
             self._step(self._lockstep_time, odom.stamp)
+        elif self._scan_is_near(now := time.monotonic()):
+            self._pilot.take_odometry(now, odom)
 
     def _on_pose(self, message: Message) -> None:
         if self._cmd_vel.gate is not None and self._cmd_vel.gate.conflict:
@@ -180,10 +182,12 @@ class PilotNode(Node):
         if not is_idle or (self._decision and self._decision.driver == "operator"):
             self._step_in_real_time()
 
+    def _scan_is_near(self, now: float) -> bool:
+        return abs(self._scanned_at + self._scan_interval - now) < self._pilot.period / 4
+
     def _on_timer(self) -> None:
         now, period = time.monotonic(), self._pilot.period
-        scan_is_near = abs(self._scanned_at + self._scan_interval - now) < period / 4
-        is_due = now - self._pilot.acted_at >= period and not scan_is_near
+        is_due = now - self._pilot.acted_at >= period and not self._scan_is_near(now)
         is_moving = self._decision is not None and self._decision.command != STOP
         must_stop = is_moving and (self._pilot.has_stale_readings(now) or self._rivals.intrusion())
         if is_due or must_stop:
@@ -228,16 +232,19 @@ class PilotNode(Node):
         # A bump that has already ended is reported first, and its end in the next step.
         ended = None if readings.contact in (None, self._contact) else self._contact
         self._readings = Readings(contact=ended)
-        decision = self._pilot.step(now, readings, operator)
+
+        def send(command: Command) -> None:
+            if self._pilot.is_started or operator.estop:
+                self._driven_at = now
+            if self._is_lockstep or now - self._driven_at < _ZEROS_AFTER_STOP:
+                self._send(command, stamp)
+
+        decision = self._pilot.step(now, readings, operator, send)
         if objection := self._rivals.objection():
             decision = replace(decision, warning=objection)
         elif self._awaits_guard and time.monotonic() > self._guard_is_late_at:
             decision = replace(decision, warning=_UNGUARDED)
         self._decision = decision
-        if decision.started or operator.estop:
-            self._driven_at = now
-        if self._is_lockstep or now - self._driven_at < _ZEROS_AFTER_STOP:
-            self._send(decision.command, stamp)
         if decision.proposed is not None and decision.observation is not None:
             self._proposals.publish(decision.proposed, stamp)
         is_news = (

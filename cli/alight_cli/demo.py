@@ -31,7 +31,7 @@ from alight_ros.systems.processes import RunningSystem
 from alight_sim.precompile import compile_driving
 
 _ROBOT, _WORLD, _PLANT = "jackal", "clutter", "pybullet"
-_WORN_ROBOT = Path(__file__).with_name("worn_jackal.yaml")
+_LOADED_ROBOT = Path(__file__).with_name("loaded_jackal.yaml")
 
 
 def _say(text: str) -> None:
@@ -55,9 +55,9 @@ class Demo:
             raise AlightError(f"{folder} is not empty. Choose another --out")
         self._folder, self._seed = folder, seed
         self._robot = of_family(load_robot(_ROBOT), Robot)
-        self._worn = of_family(load_robot(_WORN_ROBOT), Robot)
+        self._loaded = of_family(load_robot(_LOADED_ROBOT), Robot)
         # Another seed than practice has, so that no scored world has been practised in.
-        self._courses = RandomCourses(_WORLD, self._worn, episodes, seed + 1)
+        self._courses = RandomCourses(_WORLD, self._loaded, episodes, seed + 1)
 
     def run(
         self, training_minutes: float, practice_minutes: float, in_process: bool
@@ -72,7 +72,7 @@ class Demo:
         train(run, registry.load("environment", "nav"), folder / "training")
         trained = load_policy(folder / "training" / POLICY_FILE)
 
-        _say("2/5 Scoring it in PyBullet, on a robot that answers 0.3 s late and has a worn tyre")
+        _say("2/5 Scoring it in PyBullet, on a robot with a heavy load that overhangs it")
         before = self._score(trained, "before")
 
         over_ros = has_rclpy() and not in_process
@@ -115,7 +115,7 @@ class Demo:
         arguments = NavArguments(
             plant=_PLANT,
             policy=policy.source,
-            simulated_robot=str(_WORN_ROBOT),
+            simulated_robot=str(_LOADED_ROBOT),
             world=_WORLD,
             seed=self._seed,
             pace="lockstep",
@@ -132,13 +132,13 @@ class Demo:
                 time.sleep(0.2)
 
     def _practise_in_process(self, policy: Policy, recording: Path, seconds: float) -> None:
-        rehearsal = Rehearsal(policy, self._worn, _PLANT, _WORLD, self._seed, recording)
+        rehearsal = Rehearsal(policy, self._loaded, _PLANT, _WORLD, self._seed, recording)
         with closing(rehearsal.turns(Incidents())) as turns:
             for _ in _practising(recording, seconds):
                 next(turns)
 
     def _evaluation(self, policy: Policy) -> Evaluation:
-        return Evaluation(self._courses, _PLANT, self._worn, pilot_maker(policy, self._robot))
+        return Evaluation(self._courses, _PLANT, self._loaded, pilot_maker(policy, self._robot))
 
     def _score(self, policy: Policy, when: str) -> dict[str, Any]:
         scored = score_drives(self._evaluation(policy), _WORLD, is_kept=True)

@@ -21,8 +21,8 @@ def test_levels_end_where_a_robot_file_does(jackal):
 
 @pytest.mark.thorough
 def test_a_sweep_shows_where_a_policy_fails():
-    swept = figures("eval", "nav-jackal", "--vary", "delay", "--world", "passages", "--episodes", 6)
-    delay = swept["sweep"]["delay"]
-    assert delay["levels"][-1]["success"] < swept["success"] - 0.3
-    assert delay["tolerates"] != 0.4
+    swept = figures("eval", "nav-jackal", "--vary", "mass", "--world", "passages", "--episodes", 6)
+    mass = swept["sweep"]["mass"]
+    assert mass["levels"][-1]["success"] < swept["success"] - 0.3
+    assert mass["tolerates"] != 5
     assert "did you mean 'delay'" in alight("eval", "nav-jackal", "--vary", "dealy").stderr

@@ -231,6 +231,14 @@ def test_its_own_posts_are_no_obstacles(places):
     assert moments[-1].decision.clearance > 0.3
 
 
+def test_posts_are_named_while_it_cannot_move_to_tell_them_from_obstacles():
+    places = 0.12 * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+    spoil = faults.posts_at(places, 0.01, TURTLEBOT, np.random.default_rng(0))
+    drive = to_the_goal(TURTLEBOT)
+    drive.simulator.send = lambda command: None  # A turn on the spot would show them carried.
+    assert "lidar.masked" in drive.run(7, spoil=spoil)[-1].decision.warning
+
+
 @pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
 def test_specks_cost_no_time(robot):
     moments = to_the_goal(robot).run(30, spoil=faults.specks_of(6, 1.0, np.random.default_rng(0)))

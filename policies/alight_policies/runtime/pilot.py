@@ -28,6 +28,7 @@ from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.restraint import Restraint
 from alight_policies.runtime.senses import Senses
 from alight_policies.runtime.stations import Stations
+from alight_policies.runtime.trust.findings import pinned
 
 NOBODY_DRIVES = "there is no policy: drive it"
 _SECONDS_BETWEEN_CHARTED_SCANS = 0.15
@@ -96,6 +97,8 @@ class NavPilot:
         """About readings that do not stop the robot, and are not what they should be."""
         warnings, drift = [self._senses.warning, self._range_warning], self._senses.fixes.drift
         warnings.append(self._mission.arrival.warning)
+        if self._mission.recovery.attempts and not self._senses.are_trusted:
+            warnings.append(pinned(self._senses.scans))
         is_fenced = self._navigator.chart.fence() is not None
         if drift > _MOST_DRIFT and is_fenced and not self._senses.localiser.is_localised:
             warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")

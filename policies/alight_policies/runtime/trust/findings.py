@@ -4,7 +4,7 @@ import math
 
 from alight.geometry import wrap_angle
 from alight.robots import Robot
-from alight_policies.runtime.trust.bearings import in_words
+from alight_policies.runtime.trust.bearings import in_words, runs_of
 from alight_policies.runtime.trust.odometry import OdometryCheck
 from alight_policies.runtime.trust.response import TOO_LATE, Response
 from alight_policies.runtime.trust.scans import ScanCheck
@@ -63,6 +63,16 @@ def lidar_fault(scans: ScanCheck, robot: Robot) -> str:
             f"for their size and the lidar's mount; {_AGAIN}"
         )
     return ""
+
+
+def pinned(scans: ScanCheck) -> str:
+    """For a robot that is stuck where it began."""
+    if not (runs := runs_of(scans.body.suspects)):
+        return ""
+    return (
+        f"the lidar sees something against the robot {in_words(runs[0])}: if that is a part of it, "
+        "alight check gives the lidar.masked that hides it"
+    )
 
 
 def remarks(scans: ScanCheck, response: Response, robot: Robot) -> list[str]:

@@ -40,12 +40,14 @@ class OwnBody:
         self._tolerance = 0.01 + 5 * robot.lidar.noise
         self._ranges, self._scans, self._carried = np.zeros((3, BEARINGS))
         self._pose = Pose()
+        self.suspects = np.zeros(BEARINGS, bool)
+        """By bearing, what may be a post too, if only the robot could move to find out."""
 
     def removed_from(self, beams: Beams, pose: Pose) -> Beams:
         """`pose` is odometry's at the scan."""
         move, self._pose = self._pose.inverse().compose(pose), pose
         if not beams.sees_body and not (beams.clearances < _NEAR).any():
-            self._scans[:] = self.shadows[:] = 0
+            self._scans[:] = self.shadows[:] = self.suspects[:] = 0
             return beams
         bearings = sector_of(beams.directions, BEARINGS)
         # Unlike `ranges`, these tell of the beams that end deep inside the footprint too.
@@ -78,6 +80,7 @@ class OwnBody:
         self._carried = np.where(self._scans > 1, self._carried + moved * is_post, 0.0)
         is_own = (clearances < -_INSIDE) | (self._carried > _CARRIED)
         self.shadows = (is_post & is_own) | (self.shadows & (self._scans > 1))
+        self.suspects = is_post & ~self.shadows & (clearances < _NEAR / 2)
 
 
 class Specks:

@@ -74,7 +74,7 @@ class ScanCheck:
             return False
         if now - self.arrived_at > self.timeout:
             self.agreement.forget()  # A queue begins with a gap.
-        self.beams = self.specks.removed_from(self._body.removed_from(beams, pose), pose)
+        self.beams = self.specks.removed_from(self.body.removed_from(beams, pose), pose)
         self.stamp, self.pose = stamp - self.agreement.lateness, pose
         self.interval, self.arrived_at = now - self.arrived_at, now
         self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
@@ -89,7 +89,7 @@ class ScanCheck:
         self.specks.catch_up()
         if self._stamp - self._looked_at >= _SHORTEST_LOOK:
             self._looked_at = self._stamp
-            self.coverage.add(beams, scan, self._body.shadows)
+            self.coverage.add(beams, scan, self.body.shadows)
             self._comparer.add(beams, self._stamp)
             self.movers.add(
                 self.stamp, self.pose, beams, self.coverage.profile, self.coverage.unseen
@@ -105,7 +105,7 @@ class ScanCheck:
     def _use_turn(self, turn: float) -> None:
         self.turn = turn
         """Radians from the robot's `lidar.yaw` to the one that scans are read with."""
-        self._adapter, self._body = ScanAdapter(self._robot, turn), OwnBody(self._robot)
+        self._adapter, self.body = ScanAdapter(self._robot, turn), OwnBody(self._robot)
         self.coverage = Coverage(self._robot.lidar, turn)
         noise = self._robot.lidar.noise
         self._comparer = Comparer(self._odometry, self.agreement, self.coverage, noise)

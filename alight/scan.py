@@ -102,7 +102,7 @@ class ScanAdapter:
             clearances = np.where(np.isfinite(ranges), self._footprint.clearance(x, y), ranges)
         too_close = reported == -np.inf
         inside = (clearances < -_OWN_BODY_DEPTH) & ~too_close
-        if sees_body := bool(inside.any()):
+        if sees_body := bool(np.count_nonzero(inside)):
             own_body = _narrow_runs(inside, abs(scan.angle_increment))
             ranges[own_body] = clearances[own_body] = np.nan
         points = np.column_stack([x, y])

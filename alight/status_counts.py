@@ -30,8 +30,8 @@ class StatusCounts:
         """What has been added since the last `status`. `now` is in seconds."""
         if (told := status.get("counts")) is None:
             return self._referee.watch(now, self._signs(status, heard))
-        before, self._so_far = self._so_far, Counts(*(int(told[x]) for x in Counts._fields))
-        news = Counts(*(new - old for new, old in zip(self._so_far, before, strict=True)))
+        before, self._so_far = self._so_far, Counts(*[int(told[x]) for x in Counts._fields])
+        news = Counts(*[new - old for new, old in zip(self._so_far, before, strict=True)])
         return self._so_far if min(news) < 0 else news  # A pilot that restarts counts from zero.
 
     def _signs(self, status: Mapping[str, Any], heard: Heard) -> Signs:

@@ -30,10 +30,10 @@ class Route:
         """Advances to the nearest point ahead, and returns how far the robot is from it."""
         window = self.points[self._reached : self._reached + SEARCH_POINTS + 1]
         distances = np.hypot(*(window - position).T)
-        self._reached += int(distances.argmin())
-        return float(distances.min())
+        self._reached += (nearest := int(distances.argmin()))
+        return float(distances[nearest])
 
     def ahead(self, distances: Array) -> Array:
         """The points (k, 2) that far beyond the progress so far; the goal, past the end."""
         wanted = self._along[self._reached] + distances
-        return np.column_stack([np.interp(wanted, self._along, axis) for axis in self.points.T])
+        return np.array([np.interp(wanted, self._along, axis) for axis in self.points.T]).T

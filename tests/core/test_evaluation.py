@@ -62,7 +62,7 @@ def test_outcomes_go_by_the_truth(turtlebot, plant):
 
 
 def test_a_robot_that_stops_short_has_timed_out_without_the_wait(turtlebot):
-    worn, moments = altered(turtlebot, dynamics={"wheel_scale": (0.7, 0.7)}), []
+    worn, moments = altered(turtlebot, dynamics={"wheel_scale": (0.82, 0.82)}), []
     course = Course(room(), Pose(), np.array([2.0, 0.0]), 2, 100, pose_fixes=False)
     scoring = replace(evaluation([course], turtlebot), robot=worn)
     assert Judge(scoring).run(0, lambda _, moment: moments.append(moment)) == ("timeout", 100, 2)

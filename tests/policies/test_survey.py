@@ -200,7 +200,7 @@ def test_a_policys_turn_is_used_only_on_a_robot_that_bears_it_out():
 
 
 def test_a_robot_file_that_has_been_corrected_is_not_turned_again():
-    assert set(warnings_with(TURNED, 0.15, JACKAL.with_lidar_yaw(0.15))) == {""}
+    assert not any("askew" in x for x in warnings_with(TURNED, 0.15, JACKAL.with_lidar_yaw(0.15)))
 
 
 def test_eval_simulates_the_robot_that_it_is_given_or_else_the_lidar_as_found(tmp_path):

@@ -128,8 +128,15 @@ class NavTask:
 
     def command_of(self, action: Array, previous: Command) -> Command:
         """One control period's ramp from the previous command towards what the action means."""
-        wanted, last = self._middle + self._reach * np.clip(action, -1.0, 1.0), previous[:2]
-        return Command(*np.clip(wanted, last - self.ramps, last + self.ramps).tolist())
+        # On two values, plain floats are several times quicker than NumPy, and a command waits.
+        axes = (
+            each.tolist() for each in (np.asarray(action), self._middle, self._reach, self.ramps)
+        )
+        parts = (
+            min(max(middle + reach * min(max(share, -1.0), 1.0), last - ramp), last + ramp)
+            for share, middle, reach, ramp, last in zip(*axes, previous[:2], strict=True)
+        )
+        return Command(*parts)
 
     def action_of(self, command: Command) -> Array:
         """The action that comes nearest to a command."""

@@ -336,7 +336,7 @@ class NavPilot:
         if self.policy is None:
             return observation, None
         action = self.policy.act(observation[None], self._state)[0]
-        self._action_is_sound = bool(np.isfinite(action).all())
+        self._action_is_sound = math.isfinite(sum(action.tolist()))
         if not self._action_is_sound:
             return observation, None
         if self._practice is not None:

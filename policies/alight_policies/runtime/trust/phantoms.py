@@ -46,7 +46,7 @@ class OwnBody:
     def removed_from(self, beams: Beams, pose: Pose) -> Beams:
         """`pose` is odometry's at the scan."""
         move, self._pose = self._pose.inverse().compose(pose), pose
-        if not beams.sees_body and not (beams.clearances < _NEAR).any():
+        if not beams.sees_body and not np.count_nonzero(beams.clearances < _NEAR):
             self._scans[:] = self.shadows[:] = self.suspects[:] = 0
             return beams
         bearings = sector_of(beams.directions, BEARINGS)
@@ -131,6 +131,6 @@ class Specks:
         wanting = 1 + (self.share * len(beams.ranges) > _MANY_SPECKS)
         for returns in self._earlier:
             wanting = wanting - (np.abs(places - returns).min(axis=1, initial=np.inf) < radii)
-            if not (is_speck := wanting > 0).any():
+            if not np.count_nonzero(is_speck := wanting > 0):
                 break
         return np.asarray(lone[is_speck])

@@ -126,6 +126,6 @@ class ScanCheck:
 
     def _has_gone_blind(self, beams: Beams) -> bool:
         """A covered or stalled lidar may report "no return" all round; walls do not vanish so."""
-        if self.beams is None or np.isfinite(beams.ranges).any():
+        if self.beams is None or np.count_nonzero(beams.ranges < np.inf):
             return False
         return bool(np.isfinite(self.beams.ranges).mean() > _SHARE_THAT_CANNOT_VANISH)

@@ -1,6 +1,7 @@
 """The pilot's node."""
 
 import math
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -265,6 +266,7 @@ class PilotNode(Node):
     def _send(self, command: Command, stamp: float) -> None:
         self._cmd_vel.publish(command, stamp)
         self._rivals.note_sent(command)
+        os.sched_yield()  # A receiver that is woken on this core must not wait for the checks.
 
     def _diagnose(self) -> Health:
         decision = self._decision

@@ -37,7 +37,7 @@ def test_the_consoles_benchmark_reports():
     assert 0 < figures["stalled_median_ms"] <= figures["stalled_p95_ms"]
 
 
-@pytest.mark.parametrize("gap", ["late", "distant"])
+@pytest.mark.parametrize("gap", ["loaded", "distant"])
 @pytest.mark.slow
 def test_the_fine_tuning_benchmark_reports(gap):
     arguments = f"--gap {gap} --seeds 1 --minutes 0.5 --goals 4 --plant fast --json"

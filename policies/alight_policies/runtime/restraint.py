@@ -91,13 +91,13 @@ class Restraint:
         ):
             is_silent = np.isinf(senses.scans.coverage.profile) & ~senses.scans.coverage.unseen
             returns = np.vstack([returns, sight * RAYS[is_silent] + (self._lidar.x, self._lidar.y)])
-        return Surroundings(returns, senses.movers(), self._fence())
+        return Surroundings(returns, senses.movers(), self._fence(reach))
 
-    def _fence(self) -> Fence | None:
+    def _fence(self, reach: float) -> Fence | None:
         chart = self._chart
         if (corners := chart.fence()) is None or (posts := chart.fence(as_posts=True)) is None:
             return None
         pose = self._senses.localiser.pose
         doubt = self._senses.fixes.drift if chart.fence_frame == MAP_FRAME else 0.0
         holds_robot = chart.is_fenced_in(pose.position)
-        return Fence(pose.to_child(corners), pose.to_child(posts), holds_robot, doubt)
+        return Fence(pose.to_child(corners), pose.to_child(posts), holds_robot, doubt, reach)

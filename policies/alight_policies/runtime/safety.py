@@ -27,6 +27,8 @@ class Fence(NamedTuple):
     holds_robot: bool
     doubt: float
     """Metres by which it may be misplaced."""
+    reach: float
+    """Metres from the footprint, beyond which its posts cannot matter to the command."""
 
 
 class Surroundings(NamedTuple):
@@ -85,7 +87,7 @@ class Safety:
             return command, ""
         forecast = Forecast(self._drivetrains, motion, self._sent, now, self._period)
         braking = cache(partial(forecast.paths, STOP))
-        hazards = self._hazards(around, self.reach(now, command, motion), braking)
+        hazards = self._hazards(around, braking)
 
         def objection(candidate: Command) -> str:
             paths = forecast.paths(candidate)
@@ -98,9 +100,7 @@ class Safety:
             return _nearest_allowed(slowed, lambda each: not objection(each)), reason
         return slowed, "" if slowed == command else FOR_AN_OBSTACLE
 
-    def _hazards(
-        self, around: Surroundings, reach: float, braking: Callable[[], Paths]
-    ) -> list[Hazard]:
+    def _hazards(self, around: Surroundings, braking: Callable[[], Paths]) -> list[Hazard]:
         footprint, hazards = self._footprint, list[Hazard]()
         if len(around.returns):
             hazards.append(Points(footprint, around.returns, braking, FOR_AN_OBSTACLE))
@@ -111,7 +111,7 @@ class Safety:
             if not fence.holds_robot or gaps.min() < 0:
                 deep_enough = footprint.outer_radius + MARGIN + fence.doubt
                 hazards.append(WayBack(fence.corners, deep_enough, braking))
-            elif len(posts := fence.posts[gaps < reach]):
+            elif len(posts := fence.posts[gaps < fence.reach]):
                 margin = MARGIN + fence.doubt
                 hazards.append(Points(footprint, posts, braking, FOR_THE_FENCE, margin))
         return hazards

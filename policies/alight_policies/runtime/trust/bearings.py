@@ -20,6 +20,11 @@ def bearings_of(offsets: Array) -> Array:
     return sector_of(np.arctan2(offsets[:, 1], offsets[:, 0]), BEARINGS)
 
 
+def flags_at(bearings: Array) -> Array:
+    """By bearing, whether it is among them."""
+    return np.bincount(bearings, minlength=BEARINGS) > 0
+
+
 def nearest_by_bearing(bearings: Array, ranges: Array) -> Array:
     """+inf where there is none."""
     nearest = np.full(BEARINGS, np.inf)

@@ -14,10 +14,12 @@ from alight_policies.runtime.trust.bearings import (
     OFF_AHEAD,
     bearings_of,
     filtered,
+    flags_at,
+    odd_degrees,
     profile_of,
     runs_of,
 )
-from alight_policies.runtime.trust.flow import View
+from alight_policies.runtime.trust.flow import FASTEST_WALK, View
 
 # Degrees: what a post may hide beside the robot's way, and the least gap that matters right in it.
 _POST, _GAP = round(math.degrees(WIDEST_POST)) + 4, 9
@@ -27,7 +29,6 @@ _LEAST_SIGHT, _MOVED, _STRIDE = 0.8, 0.05, 0.5  # Metres.
 _SURE_RANGE = 0.8  # Of the lidar's, within which a return does not fade.
 # Times in a row that a bearing has missed what it had to see. Only the way ahead is tested.
 _DOUBTED, _DEAD, _DEAD_ASIDE = 2, 4, 10
-_FASTEST_MOVER = 2.0
 
 
 class Coverage:
@@ -37,8 +38,8 @@ class Coverage:
         self._mount, self._farthest = np.array([lidar.x, lidar.y]), lidar.range_max
         angles = np.linspace(-0.5, 0.5, 4 * BEARINGS) * lidar.field_of_view
         directions = beam_directions(lidar, angles[~is_masked(lidar, angles)]) + turn
-        self._in_view = _flags_at(directions)
-        self._slit = 2 * math.ceil(math.degrees(lidar.field_of_view / lidar.beams)) + 1
+        self._in_view = _flags_towards(directions)
+        self._slit = odd_degrees(2 * lidar.field_of_view / lidar.beams)
         self._is_proven, self._misses = np.zeros(BEARINGS, bool), np.zeros(BEARINGS, int)
         self._shadows, self._says_open = np.zeros(BEARINGS, bool), False
         self.profile = np.full(BEARINGS, np.inf)
@@ -101,7 +102,7 @@ class Coverage:
         later = later[self._is_proven[bearings_of(later - self._mount)]] @ (1, 1j)
         gaps = np.abs(later[:, None] - earlier)
         is_new = gaps.min(axis=1) > _MOVED + 0.03 * np.abs(later)
-        stride = _STRIDE + _FASTEST_MOVER * (after.stamp - before.stamp)
+        stride = _STRIDE + FASTEST_WALK * (after.stamp - before.stamp)
         return before.returns[gaps[is_new].min(axis=0, initial=np.inf) > stride]
 
     def _farthest_return(self) -> float:
@@ -112,15 +113,15 @@ class Coverage:
         is_nan = np.isnan(beams.ranges)
         if not self._says_open or np.count_nonzero(is_nan) < _GAP:
             return np.zeros(BEARINGS, bool)
-        mute = filtered(_flags_at(beams.directions[is_nan]), cv2.MORPH_CLOSE, self._slit)
-        return filtered(mute & ~_flags_at(beams.directions[~is_nan]), cv2.MORPH_OPEN, _MUTE)
+        mute = filtered(_flags_towards(beams.directions[is_nan]), cv2.MORPH_CLOSE, self._slit)
+        return filtered(mute & ~_flags_towards(beams.directions[~is_nan]), cv2.MORPH_OPEN, _MUTE)
 
     def _missed(self, earlier: Array, move: Pose, silent: Array) -> Array:
         """By bearing. What recedes is left out: if it is dark, it may fade at any range."""
         offsets = move.to_child(earlier) - self._mount
         ranges, before = np.hypot(*offsets.T), np.hypot(*(earlier - self._mount).T)
         is_sure = ranges < np.minimum(before + 0.02, _SURE_RANGE * self._farthest)
-        expected = np.bincount(bearings_of(offsets[is_sure]), minlength=BEARINGS) > 0
+        expected = flags_at(bearings_of(offsets[is_sure]))
         return np.asarray(silent & filtered(expected, cv2.MORPH_CLOSE, self._slit))
 
     def _conclude(self) -> None:
@@ -140,8 +141,8 @@ class Coverage:
         ]
 
 
-def _flags_at(directions: Array) -> Array:
-    return np.bincount(sector_of(directions, BEARINGS), minlength=BEARINGS) > 0
+def _flags_towards(directions: Array) -> Array:
+    return flags_at(sector_of(directions, BEARINGS))
 
 
 def _hides_way(run: Array, off_course: Array) -> bool:

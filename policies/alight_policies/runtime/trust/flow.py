@@ -11,7 +11,9 @@ from alight.scan import Beams
 from alight.scan_matching import LEAST_FIT, Match, Surface
 
 _CELL, _FARTHEST, _UNBROKEN, _WIDEST_PERSON = 0.05, 100.0, 0.15, 1.0  # Metres.
-_STRIDE, _FASTEST_WALK, _NEARLY_ALL = 0.1, 2.0, 0.7
+FASTEST_WALK = 2.0
+"""Metres a second."""
+_STRIDE, _NEARLY_ALL = 0.1, 0.7
 _FEWEST, _PLENTY, _MOST = 5, 40, 200
 _NEIGHBOURS, _ROUNDS = 5, 4
 _GOOD_FIT = 0.8
@@ -56,7 +58,7 @@ def has_leapt(before: View, after: View, guess: Pose) -> bool:
     """Whether nearly all that the lidar sees lies elsewhere than anybody could have walked to."""
     if min(len(before.outline), len(after.outline)) < _FEWEST:
         return False
-    stride = _STRIDE + _FASTEST_WALK * (after.stamp - before.stamp)
+    stride = _STRIDE + FASTEST_WALK * (after.stamp - before.stamp)
     gaps = Surface(before.outline, _NEIGHBOURS).distances(guess.to_parent(after.outline))
     return bool((gaps > stride).mean() > _NEARLY_ALL)
 

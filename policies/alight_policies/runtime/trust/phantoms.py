@@ -14,6 +14,7 @@ from alight_policies.runtime.trust.bearings import (
     BEARINGS,
     RAYS,
     filtered,
+    flags_at,
     nearest_by_bearing,
     odd_degrees,
 )
@@ -23,7 +24,6 @@ _INSIDE = 0.004  # Metres, on average, that no obstacle can be.
 _CARRIED, _MOST_CARRIED_AT_ONCE = 0.15, 0.025
 _AVERAGED_SCANS = 20
 _STANDS_OUT = 0.06  # Metres before what lies on both sides.
-_PAIR = np.ones((1, 3), np.uint8)
 _WIDEST_SPECK, _WIDE_SPECKS_WITHIN = math.radians(3.4), 1.5  # Farther off, that may be a leg.
 _SAME_PLACE = 0.03
 _EARLIER_SCANS, _MANY_SPECKS = 3, 5.0
@@ -65,7 +65,7 @@ class OwnBody:
         is_first = np.isfinite(ranges) & (ranges < nearest[bearings] + self._tolerance)
         counts = np.bincount(bearings[is_first], minlength=BEARINGS)
         seen = np.bincount(bearings[is_first], ranges[is_first], BEARINGS) / np.maximum(counts, 1)
-        is_heard = np.bincount(bearings[~np.isnan(ranges)], minlength=BEARINGS) > 0
+        is_heard = flags_at(bearings[~np.isnan(ranges)])
         is_new = is_heard & (np.abs(seen - self._ranges) > self._tolerance)
         self._scans[is_new] = self._carried[is_new] = 0
         self._scans = np.minimum(self._scans + (counts > 0), _AVERAGED_SCANS)
@@ -81,6 +81,12 @@ class OwnBody:
         is_own = (clearances < -_INSIDE) | (self._carried > _CARRIED)
         self.shadows = (is_post & is_own) | (self.shadows & (self._scans > 1))
         self.suspects = is_post & ~self.shadows & (clearances < _NEAR / 2)
+
+
+def _stands_out(ranges: Array, width: int) -> Array:
+    """Which beams are in a run of fewer than `width` that lies before what is on both sides."""
+    behind = cv2.morphologyEx(ranges[None], cv2.MORPH_CLOSE, np.ones((1, width), np.uint8))[0]
+    return np.asarray(behind > ranges + _STANDS_OUT)
 
 
 class Specks:
@@ -104,13 +110,9 @@ class Specks:
         ranges, specks = beams.ranges[valid], valid[:0]
         if len(valid) > 2 and self._earlier:
             spacing = abs(float(beams.directions[1] - beams.directions[0]))
-            behind = cv2.morphologyEx(ranges[None], cv2.MORPH_CLOSE, _PAIR)[0]
-            is_lone = behind > ranges + _STANDS_OUT
+            is_lone = _stands_out(ranges, 3)
             if (width := int(_WIDEST_SPECK / max(spacing, 1e-4)) | 1) > 3:
-                behind = cv2.morphologyEx(
-                    ranges[None], cv2.MORPH_CLOSE, np.ones((1, width), np.uint8)
-                )[0]
-                is_lone |= (behind > ranges + _STANDS_OUT) & (ranges < _WIDE_SPECKS_WITHIN)
+                is_lone |= _stands_out(ranges, width) & (ranges < _WIDE_SPECKS_WITHIN)
             specks = self._never_seen(beams, valid[is_lone], pose, spacing)
         self.share += 0.1 * (len(specks) / len(beams.ranges) - self.share)
         return beams.without(specks) if len(specks) else beams

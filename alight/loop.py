@@ -1,39 +1,78 @@
 """The in-process loop: a simulator and a pilot in lockstep, with no ROS between them."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol
 
-from alight.piloting import Decision, Operator, OperatorInput, Pilot
-from alight.plant import Simulator
-from alight.readings import Readings, Truth
+from alight.errors import AlightError
+from alight.piloting import OperatorInput, Step
+from alight.plant import Lone, Simulator
+
+Reaction = Callable[[float, Any, dict[str, Any]], Mapping[int, OperatorInput]]
+"""A scripted operator: from the time, the truth and the pilot's last `status`, to what it tells
+each robot."""
+
+
+class Pilot(Protocol):
+    """What the loop needs of alight_policies.runtime.control.Pilot."""
+
+    @property
+    def period(self) -> float: ...
+
+    def start(self, robot: int | None = None) -> None: ...
+
+    def step(self, now: float, readings: Any, operator: Mapping[int, OperatorInput]) -> Any: ...
+
+
+class Operator(Protocol):
+    """The scripted operator of a lone robot."""
+
+    def react(self, truth: Any, status: dict[str, Any]) -> OperatorInput: ...
 
 
 class Moment(NamedTuple):
     time: float
-    readings: Readings
-    operator: OperatorInput
-    decision: Decision
-    truth: Truth
+    readings: Any
+    operator: Any
+    """By robot, what the operator said; from `drive`, the one OperatorInput."""
+    decision: Any
+    """A Step."""
+    truth: Any
+
+
+def obey(plant: Any, step: Step[Any]) -> None:
+    for robot, service in step.requests.items():
+        with suppress(AlightError):  # The pilot notices by its readings that nothing happens.
+            getattr(plant, service)(robot)
+    plant.send(step.commands)
+
+
+def run(simulator: Simulator, pilot: Pilot, react: Reaction | None = None) -> Iterator[Moment]:
+    """One moment a control period, for as long as the caller iterates."""
+    step: Step[Any] | None = None
+    while True:
+        readings, truth, now = simulator.advance(pilot.period), simulator.truth(), simulator.time
+        said = react(now, truth, step.status()) if react and step else {}
+        for robot, each in said.items():
+            if each.release and step and not step.statuses[robot].started:
+                pilot.start(robot)
+        obey(simulator, step := pilot.step(now, readings, said))
+        yield Moment(now, readings, said, step, truth)
+
+
+def reaction_of(operator: Operator | None) -> Reaction | None:
+    if operator is None:
+        return None
+    return lambda now, truth, status: {0: operator.react(truth, status)}
 
 
 def drive(
-    simulator: Simulator,
+    simulator: Simulator[Sequence[Any], Any],
     pilot: Pilot,
     operator: Operator | None = None,
-    look: Callable[[Readings], None] | None = None,
+    look: Callable[[Any], None] | None = None,
 ) -> Iterator[Moment]:
-    """One moment a control period, for as long as the caller iterates. `look` adds to the
-    readings what the camera shows."""
-    decision = None
-    while True:
-        (readings,), (truth,) = simulator.advance(pilot.period), simulator.truth()
-        if look is not None:
-            look(readings)
-        said = (
-            operator.react(truth, decision.status()) if operator and decision else OperatorInput()
-        )
-        if said.release and decision and not decision.started:
-            pilot.start()
-        decision = pilot.step(simulator.time, readings, said)
-        simulator.send(decision.command)
-        yield Moment(simulator.time, readings, said, decision, truth)
+    """`run` for a simulator that lists its one robot's readings, as those of ground robots do.
+    `look` adds to the readings what the camera shows."""
+    for moment in run(Lone(simulator, look), pilot, reaction_of(operator)):
+        yield moment._replace(operator=moment.operator.get(0) or OperatorInput())

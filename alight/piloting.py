@@ -1,15 +1,16 @@
-"""What a pilot is asked, and what it decides."""
+"""What an operator tells a pilot, and what the pilot decides."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
 
-from alight.geometry import Array, Pose
-from alight.grid import Grid
-from alight.readings import Command, Readings, Truth
+from alight.core.status import Status, write_status
+from alight.core.topics import TopicMap
+from alight.geometry import Array
+from alight.readings import Command
 
-Driver = Literal["stopped", "policy", "operator", "recovery"]
-GoalEvent = Literal["reached", "abandoned"]
+Commands = TypeVar("Commands")
 
 LOW_BATTERY = 0.1
 """The charge below which a robot calls the operator."""
@@ -37,85 +38,62 @@ class OperatorInput:
 
 
 @dataclass(frozen=True)
-class Decision:
-    command: Command
-    """What the plant gets, after the limits and the safety stage."""
-    driver: Driver
-    reason: str
-    """Why the robot is stopped or slowed; empty when it is neither."""
-    started: bool
-    proposed: Command | None
+class Step(Generic[Commands]):
+    """What a pilot decides in one step. Sequences and arrays have one row a robot."""
+
+    topics: TopicMap
+    commands: Commands
+    """What the plant gets, after the safety filter."""
+    proposed: Commands | None
     """What the policy would send, whoever drives."""
-    human: Command | None
-    """What the operator asks for, while they drive."""
-    goal: tuple[float, float] | None
-    """In `frame`."""
-    frame: str
-    odom_origin: Pose
-    """In `frame`."""
-    pose_jumped: bool
-    goal_number: int
-    """Counts up with each new goal."""
-    event: GoalEvent | None
-    """How that goal ended, in the one decision in which it did."""
-    clearance: float | None
-    """Metres from the footprint to the nearest return."""
-    drift: float | None
-    """Without `pose`: metres by which odometry may have strayed since the geofence came."""
-    help: str
-    """Why the operator is needed; empty if they are not."""
-    warning: str
+    requests: Mapping[int, str]
+    """By robot, which of the plant's services to call."""
+    statuses: Sequence[Status]
     policy_version: int
+    """In a group this is the incumbent's, and a robot that tries a candidate has another."""
     policy_digest: str
-    observation: Array | None = None
-    """Set once a control period, while there is a route."""
-    action: Array | None = None
-    """With an observation: what the policy or the operator chose, in the policy's terms."""
-    counts: Mapping[str, int] = field(default_factory=dict)
-    """Since the pilot began: the fields of alight.outcomes.Counts."""
+    has_acted: bool
+    """Whether it was the policy's turn, as it is once a control period."""
+    observations: Array | None
+    """(robots, inputs), in such a step, while there is something to do."""
+    actions: Array | None
+    """(robots, outputs), with observations: what the policy or the operator chose, in the
+    policy's terms. NaN where neither did."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.topics.names
+
+    @property
+    def policy_status(self) -> dict[str, Any]:
+        return {"policy_version": self.policy_version, "policy_digest": self.policy_digest}
 
     def status(self) -> dict[str, Any]:
         """The JSON document of the `status` topic."""
-        commands = {"command": self.command, "proposed": self.proposed, "human": self.human}
-        return {
-            "driver": self.driver,
-            "reason": self.reason,
-            "started": self.started,
-            "goal": self.goal,
-            "frame": self.frame,
-            "odom_origin": [round(each, 4) for each in self.odom_origin],
-            "pose_jumped": self.pose_jumped,
-            "goal_number": self.goal_number,
-            "event": self.event,
-            "clearance": self.clearance,
-            "drift": self.drift,
-            "counts": self.counts,
-            "help": self.help,
-            "warning": self.warning,
-            "policy_version": self.policy_version,
-            "policy_digest": self.policy_digest,
-            **{name: each and (each.forward, each.turn) for name, each in commands.items()},
-        }
+        return write_status(dict(zip(self.names, self.statuses, strict=True)), self.policy_status)
 
 
-class Pilot(Protocol):
-    """Has no clock and does no I/O, so that it runs alike in process and in a ROS 2 node."""
+class Decision(Step[Any]):
+    """The step of a lone robot. Each key of its `status`, such as `event`, is an attribute too."""
 
     @property
-    def period(self) -> float:
-        """Seconds between the policy's actions."""
+    def command(self) -> Any:
+        return self.commands
 
-    def start(self) -> None: ...
+    @property
+    def human(self) -> Command | None:
+        values = self.statuses[0].human
+        return None if values is None else Command(*values)
 
-    def use_map(self, grid: Grid) -> None: ...
+    @property
+    def observation(self) -> Array | None:
+        return None if self.observations is None else self.observations[0]
 
-    def go_to(self, goal: Array, frame: str) -> None: ...
+    @property
+    def action(self) -> Array | None:
+        is_chosen = self.actions is not None and not math.isnan(self.actions[0, 0])
+        return self.actions[0] if self.actions is not None and is_chosen else None
 
-    def step(self, now: float, readings: Readings, operator: OperatorInput) -> Decision:
-        """`now` is in seconds on any clock that never runs backwards."""
-
-
-class Operator(Protocol):
-    """A scripted stand-in for a person, who sees the truth and the pilot's last status."""
-
-    def react(self, truth: Truth, status: dict[str, Any]) -> OperatorInput: ...
+    def __getattr__(self, key: str) -> Any:
+        status = object.__getattribute__(self, "statuses")[0]
+        return status.extra[key] if key in status.extra else getattr(status, key)

@@ -20,17 +20,17 @@ import numpy as np
 import torch
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.courses import Floor, RandomCourses
 from alight.evaluation.episodes import Evaluation, Judge
 from alight.evaluation.figures import wilson_interval
 from alight.geometry import Place
+from alight.ground.courses import Floor, RandomCourses
 from alight.loop import drive
 from alight.plant import PlantSetup, make_simulator
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from alight.robots import Robot, load_robot, of_family
 from alight.robots.camera import Camera
-from alight.workers import map_on_cores, usable_cores
+from alight.util.workers import map_on_cores, usable_cores
 from alight.worlds import load_world
 from alight_cli.output import json_option, report, seed_option
 from alight_cli.practice import Incidents, Rehearsal, look_through
@@ -42,7 +42,7 @@ from alight_policies.finetuning.settings import recipe_for
 from alight_policies.runtime.classifier import Classifier
 from alight_policies.runtime.pilot import NavPilot, PilotOptions, pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
-from alight_sim.scripted_operator import ScriptedOperator
+from alight_sim.ground.operator import ScriptedOperator
 
 _MAST = Camera(x=-0.1, z=1.0, pitch=1.3, width=128, height=96, field_of_view=1.6)
 _LATE = Path(__file__).with_name("gaps") / "late.yaml"
@@ -89,7 +89,7 @@ def record_marks(folder: Path, first_seed: int, index: int) -> Path:
         simulator.reset([floor.central_start()], seed)
         pilot.start()
         for moment in drive(simulator, pilot, operator, partial(look_through, simulator, None)):
-            recorder.record(moment.time, ground_step(*moment[:-1]))
+            recorder.record(moment.time, step_messages(*moment[:-1]))
             marks += moment.operator.mark is not None
             if marks == _MARKS_A_WORLD or moment.time > _SECONDS_A_WORLD:
                 break

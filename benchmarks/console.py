@@ -19,13 +19,13 @@ from playwright.sync_api import Page, sync_playwright
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from alight import messages
+from alight.core import messages
+from alight.core.messages import STRING, TWIST_STAMPED, Message
 from alight.errors import AlightError, exit_on_wrong_input
-from alight.messages import STRING, TWIST_STAMPED, Message
-from alight.progress import progress_bar
+from alight.util.progress import progress_bar
 from alight_cli.output import json_option, report
+from alight_families.ground.launch import NavArguments
 from alight_ros.running import ros_session
-from alight_ros.systems.nav import NavArguments
 from alight_ros.systems.processes import RunningSystem
 from alight_ros.topics import subscribe
 

@@ -27,19 +27,19 @@ import psutil
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from alight import messages
+from alight.core import messages
+from alight.core.messages import READING_TYPES, STRING, TWIST_STAMPED, Message
 from alight.errors import AlightError, exit_on_wrong_input
-from alight.evaluation.courses import Floor
-from alight.messages import READING_TYPES, STRING, TWIST_STAMPED, Message
+from alight.ground.courses import Floor
 from alight.plant import TICK, PlantSetup, make_simulator
-from alight.progress import progress_bar
+from alight.util.progress import progress_bar
 from alight.worlds import load_world
 from alight_cli.output import json_option, report
 from alight_cli.practice import Incidents, Rehearsal
+from alight_families.ground.launch import NavArguments
 from alight_policies.runtime.policy import load_policy
 from alight_ros.conversion import to_message
 from alight_ros.running import ros_session
-from alight_ros.systems.nav import NavArguments
 from alight_ros.systems.processes import RunningSystem
 from alight_ros.topics import Publisher, subscribe
 
@@ -93,10 +93,12 @@ class Body(Node):
         while True:
             self._wait_until(due := max(due + TICK, time.monotonic()))
             readings, ticks = self._simulator.advance(TICK)[0], ticks + 1
-            fields = messages.reading_fields(readings)
-            self._odom.publish(fields["odom"])
+            self._odom.publish(messages.odometry_fields(readings.odom))
             if readings.scan is not None:
-                scan, ticks = to_message(READING_TYPES["scan"], fields["scan"]), 0
+                scan, ticks = (
+                    to_message(READING_TYPES["scan"], messages.scan_fields(readings.scan)),
+                    0,
+                )
                 delays[0] = self._ask(self._scans[0], scan)
             elif ticks == 3 and scan is not None:
                 yield delays[0], self._ask(self._scans[1], scan)

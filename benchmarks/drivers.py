@@ -13,15 +13,15 @@ import click
 import numpy as np
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.courses import RandomCourses
 from alight.evaluation.episodes import Evaluation, Judge
 from alight.evaluation.figures import paired_interval
 from alight.evaluation.flights import RandomFlights, SwarmEvaluation
 from alight.flight.plant import drone_names
 from alight.geometry import Array
+from alight.ground.courses import RandomCourses
 from alight.robots import Quadrotor, Robot, of_family
 from alight.robots.drivers import SerialDrivers
-from alight.workers import map_on_cores
+from alight.util.workers import map_on_cores
 from alight.worlds.room import load_room
 from alight_cli.output import json_option, report
 from alight_hardware.emulators.faults import Faults

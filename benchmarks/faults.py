@@ -28,10 +28,10 @@ from faulting.launches import SHIPPED, interrupt_after, start_with
 from faulting.rig import Halt, Rig
 
 from alight.errors import AlightError, exit_on_wrong_input
-from alight.progress import progress_bar
-from alight.signals import interruptible
+from alight.util.progress import progress_bar
+from alight.util.signals import interruptible
 from alight_cli.output import json_option, report, seed_option
-from alight_policies.runtime.authority import CHANGE_BATTERY
+from alight_policies.runtime.takeover import CHANGE_BATTERY
 from alight_ros.running import ros_session
 
 _WATCHED_SECONDS, _LONGEST_WAIT, _LATEST_CTRL_C = 2.0, 30.0, 8.0

@@ -35,13 +35,13 @@ from retraining import (
 )
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.courses import RandomCourses
 from alight.evaluation.episodes import Evaluation, Judge
 from alight.evaluation.figures import clustered_interval
 from alight.evaluation.flights import RandomFlights, SwarmEvaluation
-from alight.files import make_folder, write_whole
+from alight.ground.courses import RandomCourses
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
-from alight.workers import map_on_cores, usable_cores
+from alight.util.files import make_folder, write_whole
+from alight.util.workers import map_on_cores, usable_cores
 from alight_cli.output import json_option, report
 from alight_cli.practice import Incidents, Rehearsal
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES, UNASSISTED_RECIPE

@@ -22,20 +22,19 @@ import click
 import numpy as np
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.courses import Course, Floor
-from alight.loop import drive
-from alight.piloting import Operator
+from alight.ground.courses import Course, Floor
+from alight.loop import Operator, drive
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot, load_robot, of_family
-from alight.workers import map_on_cores
+from alight.util.workers import map_on_cores
 from alight.worlds import load_world
 from alight.worlds.generate import EVALUATION, TRAINING, generate_world
 from alight_cli.output import json_option, report
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
-from alight_sim.rammer import Rammer
-from alight_sim.sensor_faults import FAULTS, Spoil
+from alight_sim.ground.rammer import Rammer
+from alight_sim.ground.sensor_faults import FAULTS, Spoil
 
 _ROBOTS = "jackal", "turtlebot3"
 _STILL_WORLDS = "clutter", "passages", "rooms", "dead_ends"

@@ -18,20 +18,20 @@ import click
 import numpy as np
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.courses import Floor
-from alight.logs.drives import read_drive
+from alight.ground.courses import Floor
+from alight.ground.logs import read_drive
 from alight.loop import drive
 from alight.piloting import OperatorInput
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight.readings import Command, Truth
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from alight.robots import Robot, load_robot, of_family
-from alight.workers import map_on_cores, usable_cores
+from alight.util.workers import map_on_cores, usable_cores
 from alight.worlds import load_world
 from alight_cli.output import json_option, report_table, seed_option
 from alight_policies.runtime.pilot import NavPilot
-from alight_sim.identification.ground import identify_ground
+from alight_sim.ground.identification import identify_ground
 
 _ABSOLUTE = {"delay": ("s", 1.0), "lidar_yaw": ("degrees", 180 / math.pi)}
 
@@ -79,7 +79,7 @@ def record_drive(folder: Path, preset: Robot, true: Robot, plant: str, seed: int
         for moment in islice(
             drive(simulator, pilot, Hand(preset, seed)), round(120 / pilot.period)
         ):
-            recorder.record(moment.time, ground_step(*moment[:-1]))
+            recorder.record(moment.time, step_messages(*moment[:-1]))
 
 
 def errors_of(name: str, plant: str, first_seed: int, index: int) -> dict[str, float]:

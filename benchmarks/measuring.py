@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import click
 
 from alight.errors import AlightError
-from alight.progress import progress_bar
+from alight.util.progress import progress_bar
 
 _ROOT, _PEERS = Path(__file__).parents[1], Path(__file__).with_name("peers")
 _PEERS_ENVIRONMENT = _ROOT / ".venv/peers"

@@ -24,22 +24,22 @@ import numba
 import numpy as np
 from measuring import Round, barn_folder, barn_option, median_rates, on_cores, peer, peers_option
 
+from alight.core.grid import Grid
 from alight.environment import BatchEnvironment
 from alight.errors import exit_on_wrong_input
-from alight.flight.controller import RATE
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
 from alight.flight.states import VELOCITY, Commands
 from alight.geometry import Array, Pose
-from alight.grid import Grid
+from alight.quadrotor.controller import RATE
 from alight.robots import Quadrotor, Robot, load_robot, of_family
 from alight.tasks.swarm.scenarios import plan_flight
 from alight.worlds import Cylinder, World, load_world
 from alight.worlds.room import PUBLISHED_DENSITY, PUBLISHED_ROOM, load_room, pillar_room
 from alight_cli.output import json_option, report
 from alight_policies.runtime.policy import Policy, load_policy
-from alight_sim.flight.forces import move, push
-from alight_sim.flight.records import LANES, PHYSICS_STEPS, Airframe
 from alight_sim.nav.environment import NavEnvironment
+from alight_sim.quadrotor.fast.forces import move, push
+from alight_sim.quadrotor.fast.records import LANES, PHYSICS_STEPS, Airframe
 from alight_sim.swarm.environment import SwarmEnvironment
 
 _ROBOTS, _GOALS, _STEPS, _DRONES = 1024, 16, 100, 8

@@ -16,13 +16,13 @@ import numpy as np
 from faulting.ground import Simulated
 
 from alight.errors import AlightError, exit_on_wrong_input
-from alight.files import MEBIBYTE
-from alight.progress import progress_bar
-from alight.signals import interruptible
+from alight.util.files import MEBIBYTE
+from alight.util.progress import progress_bar
+from alight.util.signals import interruptible
 from alight_cli.output import json_option, report, seed_option
+from alight_families.ground.launch import NavArguments
 from alight_policies.runtime.versions import Versions
 from alight_ros.running import ros_session
-from alight_ros.systems.nav import NavArguments
 
 _SAMPLES = 60
 

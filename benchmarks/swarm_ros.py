@@ -19,15 +19,15 @@ import numpy as np
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
+from alight.core.messages import BOOL, FLOATS, STRING, TWIST_STAMPED, Message
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.flight.plant import drone_names
-from alight.messages import BOOL, FLOATS, STRING, TWIST_STAMPED, Message
-from alight.progress import progress_bar
-from alight.settings import validate
+from alight.util.progress import progress_bar
+from alight.util.settings import validate
 from alight_cli.output import json_option, report
+from alight_families.quadrotor.launch import SwarmArguments
 from alight_ros.running import ros_session
 from alight_ros.systems.processes import RunningSystem
-from alight_ros.systems.swarm import SwarmArguments
 from alight_ros.topics import subscribe
 
 _LONGEST_START = 120.0

@@ -22,16 +22,17 @@ from swarm_faults import FAULTS
 
 from alight.errors import exit_on_wrong_input
 from alight.evaluation.flights import RandomFlights
-from alight.flight.piloting import SwarmDecision, obey
+from alight.flight.piloting import SwarmDecision
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.flight.states import States
-from alight.flight.vectors import heading_of, to_heading
 from alight.geometry import Array
+from alight.loop import obey
 from alight.piloting import OperatorInput
+from alight.quadrotor.vectors import heading_of, to_heading
 from alight.readings import Command
 from alight.robots import Quadrotor, load_robot, of_family
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS
-from alight.workers import map_on_cores
+from alight.util.workers import map_on_cores
 from alight.worlds.room import Room
 from alight_cli.output import json_option, report_table, seed_option
 from alight_policies.runtime.policy import load_policy

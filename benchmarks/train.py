@@ -28,10 +28,10 @@ from threadpoolctl import threadpool_limits
 from alight.environment import BatchStep
 from alight.errors import exit_on_wrong_input
 from alight.geometry import Array
-from alight.progress import progress_bar
 from alight.robots import Robot, load_robot, of_family
 from alight.tasks.nav.task import NavTask
-from alight.workers import usable_cores
+from alight.util.progress import progress_bar
+from alight.util.workers import usable_cores
 from alight_cli.output import json_option, report
 from alight_policies.training.compiled import CompiledLearner
 from alight_policies.training.layout import Networks

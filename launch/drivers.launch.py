@@ -2,9 +2,8 @@
 
 from launch import LaunchDescription
 
-from alight_ros.systems.drivers import DriverArguments
 from alight_ros.systems.launching import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launch_description(DriverArguments)
+    return launch_description("drivers")

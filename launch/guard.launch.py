@@ -2,9 +2,8 @@
 
 from launch import LaunchDescription
 
-from alight_ros.systems.guard import GuardArguments
 from alight_ros.systems.launching import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launch_description(GuardArguments)
+    return launch_description("guard")

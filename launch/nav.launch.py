@@ -3,8 +3,7 @@
 from launch import LaunchDescription
 
 from alight_ros.systems.launching import launch_description
-from alight_ros.systems.nav import NavArguments
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launch_description(NavArguments)
+    return launch_description("nav")

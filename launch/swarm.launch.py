@@ -3,8 +3,7 @@
 from launch import LaunchDescription
 
 from alight_ros.systems.launching import launch_description
-from alight_ros.systems.swarm import SwarmArguments
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launch_description(SwarmArguments)
+    return launch_description("swarm")

@@ -3,8 +3,7 @@
 from launch import LaunchDescription
 
 from alight_ros.systems.launching import launch_description
-from alight_ros.systems.tracker import TrackerArguments
 
 
 def generate_launch_description() -> LaunchDescription:
-    return launch_description(TrackerArguments)
+    return launch_description("tracker")

@@ -1,6 +1,6 @@
 """Robots on emulated devices, for the tests of drivers."""
 
-from alight.contract import contract_room
+from alight.ground.contract import contract_room
 from alight.plant import TICK, PlantSetup
 from alight.robots import load_robot
 from alight_hardware.emulators.faults import Faults

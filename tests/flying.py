@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from alight.flight.piloting import obey
 from alight.flight.plant import SwarmSetup, drone_names, make_swarm_simulator
 from alight.flight.states import VELOCITY, Broadcast, Commands, States
+from alight.loop import obey
 from alight.robots import load_robot
 from alight.worlds.room import Room
-from alight_policies.runtime.swarm.flyers import load_swarm_policy
+from alight_families.quadrotor.policies import load_swarm_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 
 PLANTS = ["fast", "pybullet"]

@@ -8,7 +8,7 @@ from alight.readings import Command
 from alight.recording import bag
 from alight.recording.mcap_file import McapFile
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from support import Drive, room
 
 _STAMPED = ("/scan", "/odom", "/pose", "/cmd_vel", "/cmd_vel_policy", "/cmd_vel_teleop")
@@ -31,7 +31,7 @@ def record_lap(folder, robot, seconds):
     drive = Drive(room(), robot, picks_goals=True)
     with closing(Recorder(folder, robot, drive.pilot.task)) as recorder:
         for moment in drive.run(seconds, _Meddler(), until_event=False):
-            recorder.record(moment.time, ground_step(*moment[:-1]))
+            recorder.record(moment.time, step_messages(*moment[:-1]))
     return folder
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -12,6 +13,9 @@ import cv2
 import numpy as np
 import pytest
 
+from alight.core import registry
+from alight.core.family import family_named
+from alight.core.topics import LONE
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.loop import drive
@@ -19,12 +23,11 @@ from alight.piloting import OperatorInput
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command, Odometry, Readings, Scan
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, World
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
-from alight_sim.plants import check_usable
 
 ROOT = Path(__file__).parents[1]
 ALIGHT = [sys.executable, "-m", "alight_cli"]
@@ -41,7 +44,7 @@ def shared_data(name):
 def needs(plant):
     """A mark that skips a test where that simulator is not installed."""
     try:
-        check_usable(plant)
+        family_named("ground").simulator(plant)
     except AlightError as error:
         return pytest.mark.skip(reason=str(error))
     return pytest.mark.skipif(False, reason="")
@@ -175,9 +178,28 @@ def record(folder, robot, task, steps):
 
 
 def record_drive(folder, robot, moments):
-    steps = ((x.time, ground_step(*x[:-1])) for x in moments)
+    steps = ((x.time, step_messages(*x[:-1])) for x in moments)
     return record(folder, robot, NavTask(robot), steps)
 
 
 def trail(moments):
     return np.array([moment.truth.state.position[:2] for moment in moments])
+
+
+def reading_fields(readings):
+    """A ground robot's readings as messages, by topic."""
+    items = family_named("ground").topics(LONE).split_readings(readings)
+    return {topic.name: topic.fields(value, 0.0) for topic, _, value in items}
+
+
+def installed(example, folder):
+    """Installs a package of examples/ with pip, and returns the folder to put on the path."""
+    source = shutil.copytree(ROOT / "examples" / example, folder / "source")
+    pip = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target"
+    subprocess.run([sys.executable, *pip.split(), folder / "site", source], check=True)
+    return folder / "site"
+
+
+def forget_entry_points():
+    for each in registry._installed, registry.load, family_named:
+        each.cache_clear()

@@ -4,18 +4,17 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from alight.evaluation.courses import Course, Courses
+from alight.ground.courses import Course, Courses
 from alight.loop import Moment, drive
-from alight.piloting import Pilot
 from alight.plant import PlantSetup, Simulator, make_simulator
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot
 from alight.tasks.nav.outcome import Outcome
-from alight.workers import map_on_cores
+from alight.util.workers import map_on_cores
 
 Made = TypeVar("Made")
 
@@ -34,7 +33,7 @@ class Evaluation:
     plant: str
     robot: Robot
     """The simulated one, from whose ranges each episode draws."""
-    make_pilot: Callable[[], Pilot]
+    make_pilot: Callable[[], Any]
     seed: int = 0
     window: bool = False
 

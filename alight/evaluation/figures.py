@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, get_args
 
-from alight.evaluation.barn import barn_score
 from alight.evaluation.episodes import Result
 from alight.geometry import Array
+from alight.ground.barn import barn_score
 from alight.tasks.nav.outcome import Outcome
 
 _Z = 1.959964

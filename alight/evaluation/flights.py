@@ -11,13 +11,14 @@ import numpy as np
 from alight.errors import AlightError
 from alight.evaluation.episodes import Made
 from alight.evaluation.figures import clustered_interval
-from alight.flight.piloting import FlightMoment, FlightPilot, fly
+from alight.flight.piloting import fly
 from alight.flight.plant import MOST_DRONES, SwarmSetup, SwarmSimulator, make_swarm_simulator
 from alight.geometry import Array
+from alight.loop import Moment
 from alight.robots import Quadrotor
 from alight.tasks.swarm.outcome import Scorer
 from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, Flight, plan_flight
-from alight.workers import map_on_cores
+from alight.util.workers import map_on_cores
 from alight.worlds.room import is_generated_room, load_room
 
 _ROOMS_PER_SEED = 1_000_000
@@ -61,13 +62,13 @@ class SwarmEvaluation:
     plant: str | Callable[[SwarmSetup], SwarmSimulator]
     robot: Quadrotor
     """The simulated one, from whose ranges each drone of each flight is drawn."""
-    make_pilot: Callable[..., FlightPilot]
+    make_pilot: Callable[..., Any]
     """From the room."""
     seed: int = 0
     window: bool = False
 
     def run(
-        self, index: int, watch: Callable[[FlightMoment, Scorer], None] | None = None
+        self, index: int, watch: Callable[[Moment, Scorer], None] | None = None
     ) -> FlightResult:
         flight = self.flights[index]
         setup = SwarmSetup(self.robot, flight.room, len(flight.starts), True, self.window)

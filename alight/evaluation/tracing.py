@@ -6,12 +6,11 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from alight.evaluation.courses import Course
 from alight.evaluation.episodes import Evaluation, Judge, Result, on_each_course
 from alight.evaluation.flights import FlightResult, SwarmEvaluation, on_each_flight
-from alight.evaluation.kept import Episode, Scene, Trace
-from alight.flight.piloting import FlightMoment
+from alight.evaluation.results import Episode, Scene, Trace
 from alight.geometry import Array
+from alight.ground.courses import Course
 from alight.loop import Moment
 from alight.tasks.nav.outcome import Outcome
 from alight.tasks.swarm.outcome import Scorer
@@ -107,7 +106,7 @@ class _Flights:
         flight = self._evaluation.flights[index]
         positions, touched_at = [flight.starts[:, :3]], dict[int, Array]()
 
-        def watch(moment: FlightMoment, scorer: Scorer) -> None:
+        def watch(moment: Moment, scorer: Scorer) -> None:
             positions.append(moment.truth.states.positions.copy())
             for drone in np.flatnonzero(scorer.touched).tolist():
                 touched_at.setdefault(drone, positions[-1][drone])

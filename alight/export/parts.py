@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from alight.core.images import CAMERA_FRAME
 from alight.export.markup import numbers
 from alight.geometry import Vector3
-from alight.images import CAMERA_FRAME
 from alight.readings import BASE_FRAME, LIDAR_FRAME
 from alight.robots import AnyRobot, Lidar, Quadrotor, Robot
 from alight.robots.camera import Camera

@@ -6,10 +6,10 @@ from itertools import islice
 
 import numpy as np
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.export.parts import Part, Shape
 from alight.geometry import Array
-from alight.grid import Grid
 from alight.worlds.room import Room
 from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Prism, Walker, World
 

@@ -13,10 +13,10 @@ from alight.export.usd_prims import Prims, Wheel
 from alight.export.usd_robot import graft_robot
 from alight.export.usd_world import add_world
 from alight.geometry import Pose
-from alight.outputs import sealed, write_outputs
 from alight.readings import LIDAR_FRAME
 from alight.robots import AnyRobot, Robot
 from alight.robots.quadrotor import GRAVITY
+from alight.util.outputs import sealed, write_outputs
 from alight.worlds.room import Room
 from alight.worlds.world import World
 

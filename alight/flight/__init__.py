@@ -1,1 +1,1 @@
-"""Quadrotors: their readings and plants, the controller on board, and avoidance."""
+"""The quadrotor family's public Python interface. Its mathematics is in alight.quadrotor."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
-from alight import registry
 from alight.flight.states import Commands, SwarmReadings, SwarmTruth
 from alight.geometry import Array
+from alight.plant import Plant, make_simulator
 from alight.robots import Quadrotor
 from alight.worlds.room import Room
 
@@ -29,7 +29,7 @@ class SwarmSetup:
     """Without, a simulator's motors follow thrusts and nothing else: for emulated firmware."""
 
 
-class SwarmPlant(Protocol):
+class SwarmPlant(Plant[SwarmReadings, Commands], Protocol):
     """Drones ignore commands until they have taken off. One whose commands stop holds its
     position, and then lands. A refused request raises AlightError."""
 
@@ -37,23 +37,12 @@ class SwarmPlant(Protocol):
     def names(self) -> Sequence[str]:
         """Each drone's namespace, in the order of all arrays."""
 
-    @property
-    def time(self) -> float:
-        """Seconds on the clock that stamps the readings."""
-
-    def send(self, commands: Commands) -> None: ...
-
     def takeoff(self, drone: int) -> None: ...
 
     def land(self, drone: int) -> None: ...
 
     def emergency(self, drone: int) -> None:
         """Cuts its motors."""
-
-    def advance(self, seconds: float) -> SwarmReadings:
-        """Lets time pass and returns the newest readings."""
-
-    def close(self) -> None: ...
 
 
 @runtime_checkable
@@ -70,5 +59,4 @@ def drone_names(count: int) -> tuple[str, ...]:
 
 
 def make_swarm_simulator(name: str, setup: SwarmSetup) -> SwarmSimulator:
-    simulator: SwarmSimulator = registry.load_simulator(name)(setup)
-    return simulator
+    return cast(SwarmSimulator, make_simulator(name, setup))

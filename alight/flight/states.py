@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alight.flight.airspace import Surroundings
-from alight.flight.vectors import components, to_body, to_world
 from alight.geometry import Array
+from alight.quadrotor.airspace import Surroundings
+from alight.quadrotor.vectors import components, to_body, to_world
 from alight.readings import MAP_FRAME, Odometry
 
 OFF, VELOCITY, ROTORS, SILENT, GOAL = range(5)

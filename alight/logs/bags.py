@@ -7,9 +7,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from alight.core.messages import Message
 from alight.errors import AlightError, lacks_room, suggest
 from alight.logs.storages import SUFFIXES, kind_of, stored_in
-from alight.messages import Message
 from alight.recording.bag import natural_order
 
 _PAUSE_SECONDS, _LONGEST_SECONDS = 10.0, 3600.0

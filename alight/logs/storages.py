@@ -12,7 +12,7 @@ from pathlib import Path
 import zstandard
 from rosbags.highlevel import AnyReader
 
-from alight.messages import Message
+from alight.core.messages import Message
 from alight.recording import cdr
 from alight.recording.mcap_file import McapFile
 

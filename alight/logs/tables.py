@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, read_text
 from alight.geometry import Array
+from alight.util.files import MEBIBYTE, read_text
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 _LARGEST_FILE, _MOST_LINES = 512 * MEBIBYTE, 10_000_000

@@ -12,11 +12,11 @@ import yaml
 from mcap.writer import Writer
 
 from alight.errors import AlightError
-from alight.files import lock_folder, write_whole
 from alight.recording import cdr
 from alight.recording.chunk_index import keep_index_on_disk
 from alight.recording.mcap_file import Entry, McapFile
 from alight.recording.spool import Spool
+from alight.util.files import lock_folder, write_whole
 
 FORMAT = 1
 METADATA_NAME = "alight"

@@ -9,7 +9,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from alight.messages import Fields, Message
+from alight.core.messages import Fields, Message
 
 
 @cache

@@ -6,13 +6,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from alight.core.status import read_status
+from alight.core.status_counts import StatusCounts
 from alight.errors import AlightError
-from alight.files import partial_name
-from alight.outcomes import robots_of
 from alight.recording import bag
 from alight.recording.mcap_file import McapFile
 from alight.recording.reader import RecordingReader, about_file
-from alight.status_counts import Heard, StatusCounts
+from alight.util.files import partial_name
 
 
 def files_of(folder: Path) -> list[Path]:
@@ -32,10 +32,10 @@ def describe_recording(folder: Path) -> dict[str, Any]:
             if last is not None and last.part == step.part:
                 before = last.status["driver"]
                 seconds[before] = seconds.get(before, 0.0) + max(step.time - last.time, 0.0)
-            for name, status in robots_of(step.status).items():
+            for name, status in read_status(step.status).items():
                 follower = followers.setdefault((step.part, name), StatusCounts(bool(name)))
-                counts["takeovers"] += follower.news(step.time, status, Heard()).takeovers
-                counts[status["event"]] += 1
+                counts["takeovers"] += follower.news(step.time, status).takeovers
+                counts[str(status.event)] += 1
             versions.add(step.status["policy_version"])
             last = step
     return {

@@ -14,7 +14,7 @@ from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE
+from alight.util.files import MEBIBYTE
 
 _RECORD_HEADER = struct.Struct("<BQ")
 _FOOTER = struct.Struct("<BQQQI8s")  # With the summary's place third, and the magic after it.

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, make_folder
 from alight.recording import bag
+from alight.util.files import MEBIBYTE, make_folder
 
 PIECE_BYTES = 32 * 1024
 _CHECKED_BYTES, _LARGEST_VERSION = 128, 256 * MEBIBYTE

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from alight.core.messages import Message
 from alight.errors import AlightError
-from alight.messages import Message
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry, McapFile
 from alight.robots import AnyRobot

@@ -8,14 +8,14 @@ import time
 import uuid
 from pathlib import Path
 
-from alight import messages
+from alight.core import messages
 from alight.errors import NO_ROOM, AlightError
-from alight.files import make_folder
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.steps import Messages
 from alight.robots import AnyRobot
 from alight.tasks.task import Task
+from alight.util.files import make_folder
 
 _FLUSH_SECONDS = 0.25
 _MOST_WAITING_STEPS = 20_000

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from alight.errors import NO_ROOM
-from alight.files import MEBIBYTE
+from alight.util.files import MEBIBYTE
 
 _MOST_WAITING = 256 * MEBIBYTE
 

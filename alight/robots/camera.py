@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from alight.robots.values import Angle, Number, Position
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 Pixels = Annotated[int, Field(ge=16, le=4096)]
 FieldOfView = Annotated[Number, Field(ge=0.1, le=2.8)]

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from alight import registry
+from alight.core import registry
 from alight.errors import AlightError
 from alight.robots.values import Number
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 NO_DEVICE = "none"
 

@@ -11,18 +11,18 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from alight.geometry import Array
 from alight.robots.camera import Camera
 from alight.robots.drivers import SerialDrivers
+from alight.robots.model import RobotModel
 from alight.robots.values import (
     ANY_CASE,
     Angle,
     Factor,
     Length,
-    Name,
     Number,
     Position,
     Seconds,
     Share,
 )
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 
 class Footprint(Settings):
@@ -207,11 +207,9 @@ class Asset(Settings):
     """Where the rays start. Without it, they start at the robot file's mount."""
 
 
-class Robot(Settings):
+class Robot(RobotModel):
     """A differential-drive robot with a 2D lidar."""
 
-    format: Literal[1] = 1
-    name: Name
     family: Literal["ground"] = "ground"
     mass: Annotated[Number, Field(ge=0.05, le=2000)]
     height: Length
@@ -232,6 +230,13 @@ class Robot(Settings):
     def top_wheel_speed(self) -> float:
         """At the rim, in m/s: enough for top speed or for the top turn rate, not for both."""
         return max(self.limits.speed, self.limits.turn_rate * self.drive.effective_track / 2)
+
+    def check_as_typed(self) -> None:
+        if mask := self.lidar.reversed_mask:
+            raise ValueError(
+                f"lidar.masked {list(mask)} hides nearly all that the lidar sees, since it runs "
+                f"counter-clockwise. Did you mean {list(mask[::-1])}?"
+            )
 
     def with_lidar_yaw(self, yaw: float) -> "Robot":
         return self.model_copy(update={"lidar": self.lidar.model_copy(update={"yaw": yaw})})

@@ -3,60 +3,73 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, SerializeAsAny
 
+from alight.core.family import families, family_named, family_of
 from alight.errors import AlightError, mistyped, suggest
-from alight.files import check_format, read_yaml
-from alight.paths import is_file, user_path
-from alight.robots.ground import Robot
-from alight.robots.quadrotor import Quadrotor
-from alight.settings import validate
+from alight.robots.model import RobotModel
+from alight.util.files import check_format, read_yaml
+from alight.util.paths import is_file, user_path
+from alight.util.settings import validate
 
 FORMAT = 1
-AnyRobot = Annotated[Robot | Quadrotor, Field(discriminator="family")]
-Family = TypeVar("Family", Robot, Quadrotor)
-
+DEFAULT_ROBOT = "turtlebot3"
+"""Of the commands and nodes that are given neither a robot nor anything that implies one."""
+Model = TypeVar("Model", bound=RobotModel)
 _LONGEST_CHAIN = 100  # Of files that extend one another.
-_PRESETS = Path(__file__).parent / "presets"
-_FAMILIES: dict[str, type[Robot | Quadrotor]] = {"ground": Robot, "quadrotor": Quadrotor}
+
+
+def _presets() -> dict[str, Path]:
+    return {path.stem: path for each in families() for path in each.presets.glob("*.yaml")}
 
 
 def preset_names() -> list[str]:
-    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+    return sorted(_presets())
 
 
-def load_robot(name: str | Path) -> AnyRobot:
-    """A preset by its name, or a YAML file by its path."""
+def load_robot(name: str | Path) -> Any:
+    """A preset by its name, or a YAML file by its path, as its family's RobotModel."""
     path = _locate(str(name), Path())
     robot = robot_from({"name": path.stem} | _read(path, ()), f"robot file {path}")
-    # Not in `robot_from`: a recording or a policy that holds such a robot must still open.
-    if isinstance(robot, Robot) and (mask := robot.lidar.reversed_mask):
-        raise AlightError(
-            f"robot file {path}: lidar.masked {list(mask)} hides nearly all that the lidar sees, "
-            f"since it runs counter-clockwise. Did you mean {list(mask[::-1])}?"
-        )
+    try:
+        robot.check_as_typed()
+    except ValueError as error:
+        raise AlightError(f"robot file {path}: {error}") from error
     return robot
 
 
-def robot_from(values: dict[str, Any], source: str) -> AnyRobot:
-    family = str(values.get("family", "quadrotor" if "motors" in values else "ground")).lower()
-    if family not in _FAMILIES:
-        raise AlightError(f"{source}: unknown family '{family}': {suggest(family, _FAMILIES)}")
-    return validate(_FAMILIES[family], values | {"family": family}, source)
+def robot_from(values: dict[str, Any], source: str) -> RobotModel:
+    claims = (each.name for each in families() if each.claims(values))
+    name = str(values["family"]).lower() if "family" in values else next(claims, "")
+    try:
+        model = family_named(name).robot_model
+    except AlightError as error:
+        raise AlightError(f"{source}: {error}, or install its package") from error
+    return validate(model, values | {"family": name}, source)
 
 
-def of_family(robot: AnyRobot, family: type[Family]) -> Family:
-    """The same robot, or an error if it is of the other family."""
-    if isinstance(robot, family):
+def _of_its_family(value: Any) -> Any:
+    return robot_from(value, "its robot") if isinstance(value, dict) else value
+
+
+AnyRobot = Annotated[SerializeAsAny[RobotModel], BeforeValidator(_of_its_family)]
+"""A robot of any family, also as a field of other settings."""
+
+
+def of_family(robot: RobotModel, model: type[Model]) -> Model:
+    """The same robot, or an error if it is of another family."""
+    if isinstance(robot, model):
         return robot
-    if isinstance(robot, Quadrotor):
-        raise AlightError(f"{robot.name} is a quadrotor, and nav needs a ground robot. Use swarm")
-    raise AlightError(f"{robot.name} is a ground robot, and swarm needs a quadrotor. Use nav")
+    needed = family_named(model.model_fields["family"].default)
+    raise AlightError(
+        f"{robot.name} is a {robot.family} robot, and {needed.system} needs a {needed.name} robot. "
+        f"Use {family_of(robot).system}"
+    )
 
 
 def _locate(name: str, folder: Path) -> Path:
-    if name.lower() in preset_names():
-        return _PRESETS / f"{name.lower()}.yaml"
+    if preset := _presets().get(name.lower()):
+        return preset
     path = folder / user_path(name)
     if not path.suffix and not is_file(path):
         raise AlightError(

@@ -7,8 +7,9 @@ from pydantic import AfterValidator, Field, model_validator
 
 from alight.robots.camera import Camera
 from alight.robots.drivers import RadioDrivers
-from alight.robots.values import Length, Name, Number, Seconds, Share
-from alight.settings import Settings
+from alight.robots.model import RobotModel
+from alight.robots.values import Length, Number, Seconds, Share
+from alight.util.settings import Settings
 
 GRAVITY = 9.81
 LONGEST_SENSOR_DELAY, LONGEST_RADIO_DELAY = 0.05, 0.5
@@ -125,11 +126,9 @@ class FlightRandomisation(Settings):
     """Not a factor: the strongest steady wind, in m/s. Gusts are half as strong as the wind."""
 
 
-class Quadrotor(Settings):
+class Quadrotor(RobotModel):
     """A quadrotor of the Crazyflie's kind."""
 
-    format: Literal[1] = 1
-    name: Name
     family: Literal["quadrotor"] = "quadrotor"
     mass: Annotated[Number, Field(ge=0.005, le=20)]
     arm: Length

@@ -5,11 +5,11 @@ from typing import Any, Protocol
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
-from alight import registry
+from alight.core import registry
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots import AnyRobot
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 
 class Input(Settings):

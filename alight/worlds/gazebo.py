@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, read_text
 from alight.geometry import Array
+from alight.util.files import MEBIBYTE, read_text
+from alight.util.xml_text import parse_xml
 from alight.worlds.sdf_poses import ForeignError, Frames, UnreadableError, numbers
 from alight.worlds.world import Box, Cylinder, Obstacle, World
-from alight.xml_text import parse_xml
 
 _MARGIN = 1.0  # Of floor around the obstacles, in metres.
 _EMPTY_FLOOR = np.array([(-4, -4), (4, 4)])

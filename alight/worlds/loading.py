@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from alight.errors import AlightError, suggest
-from alight.paths import user_path
+from alight.ground.routes.field import planning_resolution
 from alight.robots import Robot
-from alight.routes.field import planning_resolution
+from alight.util.paths import user_path
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, generate_world
 from alight.worlds.ros_map import read_map

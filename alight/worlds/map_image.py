@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from alight.core.grid import MOST_CELLS
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, read_bytes
 from alight.geometry import Array
-from alight.grid import MOST_CELLS
+from alight.util.files import MEBIBYTE, read_bytes
 
 _JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
 # The OpenCV that goes with NumPy 1 has setLogLevel at its top, and no names for the levels.

@@ -12,11 +12,11 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from alight.errors import AlightError
-from alight.files import check_format, read_yaml
 from alight.geometry import Array, Vector3
-from alight.paths import user_path
 from alight.robots.values import Angle, Number
-from alight.settings import Settings, validate
+from alight.util.files import check_format, read_yaml
+from alight.util.paths import user_path
+from alight.util.settings import Settings, validate
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.world import GAZEBO_SUFFIXES, USD_SUFFIXES, WALL_HEIGHT, Box, Cylinder, Obstacle
 

@@ -10,14 +10,14 @@ import numpy as np
 import yaml
 from pydantic import ConfigDict, Field
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
-from alight.files import read_yaml
 from alight.geometry import Array, Pose
-from alight.grid import Grid
-from alight.outputs import write_outputs
-from alight.paths import found_in, is_file
 from alight.robots.values import ANY_CASE, Angle, Number
-from alight.settings import Settings, validate
+from alight.util.files import read_yaml
+from alight.util.outputs import write_outputs
+from alight.util.paths import found_in, is_file
+from alight.util.settings import Settings, validate
 from alight.worlds.map_image import read_map_image
 
 _UNKNOWN_GREY = 205

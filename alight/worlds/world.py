@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alight.core.grid import Grid, check_cells
 from alight.geometry import Array, Pose
-from alight.grid import Grid, check_cells
 
 WALL_HEIGHT = 3.0
 """Of everything that has no height of its own: above any ground robot's lidar."""

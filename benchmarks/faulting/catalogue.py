@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from alight import registry
-from alight.flight.messages import STATES_TOPIC
-from alight.messages import Message
+from alight.core import registry
+from alight.core.messages import Message
+from alight.quadrotor.messages import STATES_TOPIC
 from alight_ros.parameters import RELAYED
 from faulting import ground, swarm
 from faulting.injections import (

@@ -10,21 +10,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from alight import messages
-from alight.evaluation.courses import Floor
-from alight.messages import READING_TYPES, TWIST_STAMPED, Message
+from alight.core import messages
+from alight.core.messages import READING_TYPES, TWIST_STAMPED, Message
+from alight.ground.courses import Floor
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import STOP, Command
 from alight.robots import Robot, load_robot, of_family
 from alight.worlds import load_world
+from alight_families.drivers import DriverArguments
+from alight_families.ground.launch import NavArguments
 from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.fitting import fitted
 from alight_ros.parameters import PLANT_KIND
-from alight_ros.systems.drivers import DriverArguments
 from alight_ros.systems.guard import GuardArguments
-from alight_ros.systems.nav import NavArguments
 from alight_ros.topics import Publisher
 from faulting.rig import Halt, Rig
 from faulting.watching import paced

@@ -12,8 +12,8 @@ from typing import Any
 
 from rclpy.node import Node
 
-from alight import messages
-from alight.messages import JOY, TWIST_STAMPED, Message
+from alight.core import messages
+from alight.core.messages import JOY, TWIST_STAMPED, Message
 from alight.readings import Command
 from alight_hardware.emulators.faults import Faults
 from alight_policies.runtime.policy import load_policy

@@ -12,11 +12,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import psutil
 
-from alight import messages
+from alight.core import messages
+from alight.core.messages import STRING, TWIST_STAMPED, Message
 from alight.errors import AlightError
-from alight.messages import STRING, TWIST_STAMPED, Message
 from alight.recording.reader import RecordingReader
-from alight.settings import validate
+from alight.util.settings import validate
 from alight_ros.systems.processes import RunningSystem
 from alight_ros.systems.system import Arguments, System
 from faulting.watching import Watcher, tapped

@@ -7,20 +7,20 @@ from contextlib import closing
 
 import numpy as np
 
-from alight import messages
-from alight.flight import messages as flight
+from alight.core import messages
+from alight.core.messages import READING_TYPES, Message
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.flight.states import States
-from alight.messages import READING_TYPES, Message
+from alight.quadrotor import messages as flight
 from alight.robots import Quadrotor, load_robot, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import load_room
+from alight_families.quadrotor.launch import SwarmArguments
 from alight_hardware.emulators.crazyflie import CrazyflieEmulator
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.swarm_bench import SwarmBench
 from alight_hardware.fitting import fitted
 from alight_ros.mocap import MotionCapture
-from alight_ros.systems.swarm import SwarmArguments
 from faulting.ground import CLOCK
 from faulting.rig import Halt, Rig
 from faulting.watching import paced, tapped
@@ -102,7 +102,7 @@ class Crazyflies(SwarmRig):
         names = self._simulator.names
         cameras = MotionCapture(list(map(tapped, names)), self.watcher.get_namespace())
         for name in names:
-            self.watcher.tap(flight.POSE, f"{name}/mocap")
+            self.watcher.tap(messages.POSE, f"{name}/mocap")
         self.watcher.chores.append(paced(self.bench.tick, self.bench.step))
         self.watcher.chores.append(paced(0.02, lambda: cameras.publish(self.truth())))
         given = self.swarm(plant="hardware", mocap=True, **self.bench.addresses)

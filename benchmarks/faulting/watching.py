@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from alight.messages import Message
+from alight.core.messages import Message
 from alight_ros import topics
 from alight_ros.running import events_executor
 from alight_ros.topics import BEST_EFFORT, Publisher

@@ -12,19 +12,20 @@ from typing import Any
 
 import click
 
-from alight import contract
+from alight.core.family import HARDWARE
 from alight.errors import AlightError
+from alight.ground.contract import check_contract, contract_room
 from alight.plant import PlantSetup, make_simulator
-from alight.registry import HARDWARE
+from alight.quadrotor.contract import check_swarm_contract, contract_simulator
 from alight.robots import AnyRobot, Quadrotor, Robot
-from alight.settings import validate
+from alight.util.settings import validate
+from alight_families.drivers import DriverArguments
 from alight_hardware.bringup import moving, standing
 from alight_hardware.bringup.diagnosis import Witness, diagnose
 from alight_hardware.bringup.findings import Finding, lines_of
 from alight_hardware.bringup.watching import watch
 from alight_ros.discovery import process_environment, settled
 from alight_ros.parameters import REAL
-from alight_ros.systems.drivers import DriverArguments
 from alight_ros.systems.processes import RunningSystem
 
 _DISCOVERY_SECONDS, _STARTING_SECONDS, _CONVERGING_SECONDS = 6.0, 30.0, 6.0
@@ -32,11 +33,9 @@ _DISCOVERY_SECONDS, _STARTING_SECONDS, _CONVERGING_SECONDS = 6.0, 30.0, 6.0
 
 def contract_problems(plant: str, robot: AnyRobot, isaac_python: str = "") -> dict[str, str]:
     if isinstance(robot, Quadrotor):
-        return dict(
-            contract.check_swarm_contract(lambda: contract.contract_simulator(plant, robot), robot)
-        )
-    setup = PlantSetup(robot, contract.contract_room(), isaac_python=isaac_python)
-    return dict(contract.check_contract(lambda: make_simulator(plant, setup), robot))
+        return dict(check_swarm_contract(lambda: contract_simulator(plant, robot), robot))
+    setup = PlantSetup(robot, contract_room(), isaac_python=isaac_python)
+    return dict(check_contract(lambda: make_simulator(plant, setup), robot))
 
 
 def preflight_problems(plant: str, robot: Quadrotor) -> dict[str, str]:
@@ -125,7 +124,7 @@ def bring_up(
 @contextmanager
 def _connected(robot: Robot, starts_drivers: bool, arguments: DriverArguments) -> Iterator[Any]:
     os.environ.update(process_environment(os.environ, settled(arguments.discovery, starts_drivers)))
-    from alight_ros.remote import RemotePlant
+    from alight_families.ground.remote import RemotePlant
     from alight_ros.running import ros_session
 
     with ExitStack() as stack:

@@ -7,18 +7,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from alight import registry
+from alight.core import registry
 from alight.errors import AlightError
-from alight.evaluation.courses import RandomCourses
 from alight.evaluation.episodes import Evaluation
-from alight.files import write_whole
-from alight.progress import progress_bar
+from alight.ground.courses import RandomCourses
 from alight.recording.inspection import describe_recording
 from alight.robots import Robot, load_robot, of_family
+from alight.util.files import write_whole
+from alight.util.progress import progress_bar
 from alight_cli.practice import Incidents, Rehearsal
 from alight_cli.report.writing import write_report
 from alight_cli.scoring import keep, score_drives
 from alight_cli.video import film
+from alight_families.ground.launch import NavArguments
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE, Versions
@@ -26,7 +27,6 @@ from alight_policies.training import compiled
 from alight_policies.training.run import train
 from alight_policies.training.settings import TrainingRun
 from alight_ros.discovery import has_rclpy
-from alight_ros.systems.nav import NavArguments
 from alight_ros.systems.processes import RunningSystem
 from alight_sim.precompile import compile_driving
 

@@ -15,13 +15,13 @@ import click
 import numpy as np
 
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
-from alight.files import make_folder
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
+from alight.ground.courses import Floor
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import Quadrotor, Robot, load_robot
-from alight.signals import stop_event
 from alight.tasks.swarm.places import pads_in
+from alight.util.files import make_folder
+from alight.util.signals import stop_event
 from alight.worlds import load_world
 from alight.worlds.room import is_generated_room, load_room
 from alight_hardware.emulators.chassis import for_emulation
@@ -30,7 +30,6 @@ from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.emulators.swarm_bench import SwarmBench
 from alight_hardware.fitting import fitted
 from alight_policies.runtime.policy import shipped_names
-from alight_ros.parameters import NO_POLICY
 from alight_ros.systems.system import check_namespace
 
 _MOST_SECONDS_BEHIND, _MOCAP_TICKS = 0.2, 2
@@ -83,7 +82,7 @@ class Emulation:
                     system = "drivers"
                     del arguments["plant"]
                 elif f"nav-{robot.name}" not in shipped_names():
-                    arguments["policy"] = NO_POLICY
+                    arguments["policy"] = "none"
             stack.callback(bench.close)
             stopping = stop_event()
             arguments |= bench.addresses

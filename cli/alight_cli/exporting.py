@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
 from alight.export import sdf
 from alight.export.markup import document
 from alight.export.parts import parts_of
 from alight.export.solids import scenery_of, walker_parts
 from alight.export.urdf import to_urdf
-from alight.files import make_folder
 from alight.geometry import Pose
-from alight.logs.drives import read_drive
-from alight.logs.mapping import map_of
-from alight.outputs import check_outputs, sealed, write_outputs
-from alight.paths import user_path
+from alight.ground.courses import Floor
+from alight.ground.logs import read_drive
+from alight.ground.mapping import map_of
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
 from alight.tasks.swarm.places import pads_in
+from alight.util.files import make_folder
+from alight.util.outputs import check_outputs, sealed, write_outputs
+from alight.util.paths import user_path
 from alight.worlds import World, load_world
 from alight.worlds.room import Room, is_generated_room, load_room, parse_density
 from alight.worlds.ros_map import map_files, write_map
@@ -66,8 +66,8 @@ class Export:
         }
 
     def for_crazyflie(self) -> dict[str, Any]:
+        from alight_families.quadrotor.policies import robot_for
         from alight_policies.onboard.project import export_for_crazyflie
-        from alight_policies.runtime.swarm.flyers import robot_for
 
         if self.source is None:
             raise AlightError("--to crazyflie needs a policy, as in `alight export swarm-rotor`")

@@ -10,14 +10,14 @@ import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
-from alight.logs.drives import read_drive
-from alight.logs.flights import read_flights
+from alight.ground.logs import read_drive
+from alight.quadrotor.logs import read_flights
 from alight.robots import AnyRobot, Quadrotor
 from alight.robots.loading import robot_from
 from alight_cli.report.plots import BLUE, INK, ORANGE
-from alight_sim.identification.fitting import Identified, Trace
-from alight_sim.identification.flight import identify_flight
-from alight_sim.identification.ground import identify_ground
+from alight_sim.fitting import Identified, Trace
+from alight_sim.ground.identification import identify_ground
+from alight_sim.quadrotor.identification import identify_flight
 
 _MOST_PLOTTED = 200
 

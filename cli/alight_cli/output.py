@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from alight.paths import user_path
+from alight.util.paths import user_path
 
 
 class _UserPath(click.ParamType):

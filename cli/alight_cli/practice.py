@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from alight.evaluation.courses import Floor
+from alight.core.images import Filming, shrink
+from alight.core.outcomes import Touches
 from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.geometry import Place
-from alight.images import Filming, shrink
+from alight.ground.courses import Floor
 from alight.loop import drive
-from alight.outcomes import Touches
 from alight.piloting import Judge
 from alight.plant import PlantSetup, Simulator, make_simulator
 from alight.readings import Readings
 from alight.recording.recorder import Recorder
-from alight.recording.steps import Messages, ground_step, swarm_step
+from alight.recording.steps import Messages, step_messages
 from alight.robots import AnyRobot, Quadrotor, Robot, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds import load_world
@@ -33,13 +33,13 @@ from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.runtime.classifier import Classifier
-from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.promotion_store import Keeper
 from alight_policies.runtime.swarm.pilot import SwarmPilot
-from alight_sim.scripted_operator import ScriptedOperator
-from alight_sim.swarm_operator import ScriptedSwarmOperator
+from alight_sim.ground.operator import ScriptedOperator
+from alight_sim.quadrotor.operator import ScriptedSwarmOperator
 
 _TURN_SECONDS = 10.0
 Step = tuple[float, Messages, list[dict[str, Any]], list[bool]]
@@ -143,7 +143,12 @@ class Rehearsal:
         operator = ScriptedOperator(world, simulated, self.seed, self.corrects)
         look = partial(look_through, simulator, self.classifier) if self.classifier else None
         for each in drive(simulator, pilot, operator, look):
-            yield each.time, ground_step(*each[:-1]), [each.decision.status()], [each.truth.touched]
+            yield (
+                each.time,
+                step_messages(*each[:-1]),
+                [each.decision.status()],
+                [each.truth.touched],
+            )
 
     def _flight(self, stack: ExitStack, practice: Practice | None) -> Iterator[Step]:
         robot = of_family(self.policy.metadata.robot, Quadrotor)
@@ -163,4 +168,4 @@ class Rehearsal:
         operator = ScriptedSwarmOperator(room, simulated, self.seed, self.corrects)
         for each in fly(simulator, pilot, operator):
             statuses = list(each.decision.status()["drones"].values())
-            yield each.time, swarm_step(*each[:-1]), statuses, each.truth.touched.tolist()
+            yield each.time, step_messages(*each[:-1]), statuses, each.truth.touched.tolist()

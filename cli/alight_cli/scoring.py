@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from alight.errors import AlightError, suggest
-from alight.evaluation.barn import BarnCourses
-from alight.evaluation.courses import Courses, RandomCourses
 from alight.evaluation.episodes import Evaluation, evaluate
 from alight.evaluation.figures import paired_interval, summarise
 from alight.evaluation.flights import (
@@ -19,17 +17,19 @@ from alight.evaluation.flights import (
     evaluate_swarm,
     summarise_flights,
 )
-from alight.evaluation.kept import KeptEvaluation, PlantScores, ScoredPolicy, write_evaluation
+from alight.evaluation.results import KeptEvaluation, PlantScores, ScoredPolicy, write_evaluation
 from alight.evaluation.sweeps import factors_for, variants_of
 from alight.evaluation.tracing import Traced, trace_drives, trace_flights
 from alight.geometry import Array
-from alight.progress import progress_bar
+from alight.ground.barn import BarnCourses
+from alight.ground.courses import Courses, RandomCourses
 from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
+from alight.util.progress import progress_bar
 from alight.worlds.room import PUBLISHED_ROOM, parse_density
 from alight_cli.video import film
+from alight_families.quadrotor.policies import robot_for
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy
-from alight_policies.runtime.swarm.flyers import robot_for
 from alight_policies.runtime.swarm.pilot import swarm_pilot_maker
 
 _TOLERATED_LOSS, _LEAST_SUCCESS = 0.1, 0.5

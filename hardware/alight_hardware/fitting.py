@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from alight import registry
+from alight.core import registry
 from alight.errors import AlightError
 from alight.robots import Quadrotor, Robot, load_robot, preset_names
-from alight.settings import validate
+from alight.util.settings import validate
 
 Fitted = TypeVar("Fitted", bound=Robot | Quadrotor)
 

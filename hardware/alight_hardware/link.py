@@ -5,7 +5,7 @@ import math
 from contextlib import suppress
 from typing import Generic, Literal, TypeVar
 
-from alight import registry
+from alight.core import registry
 from alight.errors import AlightError
 from alight.robots import Robot
 from alight_hardware.bases.base import Base

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from alight.errors import AlightError
-from alight.files import write_whole
 from alight.geometry import Array
+from alight.util.files import write_whole
 
 FORMAT = 1
 

@@ -10,8 +10,8 @@ from alight.tasks.swarm.scenarios import plan_flight
 from alight.tasks.swarm.task import SwarmTask
 from alight.worlds import load_world
 from alight.worlds.room import load_room
-from alight_sim.flight.records import LANES
 from alight_sim.nav.environment import NavEnvironment
+from alight_sim.quadrotor.fast.records import LANES
 from alight_sim.swarm.environment import SwarmEnvironment
 
 

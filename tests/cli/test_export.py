@@ -10,7 +10,7 @@ from pybullet_utils.bullet_client import BulletClient
 from alight.robots import load_robot
 from alight.worlds import load_world
 from alight.worlds.room import load_room
-from alight_sim.gazebo.installation import environment_of, find_gazebo
+from alight_sim.ground.gazebo.installation import environment_of, find_gazebo
 from support import figures, needs
 
 

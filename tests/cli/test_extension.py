@@ -2,9 +2,6 @@
 
 import os
 import pty
-import shutil
-import subprocess
-import sys
 import threading
 import tty
 from contextlib import closing
@@ -12,28 +9,25 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from alight import registry
 from alight.robots import load_robot
 from alight_hardware.ground import HardwarePlant
 from alight_policies.runtime.policy import load_policy
-from support import ROOT, altered, figures
+from support import altered, figures, forget_entry_points, installed
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("extension")
-    source = shutil.copytree(ROOT / "examples/extension", folder / "source")
-    pip = "-m pip install --quiet --no-index --no-deps --no-build-isolation --target"
-    subprocess.run([sys.executable, *pip.split(), folder / "site", source], check=True)
-    return folder / "site"
+    return installed("extension", tmp_path_factory.mktemp("extension"))
 
 
 @pytest.fixture(autouse=True)
 def _installed(site, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     monkeypatch.syspath_prepend(site)
+    forget_entry_points()
     yield
-    registry.load.cache_clear()
+    monkeypatch.undo()
+    forget_entry_points()
 
 
 @pytest.mark.thorough

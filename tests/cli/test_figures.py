@@ -8,18 +8,19 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from alight.core.outcomes import Counts
+from alight.core.status import read_status
 from alight.flight.piloting import fly
-from alight.outcomes import Counts, robots_of
 from alight.piloting import OperatorInput
 from alight.readings import Command
 from alight.recording.inspection import describe_recording
-from alight.recording.steps import swarm_step
+from alight.recording.steps import step_messages
 from alight_cli.console.tally import Tally
 from alight_cli.report.survey import survey_recording
 from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.promotion_store import Keeper
 from alight_policies.runtime.versions import Versions
 from flying import Swarm
 from support import ROOT, Drive, record, record_drive, room
@@ -43,7 +44,7 @@ def the_count(folder, keeper, task, moments):
     keeper.keep_up()
     tally = Tally()
     for each in [*moments[::3], moments[-1]]:
-        tally.hear(each.time, robots_of(json.loads(json.dumps(each.decision.status()))))
+        tally.hear(each.time, read_status(json.loads(json.dumps(each.decision.status()))))
     count, (version,) = counts_in(survey_recording(folder).totals), Versions(folder).describe()
     assert counts_in(tally.totals) == learned_from(folder, task) == count
     assert (version["goals"], version["unassisted"]) == count[:2]
@@ -98,7 +99,7 @@ def test_a_drone_at_its_geofence_has_not_collided(tmp_path, crazyflie, start, ce
     swarm = Swarm("swarm-velocity", [start, (-0.5, 0, 1)], **options)
     swarm.pilot.use_fence(FENCE, ceiling)
     moments = list(islice(fly(swarm.simulator, swarm.pilot), 125))
-    steps = [(each.time, list(swarm_step(*each[:-1]))) for each in moments]
+    steps = [(each.time, list(step_messages(*each[:-1]))) for each in moments]
     record(tmp_path, crazyflie, swarm.pilot.task, steps)
     count = the_count(tmp_path, keeper, swarm.pilot.task, moments)
     assert count.goals > 0 == count.collisions

@@ -17,15 +17,15 @@ from scipy.spatial import KDTree
 from alight.errors import AlightError
 from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
-from alight.logs.drives import read_drive
-from alight.logs.flights import read_flights
-from alight.logs.mapping import map_of
+from alight.ground.logs import read_drive
+from alight.ground.mapping import map_of
 from alight.loop import drive
 from alight.piloting import OperatorInput
+from alight.quadrotor.logs import read_flights
 from alight.readings import Command
 from alight.recording import cdr
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step, swarm_step
+from alight.recording.steps import step_messages
 from alight.robots import load_robot
 from alight.tasks.swarm.places import pads_in
 from alight.worlds import Box, Cylinder
@@ -33,9 +33,9 @@ from alight.worlds.room import load_room
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
-from alight_sim.identification.fitting import Unknown, fit_what_is_told
-from alight_sim.identification.flight import identify_flight
-from alight_sim.identification.ground import identify_ground
+from alight_sim.fitting import Unknown, fit_what_is_told
+from alight_sim.ground.identification import identify_ground
+from alight_sim.quadrotor.identification import identify_flight
 from support import ROOT, Drive, alight, altered, figures, record_drive, room, shared_data
 
 ROOM = room(Box(1.2, 1.0, 0.4, 0.8, 0.5), Cylinder(-1.3, -0.8, 0.3))
@@ -59,7 +59,7 @@ def driven(tmp_path_factory, turtlebot):
     robot = Drive(ROOM, turtlebot, pose=False, simulated=true, picks_goals=True)
     with closing(Recorder(folder, turtlebot, robot.pilot.task)) as recorder:
         for moment in islice(drive(robot.simulator, robot.pilot), 600):
-            recorder.record(moment.time, ground_step(*moment[:-1]))
+            recorder.record(moment.time, step_messages(*moment[:-1]))
     return folder
 
 
@@ -254,7 +254,7 @@ def flown(folder, policy, true, seconds):
         simulator.reset(np.column_stack([pads, [0, 1]]), 0)
         (pilot := SwarmPilot(policy, robot, hall, simulator.names, True, 0)).start()
         for each in islice(fly(simulator, pilot), round(seconds * policy.metadata.control_rate)):
-            recorder.record(each.time, swarm_step(*each[:-1]))
+            recorder.record(each.time, step_messages(*each[:-1]))
     return identify_flight(read_flights(folder, {}), robot)
 
 

@@ -6,11 +6,11 @@ import tracemalloc
 
 import pytest
 
-from alight import localisation
 from alight.errors import AlightError
+from alight.ground import localisation
+from alight.ground.logs import read_drive
 from alight.logs import bags
-from alight.logs.drives import read_drive
-from alight.logs.flights import read_flights
+from alight.quadrotor.logs import read_flights
 from alight.recording import bag
 from alight.recording.inspection import describe_recording
 from alight_cli.report import tallies, tracks

@@ -15,9 +15,9 @@ import pytest
 from click.testing import CliRunner
 
 from alight.errors import AlightError, exit_on_wrong_input
-from alight.files import partial_name
-from alight.logs.drives import read_drive
-from alight.outputs import check_outputs, sealed, write_outputs
+from alight.ground.logs import read_drive
+from alight.util.files import partial_name
+from alight.util.outputs import check_outputs, sealed, write_outputs
 from alight_cli.main import alight
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.versions import Versions

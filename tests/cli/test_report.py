@@ -15,19 +15,19 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from alight import messages
+from alight.core import messages
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.evaluation import tracing
-from alight.evaluation.courses import RandomCourses
 from alight.evaluation.episodes import Evaluation
-from alight.evaluation.kept import read_evaluation
+from alight.evaluation.results import read_evaluation
 from alight.flight.piloting import fly
 from alight.geometry import Pose
+from alight.ground.courses import RandomCourses
 from alight.piloting import OperatorInput
 from alight.readings import Command, Odometry
 from alight.recording.inspection import describe_recording
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step, swarm_step
+from alight.recording.steps import step_messages
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Cylinder
 from alight_cli.main import alight
@@ -298,7 +298,7 @@ def test_a_drive_that_was_cut_off_is_drawn_where_it_was(tmp_path, jackal, has_or
     moments = drive.run(6, TakesOverOnce(), until_event=False)
 
     def step_of(moment):
-        *others, (topic, kind, fields) = ground_step(*moment[:-1])
+        *others, (topic, kind, fields) = step_messages(*moment[:-1])
         status = json.loads(fields["data"])
         status = {key: each for key, each in status.items() if has_origin or key != "odom_origin"}
         return moment.time, [*others, (topic, kind, {"data": json.dumps(status)})]
@@ -323,7 +323,7 @@ def test_a_flight_is_drawn_from_above_and_from_the_side(tmp_path, crazyflie):
 
     swarm = Swarm("swarm-velocity", [(0, 0, 1), (2, -1, 1.5)])
     moments = zip(range(40), fly(swarm.simulator, swarm.pilot, TakesOneOver()), strict=False)
-    steps = [(each.time, list(swarm_step(*each[:-1]))) for _, each in moments]
+    steps = [(each.time, list(step_messages(*each[:-1]))) for _, each in moments]
     record(tmp_path, crazyflie, steps, load_policy("swarm-velocity").task_on(crazyflie))
     (sheet,) = survey_recording(tmp_path).tracks.sheets.values()
     assert sheet.places["takeovers"].items == [pytest.approx((2, -1, 1.5), abs=0.15)]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from alight.thinning import Thinned
+from alight.util.thinning import Thinned
 from alight_cli.report.seeds import Curve, band_over_seeds, interquartile_mean, over_seeds
 from alight_cli.report.tallies import Returns, Timeline
 

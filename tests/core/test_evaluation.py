@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alight.evaluation.barn import BarnCourses, barn_score
-from alight.evaluation.courses import Course, RandomCourses
 from alight.evaluation.episodes import Evaluation, Judge, evaluate
 from alight.evaluation.figures import paired_interval, wilson_interval
 from alight.geometry import Pose
+from alight.ground.barn import BarnCourses, barn_score
+from alight.ground.courses import Course, RandomCourses
 from alight.worlds import Box
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import load_policy

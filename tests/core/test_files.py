@@ -3,10 +3,10 @@
 import pytest
 
 from alight.errors import AlightError, exit_on_wrong_input
-from alight.files import MEBIBYTE, read_yaml
-from alight.paths import user_path
 from alight.robots import load_robot
-from alight.xml_text import parse_xml
+from alight.util.files import MEBIBYTE, read_yaml
+from alight.util.paths import user_path
+from alight.util.xml_text import parse_xml
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.crazyflies.fleet import Member, fleet_of
 

@@ -9,8 +9,8 @@ from scipy.spatial.distance import pdist
 from alight.errors import AlightError
 from alight.evaluation.figures import clustered_interval, wilson_interval
 from alight.evaluation.flights import RandomFlights
-from alight.flight.airspace import Airspace
 from alight.flight.states import States, SwarmTruth
+from alight.quadrotor.airspace import Airspace
 from alight.tasks.swarm.formations import SHAPES, formation
 from alight.tasks.swarm.outcome import Scorer
 from alight.tasks.swarm.scenarios import KEYS, SCENARIOS, Flight, plan_flight

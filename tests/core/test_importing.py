@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from alight.errors import AlightError
 from alight.export.parts import parts_of
 from alight.export.urdf import to_urdf
+from alight.ground.importing.files import draft_from
 from alight.robots import load_robot
-from alight.robots.importing.files import draft_from
 from alight_cli.commands.import_ import command
 from support import alight, figures, room
 

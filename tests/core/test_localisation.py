@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from alight.core.frames import FrameTree
 from alight.errors import AlightError
-from alight.frames import FrameTree
 from alight.geometry import Pose
-from alight.localisation import Localiser
+from alight.ground.localisation import Localiser
 from alight.readings import Odometry, PoseFix
 
 poses = st.builds(Pose, st.floats(-50, 50), st.floats(-50, 50), st.floats(-3, 3))

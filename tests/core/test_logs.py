@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from rosbags import rosbag2
 
+from alight.core.messages import STRING
 from alight.errors import AlightError
 from alight.logs.bags import Bag
-from alight.logs.flights import read_flights
-from alight.messages import STRING
+from alight.quadrotor.logs import read_flights
 from alight.recording import cdr
 
 ROWS = [f"{20 * n + 900},0.5,0,{n / 8},0,0,-0.6,0.8" for n in range(20)]

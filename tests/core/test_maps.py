@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.export.solids import scenery_of
 from alight.geometry import Pose
-from alight.grid import Grid
 from alight.worlds import World, load_world
 from alight.worlds.ros_map import read_map
 from support import shared_data, write_map
@@ -156,7 +156,7 @@ def test_a_map_of_coarse_cells_is_refused_before_they_are_split(tmp_path):
 def test_a_map_is_vast_only_for_a_robot_that_splits_its_cells(
     tmp_path, monkeypatch, jackal, turtlebot
 ):
-    monkeypatch.setattr("alight.grid.MOST_CELLS", 30_000)
+    monkeypatch.setattr("alight.core.grid.MOST_CELLS", 30_000)
     path = write_map(tmp_path, Grid(np.zeros((100, 100), bool), 0.1, Pose()))
     assert load_world(path, jackal).grid(0.075).solid.shape == (100, 100)
     with pytest.raises(AlightError, match=r"map\.yaml, at `resolution` 0\.1, measures 10 x 10 m"):

@@ -2,11 +2,12 @@
 
 import pytest
 
-from alight.outcomes import NOTHING, Counts, Referee, Signs
-from alight.status_counts import Heard, StatusCounts
+from alight.core.outcomes import NOTHING, Counts, Referee, Signs
+from alight.core.status import Status
+from alight.core.status_counts import StatusCounts
 
-ON_ITS_WAY = Signs("policy", True, 1, None, 0.5, has_goal=True)
-REACHED = {"driver": "stopped", "event": "reached", "has_goal": False}
+ON_ITS_WAY = {"driver": "policy", "goal": (1, 2), "goal_number": 1, "clearance": 0.5}
+REACHED = {"driver": "stopped", "event": "reached", "goal": None}
 STANDS = {"driver": "stopped", "started": False}
 
 
@@ -14,11 +15,12 @@ def counted(*changes, **usual):
     """Each change is a step of 0.1 s."""
     referee = Referee()
     for tick, change in enumerate(changes):
-        referee.watch(tick / 10, ON_ITS_WAY._replace(**usual | change))
+        told = ON_ITS_WAY | usual | change
+        signs = Signs(**{key: told.pop(key) for key in told.keys() & Signs._fields})
+        referee.watch(tick / 10, Status(**told), signs)
     return Counts(**referee.counts)
 
 
-@pytest.mark.parametrize("flies", [False, True])
 @pytest.mark.parametrize(
     ("meanwhile", "counts"),
     [
@@ -36,8 +38,8 @@ def counted(*changes, **usual):
         ({"driver": "operator", "is_repositioning": True}, (0, 0, 0, 0)),
     ],
 )
-def test_a_goal_is_judged_once_by_what_befell_it(meanwhile, counts, flies):
-    assert counted({}, meanwhile, meanwhile, {}, REACHED, flies=flies) == counts
+def test_a_goal_is_judged_once_by_what_befell_it(meanwhile, counts):
+    assert counted({}, meanwhile, meanwhile, {}, REACHED) == counts
 
 
 def test_a_goal_that_is_abandoned_counts_and_one_that_is_withdrawn_does_not():
@@ -47,8 +49,8 @@ def test_a_goal_that_is_abandoned_counts_and_one_that_is_withdrawn_does_not():
 
 def test_what_befalls_a_robot_between_goals_or_before_its_start_spoils_no_goal():
     assert counted(STANDS | {"estop": True}, {}, REACHED) == (1, 1, 0, 0)
-    assert counted({"has_goal": False, "mark": "collision"}) == (0, 0, 1, 0)
-    assert counted({}, {"driver": "operator"}, flies=True, goal_number=0) == (0, 0, 0, 1)
+    assert counted({"goal": None, "mark": "collision"}) == (0, 0, 1, 0)
+    assert counted({}, {"driver": "operator"}, goal_number=0) == (0, 0, 0, 1)
 
 
 def test_touches_within_a_second_are_one_collision():
@@ -63,20 +65,20 @@ def test_a_seconds_stall_is_a_collision(steps, speed, collisions):
 
 
 def test_a_drone_that_lands_has_not_collided():
-    assert counted({}, STANDS | {"clearance": 0}, flies=True) == NOTHING
+    assert counted({}, STANDS | {"clearance": 0}, may_touch=True) == NOTHING
 
 
 def test_counts_are_followed_over_missed_statuses_and_a_restart():
-    follower = StatusCounts(flies=False)
+    follower = StatusCounts(is_in_group=False)
     told = [(1, 1, 0, 0), (1, 1, 0, 0), (4, 2, 1, 1), (1, 0, 0, 0)]
-    news = [follower.news(0, {"counts": Counts(*each)._asdict()}, Heard()) for each in told]
+    news = [follower.news(0, Status("policy", counts=Counts(*each)._asdict())) for each in told]
     assert news == [(1, 1, 0, 0), NOTHING, (3, 1, 1, 1), (1, 0, 0, 0)]
 
 
 def test_in_a_recording_without_counts_being_beyond_the_geofence_is_no_collision():
     outside = {"driver": "recovery", "reason": "out of bounds: flying back", "clearance": 0}
     inside = {"driver": "policy", "reason": "", "clearance": 0.1}
-    touching, follower = inside | {"clearance": 0}, StatusCounts(flies=True)
+    touching, follower = inside | {"clearance": 0}, StatusCounts(is_in_group=True)
     statuses = [outside, touching, inside, touching]
-    news = [follower.news(2 * tick, each, Heard()) for tick, each in enumerate(statuses)]
+    news = [follower.news(2 * tick, Status(**each)) for tick, each in enumerate(statuses)]
     assert [each.collisions for each in news] == [0, 0, 0, 1]

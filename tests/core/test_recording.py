@@ -12,13 +12,13 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from alight import messages
+from alight.core import messages
 from alight.errors import AlightError
 from alight.recording import bag
 from alight.recording.inspection import describe_recording, repair_recording
 from alight.recording.reader import RecordingReader
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from alight.tasks.nav.task import NavTask
 from support import ROOT, Drive, record_drive, room
 
@@ -27,7 +27,7 @@ import sys, time
 from pathlib import Path
 from alight.piloting import OperatorInput
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from support import record_drive, NavPilot, load_policy, readings_at
 
 policy = load_policy("nav-turtlebot3")
@@ -38,7 +38,7 @@ print(flush=True)
 for _ in range(3000):
     now, said = time.time(), OperatorInput()
     decision = pilot.step(now, readings_at(now), said)
-    recorder.record(now, ground_step(now, readings_at(now), said, decision))
+    recorder.record(now, step_messages(now, readings_at(now), said, decision))
     time.sleep(0.02)
 """
 
@@ -99,7 +99,7 @@ def in_chunks(tmp_path, turtlebot, moments):
     """The content of a file that was flushed several times."""
     with closing(Recorder(tmp_path, turtlebot, NavTask(turtlebot))) as recorder:
         for index, moment in enumerate(moments):
-            recorder.record(moment.time, ground_step(*moment[:-1]))
+            recorder.record(moment.time, step_messages(*moment[:-1]))
             time.sleep(0.4 * (index % 20 == 19))
     return (tmp_path / "part_0.mcap").read_bytes()
 
@@ -159,7 +159,7 @@ def test_steps_wait_while_the_disk_is_full(tmp_path, turtlebot, moments, is_clea
         with os.fdopen(os.dup(descriptor), "wb") as real, Path("/dev/full").open("wb") as full:
             os.dup2(full.fileno(), descriptor)
             for moment in moments:
-                recorder.record(moment.time, ground_step(*moment[:-1]))
+                recorder.record(moment.time, step_messages(*moment[:-1]))
             recorder.catch_up()
             assert "is full: make room" in recorder.problem
             if is_cleared:

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.evaluation.courses import RandomCourses
 from alight.geometry import Pose
+from alight.ground.courses import RandomCourses
+from alight.ground.routes import planner
+from alight.ground.routes.field import flood
+from alight.ground.routes.route import Route
+from alight.ground.routes.sensed import SensedGrid
+from alight.ground.scan import ScanAdapter
 from alight.piloting import OperatorInput
-from alight.routes import planner
-from alight.routes.field import flood
-from alight.routes.route import Route
-from alight.routes.sensed import SensedGrid
-from alight.scan import ScanAdapter
-from alight.workers import LastingWorker
+from alight.util.workers import LastingWorker
 from alight.worlds import Box, Cylinder, Walker
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy

@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 import yaml
 
-from alight import images, messages
-from alight.evaluation.kept import read_evaluation
-from alight.flight.messages import broadcast_of
+from alight.core import images, messages
+from alight.evaluation.results import read_evaluation
+from alight.quadrotor.messages import broadcast_of
 from alight.readings import STOP, Command
 from alight.recording.inspection import describe_recording
 from alight.recording.reader import RecordingReader
 from alight.robots import load_robot
 from alight.robots.loading import robot_from
-from alight.settings import validate
+from alight.util.settings import validate
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room, load_room
 from alight_hardware.cameras.arena import load_arena
@@ -36,7 +36,7 @@ MODULES = {
     "arena": "alight_hardware.cameras.arena",
     "checkpoint": "alight_policies.checkpoint",
     "classifier": "alight_policies.runtime.classifier",
-    "evaluation": "alight.evaluation.kept",
+    "evaluation": "alight.evaluation.results",
     "fine-tuning": "alight_policies.runtime.versions",
     "policy": "alight_policies.runtime.metadata",
     "recording": "alight.recording.bag",

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
-from alight import messages
+from alight.core import messages
+from alight.ground.scan import ScanAdapter
 from alight.readings import Scan
-from alight.scan import ScanAdapter
 from alight.tasks.nav.task import HALF_NEAR, NavTask
 from support import altered, shared_data
 

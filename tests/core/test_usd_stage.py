@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Pose
-from alight.grid import Grid
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, World, load_world
 from alight.worlds.room import load_room

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
 from alight.geometry import Pose
+from alight.ground.courses import Floor
 from alight.plant import PlantSetup, make_simulator
 from alight.worlds import Box, Cylinder, World, load_world
 from alight.worlds.room import load_room

@@ -5,7 +5,7 @@ import sys
 
 DIES_WITH_A_LARGE_JOB_WAITING = """
 import os
-from alight.workers import LastingWorker
+from alight.util.workers import LastingWorker
 
 with LastingWorker() as worker:
     worker.submit(os._exit, 1)

@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
-from alight.evaluation import courses
-from alight.evaluation.courses import Floor
 from alight.geometry import Pose
-from alight.grid import Grid
-from alight.routes import planner
+from alight.ground import courses
+from alight.ground.courses import Floor
+from alight.ground.routes import planner
 from alight.worlds import Box, Cylinder, World, load_world
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, TRAINING, generate_world

@@ -16,7 +16,7 @@ from alight_hardware.bringup import moving, standing
 from alight_hardware.bringup.diagnosis import Witness, diagnose
 from alight_hardware.bringup.findings import lines_of
 from alight_hardware.bringup.watching import watch
-from alight_sim.fast.plant import FastPlant
+from alight_sim.ground.fast.plant import FastPlant
 from emulating import PAIRS, emulated, fitted
 from support import altered, room
 

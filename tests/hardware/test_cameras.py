@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from alight.core.images import Lens
 from alight.errors import AlightError
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.geometry import Pose, wrap_angle
-from alight.images import Lens
 from alight.robots.camera import Camera
 from alight.worlds import Cylinder, World
 from alight.worlds.room import Room

@@ -7,10 +7,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from alight.contract import check_swarm_contract, contract_simulator
 from alight.errors import AlightError
 from alight.flight.plant import SwarmSetup
 from alight.flight.states import VELOCITY, Commands
+from alight.quadrotor.contract import check_swarm_contract, contract_simulator
 from alight.worlds.room import load_room
 from alight_hardware.crazyflies.fleet import Member, check_radio_budget, fleet_of
 from alight_hardware.crazyflies.plant import CrazyfliePlant

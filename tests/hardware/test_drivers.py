@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import serial
 
-from alight.contract import check_contract
 from alight.errors import AlightError
+from alight.ground.contract import check_contract
+from alight.ground.scan import ScanAdapter
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
-from alight.scan import ScanAdapter
 from alight_hardware import fitting
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground_bench import GroundBench

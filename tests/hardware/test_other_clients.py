@@ -11,8 +11,8 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from alight.core.grid import Grid
 from alight.geometry import Pose
-from alight.grid import Grid
 from alight_hardware.crazyflies.plant import CrazyfliePlant
 from support import ALIGHT, altered, figures, write_map
 

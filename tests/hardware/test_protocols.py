@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alight import registry
-from alight.contract import contract_room
+from alight.core import registry
+from alight.ground.contract import contract_room
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight_hardware.bases import create2, kobuki, opencr
 from alight_hardware.emulators.chassis import Chassis, for_emulation

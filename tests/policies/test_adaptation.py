@@ -11,7 +11,7 @@ import torch
 from alight.errors import AlightError
 from alight.flight.piloting import fly
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step, swarm_step
+from alight.recording.steps import step_messages
 from alight.robots import load_robot
 from alight.tasks.task import make_task
 from alight_policies.adaptation import Estimator
@@ -27,8 +27,8 @@ from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.training.adapting import Adapting
-from alight_policies.training.keeping import CHECKPOINT_FILE, interrupted_run
 from alight_policies.training.run import train
+from alight_policies.training.run_folder import CHECKPOINT_FILE, interrupted_run
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
@@ -87,7 +87,7 @@ def driven(policy):
         moments = drive.run(3, until_event=False)
         drive.pilot.stop()
         for each in moments + drive.run(0.5, until_event=False):
-            yield each.time, ground_step(*each[:-1])
+            yield each.time, step_messages(*each[:-1])
 
 
 def flown(policy):
@@ -95,7 +95,7 @@ def flown(policy):
     pilot = SwarmPilot(policy, policy.metadata.robot, hall(), simulator.names, True)
     pilot.start()
     for each in islice(fly(simulator, pilot), 150):
-        yield each.time, swarm_step(*each[:-1])
+        yield each.time, step_messages(*each[:-1])
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,12 @@ from matplotlib.cbook import get_sample_data
 from onnx import TensorProto, helper
 from safetensors.numpy import save_file
 
+from alight.core.images import decode, shrink
 from alight.errors import AlightError
-from alight.images import decode, shrink
 from alight.piloting import OperatorInput
 from alight.readings import Thumbnail
 from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
+from alight.recording.steps import step_messages
 from alight.robots import load_robot
 from alight_policies.classifying.backbone import ResNet, load_weights
 from alight_policies.classifying.examples import examples_in
@@ -50,7 +50,7 @@ def record(folder, steps):
             if shows_mat is not None:
                 readings.thumbnail = shrink(now, view(shows_mat, tick))
             said, decided = OperatorInput(mark=mark), replace(decision, goal_number=goal)
-            recorder.record(now, ground_step(now, readings, said, decided))
+            recorder.record(now, step_messages(now, readings, said, decided))
     return folder
 
 

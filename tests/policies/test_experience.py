@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from alight import messages
+from alight.core import messages
 from alight.piloting import AWAITS_SUCCESS
 from alight.recording import cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.reader import RecordedStep
+from alight.recording.robot_steps import robot_steps
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
 from alight_policies.finetuning.experience import RobotExperience
-from alight_policies.finetuning.robot_steps import robot_steps
 from alight_policies.finetuning.settings import Recipe, recipe_for
 from support import readings_at
 

@@ -9,22 +9,22 @@ import pytest
 import torch
 
 from alight.errors import AlightError
-from alight.files import partial_name
 from alight.flight.piloting import fly
 from alight.piloting import OperatorInput
 from alight.readings import Command
-from alight.recording.steps import swarm_step
+from alight.recording.steps import step_messages
+from alight.util.files import partial_name
 from alight.worlds import Box
 from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.recipes import RECIPES
 from alight_policies.finetuning.settings import recipe_for
 from alight_policies.finetuning.student import Student
-from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.promotion_store import Keeper
 from alight_policies.runtime.versions import Versions
-from alight_sim.scripted_operator import ScriptedOperator
+from alight_sim.ground.operator import ScriptedOperator
 from flying import Swarm
 from support import Drive, alight, figures, record, record_drive, room
 
@@ -236,7 +236,9 @@ def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
     starts = [(0, 0, 1), (1, 0, 1), (2, 0, 1)]
     swarm = Swarm("swarm-velocity", starts, picks_goals=True, practice=keeper.practice)
     moments = list(islice(fly(swarm.simulator, swarm.pilot, LiftsOneDrone()), 1000))
-    record(tmp_path, crazyflie, swarm.pilot.task, ((x.time, swarm_step(*x[:-1])) for x in moments))
+    record(
+        tmp_path, crazyflie, swarm.pilot.task, ((x.time, step_messages(*x[:-1])) for x in moments)
+    )
     learner = learn(tmp_path, quick(family="quadrotor", updates_per_second=30))
     assert learner.status()["takeovers"] == 20
     assert 2900 < learner.status()["steps"] < 3000

@@ -10,9 +10,9 @@ from alight.errors import AlightError
 from alight.loop import drive
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, OperatorInput
 from alight.readings import STOP, Command
-from alight.settings import validate
-from alight_ros.systems.nav import NavArguments
-from alight_sim.scripted_operator import ScriptedOperator
+from alight.util.settings import validate
+from alight_families.ground.launch import NavArguments
+from alight_sim.ground.operator import ScriptedOperator
 from support import Drive, room
 
 STATIONS = ((1.5, 0.0), (-1.0, 1.0), (0.0, -1.5))

@@ -14,11 +14,11 @@ from scipy.spatial.transform import Rotation
 
 from alight.errors import AlightError
 from alight.evaluation.flights import RandomFlights
-from alight.flight.airspace import Airspace
-from alight.flight.onboard import neighbour_packet
 from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup
 from alight.flight.states import ROTORS, Commands, Sight, States
+from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.onboard import neighbour_packet
 from alight.tasks.swarm.outcome import Scorer
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import load_room
@@ -27,8 +27,8 @@ from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.swarm_plant import EmulatedSwarm
 from alight_policies.onboard.project import export_for_crazyflie
 from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.swarm.flyers import Flyer
 from alight_policies.runtime.swarm.pilot import SwarmPilot
+from alight_policies.runtime.swarm.proposals import Proposer
 from flying import hall, simulator_with
 from support import alight, figures
 
@@ -48,7 +48,8 @@ def built(folder, room, count=1):
 
 def cases_in(room, count):
     """Any raw state, goal and packet at each tick; and the thrusts that onnxruntime gives."""
-    rng, flyer, airspace = np.random.default_rng(0), Flyer(POLICY, ROBOT), Airspace.of(room)
+    rng, airspace = np.random.default_rng(0), Airspace.of(room)
+    proposer = Proposer(POLICY.task_on(ROBOT))
     for tick in range(count):
         if tick % 8 == 0:
             place = rng.uniform((-3, -3, 0.1), (3, 3, 2.8))
@@ -76,8 +77,8 @@ def cases_in(room, count):
             airspace.around(own.positions.astype(float)),
             room.speed_limit,
         )
-        thrusts = flyer.propose(own, sight, [POLICY]).values
-        flyer.note(np.array([ROTORS]), thrusts)
+        thrusts = proposer.propose(own, sight, POLICY.act(proposer.observe(own, sight)))
+        proposer.note(np.array([ROTORS]), thrusts)
         yield own, goal, packet, thrusts[0]
 
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Pose
-from alight.grid import Grid
 from alight.worlds import load_world
 from alight.worlds.patches import worlds_to_train_in
 from alight_policies.runtime.policy import load_policy
-from alight_policies.training.keeping import interrupted_run
 from alight_policies.training.run import train
+from alight_policies.training.run_folder import interrupted_run
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from support import Interrupting, alight, write_map

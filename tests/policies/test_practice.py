@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from alight import messages
+from alight.core import messages
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.loop import drive as drive_on
@@ -16,12 +16,12 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command, Readings
 from alight.recording import cdr
 from alight.robots import load_robot
-from alight_policies.runtime.keeper import Keeper
-from alight_policies.runtime.mission import NO_ROOM
+from alight_policies.runtime.nav.mission import NO_ROOM
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.promotion import Promotion
+from alight_policies.runtime.promotion_store import Keeper
 from alight_policies.runtime.versions import Versions
 from flying import Swarm
 from lineage import child_of

@@ -10,17 +10,17 @@ from hypothesis import strategies as st
 
 from alight.errors import AlightError
 from alight.geometry import Pose
+from alight.ground.scan_matching import angles_of
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import STOP, Command
 from alight.robots import load_robot
-from alight.scan_matching import angles_of
 from alight.worlds import Box, Cylinder
-from alight_policies.runtime.hazards import MARGIN
-from alight_policies.runtime.motion import CommandLog, Drivetrain, Forecast, Motion
-from alight_policies.runtime.restraint import CREEP, UNSEEN
-from alight_policies.runtime.safety import Safety, Surroundings
-from alight_sim.rammer import Rammer
-from alight_sim.sensor_faults import on_ranges
+from alight_policies.runtime.nav.hazards import MARGIN
+from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
+from alight_policies.runtime.nav.restraint import CREEP, UNSEEN
+from alight_policies.runtime.nav.safety import Safety, Surroundings
+from alight_sim.ground.rammer import Rammer
+from alight_sim.ground.sensor_faults import on_ranges
 from support import Drive, Holds, altered, hold, room, speeds, touches, trail
 
 JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")

@@ -9,11 +9,11 @@ import pytest
 
 from alight.errors import AlightError
 from alight.geometry import Pose
+from alight.ground.scan import ScanAdapter
+from alight.ground.scan_matching import angles_of
 from alight.piloting import OperatorInput
 from alight.readings import Command, Odometry
 from alight.robots import load_robot
-from alight.scan import ScanAdapter
-from alight.scan_matching import angles_of
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, Cylinder
 from alight_policies.finetuning.experience import whole_recording
@@ -22,10 +22,10 @@ from alight_policies.finetuning.offline import finetune
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.student import Student
 from alight_policies.finetuning.survey import LidarSurvey
-from alight_policies.runtime.keeper import Keeper
 from alight_policies.runtime.metadata import LidarTurn
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.promotion_store import Keeper
 from lineage import child_of
 from support import ROOT, Drive, alight, altered, figures, record_drive, room
 

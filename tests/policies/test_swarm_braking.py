@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.flight.airspace import prisms_of
-from alight.flight.motion import Motion
-from alight.flight.planes import nearest_faces, to_prisms
 from alight.piloting import OperatorInput
+from alight.quadrotor.airspace import prisms_of
+from alight.quadrotor.motion import Motion
+from alight.quadrotor.planes import nearest_faces, to_prisms
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder

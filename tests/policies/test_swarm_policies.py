@@ -9,8 +9,8 @@ import pytest
 from alight.tasks.swarm.scenarios import plan_flight
 from alight.tasks.task import input_slices
 from alight_policies.runtime.policy import load_policy
-from alight_policies.training.keeping import interrupted_run
 from alight_policies.training.run import train
+from alight_policies.training.run_folder import interrupted_run
 from alight_policies.training.settings import SWARM_RECIPES, TrainingRun
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall

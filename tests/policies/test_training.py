@@ -4,11 +4,11 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alight.errors import AlightError
-from alight.files import partial_name
+from alight.util.files import partial_name
 from alight_policies.runtime.policy import load_policy
-from alight_policies.training.keeping import interrupted_run
 from alight_policies.training.ppo import advantages
 from alight_policies.training.run import train
+from alight_policies.training.run_folder import interrupted_run
 from alight_policies.training.settings import PpoSettings, TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from support import Interrupting

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
-from alight import messages
+from alight.core import messages
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.piloting import OperatorInput
@@ -16,9 +16,9 @@ from alight.readings import STOP, Command, Odometry, Readings
 from alight.robots import load_robot
 from alight.robots.loading import robot_from
 from alight.worlds import Box, Cylinder, Walker, World
+from alight_policies.runtime.nav.restraint import CREEP, STARTING
 from alight_policies.runtime.pilot import NavPilot
-from alight_policies.runtime.restraint import CREEP, STARTING
-from alight_sim import sensor_faults as faults
+from alight_sim.ground import sensor_faults as faults
 from support import Drive, Holds, altered, room, shared_data, speeds, touches, trail
 
 JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")

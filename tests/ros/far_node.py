@@ -11,11 +11,11 @@ from functools import cache
 
 import rclpy
 
-from alight import messages
-from alight.messages import READING_TYPES, STRING, TWIST_STAMPED
+from alight.core import messages
+from alight.core.messages import READING_TYPES, STRING, TWIST_STAMPED
 from alight.readings import STOP
 from alight_ros.topics import BEST_EFFORT, Publisher, subscribe
-from support import readings_at
+from support import reading_fields, readings_at
 
 
 @cache
@@ -24,7 +24,7 @@ def say(word):
 
 
 def publish():
-    for topic, fields in messages.reading_fields(readings_at(time.time())).items():
+    for topic, fields in reading_fields(readings_at(time.time())).items():
         if topic in publishers:
             publishers[topic].publish(fields)
 

@@ -14,7 +14,7 @@ rclpy = pytest.importorskip("rclpy", reason="rclpy cannot be installed on this m
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from std_srvs.srv import Trigger  # noqa: E402
 
-from alight import messages  # noqa: E402
+from alight.core import messages  # noqa: E402
 from alight_ros import topics  # noqa: E402
 from alight_ros.conversion import message_class, to_message  # noqa: E402
 from support import processes  # noqa: E402

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import yaml
 
-from alight.messages import STRING
+from alight.core.messages import STRING
 from support import ROOT
 
 _TYPE_SHOWN_BY = {

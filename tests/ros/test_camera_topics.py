@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import yaml
 
-from alight import messages
+from alight.core import messages
+from alight.core.images import CAMERA_INFO, IMAGE, pixels_of
 from alight.geometry import Pose
-from alight.images import CAMERA_INFO, IMAGE, pixels_of
 from filming import ARENA, Stage, write_video
 from support import ALIGHT, alight, figures
 

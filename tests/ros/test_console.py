@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from browsing import LAPTOP, PHONE, Cable, Commands, address_of, chromium
 
-from alight import messages
-from alight.flight.messages import POSE
-from alight.messages import BOOL, POLYGON, STRING, TWIST
+from alight.core import messages
+from alight.core.messages import BOOL, POLYGON, STRING, TWIST
+from alight.quadrotor.messages import POSE
 from alight.readings import STOP, Command
 from alight.recording.reader import RecordingReader
 from alight_cli.report.survey import survey_recording

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from alight.errors import AlightError
+from alight_families.drivers import DriverArguments
+from alight_families.ground.launch import NavArguments
 from alight_ros.discovery import dds_environment, process_environment, settled
-from alight_ros.systems.drivers import DriverArguments
 from alight_ros.systems.guard import GuardArguments
-from alight_ros.systems.nav import NavArguments
 from benches import assignments, ground_bench
 from hosts import HERE, THERE
 from support import ALIGHT

@@ -80,7 +80,7 @@ def test_the_check_does_not_move_it_either(other_host, far_node, probe):
 
 @thorough
 def test_a_pilot_behind_a_guard_gives_way_to_another_sender(up, far_node, guard, probe):
-    from alight import messages
+    from alight.core import messages
     from alight.readings import Command
 
     heard = far_node("base", ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")

@@ -6,12 +6,12 @@ import time
 import numpy as np
 import pytest
 
-from alight import messages
+from alight.core import messages
+from alight.core.messages import READING_TYPES, TWIST, TWIST_STAMPED
 from alight.geometry import Pose
-from alight.messages import READING_TYPES, TWIST, TWIST_STAMPED
 from alight.readings import STOP, Command, PoseFix
 from alight_ros.conversion import message_class, to_message
-from support import readings_at
+from support import reading_fields, readings_at
 
 
 class Drivers:
@@ -29,7 +29,7 @@ class Drivers:
         probe.node.create_timer(0.1, self.publish)
 
     def publish(self):
-        for topic, fields in messages.reading_fields(readings_at(time.time() - 5)).items():
+        for topic, fields in reading_fields(readings_at(time.time() - 5)).items():
             if topic not in self.silent:
                 self.publishers[topic].publish(to_message(READING_TYPES[topic], fields))
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from test_external import Drivers
 
-from alight import messages
-from alight.messages import TWIST, TWIST_STAMPED
+from alight.core import messages
+from alight.core.messages import TWIST, TWIST_STAMPED
 from alight.readings import STOP, Command
 from support import ALIGHT
 

@@ -7,9 +7,8 @@ import signal
 import numpy as np
 import pytest
 
-from alight import messages
-from alight.flight import messages as flight
-from alight.messages import READING_TYPES, TWIST
+from alight.core import messages
+from alight.core.messages import READING_TYPES, TWIST
 from alight.readings import Command
 from support import ALIGHT, alight
 
@@ -153,7 +152,7 @@ def test_crazyflies_fly_to_their_goals_and_land_when_the_system_ends(
 
     truth = []
     probe.node.create_subscription(
-        message_class(flight.POSE), "cf1/mocap", truth.append, NEWEST_ONLY
+        message_class(messages.POSE), "cf1/mocap", truth.append, NEWEST_ONLY
     )
     system = on_board(
         "swarm", emulate("--drones", 2, "--udp-port", 0, *options) | {"policy": policy}
@@ -173,7 +172,7 @@ def test_crazyflies_fly_to_their_goals_and_land_when_the_system_ends(
         "header": messages.header(0, "map"),
         "pose": {"position": {"x": 0.5, "y": -0.5, "z": 1.2}},
     }
-    probe.publish(flight.POSE, "cf1/goal_pose", goal)
+    probe.publish(messages.POSE, "cf1/goal_pose", goal)
 
     def position():
         return np.array(messages.xyz_of(truth[-1].pose.position))

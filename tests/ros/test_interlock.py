@@ -2,8 +2,8 @@
 
 import pytest
 
-from alight import messages
-from alight.messages import BOOL, READING_TYPES, STRING, TWIST, TWIST_STAMPED
+from alight.core import messages
+from alight.core.messages import BOOL, READING_TYPES, STRING, TWIST, TWIST_STAMPED
 from alight.readings import STOP, Command
 from benches import ROOM, assignments, ground_bench, swarm_bench
 from support import ALIGHT

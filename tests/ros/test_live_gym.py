@@ -7,7 +7,7 @@ from contextlib import closing
 import gymnasium
 import pytest
 
-from alight import messages
+from alight.core import messages
 from alight.errors import AlightError
 from alight_policies.runtime.policy import load_policy
 from support import ROOT, figures

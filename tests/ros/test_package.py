@@ -38,7 +38,7 @@ def test_the_manifest_declares_the_ros_packages_that_the_code_uses():
     )
     sources = (
         path.read_text("utf-8")
-        for folder in ("alight", "ros2_ws/src", "cli", "launch")
+        for folder in ("alight", "ros2_ws/src", "families", "cli", "launch")
         for path in (ROOT / folder).rglob("*.py")
     )
     used = {"".join(groups) for text in sources for groups in naming.findall(text)}

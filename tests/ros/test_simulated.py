@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from rviz import check_rviz_layout
 
-from alight import messages
-from alight.messages import BOOL, READING_TYPES, TWIST, TWIST_STAMPED
+from alight.core import messages
+from alight.core.messages import BOOL, READING_TYPES, TWIST, TWIST_STAMPED
 from alight.readings import Command
 from alight.recording.inspection import describe_recording
 from alight.recording.reader import RecordingReader

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from alight.messages import READING_TYPES
+from alight.core.messages import READING_TYPES
 from alight_ros.transport import transport_environment
 
 

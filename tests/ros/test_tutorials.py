@@ -12,9 +12,8 @@ import pytest
 from harness import Probe
 
 import manual
-from alight import messages
-from alight.flight import messages as flight
-from alight.messages import BOOL, READING_TYPES
+from alight.core import messages
+from alight.core.messages import BOOL, READING_TYPES
 from alight.robots import load_robot
 from alight.worlds.ros_map import read_map
 from alight_policies.runtime.policy import load_policy
@@ -198,7 +197,7 @@ def test_a_first_flight(read, probe):
     probe.publish(BOOL, "estop", {"data": False})
     probe.until(lambda: fly("cf0", "cf1"))
     goal = {"header": messages.header(0, "map"), "pose": {"position": {"x": 0.5, "z": 1.0}}}
-    probe.publish(flight.POSE, "cf0/goal_pose", goal)
+    probe.publish(messages.POSE, "cf0/goal_pose", goal)
     probe.until(lambda: math.dist(position("cf0"), (0.5, 0, 1)) < 0.3)
     end(system, probe)
     assert reader.unused == []

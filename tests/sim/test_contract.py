@@ -3,11 +3,11 @@ from itertools import product
 
 import pytest
 
-from alight.contract import check_contract, contract_room
+from alight.ground.contract import check_contract, contract_room
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
-from alight_sim.fast.plant import FastPlant
+from alight_sim.ground.fast.plant import FastPlant
 from support import altered, needs, slow_on
 
 ODD_MOUNT = {"x": 0.04, "y": -0.03, "yaw": 2.0, "upside_down": True}

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
 from alight.geometry import Pose
+from alight.ground.courses import Floor
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import load_world

@@ -11,9 +11,9 @@ pytest.importorskip("pxr")
 
 from alight.errors import AlightError
 from alight.robots import load_robot
-from alight_sim.guests.isaac_geometry import carried_on, is_collision, planar, planar_of
-from alight_sim.isaac.installation import VARIABLE, clean_environment, find_python
-from alight_sim.isaac.rays import ray_starts
+from alight_sim.ground.isaac.installation import VARIABLE, clean_environment, find_python
+from alight_sim.ground.isaac.rays import ray_starts
+from alight_sim.ground.workers.isaac_geometry import carried_on, is_collision, planar, planar_of
 from support import alight, figures, needs, room
 
 

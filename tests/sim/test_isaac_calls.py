@@ -19,8 +19,8 @@ from pxr import Usd  # noqa: E402
 from alight.geometry import Pose  # noqa: E402
 from alight.readings import Command  # noqa: E402
 from alight.worlds import Walker  # noqa: E402
-from alight_sim.guests import isaac as guest  # noqa: E402
-from alight_sim.isaac import plant  # noqa: E402
+from alight_sim.ground.isaac import plant  # noqa: E402
+from alight_sim.ground.workers import isaac as guest  # noqa: E402
 from isaac_source import Source  # noqa: E402
 from support import EXACT_LIDAR, altered, room  # noqa: E402
 
@@ -35,7 +35,7 @@ EXTENSIONS = [
     f"isaacsim.core.{name}"
     for name in ("experimental.prims", "rendering_manager", "simulation_manager")
 ] + [SENSORS]
-STAGE_MODULE = "alight_sim.guests.isaac_stage"
+STAGE_MODULE = "alight_sim.ground.workers.isaac_stage"
 
 
 class InProcess:
@@ -85,7 +85,7 @@ def source(monkeypatch):
     # PhysX's schemas come with Kit, whose source is not public.
     monkeypatch.setattr(pxr, "PhysxSchema", SimpleNamespace(PhysxArticulationAPI=0), raising=False)
     monkeypatch.setattr(sys, "argv", ["guest"])
-    monkeypatch.setattr(plant, "Guest", InProcess)
+    monkeypatch.setattr(plant, "Worker", InProcess)
     monkeypatch.setattr(plant, "find_python", str)
     monkeypatch.setenv("DISPLAY", ":unused")
     yield source

@@ -6,10 +6,10 @@ from time import sleep
 import numpy as np
 import pytest
 
-from alight.contract import check_contract, contract_room
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
 from alight.geometry import Pose
+from alight.ground.contract import check_contract, contract_room
+from alight.ground.courses import Floor
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
@@ -17,7 +17,7 @@ from alight.worlds import Box, Walker, load_world
 from support import EXACT_LIDAR, altered, figures, hold, room
 
 pytest.importorskip("newton", reason="Newton is not installed: it is the extra `newton`")
-from alight_sim.newton import engine
+from alight_sim.ground.newton import engine
 from usd_models import AWKWARD, write_awkward, write_hall, write_rover
 
 slow = pytest.mark.slow
@@ -125,7 +125,7 @@ def test_falling_off_the_floor_is_a_collision(tmp_path, turtlebot):
 
 @slow
 def test_a_collider_that_is_too_dense_is_reported_once(tmp_path, monkeypatch, caplog, turtlebot):
-    monkeypatch.setattr("alight_sim.newton.graphs._MOST_TRIANGLES", 4)
+    monkeypatch.setattr("alight_sim.ground.newton.graphs._MOST_TRIANGLES", 4)
     world = load_world(write_awkward(tmp_path / "awkward.usda", "floor facing down"), turtlebot)
     newton(turtlebot, world).advance(0.1)
     assert caplog.text.count("simpler colliders") == 1

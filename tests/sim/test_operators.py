@@ -6,8 +6,8 @@ import pytest
 from alight.flight.piloting import fly
 from alight.worlds import Box, Cylinder
 from alight_sim.attention import Attention
-from alight_sim.scripted_operator import ScriptedOperator
-from alight_sim.swarm_operator import ScriptedSwarmOperator
+from alight_sim.ground.operator import ScriptedOperator
+from alight_sim.quadrotor.operator import ScriptedSwarmOperator
 from flying import Swarm, hall, simulator_with
 from support import Drive, room
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from alight.contract import check_swarm_contract, contract_simulator
 from alight.errors import AlightError
 from alight.flight.plant import FLIGHT_TICK
 from alight.flight.states import OFF, ROTORS, Commands
+from alight.quadrotor.contract import check_swarm_contract, contract_simulator
 from alight.worlds import Box, Cylinder
-from alight_sim.flight.crowd import Crowd, blow
-from alight_sim.flight.forces import meet
-from alight_sim.flight.records import SPECIMEN_FIELDS, draw_specimens
-from alight_sim.quadrotors import FastSwarm
+from alight_sim.quadrotor.fast.crowd import Crowd, blow
+from alight_sim.quadrotor.fast.forces import meet
+from alight_sim.quadrotor.fast.records import SPECIMEN_FIELDS, draw_specimens
+from alight_sim.quadrotor.simulator import FastSwarm
 from flying import PLANTS, hall, simulator_with, steer
 from support import altered
 

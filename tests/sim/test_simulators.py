@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.evaluation.courses import Floor
 from alight.geometry import Pose
+from alight.ground.courses import Floor
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, World, load_world
-from alight_sim.fast.records import draw_specimens
+from alight_sim.ground.fast.records import draw_specimens
 from support import altered, figures, hold, room, shared_data, slow_on
 
 PLANTS = ["fast", "pybullet", slow_on("newton"), slow_on("gazebo")]

@@ -6,13 +6,13 @@ import numba
 import numpy as np
 import pytest
 
-from alight.flight.airspace import Airspace
 from alight.flight.states import Sight, States
+from alight.quadrotor.airspace import Airspace
 from alight.tasks.swarm.scenarios import SCENARIOS, plan_flight
 from alight.tasks.swarm.task import SwarmTask
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import load_room
-from alight_sim.flight.records import LANES
+from alight_sim.quadrotor.fast.records import LANES
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall
 

@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from alight.core.grid import Grid
 from alight.geometry import Pose
-from alight.grid import Grid
+from alight.ground.routes.field import Field, flood
+from alight.ground.routes.route import Route
+from alight.ground.scan import ScanAdapter
 from alight.readings import Command, Scan
 from alight.robots import load_robot
-from alight.routes.field import Field, flood
-from alight.routes.route import Route
-from alight.scan import ScanAdapter
 from alight.tasks.nav.task import NavTask
-from alight_sim.fast.lidar import FAN
-from alight_sim.fast.records import draw_specimens
+from alight_sim.ground.fast.lidar import FAN
+from alight_sim.ground.fast.records import draw_specimens
 from alight_sim.nav import flooding, twin
 from alight_sim.nav.environment import NavEnvironment, beam_pattern
 from support import altered

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from alight.geometry import Array, wrap_angle
+from alight.ground.scan import Beams, sector_clearances
 from alight.readings import BASE_FRAME, Command
 from alight.robots import AnyRobot, Robot, of_family
-from alight.scan import Beams, sector_clearances
-from alight.settings import Settings, validate
 from alight.tasks.task import Input, Output, input_slices
+from alight.util.settings import Settings, validate
 
 HALF_NEAR = 0.15
 """The clearance, in metres, at which nearness is one half."""

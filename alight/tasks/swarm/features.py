@@ -3,7 +3,7 @@ compiles them. Arguments are in the world frame, and results in the drone's head
 
 import numpy as np
 
-from alight.flight.vectors import (
+from alight.quadrotor.vectors import (
     ONE,
     TINY,
     ZERO,

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from alight.errors import AlightError, suggest
 from alight.geometry import Array, Vector3
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 SPACING = 0.6
 """Between neighbouring places, in metres."""

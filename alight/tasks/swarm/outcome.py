@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from alight.flight.airspace import WALLS, Airspace
 from alight.flight.states import SwarmTruth
 from alight.geometry import Array
+from alight.quadrotor.airspace import WALLS, Airspace
 from alight.tasks.swarm.scenarios import Flight
 
 SUCCESS_RADIUS = 0.3

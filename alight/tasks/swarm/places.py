@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from alight.errors import AlightError
-from alight.flight.airspace import Airspace
 from alight.geometry import Array
+from alight.quadrotor.airspace import Airspace
 from alight.worlds.room import Room
 
 STACKING = 0.5

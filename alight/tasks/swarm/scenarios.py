@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from alight.errors import AlightError, suggest
-from alight.flight.airspace import Airspace
 from alight.geometry import Array
+from alight.quadrotor.airspace import Airspace
 from alight.tasks.swarm.formations import SHAPES, formation
 from alight.tasks.swarm.places import CLEARANCE, STACKING, flying_heights, places_in
 from alight.worlds.room import Room

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from alight.flight import controller
 from alight.flight.states import Sight, States
-from alight.flight.vectors import components, heading_of
 from alight.geometry import Array
+from alight.quadrotor import controller
+from alight.quadrotor.vectors import components, heading_of
 from alight.robots import AnyRobot, Quadrotor, of_family
-from alight.settings import Settings, validate
 from alight.tasks.swarm import features
 from alight.tasks.task import Input, Output, input_slices
+from alight.util.settings import Settings, validate
 
 ActionLevel = Literal["rotor", "velocity"]
 HEADING_FRAME, BODY_FRAME = "heading", "base_link"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pxr import Usd
 
-from alight import shapes
+from alight.core import shapes
 from alight.geometry import Array
 from alight.worlds.usd.meshes import Mesh, hull, triangulate
 

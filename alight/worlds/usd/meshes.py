@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 from scipy.spatial import ConvexHull, KDTree, QhullError
 
+from alight.core.shapes import placed
 from alight.geometry import Array
-from alight.shapes import placed
 
 
 @dataclass(frozen=True, eq=False)

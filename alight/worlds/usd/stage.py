@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
+from alight.core.shapes import placed
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.shapes import placed
 from alight.worlds.usd.faults import all_gaps, harmless_gaps, why_unopened
 from alight.worlds.usd.gprims import START, UnreadableError, read_gprim, value_of
 from alight.worlds.usd.meshes import Mesh

@@ -41,8 +41,8 @@ def command(
     Crazyflies get their checks before take-off, and a simulator those of the plant contract. The
     exit status is 1 if there is a fault.
     """
+    from alight.core.family import HARDWARE
     from alight.errors import AlightError
-    from alight.registry import HARDWARE
     from alight.robots import Quadrotor, load_robot
     from alight_cli import checking
     from alight_hardware.fitting import fitted

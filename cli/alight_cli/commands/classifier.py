@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from alight.paths import user_path
+from alight.util.paths import user_path
 from alight_cli.output import PATH, force_option, json_option, report, seed_option
 from alight_policies.classifying import DEFAULT_BACKBONE, DEFAULT_MARGIN
 
@@ -39,8 +39,8 @@ def command(
 
     The figures are of a quarter of the goals, which it does not learn from.
     """
-    from alight.files import new_run_folder
-    from alight.outputs import check_outputs, write_outputs
+    from alight.util.files import new_run_folder
+    from alight.util.outputs import check_outputs, write_outputs
     from alight_policies.classifying.backbone import load_weights
     from alight_policies.classifying.examples import examples_in
     from alight_policies.classifying.training import score, split, train_classifier

@@ -25,7 +25,7 @@ def command(
     as_json: bool,
 ) -> None:
     """The whole loop: train, meet a different robot, take corrections, fine-tune."""
-    from alight.files import new_run_folder
+    from alight.util.files import new_run_folder
     from alight_cli.demo import Demo
 
     demo = Demo(out or new_run_folder("demo"), seed, episodes)

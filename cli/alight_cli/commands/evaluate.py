@@ -71,11 +71,11 @@ def command(
 
     POLICY is a shipped name, an ONNX file, or `classical` for the swarm's baseline.
     """
-    from alight.evaluation.kept import prepare_folder
+    from alight.core.family import family_named
+    from alight.evaluation.results import prepare_folder
     from alight_cli.scoring import Scoring, compare, keep
     from alight_cli.video import check_video
-    from alight_policies.runtime.swarm.flyers import load_swarm_policy
-    from alight_sim.plants import check_usable
+    from alight_families.quadrotor.policies import load_swarm_policy
 
     given, sweep = given_options(context), sweep or bool(vary)
     if sweep and "episodes" not in given:
@@ -97,7 +97,7 @@ def command(
     if names[1:] and scoring.video:
         raise AlightError("--video films one plant. Give --plant one name")
     for name in names:  # The last must not fail when the first has taken minutes.
-        check_usable(name, is_for_a_swarm=task == "swarm")
+        family_named("ground" if task == "nav" else "quadrotor").simulator(name)
     if sweep:
         if names[1:] or given & {"out", "video", "window"}:
             raise AlightError("--sweep takes one plant, and no --out, --video or --window")

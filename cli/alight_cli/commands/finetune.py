@@ -36,8 +36,8 @@ def command(
 
     With POLICY `none`, clone a first policy from what the operator did.
     """
-    from alight.files import new_run_folder
-    from alight.outputs import check_outputs, check_room, write_outputs
+    from alight.util.files import new_run_folder
+    from alight.util.outputs import check_outputs, check_room, write_outputs
     from alight_policies.finetuning.settings import recipe_for
     from alight_policies.runtime.policy import load_policy
     from alight_policies.runtime.versions import POLICY_FILE

@@ -33,8 +33,8 @@ def command(
 
     LOG is a recording, any bag (MCAP, sqlite3 or ROS 1), or a quadrotor's CSV file.
     """
-    from alight.outputs import check_outputs, write_outputs
     from alight.robots import load_robot
+    from alight.util.outputs import check_outputs, write_outputs
 
     stock = load_robot(robot)
     if out.suffix.lower() not in (".yaml", ".yml"):

@@ -24,8 +24,8 @@ _log = logging.getLogger(__name__)
 @json_option
 def command(source: Path, out: Path | None, force: bool, as_json: bool, **options: Any) -> None:
     """Draft a ground robot's file from a URDF or USD model, or make a policy of an ONNX model."""
-    from alight.outputs import check_outputs
-    from alight.robots.importing.files import SUFFIXES
+    from alight.ground.importing.files import SUFFIXES
+    from alight.util.outputs import check_outputs
 
     is_model = source.suffix.lower() == ".onnx"
     if not is_model and source.suffix.lower() not in SUFFIXES:
@@ -47,10 +47,10 @@ def command(source: Path, out: Path | None, force: bool, as_json: bool, **option
 def _import_model(
     source: Path, out: Path, task: str | None, robot: str | None, action: str | None
 ) -> dict[str, Any]:
-    from alight import registry
-    from alight.outputs import write_outputs
+    from alight.core import registry
     from alight.robots import load_robot
     from alight.tasks.task import make_task
+    from alight.util.outputs import write_outputs
 
     if not (task and robot):
         raise AlightError("a model needs --task and --robot: say what it was trained for")
@@ -72,8 +72,8 @@ def _import_model(
 
 
 def _import_robot(source: Path, out: Path) -> dict[str, Any]:
-    from alight.outputs import write_outputs
-    from alight.robots.importing.files import draft_from
+    from alight.ground.importing.files import draft_from
+    from alight.util.outputs import write_outputs
 
     draft = draft_from(source, out.parent)
     write_outputs({out: draft.text().encode()})

@@ -1,7 +1,7 @@
 import click
 
 from alight.errors import AlightError
-from alight.paths import user_path
+from alight.util.paths import user_path
 from alight_cli.output import json_option, report
 
 

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight.paths import user_path
+from alight.util.paths import user_path
 
 
 @click.command("teleop", context_settings={"ignore_unknown_options": True})

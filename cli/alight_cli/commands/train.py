@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight.paths import user_path
+from alight.util.paths import user_path
 from alight_cli.output import PATH, force_option, given_options, json_option, report, seed_option
 
 _FLAGS = {"parent": "from"}
@@ -77,12 +77,12 @@ def command(
     as_json: bool,
 ) -> None:
     """Train a policy for TASK (nav or swarm), and write DIR/policy.onnx."""
-    from alight import registry
-    from alight.files import new_run_folder
+    from alight.core import registry
     from alight.robots import load_robot
-    from alight.settings import validate
     from alight.tasks.swarm.task import SwarmTask
     from alight.tasks.task import make_task
+    from alight.util.files import new_run_folder
+    from alight.util.settings import validate
     from alight_policies.runtime.policy import load_policy
     from alight_policies.training.settings import (
         ISAAC_LAB_RECIPE,
@@ -129,8 +129,8 @@ def command(
         values["ppo"] = continuing(values.get("ppo", PpoSettings()))
     run = validate(TrainingRun, {"task": task, **values}, "alight train")
 
-    from alight_policies.training.keeping import interrupted_run
     from alight_policies.training.run import train
+    from alight_policies.training.run_folder import interrupted_run
     from alight_policies.training.team import has_colleagues, local_rank
 
     if has_colleagues():

@@ -1,17 +1,6 @@
-import importlib
-
 import click
 
-from alight.errors import AlightError, suggest
-
-_SYSTEMS = {
-    "nav": ("alight_ros.systems.nav", "NavArguments"),
-    "swarm": ("alight_ros.systems.swarm", "SwarmArguments"),
-    "drivers": ("alight_ros.systems.drivers", "DriverArguments"),
-    "guard": ("alight_ros.systems.guard", "GuardArguments"),
-    "tracker": ("alight_ros.systems.tracker", "TrackerArguments"),
-    "learner": ("alight_ros.systems.learner", "LearnerArguments"),
-}
+from alight.errors import AlightError
 
 
 @click.command("up")
@@ -21,15 +10,14 @@ _SYSTEMS = {
 def command(system: str, assignments: tuple[str, ...], show_args: bool) -> int:
     """Start SYSTEM, as `ros2 launch alight SYSTEM.launch.py` does.
 
-    SYSTEM is nav, swarm, drivers, guard, tracker or learner. Here, the console is on by default.
+    SYSTEM is that of a family, such as nav or swarm; or drivers, guard, tracker or learner. Here,
+    the console is on by default.
     """
-    from alight.settings import validate
+    from alight.util.settings import validate
+    from alight_ros.systems.finding import arguments_named
     from alight_ros.systems.processes import run_system
 
-    if system not in _SYSTEMS:
-        raise AlightError(f"unknown system '{system}': {suggest(system, _SYSTEMS)}")
-    module, name = _SYSTEMS[system]
-    arguments = getattr(importlib.import_module(module), name)
+    arguments = arguments_named(system)
     given = {"console": "true"} if "console" in arguments.model_fields else {}
     if show_args:
         for name, default, description in arguments.listing():

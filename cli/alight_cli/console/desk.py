@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from rclpy.node import Node
 
-from alight import messages
+from alight.core import messages
+from alight.core.messages import POLYGON, STRING, TWIST
+from alight.core.outcomes import robots_of
 from alight.errors import AlightError
-from alight.flight.messages import POSE
-from alight.messages import POLYGON, STRING, TWIST
-from alight.outcomes import robots_of
 from alight.piloting import FAILURE_MARK
+from alight.quadrotor.messages import POSE
 from alight.readings import Command
 from alight_cli.console import orders
 from alight_cli.console.progress import Progress

@@ -71,4 +71,4 @@ class ConsoleNode(Node):
 
 
 def main() -> None:
-    run_nodes(lambda stack: [ConsoleNode(stack)], many_topics=True)
+    run_nodes(lambda stack: [ConsoleNode(stack)])

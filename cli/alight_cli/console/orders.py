@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 _Share = Annotated[float, Field(ge=-1, le=1)]
 _Metres = Annotated[float, Field(ge=-1e6, le=1e6)]

@@ -6,10 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from alight.core.grid import Grid
+from alight.core.images import pixels_of
+from alight.core.messages import Message
 from alight.geometry import Array
-from alight.grid import Grid
-from alight.images import pixels_of
-from alight.messages import Message
 
 _WIDEST_MAP, _WIDEST_FRAME = 2048, 480
 _SOLID = (150, 136, 124, 110)  # Blue, green, red and opacity.

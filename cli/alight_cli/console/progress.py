@@ -10,10 +10,10 @@ from typing import Any
 
 from rclpy.node import Node
 
+from alight.core.messages import STRING, Message
+from alight.core.outcomes import robots_of
 from alight.errors import AlightError
-from alight.messages import STRING, Message
-from alight.outcomes import robots_of
-from alight.paths import user_path
+from alight.util.paths import user_path
 from alight_cli.console.tally import Tally
 from alight_policies.runtime.versions import Versions
 from alight_ros.topics import subscribe

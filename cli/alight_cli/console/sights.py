@@ -12,18 +12,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from rclpy.node import Node
 
-from alight import messages
+from alight.core import messages
+from alight.core.images import IMAGE, IMAGE_TOPIC
+from alight.core.messages import BATTERY, PATH, POLYGON, READING_TYPES, Message
 from alight.errors import AlightError
-from alight.flight import messages as flight
 from alight.geometry import yaw_of
-from alight.images import IMAGE, IMAGE_TOPIC
-from alight.localisation import Localiser
-from alight.messages import BATTERY, PATH, POLYGON, READING_TYPES, Message
-from alight.paths import user_path
+from alight.ground.localisation import Localiser
+from alight.ground.scan import ScanAdapter
+from alight.quadrotor import messages as flight
 from alight.readings import MAP_FRAME
 from alight.robots import Robot
-from alight.scan import ScanAdapter
 from alight.tasks.swarm.formations import SHAPES
+from alight.util.paths import user_path
 from alight.worlds.room import Room
 from alight.worlds.ros_map import read_map
 from alight_cli.console.pictures import camera_picture, map_picture

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Literal, Protocol
 
 from alight_cli.console.orders import Halt
-from alight_policies.runtime.authority import ESTOPPED
+from alight_policies.runtime.takeover import ESTOPPED
 
 REPEAT_SECONDS = 0.25
 OVERTAKEN = "it was started anew after that order to stop, which therefore was not obeyed"

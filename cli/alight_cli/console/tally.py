@@ -2,10 +2,10 @@
 
 from collections import Counter, deque
 from fractions import Fraction
-from typing import Any
 
-from alight.outcomes import NOTHING
-from alight.status_counts import Heard, StatusCounts
+from alight.core.outcomes import NOTHING
+from alight.core.status import Status
+from alight.core.status_counts import StatusCounts
 
 _GOALS, _SECONDS, _MOST_TAKEOVERS = 20, 120.0, 100
 _SAMPLE_SECONDS, _MOST_SAMPLES = 5.0, 240
@@ -26,7 +26,7 @@ class Tally:
         self._heard_at: float | None = None
         self._sample_seconds = _SAMPLE_SECONDS
 
-    def hear(self, now: float, robots: dict[str, dict[str, Any]]) -> None:
+    def hear(self, now: float, robots: dict[str, Status]) -> None:
         # The clock may jump, and a pilot may be away for long.
         self._seconds += min(max(now - (self._heard_at or now), 0.0), 1.0)
         self._heard_at = now
@@ -52,10 +52,10 @@ class Tally:
     def takeover_rate(self) -> float:
         return round(60 * len(self._takeovers) / min(max(self._seconds, 60.0), _SECONDS), 1)
 
-    def _add(self, name: str, status: dict[str, Any]) -> None:
+    def _add(self, name: str, status: Status) -> None:
         if name not in self._robots:
-            self._robots[name] = StatusCounts(flies=bool(name))
-        if (news := self._robots[name].news(self._seconds, status, Heard())) == NOTHING:
+            self._robots[name] = StatusCounts(bool(name))
+        if (news := self._robots[name].news(self._seconds, status)) == NOTHING:
             return
         self.totals.update(news._asdict())
         # Of goals that it hears of all at once, it knows no order: they are spread evenly.

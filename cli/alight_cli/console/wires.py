@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from alight.messages import BOOL
+from alight.core.messages import BOOL
 from alight_ros import topics
 from alight_ros.parameters import CONSOLE_ESTOP
 

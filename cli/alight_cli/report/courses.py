@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alight.evaluation.kept import Episode
+from alight.evaluation.results import Episode
 from alight_cli.report.maps import COLLISION, GOAL, START, TIMEOUT, Layer, joined, keys_of, map_plot
 from alight_cli.report.page import Block, Key, Plot, counted
 from alight_cli.report.plots import BLUE, GREY, RED, colour_of

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from alight.errors import AlightError
-from alight.evaluation.kept import EVALUATION_FILE
+from alight.evaluation.results import EVALUATION_FILE
 
 Kind = Literal["evaluation", "recording", "training"]
 Item = TypeVar("Item")

@@ -9,7 +9,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Circle, Polygon
 from numpy.typing import ArrayLike
 
-from alight.evaluation.kept import Scene
+from alight.evaluation.results import Scene
 from alight.geometry import Array
 from alight_cli.report.page import Key
 from alight_cli.report.plots import GREEN, GREY, INK, LIGHT, ORANGE, RED, SEEN, canvas, svg_of

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from alight.evaluation.kept import Episode, KeptEvaluation, read_evaluation, without_seed
+from alight.evaluation.results import Episode, KeptEvaluation, read_evaluation, without_seed
 from alight.geometry import Array
 from alight_cli.report.finding import Found
 

@@ -7,12 +7,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from alight.core.outcomes import Counts
 from alight.errors import AlightError
-from alight.outcomes import Counts
 from alight.recording.reader import RecordedStep, RecordingReader
+from alight.recording.robot_steps import RecordedCounts, RobotStep, robot_steps
 from alight_cli.report.tallies import Timeline
 from alight_cli.report.tracks import Tracks
-from alight_policies.finetuning.robot_steps import RecordedCounts, RobotStep, robot_steps
 
 _MOST_MARKS, _LONGEST_MARK = 30, 80
 Sums = defaultdict[str, float]
@@ -54,7 +54,7 @@ class Survey:
         robots = robot_steps(step)
         self.robots, self.flies = max(self.robots, len(robots)), "drones" in step.status
         for name, each in robots.items():
-            robot, version = self._robots[name], int(each.status["policy_version"])
+            robot, version = self._robots[name], int(each.status.policy_version)
             if elapsed:
                 self._count("seconds", version, elapsed / len(robots))
                 self._count(robot.driver, version, elapsed / len(robots))
@@ -65,7 +65,7 @@ class Survey:
             for kind in _incidents(robot, each, news):
                 self._count(kind, version)
                 self.tracks.note(kind, name)
-            robot.driver, robot.calls = each.status["driver"], bool(each.status["help"])
+            robot.driver, robot.calls = each.status.driver, bool(each.status.help)
             if mark := each.heard.mark:
                 self._note_mark(mark[:_LONGEST_MARK])
 
@@ -82,8 +82,8 @@ class Survey:
 def _incidents(robot: _Robot, step: RobotStep, news: Counts) -> list[str]:
     begun = {
         "takeovers": news.takeovers,
-        "recoveries": step.status["driver"] == "recovery" and robot.driver != "recovery",
-        "calls": bool(step.status["help"]) and not robot.calls,
+        "recoveries": step.status.driver == "recovery" and robot.driver != "recovery",
+        "calls": bool(step.status.help) and not robot.calls,
         "collisions": news.collisions,
     }
     return [kind for kind, count in begun.items() for _ in range(count)]

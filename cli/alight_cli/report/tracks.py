@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alight import messages
+from alight.core import messages
 from alight.geometry import Array, Pose, Vector3
-from alight.localisation import Localiser
+from alight.ground.localisation import Localiser
+from alight.ground.scan import ScanAdapter
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.recording.reader import RecordedStep
 from alight.robots import Robot
 from alight.robots.loading import robot_from
-from alight.scan import ScanAdapter
-from alight.thinning import Thinned
+from alight.util.thinning import Thinned
 from alight_cli.report.tallies import Returns
 
 MOST_SHEETS = 4

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.errors import AlightError
-from alight.evaluation.kept import without_seed
+from alight.evaluation.results import without_seed
 from alight_cli.report.finding import TRAINING_LOGS, Found, grouped
 from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds
 from alight_cli.report.plots import curves_plot, group_keys

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError
-from alight.files import new_run_folder
-from alight.outputs import check_outputs, sealed, write_outputs
+from alight.util.files import new_run_folder
+from alight.util.outputs import check_outputs, sealed, write_outputs
 from alight_cli.report.evaluations import evaluation_sections
 from alight_cli.report.finding import find_runs
 from alight_cli.report.page import render

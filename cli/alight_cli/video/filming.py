@@ -11,10 +11,10 @@ import numpy as np
 from alight.errors import AlightError
 from alight.evaluation.episodes import Evaluation
 from alight.evaluation.flights import SwarmEvaluation
-from alight.files import MEBIBYTE
 from alight.geometry import Array
-from alight.outputs import check_outputs, sealed, write_outputs
-from alight.progress import progress_bar
+from alight.util.files import MEBIBYTE
+from alight.util.outputs import check_outputs, sealed, write_outputs
+from alight.util.progress import progress_bar
 from alight_cli.video.ground import DrivePanel
 from alight_cli.video.swarm import FlightPanel
 

@@ -4,11 +4,11 @@ from contextlib import closing
 
 import numpy as np
 
-from alight.evaluation.courses import Course
 from alight.evaluation.episodes import Evaluation, Judge
 from alight.geometry import Array
+from alight.ground.courses import Course
+from alight.ground.scan import ScanAdapter
 from alight.loop import Moment
-from alight.scan import ScanAdapter
 from alight.worlds import Cylinder
 from alight_cli.video import drawing
 from alight_cli.video.drawing import CAPTION, FLOOR, INK, OUTCOME_COLOURS, ROBOT, SIDE, TRAIL, WALL

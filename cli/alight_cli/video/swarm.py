@@ -3,8 +3,8 @@
 import numpy as np
 
 from alight.evaluation.flights import SwarmEvaluation
-from alight.flight.piloting import FlightMoment
 from alight.geometry import Array
+from alight.loop import Moment
 from alight.tasks.swarm.outcome import Scorer
 from alight.worlds import Cylinder
 from alight_cli.video import drawing
@@ -41,7 +41,7 @@ class FlightPanel:
     def __len__(self) -> int:
         return len(self._moments)
 
-    def _watch(self, moment: FlightMoment, scorer: Scorer) -> None:
+    def _watch(self, moment: Moment, scorer: Scorer) -> None:
         seen = moment.time, moment.truth.states.positions, scorer.touched.copy(), scorer.success
         if moment.time < _FRAME_SECONDS * len(self._moments):
             self._moments.pop()  # So that the film ends on the flight's last moment.

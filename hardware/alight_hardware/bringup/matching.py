@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from alight.errors import AlightError
 from alight.geometry import Pose, wrap_angle
+from alight.ground.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, points_of
 from alight.readings import Scan
-from alight.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, points_of
 
 _MOST_SCANS = 40
 _FIRST_TURNS = (0.0, -0.25, 0.25)

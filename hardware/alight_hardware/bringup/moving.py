@@ -8,10 +8,10 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Pose
+from alight.ground.scan_matching import points_of
 from alight.plant import COMMAND_TIMEOUT, Plant
 from alight.readings import STOP, Command, Scan
 from alight.robots import Robot
-from alight.scan_matching import points_of
 from alight_hardware.bringup.matching import Matcher
 from alight_hardware.bringup.watching import Watched, watch
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from alight.ground.scan import beam_directions, is_masked
+from alight.ground.scan_matching import angles_of
 from alight.readings import Odometry, Scan
 from alight.robots import Robot
-from alight.scan import beam_directions, is_masked
-from alight.scan_matching import angles_of
 from alight_hardware.bringup.findings import Finding
 from alight_hardware.bringup.watching import Watched
 

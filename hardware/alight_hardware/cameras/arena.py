@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from alight.files import check_format, read_yaml
-from alight.paths import user_path
 from alight.robots.camera import FieldOfView, Pixels
 from alight.robots.values import Angle, Number, Position
-from alight.settings import Settings, validate
+from alight.util.files import check_format, read_yaml
+from alight.util.paths import user_path
+from alight.util.settings import Settings, validate
 
 FORMAT = 1
 MarkerId = Annotated[int, Field(ge=0, lt=50)]

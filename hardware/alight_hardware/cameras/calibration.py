@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from alight.core.images import Lens
 from alight.errors import AlightError
-from alight.files import read_yaml
-from alight.images import Lens
-from alight.paths import user_path
+from alight.util.files import read_yaml
+from alight.util.paths import user_path
 
 
 def read_calibration(path: Path) -> Lens:

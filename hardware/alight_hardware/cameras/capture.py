@@ -9,7 +9,7 @@ import cv2
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.paths import user_path
+from alight.util.paths import user_path
 
 _RETRY_SECONDS = 1.0
 

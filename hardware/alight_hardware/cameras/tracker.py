@@ -6,8 +6,8 @@ from collections import Counter
 import cv2
 import numpy as np
 
+from alight.core.images import Lens
 from alight.geometry import Array, Pose
-from alight.images import Lens
 from alight_hardware.cameras.arena import Arena, is_spread
 
 DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 
 from alight.errors import AlightError
-from alight.flight.onboard import Build
 from alight.flight.states import GOAL, VELOCITY
-from alight.flight.vectors import from_heading, heading_of
 from alight.geometry import Array
+from alight.quadrotor.onboard import Build
+from alight.quadrotor.vectors import from_heading, heading_of
 from alight.robots import Quadrotor
 from alight_hardware.clock import Clock
 from alight_hardware.crazyflies.connection import Connection

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from pydantic import ConfigDict
 
 from alight.errors import AlightError
-from alight.files import read_yaml
 from alight.flight.plant import MOST_DRONES
 from alight.geometry import Vector3
-from alight.paths import user_path
 from alight.robots import Quadrotor
 from alight.robots.values import Number
-from alight.settings import Settings, validate
+from alight.util.files import read_yaml
+from alight.util.paths import user_path
+from alight.util.settings import Settings, validate
 
 HEALTH_RATE = 5.0
 _PACKETS_A_RADIO = 400.0

@@ -9,8 +9,6 @@ from contextlib import ExitStack
 import numpy as np
 
 from alight.errors import AlightError
-from alight.flight.autopilot import Autopilot
-from alight.flight.onboard import Build, neighbour_packet, packet_time
 from alight.flight.plant import drone_names
 from alight.flight.states import (
     GOAL,
@@ -23,6 +21,8 @@ from alight.flight.states import (
     SwarmReadings,
 )
 from alight.geometry import Array
+from alight.quadrotor.autopilot import Autopilot
+from alight.quadrotor.onboard import Build, neighbour_packet, packet_time
 from alight.robots import Quadrotor
 from alight_hardware.clock import Clock
 from alight_hardware.crazyflies import lander

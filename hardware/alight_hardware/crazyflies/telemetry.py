@@ -8,8 +8,8 @@ from enum import IntFlag
 import numpy as np
 
 from alight.flight.states import States
-from alight.flight.vectors import up_of
 from alight.geometry import Quaternion
+from alight.quadrotor.vectors import up_of
 
 STATE_BLOCK = {
     **{f"stateEstimateZ.{name}": "int16_t" for name in ("x", "y", "z", "vx", "vy", "vz")},

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from alight.flight.onboard import Build
 from alight.flight.plant import FLIGHT_TICK
 from alight.flight.states import States
-from alight.flight.vectors import up_of
+from alight.quadrotor.onboard import Build
+from alight.quadrotor.vectors import up_of
 from alight_hardware.emulators import crtp
 
 _MELLINGER, _OUT_OF_TREE = 2, 6

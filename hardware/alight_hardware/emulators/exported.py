@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from alight.errors import AlightError
-from alight.flight.onboard import Build
 from alight.flight.states import States
 from alight.geometry import Array
+from alight.quadrotor.onboard import Build
 
 _SOURCES = ("alight_policy.c", "alight_network.c", "alight_room.c")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from alight import registry
+from alight.core import registry
 from alight.errors import AlightError
 from alight.plant import TICK, Simulator
 from alight.readings import Readings

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alight.flight import controller
 from alight.flight.states import States
-from alight.flight.vectors import components, from_heading, heading_of
 from alight.geometry import Array
+from alight.quadrotor import controller
+from alight.quadrotor.vectors import components, from_heading, heading_of
 from alight.robots import Quadrotor
 from alight.robots.quadrotor import GRAVITY
 from alight_hardware.emulators.crazyflie import Setpoint

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from alight.errors import AlightError
-from alight.flight.autopilot import TAKEOFF_HEIGHT
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, SwarmSimulator, make_swarm_simulator
 from alight.flight.states import Commands, SwarmReadings, SwarmTruth
 from alight.geometry import Array
+from alight.quadrotor.autopilot import TAKEOFF_HEIGHT
 from alight_hardware.crazyflies.plant import CrazyfliePlant
 from alight_hardware.emulators.emulation import Emulation
 from alight_hardware.emulators.faults import Faults

@@ -16,7 +16,7 @@ from safetensors.numpy import load_file
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.paths import user_path
+from alight.util.paths import user_path
 from alight_policies.export import Graph
 
 _FILE = "model.safetensors"

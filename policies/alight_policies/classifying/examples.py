@@ -7,15 +7,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from alight import images, messages
+from alight.core import images, messages
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.piloting import AWAITS_MARK, FAILURE_MARK, SUCCESS_MARK
-from alight.progress import progress_bar
 from alight.readings import Thumbnail
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
-from alight.thinning import Thinned
+from alight.util.progress import progress_bar
+from alight.util.thinning import Thinned
 
 _MARKED_SECONDS, _FRESH_SECONDS, _REPEAT_SECONDS = 1.0, 0.5, 2.0
 _MOST_PASSED = 10_000  # Of a recording. Training draws far fewer.

@@ -12,11 +12,11 @@ from numpy.random import Generator
 from onnx import TensorProto, helper
 from torch import Tensor
 
+from alight.core.images import THUMBNAIL_SHAPE, decode
 from alight.errors import AlightError
 from alight.evaluation.figures import wilson_interval
 from alight.geometry import Array
-from alight.images import THUMBNAIL_SHAPE, decode
-from alight.progress import progress_bar
+from alight.util.progress import progress_bar
 from alight_policies.classifying.backbone import ResNet, Weights
 from alight_policies.classifying.examples import Example
 from alight_policies.classifying.head import fit_head

@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alight.core.outcomes import NOTHING
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.outcomes import NOTHING
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
+from alight.recording.robot_steps import RecordedCounts, RobotStep, robot_steps
 from alight.robots import Robot, of_family
 from alight.tasks.task import Task
-from alight_policies.finetuning.robot_steps import RecordedCounts, RobotStep, robot_steps
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.survey import LidarSurvey
 from alight_policies.runtime.policy import Policy
@@ -86,11 +86,11 @@ class RobotExperience:
 
     def _awaits_reward(self, step: RobotStep) -> bool:
         """The robot stands for its verdict, or the operator has let go to give one."""
-        if not self._recipe.success_reward or step.action is not None or step.status["event"]:
+        if not self._recipe.success_reward or step.action is not None or step.status.event:
             return False
         last = self._open[-1].step
-        has_waited = last.status["driver"] == "operator" or self._pending_at > last.time
-        is_waiting = has_waited or step.status.get("reason") in (AWAITS_MARK, AWAITS_SUCCESS)
+        has_waited = last.status.driver == "operator" or self._pending_at > last.time
+        is_waiting = has_waited or step.status.reason in (AWAITS_MARK, AWAITS_SUCCESS)
         return is_waiting and self._follows(step)
 
     def _follows(self, step: RobotStep) -> bool:
@@ -98,13 +98,13 @@ class RobotExperience:
         return (
             step.part == last.part
             and 0 <= step.time - self._pending_at < _GAP_PERIODS * self._period
-            and not step.status.get("pose_jumped")
-            and step.status["goal_number"] == last.status["goal_number"]
+            and not step.status.extra.get("pose_jumped")
+            and step.status.goal_number == last.status.goal_number
         )
 
     def _settle(self, step: RobotStep, collided: bool) -> Iterator[Transition]:
         last, status, recipe = self._open[-1], step.status, self._recipe
-        observation, drove = step.observation, last.step.status["driver"]
+        observation, drove = step.observation, last.step.status.driver
         is_next = self._follows(step)
         if is_next and observation is not None:
             last.reward = recipe.headway_reward * self._period * self._task.headway(observation)
@@ -113,13 +113,13 @@ class RobotExperience:
         elif collided and recipe.collision_reward:
             last.reward = recipe.collision_reward
             yield from self._close(None)
-        elif status["event"] and recipe.success_reward:
-            last.reward = recipe.success_reward * (status["event"] == "reached")
+        elif status.event and recipe.success_reward:
+            last.reward = recipe.success_reward * (status.event == "reached")
             yield from self._close(None)
-        elif status["driver"] != drove or status["event"]:
-            if drove == "policy" and (status["driver"] == "operator" or step.heard.estop):
+        elif status.driver != drove or status.event:
+            if drove == "policy" and (status.driver == "operator" or step.heard.estop):
                 last.reward = recipe.takeover_reward
-            elif drove == "policy" and status["driver"] == "recovery":
+            elif drove == "policy" and status.driver == "recovery":
                 last.reward = recipe.recovery_reward
             # A takeover between two periods has no observation; the last one is nearly as good.
             yield from self._close(last.observation if observation is None else observation)
@@ -143,7 +143,7 @@ class RobotExperience:
             math.fsum(rewards[:span]),
             first.observation if following is None else following,
             0.0 if following is None else self._discount**span,
-            first.step.status["driver"] == "operator",
+            first.step.status.driver == "operator",
             math.fsum(rewards),
         )
 
@@ -161,7 +161,7 @@ class _Recollection:
             self._state[:] = 0
         extended = np.append(step.observation, self._state)
         self._policy.act(step.observation[None], self._state)
-        self._time = -math.inf if step.status["driver"] == "stopped" else step.time
+        self._time = -math.inf if step.status.driver == "stopped" else step.time
         return step._replace(observation=extended)
 
 

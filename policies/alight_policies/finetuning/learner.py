@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from alight.core.outcomes import Counts
 from alight.errors import AlightError
-from alight.files import lock_folder
-from alight.outcomes import Counts
+from alight.util.files import lock_folder
 from alight_policies.checkpoint import (
     load_checkpoint,
     save_checkpoint,

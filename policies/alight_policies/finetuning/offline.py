@@ -12,12 +12,12 @@ from torch import nn
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.progress import progress_bar
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
 from alight.robots import AnyRobot
 from alight.tasks.task import Task, make_task
-from alight.thinning import Thinned
+from alight.util.progress import progress_bar
+from alight.util.thinning import Thinned
 from alight_policies.export import first_policy
 from alight_policies.finetuning.experience import whole_recording
 from alight_policies.finetuning.settings import Recipe

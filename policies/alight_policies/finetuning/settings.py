@@ -3,7 +3,7 @@
 from typing import Any
 
 from alight.errors import AlightError, suggest
-from alight.settings import Settings
+from alight.util.settings import Settings
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
 
 

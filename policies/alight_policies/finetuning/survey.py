@@ -10,12 +10,12 @@ from collections import deque
 
 import numpy as np
 
-from alight import messages
+from alight.core import messages
 from alight.geometry import Array, Pose, wrap_angle
+from alight.ground.scan import Beams, ScanAdapter
+from alight.ground.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, surroundings
 from alight.recording.reader import RecordedStep
 from alight.robots import Robot
-from alight.scan import Beams, ScanAdapter
-from alight.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, surroundings
 from alight.tasks.nav.task import NavTask
 from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn, turn_on
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from alight.errors import AlightError
-from alight.flight.airspace import WALLS, Airspace
-from alight.flight.onboard import NEIGHBOURS_IN_A_PACKET, Build
-from alight.outputs import check_outputs, sealed, write_outputs
+from alight.quadrotor.airspace import WALLS, Airspace
+from alight.quadrotor.onboard import NEIGHBOURS_IN_A_PACKET, Build
 from alight.robots import Quadrotor
 from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmTask
+from alight.util.outputs import check_outputs, sealed, write_outputs
 from alight.worlds.room import Room
 from alight_policies.onboard.network import Network, c_floats
 from alight_policies.runtime.policy import Policy

@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from alight.core.images import THUMBNAIL_SHAPE, decode
 from alight.errors import AlightError
-from alight.files import read_bytes
 from alight.geometry import Array
-from alight.images import THUMBNAIL_SHAPE, decode
-from alight.paths import user_path
 from alight.readings import Thumbnail
-from alight.settings import Settings
+from alight.util.files import read_bytes
+from alight.util.paths import user_path
+from alight.util.settings import Settings
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session, read_metadata
 
 FORMAT, METADATA_KEY = 1, "alight_classifier"

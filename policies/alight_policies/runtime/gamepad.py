@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from alight.core.teleop import TeleopMap
 from alight.errors import AlightError
 from alight.piloting import FAILURE_MARK, REPOSITIONING_MARK, SUCCESS_MARK
 from alight.readings import STOP, Command
-from alight.robots import AnyRobot
-from alight_policies.runtime.authority import OPERATOR_TIMEOUT
+from alight_policies.runtime.takeover import OPERATOR_TIMEOUT
 
 LayoutName = Literal["auto", "xbox", "playstation", "sdl", "none"]
 _DEAD_ZONE = 0.1
@@ -42,19 +42,12 @@ class Meant(NamedTuple):
     mark: str | None = None
 
 
-def fastest_by_hand(robot: AnyRobot) -> Command:
-    """What a stick at its limit asks for."""
-    speed, turn_rate = min(robot.limits.speed, 1.0), min(robot.limits.turn_rate, 1.5)
-    sideways = speed * (robot.family != "ground")
-    return Command(speed, turn_rate, sideways, sideways / 2)
-
-
 class Gamepad:
     """Linux reports all buttons of a pad that drops out as let go. So letting go of the dead-man
     button hands back only if messages keep coming."""
 
-    def __init__(self, layout: LayoutName, robot: AnyRobot) -> None:
-        self._layout, self._fastest = layout, fastest_by_hand(robot)
+    def __init__(self, layout: LayoutName, teleop: TeleopMap) -> None:
+        self._layout, self._teleop = layout, teleop
         self._pressed: set[int] = set()
         self._heard_at = self._held_at = -math.inf
         self._has_taken_over = False
@@ -90,13 +83,11 @@ class Gamepad:
         return layout
 
     def _command(self, axes: Sequence[float], layout: Layout) -> Command:
-        sticks = (*axes[:2], *axes[layout.right_stick : layout.right_stick + 2])
-        across, ahead, right_across, right_ahead = map(_deflection, sticks)
-        fastest = self._fastest
-        if not fastest.left:
-            return Command(ahead * fastest.forward, across * fastest.turn)
-        shares = ahead, right_across, across, right_ahead
-        return Command(*(share * most for share, most in zip(shares, fastest, strict=True)))
+        right = layout.right_stick
+        indices = {"left_x": 0, "left_y": 1, "right_x": right, "right_y": right + 1}
+        return Command(
+            **{x.name: x.fastest * _deflection(axes[indices[x.stick]]) for x in self._teleop.axes}
+        )
 
 
 def _deflection(axis: float) -> float:

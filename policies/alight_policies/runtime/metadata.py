@@ -12,8 +12,8 @@ from pydantic import (
 )
 
 from alight.robots import AnyRobot, Robot
-from alight.settings import Settings
 from alight.tasks.task import Input, Output
+from alight.util.settings import Settings
 
 FORMAT = 1
 METADATA_KEY = "alight"

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from alight.errors import AlightError, suggest
-from alight.files import read_bytes
 from alight.geometry import Array
-from alight.paths import user_path
 from alight.robots import AnyRobot, Robot
 from alight.tasks.task import Task, make_task
+from alight.util.files import read_bytes
+from alight.util.paths import user_path
 from alight_policies.runtime.metadata import (
     ACTION,
     FORMAT,

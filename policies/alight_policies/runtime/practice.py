@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from alight.core.outcomes import Counts, Signs
+from alight.core.status import Status
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.outcomes import Counts, Signs
 from alight_policies.runtime.exploration import Exploration
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
@@ -69,23 +69,21 @@ class Practice:
     def places_in(self, frame: str) -> Array:
         return np.array(self.troubles[frame])
 
-    def take(
-        self, robot: int, signs: Signs, news: Counts, place: tuple[str, Sequence[float]] | None
-    ) -> str:
-        """`news` is what the robot's Referee made of the `signs`, and `place` is a frame and the
-        robot's position in it, if that is known. Returns a call for help, if there is one."""
-        self.policy_for(robot, signs.goal_number)  # A goal may come between two of its actions.
+    def take(self, robot: int, status: Status, signs: Signs, news: Counts) -> str:
+        """`news` is what the robot's Referee made of the other two. Returns a call for help, if
+        there is one."""
+        self.policy_for(robot, status.goal_number)  # A goal may come between two of its actions.
         attempt = self._attempts[robot]
         attempt.is_over |= signs.is_repositioning
         if attempt.is_over:
             return ""
-        attempt.was_helped |= signs.driver == "operator"
+        attempt.was_helped |= status.driver == "operator"
         if news.goals:
             attempt.has_failed = not news.unassisted
             self.promotion.report(attempt.policy, not attempt.has_failed)
-            if attempt.has_failed and place is not None:
-                self.troubles[place[0]].append([round(float(each), 2) for each in place[1]])
-        if signs.event is None:
+            if attempt.has_failed and signs.position is not None:
+                self.troubles[status.frame].append([round(float(x), 2) for x in signs.position])
+        if status.event is None:
             return ""
         attempt.is_over = True
         # An operator who has just driven it needs no calling.

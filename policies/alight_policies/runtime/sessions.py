@@ -6,8 +6,8 @@ from typing import Any
 import onnxruntime
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE
-from alight.settings import Model, validate
+from alight.util.files import MEBIBYTE
+from alight.util.settings import Model, validate
 
 LARGEST_FILE = 256 * MEBIBYTE
 _SILENT = 4

@@ -10,8 +10,15 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, NonNegativeInt
 
 from alight.errors import AlightError
-from alight.files import MEBIBYTE, check_format, make_folder, read_text, write_together, write_whole
-from alight.settings import Settings, validate
+from alight.util.files import (
+    MEBIBYTE,
+    check_format,
+    make_folder,
+    read_text,
+    write_together,
+    write_whole,
+)
+from alight.util.settings import Settings, validate
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.promotion import Verdict
 

@@ -13,7 +13,7 @@ from alight.tasks.task import Input, Task
 from alight_policies.adaptation import Estimator
 from alight_policies.networks import Normaliser
 from alight_policies.torch_state import restore_torch_state, torch_state
-from alight_policies.training.keeping import Checkpoint
+from alight_policies.training.run_folder import Checkpoint
 
 _LEARNING_RATE, _BATCH, _ONE_ROBOT_IN = 3e-3, 512, 4
 

@@ -10,8 +10,8 @@ from threadpoolctl import ThreadpoolController
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.memory import aligned_zeros
 from alight.tasks.task import Input
+from alight.util.memory import aligned_zeros
 from alight_policies.training import kernels
 from alight_policies.training.kernels import SHARES, TILE
 from alight_policies.training.layout import Networks

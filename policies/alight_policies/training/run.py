@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from alight.errors import AlightError, missing_extra
-from alight.outputs import check_room
-from alight.progress import progress_bar
 from alight.tasks.task import Task, make_task
+from alight.util.outputs import check_room
+from alight.util.progress import progress_bar
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.curves import Curves
-from alight_policies.training.keeping import (
+from alight_policies.training.run_folder import (
     CHECKPOINT_FILE,
     claim,
     explaining_a_full_disk,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from alight.robots import AnyRobot
-from alight.settings import Settings
+from alight.util.settings import Settings
 
 
 class PpoSettings(Settings):

@@ -13,7 +13,7 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.workers import usable_cores
+from alight.util.workers import usable_cores
 
 _PATIENCE = timedelta(minutes=5)  # A worker may still be compiling.
 

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from alight.environment import BatchEnvironment, Revealing
-from alight.files import write_whole
 from alight.geometry import Array
-from alight.progress import progress_bar
 from alight.robots import Robot, of_family
 from alight.tasks.task import Task
+from alight.util.files import write_whole
+from alight.util.progress import progress_bar
 from alight.worlds.patches import worlds_to_train_in
 from alight_policies.checkpoint import save_checkpoint
 from alight_policies.runtime.metadata import Stage
@@ -25,10 +25,10 @@ from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.compiled import CompiledLearner
 from alight_policies.training.declarations import check_declarations
-from alight_policies.training.keeping import CHECKPOINT_FILE, Checkpoint
 from alight_policies.training.layout import Networks
 from alight_policies.training.learner import Learner
 from alight_policies.training.ppo import Ppo
+from alight_policies.training.run_folder import CHECKPOINT_FILE, Checkpoint
 from alight_policies.training.settings import TrainingRun
 from alight_policies.training.team import Alone, Team
 

@@ -6,9 +6,9 @@ from functools import partial
 
 from rclpy.node import Node
 
-from alight import images
+from alight.core import images
+from alight.core.images import CAMERA_FRAME, CAMERA_INFO, IMAGE, IMAGE_TOPIC, Filming, Lens
 from alight.geometry import Array
-from alight.images import CAMERA_FRAME, CAMERA_INFO, IMAGE, IMAGE_TOPIC, Filming, Lens
 from alight.robots.camera import Camera
 from alight_ros.topics import Publisher
 

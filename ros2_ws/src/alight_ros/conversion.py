@@ -1,4 +1,4 @@
-"""rclpy's message classes, by type name and from the fields that alight.messages gives."""
+"""rclpy's message classes, by type name and from the fields that alight.core.messages gives."""
 
 import array
 import importlib
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from alight.messages import Fields, Message
+from alight.core.messages import Fields, Message
 
 
 @cache
@@ -35,9 +35,12 @@ def fill(message: Message, fields: Fields) -> Message:
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             element = _element_class(message.__class__, name)
             setattr(message, name, [fill(element(), each) for each in value])
-        elif isinstance(value, np.ndarray) and isinstance(getattr(message, name), array.array):
+        elif isinstance(value, np.ndarray) and isinstance(
+            old := getattr(message, name), array.array
+        ):
             # rclpy checks any other sequence element by element.
-            setattr(message, name, array.array(value.dtype.char, value.tobytes()))
+            data = value.astype(old.typecode, copy=False).tobytes()
+            setattr(message, name, array.array(old.typecode, data))
         else:
             setattr(message, name, value)
     return message

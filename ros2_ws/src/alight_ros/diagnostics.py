@@ -7,7 +7,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from alight import messages
+from alight.core import messages
 from alight_ros.topics import Publisher, every
 
 Health = tuple[bool, str, dict[str, Any]]

@@ -10,12 +10,12 @@ import numpy as np
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
+from alight.core.messages import BOOL, FLOATS, STRING, Message
+from alight.core.spaces import action_space_of, observation_space_of
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.messages import BOOL, FLOATS, STRING, Message
 from alight.readings import STOP, Command
 from alight.robots import load_robot
-from alight.spaces import action_space_of, observation_space_of
 from alight.tasks.nav.task import NavTask
 from alight.tasks.task import input_slices
 from alight_ros.discovery import Discovery

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from alight.core.messages import BOOL
 from alight.errors import AlightError
-from alight.messages import BOOL
 from alight_ros import graph
 from alight_ros.gate import conflict_over, is_in_a_simulation
 from alight_ros.topics import Publisher, every, patience_for

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from rclpy.node import Node
 
-from alight import messages
-from alight.flight import messages as flight
+from alight.core import messages
 from alight.flight.states import States
 from alight.readings import MAP_FRAME
 from alight_ros.topics import BEST_EFFORT, Publisher
@@ -14,7 +13,9 @@ from alight_ros.topics import BEST_EFFORT, Publisher
 class MotionCapture:
     def __init__(self, names: Sequence[str], namespace: str) -> None:
         self._node = node = Node("mocap", namespace=namespace)
-        self._publishers = [Publisher(node, flight.POSE, f"{x}/mocap", BEST_EFFORT) for x in names]
+        self._publishers = [
+            Publisher(node, messages.POSE, f"{x}/mocap", BEST_EFFORT) for x in names
+        ]
 
     def publish(self, truth: States) -> None:
         header = messages.header(self._node.get_clock().now().nanoseconds / 1e9, MAP_FRAME)

@@ -16,8 +16,8 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from alight.errors import AlightError, exit_on_wrong_input, suggest
-from alight.settings import validate
-from alight.signals import stop_event
+from alight.util.settings import validate
+from alight.util.signals import stop_event
 from alight_ros.discovery import CHOSEN, Discovery, dds_environment, settled
 from alight_ros.gate import is_in_a_simulation
 from alight_ros.interlock import announce_real_system, give_way
@@ -31,8 +31,9 @@ def read_parameters(node: Node, model: type[AnyParameters]) -> AnyParameters:
     descriptor = ParameterDescriptor(dynamic_typing=True, read_only=True)
     values = {}
     for name, field in model.model_fields.items():
-        default = None if field.is_required() else field.default
-        if (value := node.declare_parameter(name, default, descriptor).value) is not None:
+        if not node.has_parameter(name):
+            node.declare_parameter(name, None if field.is_required() else field.default, descriptor)
+        if (value := node.get_parameter(name).value) is not None:
             values[name] = value
     return validate(model, values, f"parameters of {node.get_name()}")
 
@@ -75,16 +76,17 @@ def events_executor() -> Any:
     return EventsExecutor()
 
 
-def run_nodes(
-    build: Callable[[ExitStack], Sequence[Node]], plant_kind: str = "", many_topics: bool = False
-) -> None:
+def run_nodes(build: Callable[[ExitStack], Sequence[Node]], plant_kind: str = "") -> None:
     """Spins the nodes that `build` makes until a signal comes, then unwinds what it stacked.
-    `plant_kind` is SIMULATED for a simulator's process, and REAL for that of drivers."""
+    `plant_kind` is SIMULATED for a simulator's process, and REAL for that of drivers. A node
+    that sets `has_many_topics` gets the executor for that."""
     with exit_on_wrong_input(), ros_session(bool(plant_kind)) as stopping, ExitStack() as stack:
-        executor = events_executor() if many_topics else SingleThreadedExecutor()
         if REAL in (plant_kind, os.environ.get(PLANT_KIND)):
             announce_real_system(stack)
-        for node in (nodes := build(stack)):
+        nodes = build(stack)
+        has_many_topics = getattr(nodes[0], "has_many_topics", False)
+        executor = events_executor() if has_many_topics else SingleThreadedExecutor()
+        for node in nodes:
             executor.add_node(node)
         if is_in_a_simulation() and not plant_kind:
             give_way(nodes[0])

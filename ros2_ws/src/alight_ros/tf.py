@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from alight import messages
+from alight.core import messages
+from alight.core.frames import FrameTree
+from alight.core.messages import Message
 from alight.export.parts import Part
-from alight.frames import FrameTree
-from alight.messages import Message
 from alight.readings import BASE_FRAME, Odometry
 from alight_ros.topics import BEST_EFFORT, Publisher, subscribe
 
@@ -26,18 +26,14 @@ class TransformPublisher:
     def __init__(self, node: Node) -> None:
         self._moving = Publisher(node, _TF, "tf") if HAS_TF else None
 
-    def publish_odometry(self, odom: Odometry) -> None:
-        self._publish([BASE_FRAME], [odom])
-
-    def publish_swarm(self, odometries: Mapping[str, Odometry]) -> None:
-        """Drones share a map, and so a tree."""
-        self._publish([f"{name}/{BASE_FRAME}" for name in odometries], list(odometries.values()))
-
-    def _publish(self, children: Sequence[str], odometries: Sequence[Odometry]) -> None:
+    def publish(self, odometries: Mapping[str, Odometry]) -> None:
+        """By the prefix of each robot's frames. A group shares a map, and so a tree."""
         if self._moving is not None and odometries:
             transforms = [
-                messages.transform_fields(x.stamp, x.frame, child, x.position, x.orientation)
-                for child, x in zip(children, odometries, strict=True)
+                messages.transform_fields(
+                    x.stamp, x.frame, prefix + BASE_FRAME, x.position, x.orientation
+                )
+                for prefix, x in odometries.items()
             ]
             self._moving.publish({"transforms": transforms})
 

@@ -17,9 +17,10 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_srvs.srv import Trigger
 
-from alight import messages
+from alight.core import messages
+from alight.core.messages import TWIST, TWIST_STAMPED, Fields, Message
+from alight.core.topics import CMD_VEL, Topic
 from alight.errors import AlightError
-from alight.messages import TWIST, TWIST_STAMPED, Fields, Message
 from alight.readings import STOP, Command
 from alight_ros.conversion import fill, message_class, to_message
 from alight_ros.gate import Gate
@@ -108,6 +109,13 @@ def subscribe_with_history(
     every(node, 5 * _GRAPH_POLL_SECONDS, look)
 
 
+def listen(node: Node, topic: Topic, name: str, callback: Callback, qos: Any = RELIABLE) -> None:
+    """To one of a family's topics, under that name."""
+    (subscribe_with_history if topic.is_latched else subscribe)(
+        node, topic.type, name, callback, qos
+    )
+
+
 def _type_for(stamped: Stamped) -> str:
     return TWIST if stamped is False else TWIST_STAMPED
 
@@ -172,6 +180,13 @@ class CommandPublisher:
             self._publisher.publish_again(messages.stamped_twist_fields(command, stamp))
         self._has_set_moving = command != STOP
 
+    def fingerprint(self, command: Command) -> Any:
+        """What `fingerprint_of` gives for the message of that command."""
+        return command
+
+    def fingerprint_of(self, message: Message) -> Any:
+        return messages.command_of(message)
+
     def send_last_stop(self) -> None:
         self.publish(STOP, self._node.get_clock().now().nanoseconds / 1e9)
         time.sleep(0.05)  # For DDS to deliver it before the process ends.
@@ -185,7 +200,9 @@ class CommandPublisher:
         if self.gate is not None:
             self.gate.look()
             if self.gate.is_in_force and self._can_divert and self._diversion is None:
-                self._diversion = Publisher(self._node, TWIST_STAMPED, self._prefix + DIVERTED)
+                self._diversion = Publisher(
+                    self._node, TWIST_STAMPED, f"{self._prefix}{DIVERTED}cmd_vel"
+                )
 
     def _adapt(self) -> None:
         node = self._node
@@ -205,6 +222,42 @@ class CommandPublisher:
             self._publisher, self.type_name = None, type_name
         if self._publisher is None:
             self._publisher = _remade(lambda: Publisher(node, self.type_name, self._topic))
+
+
+class _OtherCommandPublisher(CommandPublisher):
+    """For commands of a family's own type, of which none is known to be harmless."""
+
+    def __init__(self, node: Node, kind: Topic, topic: str, patience: int) -> None:
+        self._kind, self.type_name, self.before_switch = kind, kind.type, []
+        self._publisher = self._own = Publisher(node, kind.type, topic)
+        self.resolved_topic, self.gate = self._own.handle.topic_name, None
+        if posixpath.basename(topic) == kind.name:
+            prefix = topic.removesuffix(kind.name)
+            self.gate = Gate(node, prefix, self.resolved_topic)
+            self._diverted = Publisher(node, kind.type, prefix + DIVERTED + kind.name)
+            self.gate.look()
+            every(node, patience * _GRAPH_POLL_SECONDS, self.gate.look)
+
+    def publish(self, command: Any, stamp: float) -> None:
+        gate, fields = self.gate, self._kind.fields(command, stamp)
+        if gate is None or not gate.is_in_force or gate.is_open(self._own.handle):
+            self._own.publish(fields)
+        elif not gate.conflict:
+            self._diverted.publish(fields)
+
+    def fingerprint(self, command: Any) -> Any:
+        return self.fingerprint_of(to_message(self.type_name, self._kind.fields(command, 0.0)))
+
+    def fingerprint_of(self, message: Message) -> Any:
+        return repr(self._kind.decode(message))
+
+
+def command_publisher(
+    node: Node, kind: Topic, topic: str, stamped: Stamped, patience: int
+) -> CommandPublisher:
+    if kind is CMD_VEL:
+        return CommandPublisher(node, topic, stamped, patience)
+    return _OtherCommandPublisher(node, kind, topic, patience)
 
 
 class CommandSubscription:

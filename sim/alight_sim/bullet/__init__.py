@@ -1,1 +1,1 @@
-"""The PyBullet plant."""
+"""What the families' PyBullet simulators share."""

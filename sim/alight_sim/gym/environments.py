@@ -7,8 +7,8 @@ from gymnasium import Env
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from alight.core.spaces import action_space_of, observation_space_of
 from alight.geometry import Array
-from alight.spaces import action_space_of, observation_space_of
 from alight_sim.gym.batches import make_batch
 
 Info = dict[str, Any]

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
+from alight.core.spaces import action_space_of, observation_space_of
 from alight.geometry import Array
-from alight.spaces import action_space_of, observation_space_of
 from alight_sim.gym.batches import make_batch
 
 ByDrone = dict[str, Any]

@@ -34,7 +34,7 @@ class IsaacLabEnvironment:
         if kind not in ("cpu", "cuda"):
             raise AlightError(f"Isaac Lab cannot run on device '{device}'. Use cpu or cuda")
         device = f"cuda:{index or 0}" if kind == "cuda" else kind
-        from alight_sim.newton.engine import compiling
+        from alight_sim.ground.newton.engine import compiling
 
         warnings.filterwarnings("ignore", "Newton shape color replacement", FutureWarning)
         with compiling(), redirect_stdout(io.StringIO()):  # Isaac Lab prints its every stage.

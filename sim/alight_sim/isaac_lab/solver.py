@@ -5,7 +5,7 @@ from typing import Any
 
 from isaaclab_newton.physics import NewtonMJWarpManager
 
-from alight_sim.newton.engine import wp
+from alight_sim.ground.newton.engine import wp
 
 
 class NewtonCapturedManager(NewtonMJWarpManager):

@@ -6,11 +6,11 @@ import math
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.plant import TICK
-from alight_sim.fast import motion
-from alight_sim.fast.compiling import kernel
-from alight_sim.fast.contact import clearance
-from alight_sim.fast.records import Record, record_type
-from alight_sim.fast.scene import Scene
+from alight_sim.ground.fast import motion
+from alight_sim.ground.fast.contact import clearance
+from alight_sim.ground.fast.records import Record, record_type
+from alight_sim.ground.fast.scene import Scene
+from alight_sim.jit import kernel
 from alight_sim.nav import episodes as nav
 from alight_sim.nav.episodes import Rules
 from alight_sim.nav.lessons import Syllabus

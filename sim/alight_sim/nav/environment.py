@@ -9,19 +9,18 @@ from numpy.random import Generator
 
 from alight.environment import BatchStep
 from alight.geometry import Array
-from alight.memory import aligned_zeros
+from alight.ground.scan import beam_directions, is_masked, sector_of
 from alight.plant import TICK
-from alight.progress import progress_bar
 from alight.robots import Lidar, Robot
-from alight.scan import beam_directions, is_masked, sector_of
 from alight.tasks.nav.task import NavTask
+from alight.util.memory import aligned_zeros
+from alight.util.progress import progress_bar
 from alight.worlds import World
-from alight_sim.agreement import nav as agreement
-from alight_sim.agreement.comparing import check_buffers
-from alight_sim.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions
-from alight_sim.fast.records import BODY, draw_specimens
-from alight_sim.fast.scene import Scene, build_scene, joined
-from alight_sim.nav import episodes
+from alight_sim.agreement import check_buffers
+from alight_sim.ground.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions
+from alight_sim.ground.fast.records import BODY, draw_specimens
+from alight_sim.ground.fast.scene import Scene, build_scene, joined
+from alight_sim.nav import agreement, episodes
 from alight_sim.nav.lessons import LESSON, Syllabus, extended, plan_lesson, training_worlds
 from alight_sim.tally import Tally
 

@@ -10,14 +10,14 @@ from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 from alight.tasks.nav.task import HALF_NEAR, REMEMBERED_COMMANDS
-from alight_sim.fast import lidar, motion
-from alight_sim.fast.compiling import kernel, parallel_kernel
-from alight_sim.fast.contact import FAR, clearance
-from alight_sim.fast.randomness import normal, uniform
-from alight_sim.fast.records import Record, record_type
-from alight_sim.fast.scene import Scene
+from alight_sim.ground.fast import lidar, motion
+from alight_sim.ground.fast.contact import FAR, clearance
+from alight_sim.ground.fast.records import Record, record_type
+from alight_sim.ground.fast.scene import Scene
+from alight_sim.jit import kernel, parallel_kernel
 from alight_sim.nav import twin
 from alight_sim.nav.lessons import STARTS, Syllabus
+from alight_sim.randomness import normal, uniform
 
 RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
 PRIVILEGED = 10

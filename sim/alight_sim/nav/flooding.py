@@ -1,12 +1,12 @@
-"""The compiled twin of alight.routes.field.flood: training floods hundreds of worlds."""
+"""The compiled twin of alight.ground.routes.field.flood: training floods hundreds of worlds."""
 
 import math
 
 import numpy as np
 
 from alight.geometry import Array
-from alight.routes.field import SQUEEZE_COST, Field
-from alight_sim.fast.compiling import kernel
+from alight.ground.routes.field import SQUEEZE_COST, Field
+from alight_sim.jit import kernel
 
 _CELL_BITS = 28
 """A key is a whole total with its cell in the last bits, so that the heap compares integers."""

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.grid import Grid
+from alight.ground.routes.field import planning_resolution, travel_costs
 from alight.robots import Footprint, Robot
-from alight.routes.field import planning_resolution, travel_costs
 from alight.worlds import Box, Cylinder, World
 from alight.worlds.generate import TRAINING, generate_world
 from alight.worlds.world import Obstacle
-from alight_sim.fast.records import record_type
+from alight_sim.ground.fast.records import record_type
 from alight_sim.nav.flooding import flood, passes_through
 from alight_sim.nav.twin import packed
 

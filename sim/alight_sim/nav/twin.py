@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from alight.geometry import Array
-from alight.routes.route import SEARCH_POINTS
+from alight.ground.routes.route import SEARCH_POINTS
 from alight.tasks.nav.task import HALF_NEAR
-from alight_sim.fast.compiling import kernel
-from alight_sim.fast.records import Record
+from alight_sim.ground.fast.records import Record
+from alight_sim.jit import kernel
 
 F32 = np.float32
 _STAY = 4 * 2 + 2

@@ -7,18 +7,17 @@ import numpy as np
 from numpy.random import Generator
 
 from alight.environment import BatchStep
-from alight.flight import controller
 from alight.geometry import Array
-from alight.memory import aligned_zeros
+from alight.quadrotor import controller
 from alight.robots import Quadrotor
 from alight.robots.quadrotor import LONGEST_RADIO_DELAY
 from alight.tasks.swarm.scenarios import Flight
 from alight.tasks.swarm.task import SwarmTask
-from alight_sim.agreement import swarm as agreement
-from alight_sim.agreement.comparing import check_buffers
-from alight_sim.flight import records as flight
-from alight_sim.flight.records import DRONE, LANES
-from alight_sim.swarm import episodes, records, rewards
+from alight.util.memory import aligned_zeros
+from alight_sim.agreement import check_buffers
+from alight_sim.quadrotor.fast import records as flight
+from alight_sim.quadrotor.fast.records import DRONE, LANES
+from alight_sim.swarm import agreement, episodes, records, rewards
 from alight_sim.swarm.lessons import Curriculum
 from alight_sim.swarm.records import AGENT, BLOCK, Fleet, Rules
 from alight_sim.tally import Tally

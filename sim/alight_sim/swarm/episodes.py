@@ -6,15 +6,15 @@ import numba
 import numpy as np
 
 from alight.environment import BatchStep
-from alight.flight.controller import Model
-from alight.flight.vectors import HALF, ONE, Real, clamp, f32, length, subtract
 from alight.geometry import Array
+from alight.quadrotor.controller import Model
+from alight.quadrotor.vectors import HALF, ONE, Real, clamp, f32, length, subtract
 from alight.tasks.swarm.features import velocity_of
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS
-from alight_sim.fast.compiling import kernel, parallel_kernel
-from alight_sim.flight.forces import meet, move, push
-from alight_sim.flight.onboard import drive_motors, sense, steer
-from alight_sim.flight.records import (
+from alight_sim.jit import kernel, parallel_kernel
+from alight_sim.quadrotor.fast.forces import meet, move, push
+from alight_sim.quadrotor.fast.onboard import drive_motors, sense, steer
+from alight_sim.quadrotor.fast.records import (
     LANES,
     PHYSICS_STEPS,
     SHORT_HISTORY,

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from alight.errors import AlightError
-from alight.flight.airspace import Airspace
-from alight.flight.vectors import f32
 from alight.geometry import Array
+from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.vectors import f32
 from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, KEYS, Flight, plan_flight
 from alight.tasks.swarm.task import SLOWEST_LIMIT
 from alight.worlds import Box, Cylinder

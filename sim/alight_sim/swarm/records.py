@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alight.flight.vectors import Real
 from alight.geometry import Array
-from alight_sim.flight.records import CLOCK, DRONE, LANES, Airframe, lanes, record_type
+from alight.quadrotor.vectors import Real
+from alight_sim.quadrotor.fast.records import CLOCK, DRONE, LANES, Airframe, lanes, record_type
 from alight_sim.swarm.lessons import MOST_PRISMS
 
 MOST_MEMBERS, MOST_EFFORTS, _MOST_INPUTS = 8, 5, 134

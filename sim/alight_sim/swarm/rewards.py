@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alight.flight.vectors import (
+from alight.quadrotor.vectors import (
     ONE,
     TINY,
     ZERO,
@@ -16,8 +16,8 @@ from alight.flight.vectors import (
     to_heading,
     up_of,
 )
-from alight_sim.fast.compiling import kernel
-from alight_sim.flight.records import Record, get3, get4
+from alight_sim.jit import kernel
+from alight_sim.quadrotor.fast.records import Record, get3, get4
 from alight_sim.swarm.records import Rules
 
 CRASH = f32(-10.0)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from alight.flight.states import ROTORS
-from alight.flight.vectors import ONE, ZERO, add, dot, f32, length, scale, subtract
 from alight.geometry import Array
+from alight.quadrotor.vectors import ONE, ZERO, add, dot, f32, length, scale, subtract
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, KEY_SECONDS, KEYS
-from alight_sim.fast.compiling import kernel
-from alight_sim.fast.randomness import normal, random_bits, uniform
-from alight_sim.flight.onboard import forget, place
-from alight_sim.flight.records import LANES, Record, bits_of, get3, put3
+from alight_sim.jit import kernel
+from alight_sim.quadrotor.fast.onboard import forget, place
+from alight_sim.quadrotor.fast.records import LANES, Record, bits_of, get3, put3
+from alight_sim.randomness import normal, random_bits, uniform
 from alight_sim.swarm.lessons import MOST_PRISMS, Syllabus, X
 from alight_sim.swarm.records import (
     AGENT_ROWS,

@@ -3,8 +3,8 @@ the nearest neighbours and obstacles is written anew, so that it vectorises."""
 
 import numpy as np
 
-from alight.flight.vectors import ONE, TINY, ZERO, Real, f32, heading_of, length, subtract
 from alight.geometry import Array
+from alight.quadrotor.vectors import ONE, TINY, ZERO, Real, f32, heading_of, length, subtract
 from alight.tasks.swarm import features
 from alight.tasks.swarm.features import (
     goal_features,
@@ -12,9 +12,9 @@ from alight.tasks.swarm.features import (
     obstacle_features,
     own_features,
 )
-from alight_sim.fast.compiling import compile_shared, kernel
-from alight_sim.flight.onboard import slot
-from alight_sim.flight.records import LANES, Record, copy_rows, get3, get4, put3
+from alight_sim.jit import compile_shared, kernel
+from alight_sim.quadrotor.fast.onboard import slot
+from alight_sim.quadrotor.fast.records import LANES, Record, copy_rows, get3, get4, put3
 from alight_sim.swarm.lessons import HALF_X, HALF_Y, RADIUS, X, Y
 from alight_sim.swarm.records import MOST_MEMBERS, Rules
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alight.flight import planes
-from alight.flight.airspace import WALLS, Airspace
-from alight.flight.braking import Bounds
-from alight.flight.motion import Course
-from alight.flight.planes import FAR, Others, Planes
 from alight.geometry import Array
+from alight.quadrotor import planes
+from alight.quadrotor.airspace import WALLS, Airspace
+from alight.quadrotor.braking import Bounds
+from alight.quadrotor.motion import Course
+from alight.quadrotor.planes import FAR, Others, Planes
 from alight_policies.runtime.swarm.senses import SwarmSenses
 
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from alight.flight.motion import Course, Motion
 from alight.flight.states import States
 from alight.geometry import Array
 from alight.plant import COMMAND_TIMEOUT
+from alight.quadrotor.motion import Course, Motion
 from alight_policies.runtime.swarm.lags import LONGEST, SLOTS, STEP, LagFinder, Trail
 from alight_policies.runtime.swarm.straying import Straying
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from alight.core.failure_sites import CHOICES, favour_troubles
+from alight.core.status import GoalEvent
 from alight.errors import AlightError
-from alight.flight.airspace import Airspace
 from alight.geometry import Array
-from alight.piloting import GoalEvent
+from alight.quadrotor.airspace import Airspace
 from alight.tasks.swarm.places import CLEARANCE, STACKING, flying_heights
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, FLIGHT_SECONDS
-from alight.troubles import CHOICES, favour_troubles
 from alight.worlds.room import Room
 
 _MARGIN = 0.25  # A goal nearer than this to anything is moved out.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alight.flight.autopilot import HOLD_SECONDS
-from alight.flight.motion import Motion
-from alight.flight.planes import FAR
 from alight.flight.states import Broadcast
 from alight.geometry import Array
+from alight.quadrotor.autopilot import HOLD_SECONDS
+from alight.quadrotor.motion import Motion
+from alight.quadrotor.planes import FAR
 from alight.readings import hangs
 from alight.worlds import Cylinder
 

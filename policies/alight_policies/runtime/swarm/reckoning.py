@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from alight.flight.states import States
-from alight.flight.vectors import components, up_of
 from alight.geometry import Array
+from alight.quadrotor.vectors import components, up_of
 from alight.robots.quadrotor import Sensors
 
 _LEAP, _NOISES, _TURN = 0.1, 4.0, 0.3  # Metres, deviations of the noise, and radians.

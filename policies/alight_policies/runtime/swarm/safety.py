@@ -1,25 +1,25 @@
 """The last stage before a swarm's plant: recoveries, landing clear of things, and no velocity
 from which a drone could not stop."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from alight.flight import avoidance, braking, planes
-from alight.flight.airspace import Airspace
-from alight.flight.braking import Bounds
-from alight.flight.detours import Detours
-from alight.flight.motion import Course
-from alight.flight.planes import FAR, Others
 from alight.flight.states import SILENT, VELOCITY, Commands, Sight, States
-from alight.flight.vectors import components, from_heading, heading_of
 from alight.geometry import Array
-from alight.piloting import Driver
+from alight.quadrotor import avoidance, braking, planes
+from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.braking import Bounds
+from alight.quadrotor.detours import Detours
+from alight.quadrotor.motion import Course
+from alight.quadrotor.planes import FAR, Others
+from alight.quadrotor.vectors import components, from_heading, heading_of
 from alight.readings import Command
 from alight.robots import Quadrotor
+from alight_policies.runtime.behaviour import Control
 from alight_policies.runtime.swarm.bounds import BOLD, CAREFUL, bounds_of
-from alight_policies.runtime.swarm.flyers import as_command
+from alight_policies.runtime.swarm.proposals import as_command
 from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
@@ -38,7 +38,7 @@ class Situation(NamedTuple):
     airspace: Airspace
     """With the geofence, and without lost drones."""
     phases: Array
-    humans: Mapping[int, Command | None]
+    humans: Mapping[int, Command]
 
 
 class FlightSafety:
@@ -52,15 +52,18 @@ class FlightSafety:
     def speed_limit(self) -> float:
         return min(self._fastest, self.robot.limits.speed)
 
-    def commands(
-        self, at: Situation, proposed: Array, drivers: list[Driver], reasons: list[str]
+    def stop(self, now: float) -> Commands:
+        count = len(self._senses.charges)
+        return Commands(np.full(count, VELOCITY), np.zeros((count, 4)))
+
+    def filter(
+        self, now: float, proposal: tuple[Situation, Array], controls: Sequence[Control]
     ) -> Commands:
-        """Where it overrules the policy, it says so in `drivers` and `reasons`."""
-        values = proposed.astype(float)
-        is_sound = np.isfinite(values).all(axis=1)
-        values[~is_sound] = 0
-        self._overrule(at, is_sound, drivers, reasons)
-        who, sent = np.array(drivers), np.zeros((len(drivers), 3))
+        """The proposal has the policy's values (n, 4), as in Commands."""
+        at, values = proposal[0], proposal[1].astype(float)
+        values[~np.isfinite(values).all(axis=1)] = 0
+        self._overrule(at, controls)
+        who, sent = np.array([each.mode for each in controls]), np.zeros((len(controls), 3))
         kinds = np.where(at.phases == "landed", SILENT, VELOCITY)
         kinds[who == "policy"] = self._kind
         if (is_velocity := kinds == VELOCITY).any():
@@ -77,25 +80,20 @@ class FlightSafety:
         self._senses.foresight.note(at.now, sent)
         return Commands(kinds, values)
 
-    def _overrule(
-        self, at: Situation, is_sound: Array, drivers: list[Driver], reasons: list[str]
-    ) -> None:
+    def _overrule(self, at: Situation, controls: Sequence[Control]) -> None:
         own, runaway = self._senses.own, _RUNAWAY_FACTOR * self.speed_limit + _RUNAWAY_SPEED
         is_fast = np.square(own.velocities).sum(axis=1) > runaway**2
         is_astray = at.sight.surroundings.nearest < 0
-        for drone in np.flatnonzero(~is_sound | is_fast | is_astray).tolist():
-            if drivers[drone] == "policy" and not is_sound[drone]:
-                drivers[drone], reasons[drone] = "stopped", "the policy's action is not finite"
-            elif drivers[drone] == "policy":
+        for drone in np.flatnonzero(is_fast | is_astray).tolist():
+            if controls[drone].mode == "policy":
                 reason = "too fast: braking" if is_fast[drone] else "out of bounds: flying back"
-                drivers[drone], reasons[drone] = "recovery", reason
+                controls[drone].mode, controls[drone].reason = "recovery", reason
 
     def _wanted(self, at: Situation, proposed: Array, who: Array) -> tuple[Array, Array]:
         """Velocities (n, 3) in the map frame within the limits, and turn rates (n,)."""
         asked = proposed * (who == "policy")[:, None]
         for drone, human in at.humans.items():
-            if human is not None:
-                asked[drone] = np.clip((human.forward, *human[2:], human.turn), -_ABSURD, _ABSURD)
+            asked[drone] = np.clip((human.forward, *human[2:], human.turn), -_ABSURD, _ABSURD)
         heading = heading_of(components(at.own.orientations))
         wanted = np.array(from_heading(heading, components(asked[:, :3]))).T
         if (is_landing := at.phases == "landing").any():

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alight.flight.airspace import Airspace, Surroundings
-from alight.flight.motion import Course, Motion
-from alight.flight.planes import FAR, Others
 from alight.flight.states import States, SwarmReadings
-from alight.flight.vectors import components
 from alight.geometry import Array
+from alight.quadrotor.airspace import Airspace, Surroundings
+from alight.quadrotor.motion import Course, Motion
+from alight.quadrotor.planes import FAR, Others
+from alight.quadrotor.vectors import components
 from alight.robots import Quadrotor
 from alight.tasks.swarm.task import VELOCITY_RATE
 from alight.worlds import Cylinder

@@ -3,10 +3,10 @@ and a velocity that agree with each other, and only this shows it."""
 
 import numpy as np
 
-from alight.flight.motion import Motion
 from alight.flight.states import States
-from alight.flight.vectors import components, up_of
 from alight.geometry import Array
+from alight.quadrotor.motion import Motion
+from alight.quadrotor.vectors import components, up_of
 from alight.robots.quadrotor import GRAVITY
 from alight_policies.runtime.swarm.lags import SLOTS, STEP
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from alight.flight.motion import Course, Motion
 from alight.flight.states import States
 from alight.geometry import Array
+from alight.quadrotor.motion import Course, Motion
 from alight.robots import Quadrotor
 from alight_policies.runtime.swarm.senses import SwarmSenses
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from rclpy.node import Node
 
-from alight.messages import BOOL, STRING, Message
+from alight.core.messages import BOOL, STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
 from alight_ros.parameters import GUARD, GUARD_CURE, GUARDED, RELAYED, GuardParameters

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from rclpy.node import Node
 
-from alight import messages
+from alight.core import messages
 from alight.errors import AlightError
 from alight_ros.interlock import ambiguity
 from alight_ros.running import ros_session

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import torch
 from rclpy.node import Node
 
-from alight.messages import STRING
-from alight.paths import user_path
+from alight.core.messages import STRING
+from alight.util.paths import user_path
 from alight_policies.finetuning.learner import Learner
 from alight_policies.runtime.versions import Versions
 from alight_ros.diagnostics import Health, publish_diagnostics

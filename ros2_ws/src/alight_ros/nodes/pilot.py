@@ -1,290 +1,195 @@
-"""The pilot's node."""
+"""The pilot's node, for every family."""
 
 import math
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from rclpy.node import Node
 
-from alight import images, messages
-from alight.errors import AlightError
-from alight.messages import BOOL, FLOATS, PATH, POLYGON, READING_TYPES, STRING, Message
-from alight.paths import user_path
-from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, Decision
-from alight.readings import MAP_FRAME, STOP, Command, PoseFix, Readings
-from alight.recording.recorder import Recorder
-from alight.recording.steps import ground_step
-from alight.robots import Robot, load_robot, of_family
-from alight.routes.field import planning_resolution
-from alight.routes.planner import warm_up
-from alight.tasks.nav.task import NavTask
-from alight.workers import LastingWorker
-from alight.worlds.ros_map import read_map
-from alight_policies.runtime.authority import WAITING
-from alight_policies.runtime.gamepad import Gamepad
-from alight_policies.runtime.pilot import NOBODY_DRIVES, NavPilot, PilotOptions
-from alight_policies.runtime.policy import load_policy
-from alight_ros import tf, topics
-from alight_ros.diagnostics import Health, publish_diagnostics
-from alight_ros.nodes.hands import Hands
-from alight_ros.nodes.keeping import begin_recording
-from alight_ros.nodes.requests import Requests
-from alight_ros.nodes.showing import show
-from alight_ros.parameters import GUARDED, NO_POLICY, PilotParameters, places_in
-from alight_ros.rivals import SETTLING_SECONDS, RivalWatch
+from alight.core.family import Family, family_of
+from alight.core.messages import Message, stamp_of
+from alight.core.topics import Topic
+from alight.piloting import OperatorInput, Step
+from alight.recording.steps import step_messages
+from alight_policies.runtime.behaviour import PilotSetup, task_for
+from alight_policies.runtime.control import Pilot
+from alight_ros import topics
+from alight_ros.parameters import PilotParameters, policy_and_robot
+from alight_ros.ports.autostart import Autostart
+from alight_ros.ports.operator_inputs import listen_for_estops
+from alight_ros.ports.pilot import PilotPorts
+from alight_ros.ports.recording import begin_recording
+from alight_ros.ports.reporting import Reporter
+from alight_ros.ports.robot_link import RobotLink
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import BEST_EFFORT, NEWEST_ONLY, CommandPublisher, Publisher
 
-_ZEROS_AFTER_STOP = 1.0  # Seconds. Then the pilot falls silent, and leaves cmd_vel to others.
-_IDLE_REASONS = {WAITING, "no goal", "goal reached", "planning a route", NOBODY_DRIVES}
-_IDLE_REASONS |= {AWAITS_MARK, AWAITS_SUCCESS}
-_TF_LIFETIME = 1.5  # Seconds. A localiser that lives sends its transform with every scan.
-_AUTOSTART_AFTER = 1.0  # Seconds of readings, in which other senders of cmd_vel are discovered.
-_UNGUARDED = (
-    "the guard has not found both the pilot and the base yet: check that the base takes cmd_vel"
-)
-_GUARD_IS_LATE_AFTER = 5.0  # Seconds, within which DDS has usually connected the three.
+_STOPS_AFTER_STOP = 1.0  # Seconds. Then a lone robot's pilot falls silent, and leaves it to others.
+_NOTHING = OperatorInput()
 
 
 class PilotNode(Node):
-    """In real time it steps on each scan and each operator's message, and by a timer in between.
-    In lockstep it steps on each `odom`, and answers it with exactly one command."""
+    """In real time it steps when its Inbox says so. In lockstep it steps when a step's readings
+    are complete, and answers them with exactly one command for each robot."""
 
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, stack: ExitStack, family: Family | None) -> None:
         super().__init__("pilot")
-        self._settings = settings = read_parameters(self, PilotParameters)
-        self._is_lockstep = settings.pace == "lockstep"
-        self._background = stack.enter_context(ThreadPoolExecutor(1))
-        self._pilot, self._recorder = self._assemble(stack)
-        self._readings, self._contact = Readings(), False
-        self._decision: Decision | None = None
-        self._scanned_at = self._driven_at = -math.inf
-        self._scan_interval = self._autostart_at = math.inf
-        self._odom_stamp, self._lockstep_time = math.nan, 0.0
-        self._awaits_autostart, self._has_pose_topic = settings.autostart, False
-        self._awaits_guard = settings.needs_guard
-        self._guard_is_late_at = time.monotonic() + _GUARD_IS_LATE_AFTER
-
-        self._cmd_vel = CommandPublisher(self, "cmd_vel", settings.stamped)
-        self._proposals = CommandPublisher(self, "cmd_vel_policy", settings.stamped)
-        self._status = Publisher(self, STRING, "status")
-        self._observations = Publisher(self, FLOATS, "observation")
-        self._rivals = RivalWatch(self, self._cmd_vel, robot=self._robot)
-        self._frames = tf.listen(self)
-        self._requests = Requests(self, self._pilot, self._frames, self._background)
+        self._assemble(stack, family or self._family_of_its_robot())
+        behaviour, settings = self._pilot.behaviour, self._ports.settings
+        self._topics, self._is_lockstep = behaviour.topics, settings.pace == "lockstep"
+        self._inbox = self._ports.inbox_type(behaviour)
+        self._last: Step[Any] | None = None
+        self._driven_at, self._lockstep_time = -math.inf, 0.0
+        is_at_once = self._is_lockstep and not self._topics.services
+        self._autostart = Autostart(settings.autostart, is_at_once)
         self._listen()
-        show(self, PATH, "route", self._pilot.route_ahead)
-        show(self, POLYGON, "geofence_in_use", self._pilot.fence_in_use)
-        publish_diagnostics(self, self._diagnose)
+        self._reporter = Reporter(self, behaviour, self._links, self._ports, self._recorder)
+        self.has_many_topics = not self._topics.is_lone
         stack.callback(self._leave_stopped)
         self.get_logger().info(f"running policy {settings.policy}")
 
-    def _assemble(self, stack: ExitStack) -> tuple[NavPilot, Recorder | None]:
-        settings = self._settings
-        # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
-        planner = None if self._is_lockstep else stack.enter_context(LastingWorker())
-        warming = None if planner is None else planner.submit(warm_up)
-        policy = None if settings.policy.lower() == NO_POLICY else load_policy(settings.policy)
-        named = (
-            policy.metadata.robot if policy and not settings.robot else load_robot(settings.robot)
+    def _family_of_its_robot(self) -> Family:
+        named = read_parameters(self, PilotParameters)
+        return family_of(policy_and_robot(named.policy, named.robot)[1])
+
+    def _assemble(self, stack: ExitStack, family: Family) -> None:
+        kind = family.pilot_ports() or PilotPorts
+        settings = read_parameters(self, kind.parameters)
+        policy, robot = policy_and_robot(settings.policy, settings.robot, family)
+        self._ports = ports = kind(self, stack, settings, policy, robot)
+        self._recorder, practice = begin_recording(
+            self, stack, settings, robot, task_for(policy, robot), policy, len(ports.names)
         )
-        self._robot = robot = of_family(named, Robot)
-        self._gamepad = None if settings.gamepad == "none" else Gamepad(settings.gamepad, robot)
-        recorder, practice = begin_recording(
-            self,
-            stack,
-            settings,
-            robot,
-            policy.task_on(robot) if policy else NavTask(robot),
-            policy,
-        )
-        stations = places_in(settings.stations)
-        options = PilotOptions(
-            settings.picks_goals, practice, settings.seed, settings.judge, stations
-        )
-        pilot = NavPilot(policy, robot, options, planner)
-        if settings.map:
-            pilot.use_map(read_map(user_path(settings.map), planning_resolution(robot.footprint)))
-        if warming is not None:
-            warming.result()
-        return pilot, recorder
+        aims = settings.picks_goals, settings.seed
+        setup = PilotSetup(policy, robot, ports.names, *aims, practice, bool(self._recorder))
+        self._pilot = Pilot(setup, **ports.options)
 
     def _listen(self) -> None:
-        self._hands = Hands(self, "", self._gamepad, {"start": self._start, "stop": self._stop})
-        self._hands.on_news = self._on_hands
-        topics.subscribe(self, BOOL, "contact", self._on_contact, BEST_EFFORT)
-        topics.subscribe_with_history(
-            self, READING_TYPES["pose"], "pose", self._on_pose, NEWEST_ONLY
-        )
-        topics.subscribe(self, messages.BATTERY, "battery_state", self._on_battery, NEWEST_ONLY)
-        if self._settings.judge == "topic":
-            topics.subscribe(self, BOOL, "success", self._on_success, NEWEST_ONLY)
-        if self._awaits_guard:
-            topics.subscribe(self, BOOL, GUARDED, self._on_guarded, NEWEST_ONLY)
-        if self._recorder is not None:
-            kind, topic = images.COMPRESSED_IMAGE, images.THUMBNAIL_TOPIC
-            topics.subscribe(self, kind, topic, self._on_thumbnail, NEWEST_ONLY)
-        sensors = [("scan", self._on_scan), ("odom", self._on_odom)]
-        for topic, callback in sensors if self._is_lockstep else reversed(sensors):
-            topics.subscribe(self, READING_TYPES[topic], topic, callback, NEWEST_ONLY)
-        topics.serve(self, "start", self._start, "started")
-        topics.serve(self, "stop", self._stop, "stopped")
+        ports, behaviour, prefixes = self._ports, self._pilot.behaviour, self._topics.prefixes
+        if not self._topics.is_lone:
+            listen_for_estops(self, "", self._on_estop_of_all)
+        self._links: list[RobotLink] = []
+        for robot in range(len(prefixes)):
+            acts = {"start": partial(self._start, robot), "stop": partial(self._stop, robot)}
+            self._links.append(RobotLink(self, behaviour, robot, ports.settings, acts))
+            self._links[-1].inputs.on_news = self._on_operator
+        ports.attach(behaviour, self._inbox, self._links)
+        for topic in ports.readings():
+            for robot in self._topics.robots_of(topic):
+                hear = partial(self._on_reading, topic, robot)
+                qos = topics.BEST_EFFORT if topic.is_event else topics.NEWEST_ONLY
+                topics.listen(self, topic, self._topics.path(topic, robot), hear, qos)
+        served: dict[str, int | None] = {"": None} if ports.speaks_for_all else {}
+        for prefix, whom in (served | {x: i for i, x in enumerate(prefixes)}).items():
+            topics.serve(self, f"{prefix}start", partial(self._start, whom), "started")
+            topics.serve(self, f"{prefix}stop", partial(self._stop, whom), ports.stopped)
         if not self._is_lockstep:
-            topics.every(self, self._pilot.period / 8, self._on_timer)
+            topics.every(self, self._inbox.poll_seconds, self._on_timer)
 
-    def _on_scan(self, message: Message) -> None:
+    def _on_estop_of_all(self, topic: str, message: Message) -> None:
+        for link in self._links:
+            link.inputs.hear_estop(topic, message)
+
+    def _on_reading(self, topic: Topic, robot: int, message: Message) -> None:
         now = time.monotonic()
-        self._scan_interval, self._scanned_at = now - self._scanned_at, now
-        self._readings.scan = messages.scan_of(message)
-        self._step_in_real_time()
+        self._ports.hear(now, topic, robot, message)
+        if not self._is_lockstep:
+            if self._inbox.calls_for_step(now, topic):
+                self._step_in_real_time()
+        elif self._inbox.completes_step(topic, robot, message):
+            self._answer(stamp_of(message))
 
-    def _on_odom(self, message: Message) -> None:
-        self._readings.odom = odom = messages.odometry_of(message)
-        since = time.monotonic() - _TF_LIFETIME
-        if not self._has_pose_topic and (
-            map_from_odom := self._frames.lookup(MAP_FRAME, odom.frame, since)
-        ):
-            self._readings.pose = PoseFix(odom.stamp, map_from_odom.compose(odom.pose), 0.0, 0.0)
-        if self._is_lockstep and odom.stamp == self._odom_stamp and self._decision is not None:
-            self._send(self._decision.command, odom.stamp)  # The plant missed the answer.
-        elif self._is_lockstep:
-            self._odom_stamp = odom.stamp
+    def _answer(self, stamp: float) -> None:
+        if self._inbox.drop_if_repeated(stamp) and self._last is not None:
+            self._send(self._last.commands, stamp)  # The plant missed the answer.
+        else:
             self._lockstep_time += self._pilot.period
-            self._step(self._lockstep_time, odom.stamp)
-        elif self._scan_is_near(now := time.monotonic()):
-            self._pilot.take_odometry(now, odom)
+            self._step(self._lockstep_time, stamp)
 
-    def _on_pose(self, message: Message) -> None:
-        if self._cmd_vel.gate is not None and self._cmd_vel.gate.conflict:
-            return  # It may be the simulator's, and would be believed after that has gone.
-        self._readings.pose = fix = messages.fix_of(message)
-        self._has_pose_topic |= fix.frame == MAP_FRAME
-
-    def _on_contact(self, message: Message) -> None:
-        self._contact = message.data
-        self._readings.contact = bool(self._readings.contact or message.data)
-
-    def _on_battery(self, message: Message) -> None:
-        self._readings.charge = messages.charge_of(message)
-
-    def _on_success(self, message: Message) -> None:
-        self._readings.success = bool(self._readings.success or message.data)
-
-    def _on_guarded(self, message: Message) -> None:
-        self._awaits_guard &= not message.data
-
-    def _on_thumbnail(self, message: Message) -> None:
-        self._readings.thumbnail = images.thumbnail_of(message)
-
-    def _on_hands(self, is_idle: bool) -> None:
-        if not is_idle or (self._decision and self._decision.driver == "operator"):
+    def _on_operator(self, is_idle: bool) -> None:
+        is_driving = self._last and any(x.driver == "operator" for x in self._last.statuses)
+        if self._pilot.behaviour.is_reactive and (is_driving or not is_idle):
             self._step_in_real_time()
-
-    def _scan_is_near(self, now: float) -> bool:
-        return abs(self._scanned_at + self._scan_interval - now) < self._pilot.period / 4
 
     def _on_timer(self) -> None:
-        now, period = time.monotonic(), self._pilot.period
-        is_due = now - self._pilot.acted_at >= period and not self._scan_is_near(now)
-        is_moving = self._decision is not None and self._decision.command != STOP
-        must_stop = is_moving and (self._pilot.has_stale_readings(now) or self._rivals.intrusion())
-        if is_due or must_stop:
+        if self._inbox.is_overdue(time.monotonic(), self._last) or self._must_give_way():
             self._step_in_real_time()
 
-    def _stop(self) -> None:
-        self._awaits_autostart = False
-        self._pilot.stop()
-        self._step_in_real_time()
+    def _must_give_way(self) -> bool:
+        is_reactive = self._pilot.behaviour.is_reactive
+        return is_reactive and any(x.is_started and x.conflicts.conflict() for x in self._links)
 
-    def _start(self) -> None:
-        if rivals := self._rivals.rivals():
-            raise AlightError(f"{', '.join(rivals)} also sends cmd_vel: stop it or remap it")
-        if self._awaits_guard:
-            raise AlightError(f"{_UNGUARDED}, and call start again")
-        self._pilot.start()
-        self._awaits_autostart = False
-        self._hands.forget_teleop()
+    def _start(self, robot: int | None) -> None:
+        for link in (links := self._links if robot is None else [self._links[robot]]):
+            link.check_start(self._inbox.is_heard(link.robot, time.monotonic()))
+        self._ports.check_start()
+        self._pilot.start(robot)
+        self._autostart.cancel()
+        for link in links:
+            link.inputs.forget_teleop()
 
-    def _autostart(self, now: float) -> None:
-        if self._readings.odom is not None:
-            self._autostart_at = min(self._autostart_at, now + _AUTOSTART_AFTER)
-        if now >= self._autostart_at or self._is_lockstep:
-            try:
-                self._start()
-            except AlightError as error:
-                if now > self._autostart_at + SETTLING_SECONDS:
-                    self._awaits_autostart = False
-                    self.get_logger().warning(f"autostart refused: {error}, then call start")
+    def _stop(self, robot: int | None) -> None:
+        self._autostart.cancel()
+        self._pilot.stop(robot)
+        self._on_operator(is_idle=False)
+
+    def _start_by_itself(self) -> None:
+        now = time.monotonic()
+        is_ready = all(self._inbox.is_heard(x.robot, now) and x.has_services for x in self._links)
+        if refusal := self._autostart.attempt(now, is_ready, partial(self._start, None)):
+            self.get_logger().warning(f"autostart refused: {refusal}, then call start")
 
     def _step_in_real_time(self) -> None:
         if not self._is_lockstep:
             self._step(time.monotonic(), self.get_clock().now().nanoseconds / 1e9)
 
     def _step(self, now: float, stamp: float) -> None:
-        readings, operator, before = self._readings, self._hands.take(), self._decision
-        self._awaits_autostart &= not operator.estop
-        if self._awaits_autostart and not self._awaits_guard:
-            self._autostart(now)
-        if before and before.started and (intrusion := self._rivals.intrusion()):
-            self._pilot.stop(intrusion)
-        # A bump that has already ended is reported first, and its end in the next step.
-        ended = None if readings.contact in (None, self._contact) else self._contact
-        self._readings = Readings(contact=ended)
+        said = {x.robot: each for x in self._links if (each := x.inputs.take()) != _NOTHING}
+        if is_estopped := any(each.estop for each in said.values()):
+            self._autostart.cancel()
+        if self._autostart.is_pending and self._ports.may_start:
+            self._start_by_itself()
+        for link in self._links:
+            if link.is_started and (conflict := link.conflicts.conflict()):
+                self._pilot.stop(link.robot, conflict)
 
-        def send(command: Command) -> None:
-            if self._pilot.is_started or operator.estop:
+        def send(commands: Any) -> None:
+            # The commands of a group say for themselves which robots are sent nothing.
+            if is_estopped or not self._topics.is_lone or self._links[0].is_started:
                 self._driven_at = now
-            if self._is_lockstep or now - self._driven_at < _ZEROS_AFTER_STOP:
-                self._send(command, stamp)
+            if self._is_lockstep or now - self._driven_at < _STOPS_AFTER_STOP:
+                self._send(commands, stamp)
 
-        decision = self._pilot.step(now, readings, operator, send)
-        if objection := self._rivals.objection():
-            decision = replace(decision, warning=objection)
-        elif self._awaits_guard and time.monotonic() > self._guard_is_late_at:
-            decision = replace(decision, warning=_UNGUARDED)
-        self._decision = decision
-        if decision.proposed is not None and decision.observation is not None:
-            self._proposals.publish(decision.proposed, stamp)
-        is_news = (
-            before is None or before.driver != decision.driver or before.reason != decision.reason
-        )
-        if is_news or now == self._pilot.acted_at:
-            self._status.publish_json(decision.status())
-        if decision.observation is not None and self._observations.is_heard:
-            self._observations.publish({"data": decision.observation})
-        if decision.warning:
-            self.get_logger().warning(decision.warning, throttle_duration_sec=30)
-        if decision.help and decision.help != (before and before.help):
-            self.get_logger().error(f"help: {decision.help}")
-        self._pilot.catch_up()
+        readings = self._inbox.take(now, stamp)
+        step: Step[Any] = self._pilot.step(now, readings, said, send)
+        for robot, service in step.requests.items():
+            self._links[robot].call(service)
+        self._reporter.report(now, stamp, step)
+        self._last = step
+        self._pilot.behaviour.catch_up()
         if self._recorder is not None:
-            self._recorder.record(stamp, ground_step(stamp, readings, operator, decision))
+            self._recorder.record(stamp, step_messages(stamp, readings, said, step))
 
-    def _send(self, command: Command, stamp: float) -> None:
-        self._cmd_vel.publish(command, stamp)
-        self._rivals.note_sent(command)
+    def _send(self, commands: Any, stamp: float) -> None:
+        for topic, robot, value in self._topics.split_commands(commands, self._is_lockstep):
+            self._links[robot].send(topic, value, stamp)
         os.sched_yield()  # A receiver that is woken on this core must not wait for the checks.
 
-    def _diagnose(self) -> Health:
-        decision = self._decision
-        if decision is None:
-            return False, "no readings yet", {}
-        problem = (self._recorder and self._recorder.problem) or self._requests.refusal
-        problem = problem or decision.help or decision.warning
-        summary = problem or decision.reason or f"{decision.driver} drives"
-        is_well = decision.driver != "stopped" or decision.reason in _IDLE_REASONS
-        return is_well and not problem, summary, decision.status()
-
     def _leave_stopped(self) -> None:
-        if self._decision is not None and self._decision.started:
-            self._cmd_vel.send_last_stop()
+        if self._last is None or not any(each.started for each in self._last.statuses):
+            return
+        now = self._lockstep_time if self._is_lockstep else time.monotonic()
+        self._send(self._pilot.safety.stop(now), self.get_clock().now().nanoseconds / 1e9)
+        for link in self._links if self._topics.stop_service else ():
+            link.call(self._topics.stop_service)
+        time.sleep(0.1)  # For DDS to deliver them before the process ends.
 
 
-def main() -> None:
-    run_nodes(lambda stack: [PilotNode(stack)])
+def main(family: Family | None = None) -> None:
+    """Without a `family`, it takes that of its robot."""
+    run_nodes(lambda stack: [PilotNode(stack, family)])
 
 
 if __name__ == "__main__":

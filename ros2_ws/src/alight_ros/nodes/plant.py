@@ -1,57 +1,53 @@
-"""The node of a ground robot's simulator."""
+"""A simulator's node, for every family."""
 
 from contextlib import ExitStack
+from functools import partial
 
 from rclpy.node import Node
 
-from alight.plant import TICK, PlantSetup, make_simulator
-from alight.robots import Robot, of_family
+from alight.core.family import Family, family_of
+from alight.robots.loading import of_family
 from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
-from alight_ros.nodes.operator import OperatorNode
-from alight_ros.nodes.plant_topics import PlantTopics
-from alight_ros.parameters import SIMULATED, PlantParameters, places_in, robot_named
+from alight_ros.parameters import SIMULATED, PlantParameters, robot_named
+from alight_ros.ports.plant import PlantBridge
+from alight_ros.ports.scripted_operator import OperatorNode
+from alight_ros.ports.staging import PlantPorts
 from alight_ros.running import read_parameters, run_nodes
-from alight_sim.scripted_operator import ScriptedOperator
 
 
-def _build(stack: ExitStack) -> list[Node]:
+def _build(family: Family | None, stack: ExitStack) -> list[Node]:
     node = Node("plant")
-    parameters = read_parameters(node, PlantParameters)
-    robot = of_family(robot_named(parameters.robot), Robot)
-    world, start = parameters.place(robot)
-    setup = PlantSetup(
-        robot,
-        world,
-        parameters.pose,
-        window=parameters.window,
-        isaac_python=parameters.isaac_python,
-        mats=places_in(parameters.stations),
-    )
-    simulator = make_simulator(parameters.plant, setup)
-    stack.callback(simulator.close)
-    # One step compiles the kernels, which must not hold up the first real one.
-    simulator.advance(TICK)
-    simulator.reset([start], parameters.seed)
-    fitted = {"scan", "odom", *["contact"] * robot.bumper, *["pose"] * parameters.pose}
-    topics = PlantTopics(node, simulator, fitted, parameters)
+    family = family or family_of(robot_named(read_parameters(node, PlantParameters).robot))
+    kind = family.plant_ports() or PlantPorts
+    settings = read_parameters(node, kind.parameters)
+    robot = of_family(robot_named(settings.robot), family.robot_model)
+    ports = kind(node, stack, settings, robot)
+    simulator, table = ports.stage(), family.topics(ports.names)
+    bridge = PlantBridge(node, simulator, table, settings.stamped, ports.unused, is_simulated=True)
+    node.has_many_topics = not table.is_lone
     publish_description(node, robot)
-    place = ",".join(f"{each:.3g}" for each in start)
-    node.get_logger().info(f"{robot.name} is in {world.name} at {place}, on {parameters.plant}")
-    cameras = SimulatedCameras(node, simulator, robot.camera, [""])
-    topics.after_readings = lambda: cameras.keep_up(simulator.time)
-    if parameters.operator == "none":
-        return [node]
-    scripted = ScriptedOperator(world, robot, parameters.seed, mats=setup.mats)
-    operator = OperatorNode(
-        node.get_namespace(), [""], lambda status: {0: scripted.react(simulator.truth()[0], status)}
-    )
-    topics.before_readings = lambda: operator.react(simulator.time)
-    return [node, operator]
+    who = robot.name if table.is_lone else f"{len(table.names)} x {robot.name}"
+    verb = "is" if table.is_lone else "are"
+    node.get_logger().info(f"{who} {verb} in {ports.place}, on {settings.plant}")
+    camera = getattr(robot, "camera", None)
+    cameras = SimulatedCameras(node, ports.simulator, camera, table.prefixes)
+    bridge.after_readings = lambda: cameras.keep_up(simulator.time)
+    nodes = [node]
+    if settings.operator == "scripted":
+        react = family.scripted_operator(ports.setup, settings.seed)
+        nodes.append(operator := OperatorNode(node.get_namespace(), table.prefixes, react))
+        bridge.before_readings = lambda: operator.react(simulator)
+    if settings.pace == "lockstep":
+        bridge.lockstep(settings.period)
+    else:
+        bridge.keep_up(ports.interval, ports.tick, ports.stop)
+    return nodes
 
 
-def main() -> None:
-    run_nodes(_build, SIMULATED)
+def main(family: Family | None = None) -> None:
+    """Without a `family`, it takes that of its robot."""
+    run_nodes(partial(_build, family), SIMULATED)
 
 
 if __name__ == "__main__":

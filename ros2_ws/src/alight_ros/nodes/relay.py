@@ -7,12 +7,12 @@ from typing import Any
 
 from rclpy.node import Node
 
-from alight import messages
-from alight.messages import STRING, Message
+from alight.core import messages
+from alight.core.messages import STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
+from alight_ros.conflicts import SETTLING_SECONDS, PublisherConflictMonitor
 from alight_ros.parameters import OBJECTION, RELAY, RELAYED, RelayParameters
-from alight_ros.rivals import SETTLING_SECONDS, RivalWatch
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import (
     BEST_EFFORT,
@@ -41,7 +41,7 @@ class RelayNode(Node):
         if parameters.relays:
             CommandSubscription(self, RELAYED, "auto", self._relay)
         self._direct: Any = None
-        self._rivals = RivalWatch(self, self._cmd_vel)
+        self._conflicts = PublisherConflictMonitor(self, self._cmd_vel)
         self._cmd_vel.before_switch.append(self._stop_listening)
         if parameters.relays:
             self._objection = Publisher(self, STRING, OBJECTION)
@@ -55,12 +55,12 @@ class RelayNode(Node):
         command = messages.command_of(message)
         self._notice(message)
         self._cmd_vel.publish(sent := command if command.is_finite else STOP, self._stamp())
-        self._rivals.note_sent(sent)
+        self._conflicts.note_sent(sent)
 
     def _object(self) -> None:
         """A pilot that sends through this node cannot see who else sends to the base."""
-        if (rivalry := self._rivals.rivalry()) and self.count_publishers(RELAYED):
-            self._objection.publish({"data": rivalry})
+        if (interference := self._conflicts.interference()) and self.count_publishers(RELAYED):
+            self._objection.publish({"data": interference})
 
     def _notice(self, message: Message) -> None:
         """Its own zeros come back too, so a zero says nothing of the sender."""

@@ -16,8 +16,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
+from alight.core.messages import BOOL, STRING, Message
 from alight.errors import AlightError
-from alight.messages import BOOL, STRING, Message
 from alight.piloting import COLLISION_MARK
 from alight.readings import STOP, Command
 from alight_ros.interlock import ambiguity

@@ -4,8 +4,8 @@ from contextlib import ExitStack, closing
 
 from rclpy.node import Node
 
-from alight import messages
-from alight.messages import READING_TYPES
+from alight.core import messages
+from alight.core.messages import READING_TYPES
 from alight.readings import PoseFix
 from alight_hardware.cameras.arena import load_arena
 from alight_hardware.cameras.calibration import lens_for

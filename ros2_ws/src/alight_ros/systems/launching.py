@@ -8,11 +8,14 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from alight.errors import exit_on_wrong_input
-from alight.settings import validate
-from alight_ros.systems.system import Arguments, NodeDescription, System
+from alight.util.settings import validate
+from alight_ros.systems.finding import arguments_named
+from alight_ros.systems.system import NodeDescription, System
 
 
-def launch_description(arguments: type[Arguments]) -> LaunchDescription:
+def launch_description(system_name: str) -> LaunchDescription:
+    arguments = arguments_named(system_name)
+
     def start(context: Any) -> list[Node]:
         given = {name: context.launch_configurations[name] for name in arguments.model_fields}
         with exit_on_wrong_input():
@@ -25,6 +28,17 @@ def launch_description(arguments: type[Arguments]) -> LaunchDescription:
         for name, default, description in arguments.listing()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
+
+
+def launch_description_of_any() -> LaunchDescription:
+    """Of the system that the launch argument `system` names."""
+
+    def include(context: Any) -> list[Any]:
+        with exit_on_wrong_input():
+            return list(launch_description(context.launch_configurations["system"]).entities)
+
+    named = DeclareLaunchArgument("system", description="as in `alight up SYSTEM`")
+    return LaunchDescription([named, OpaqueFunction(function=include)])
 
 
 def _node(system: System, node: NodeDescription, statuses: dict[str, int]) -> Node:
@@ -40,7 +54,7 @@ def _node(system: System, node: NodeDescription, statuses: dict[str, int]) -> No
     }
     return Node(
         package="alight",
-        executable=f"alight_{node.module}",
+        executable=node.executable,
         name=node.renaming,
         namespace=system.namespace,
         parameters=[parameters],

@@ -5,12 +5,12 @@ from importlib.util import find_spec
 from pydantic import Field
 
 from alight.errors import missing_extra
-from alight.files import new_run_folder
-from alight.paths import user_path
 from alight.recording.inspection import files_of
+from alight.util.files import new_run_folder
+from alight.util.paths import user_path
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
 from alight_policies.finetuning.settings import recipe_for
-from alight_ros.parameters import CourierParameters, LearnerParameters, Seed
+from alight_ros.parameters import LearnerParameters, RecordingSyncParameters, Seed
 from alight_ros.systems.system import NodeDescription, PlacedArguments, System
 
 
@@ -34,7 +34,7 @@ class LearnerArguments(LearningArguments):
 
     def describe(self) -> System:
         record = self.record or str(new_run_folder("learner"))
-        courier = CourierParameters(record=record, side="learner")
+        courier = RecordingSyncParameters(record=record, side="learner")
         return self.around(
             self.learner_on(record, is_essential=True),
             NodeDescription("learner_courier", courier, False, "courier"),

@@ -8,11 +8,12 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import entry_points
 from types import TracebackType
 from typing import IO
 
 from alight.errors import WRONG_INPUT_STATUS, missing_extra
-from alight.signals import ctrl_c_held_back, stop_event
+from alight.util.signals import ctrl_c_held_back, stop_event
 from alight_ros.discovery import has_rclpy
 from alight_ros.systems.system import NodeDescription, System
 
@@ -83,7 +84,9 @@ class RunningSystem:
         return WRONG_INPUT_STATUS if WRONG_INPUT_STATUS in statuses else int(any(statuses))
 
     def _command(self, node: NodeDescription) -> list[str]:
-        command = [sys.executable, "-m", f"{node.package}.{node.module}", "--ros-args"]
+        # By its module, since the installation's scripts need not be on the PATH.
+        (script,) = entry_points(group="console_scripts", name=node.executable)
+        command = [sys.executable, "-m", script.module, "--ros-args"]
         command += ["-r", f"__ns:={self._system.namespace}"]
         command += ["-r", f"__node:={node.renaming}"] if node.renaming else []
         for topic, other in self._system.remappings.items():

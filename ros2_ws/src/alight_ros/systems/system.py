@@ -31,12 +31,10 @@ class NodeDescription:
     """A system goes on while one such node lives: if the pilot dies, the plant stops the robot."""
     program: str = ""
     """If it is not the name."""
-    package: str = "alight_ros.nodes"
 
     @property
-    def module(self) -> str:
-        """It runs that module of its package, which is installed as alight_MODULE."""
-        return self.program or self.name
+    def executable(self) -> str:
+        return f"alight_{self.program or self.name}"
 
     @property
     def renaming(self) -> str | None:

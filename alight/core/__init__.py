@@ -1,0 +1,1 @@
+"""What every robot family shares, and the interfaces that a family fills in."""

@@ -1,0 +1,167 @@
+"""A robot family: all that alight needs to know of one kind of robot.
+
+A package names its subclass of Family in the entry point group `alight.families`. Shared code
+reaches a family only through this class. docs/families.md is the tutorial.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alight.core import registry
+from alight.errors import AlightError, suggest
+
+if TYPE_CHECKING:  # A family fills in every layer, so this names the types of those above.
+    from alight.core.checks import Checks
+    from alight.core.console_view import ConsoleView
+    from alight.core.report_view import ReportView
+    from alight.core.teleop import TeleopMap
+    from alight.core.tools import Tools
+    from alight.core.topics import TopicMap
+    from alight.core.training import Training
+    from alight.evaluation.episodes import Episodes
+    from alight.loop import Reaction
+    from alight.robots.model import RobotModel
+    from alight_policies.runtime.behaviour import Behaviour, PilotSetup, SafetyFilter
+    from alight_ros.ports.pilot import PilotPorts
+    from alight_ros.ports.staging import PlantPorts
+    from alight_ros.systems.arguments import RobotArguments
+
+HARDWARE, EXTERNAL = "hardware", "external"
+"""The two plants that are real robots: behind alight's drivers, and behind their own."""
+PlantFactory = Callable[[Any], Any]
+"""From a PlantSetup to a Plant."""
+
+
+class Family(ABC):
+    """Every command imports every family, so a method imports what only it needs."""
+
+    name: str
+    """As in `family:` of a robot file, and as its entry point is called."""
+    system: str
+    """The name of its first task, and so of `alight up SYSTEM` and `alight train TASK`."""
+    robot_model: type[RobotModel]
+    presets: Path
+    """A folder of robot files, each of which can be named without its `.yaml`."""
+    default_robot: str
+    no_policy = "none"
+    """In place of a policy's name, for the operator alone or for a classical baseline."""
+
+    @abstractmethod
+    def topics(self, names: Sequence[str]) -> TopicMap:
+        """Of the robots in those namespaces. A lone robot's is empty."""
+
+    @abstractmethod
+    def behaviour(self, setup: PilotSetup, **options: Any) -> Behaviour: ...
+
+    @abstractmethod
+    def safety(self, behaviour: Any) -> SafetyFilter:
+        """The filter may read what that behaviour has sensed."""
+
+    @abstractmethod
+    def teleop(self, robot: Any) -> TeleopMap: ...
+
+    def claims(self, values: Mapping[str, Any]) -> bool:
+        """Whether a robot file that has no `family` is of this one."""
+        return False
+
+    def plants(self) -> Mapping[str, PlantFactory]:
+        """By name. The first is the default of a system. Without any, only `external` runs."""
+        return {}
+
+    def check_installed(self, plant: str, **options: Any) -> None:  # noqa: B027
+        """Refuses one of its `plants` whose engine is missing, without starting it."""
+
+    def scripted_operator(self, setup: Any, seed: int) -> Reaction:
+        """A stand-in for a person, in the simulator of that PlantSetup."""
+        raise self.lacks("scripted operator")
+
+    def episodes(self) -> type[Episodes]:
+        """For `alight eval`."""
+        raise self.lacks("episodes to evaluate on")
+
+    def training(self) -> Training:
+        """The defaults of `alight train` and of fine-tuning."""
+        from alight.core.training import Training
+
+        return Training()
+
+    def checks(self) -> Checks:
+        """For `alight check`."""
+        from alight.core.checks import Checks
+
+        return Checks()
+
+    def tools(self) -> Tools:
+        """For `alight export`, `identify` and `emulate`."""
+        from alight.core.tools import Tools
+
+        return Tools()
+
+    def console_view(self) -> ConsoleView:
+        from alight.core.console_view import ConsoleView
+
+        return ConsoleView()
+
+    def report_view(self) -> ReportView:
+        from alight.core.report_view import ReportView
+
+        return ReportView()
+
+    def launch_arguments(self) -> type[RobotArguments] | None:
+        """This and the next two extend its system and nodes beyond what follows from `topics`."""
+        return None
+
+    def pilot_ports(self) -> type[PilotPorts] | None:
+        return None
+
+    def plant_ports(self) -> type[PlantPorts] | None:
+        return None
+
+    def lacks(self, what: str) -> AlightError:
+        return AlightError(f"family {self.name} has no {what}. Leave that out, or add it there")
+
+    def plant_names(self) -> list[str]:
+        """Its own, and those of other packages."""
+        return [*self.plants(), *sorted(registry.names("plant"))]
+
+    def plant(self, name: str) -> PlantFactory:
+        if name in (own := self.plants()):
+            return own[name]
+        if name in registry.names("plant"):
+            return registry.load("plant", name)  # type: ignore[no-any-return]
+        if others := [each.name for each in families() if name in each.plants()]:
+            raise AlightError(
+                f"plant {name} is for {' and '.join(others)} robots. "
+                f"A {self.name} robot has {', '.join(self.plant_names()) or 'none'}"
+            )
+        raise AlightError(f"unknown plant '{name}': {suggest(name, self.plant_names())}")
+
+    def simulator(self, name: str, **options: Any) -> PlantFactory:
+        """Refuses a simulator that is unknown, not installed or for another family."""
+        if name == HARDWARE:
+            raise AlightError(
+                "this needs a simulator, and plant hardware is a real robot. Use one of "
+                + ", ".join(each for each in self.plant_names() if each != HARDWARE)
+            )
+        factory = self.plant(name)
+        self.check_installed(name, **options)
+        return factory
+
+
+@cache
+def family_named(name: str) -> Family:
+    family: Family = registry.load("family", name)()
+    return family
+
+
+def family_of(robot: RobotModel) -> Family:
+    return family_named(robot.family)
+
+
+def families() -> list[Family]:
+    return [family_named(name) for name in sorted(registry.names("family"))]

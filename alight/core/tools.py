@@ -1,0 +1,5 @@
+"""What a family gives `alight export`, `identify` and `emulate`."""
+
+
+class Tools:
+    pass

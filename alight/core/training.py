@@ -1,0 +1,5 @@
+"""What a family tells training and fine-tuning."""
+
+
+class Training:
+    pass

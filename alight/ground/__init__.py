@@ -1,0 +1,1 @@
+"""The ground family's mathematics: scans, localisation, routes and courses."""

@@ -1,0 +1,67 @@
+"""From a URDF or USD file to a robot file that loads."""
+
+import os
+from pathlib import Path
+
+from alight.errors import AlightError
+from alight.ground.importing.draft import Draft
+from alight.ground.importing.drafting import draft_robot
+from alight.ground.importing.model import Model, UnfitError
+from alight.ground.importing.urdf import read_urdf
+from alight.ground.importing.wheels import Undercarriage, undercarriage_of
+from alight.robots.loading import robot_from
+from alight.worlds.world import USD_SUFFIXES
+
+SUFFIXES = (".urdf", ".xacro", ".xml", *USD_SUFFIXES)
+
+
+def draft_from(source: Path, folder: Path) -> Draft:
+    """`folder` is where the draft will lie: it names a USD asset relative to that."""
+    draft = Draft(source.name)
+    try:
+        if source.suffix.lower() in USD_SUFFIXES:
+            _draft_usd(draft, source, folder)
+        else:
+            model = read_urdf(source)
+            draft_robot(draft, model, undercarriage_of(model))
+    except UnfitError as error:
+        raise AlightError(f"cannot import {source}: {error}") from error
+    try:
+        robot_from(draft.values(), f"cannot import {source}")
+    except AlightError as error:
+        raise AlightError(
+            f"{error}. Check its units (metres and kilograms, a mesh's scale, a stage's "
+            "metersPerUnit), and that z is up"
+        ) from error
+    return draft
+
+
+def _draft_usd(draft: Draft, source: Path, folder: Path) -> None:
+    from alight.ground.importing.usd import UsdRobots
+
+    model, wheels = _only_robot(list(UsdRobots(source).models()))
+    lidar = draft_robot(draft, model, wheels)
+    path = Path(os.path.relpath(source.resolve(), folder.resolve())).as_posix()
+    draft.put("asset.usd", f"./{path}" if path.startswith("~") else path, True)
+    for side, own in (("left", wheels.left), ("right", wheels.right)):
+        draft.put(f"asset.{side}_wheels", [wheel.joint.name for wheel in own], not wheels.doubt)
+    if lidar in model.frames:  # Newton does not know the types of Isaac Sim's sensors.
+        draft.put("asset.lidar", lidar, True)
+    elif lidar:
+        draft.notes.append(f"`asset` cannot name {lidar}, so rays start where `lidar` says")
+
+
+def _only_robot(models: list[Model]) -> tuple[Model, Undercarriage]:
+    """A stage's other mechanisms are doors and the like."""
+    robots, problems = [], []
+    for model in models:
+        try:
+            robots.append((model, undercarriage_of(model)))
+        except UnfitError as error:
+            problems.append(error)
+    if not robots:
+        raise problems[0]
+    if len(robots) > 1:
+        roots = ", ".join(next(iter(model.links)) for model, _ in robots[:5])
+        raise UnfitError(f"it holds {len(robots)} wheeled things: {roots}. Save the robot alone")
+    return robots[0]

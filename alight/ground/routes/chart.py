@@ -1,0 +1,89 @@
+"""Everything that the robot knows of the floor: a map, its own scans, and a geofence."""
+
+import cv2
+import numpy as np
+
+from alight.core.grid import Grid
+from alight.geometry import Array, Pose, resample
+from alight.ground.localisation import Localiser
+from alight.ground.routes.field import planning_resolution
+from alight.ground.routes.planner import Terrain
+from alight.ground.routes.sensed import SensedGrid
+from alight.readings import ODOM_FRAME
+from alight.robots import Robot
+
+_EXPLAINED_WITHIN = 0.2  # A return this near a mapped wall is that wall, seen from a noisy pose.
+_UNSEEN_MARGIN = 1.5
+_FENCE_SPACING = 0.04
+
+
+class Chart:
+    """Gives points in the localiser's frame. A map only counts once the robot is localised."""
+
+    def __init__(self, robot: Robot, localiser: Localiser) -> None:
+        self._footprint, self._localiser = robot.footprint, localiser
+        self.resolution = planning_resolution(robot.footprint)
+        self.sensed = SensedGrid(robot.lidar, self.resolution)
+        self._map: tuple[Grid, Array] | None = None
+        self._fence: tuple[str, Array, Array] | None = None
+
+    @property
+    def has_map(self) -> bool:
+        return self._map is not None and self._localiser.is_localised
+
+    @property
+    def fence_frame(self) -> str | None:
+        return self._fence and self._fence[0]
+
+    @property
+    def fence_awaits_pose(self) -> bool:
+        return self._fence is not None and self._localiser.from_fixed(self._fence[0]) is None
+
+    def use_map(self, grid: Grid) -> None:
+        walls = grid.rescaled(self.resolution)
+        side = 2 * round(_EXPLAINED_WITHIN / walls.resolution) + 1
+        explained = cv2.dilate(walls.solid.astype(np.uint8), np.ones((side, side), np.uint8)) > 0
+        self._map = walls, explained
+
+    def use_fence(self, corners: Array, fixed_frame: str) -> None:
+        """No corners lift the fence."""
+        self._fence = None
+        if len(corners):
+            posts = resample(np.vstack([corners, corners[:1]]), _FENCE_SPACING)
+            self._fence = fixed_frame, corners, posts
+
+    def shift_odometry(self, new_from_old: Pose) -> None:
+        if self._fence is not None and self._fence[0] == ODOM_FRAME:
+            self.use_fence(new_from_old.to_parent(self._fence[1]), ODOM_FRAME)
+
+    def fence(self, as_posts: bool = False) -> Array | None:
+        """The fence's corners, or points close together along it."""
+        if self._fence is None:
+            return None
+        frame, corners, posts = self._fence
+        transform = self._localiser.from_fixed(frame)
+        return None if transform is None else transform.to_parent(posts if as_posts else corners)
+
+    def is_fenced_in(self, point: Array) -> bool:
+        fence = self.fence()
+        return (
+            fence is None
+            or cv2.pointPolygonTest(fence.astype(np.float32), point.tolist(), False) > 0
+        )
+
+    def unmapped(self, points: Array) -> Array:
+        """Those of the points (n, 2) that the map does not explain."""
+        if self._map is None:
+            return points
+        walls, explained = self._map
+        cells = walls.cells_of(points)
+        on_map = walls.holds(cells)
+        return points[on_map][~explained[tuple(cells[on_map].T)]]
+
+    def terrain(self, ends: Array) -> Terrain:
+        """A snapshot for planning between the points (n, 2)."""
+        sensed, explored = self.sensed.snapshot(ends, _UNSEEN_MARGIN)
+        if self._map is None or not self.has_map:
+            return Terrain(self._footprint, sensed, explored, np.empty((0, 2)), self.fence())
+        returns = sensed.centres_of(np.argwhere(sensed.solid))
+        return Terrain(self._footprint, self._map[0], None, self.unmapped(returns), self.fence())

@@ -1,0 +1,240 @@
+"""Keeping a route to the current goal."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from alight.core.geofence import check_geofence
+from alight.core.grid import Grid
+from alight.errors import AlightError
+from alight.geometry import Array, Pose, resample
+from alight.ground.localisation import Localiser
+from alight.ground.routes.chart import Chart
+from alight.ground.routes.planner import pick_route, plan_route
+from alight.ground.routes.route import Route
+from alight.ground.scan import Beams
+from alight.readings import MAP_FRAME, ODOM_FRAME
+from alight.robots import Robot
+
+_FARTHEST = 10_000.0  # Metres: anything beyond is a mistake, and would exhaust memory.
+_SAME_GOAL = 0.3
+_REPLAN_SECONDS, _REPLAN_METRES = 1.0, 0.4
+_OFF_ROUTE = 0.4
+_WATCHED_METRES = np.linspace(0.2, 3.0, 20)
+
+
+class InlineExecutor(Executor):
+    """Plans at once, where simulated time can wait: runs then repeat exactly."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
+
+
+@dataclass
+class _Goal:
+    frame: str
+    """map or odom: the goal stays put there."""
+    point: Array
+    given_route: Route | None = None
+    """In the same frame."""
+
+
+class Navigator:
+    """Never waits for the executor: the last route serves until the next one is ready. So what
+    only the next route needs is put off until `catch_up`, unless the executor plans at once."""
+
+    def __init__(self, robot: Robot, localiser: Localiser, executor: Executor) -> None:
+        self.chart = Chart(robot, localiser)
+        self.goal_number = 0
+        self.problem = "no goal"
+        """Why there is no route, while there is none."""
+        self.troubles = np.empty((0, 2))
+        """Places, in the localiser's frame, that picked routes are to pass more often."""
+        self._footprint, self._localiser, self._executor = robot.footprint, localiser, executor
+        self._goal: _Goal | None = None
+        self._planned: Route | None = None
+        self._job: Future[Array | None] | None = None
+        self._last_plan: tuple[float, Pose] = (-math.inf, Pose())
+        self._map_is_new = False
+        self._chores: deque[Callable[[], None]] = deque()
+
+    @property
+    def goal(self) -> Array | None:
+        """In the localiser's frame."""
+        transform = self._goal and self._localiser.from_fixed(self._goal.frame)
+        return transform.to_parent(self._goal.point) if self._goal and transform else None
+
+    @property
+    def route(self) -> Route | None:
+        return (self._goal and self._goal.given_route) or self._planned
+
+    @property
+    def relies_on_pose(self) -> bool:
+        """Whether the goal or the geofence lies in the map frame."""
+        return MAP_FRAME in (self._goal and self._goal.frame, self.chart.fence_frame)
+
+    def go_to(self, point: Array, frame: str) -> None:
+        fixed_frame, (point,) = self._admit(point[None], frame)
+        self._begin(_Goal(fixed_frame, point))
+
+    def follow(self, points: Array, frame: str) -> None:
+        """A route from outside. One that ends at the current goal only replaces its route."""
+        fixed_frame, points = self._admit(points, frame)
+        goal = _Goal(fixed_frame, points[-1], Route(resample(points, self.chart.resolution)))
+        before, self._goal = self.goal, goal
+        after = self.goal
+        if before is None or after is None or math.dist(before, after) > _SAME_GOAL:
+            self._begin(goal)
+
+    def use_fence(self, corners: Array, frame: str) -> None:
+        if len(corners):
+            check_geofence(corners)
+            frame, corners = self._fix(corners, frame)
+        self.chart.use_fence(corners, frame)
+        self.replan()
+
+    def use_map(self, grid: Grid) -> None:
+        """The route in use serves until one on the new map is ready: SLAM sends maps often."""
+        self.chart.use_map(grid)
+        self._map_is_new = True
+
+    def shift_odometry(self, new_from_old: Pose) -> None:
+        """Odometry has begun anew. A goal in its frame is too doubtful to keep."""
+        self.chart.shift_odometry(new_from_old)
+        if self._goal is not None and self._goal.frame == ODOM_FRAME:
+            self.drop_goal("no goal")
+
+    def drop_goal(self, why: str) -> None:
+        self._goal, self.problem = None, why
+        self.replan()
+
+    def replan(self) -> None:
+        """Discards the planned route, and one that is on its way."""
+        if self._job is not None:
+            self._job.cancel()
+        self._planned = self._job = None
+        self._last_plan = (-math.inf, Pose())
+
+    def add_scan(self, beams: Beams, stamp: float) -> None:
+        self._put_off(partial(self.chart.sensed.add, beams, self._localiser.pose_at(stamp)))
+
+    def catch_up(self) -> None:
+        while self._chores:
+            self._chores.popleft()()
+
+    def update(self, now: float, returns: Callable[[], Array], may_pick: bool) -> None:
+        """Once a control period. `returns` gives the lidar's (n, 2), in base_link."""
+        pose, goal = self._localiser.pose, self.goal
+        if self._goal is not None and goal is None:
+            self.problem = "the goal is in the map frame, and no pose has come"
+        elif self._goal is not None and self._goal.given_route is not None:
+            self._keep_to(self._goal.given_route, self._pose_by_route().position)
+        elif goal is not None or may_pick:
+            if self._job is None:
+                self._put_off(partial(self._plan_if_due, now, returns, self._goal))
+            if self._job is not None and self._job.done():
+                self._adopt(self._job)
+            if self._planned is not None:
+                self._keep_to(self._planned, pose.position)
+                self._planned.points[-1] = self.goal  # A goal in odom drifts on the map.
+
+    def ahead(self, distances: Array) -> Array | None:
+        """Points (k, 2) that far along the route, in base_link."""
+        if self.route is None or self.goal is None:
+            return None
+        return self._pose_by_route().to_child(self.route.ahead(distances))
+
+    def _put_off(self, chore: Callable[[], None]) -> None:
+        self._chores.append(chore)
+        if isinstance(self._executor, InlineExecutor):
+            self.catch_up()
+
+    def _plan_if_due(self, now: float, returns: Callable[[], Array], goal: _Goal | None) -> None:
+        pose = self._localiser.pose
+        if goal is self._goal and self._wants_plan(now, pose, returns):
+            self._submit(now, pose, self.goal)
+
+    def _pose_by_route(self) -> Pose:
+        """The robot's pose in the frame of its route."""
+        given = self._goal is not None and self._goal.given_route is not None
+        transform = self._localiser.from_fixed(self._goal.frame) if self._goal and given else None
+        return (transform or Pose()).inverse().compose(self._localiser.pose)
+
+    def _fix(self, points: Array, frame: str) -> tuple[str, Array]:
+        if not (np.abs(points) < 1e8).all():
+            raise AlightError("its coordinates are not finite")
+        if np.abs(np.diff(points, axis=0)).sum() > _FARTHEST:
+            raise AlightError(f"it is over {_FARTHEST:g} m long")
+        fixed_frame, transform = self._localiser.anchor(frame)
+        return fixed_frame, transform.to_parent(points)
+
+    def _admit(self, points: Array, frame: str) -> tuple[str, Array]:
+        if not len(points):
+            raise AlightError("it has no poses")
+        fixed_frame, points = self._fix(points, frame)
+        transform = self._localiser.from_fixed(fixed_frame)
+        if transform is not None and not self.chart.is_fenced_in(transform.to_parent(points[-1])):
+            raise AlightError("it ends outside the geofence")
+        return fixed_frame, points
+
+    def _begin(self, goal: _Goal) -> None:
+        self._goal, self.problem = goal, "planning a route"
+        self.goal_number += 1
+        self.replan()
+
+    @staticmethod
+    def _keep_to(route: Route, position: Array) -> None:
+        if route.follow(position) > _OFF_ROUTE:
+            route.join(position)
+
+    def _wants_plan(self, now: float, pose: Pose, returns: Callable[[], Array]) -> bool:
+        planned_at, planned_from = self._last_plan
+        moved = math.dist(pose[:2], planned_from[:2]) > _REPLAN_METRES
+        if not moved and now - planned_at < _REPLAN_SECONDS:
+            return False
+        # Each scan tells more of an unmapped place; a route on a map stays good until it is not.
+        if self._planned is None or not self.chart.has_map or self._map_is_new:
+            return True
+        unmapped = self.chart.unmapped(pose.to_parent(returns()))
+        gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
+        blocked = int((gaps.min(axis=0) < self._footprint.outer_radius).sum()) >= 2
+        has_come_in = self.chart.is_fenced_in(pose.position) > self.chart.is_fenced_in(
+            planned_from.position
+        )
+        return blocked or has_come_in or self._planned.follow(pose.position) > _OFF_ROUTE
+
+    def _submit(self, now: float, pose: Pose, goal: Array | None) -> None:
+        self._last_plan, self._map_is_new, start = (now, pose), False, pose.position
+        if goal is None:
+            seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
+            self._job = self._executor.submit(
+                pick_route, self.chart.terrain(start[None]), start, seed, self.troubles
+            )
+        elif math.dist(start, goal) > _FARTHEST:
+            self.problem = f"the goal is over {_FARTHEST:g} m away"
+        else:
+            terrain = self.chart.terrain(np.array([start, goal]))
+            in_use = None if self._planned is None else self._planned.points
+            self._job = self._executor.submit(plan_route, terrain, start, goal, in_use)
+
+    def _adopt(self, job: Future[Array | None]) -> None:
+        self._job = None
+        if (error := job.exception()) is not None:
+            self._planned, self.problem = None, f"the planner failed: {error!r}"
+            return
+        if (points := job.result()) is None:
+            self._planned = None
+            self.problem = "no route to the goal" if self._goal else "no room for a goal"
+            return
+        if self._goal is None:
+            self._goal = _Goal(self._localiser.frame, points[-1].copy())
+            self.goal_number += 1
+        self._planned = Route(points)

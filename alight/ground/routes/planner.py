@@ -1,0 +1,168 @@
+"""Planning: pure functions of a snapshot, so that they can run in another process."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from alight.core.failure_sites import CHOICES, favour_troubles
+from alight.core.grid import Grid
+from alight.geometry import Array, resample
+from alight.ground.routes.field import Field, flood, travel_costs
+from alight.robots import Footprint
+from alight.tasks.nav.outcome import SHORTEST_COURSE
+
+MOST_FLOODED = 10_000_000
+"""Open cells in one search. Each takes about 250 bytes."""
+_MOST_CELLS_AT_FIRST = 2_000_000
+_LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
+_PRACTICE_REACH = 8.0
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """What is known of the floor."""
+
+    footprint: Footprint
+    walls: Grid
+    """The map that the pilot was given, or else what the lidar has seen."""
+    explored: Array | None
+    """For what the lidar has seen, the cells that it has seen at all; None for a map."""
+    unmapped: Array
+    """Returns (n, 2) that the map does not explain."""
+    fence: Array | None
+    """The polygon (n, 2) to stay inside."""
+
+
+def warm_up() -> None:
+    """In a new process, so that the first route need not wait for imports."""
+    flood(np.ones((2, 2)), np.zeros(2, int))
+
+
+def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None) -> Array | None:
+    """Points (n, 2) from the start to the goal, or None where there is no way. Unseen floor
+    counts as free."""
+    is_map = terrain.explored is None
+    if is_map and not terrain.walls.holds(terrain.walls.cells_of([start, goal])).all():
+        return None
+    windows = [terrain.walls]
+    if terrain.walls.solid.size > _MOST_CELLS_AT_FIRST:
+        ends = np.array([start, goal])
+        windows = [terrain.walls.around(ends, margin) for margin in (10, 40)] + windows
+    for walls in map(_floodable, windows):
+        # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
+        for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
+            grid = _with_additions(terrain, walls, start, trusting)
+            first, last = np.clip(grid.cells_of([start, goal]), 0, np.array(grid.solid.shape) - 1)
+            costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
+            if in_use is not None:
+                costs[_corridor(grid, in_use)] *= _LOYALTY
+            if is_map and grid.solid[tuple(last)]:
+                continue
+            field = _flood_towards(grid, costs, (first, last), in_use)
+            if math.isfinite(field.totals[tuple(first)]):
+                points = grid.centres_of(field.trace(first))
+                # A goal beyond what has been seen is headed for in a straight line.
+                onward = resample(np.array([points[-1], goal]), grid.resolution)
+                return np.vstack([points, onward[1:]])
+    return None
+
+
+def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Array | None:
+    """A route to a random place with room to turn, on floor that is known to be free. It is more
+    often one that passes the `troubles` (n, 2)."""
+    walls = terrain.walls
+    if terrain.explored is not None:
+        walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
+    grid = _with_additions(
+        terrain, walls.around(start[None], _PRACTICE_REACH), start, trusting=True
+    )
+    first = grid.cells_of(start)
+    if not grid.holds(first):
+        return None
+    field = flood(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
+    roomy = (
+        replace(grid, solid=grid.solid | ~_fenced_in(terrain, grid)).clearances()
+        > terrain.footprint.outer_radius + 0.15
+    )
+    cells = np.argwhere(roomy & (field.totals * grid.resolution < 3 * _PRACTICE_REACH))
+    distances = np.hypot(*(cells - first).T) * grid.resolution
+    if not len(cells) or distances.max() < 0.5:
+        return None
+    far_enough = cells[distances >= min(SHORTEST_COURSE, 0.8 * distances.max())]
+    rng = np.random.default_rng(seed)
+    goals = rng.choice(far_enough, CHOICES if len(troubles) else 1)
+    routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
+    return routes[favour_troubles(routes, troubles, rng)]
+
+
+def _floodable(walls: Grid) -> Grid:
+    """Coarser if need be: a narrow door may close, but memory does not run out."""
+    group = math.isqrt((walls.solid.size - np.count_nonzero(walls.solid)) // MOST_FLOODED) + 1
+    return walls.rescaled(group * walls.resolution) if group > 1 else walls
+
+
+def _flood_towards(
+    grid: Grid, costs: Array, ends: tuple[Array, Array], in_use: Array | None
+) -> Field:
+    """From the last end, and right at least for the first. A way that costs about as much as the
+    route in use must lie within an ellipse, so that is searched first."""
+    first, last = ends
+    if in_use is not None and grid.holds(cells := grid.cells_of(in_use)).all():
+        ahead = cells[np.hypot(*(cells - first).T).argmin() :]
+        budget = float(np.hypot(*np.diff(ahead, axis=0).T) @ costs[tuple(ahead[1:].T)])
+        budget = 1.1 * budget + 1.0 / grid.resolution
+        rows, columns = (np.arange(size, dtype=np.float32) for size in costs.shape)
+        lengths = sum(np.sqrt((rows[:, None] - y) ** 2 + (columns - x) ** 2) for y, x in ends)
+        field = flood(np.where(_LOYALTY * lengths <= budget, costs, math.inf), last)
+        if field.totals[tuple(first)] <= budget:
+            return field
+    return flood(costs, last)
+
+
+def _filled_in(explored: Array) -> Array:
+    """Without the slivers that are left between beams."""
+    kernel = np.ones((3, 3), np.uint8)
+    return cv2.morphologyEx(explored.astype(np.uint8), cv2.MORPH_CLOSE, kernel) > 0
+
+
+def _with_additions(terrain: Terrain, walls: Grid, start: Array, trusting: bool) -> Grid:
+    solid, inside = walls.solid.copy(), _fenced_in(terrain, walls)
+    if trusting:
+        cells = walls.cells_of(terrain.unmapped)
+        solid[tuple(cells[walls.holds(cells)].T)] = True
+    first = walls.cells_of(start)
+    # For a robot that is outside its fence, the fence is no wall: it must get back in.
+    if walls.holds(first) and inside[tuple(first)]:
+        solid |= ~inside
+    return replace(walls, solid=solid)
+
+
+def _fenced_in(terrain: Terrain, grid: Grid) -> Array:
+    inside = replace(grid, solid=np.full(grid.solid.shape, terrain.fence is None))
+    if terrain.fence is not None:
+        inside.fill(terrain.fence)
+    return inside.solid
+
+
+def _costs(grid: Grid, footprint: Footprint, ends: tuple[Array, ...], squeezing: bool) -> Array:
+    clearances = grid.clearances()
+    passable = clearances > (0.0 if squeezing else footprint.inner_radius)
+    # Errors of the map or the pose may put either end of a route too near a wall, or in it.
+    near = math.ceil(footprint.outer_radius / grid.resolution)
+    for row, column in ends:
+        around = np.s_[
+            max(row - near, 0) : row + near + 1, max(column - near, 0) : column + near + 1
+        ]
+        passable[around] |= ~grid.solid[around] | grid.solid[row, column]
+    costs = np.full(clearances.shape, math.inf)
+    costs[passable] = travel_costs(clearances[passable], footprint)
+    return costs
+
+
+def _corridor(grid: Grid, route: Array) -> Array:
+    mask = np.zeros(grid.solid.shape, np.uint8)
+    pixels = np.ascontiguousarray(grid.cells_of(route)[:, ::-1], np.int32)
+    cv2.polylines(mask, [pixels], False, (1,), thickness=5)
+    return mask > 0

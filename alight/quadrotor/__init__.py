@@ -1,0 +1,1 @@
+"""The quadrotor family's mathematics: flight control, the airspace and avoidance."""

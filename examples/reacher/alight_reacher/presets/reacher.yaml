@@ -1,0 +1,2 @@
+family: reacher
+links: [0.3, 0.25]

@@ -1,0 +1,1 @@
+"""The built-in robot families. Each folder holds all that the tools need to know of one."""

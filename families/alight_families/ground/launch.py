@@ -1,0 +1,183 @@
+"""The nav system: a simulator, drivers or a guard, a pilot and, for fine-tuning, a learner."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar, Literal, cast, get_args
+
+from pydantic import Field
+
+from alight.core.family import EXTERNAL, HARDWARE
+from alight.errors import AlightError, suggest
+from alight.piloting import Judge
+from alight.robots import Robot
+from alight.util.paths import user_path
+from alight.worlds.loading import MAP_SUFFIXES
+from alight.worlds.ros_map import read_map
+from alight_families.ground.parameters import (
+    GroundConsoleParameters,
+    GroundPilotParameters,
+    GroundPlantParameters,
+    Places,
+    Start,
+)
+from alight_hardware.cameras.calibration import read_calibration
+from alight_hardware.cameras.capture import source_path
+from alight_hardware.fitting import fitted
+from alight_policies.runtime.classifier import load_classifier
+from alight_policies.runtime.policy import Policy
+from alight_ros.parameters import (
+    RELAYED,
+    CameraParameters,
+    DriverParameters,
+    GuardParameters,
+    Parameters,
+    Stamped,
+    SuccessDetectorParameters,
+)
+from alight_ros.systems.arguments import RobotArguments
+from alight_ros.systems.system import NodeDescription, System
+
+
+class SerialArguments(Parameters):
+    base: str = Field(default="", description="arduino, opencr, create2, kobuki or none")
+    base_port: str = Field(default="", description="by default these four are the robot file's")
+    lidar: str = Field(default="", description="rplidar, ld19, ld06, lds01, lds02 or none")
+    lidar_port: str = Field(default="", description="such as /dev/ttyUSB0")
+
+    def serial_drivers(self, robot: Robot, stamped: Stamped, is_whole: bool) -> NodeDescription:
+        robot = fitted(robot, self.model_dump(include=set(SerialArguments.model_fields)))
+        robot.drivers.check_complete(robot.name)
+        if is_whole and not (robot.drivers.base and robot.drivers.lidar):
+            raise AlightError(
+                "a pilot needs a base and a lidar. For one alone: `alight up drivers`"
+            )
+        parameters = DriverParameters(robot=robot.model_dump_json(), stamped=stamped)
+        return NodeDescription("plant", parameters, program="drivers")
+
+
+class NavArguments(SerialArguments, RobotArguments):
+    family_name: ClassVar[str] = "ground"
+    plant_parameters: ClassVar[Any] = GroundPlantParameters
+    pilot_parameters: ClassVar[Any] = GroundPilotParameters
+    console_parameters: ClassVar[Any] = GroundConsoleParameters
+
+    world: str = Field(
+        default="clutter",
+        description="a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage",
+    )
+    start: Start = Field(
+        default="auto", description="x,y,yaw of a simulated robot; auto: free floor near the origin"
+    )
+    map: str = Field(
+        default="",
+        description="a ROS map for the pilot; by default the world, if it is one; or none",
+    )
+    pose: bool = Field(default=True, description="the simulator publishes a noisy pose")
+    isaac_python: str = Field(
+        default="", description="for plant isaac, its python.sh; by default ISAAC_PYTHON"
+    )
+    camera: str = Field(default="", description="a device such as /dev/video0, or a video file")
+    calibration: str = Field(default="", description="that camera's, from camera_calibration")
+    judge: str = Field(
+        default="pose",
+        description="who says that a goal is reached: pose, operator, topic, or a classifier file",
+    )
+    stations: Places = Field(
+        default="", description="places in the map frame to pick goals among: 'x,y; x,y; ...'"
+    )
+    guard: Literal["local", "remote"] = Field(
+        default="local", description="remote: send through `alight up guard` on the robot"
+    )
+
+    @property
+    def simulator_options(self) -> dict[str, Any]:
+        return {"isaac_python": self.isaac_python}
+
+    def describe(self) -> System:
+        if not self.is_simulated:
+            self.refuse(["start"], "a simulator")
+        for names, plant in (
+            (["guard"], EXTERNAL),
+            (["isaac_python"], "isaac"),
+            (SerialArguments.model_fields, HARDWARE),
+        ):
+            if self.plant != plant:
+                self.refuse(names, f"plant:={plant}")
+        if self.stations and not self.picks_goals:
+            raise AlightError("stations are for a robot that picks its goals. Add goals:=own")
+        remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
+        return replace(super().describe(), remappings=remappings)
+
+    def shared_values(self, policy: Policy | None, robot: Robot) -> dict[str, Any]:
+        values = {"map": self._map(), "judge": self._judge(robot)[0]}
+        return values | {"needs_guard": self.plant == EXTERNAL and self.guard == "local"}
+
+    def plant_nodes(self, robot: Robot, values: dict[str, Any]) -> list[NodeDescription]:
+        if self.plant == HARDWARE:
+            return [self.serial_drivers(robot, self.stamped, is_whole=True)]
+        if self.plant == EXTERNAL:
+            return [NodeDescription("guard", GuardParameters(stamped=self.stamped), False)]
+        (node,) = super().plant_nodes(robot, values)
+        cast(GroundPlantParameters, node.parameters).place(self.simulated(robot))
+        return [node]
+
+    def pilot_nodes(self, robot: Robot, values: dict[str, Any]) -> list[NodeDescription]:
+        nodes, classifier = (
+            super().pilot_nodes(robot, values) + self._cameras(robot),
+            self._judge(robot)[1],
+        )
+        if classifier or (values["record"] and self._has_camera(robot)):
+            detector = SuccessDetectorParameters(classifier=classifier)
+            nodes.append(NodeDescription("lookout", detector, is_essential=False))
+        return nodes
+
+    def _judge(self, robot: Robot) -> tuple[Judge, str]:
+        """The pilot's, and the classifier that speaks on its topic, if any."""
+        if (word := self.judge.lower()) in get_args(Judge):
+            if (word, self.operator, self.policy.lower()) == (
+                "operator",
+                "scripted",
+                self.family.no_policy,
+            ):
+                raise AlightError(
+                    "the scripted operator cannot both drive and judge. Give a policy"
+                )
+            return cast(Judge, word), ""
+        if not Path(self.judge).suffix:
+            choices = suggest(self.judge, get_args(Judge))
+            raise AlightError(f"unknown judge '{self.judge}': {choices}, or give an ONNX file")
+        load_classifier(self.judge)
+        if self.pace == "lockstep":
+            raise AlightError("a classifier cannot keep up with pace:=lockstep. Leave that out")
+        if self.is_simulated and not self._has_camera(robot):
+            raise AlightError("a classifier needs frames. Use pybullet, and a robot with a camera")
+        return "topic", self.judge
+
+    def _has_camera(self, robot: Robot) -> bool:
+        carrier = self.simulated(robot)
+        may_film = self.plant == "pybullet" or not self.is_simulated
+        return bool(self.camera or (carrier.camera and may_film))
+
+    def _cameras(self, robot: Robot) -> list[NodeDescription]:
+        if not self.camera:
+            if self.calibration:
+                raise AlightError("calibration is a real camera's. Add camera:=, or leave it out")
+            return []
+        if self.plant == "pybullet" and robot.camera and not self.simulated_robot:
+            raise AlightError(f"PyBullet films for {robot.name} already. Leave out camera")
+        if self.calibration:
+            read_calibration(user_path(self.calibration))
+        parameters = CameraParameters(
+            source=str(source_path(self.camera)),
+            calibration=self.calibration,
+            robot=robot.model_dump_json(),
+        )
+        return [NodeDescription("camera", parameters, is_essential=False)]
+
+    def _map(self) -> str:
+        if self.map.lower() == "none":
+            return ""
+        if self.map:
+            read_map(user_path(self.map))
+            return self.map
+        return self.world if self.is_simulated and self.world.lower().endswith(MAP_SUFFIXES) else ""

@@ -1,0 +1,127 @@
+"""The life of a goal: picked or given, pursued, and reached or abandoned."""
+
+import math
+from functools import partial
+
+from alight.core.status import GoalEvent
+from alight.ground.routes.navigator import Navigator
+from alight.piloting import Judge
+from alight.robots import Robot
+from alight.tasks.nav.outcome import time_limit
+from alight_policies.runtime.nav.arrival import Arrival
+from alight_policies.runtime.nav.recovery import Recovery
+from alight_policies.runtime.nav.senses import Senses
+from alight_policies.runtime.nav.stations import Stations
+
+NO_ROOM = "it finds no room for a goal: drive it out, or call start"
+_RECOVERIES_BEFORE_FORGETTING, _MOST_RECOVERIES, _BEST_MOVES = 2, 8, 3
+_SECONDS_WITHOUT_ROUTE = 3.0
+_WATCHED_METRES = 3.0
+
+
+class Mission:
+    def __init__(
+        self,
+        robot: Robot,
+        senses: Senses,
+        navigator: Navigator,
+        picks_goals: bool,
+        judge: Judge,
+        stations: Stations | None,
+    ) -> None:
+        self.picks_goals, self._stations = picks_goals, stations
+        self.recovery, self.arrival = Recovery(robot), Arrival(judge)
+        self._robot, self._senses, self._navigator = robot, senses, navigator
+        self._goal_number = self._judged_number = 0
+        self._time_left = math.inf
+        self._seconds_without_route = 0.0
+        self._searches = 0
+        """Moves in a row that were to bring a goal in sight."""
+
+    @property
+    def call(self) -> str:
+        """For help; empty if it needs none."""
+        return NO_ROOM if self._searches > _MOST_RECOVERIES else ""
+
+    def advance(
+        self, now: float, period: float, may_move: bool, is_taken_over: bool
+    ) -> GoalEvent | None:
+        """Once a control period. Time only counts against a goal while somebody may drive."""
+        navigator, localiser = self._navigator, self._senses.localiser
+        if self.picks_goals and self._stations is not None and navigator.goal is None:
+            self.arrival.forget()
+            position = localiser.pose.position if localiser.is_localised else None
+            self._stations.send_to_next(navigator, position)
+            if navigator.goal is None:
+                return None
+        returns = partial(self._senses.obstacles, _WATCHED_METRES)
+        navigator.update(now, returns, may_pick=self.picks_goals)
+        route, pose = navigator.route, localiser.pose
+        if navigator.goal_number != self._goal_number and route is not None:
+            self._goal_number, self.recovery.attempts = navigator.goal_number, 0
+            self._time_left = time_limit(route.remaining, self._robot.limits.speed)
+            self.recovery.rest()
+
+        if event := self._judge(now, may_move and not is_taken_over):
+            return self._end(event)
+        may_move &= not self.arrival.reason_to_stand
+        if not may_move or is_taken_over:
+            self.recovery.rest()
+        if not may_move or is_taken_over or route is not None:
+            self._searches = 0
+        if not may_move:
+            return None
+        if route is None:
+            return None if is_taken_over else self._wait_for_route(now, period)
+        self._seconds_without_route = 0.0
+        self._time_left -= period
+        if self.picks_goals and self._time_left < 0:
+            return self._end("abandoned")
+        if not is_taken_over and self.recovery.is_needed(now, pose, self._senses.contact):
+            return self._recover(now)
+        return None
+
+    def _judge(self, now: float, is_on_its_own: bool) -> GoalEvent | None:
+        navigator, position = self._navigator, self._senses.localiser.pose[:2]
+        goal, route = navigator.goal, navigator.route
+        if goal is None or navigator.goal_number != self._judged_number:
+            self._judged_number = navigator.goal_number
+            self.arrival.forget()
+        distance = math.inf if goal is None else math.dist(goal, position)
+        route_left = 0.0 if route is None else route.remaining
+        return self.arrival.verdict(now, distance, route_left, is_on_its_own)
+
+    def _recover(self, now: float) -> GoalEvent | None:
+        if self.recovery.attempts >= _MOST_RECOVERIES:
+            return self._end("abandoned")
+        if self.recovery.attempts == _RECOVERIES_BEFORE_FORGETTING:
+            self._navigator.chart.sensed.clear()
+        self._make_move(now, self.recovery.attempts % _BEST_MOVES)
+        return None
+
+    def _make_move(self, now: float, rank: int) -> None:
+        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0), rank)
+
+    def _wait_for_route(self, now: float, period: float) -> GoalEvent | None:
+        """What blocks every way may have left since it was seen, so that is forgotten in time."""
+        self._seconds_without_route += period
+        if self._seconds_without_route < _SECONDS_WITHOUT_ROUTE:
+            return None
+        self._seconds_without_route = 0.0
+        self._navigator.chart.sensed.clear()
+        if not self.picks_goals:
+            return None
+        if self._navigator.goal is not None:
+            return self._end("abandoned")
+        # No goal is in sight from here, so try from somewhere else. Worse moves get a turn too,
+        # since the best ones may all lead into something that the lidar cannot see.
+        if self._searches < _MOST_RECOVERIES:
+            self._make_move(now, self._searches)
+        self._searches += 1
+        return None
+
+    def _end(self, event: GoalEvent) -> GoalEvent:
+        self._navigator.drop_goal(f"goal {event}")
+        self.recovery.rest()
+        self.arrival.forget()
+        return event

@@ -1,0 +1,106 @@
+"""What is wrong with a ground robot's readings, in words: each names a cause and a cure."""
+
+import math
+
+from alight.geometry import wrap_angle
+from alight.robots import Robot
+from alight_policies.runtime.nav.trust.bearings import in_words, runs_of
+from alight_policies.runtime.nav.trust.odometry import OdometryCheck
+from alight_policies.runtime.nav.trust.response import TOO_LATE, Response
+from alight_policies.runtime.nav.trust.scans import ScanCheck
+
+_LATE = 0.3  # Seconds.
+_DISPUTED_METRES, _UNCHECKED_METRES = 0.4, 0.5
+_SPECKLED, _TOO_SPECKLED = 0.03, 0.15
+_MOSTLY, _WRONG_SCALE, _OFTEN = 0.5, 1.3, 3.0
+_AGAIN = "then call start"
+_QUEUE = "look for a queue in its driver or the network, and check the clocks"
+
+
+def lateness(scans: ScanCheck, response: Response, limit: float = TOO_LATE) -> str:
+    """Of readings that are later than `limit` seconds; empty if none is."""
+    if response.excess > limit:
+        return (
+            f"odom, and any scan that agrees with it, shows a command {response.excess:.1f} s "
+            f"late: {_QUEUE}, or raise dynamics.delay if the base is that slow; {_AGAIN}"
+        )
+    if scans.age > limit:
+        return f"scan comes {scans.age:.1f} s late: {_QUEUE}; {_AGAIN}"
+    return ""
+
+
+def speeds(odometry: OdometryCheck) -> str:
+    if odometry.share_mended < _MOSTLY:
+        return ""
+    return "odom's speeds do not fit its poses, and are replaced: check their units and signs"
+
+
+def lidar_fault(scans: ScanCheck, robot: Robot) -> str:
+    """Why no policy can drive by these scans; empty if one can."""
+    agreement, lidar = scans.agreement, robot.lidar
+    if agreement.is_mirrored:
+        return (
+            "scans turn the wrong way: set lidar.upside_down to "
+            f"{str(not lidar.upside_down).lower()}, or mend the sign of odom's turns"
+        )
+    if (turn := agreement.far_turn) is not None:
+        return (
+            f"the lidar is turned by {math.degrees(turn):.0f} degrees: set lidar.yaw to "
+            f"{wrap_angle(lidar.yaw + turn):.2f}, or straighten it and call start"
+        )
+    if dead := scans.coverage.dead_ahead:
+        return f"the lidar is blind {in_words(dead[0])}: clean or uncover it"
+    if scans.specks.share > _TOO_SPECKLED:
+        return f"{scans.specks.share:.0%} of the lidar's returns are specks: shade or clean it"
+    if not 1 / _WRONG_SCALE < agreement.scale < _WRONG_SCALE:
+        return (
+            f"by its scans the robot drives {agreement.scale:.2f} times as far as odom says: "
+            f"correct the wheels' radius in the base's driver, or see whether they slip; {_AGAIN}"
+        )
+    if agreement.disputed_metres > _DISPUTED_METRES:
+        return (
+            "scans do not move as odom says: see whether the wheels slip, and run alight check "
+            f"for their size and the lidar's mount; {_AGAIN}"
+        )
+    return ""
+
+
+def pinned(scans: ScanCheck) -> str:
+    """For a robot that is stuck where it began."""
+    if not (runs := runs_of(scans.body.suspects)):
+        return ""
+    return (
+        f"the lidar sees something against the robot {in_words(runs[0])}: if that is a part of it, "
+        "alight check gives the lidar.masked that hides it"
+    )
+
+
+def remarks(scans: ScanCheck, response: Response, robot: Robot) -> list[str]:
+    """About what the robot copes with."""
+    lidar, coverage = robot.lidar, scans.coverage
+    said = [lateness(scans, response, _LATE).removesuffix(f"; {_AGAIN}")]
+    if scans.is_blank:
+        said.append("the lidar's scans show nothing new: see that it turns, and is not covered")
+    elif coverage.has_seen_nothing:
+        said.append(
+            "the lidar has seen nothing yet, so the robot creeps: see that it is not covered"
+        )
+    elif scans.agreement.unchecked_metres > _UNCHECKED_METRES:
+        said.append("the robot creeps until its scans can be checked: give the lidar more to see")
+    if 0 < scans.widest_span < lidar.field_of_view - 0.5 and coverage.dead:
+        said.append(
+            f"scan covers {scans.widest_span:.1f} rad, and the robot file says "
+            f"{lidar.field_of_view:.1f}"
+        )
+    elif coverage.dead and not coverage.dead_ahead:
+        said.append(f"the lidar is blind {in_words(coverage.dead[0])}: clean it, or mask that")
+    if coverage.lapses > _OFTEN:
+        said.append("a part of the lidar keeps going blind: see to its cable and its driver")
+    if scans.specks.share > _SPECKLED:
+        said.append("the lidar's scans are speckled: shade or clean it")
+    if scans.turn:
+        said.append(
+            f"the lidar is {abs(math.degrees(scans.turn)):.0f} degrees askew, so scans are turned "
+            f"back: straighten it, or set lidar.yaw {lidar.yaw + scans.turn:.3f}"
+        )
+    return said

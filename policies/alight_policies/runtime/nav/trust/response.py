@@ -1,0 +1,111 @@
+"""How long a command takes to show in `odom`: late readings and a late base do the same harm."""
+
+import math
+
+import numpy as np
+
+from alight.readings import Command
+from alight.robots import Robot
+from alight_policies.runtime.nav.motion import CommandLog
+from alight_policies.runtime.nav.trust.evidence import Evidence, surprise
+
+_STEP = 0.02
+_DELAYS = np.arange(0.0, 3.0, _STEP)
+LONGEST_FORESEEN = 1.2
+"""Seconds beyond the robot file's delay."""
+TOO_LATE = 0.52
+"""Seconds, beyond which no reading is driven by."""
+_VAGUE = 0.8
+GROWTH = 0.6
+"""The share by which a delay with no known cause may be greater: it may be a queue that grows."""
+_WEAKEST, _STRONGEST = 0.25, 1.5  # Of the change of speed that the robot file expects.
+_NOISE, _NOISE_SHARE = np.array([[0.006], [0.03]]), 0.03  # In m/s and rad/s.
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.075, 0.5
+_JITTER = 0.15  # Seconds by which a reading's stamp and its arrival may part, and mean nothing.
+
+
+class Response:
+    """It asks only whether speeds change the way that each earlier command would have it, and not
+    by how much, so that a heavy robot is not taken for a late one."""
+
+    def __init__(self, robot: Robot, sent: CommandLog) -> None:
+        self._sent, self._evidence = sent, Evidence(len(_DELAYS))
+        self._last: tuple[float, Command] | None = None
+        self._clock_offset = math.nan
+        self._is_explained = False
+        self.delays = 0.0, 0.0
+        """The least and the most seconds that it may take."""
+        self.excess = 0.0
+        """The seconds by which it has been seen to take longer than the robot file says."""
+        self.use_model(robot)
+
+    def use_model(self, robot: Robot) -> None:
+        self._robot = robot
+        self._conclude()
+
+    @property
+    def is_known(self) -> bool:
+        return self.delays[1] - self.delays[0] < _VAGUE
+
+    def forget(self) -> None:
+        self._evidence.forget()
+        self._last, self._is_explained, self.excess = None, False, 0.0
+        self._conclude()
+
+    def doubt(self) -> None:
+        """As `forget`, but what is too late stays so: a robot that stands cannot show otherwise."""
+        if self.excess <= TOO_LATE:
+            self.forget()
+
+    def add(self, now: float, stamp: float, velocity: Command) -> None:
+        self._follow_clock(now - stamp)
+        then, before = self._last = self._last or (now, velocity)
+        if now - then >= _SHORTEST_INTERVAL:
+            self._last = now, velocity
+            if now - then <= _LONGEST_INTERVAL and self.excess <= TOO_LATE:
+                self._weigh(now, now - then, before, velocity)
+
+    def _follow_clock(self, offset: float) -> None:
+        """Stamps that fall behind tell of a queue, or of a clock that is slow, as a simulator's may
+        be. Both stay plausible until the robot's motion decides."""
+        if math.isnan(self._clock_offset):
+            self._clock_offset = offset
+        elif abs(change := offset - self._clock_offset) > _JITTER:
+            self._clock_offset, costs = offset, self._evidence.costs
+            self._evidence.costs = np.minimum(costs, np.interp(_DELAYS - change, _DELAYS, costs))
+            self.excess = max(self.excess + min(change, 0.0), 0.0)
+            self._conclude()
+
+    def _weigh(self, now: float, seconds: float, before: Command, after: Command) -> None:
+        robot = self._robot
+        old, new = np.array([before[:2], after[:2]])[..., None]
+        most = seconds * np.array([[robot.limits.acceleration], [robot.limits.turn_acceleration]])
+        told = self._sent.means(now - _DELAYS, seconds)
+        rims = np.abs(told[0]) + np.abs(told[1]) * robot.drive.effective_track / 2
+        told /= np.maximum(rims / robot.top_wheel_speed, 1.0)
+        # Wheels of another size, or that skid, settle at a speed of their own.
+        gaps = np.sign(told - old) * np.maximum(np.abs(told - old) - 0.15 * np.abs(old), 0.0)
+        gain = -math.expm1(-seconds / (robot.dynamics.lag + 1e-3))
+        least, utmost = _WEAKEST * np.clip(gain * gaps, -most, most), _STRONGEST * (told - old)
+        errors = np.maximum(np.minimum(least, utmost) - (new - old), 0.0)
+        errors += np.maximum(new - old - np.maximum(least, utmost), 0.0)
+        noise = _NOISE + _NOISE_SHARE * (np.abs(old) + np.abs(new))
+        costs = surprise((errors / noise) ** 2).sum(axis=0)
+        self._evidence.add(costs)
+        # A robot that is held fast suggests any delay at all. One that moves must bear it out.
+        if (np.abs(new - old) > 3 * noise).any():
+            self._is_explained = bool(costs[self._evidence.costs.argmin()] < 1.5)
+        elif (np.abs(new) < 3 * noise).all():
+            self._is_explained = False
+        self._conclude()
+
+    def _conclude(self) -> None:
+        stated, plausible = self._robot.dynamics.delay, _DELAYS[self._evidence.plausible]
+        least, most = float(plausible[0]), float(plausible[-1])
+        if self._is_explained:
+            self.excess = max(least - stated, 0.0)
+        soonest = stated + min(self.excess, TOO_LATE) - self._robot.randomise.delay
+        self.delays = (
+            max(soonest, 0.0),
+            min(max(most, stated + self.excess) + GROWTH * self.excess, stated + LONGEST_FORESEEN),
+        )

@@ -1,0 +1,131 @@
+"""Scans without their phantoms, on odometry's clock, and what comparing them has shown."""
+
+import math
+
+import numpy as np
+
+from alight.geometry import Pose
+from alight.ground.scan import Beams, ScanAdapter
+from alight.readings import Odometry, Scan
+from alight.robots import Robot
+from alight_policies.runtime.nav.memory import HiddenReturns
+from alight_policies.runtime.nav.movers import MoverTracker
+from alight_policies.runtime.nav.trust.agreement import Agreement
+from alight_policies.runtime.nav.trust.comparing import Comparer
+from alight_policies.runtime.nav.trust.coverage import Coverage
+from alight_policies.runtime.nav.trust.frozen import FrozenRanges
+from alight_policies.runtime.nav.trust.odometry import OdometryCheck, is_repeat
+from alight_policies.runtime.nav.trust.phantoms import OwnBody, Specks
+
+_LEAST_VALID_SHARE, _SHARE_THAT_CANNOT_VANISH = 0.05, 0.25
+_SAME_CLOCK, _OTHER_CLOCK = 0.25, 0.5  # Seconds between a scan's stamp and odometry's.
+_SHORTEST_LOOK = 0.07  # Seconds between two scans that are compared.
+
+
+class ScanCheck:
+    """`take` does what a command needs. `inspect` does the rest, and may wait until it is sent."""
+
+    def __init__(self, robot: Robot, odometry: OdometryCheck) -> None:
+        self.timeout = max(0.35, 1.75 / robot.lidar.rate)
+        self.beams: Beams | None = None
+        self.stamp, self.pose = math.nan, Pose()
+        """When that scan was taken by odometry's clock, and where."""
+        self.arrived_at, self.interval, self.age = -math.inf, math.inf, 0.0
+        """`age` is in seconds, beyond what the lidar's sweep explains."""
+        self.is_blank = False
+        """Whether the scans that come show nothing, where the last good one did."""
+        self.widest_span, self._sweep = 0.0, 0.75 / robot.lidar.rate
+        self.agreement, self.movers = Agreement(robot), MoverTracker(robot.lidar)
+        self.hidden, self.specks = HiddenReturns(robot), Specks()
+        self._robot, self._odometry, self._frozen = robot, odometry, FrozenRanges(robot.lidar)
+        self._scan: Scan | None = None
+        self._skew: float | None = None
+        self._raw_stamp = math.nan
+        self._stamp = self._looked_at = -math.inf
+        self._use_turn(0.0)
+
+    @property
+    def clock_offset(self) -> float | None:
+        """Seconds from a scan's stamp to its time on odometry's clock; None if that is unknown."""
+        return None if self._skew is None else self._skew - self.agreement.lateness
+
+    def forget(self) -> None:
+        """All that was concluded from motion: it must be seen anew."""
+        self.agreement.begin_anew()
+        self._skew, self.age = None, 0.0
+        self._use_turn(self.turn)
+
+    def lose_places(self) -> None:
+        """Odometry has begun anew."""
+        self.forget()
+        self.hidden.forget()
+        self.beams, self.arrived_at = None, -math.inf
+
+    def take(self, now: float, scan: Scan, odometry: Odometry) -> bool:
+        """Whether the scan is of use."""
+        if is_repeat(scan.stamp, self._raw_stamp) or not len(scan.ranges):
+            return False
+        present = odometry.stamp + now - self._odometry.arrived_at
+        stamp = self._on_odometrys_clock(scan.stamp or now, present)
+        pose, self._raw_stamp = self._odometry.pose_at(stamp - self.agreement.lateness), scan.stamp
+        beams = self._adapter.adapt(self._frozen.thawed(scan, pose))
+        self.is_blank = beams.share_valid < _LEAST_VALID_SHARE or self._has_gone_blind(beams)
+        if self.is_blank:
+            return False
+        if now - self.arrived_at > self.timeout:
+            self.agreement.forget()  # A queue begins with a gap.
+        self.beams = self.specks.removed_from(self.body.removed_from(beams, pose), pose)
+        self.stamp, self.pose = stamp - self.agreement.lateness, pose
+        self.interval, self.arrived_at = now - self.arrived_at, now
+        self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
+        self.widest_span = max(self.widest_span, abs(scan.angle_increment) * len(scan.ranges))
+        return True
+
+    def inspect(self, speed: float) -> None:
+        """Of the last scan, once. The robot drives at `speed`."""
+        scan, beams, self._scan = self._scan, self.beams, None
+        if scan is None or beams is None:
+            return
+        self.specks.catch_up()
+        if self._stamp - self._looked_at >= _SHORTEST_LOOK:
+            self._looked_at = self._stamp
+            self.coverage.add(beams, scan, self.body.shadows)
+            self._comparer.add(beams, self._stamp)
+            self.movers.add(
+                self.stamp, self.pose, beams, self.coverage.profile, self.coverage.unseen
+            )
+            too_near = max(scan.range_min, self._robot.lidar.range_min)
+            self.hidden.update(beams, self.pose, self.coverage.unseen, too_near, speed)
+        if self.agreement.turn != self.turn:
+            self._use_turn(self.agreement.turn)
+            self.hidden.forget()
+            self.beams, self._scan = self._adapter.adapt(scan), scan
+            self.inspect(speed)
+
+    def _use_turn(self, turn: float) -> None:
+        self.turn = turn
+        """Radians from the robot's `lidar.yaw` to the one that scans are read with."""
+        self._adapter, self.body = ScanAdapter(self._robot, turn), OwnBody(self._robot)
+        self.coverage = Coverage(self._robot.lidar, turn)
+        noise = self._robot.lidar.noise
+        self._comparer = Comparer(self._odometry, self.agreement, self.coverage, noise)
+        self._looked_at = self._stamp = -math.inf
+        self.specks.forget()
+        self.movers.forget()
+
+    def _on_odometrys_clock(self, stamp: float, odometrys: float) -> float:
+        """Stamps that lie far apart are taken for two clocks, until motion shows them late."""
+        if self._skew is not None:
+            has_stepped = stamp + self._skew < self._stamp
+            is_ahead = stamp + self._skew - self.agreement.lateness > odometrys + _OTHER_CLOCK
+            if has_stepped or is_ahead or self.agreement.lateness < -_OTHER_CLOCK:
+                self.forget()
+        if self._skew is None:
+            self._skew = odometrys - stamp if abs(odometrys - stamp) > _SAME_CLOCK else 0.0
+        return stamp + self._skew
+
+    def _has_gone_blind(self, beams: Beams) -> bool:
+        """A covered or stalled lidar may report "no return" all round; walls do not vanish so."""
+        if self.beams is None or np.count_nonzero(beams.ranges < np.inf):
+            return False
+        return bool(np.isfinite(self.beams.ranges).mean() > _SHARE_THAT_CANNOT_VANISH)

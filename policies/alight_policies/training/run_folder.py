@@ -1,0 +1,124 @@
+"""A run's folder: who writes in it, and the checkpoint to go on from."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from alight.errors import NO_ROOM, AlightError
+from alight.geometry import Array
+from alight.util.files import lock_folder, make_folder
+from alight.util.outputs import check_outputs
+from alight.util.settings import validate
+from alight_policies.checkpoint import load_checkpoint, packed, unpacked
+from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.versions import POLICY_FILE
+from alight_policies.training.settings import TrainingRun
+from alight_policies.training.team import Alone, Team, has_colleagues
+
+CHECKPOINT_FILE = "checkpoint.npz"
+
+
+class Checkpoint(NamedTuple):
+    path: Path
+    document: dict[str, Any]
+    arrays: dict[str, Array]
+
+    @property
+    def run(self) -> TrainingRun:
+        return validate(TrainingRun, self.document.get("run"), f"checkpoint {self.path}")
+
+    @property
+    def lineage(self) -> tuple[Stage, ...]:
+        stages = self.document["lineage"]
+        return tuple(validate(Stage, each, f"checkpoint {self.path}") for each in stages)
+
+    @property
+    def misfit(self) -> str:
+        """What to say if its arrays have other shapes than the run's."""
+        return (
+            f"checkpoint {self.path} does not fit this alight. Start afresh, --from the "
+            f"{POLICY_FILE} beside it"
+        )
+
+    def restore(self, live: Mapping[str, Array]) -> None:
+        for key, array in live.items():
+            kept = self.arrays.get(key)
+            if kept is None or (kept.shape, kept.dtype.names) != (array.shape, array.dtype.names):
+                raise AlightError(self.misfit)
+            array[...] = kept
+
+
+def interrupted_run(folder: Path) -> TrainingRun:
+    """The run whose checkpoint lies in `folder`."""
+    return _read(folder).run
+
+
+def find_checkpoint(
+    run: TrainingRun, folder: Path, resume: bool, force: bool, team: Alone
+) -> Checkpoint | None:
+    """A team takes the newest that any of its workers has, asked or not: torchrun repeats the
+    same command after a death, and may move the workers among the hosts."""
+    is_team = isinstance(team, Team)
+    own = _read(folder) if (is_team and (folder / CHECKPOINT_FILE).exists()) or resume else None
+    if own is not None and own.run.fingerprint != run.fingerprint:
+        cure = "give that run's options" if is_team else "leave --resume out"
+        raise AlightError(f"{folder} already holds a run. Choose another --out, or {cure}")
+    if own is None and (folder / CHECKPOINT_FILE).exists() and not force:
+        raise AlightError(
+            f"{folder} already holds a run. Choose another --out, add --resume to carry on with "
+            "it, or add --force to replace it"
+        )
+    check_outputs([folder / POLICY_FILE], force or bool(own and _holds_policy_of(run, folder)))
+    if not is_team:
+        return own
+    steps, fingerprints = team.gather([own.document["steps"] if own else -1, run.fingerprint]).T
+    if (fingerprints != run.fingerprint).any():
+        raise AlightError("the workers were asked for different runs. Give all the same options")
+    if steps.max() < 0:
+        return None
+    path, content = folder / CHECKPOINT_FILE, packed(own.document, own.arrays) if own else b""
+    return Checkpoint(path, *unpacked(team.spread(content, int(steps.argmax())), path))
+
+
+def claim(folder: Path, team: Alone, stack: ExitStack) -> bool:
+    """Whether this worker writes in the folder. One does in each, be it shared or a host's own."""
+    make_folder(folder)
+    try:
+        stack.callback(os.close, lock_folder(folder, "is being trained into", across_hosts=True))
+    except AlightError:
+        if team.gather([False]).any():
+            return False
+        raise
+    team.gather([True])
+    return True
+
+
+@contextmanager
+def explaining_a_full_disk(folder: Path) -> Iterator[None]:
+    """Around what writes into a run's folder."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        can_resume = (folder / CHECKPOINT_FILE).exists() and not has_colleagues()
+        then = "add --resume to carry on from the last checkpoint" if can_resume else "train again"
+        raise AlightError(
+            f"cannot write {error.filename or f'in {folder}'}: {error.strerror}. Make room on that "
+            f"disk, and {then}"
+        ) from error
+
+
+def _holds_policy_of(run: TrainingRun, folder: Path) -> bool:
+    """As opposed to one that was put there while the run was interrupted."""
+    try:
+        return load_policy(folder / POLICY_FILE).metadata.lineage[-1].command == run.command
+    except AlightError:
+        return False
+
+
+def _read(folder: Path) -> Checkpoint:
+    return Checkpoint(folder / CHECKPOINT_FILE, *load_checkpoint(folder / CHECKPOINT_FILE))

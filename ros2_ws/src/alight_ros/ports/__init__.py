@@ -1,0 +1,1 @@
+"""The parts of the pilot node and of the plant node, which families extend."""

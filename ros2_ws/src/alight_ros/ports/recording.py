@@ -1,0 +1,68 @@
+"""A pilot's recording and practice, kept beside its node so that control never waits for them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+from rclpy.node import Node
+
+from alight.errors import AlightError
+from alight.recording.recorder import Recorder
+from alight.robots.loading import AnyRobot
+from alight.tasks.task import Task
+from alight.util.paths import user_path
+from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.practice import Practice, check_can_practise
+from alight_policies.runtime.promotion_store import Keeper
+from alight_ros.parameters import PilotParameters
+from alight_ros.topics import every
+
+_SECONDS = 0.25
+
+
+def begin_recording(
+    node: Node,
+    stack: ExitStack,
+    settings: PilotParameters,
+    robot: AnyRobot,
+    task: Task,
+    policy: Policy | None,
+    robots: int = 1,
+) -> tuple[Recorder | None, Practice | None]:
+    """Each if the settings ask for it."""
+    if not settings.record:
+        if settings.finetune:
+            raise AlightError("finetune needs a recording: set record to a folder")
+        return None, None
+    recorder = Recorder(user_path(settings.record), robot, task)
+    stack.callback(recorder.close)
+    node.get_logger().info(f"recording into {recorder.folder}")
+    if not settings.finetune:
+        return recorder, None
+    keeper = Keeper(recorder.folder, check_can_practise(policy), robots)
+    _keep_up_in_background(node, keeper, stack)
+    return recorder, keeper.practice
+
+
+def _keep_up_in_background(node: Node, keeper: Keeper, stack: ExitStack) -> None:
+    def finish() -> None:
+        with suppress(AlightError):
+            keeper.keep_up()
+
+    stack.callback(finish)
+    background = stack.enter_context(ThreadPoolExecutor(1))
+    exchange, incumbent = background.submit(keeper.exchange, *keeper.snapshot()), None
+
+    def look() -> None:
+        nonlocal exchange, incumbent
+        if not exchange.done():
+            return
+        try:
+            keeper.take(exchange.result())
+        except AlightError as error:
+            node.get_logger().warning(f"update refused: {error}", throttle_duration_sec=30)
+        if (version := keeper.practice.promotion.incumbent.version) != incumbent:
+            incumbent = version
+            node.get_logger().info(f"version {version} of the policy is in use")
+        exchange = background.submit(keeper.exchange, *keeper.snapshot())
+
+    every(node, _SECONDS, look)

@@ -1,0 +1,1 @@
+"""The ground family's simulators, scripted operators and system identification."""

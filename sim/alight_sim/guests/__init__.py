@@ -1,4 +1,0 @@
-"""Engines that run in a Python of their own, where alight is not installed.
-
-They import only their simulator, NumPy and each other. `alight_sim.hosting` starts them.
-"""

@@ -1,1 +1,0 @@
-"""Fitting the simulators to a real robot's log."""

@@ -1,0 +1,1 @@
+"""The quadrotor family's simulators, scripted operator and system identification."""

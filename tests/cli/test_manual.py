@@ -1,8 +1,8 @@
 """The manual, held to the code. tests/ros/test_tutorials.py really runs its commands."""
 
 import re
-from dataclasses import fields
 from functools import cache
+from importlib import import_module
 from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,9 +12,14 @@ import pytest
 from click.testing import CliRunner
 
 import manual
-from alight.geometry import Pose
-from alight.piloting import Decision
+from alight.core.family import family_named
+from alight.piloting import OperatorInput
+from alight.readings import Readings
+from alight.robots import load_robot
 from alight_cli.main import alight
+from alight_families.ground import parameters as ground
+from alight_families.quadrotor import parameters as swarm
+from alight_policies.runtime.pilot import NavPilot
 from alight_ros import parameters
 from support import ROOT
 
@@ -122,12 +127,22 @@ def test_the_table_of_node_parameters_is_the_nodes():
             return f"**`{name}`**"
         return f"`{name}`" if field.default == "" else f"`{name}:={str(field.default).lower()}`"
 
+    by_family = {"pilot": ground.GroundPilotParameters, "plant": ground.GroundPlantParameters}
+    by_family |= {
+        "swarm_pilot": swarm.SwarmPilotParameters,
+        "swarm_plant": swarm.SwarmPlantParameters,
+    }
+    consoles = (
+        swarm.SwarmConsoleParameters.model_fields | ground.GroundConsoleParameters.model_fields
+    )
     actual = {}
     for script in distribution("alight").entry_points.select(group="console_scripts"):
         # Read, since importing a node needs rclpy, and the learner's torch.
         source = Path(find_spec(script.module).origin).read_text()
-        for model in re.findall(r"read_parameters\(\w+, (\w+)\)", source):
-            named = getattr(parameters, model).model_fields
+        read = re.findall(r"read_parameters\(\w+, (\w+)\)", source)
+        models = [vars(parameters).get(each) or vars(swarm)[each] for each in read]
+        if model := by_family.get(script.name.removeprefix("alight_")) or next(iter(models), None):
+            named = consoles if script.name == "alight_console" else model.model_fields
             actual[f"`{script.name}`"] = {written(*each) for each in named.items()}
     rows = manual.table(TOPICS.read_text(), "executable")
     assert {executable: set(cell.split(", ")) for executable, cell in rows} == actual
@@ -136,5 +151,20 @@ def test_the_table_of_node_parameters_is_the_nodes():
 def test_the_table_of_status_is_the_pilots():
     rows = manual.table(TOPICS.read_text(), "key of `status`")
     documented = {key for keys, _ in rows for key in manual.spans(keys)}
-    blank = {field.name: None for field in fields(Decision)} | {"odom_origin": Pose()}
-    assert documented == Decision(**blank).status().keys()
+    pilot = NavPilot(None, load_robot("turtlebot3"))
+    assert documented == pilot.step(0.0, Readings(), OperatorInput()).status().keys()
+
+
+@pytest.mark.parametrize(("family", "prefix"), [("ground", ""), ("quadrotor", "cfN/")])
+def test_each_topic_that_a_family_declares_is_in_the_manual(family, prefix):
+    table, documented = family_named(family).topics([prefix[:-1]]), manual.spans(TOPICS.read_text())
+    topics = [*table.readings, *table.commands, *table.goals, *table.truths]
+    assert {table.path(each, 0) for each in topics} | {*table.services} <= {*documented}
+
+
+def test_each_public_name_is_where_the_manual_says():
+    for modules, names in manual.table((ROOT / "docs/python.md").read_text(), "module"):
+        if wanted := {*manual.spans(names)}:
+            assert wanted <= {
+                x for each in manual.spans(modules) for x in vars(import_module(each))
+            }

@@ -180,7 +180,7 @@ def test_planning_is_put_off_until_the_command_is_out_and_knows_the_newest_scan(
     pilot.go_to(GOAL, "odom")
     pilot.step(1.0, readings_at(1.0, ahead=1.05), OperatorInput())
     assert not terrains
-    pilot.catch_up()
+    pilot.behaviour.catch_up()
     walls = terrains[0].walls
     assert walls.solid[tuple(walls.cells_of((1.02, 0.02)))]
 

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from alight.core.family import family_of
 from alight.errors import AlightError
 from alight.readings import STOP, Command
 from alight_policies.runtime.gamepad import Gamepad, Meant
@@ -12,7 +13,7 @@ PADS = {"xbox": (8, 11, 4, 7, 3), "playstation": (8, 13, 4, 9, 3), "sdl": (6, 21
 
 class Held:
     def __init__(self, robot, kind="xbox"):
-        self.pad, self.now = Gamepad("auto", robot), 0.0
+        self.pad, self.now = Gamepad("auto", family_of(robot).teleop(robot)), 0.0
         self.axes, self.buttons, self.shoulder, self.start, self.right = PADS[kind]
 
     def send(self, *pressed, axes=None, after=0.05):
@@ -52,6 +53,6 @@ def test_letting_go_hands_back_and_a_pad_that_drops_out_does_not(turtlebot):
 
 def test_an_unknown_pad_is_refused_and_not_guessed_at(turtlebot):
     with pytest.raises(AlightError, match="6 axes and 12 buttons"):
-        Gamepad("auto", turtlebot).hear(0, [0] * 6, [1] * 12)
+        Gamepad("auto", family_of(turtlebot).teleop(turtlebot)).hear(0, [0] * 6, [1] * 12)
     with pytest.raises(AlightError, match="gamepad:=sdl"):
-        Gamepad("sdl", turtlebot).hear(0, [0] * 2, [1] * 4)
+        Gamepad("sdl", family_of(turtlebot).teleop(turtlebot)).hear(0, [0] * 2, [1] * 4)

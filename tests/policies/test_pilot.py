@@ -134,8 +134,8 @@ def test_readings_go_stale_between_steps(kept, timeout):
     bench.step(3)
     lost_at = bench.now
     bench.step(2, lambda now: Readings(**{kept: getattr(readings_at(now), kept)}))
-    assert not bench.pilot.has_stale_readings(lost_at + timeout - 0.01)
-    assert bench.pilot.has_stale_readings(lost_at + timeout + 0.01)
+    assert not bench.pilot.behaviour.has_stale_readings(lost_at + timeout - 0.01)
+    assert bench.pilot.behaviour.has_stale_readings(lost_at + timeout + 0.01)
 
 
 def test_odometry_that_begins_anew_stops_the_robot_and_drops_its_goal():
@@ -175,7 +175,7 @@ def test_a_frozen_reading_that_is_stamped_anew_is_stale(topic):
 def test_an_action_that_is_not_finite_stops_the_robot(monkeypatch):
     bench = Bench()
     bench.step(3)
-    monkeypatch.setattr(bench.pilot.policy, "act", lambda *_: np.full((1, 2), np.nan))
+    monkeypatch.setattr(bench.pilot.actor.policies[0], "act", lambda *_: np.full((1, 2), np.nan))
     stopped = bench.step()
     assert (stopped.command, stopped.reason) == (STOP, "the policy's action is not finite")
 

@@ -219,11 +219,11 @@ def test_a_geofence_with_no_one_inside_is_refused_and_the_old_one_stays(corners,
     pilot = fenced((0, 0, 0)).pilot
     with pytest.raises(AlightError, match=cause):
         pilot.use_fence(np.array(corners, float), "odom")
-    assert pilot.fence_in_use()[0] == pytest.approx(SQUARE)
+    assert pilot.behaviour.navigator.chart.fence() == pytest.approx(SQUARE)
 
 
 def test_a_geofence_may_be_hollowed_closed_or_given_clockwise():
     pilot, hollowed = fenced((0, 0, 0)).pilot, np.insert(SQUARE, 3, (0, 1), axis=0)
     for corners in (hollowed, hollowed[::-1], SQUARE[[0, 1, 2, 3, 0]]):
         pilot.use_fence(corners, "odom")
-        assert pilot.fence_in_use()[0] == pytest.approx(corners)
+        assert pilot.behaviour.navigator.chart.fence() == pytest.approx(corners)

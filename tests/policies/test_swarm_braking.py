@@ -128,7 +128,7 @@ def test_a_geofence_whose_sides_cross_is_refused():
     swarm = Swarm("classical", [(0, 0, 1)])
     with pytest.raises(AlightError, match="crosses"):
         swarm.pilot.use_fence(np.array([(-3, -3), (3, 1), (3, -3), (-3, 3)]))
-    assert not len(swarm.pilot.fence_in_use())
+    assert swarm.pilot.behaviour.airspace.fence is None
 
 
 def test_drones_that_a_small_geofence_excludes_come_in_without_touching():

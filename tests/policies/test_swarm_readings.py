@@ -156,7 +156,7 @@ def test_an_estimate_that_runs_off_with_its_own_velocity_lands_it():
 def test_a_state_that_freezes_at_rest_does_not_let_it_be_rammed_into_a_wall():
     swarm = Swarm("swarm-velocity", [(2.5, 0, 1)])
     swarm.run(1)
-    still = swarm.pilot.senses.own._replace(velocities=np.zeros((1, 3)))
+    still = swarm.pilot.behaviour.senses.own._replace(velocities=np.zeros((1, 3)))
     assert_lands(swarm, changed(lambda *_: still), "odom is stale", "radio", RAM)
 
 

@@ -392,12 +392,15 @@ def test_in_real_time_a_fault_that_is_found_after_the_command_calls_for_another_
         pilot.start()
         assert speeds(drive.run(1.8, Holds(0.8)))[-1] > 0.7
         moment = drive.run(0.1, spoil=faults.remounted(2.0, False))[-1]
-        assert (moment.decision.command.forward, pilot.has_stale_readings(moment.time)) == (
+        assert (
+            moment.decision.command.forward,
+            pilot.behaviour.has_stale_readings(moment.time),
+        ) == (
             0.8,
             False,
         )
-        pilot.catch_up()
-        assert pilot.has_stale_readings(moment.time)
+        pilot.behaviour.catch_up()
+        assert pilot.behaviour.has_stale_readings(moment.time)
         assert pilot.step(moment.time + 0.01, Readings(), OperatorInput()).command == STOP
 
 

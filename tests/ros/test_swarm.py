@@ -229,7 +229,7 @@ def test_each_emergency_stop_must_be_let_go_by_itself(up_swarm, probe):
 
 @pytest.mark.slow
 def test_an_external_plant_is_not_flown_before_start(up_swarm, probe, launch):
-    plant = [sys.executable, "-m", "alight_families.quadrotor.nodes.plant", "--ros-args"]
+    plant = [sys.executable, "-m", "alight_families.quadrotor.nodes.swarm_plant", "--ros-args"]
     for parameter in ("plant:=fast", "drones:=2", "world:=4x4x2", "density:=0"):
         plant += ["-p", parameter]
     launch([*plant, "-r", f"__ns:={probe.namespace}"])

@@ -34,10 +34,7 @@ class ScanInbox(Inbox):
         behaviour = self.behaviour
         if now - behaviour.acted_at >= behaviour.period and not self._scan_is_near(now):
             return True
-        is_moving = last is not None and last.commands != STOP
-        return is_moving and bool(
-            behaviour.senses.objection(now) or behaviour.restraint.is_outdated
-        )
+        return last is not None and last.commands != STOP and behaviour.has_stale_readings(now)
 
     def _scan_is_near(self, now: float) -> bool:
         return abs(self._scanned_at + self._scan_interval - now) < self.behaviour.period / 4

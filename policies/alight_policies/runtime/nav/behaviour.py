@@ -90,6 +90,10 @@ class NavBehaviour(Behaviour):
         senses = self.senses
         return senses.fault or (senses.fixes.fault if self.navigator.relies_on_pose else "")
 
+    def has_stale_readings(self, now: float) -> bool:
+        """Or ones that `catch_up` has found fault with since the last step."""
+        return bool(self.senses.objection(now)) or self.restraint.is_outdated
+
     def start(self, robot: int) -> None:
         super().start(robot)
         self.senses.look_again()

@@ -1,5 +1,77 @@
-"""What a family tells training and fine-tuning."""
+"""What a family tells `alight train`, `alight import` and fine-tuning. The defaults need no help
+from it. A robot's pilot loads this facet too, so a subclass imports torch or a simulator late."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from alight.core import registry
+
+if TYPE_CHECKING:
+    from alight.environment import BatchEnvironment
+    from alight.geometry import Array
+    from alight.recording.reader import RecordedStep
+    from alight.robots.model import RobotModel
+    from alight_policies.runtime.metadata import Metadata
+    from alight_policies.runtime.policy import Policy
+    from alight_policies.training.settings import TrainingRun
+
+
+class Option(NamedTuple):
+    """A family's own option of `alight train`. `alight import` takes those of `task_settings`."""
+
+    name: str
+    part: Literal["run", "task_settings", "environment", "ppo"]
+    """The TrainingRun itself, or the part of it that gets the value under that name."""
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+
+
+class Calibrator(Protocol):
+    """Finds from a lone robot's recording where the robot differs from its file."""
+
+    def use_robot(self, robot: Any) -> None:
+        """As each part of the recording begins: its file may have been changed."""
+
+    def correct(self, step: RecordedStep, observation: Array | None) -> Array | None:
+        """Is shown every step. Returns the step's observation as it should have been."""
+
+    def findings(self) -> Mapping[str, Any]:
+        """Keys of the next version's metadata."""
 
 
 class Training:
-    pass
+    minutes = 3.0
+    options: Sequence[Option] = ()
+    exploration_noise = 0.1
+    """The standard deviation on actions within [-1, 1], while a policy practises."""
+    recipe: Mapping[str, Any] = {}
+    """Changes to the defaults of the fine-tuning Recipe."""
+
+    def ppo(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Changes to the defaults of PpoSettings, given the value of each of its `options`."""
+        return {}
+
+    def environment(self, run: TrainingRun, device: str) -> Callable[..., BatchEnvironment]:
+        return registry.load("environment", run.task)  # type: ignore[no-any-return]
+
+    def environment_options(self, run: TrainingRun, robots: int, seed: int) -> Mapping[str, Any]:
+        """The keyword arguments of one worker's environment."""
+        return run.environment
+
+    def robot_importers(self) -> Mapping[str, Callable[[Path, Path], dict[str, Any]]]:
+        """By a model's suffix: what writes a robot file from it, and returns figures to print."""
+        return {}
+
+    def check_can_finetune(self, policy: Policy) -> None:
+        """Refuses a policy whose actions no operator can correct."""
+
+    def calibrator(self, base: Policy) -> Calibrator | None:
+        return None
+
+    def calibrated_robots(self, metadata: Metadata) -> Sequence[RobotModel]:
+        """The robots that a policy knows: last, the one that its calibrator believes in."""
+        return [metadata.robot]

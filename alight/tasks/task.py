@@ -6,9 +6,10 @@ from typing import Any, Protocol
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from alight.core import registry
+from alight.core.family import families
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.robots import AnyRobot
+from alight.robots.loading import DEFAULT_ROBOT, AnyRobot, load_robot, of_family
 from alight.util.settings import Settings
 
 
@@ -75,6 +76,16 @@ class Task(Protocol):
 def make_task(name: str, robot: AnyRobot, settings: Mapping[str, Any] | None = None) -> Task:
     task: Task = registry.load("task", name)(robot, settings)
     return task
+
+
+def robot_for_task(name: str, robot: str | None = None) -> AnyRobot:
+    """That preset or file, or else the default of the task's family, which is the one whose first
+    task it is or extends. Any other task is given the robot unchecked."""
+    task = registry.load("task", name)
+    for family in families():
+        if registry.load("task", family.system) in task.__mro__:
+            return of_family(load_robot(robot or family.default_robot), family.robot_model)
+    return load_robot(robot or DEFAULT_ROBOT)  # type: ignore[no-any-return]
 
 
 def input_slices(inputs: Sequence[Input]) -> dict[str, slice]:

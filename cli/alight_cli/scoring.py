@@ -162,9 +162,7 @@ class Scoring:
         believed = of_family(load_robot(self.robot) if self.robot else policy.metadata.robot, Robot)
         if self.simulated_robot:
             return believed, of_family(load_robot(self.simulated_robot), Robot)
-        return believed, believed if self.robot else of_family(
-            policy.metadata.robot_as_found, Robot
-        )
+        return believed, believed if self.robot else of_family(policy.calibrated_robot, Robot)
 
     def _drive(self, policy: Policy, plant: str, variant: AnyRobot | None) -> Scored:
         believed, simulated = self._ground_robots(policy)

@@ -41,7 +41,8 @@ def unknown_names(arguments):
     command = alight.commands.get(arguments[0]) if has_subcommand else alight
     if command is None:
         return arguments[:1]
-    known = {"--help", *(x for each in command.params for x in each.opts + each.secondary_opts)}
+    params = command.get_params(click.Context(command))
+    known = {"--help", *(x for each in params for x in each.opts + each.secondary_opts)}
     names = [word.partition("=")[0] for word in arguments if word.startswith("--")]
     if command.name == "up" and arguments[1:] and not arguments[1].startswith("-"):
         known |= launch_arguments(arguments[1]).keys()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from alight.core.family import family_named
 from alight.errors import AlightError
 from alight.flight.piloting import fly
 from alight.piloting import OperatorInput
@@ -34,7 +35,7 @@ BASE = load_policy("nav-turtlebot3")
 def quick(name="residual", family="ground", **changes):
     hurry = {"warm_up_seconds": 10, "critic_only_updates": 100, "updates_per_version": 400}
     hurry |= {"actor_rate": 1e-3, "updates_per_second": 15}
-    return recipe_for(name, family).model_copy(update=hurry | changes)
+    return recipe_for(name, family_named(family).training()).model_copy(update=hurry | changes)
 
 
 class VeersLeft:
@@ -102,7 +103,10 @@ def test_every_recipe_gives_a_version(corrected, tmp_path, name):
 
 @pytest.mark.parametrize("family", ["ground", "quadrotor"])
 def test_a_recipe_without_headway_has_none_in_either_family(family):
-    rewards = [recipe_for(name, family).headway_reward for name in ("rlif", "sparse", "residual")]
+    rewards = [
+        recipe_for(name, family_named(family).training()).headway_reward
+        for name in ("rlif", "sparse", "residual")
+    ]
     assert rewards[0] == rewards[1] == 0 < rewards[2]
 
 

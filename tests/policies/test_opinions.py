@@ -21,7 +21,7 @@ def observations_for(policy):
 
 
 def tuned_at_random(base):
-    student = Student(base, recipe_for("residual", base.metadata.robot.family), 0)
+    student = Student(base, recipe_for("residual", base.training), 0)
     generator = torch.Generator().manual_seed(0)
     for weights in student.agent.averaged.parameters():
         weights.normal_(0, 0.05, generator=generator)

@@ -16,12 +16,12 @@ from alight.readings import Command, Odometry
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, Cylinder
+from alight_families.ground.calibrator import LidarSurvey
 from alight_policies.finetuning.experience import whole_recording
 from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.offline import finetune
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.student import Student
-from alight_policies.finetuning.survey import LidarSurvey
 from alight_policies.runtime.metadata import LidarTurn
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy

@@ -11,7 +11,7 @@ from alight.tasks.task import input_slices
 from alight_policies.runtime.policy import load_policy
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import interrupted_run
-from alight_policies.training.settings import SWARM_RECIPES, TrainingRun
+from alight_policies.training.settings import plan_run
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall
 from support import Interrupting
@@ -58,9 +58,9 @@ def test_the_members_of_a_set_matter_and_their_order_does_not(name, members):
 
 
 def small_run(robot, action, steps, encoder="attention"):
-    ppo = SWARM_RECIPES[action].model_copy(update={"robots": 128, "encoder": encoder})
-    settings = {"task_settings": {"action": action}, "ppo": ppo, "checkpoint_seconds": 0}
-    return TrainingRun(task="swarm", robot=robot, steps=steps, **settings)
+    options = {"action": action, "encoder": encoder}
+    run = plan_run("swarm", robot, options, None, steps=steps, checkpoint_seconds=0)
+    return run.model_copy(update={"ppo": run.ppo.model_copy(update={"robots": 128})})
 
 
 class Hall(SwarmEnvironment):

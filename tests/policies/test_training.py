@@ -29,7 +29,7 @@ def test_advantages_stop_at_an_end_and_bootstrap_through_a_timeout():
     rewards, values = np.ones((2, 3)), np.full((3, 3), 4.0)
     terminated, truncated = np.zeros((2, 2, 3))
     terminated[0, 1] = truncated[0, 2] = 1
-    settings = PpoSettings(discount=0.5, trace_decay=1.0)
+    settings = PpoSettings(discount=0.5, gae_lambda=1.0)
     returns = advantages(rewards, values, terminated, truncated, settings)[0] + 4
     assert returns.tolist() == [1 + 0.5 + 0.25 * 4, 1, 1 + 0.5 * 4]
 

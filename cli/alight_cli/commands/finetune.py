@@ -43,7 +43,7 @@ def command(
     from alight_policies.runtime.versions import POLICY_FILE
 
     base = None if policy.lower() == _NO_POLICY else load_policy(policy)
-    settings = recipe_for(recipe, base.metadata.robot.family if base else "ground")
+    settings = recipe_for(recipe, base.training if base else None)
     if base is None and settings.name != OFFLINE_RECIPE:
         raise AlightError("--recipe is for fine-tuning a policy. Leave it out to clone one")
     folders = list({each.resolve(): each for each in (*recordings, *further)}.values())

@@ -14,16 +14,15 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.core.outcomes import NOTHING
+from alight.core.training import Calibrator
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight.recording.robot_steps import RecordedCounts, RobotStep, robot_steps
-from alight.robots import Robot, of_family
 from alight.tasks.task import Task
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.finetuning.survey import LidarSurvey
 from alight_policies.runtime.policy import Policy
 
 STEPS_AT_A_TIME = 500
@@ -167,7 +166,7 @@ class _Recollection:
 
 class Experience:
     """Of all robots in a recording, which may still be growing. If the `base` policy has a state,
-    each observation ends in it. A `survey` is shown each step, and corrects its scan."""
+    each observation ends in it. A `calibrator` is shown each step, and corrects its observation."""
 
     def __init__(
         self,
@@ -175,9 +174,9 @@ class Experience:
         recipe: Recipe,
         task: Task,
         base: Policy | None = None,
-        survey: LidarSurvey | None = None,
+        calibrator: Calibrator | None = None,
     ) -> None:
-        self._survey = survey
+        self._calibrator = calibrator
         self._recollections: dict[str, _Recollection] | None = None
         if base is not None and base.metadata.state:
             self._recollections = defaultdict(partial(_Recollection, base))
@@ -195,8 +194,8 @@ class Experience:
         for step in islice(self._reader.steps(), most_steps):
             if step.part != self._checked_part:
                 self._check_task()
-                if self._survey is not None:
-                    self._survey.use_robot(of_family(self._reader.robot(), Robot))
+                if self._calibrator is not None:
+                    self._calibrator.use_robot(self._reader.robot())
                 self._checked_part = step.part
             robots, count = self._robot_steps(step), count + 1
             self.counts["periods"] += any(each.action is not None for each in robots.values())
@@ -216,10 +215,9 @@ class Experience:
 
     def _robot_steps(self, step: RecordedStep) -> dict[str, RobotStep]:
         robots = robot_steps(step)
-        if self._survey is not None:
-            self._survey.add(step)
-            if (seen := robots[""].observation) is not None:
-                robots[""] = robots[""]._replace(observation=self._survey.corrected(seen))
+        if self._calibrator is not None:
+            seen = self._calibrator.correct(step, robots[""].observation)
+            robots[""] = robots[""]._replace(observation=seen)
         return robots
 
     def _check_task(self) -> None:
@@ -236,11 +234,11 @@ def whole_recording(
     recipe: Recipe,
     task: Task,
     base: Policy | None = None,
-    survey: LidarSurvey | None = None,
+    calibrator: Calibrator | None = None,
 ) -> Iterator[list[Transition]]:
     """All of its transitions, in batches."""
     files_of(recording)
-    with closing(Experience(recording, recipe, task, base, survey)) as experience:
+    with closing(Experience(recording, recipe, task, base, calibrator)) as experience:
         has_more = True
         while has_more:
             transitions, has_more = experience.read(STEPS_AT_A_TIME)

@@ -38,12 +38,12 @@ class Learner:
         self._versions = versions = Versions(recording)
         numbers = versions.numbers() or [0]
         base, self.latest = versions.load(numbers[0]), versions.load(numbers[-1])
-        self._recipe = (
-            recipe_for(recipe, base.metadata.robot.family) if isinstance(recipe, str) else recipe
-        )
+        self._recipe = recipe_for(recipe, base.training) if isinstance(recipe, str) else recipe
         prior = [each for each in prior if each.resolve() != recording.resolve()]
         self._student = student = Student(base, self._recipe, seed, prior)
-        self._experience = Experience(recording, self._recipe, student.task, base, student.survey)
+        self._experience = Experience(
+            recording, self._recipe, student.task, base, student.calibrator
+        )
         self._checkpoint = versions.folder / "learner.npz"
         self._publishes_after = 0
         self.problem = ""

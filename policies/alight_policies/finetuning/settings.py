@@ -1,7 +1,6 @@
 """The settings of the fine-tuning learner. Importing this needs no torch."""
 
-from typing import Any
-
+from alight.core.training import Training
 from alight.errors import AlightError, suggest
 from alight.util.settings import Settings
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
@@ -68,12 +67,8 @@ class Recipe(Settings):
     recovery_reward: float = -1.0
 
 
-_FOR_FAMILY: dict[str, dict[str, Any]] = {
-    "quadrotor": {"residual_scale": 0.4, "headway_reward": 0.3}
-}
-
-
-def recipe_for(name: str, family: str = "ground") -> Recipe:
+def recipe_for(name: str, training: Training | None = None) -> Recipe:
+    """A recipe's own changes come after those of the family's `training`."""
     if (known := name.lower()) not in RECIPES:
         raise AlightError(f"unknown recipe '{name}': {suggest(name, RECIPES)}")
-    return Recipe(name=known, **_FOR_FAMILY.get(family, {}) | RECIPES[known])
+    return Recipe(name=known, **{**(training.recipe if training else {}), **RECIPES[known]})

@@ -7,14 +7,12 @@ import numpy as np
 import torch
 
 from alight.errors import AlightError
-from alight.tasks.nav.task import NavTask
 from alight.tasks.task import Task
 from alight_policies.export import Graph, samples_of
 from alight_policies.finetuning.agent import Agent
 from alight_policies.finetuning.experience import whole_recording
 from alight_policies.finetuning.replay import Replay
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.finetuning.survey import LidarSurvey
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import check_can_practise
@@ -27,11 +25,10 @@ class Student:
         self.task: Task = base.task_on(base.metadata.robot)
         self.replay = Replay(base, recipe.capacity, seed)
         self.agent = Agent(self.task, self.replay.opinions.size, recipe, seed)
-        found = base.metadata.lidar_turn
-        self.survey = LidarSurvey(self.task, found) if isinstance(self.task, NavTask) else None
+        self.calibrator = base.training.calibrator(base)
         for recording in prior:
             before = self.replay.added
-            for transitions in whole_recording(recording, recipe, self.task, base, self.survey):
+            for transitions in whole_recording(recording, recipe, self.task, base, self.calibrator):
                 self.replay.add(transitions, is_prior=self.recipe.conservatism == 0)
             if self.replay.added == before:
                 raise AlightError(f"nobody drove to a goal in {recording}. Give another recording")
@@ -62,7 +59,7 @@ class Student:
         changes = {
             "samples": samples_of(observations, actions),
             "lineage": (*parent.metadata.lineage, stage),
-            "lidar_turn": self.survey.found if self.survey else None,
+            **(self.calibrator.findings() if self.calibrator else {}),
         }
         action = graph.apply("Add", graph.base_action, correction)
         return graph.finish(action, metadata.model_copy(update=changes))

@@ -6,7 +6,6 @@ import numpy as np
 
 from alight.geometry import Array
 
-_SIGMA_BY_FAMILY = {"ground": 0.1, "quadrotor": 0.05}
 _SECONDS = 0.4
 
 
@@ -14,9 +13,9 @@ class Exploration:
     """It wanders slowly. Noise that is new in every period is smoothed away by the robot's
     inertia, and shows a critic nothing."""
 
-    def __init__(self, family: str, control_rate: float) -> None:
+    def __init__(self, sigma: float, control_rate: float) -> None:
         self._kept = math.exp(-1 / (control_rate * _SECONDS))
-        self._fresh = _SIGMA_BY_FAMILY[family] * math.sqrt(1 - self._kept**2)
+        self._fresh = sigma * math.sqrt(1 - self._kept**2)
         self._noise: Array = np.zeros(())
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:

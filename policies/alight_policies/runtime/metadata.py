@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from alight.robots import AnyRobot, Robot
+from alight.robots.loading import AnyRobot
 from alight.tasks.task import Input, Output
 from alight.util.settings import Settings
 
@@ -62,11 +62,6 @@ class LidarTurn(Settings):
     radians: Annotated[float, Field(ge=-MOST_LIDAR_TURN, le=MOST_LIDAR_TURN)]
 
 
-def turn_on(robot: Robot, found: LidarTurn | None) -> float:
-    """Radians. A robot file whose yaw has been changed since knows better."""
-    return found.radians if found and found.stated_yaw == robot.lidar.yaw else 0.0
-
-
 class Metadata(Settings):
     format: Literal[1] = 1
     task: str
@@ -83,13 +78,7 @@ class Metadata(Settings):
     lineage: tuple[Stage, ...] = Field(min_length=1)
     """Oldest first."""
     lidar_turn: LidarTurn | None = None
-
-    @property
-    def robot_as_found(self) -> AnyRobot:
-        """With its lidar where fine-tuning found it."""
-        if (found := self.lidar_turn) is None or not isinstance(self.robot, Robot):
-            return self.robot
-        return self.robot.with_lidar_yaw(found.stated_yaw + found.radians)
+    """Only the ground family's calibrator writes it, and only that family reads it."""
 
     @field_serializer("robot", mode="wrap")
     def _without_asset(self, robot: AnyRobot, dump: SerializerFunctionWrapHandler) -> Any:

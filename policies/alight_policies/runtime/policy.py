@@ -1,14 +1,15 @@
 """Loading and running policy files."""
 
 import hashlib
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from alight.core.family import family_of
+from alight.core.training import Training
 from alight.errors import AlightError, suggest
 from alight.geometry import Array
-from alight.robots import AnyRobot, Robot
+from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, make_task
 from alight.util.files import read_bytes
 from alight.util.paths import user_path
@@ -52,6 +53,15 @@ class Policy:
         """0 as first trained, and one more for each stage since."""
         return len(self.metadata.lineage) - 1
 
+    @property
+    def training(self) -> Training:
+        return family_of(self.metadata.robot).training()
+
+    @property
+    def calibrated_robot(self) -> AnyRobot:
+        """The one that it trained on, as fine-tuning has found it to be."""
+        return self.training.calibrated_robots(self.metadata)[-1]
+
     def first_state(self, robots: int) -> Array:
         """(robots, any); no columns for a policy that has no state."""
         return np.zeros((robots, sum(each.size for each in self.metadata.state)), np.float32)
@@ -85,7 +95,9 @@ class Policy:
                 "is of another family. Choose another policy or robot"
             )
         task = make_task(self.metadata.task, robot, self.metadata.task_settings)
-        if misfits := min(map(task.misfits, self._known_robots()), key=len):
+        if misfits := min(
+            map(task.misfits, self.training.calibrated_robots(self.metadata)), key=len
+        ):
             raise self._refusal(
                 f"was trained for {self.metadata.robot.name} and does not fit {robot.name}: "
                 f"{'; '.join(misfits)}. Train one for this robot with `alight train {task.name}`"
@@ -98,14 +110,6 @@ class Policy:
             raise self._refusal(
                 f"has other inputs or outputs than task {task.name}. Train it again"
             )
-
-    def _known_robots(self) -> Iterator[AnyRobot]:
-        """The one that it trained on, and that with its lidar as fine-tuning knew it."""
-        robot, found = self.metadata.robot, self.metadata.lidar_turn
-        yield robot
-        if found is not None and isinstance(robot, Robot):
-            yield robot.with_lidar_yaw(found.stated_yaw)
-            yield self.metadata.robot_as_found
 
     def _check_samples(self) -> None:
         samples = self.metadata.samples

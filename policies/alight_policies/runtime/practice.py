@@ -20,11 +20,7 @@ _TRIAL_GOALS, _MOST_FAILURES, _MOST_TROUBLES = 8, 3, 50
 def check_can_practise(policy: Policy | None) -> Policy:
     if policy is None:
         raise AlightError("only a learned policy can be fine-tuned. Give one")
-    if policy.metadata.task_settings.get("action") == "rotor":
-        raise AlightError(
-            f"policy {policy.source} gives thrusts, which no operator can correct. Fine-tune one "
-            "that gives velocities"
-        )
+    policy.training.check_can_finetune(policy)
     return policy
 
 
@@ -44,7 +40,9 @@ class Practice:
     def __init__(self, policy: Policy, robots: int = 1) -> None:
         check_can_practise(policy)
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
-        self.exploration = Exploration(policy.metadata.robot.family, policy.metadata.control_rate)
+        self.exploration = Exploration(
+            policy.training.exploration_noise, policy.metadata.control_rate
+        )
         self.troubles: dict[str, deque[list[float]]] = defaultdict(
             lambda: deque(maxlen=_MOST_TROUBLES)
         )

@@ -123,5 +123,5 @@ def advantages(
     following = going * values[1:] + truncated * values[:-1]
     estimates: Array = rewards + settings.discount * following - values[:-1]
     for t in reversed(range(len(rewards) - 1)):
-        estimates[t] += settings.discount * settings.trace_decay * going[t] * estimates[t + 1]
+        estimates[t] += settings.discount * settings.gae_lambda * going[t] * estimates[t + 1]
     return estimates

@@ -71,7 +71,7 @@ def find_checkpoint(
             f"{folder} already holds a run. Choose another --out, add --resume to carry on with "
             "it, or add --force to replace it"
         )
-    check_outputs([folder / POLICY_FILE], force or bool(own and _holds_policy_of(run, folder)))
+    check_outputs([folder / POLICY_FILE], force or bool(own and _holds_policy_of(own, folder)))
     if not is_team:
         return own
     steps, fingerprints = team.gather([own.document["steps"] if own else -1, run.fingerprint]).T
@@ -112,10 +112,11 @@ def explaining_a_full_disk(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _holds_policy_of(run: TrainingRun, folder: Path) -> bool:
+def _holds_policy_of(checkpoint: Checkpoint, folder: Path) -> bool:
     """As opposed to one that was put there while the run was interrupted."""
     try:
-        return load_policy(folder / POLICY_FILE).metadata.lineage[-1].command == run.command
+        stage = load_policy(folder / POLICY_FILE).metadata.lineage[-1]
+        return stage.command == checkpoint.lineage[-1].command
     except AlightError:
         return False
 

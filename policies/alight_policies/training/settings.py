@@ -2,13 +2,21 @@
 
 import shlex
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AliasChoices, Field, PositiveFloat, PositiveInt, model_validator
 
-from alight.robots import AnyRobot
-from alight.util.settings import Settings
+from alight.core.family import family_of
+from alight.core.training import Training
+from alight.errors import AlightError
+from alight.robots.loading import AnyRobot
+from alight.util.paths import user_path
+from alight.util.settings import Settings, validate
+from alight_policies.runtime.policy import Policy
+
+_LAMBDA = AliasChoices("gae_lambda", "trace_decay")  # The second is its key in checkpoints.
 
 
 class PpoSettings(Settings):
@@ -27,7 +35,9 @@ class PpoSettings(Settings):
     learning_rate: float = 2e-3
     """At the start; it falls linearly to zero."""
     discount: float = 0.98
-    trace_decay: float = 0.9
+    gae_lambda: float = Field(
+        default=0.9, validation_alias=_LAMBDA, serialization_alias="trace_decay"
+    )
     clip: float = 0.2
     first_noise: float = 0.5
     """The standard deviation of exploration falls geometrically from this..."""
@@ -37,28 +47,6 @@ class PpoSettings(Settings):
     """On mean actions beyond [-1, 1], where the clipped action would give no gradient."""
 
 
-_SWARM = PpoSettings(robots=2048, epochs=1, minibatches=32, hidden=(80, 64), critic_hidden=(96, 64))
-SWARM_RECIPES = {
-    "rotor": _SWARM.model_copy(
-        update={"discount": 0.99, "trace_decay": 0.92, "first_noise": 0.3, "last_noise": 0.08}
-    ),
-    "velocity": _SWARM.model_copy(
-        update={"discount": 0.97, "trace_decay": 0.85, "first_noise": 0.3, "last_noise": 0.05}
-    ),
-}
-"""By action level. A fresh sample costs far less than a pass over an old one, hence one epoch.
-The widths keep the actor within the 15,000 multiply-adds that a Crazyflie has time for."""
-
-ISAAC_LAB_RECIPE = PpoSettings(robots=256, horizon=8, epochs=4, minibatches=8)
-"""There a sample costs far more than a pass over an old one, so updates come early and often."""
-
-
-def continuing(recipe: PpoSettings) -> PpoSettings:
-    """Gentler, so that what the policy knows is not lost first."""
-    noise, rate = (recipe.first_noise + recipe.last_noise) / 2, recipe.learning_rate / 2
-    return recipe.model_copy(update={"first_noise": noise, "learning_rate": rate})
-
-
 class TrainingRun(Settings):
     """What to train. A run of so many `steps` repeats exactly; one of `minutes` gets as far as
     the machine allows."""
@@ -66,12 +54,12 @@ class TrainingRun(Settings):
     task: str
     robot: AnyRobot
     world: str | None = None
-    """For nav: where to train, in place of generated worlds of every kind."""
+    """Where to train, for a family that has a choice."""
     parent: str | None = None
     """The policy to continue from."""
     adaptive: bool = False
     """Whether it learns to infer the robot's dynamics from recent history."""
-    simulator: Literal["fast", "isaac-lab"] = "fast"
+    simulator: str = "fast"
     task_settings: dict[str, Any] | None = None
     environment: dict[str, Any] = Field(default_factory=dict)
     """Options of the task's batch environment."""
@@ -88,16 +76,17 @@ class TrainingRun(Settings):
         return self
 
     @property
+    def training(self) -> Training:
+        return family_of(self.robot).training()
+
+    @property
     def options(self) -> dict[str, Any]:
         """The value of each option of `alight train` that shapes the run."""
-        plain = ("robot", "world", "adaptive", "simulator", "minutes", "steps", "seed")
-        return {
-            **{name: getattr(self, name) for name in plain},
-            "parent": self.parent,
-            "action": (self.task_settings or {}).get("action"),
-            "encoder": self.ppo.encoder,
-            "replay": self.environment.get("replay", True),
+        parts = dict(self) | {"run": self}
+        own = {
+            x.name: dict(parts[x.part] or {}).get(x.name, x.default) for x in self.training.options
         }
+        return dict(self) | own
 
     @property
     def fingerprint(self) -> int:
@@ -107,14 +96,46 @@ class TrainingRun(Settings):
 
     @property
     def command(self) -> str:
-        options = self.options
-        words = [f"alight train {self.task} --robot {self.robot.name}"]
-        words += [f"--world {shlex.quote(Path(self.world).name)}"] if self.world else []
+        words, options = [f"alight train {self.task} --robot {self.robot.name}"], self.options
         words += [f"--from {shlex.quote(Path(self.parent).name)}"] if self.parent else []
         words += ["--adaptive"] * self.adaptive
-        words += [f"--simulator {self.simulator}"] * (self.simulator != "fast")
-        words += [f"--action {options['action']}"] * bool(options["action"])
-        words += ["--encoder deep_sets"] * (options["encoder"] == "deep_sets")
-        words += ["--no-replay"] * (not options["replay"])
+        for option in self.training.options:
+            flag, value = option.name.replace("_", "-"), options[option.name]
+            if value == option.default and option.part != "task_settings":
+                continue
+            if isinstance(value, bool):
+                words.append(f"--{flag}" if value else f"--no-{flag}")
+            else:
+                words.append(f"--{flag} {shlex.quote(Path(str(value)).name)}")
         length = f"--steps {self.steps}" if self.steps else f"--minutes {self.minutes:g}"
         return " ".join([*words, length, f"--seed {self.seed}"])
+
+
+def plan_run(
+    task: str, robot: AnyRobot, typed: Mapping[str, Any], parent: Policy | None, **values: Any
+) -> TrainingRun:
+    """With the family's defaults. `typed` are its own options, and `values` keys of the run."""
+    training, inherited = (
+        family_of(robot).training(),
+        parent.metadata.task_settings if parent else {},
+    )
+    parts: dict[str, Any] = {"run": values, "task_settings": {}, "environment": {}, "ppo": {}}
+    chosen = {}
+    for name, part, default, *_ in training.options:
+        fixed = inherited.get(name) if part == "task_settings" else None
+        parts[part][name] = chosen[name] = typed.get(name, default if fixed is None else fixed)
+        if fixed not in (None, chosen[name]):
+            raise AlightError(f"the policy of --from has another --{name}. Leave it out")
+    ppo = validate(PpoSettings, {**training.ppo(chosen), **parts["ppo"]}, "alight train")
+    if parent:  # Gentler, so that what the policy knows is not lost first.
+        noise, rate = (ppo.first_noise + ppo.last_noise) / 2, ppo.learning_rate / 2
+        ppo = ppo.model_copy(update={"first_noise": noise, "learning_rate": rate})
+        values["parent"] = parent.source
+    for key in ("world", "parent"):  # A run may be resumed from another folder.
+        if Path(values.get(key) or "").suffix:
+            values[key] = str(user_path(values[key]).absolute())
+    if values.get("minutes") is None and values.get("steps") is None:
+        values["minutes"] = training.minutes
+    values |= {"task": task, "robot": robot, "ppo": ppo, "environment": parts["environment"]}
+    values["task_settings"] = inherited or parts["task_settings"] or None
+    return validate(TrainingRun, values, "alight train")

@@ -8,17 +8,15 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from alight.environment import BatchEnvironment, Revealing
 from alight.geometry import Array
-from alight.robots import Robot, of_family
 from alight.tasks.task import Task
 from alight.util.files import write_whole
 from alight.util.progress import progress_bar
-from alight.worlds.patches import worlds_to_train_in
 from alight_policies.checkpoint import save_checkpoint
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
@@ -36,7 +34,7 @@ if TYPE_CHECKING:
     from alight_policies.training.adapting import Adapting
 
 _IMITATION_ROLLOUTS = 24
-_ROBOTS_IN_A_ROW = 32  # The swarm's environment takes only multiples of this.
+_ROBOTS_IN_A_ROW = 32  # A compiled environment may take only multiples of this.
 
 EnvironmentFactory = Callable[..., BatchEnvironment]
 
@@ -65,7 +63,7 @@ class Worker:
         if team.size > 1:
             robots = math.ceil(robots / team.size / _ROBOTS_IN_A_ROW) * _ROBOTS_IN_A_ROW
             seed = int(np.random.default_rng([seed, team.rank, self.steps]).integers(1 << 62))
-        options = run.environment | _own_worlds(run, robots, seed)
+        options = run.training.environment_options(run, robots, seed)
         self.environment = make_environment(task, run.robot, robots, seed, **options)
         check_declarations(task, self.environment)
         self._adapting: Adapting | None = None
@@ -139,7 +137,7 @@ class Worker:
         last = self._lineage[-1].model_copy(update={"steps": self.steps, "command": run.command})
         stages = (*self._lineage[:-1], last)
         document = {
-            "run": run.model_dump(),
+            "run": run.model_dump(by_alias=True),
             "lineage": [each.model_dump() for each in stages],
             "steps": self.steps,
             "progress": self.progress,
@@ -179,10 +177,3 @@ def _learner(networks: Networks, device: str) -> Learner:
     from alight_policies.training.autograd import AutogradLearner
 
     return AutogradLearner(networks, device)
-
-
-def _own_worlds(run: TrainingRun, robots: int, seed: int) -> dict[str, Any]:
-    if run.world is None:
-        return {}
-    robot, count = of_family(run.robot, Robot), max(robots // 4, 8)
-    return {"worlds": worlds_to_train_in(run.world, robot, count, seed)}

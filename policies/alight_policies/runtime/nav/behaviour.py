@@ -16,12 +16,12 @@ from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, Ope
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
-from alight_policies.runtime.metadata import turn_on
 from alight_policies.runtime.nav.glance import LOOKING, Glance
 from alight_policies.runtime.nav.mission import Mission
 from alight_policies.runtime.nav.restraint import Restraint
 from alight_policies.runtime.nav.senses import Senses
 from alight_policies.runtime.nav.stations import Stations
+from alight_policies.runtime.nav.trust.agreement import turn_on
 from alight_policies.runtime.nav.trust.findings import pinned
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.takeover import CHANGE_BATTERY

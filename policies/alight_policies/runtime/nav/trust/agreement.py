@@ -8,7 +8,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose, wrap_angle
 from alight.robots import Robot
-from alight_policies.runtime.metadata import MOST_LIDAR_TURN
+from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn
 from alight_policies.runtime.nav.trust.evidence import RULED_OUT, Evidence, surprise
 
 LATENESSES = np.concatenate([np.arange(-30, 30) * 0.02, np.arange(12, 60) * 0.05])
@@ -25,6 +25,11 @@ _VAGUE = 1.2  # Seconds between latenesses that are both plausible, if neither i
 _STANDING, _MEASURED_METRES = 0.005, 1.5
 _GOOD_FIT = 3.0
 _HINT_LEAD, _OWN_LEAD = 1.5, 8.0  # By which an expected turn, or any other, must fit better.
+
+
+def turn_on(robot: Robot, found: LidarTurn | None) -> float:
+    """Radians. A robot file whose yaw has been changed since knows better."""
+    return found.radians if found and found.stated_yaw == robot.lidar.yaw else 0.0
 
 
 class Move(NamedTuple):

@@ -15,9 +15,10 @@ from alight.geometry import Array, Pose, wrap_angle
 from alight.ground.scan import Beams, ScanAdapter
 from alight.ground.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, surroundings
 from alight.recording.reader import RecordedStep
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.tasks.nav.task import NavTask
-from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn, turn_on
+from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn
+from alight_policies.runtime.nav.trust.agreement import turn_on
 
 _MOVE_METRES, _MOVE_RADIANS = 0.25, 0.25
 _MOVES, _WIDEST_SPREAD = 24, 0.12
@@ -27,7 +28,7 @@ _LEAST_TURN = 0.05  # Radians. Less does little harm, and may be noise.
 _RESTING_SCANS = 30  # After a move that tells nothing new: matching is most of the work.
 
 
-class LidarSurvey:
+class LidarYawCalibrator:
     """A robot drives where it faces, so its scans flow past askew if its lidar is."""
 
     def __init__(self, task: NavTask, found: LidarTurn | None) -> None:
@@ -43,13 +44,13 @@ class LidarSurvey:
         self._scans_to_skip = 0
 
     def use_robot(self, robot: Robot) -> None:
-        """As each part of the recording begins: its file may have been changed."""
         if robot.lidar != self._robot.lidar:
             self._moves.clear()
         self._robot, self._odometry, self._scan, self._start = robot, None, None, None
         self._adapter = ScanAdapter(robot, self._turn)
 
-    def add(self, step: RecordedStep) -> None:
+    def correct(self, step: RecordedStep, observation: Array | None) -> Array | None:
+        """With its scan as it truly lay."""
         if "odom" in step.entries:
             self._odometry = step
         if "scan" in step.entries:
@@ -57,14 +58,14 @@ class LidarSurvey:
             self._scans_to_skip -= 1
             if self._scans_to_skip < 0 and self._odometry is not None:
                 self._move_to(messages.odometry_of(self._odometry.message("odom")).pose, step)
-
-    def corrected(self, observation: Array) -> Array:
-        """That of the last step, with its scan as it truly lay."""
-        if self.found is None or self._scan is None:
+        if self.found is None or self._scan is None or observation is None:
             return observation
         beams = self._beams_of(self._scan)
         is_blank = not np.isfinite(beams.ranges).any()  # The pilot may have kept an earlier one.
         return observation if is_blank else self._task.with_scan(observation, beams)
+
+    def findings(self) -> dict[str, LidarTurn | None]:
+        return {"lidar_turn": self.found}
 
     @property
     def _turn(self) -> float:

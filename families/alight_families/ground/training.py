@@ -1,0 +1,79 @@
+"""How the nav task is trained and fine-tuned, and how a ground robot's file is drafted."""
+
+import logging
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from alight.core import registry
+from alight.core.training import Calibrator, Option, Training
+from alight.errors import AlightError
+from alight.robots.ground import Robot
+from alight.robots.loading import of_family
+from alight.util.outputs import write_outputs
+from alight_policies.runtime.metadata import Metadata
+from alight_policies.runtime.policy import Policy
+from alight_policies.training.settings import TrainingRun
+
+_ISAAC_LAB = "isaac-lab"
+# There a sample costs far more than a pass over an old one, so updates come early and often.
+_ISAAC_LAB_PPO = {"robots": 256, "horizon": 8, "epochs": 4, "minibatches": 8}
+_WORLD = "a USD stage, a ROS map, a Gazebo world or a generated kind, in place of every kind"
+_SIMULATOR = f"{_ISAAC_LAB} needs Isaac Lab 3 in this Python"
+
+_log = logging.getLogger(__name__)
+
+
+class GroundTraining(Training):
+    options = (
+        Option("world", "run", None, _WORLD),
+        Option("simulator", "run", "fast", _SIMULATOR, ("fast", _ISAAC_LAB)),
+    )
+
+    def ppo(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        return _ISAAC_LAB_PPO if options["simulator"] == _ISAAC_LAB else {}
+
+    def environment(self, run: TrainingRun, device: str) -> Callable[..., Any]:
+        if run.simulator != _ISAAC_LAB:
+            return super().environment(run, device)
+        from alight_sim.isaac_lab.installation import check_isaac_lab
+
+        if run.task != "nav":  # Its environment there would be nav's, with nav's rewards.
+            raise AlightError(f"--simulator {_ISAAC_LAB} is for the nav task. Leave it out")
+        check_isaac_lab()
+        return partial(registry.load("environment", "nav-isaac-lab"), device=device)
+
+    def environment_options(self, run: TrainingRun, robots: int, seed: int) -> Mapping[str, Any]:
+        if run.world is None:
+            return run.environment
+        from alight.worlds.patches import worlds_to_train_in
+
+        robot, count = of_family(run.robot, Robot), max(robots // 4, 8)
+        return run.environment | {"worlds": worlds_to_train_in(run.world, robot, count, seed)}
+
+    def robot_importers(self) -> Mapping[str, Callable[[Path, Path], dict[str, Any]]]:
+        from alight.ground.importing.files import SUFFIXES, draft_from
+
+        def write(source: Path, out: Path) -> dict[str, Any]:
+            draft = draft_from(source, out.parent)
+            write_outputs({out: draft.text().encode()})
+            for note in draft.notes:
+                _log.warning("%s: %s", source.name, note)
+            guessed = [key for key, entry in draft.entries.items() if not entry.is_read]
+            return {"robot_file": str(out), **draft.values(), "guessed": guessed}
+
+        return dict.fromkeys(SUFFIXES, write)
+
+    def calibrator(self, base: Policy) -> Calibrator | None:
+        from alight.tasks.nav.task import NavTask
+        from alight_families.ground.calibrator import LidarYawCalibrator
+
+        task, found = base.task_on(base.metadata.robot), base.metadata.lidar_turn
+        return LidarYawCalibrator(task, found) if isinstance(task, NavTask) else None
+
+    def calibrated_robots(self, metadata: Metadata) -> list[Robot]:
+        """As trained, with its lidar as stated in fine-tuning, and with its lidar as found."""
+        robot, found = of_family(metadata.robot, Robot), metadata.lidar_turn
+        yaws = (found.stated_yaw, found.stated_yaw + found.radians) if found else ()
+        return [robot, *map(robot.with_lidar_yaw, yaws)]

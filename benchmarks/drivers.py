@@ -25,7 +25,7 @@ from alight.util.workers import map_on_cores
 from alight.worlds.room import load_room
 from alight_cli.output import json_option, report
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.swarm_plant import EmulatedSwarm
+from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
 from alight_policies.onboard.project import export_for_crazyflie
 from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import load_policy, shipped_names

@@ -15,7 +15,7 @@ from alight.worlds.room import load_room
 from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground_bench import GroundBench
-from alight_hardware.emulators.swarm_bench import SwarmBench
+from alight_hardware.emulators.quadrotor.bench import SwarmBench
 from alight_hardware.fitting import fitted
 
 ROOM = "4x4x2"

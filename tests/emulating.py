@@ -4,7 +4,7 @@ from alight.ground.contract import contract_room
 from alight.plant import TICK, PlantSetup
 from alight.robots import load_robot
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.ground_plant import EmulatedPlant
+from alight_hardware.emulators.ground.plant import EmulatedPlant
 from support import altered
 
 BASES, LIDARS = ("arduino", "opencr", "create2", "kobuki"), ("rplidar", "lds01", "ld19", "lds02")

@@ -20,10 +20,10 @@ from alight.quadrotor.contract import check_swarm_contract, contract_simulator
 from alight.robots import AnyRobot, Quadrotor, Robot
 from alight.util.settings import validate
 from alight_families.drivers import DriverArguments
-from alight_hardware.bringup import moving, standing
-from alight_hardware.bringup.diagnosis import Witness, diagnose
-from alight_hardware.bringup.findings import Finding, lines_of
-from alight_hardware.bringup.watching import watch
+from alight_hardware.ground.bringup import moving, standing
+from alight_hardware.ground.bringup.diagnosis import Witness, diagnose
+from alight_hardware.ground.bringup.findings import Finding, lines_of
+from alight_hardware.ground.bringup.watching import watch
 from alight_ros.discovery import process_environment, settled
 from alight_ros.parameters import REAL
 from alight_ros.systems.processes import RunningSystem
@@ -51,7 +51,7 @@ def preflight_problems(plant: str, robot: Quadrotor) -> dict[str, str]:
         deadline = time.monotonic() + _CONVERGING_SECONDS
         while drones.problems and time.monotonic() < deadline:
             drones.advance(0.1)
-        return {name: drones.objection(drone) for drone, name in enumerate(drones.names)}
+        return {name: drones.takeoff_refusal(drone) for drone, name in enumerate(drones.names)}
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def bring_up(
     with _connected(robot, starts_drivers, arguments) as plant:
         _say("listening")
         watched = watch(plant, (None, standing.SECONDS))
-        findings = plant.topics() + standing.survey(watched, robot)
+        findings = plant.topics() + standing.static_checks(watched, robot)
         if any(x.fault for x in findings[:3]) or not (watched.scans and watched.odoms):
             return findings
         try:

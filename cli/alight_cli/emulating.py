@@ -27,7 +27,7 @@ from alight.worlds.room import is_generated_room, load_room
 from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.faults import Faults, Miswiring
 from alight_hardware.emulators.ground_bench import GroundBench
-from alight_hardware.emulators.swarm_bench import SwarmBench
+from alight_hardware.emulators.quadrotor.bench import SwarmBench
 from alight_hardware.fitting import fitted
 from alight_policies.runtime.policy import shipped_names
 from alight_ros.systems.system import check_namespace

@@ -1,1 +1,1 @@
-"""The place of device drivers. It has none yet: use `plant:=external` with a robot's own."""
+"""Device drivers and emulators. `bases` and `lidars` are for ground robots."""

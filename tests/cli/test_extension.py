@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from alight.robots import load_robot
-from alight_hardware.ground import HardwarePlant
+from alight_hardware.ground.plant import HardwarePlant
 from alight_policies.runtime.policy import load_policy
 from support import altered, figures, forget_entry_points, installed
 

@@ -12,10 +12,10 @@ from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
-from alight_hardware.bringup import moving, standing
-from alight_hardware.bringup.diagnosis import Witness, diagnose
-from alight_hardware.bringup.findings import lines_of
-from alight_hardware.bringup.watching import watch
+from alight_hardware.ground.bringup import moving, standing
+from alight_hardware.ground.bringup.diagnosis import Witness, diagnose
+from alight_hardware.ground.bringup.findings import lines_of
+from alight_hardware.ground.bringup.watching import watch
 from alight_sim.ground.fast.plant import FastPlant
 from emulating import PAIRS, emulated, fitted
 from support import altered, room
@@ -50,7 +50,7 @@ def check(plant, robot, is_watched=True):
         moving.check_room(watched.scans[-1][1], robot)
         moves = moving.move(plant, robot)
     ask = plant.tell if is_watched else lambda: None
-    findings = standing.survey(watched, robot) + diagnose(moves, robot, ask, False)
+    findings = standing.static_checks(watched, robot) + diagnose(moves, robot, ask, False)
     return [each.fault for each in findings if each.fault], lines_of(findings)
 
 

@@ -14,9 +14,9 @@ from alight.quadrotor.contract import check_swarm_contract, contract_simulator
 from alight.worlds.room import load_room
 from alight_hardware.crazyflies.fleet import Member, check_radio_budget, fleet_of
 from alight_hardware.crazyflies.plant import CrazyfliePlant
-from alight_hardware.emulators.crazyflie import CrazyflieEmulator
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.swarm_plant import EmulatedSwarm
+from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator
+from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
 from support import altered, figures
 
 CRAZYSWARM = """\
@@ -118,7 +118,7 @@ def test_a_controller_that_cannot_be_set_is_refused(crazyflie):
         swarm.driver.drones[0].connection.reconnect()
         for _ in range(100):
             swarm.advance(0.2)
-            if "stabilizer.controller is 2" in swarm.driver.objection(0):
+            if "stabilizer.controller is 2" in swarm.driver.takeoff_refusal(0):
                 break
         assert "stabilizer.controller is 2" in refusal(swarm.takeoff, 0)
 

@@ -14,7 +14,7 @@ from alight.ground.contract import contract_room
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight_hardware.bases import create2, kobuki, opencr
 from alight_hardware.emulators.chassis import Chassis, for_emulation
-from alight_hardware.emulators.crazyflie import CrazyflieEmulator
+from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator
 from alight_hardware.lidars import ld19, lds02, rplidar
 from emulating import BASES, LIDARS, fitted
 from support import shared_data

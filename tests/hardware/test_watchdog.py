@@ -23,7 +23,7 @@ robot = fitted(load_robot(sys.argv[1]), json.loads(sys.argv[2]))
 """
 TURNING = """
 from alight.readings import Command
-from alight_hardware.ground import HardwarePlant
+from alight_hardware.ground.plant import HardwarePlant
 plant = HardwarePlant(robot)
 for _ in range(3000):
     plant.send(Command(0.0, 1.0))

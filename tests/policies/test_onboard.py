@@ -22,9 +22,9 @@ from alight.quadrotor.onboard import neighbour_packet
 from alight.tasks.swarm.outcome import Scorer
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import load_room
-from alight_hardware.emulators.exported import ExportedPolicy
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.swarm_plant import EmulatedSwarm
+from alight_hardware.emulators.quadrotor.exported import ExportedPolicy
+from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
 from alight_policies.onboard.project import export_for_crazyflie
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
@@ -221,7 +221,7 @@ def test_the_driver_sends_goals_and_neighbours_to_the_policy_on_board(tmp_path):
         assert positions[:, 1] == pytest.approx([0, 1], abs=0.2)
 
         swarm.driver.drones[0]._build = swarm.bench.build._replace(room=1)
-        assert "not built for this policy and this world" in swarm.driver.objection(0)
+        assert "not built for this policy and this world" in swarm.driver.takeoff_refusal(0)
 
 
 def test_the_command_writes_a_project_and_refuses_what_cannot_fly_on_board(tmp_path):

@@ -18,14 +18,14 @@ def _simulator(path: str, setup: Any) -> Any:
 
 def _hardware(setup: Any) -> Any:
     from alight_hardware.fitting import fitted
-    from alight_hardware.ground import HardwarePlant
+    from alight_hardware.ground.plant import HardwarePlant
 
     return HardwarePlant(fitted(setup.robot, {}))
 
 
 def _emulated(simulator: str, setup: Any) -> Any:
     """The real drivers, on emulators of the devices, on that simulator."""
-    from alight_hardware.emulators.ground_plant import EmulatedPlant
+    from alight_hardware.emulators.ground.plant import EmulatedPlant
     from alight_hardware.fitting import fitted
 
     return EmulatedPlant(simulator, replace(setup, robot=fitted(setup.robot, {})))

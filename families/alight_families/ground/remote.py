@@ -14,7 +14,7 @@ from alight.errors import AlightError
 from alight.readings import Command, Readings
 from alight.robots import Robot
 from alight_families.ground.exposure import Exposure
-from alight_hardware.bringup.findings import Finding
+from alight_hardware.ground.bringup.findings import Finding
 from alight_ros.conflicts import PublisherConflictMonitor
 from alight_ros.graph import identity, owner
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, subscribe

@@ -26,7 +26,7 @@ def _hardware(setup: Any) -> Any:
 
 def _emulated(simulator: str, setup: Any) -> Any:
     """The real driver, on emulators of the firmware, on that simulator."""
-    from alight_hardware.emulators.swarm_plant import EmulatedSwarm
+    from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
 
     return EmulatedSwarm(simulator, setup)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from alight.readings import Imu
 from alight.robots import Robot
-from alight_hardware.device import Device
+from alight_hardware.ground.device import Device
 
 Pair = tuple[float, float]
 _REPEAT_SECONDS = 0.1

@@ -53,7 +53,7 @@ class Drone:
             return "it has no position: check its deck, or its base stations"
         return "it is descending blind" if self._descent else ""
 
-    def objection(self, now: float) -> str:
+    def takeoff_refusal(self, now: float) -> str:
         """Why it must not take off."""
         telemetry, connection = self.telemetry, self.connection
         if why := self.blindness(now) or connection.misconfiguration:

@@ -81,14 +81,14 @@ class CrazyfliePlant:
     def problems(self) -> list[str]:
         now = self._clock.now()
         whys = (
-            each.blindness(now) if each.is_flying else self.objection(drone)
+            each.blindness(now) if each.is_flying else self.takeoff_refusal(drone)
             for drone, each in enumerate(self.drones)
         )
         return [f"{name}: {why}" for name, why in zip(self.names, whys, strict=True) if why]
 
-    def objection(self, drone: int) -> str:
+    def takeoff_refusal(self, drone: int) -> str:
         """Why it may not take off."""
-        if why := self.drones[drone].objection(self._clock.now()):
+        if why := self.drones[drone].takeoff_refusal(self._clock.now()):
             return why
         apart = np.linalg.norm(self._positions - self._positions[drone], axis=1)
         for other in np.flatnonzero(apart < _LEAST_APART + 2 * self._robot.radius):
@@ -117,7 +117,7 @@ class CrazyfliePlant:
     def takeoff(self, drone: int) -> None:
         with self._lock:
             is_landed = self._autopilot.is_landed[drone]
-            if is_landed and (why := self.objection(drone)):
+            if is_landed and (why := self.takeoff_refusal(drone)):
                 raise AlightError(why)
             self._autopilot.takeoff(drone)
             if is_landed:

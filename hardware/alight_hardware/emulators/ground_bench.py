@@ -9,10 +9,10 @@ from alight.errors import AlightError
 from alight.plant import TICK, Simulator
 from alight.readings import Readings
 from alight.robots import Robot
-from alight_hardware.emulators.cable import Cable
 from alight_hardware.emulators.chassis import Chassis
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.firmware import Firmware
+from alight_hardware.emulators.ground.cable import Cable
+from alight_hardware.emulators.ground.firmware import Firmware
 
 
 class GroundBench:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from alight.robots import Robot
-from alight_hardware.device import Device
+from alight_hardware.ground.device import Device
 
 Return = tuple[float, float]
 """Degrees counter-clockwise from the device's front, and millimetres; 0 mm is no return."""

@@ -11,7 +11,7 @@ from alight.plant import TICK, Lone
 from alight.readings import STOP
 from alight.robots import Robot, of_family
 from alight.util.signals import interruptible
-from alight_hardware.ground import HardwarePlant
+from alight_hardware.ground.plant import HardwarePlant
 from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.parameters import REAL, DriverParameters, robot_named

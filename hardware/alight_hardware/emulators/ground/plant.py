@@ -13,7 +13,7 @@ from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.emulation import Emulation
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground_bench import GroundBench
-from alight_hardware.ground import HardwarePlant
+from alight_hardware.ground.plant import HardwarePlant
 
 
 class EmulatedPlant(Emulation):

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from alight_hardware.emulators.chassis import Chassis
-from alight_hardware.emulators.firmware import Firmware
+from alight_hardware.emulators.ground.firmware import Firmware
 from alight_hardware.framing import wrapped
 
 _BOOT_SECONDS, _AUTO_STOP_SECONDS, _FRAME_SECONDS = 2.0, 2.0, 0.033

@@ -10,7 +10,7 @@ from alight.quadrotor import controller
 from alight.quadrotor.vectors import components, from_heading, heading_of
 from alight.robots import Quadrotor
 from alight.robots.quadrotor import GRAVITY
-from alight_hardware.emulators.crazyflie import Setpoint
+from alight_hardware.emulators.quadrotor.crazyflie import Setpoint
 
 _POSITION_GAIN, _TOP_SPEED = 2.0, 1.0
 

@@ -12,7 +12,7 @@ from alight.flight.plant import FLIGHT_TICK
 from alight.flight.states import States
 from alight.quadrotor.onboard import Build
 from alight.quadrotor.vectors import up_of
-from alight_hardware.emulators import crtp
+from alight_hardware.emulators.quadrotor import crtp
 
 _MELLINGER, _OUT_OF_TREE = 2, 6
 _PARAMETERS = {

@@ -12,8 +12,8 @@ from alight.ground.scan_matching import points_of
 from alight.plant import COMMAND_TIMEOUT, Plant
 from alight.readings import STOP, Command, Scan
 from alight.robots import Robot
-from alight_hardware.bringup.matching import Matcher
-from alight_hardware.bringup.watching import Watched, watch
+from alight_hardware.ground.bringup.matching import Matcher
+from alight_hardware.ground.bringup.watching import Watched, watch
 
 DISTANCE, ANGLE, ROOM = 0.3, 1.0, 0.5
 """It drives so far and back, then turns so far left; and needs that much room all round."""

@@ -3,7 +3,7 @@
 import struct
 
 from alight_hardware.emulators.chassis import Chassis
-from alight_hardware.emulators.firmware import SpinningFirmware
+from alight_hardware.emulators.ground.firmware import SpinningFirmware
 from alight_hardware.lidars.lds01 import checksum
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from alight.geometry import wrap_angle
 from alight.robots import Robot
-from alight_hardware.bringup.findings import Finding
-from alight_hardware.bringup.moving import ANGLE, DISTANCE, Moves
+from alight_hardware.ground.bringup.findings import Finding
+from alight_hardware.ground.bringup.moving import ANGLE, DISTANCE, Moves
 
 _STILL_SHARE, _SPINNING_SHARE = 0.25, 0.4
 _SIZE_TOLERANCE, _TRACK_TOLERANCE, _YAW_TOLERANCE = 0.04, 0.06, math.radians(4)

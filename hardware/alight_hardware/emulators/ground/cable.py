@@ -11,7 +11,7 @@ from pathlib import Path
 from numpy.random import Generator
 
 from alight_hardware.emulators.faults import Faults, Transit
-from alight_hardware.emulators.firmware import Firmware
+from alight_hardware.emulators.ground.firmware import Firmware
 
 _TCGETS2, _TERMIOS2 = 0x802C542A, struct.Struct("40xI")  # Linux's way to any baud rate.
 

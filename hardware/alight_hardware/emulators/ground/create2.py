@@ -6,7 +6,7 @@ import struct
 import numpy as np
 
 from alight_hardware.emulators.chassis import Chassis
-from alight_hardware.emulators.firmware import Firmware
+from alight_hardware.emulators.ground.firmware import Firmware
 
 _OFF, _PASSIVE, _SAFE, _FULL = range(4)
 _MODE_AFTER = {7: _OFF, 128: _PASSIVE, 130: _SAFE, 131: _SAFE, 132: _FULL, 133: _OFF, 173: _OFF}

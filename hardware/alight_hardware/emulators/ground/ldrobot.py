@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from alight.geometry import Array
-from alight_hardware.emulators.firmware import SpinningFirmware
+from alight_hardware.emulators.ground.firmware import SpinningFirmware
 from alight_hardware.lidars.ld19 import crc8
 
 _INTENSITY = 200  # Real units give one even where the distance is zero.

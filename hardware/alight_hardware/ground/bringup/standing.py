@@ -9,8 +9,8 @@ from alight.ground.scan import beam_directions, is_masked
 from alight.ground.scan_matching import angles_of
 from alight.readings import Odometry, Scan
 from alight.robots import Robot
-from alight_hardware.bringup.findings import Finding
-from alight_hardware.bringup.watching import Watched
+from alight_hardware.ground.bringup.findings import Finding
+from alight_hardware.ground.bringup.watching import Watched
 
 SECONDS = 3.0
 _RATE_TOLERANCE, _LONGEST_GAP, _MOST_SKEW = 0.25, 0.3, 0.25
@@ -18,7 +18,7 @@ _BINS, _OWN_SHARE, _MASK_MARGIN = 180, 0.25, 0.03
 _NO_READINGS = "check that its device is connected"
 
 
-def survey(watched: Watched, robot: Robot) -> list[Finding]:
+def static_checks(watched: Watched, robot: Robot) -> list[Finding]:
     findings = [_scan_rate(watched.scans, robot), _odom_rate(watched.odoms)]
     if len(watched.scans) > 1 and len(watched.odoms) > 1:
         scans = [scan for _, scan in watched.scans]

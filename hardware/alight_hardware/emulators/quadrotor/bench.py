@@ -13,10 +13,10 @@ from alight.flight.plant import FLIGHT_TICK, SwarmSimulator
 from alight.flight.states import ROTORS, SILENT, Commands, States
 from alight.geometry import Array
 from alight.robots import Quadrotor
-from alight_hardware.emulators.crazyflie import CrazyflieEmulator, Setpoint
-from alight_hardware.emulators.exported import ExportedPolicy
 from alight_hardware.emulators.faults import Faults, Transit
-from alight_hardware.emulators.stabiliser import Stabiliser
+from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator, Setpoint
+from alight_hardware.emulators.quadrotor.exported import ExportedPolicy
+from alight_hardware.emulators.quadrotor.stabiliser import Stabiliser
 
 _LOOPBACK = "127.0.0.1"
 

@@ -5,7 +5,7 @@ import struct
 
 from alight_hardware.bases import kobuki
 from alight_hardware.emulators.chassis import Chassis
-from alight_hardware.emulators.firmware import Firmware
+from alight_hardware.emulators.ground.firmware import Firmware
 
 _HALF_TRACK, _RADIUS, _TOP_SPEED = 115.0, 35.0, 700
 _FIRST_COUNTS, _FIRST_MILLIS = (65000, 200), 62000  # All are about to wrap.

@@ -8,7 +8,7 @@ import numpy as np
 from alight.robots.quadrotor import GRAVITY
 from alight_hardware.bases import opencr
 from alight_hardware.emulators.chassis import Chassis
-from alight_hardware.emulators.firmware import Firmware
+from alight_hardware.emulators.ground.firmware import Firmware
 from alight_hardware.framing import wrapped
 
 _MODEL, _TABLE_BYTES, _EVERYONE = 0x5000, 344, 0xFE

@@ -16,7 +16,7 @@ from alight.quadrotor.autopilot import TAKEOFF_HEIGHT
 from alight_hardware.crazyflies.plant import CrazyfliePlant
 from alight_hardware.emulators.emulation import Emulation
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.swarm_bench import SwarmBench
+from alight_hardware.emulators.quadrotor.bench import SwarmBench
 
 _CHECKING_SECONDS, _ARMING_SECONDS, _SETTLING_SECONDS = 6.0, 0.5, 1.5
 _LONGEST_WAIT = 0.5  # By the real clock, for cflib's threads.

@@ -10,10 +10,10 @@ from alight.readings import STOP, Command, Odometry, Readings
 from alight.robots import Robot
 from alight_hardware.bases.base import Base, Report
 from alight_hardware.clock import Clock
+from alight_hardware.ground.link import Link
+from alight_hardware.ground.sweep import Sweep
+from alight_hardware.ground.wheels import Odometer, wheel_rates
 from alight_hardware.lidars.lidar import Lidar
-from alight_hardware.link import Link
-from alight_hardware.sweep import Sweep
-from alight_hardware.wheels import Odometer, wheel_rates
 
 _LEAST_CHARGE = 0.001  # Zero would mean that it is not known.
 

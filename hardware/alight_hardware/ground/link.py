@@ -10,8 +10,8 @@ from alight.errors import AlightError
 from alight.robots import Robot
 from alight_hardware.bases.base import Base
 from alight_hardware.bases.stopper import Stopper
-from alight_hardware.device import Device
-from alight_hardware.port import Port
+from alight_hardware.ground.device import Device
+from alight_hardware.ground.port import Port
 
 Role = Literal["base", "lidar"]
 AnyDevice = TypeVar("AnyDevice", bound=Device)

@@ -6,7 +6,7 @@ import struct
 import numpy as np
 
 from alight_hardware.emulators.chassis import Chassis
-from alight_hardware.emulators.firmware import SpinningFirmware
+from alight_hardware.emulators.ground.firmware import SpinningFirmware
 from alight_hardware.framing import xor
 
 _MODELS = {115200: (0x18, 2000, 0.15), 256000: (0x2C, 4000, 0.15), 460800: (0x41, 5000, 0.05)}

@@ -1,0 +1,1 @@
+"""Emulated bases and lidars: one file a device."""

@@ -10,6 +10,7 @@ Array = NDArray[Any]
 Place = tuple[float, float]
 Vector3 = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]  # x, y, z, w
+GRAVITY = 9.81
 
 
 def wrap_angle(angle: float) -> float:

@@ -1,4 +1,4 @@
-"""Worlds and rooms as rigid parts."""
+"""Worlds as rigid parts."""
 
 import math
 from collections.abc import Iterator
@@ -10,23 +10,17 @@ from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.export.parts import Part, Shape
 from alight.geometry import Array
-from alight.worlds.room import Room
 from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Prism, Walker, World
 
 WALL_COLOUR = (0.62, 0.66, 0.72)
-_WALL_THICKNESS, _PANEL_THICKNESS = 0.1, 0.004
+_PANEL_THICKNESS = 0.004
 _MOST_BLOCKS = 200_000
 
 
-def scenery_of(world: World | Room) -> Part:
+def scenery_of(world: World) -> Part:
     """All that stands still, but for the floor, as one part in the map frame."""
-    obstacles: list[Obstacle | Prism]
-    if isinstance(world, Room):
-        obstacles = [*world.obstacles, *_enclosure(world)]
-    else:
-        name = str(world.source or world.name)
-        obstacles = [*world.obstacles, *(_blocks(name, world.map) if world.map else ())]
-    shapes = tuple(shape for obstacle in obstacles for shape in _shapes(obstacle))
+    blocks = _blocks(str(world.source or world.name), world.map) if world.map else []
+    shapes = tuple(shape for each in (*world.obstacles, *blocks) for shape in _shapes(each))
     return _heavy_part("scenery", shapes)
 
 
@@ -60,23 +54,6 @@ def _panels(prism: Prism) -> list[Box]:
     return [
         Box(x, y, math.atan2(dy, dx), math.hypot(dx, dy), _PANEL_THICKNESS, prism.bottom, prism.top)
         for x, y, dx, dy in np.hstack([starts + sides / 2, sides]).tolist()
-    ]
-
-
-def _enclosure(room: Room) -> list[Box]:
-    (left, bottom, right, top), thick = room.bounds, _WALL_THICKNESS
-    x, y = (left + right) / 2, (bottom + top) / 2
-    length, width = right - left + 2 * thick, top - bottom + 2 * thick
-    return [
-        *(
-            Box(at, y, 0, thick, width, 0, room.height)
-            for at in (left - thick / 2, right + thick / 2)
-        ),
-        *(
-            Box(x, at, 0, length, thick, 0, room.height)
-            for at in (bottom - thick / 2, top + thick / 2)
-        ),
-        Box(x, y, 0, length, width, room.height, room.height + thick),
     ]
 
 

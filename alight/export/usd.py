@@ -6,25 +6,23 @@ from pathlib import Path
 
 from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
+from alight.core.tools import links_of
 from alight.errors import AlightError
-from alight.export.parts import parts_of, wheel_torque
+from alight.export.parts import Links
 from alight.export.usd_parts import add_axle, add_body, add_motor, add_part, place, rigid
 from alight.export.usd_prims import Prims, Wheel
-from alight.export.usd_robot import graft_robot
 from alight.export.usd_world import add_world
-from alight.geometry import Pose
+from alight.geometry import GRAVITY, Pose
 from alight.readings import LIDAR_FRAME
-from alight.robots import AnyRobot, Robot
-from alight.robots.quadrotor import GRAVITY
+from alight.robots.model import RobotModel
 from alight.util.outputs import sealed, write_outputs
-from alight.worlds.room import Room
 from alight.worlds.world import World
 
 _SUFFIXES = (".usd", ".usda", ".usdc")
 
 
 def write_stage(
-    robot: AnyRobot | None, world: World | Room | None, path: Path, start: Pose = Pose()
+    robot: RobotModel | None, world: World | None, path: Path, start: Pose = Pose()
 ) -> Prims:
     """The robot rests on the floor at `start`, in the map frame. With no robot or no world, the
     file is an asset of the other, for a stage to reference."""
@@ -46,7 +44,7 @@ def write_stage(
 
 
 def build_stage(
-    robot: AnyRobot | None, world: World | Room | None, start: Pose = Pose()
+    robot: RobotModel | None, world: World | None, start: Pose = Pose()
 ) -> tuple[Usd.Stage, Prims]:
     """The same stage, in memory. Users' names are only displayed: no path depends on them."""
     stage, prims = Usd.Stage.CreateInMemory(), Prims()
@@ -55,16 +53,15 @@ def build_stage(
     UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
     root = stage.DefinePrim("/World" if world else "/Robot", "Xform")
     stage.SetDefaultPrim(root)
-    if robot:
-        prims = _add_robot(stage, "/World/Robot" if world else "/Robot", robot)
+    links = robot and links_of(robot)
+    if robot and links:
+        prims = _add_robot(stage, "/World/Robot" if world else "/Robot", links)
         holder = stage.GetPrimAtPath(prims.robot)
         holder.SetMetadata("displayName", robot.name)
-        # A quadrotor's base_link is the middle of its hull.
-        lift = 0.0 if isinstance(robot, Robot) or not world else robot.radius
+        lift = links.rest_height if world else 0.0
         place(holder, rigid((start.x, start.y, lift), (0.0, 0.0, start.yaw)))
     if world:
-        reach = max(robot.height, robot.lidar.z) if isinstance(robot, Robot) else None
-        prims = add_world(stage, world, prims, reach)
+        prims = add_world(stage, world, prims, links.reach if links else None)
         root.SetMetadata("displayName", world.name)
         # Outside the default prim, so that a stage which references this one keeps its own.
         scene = UsdPhysics.Scene.Define(stage, "/PhysicsScene")
@@ -73,30 +70,25 @@ def build_stage(
     return stage, prims
 
 
-def _add_robot(stage: Usd.Stage, path: str, robot: AnyRobot) -> Prims:
+def _add_robot(stage: Usd.Stage, path: str, links: Links) -> Prims:
     stage.DefinePrim(path, "Xform")
-    if isinstance(robot, Robot) and robot.asset:
-        return graft_robot(stage, path, robot, robot.asset)
-    chassis, *others = parts_of(robot)
+    if links.graft_asset:
+        return links.graft_asset(stage, path)
+    chassis, *others = links.parts
     prims = Prims(robot=path, base=f"{path}/{chassis.name}")
     base = add_body(stage, prims.base, chassis)
-    if not isinstance(robot, Robot):
-        return prims
-    UsdPhysics.ArticulationRootAPI.Apply(base)
-    wheels: dict[str, list[Wheel]] = {"left": [], "right": []}
+    wheels: dict[str, tuple[Wheel, ...]] = {"left": (), "right": ()}
     for part in others:
+        if part.name == LIDAR_FRAME:
+            prims = replace(prims, lidar=f"{prims.base}/{part.name}", lidar_at=part.at)
         if part.side is None:
             # As bodies of their own, such light parts would only trouble a solver.
             add_part(stage, f"{prims.base}/{part.name}", part)
             continue
         wheel, joint = add_body(stage, f"{path}/{part.name}", part), f"{path}/{part.name}_joint"
-        add_motor(add_axle(joint, base, wheel, part.at), wheel_torque(robot))
-        wheels[part.side].append(Wheel(joint))
-    return replace(
-        prims,
-        articulation=prims.base,
-        left_wheels=tuple(wheels["left"]),
-        right_wheels=tuple(wheels["right"]),
-        lidar=f"{prims.base}/{LIDAR_FRAME}",
-        lidar_at=(robot.lidar.x, robot.lidar.y, robot.lidar.z),
-    )
+        add_motor(add_axle(joint, base, wheel, part.at), part.torque)
+        wheels[part.side] += (Wheel(joint),)
+    if any(wheels.values()):
+        UsdPhysics.ArticulationRootAPI.Apply(base)
+        prims = replace(prims, articulation=prims.base)
+    return replace(prims, left_wheels=wheels["left"], right_wheels=wheels["right"])

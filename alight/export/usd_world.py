@@ -11,7 +11,6 @@ from alight.export.usd_graft import Graft, collides
 from alight.export.usd_parts import add_body, add_mesh, add_part, make_solid
 from alight.export.usd_prims import Prims
 from alight.geometry import Array
-from alight.worlds.room import Room
 from alight.worlds.usd.articulations import articulations_of
 from alight.worlds.usd.floors import Floors
 from alight.worlds.usd.stage import Geometry, Piece
@@ -21,22 +20,22 @@ _SCENERY, _BAKED, _FLOOR = "/World/Scenery", "/World/Baked", "/World/Floor"
 _DISTORTION = 1e-3
 
 
-def add_world(stage: Usd.Stage, world: World | Room, prims: Prims, reach: float | None) -> Prims:
-    """`reach` is the height of the ground robot that drives in it, if one does."""
+def add_world(stage: Usd.Stage, world: World, prims: Prims, reach: float | None) -> Prims:
+    """`reach` is as in Links."""
     floors: tuple[str, ...] = ()
-    if isinstance(world, World) and (file := world.source_among(USD_SUFFIXES)):
+    if file := world.source_among(USD_SUFFIXES):
         floors = _graft_scenery(stage, file, reach or WALL_HEIGHT)
     else:
         add_part(stage, _SCENERY, scenery_of(world))
     walkers = []
-    for part in walker_parts(world.walkers if isinstance(world, World) else ()):
+    for part in walker_parts(world.walkers):
         walkers.append(f"/World/{part.name}")
         UsdPhysics.RigidBodyAPI(add_body(stage, walkers[-1], part)).CreateKinematicEnabledAttr(True)
     floors = floors or (_add_floor(stage, world),)
     return replace(prims, scenery=_SCENERY, floors=floors, walkers=tuple(walkers))
 
 
-def _add_floor(stage: Usd.Stage, world: World | Room) -> str:
+def _add_floor(stage: Usd.Stage, world: World) -> str:
     """To physics a plane has no edges. Its size is what is drawn."""
     stage.DefinePrim(_FLOOR, "Xform")
     plane, half = UsdGeom.Plane.Define(stage, f"{_FLOOR}/plane"), max(map(abs, world.bounds)) + 1

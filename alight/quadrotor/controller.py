@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alight.geometry import GRAVITY
 from alight.quadrotor.vectors import (
     HALF,
     ONE,
@@ -25,7 +26,7 @@ from alight.quadrotor.vectors import (
     to_body,
     up_of,
 )
-from alight.robots.quadrotor import GRAVITY, Quadrotor
+from alight.robots.quadrotor import Quadrotor
 
 RATE = 100
 """Of the controller, and of rotor commands."""

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alight.geometry import Array
+from alight.geometry import GRAVITY, Array
 from alight.quadrotor.controller import CLIMB_GAIN
-from alight.robots.quadrotor import GRAVITY, Quadrotor
+from alight.robots.quadrotor import Quadrotor
 
 _PARTS = np.array([(1.0, 1, 0), (1, 1, 0), (0, 0, 1)])
 _TILTING_SECONDS = 0.07  # It acts as a delay, which the controller then makes up for.

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from alight.geometry import GRAVITY
 from alight.robots.camera import Camera
 from alight.robots.drivers import RadioDrivers
 from alight.robots.model import RobotModel
 from alight.robots.values import Length, Number, Seconds, Share
 from alight.util.settings import Settings
 
-GRAVITY = 9.81
 LONGEST_SENSOR_DELAY, LONGEST_RADIO_DELAY = 0.05, 0.5
 _LEAST_THRUST_TO_WEIGHT = 1.1
 

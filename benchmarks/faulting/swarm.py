@@ -16,11 +16,11 @@ from alight.robots import Quadrotor, load_robot, of_family
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import load_room
 from alight_families.quadrotor.launch import SwarmArguments
+from alight_families.quadrotor.mocap import MotionCapture
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.quadrotor.bench import SwarmBench
 from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator
 from alight_hardware.fitting import fitted
-from alight_ros.mocap import MotionCapture
 from faulting.ground import CLOCK
 from faulting.rig import Halt, Rig
 from faulting.watching import paced, tapped

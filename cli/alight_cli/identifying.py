@@ -1,8 +1,7 @@
-"""What `alight identify` does: reading the logs, and writing the robot file and the plot."""
+"""What `alight identify` writes: the robot file and the plot."""
 
 import io
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +9,15 @@ import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
-from alight.ground.logs import read_drive
-from alight.quadrotor.logs import read_flights
-from alight.robots import AnyRobot, Quadrotor
 from alight.robots.loading import robot_from
+from alight.robots.model import RobotModel
 from alight_cli.report.plots import BLUE, INK, ORANGE
 from alight_sim.fitting import Identified, Trace
-from alight_sim.ground.identification import identify_ground
-from alight_sim.quadrotor.identification import identify_flight
 
 _MOST_PLOTTED = 200
 
 
-def identify(log: Path, test: Path | None, robot: AnyRobot, given: Mapping[str, str]) -> Identified:
-    if isinstance(robot, Quadrotor):
-        flights = read_flights(log, given)
-        return identify_flight(flights, robot, read_flights(test, given) if test else None)
-    return identify_ground(read_drive(log, given), robot, read_drive(test, given) if test else None)
-
-
-def robot_file(found: Identified, robot: AnyRobot, log: Path, out: Path) -> str:
+def robot_file(found: Identified, robot: RobotModel, log: Path, out: Path) -> str:
     """It stands alone, so that it can be copied to the robot."""
     values = robot.model_dump(mode="json", exclude_defaults=True)
     values["name"] = out.stem[:100]

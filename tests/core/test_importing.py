@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from alight.errors import AlightError
-from alight.export.parts import parts_of
 from alight.export.urdf import to_urdf
 from alight.ground.importing.files import draft_from
+from alight.ground.links import parts_of
 from alight.robots import load_robot
 from alight_cli.commands.import_ import command
 from support import alight, figures, room

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.export.parts import parts_of
 from alight.export.urdf import to_urdf
+from alight.ground.links import parts_of
 from alight.robots import Footprint, load_robot, preset_names
 from support import altered
 

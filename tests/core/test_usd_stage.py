@@ -10,7 +10,6 @@ from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, World, load_world
-from alight.worlds.room import load_room
 from support import altered, room
 
 pytest.importorskip("pxr")
@@ -107,7 +106,7 @@ def test_the_lidars_frame_is_mounted_as_the_robot_file_says(turtlebot):
 
 
 def test_a_quadrotor_rests_on_the_floor_of_its_room(crazyflie):
-    stage, prims = build_stage(crazyflie, load_room("4x4x2"), Pose(1, 1))
+    stage, prims = build_stage(crazyflie, room(), Pose(1, 1))
     assert total_mass(stage) == pytest.approx(crazyflie.mass)
     assert position(stage, prims.base) == pytest.approx((1, 1, crazyflie.radius))
 

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
 from alight.flight.states import ROTORS, Commands, States
+from alight.geometry import GRAVITY
 from alight.robots import Quadrotor
-from alight.robots.quadrotor import GRAVITY
 from alight.worlds.room import Room
 from support import shared_data
 

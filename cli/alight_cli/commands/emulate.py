@@ -1,3 +1,8 @@
+import json
+import math
+import shlex
+import time
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -5,6 +10,7 @@ import click
 from alight_cli.output import PATH, json_option, seed_option
 
 _SECONDS = click.FloatRange(0, 1e9)
+_MOST_SECONDS_BEHIND = 0.2
 
 
 @click.command("emulate")
@@ -36,11 +42,31 @@ _SECONDS = click.FloatRange(0, 1e9)
 @click.option("--window", is_flag=True, help="Show PyBullet's window.")
 @seed_option
 @json_option
-def command(as_json: bool, **options: Any) -> None:
+def command(robot: str | None, seconds: float | None, as_json: bool, **options: Any) -> None:
     """Emulate a robot's devices, as their real bytes on ptys or loopback UDP ports.
 
     It prints the command that runs `plant:=hardware` on them; --json prints its arguments.
     """
-    from alight_cli.emulating import Emulation
+    from alight.core.family import HARDWARE, family_of
+    from alight.core.tools import EmulateOptions, implied_robot
+    from alight.robots.loading import load_robot
+    from alight.util.signals import stop_event
+    from alight_hardware.emulators.faults import Faults
 
-    Emulation(**options).run(as_json)
+    name = robot or implied_robot(options)
+    family = family_of(model := load_robot(name))
+    devices = {key: value for key in ("base", "lidar", "mocap") if (value := options.pop(key))}
+    of_cables = {x: options.pop(x) for x in ("noise", "delay", "unplug_every", "unplug_for")}
+    faults = Faults(**of_cables, miswired=frozenset(options.pop("miswired")))
+    with ExitStack() as stack:
+        emulated = family.tools().emulate(model, EmulateOptions(devices, faults, **options), stack)
+        step, tick, system, own = emulated
+        plant = {"plant": HARDWARE} if system == family.system else {}
+        arguments, stopping = {**plant, "robot": name, **devices, **own}, stop_event()
+        words = shlex.join(f"{key}:={value}" for key, value in arguments.items())
+        click.echo(json.dumps(arguments) if as_json else f"alight up {system} {words}")
+        due = time.monotonic()
+        ends = due + (math.inf if seconds is None else seconds)
+        while not stopping.wait(max(due - time.monotonic(), 0)) and due < ends:
+            step()
+            due = max(due + tick, time.monotonic() - _MOST_SECONDS_BEHIND)

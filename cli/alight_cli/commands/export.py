@@ -37,9 +37,11 @@ def command(source: str | None, target: str | None, as_json: bool, **options: An
       alight export swarm-rotor --to crazyflie --world lab.yaml --out onboard
       alight export runs/office --to map --out office.yaml
     """
-    from alight_cli.exporting import Export, names_a_policy
+    from alight.core.family import families
+    from alight.core.tools import ExportOptions
+    from alight_cli.exporting import export_scene, names_a_policy
 
-    export = Export(source, **options)
+    export = ExportOptions(source, **options)
     by_suffix = _FORMAT_OF.get(export.out.suffix.lower())
     if target and by_suffix and target != by_suffix:
         raise AlightError(f"{export.out} is no name for --to {target}. Change one of the two")
@@ -48,9 +50,8 @@ def command(source: str | None, target: str | None, as_json: bool, **options: An
         raise AlightError(f"{export.out} names no format. Add --to urdf, sdf, usd or map")
     if export.given and target != "map":
         raise AlightError("--use is for --to map. Leave it out")
-    if target == "map":
-        report(export.map(), as_json)
-    elif target == "crazyflie":
-        report(export.for_crazyflie(), as_json)
+    if target in _FORMAT_OF.values():
+        report(export_scene(export, target, into_folder=by_suffix is None), as_json)
     else:
-        report(export.scene(target, into_folder=by_suffix is None), as_json)
+        exporters = {k: v for each in families() for k, v in each.tools().exporters().items()}
+        report(exporters[target](export), as_json)

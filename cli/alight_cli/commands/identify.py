@@ -33,7 +33,8 @@ def command(
 
     LOG is a recording, any bag (MCAP, sqlite3 or ROS 1), or a quadrotor's CSV file.
     """
-    from alight.robots import load_robot
+    from alight.core.family import family_of
+    from alight.robots.loading import load_robot
     from alight.util.outputs import check_outputs, write_outputs
 
     stock = load_robot(robot)
@@ -44,7 +45,7 @@ def command(
 
     from alight_cli import identifying
 
-    found = identifying.identify(log, test, stock, given)
+    found = family_of(stock).tools().identify(stock, log, test, given)
     text = identifying.robot_file(found, stock, log, out)
     write_outputs({out: text.encode(), picture: identifying.plot(found)})
     if found.error_after >= found.error_before:

@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 
 from alight.export.parts import camera_part
 from alight.geometry import Array
-from alight.robots import AnyRobot
 from alight.robots.camera import Camera
 from alight_sim.bullet.client import Client, pybullet
 
@@ -29,8 +28,8 @@ def render(client: Client, camera: Camera, eye: Array, axes: Array) -> Array:
     return np.asarray(pixels, np.uint8).reshape(camera.height, camera.width, 4)[..., :3]
 
 
-def film(client: Client, robot: AnyRobot, position: Array, rotation: Array) -> Array:
-    """What the robot's camera sees when base_link is there."""
-    mount = camera_part(robot)
+def film(client: Client, camera: Camera | None, top: float, at: Array, rotation: Array) -> Array:
+    """What a robot's camera sees when base_link is there. `top` is as for `camera_part`."""
+    mount = camera_part(camera := camera or Camera(), top)
     axes = rotation @ Rotation.from_euler("xyz", mount.rpy).as_matrix()
-    return render(client, robot.camera or Camera(), position + rotation @ mount.at, axes)
+    return render(client, camera, at + rotation @ mount.at, axes)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from alight.export.parts import Part, parts_of, wheel_torque
+from alight.export.parts import Part
 from alight.export.urdf import to_urdf
 from alight.geometry import Array, Pose, quaternion_of, yaw_of
+from alight.ground.links import parts_of, wheel_torque
 from alight.plant import MAT_RADIUS, TICK, PlantSetup
 from alight.readings import Readings
 from alight.worlds.world import WALL_HEIGHT
@@ -99,7 +100,8 @@ class BulletPlant(WheeledSimulator):
         return readings
 
     def film(self, robot: int) -> Array:
-        return film(self._client, self._robot, np.array(self._origin), self._rotation)
+        mount = self._robot.camera, self._robot.height
+        return film(self._client, *mount, np.array(self._origin), self._rotation)
 
     def close(self) -> None:
         self._client.close()

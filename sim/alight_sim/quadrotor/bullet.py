@@ -4,10 +4,9 @@ import numpy as np
 
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup
 from alight.flight.states import States
-from alight.geometry import Array, quaternion_of
+from alight.geometry import GRAVITY, Array, quaternion_of
 from alight.quadrotor.airspace import walls_of
 from alight.quadrotor.vectors import to_world
-from alight.robots.quadrotor import GRAVITY
 from alight.worlds import Box, Cylinder
 from alight.worlds.world import Obstacle
 from alight_sim.bullet.camera import film
@@ -28,7 +27,7 @@ class BulletSwarm(QuadrotorSimulator):
 
     def __init__(self, setup: SwarmSetup) -> None:
         self._client = client = Client(setup.window, setup.robot.camera is not None)
-        self._filming, room = setup.robot, setup.room
+        self._mount, room = (setup.robot.camera, setup.robot.radius), setup.room
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(fixedTimeStep=FLIGHT_TICK / PHYSICS_STEPS)
         walls = walls_of(room, _WALL_THICKNESS, top=room.height)
@@ -48,7 +47,7 @@ class BulletSwarm(QuadrotorSimulator):
     def film(self, robot: int) -> Array:
         position, orientation = self._client.getBasePositionAndOrientation(self._bodies[robot])
         rotation = np.reshape(pybullet.getMatrixFromQuaternion(orientation), (3, 3))
-        return film(self._client, self._filming, np.array(position), rotation)
+        return film(self._client, *self._mount, np.array(position), rotation)
 
     def _body(self, mass: float, shape: int, colour: tuple[float, ...], **pose: object) -> int:
         body: int = self._client.createMultiBody(mass, shape, useMaximalCoordinates=True, **pose)

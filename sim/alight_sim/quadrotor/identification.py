@@ -9,10 +9,9 @@ from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation, Slerp
 
 from alight.errors import AlightError
-from alight.geometry import Array
+from alight.geometry import GRAVITY, Array
 from alight.quadrotor.logs import FlightLog
 from alight.robots import Quadrotor
-from alight.robots.quadrotor import GRAVITY
 from alight_sim.fitting import (
     SIGMAS,
     Identified,

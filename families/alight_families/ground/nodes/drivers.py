@@ -6,7 +6,7 @@ from rclpy.node import Node
 
 from alight.core.family import family_of
 from alight.core.topics import CMD_VEL, LONE
-from alight.export.parts import lidar_part
+from alight.ground.links import lidar_part
 from alight.plant import TICK, Lone
 from alight.readings import STOP
 from alight.robots import Robot, of_family

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from alight.robots.quadrotor import GRAVITY
+from alight.geometry import GRAVITY
 from alight_hardware.bases import opencr
 from alight_hardware.emulators.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import Firmware

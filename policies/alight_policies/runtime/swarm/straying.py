@@ -4,10 +4,9 @@ and a velocity that agree with each other, and only this shows it."""
 import numpy as np
 
 from alight.flight.states import States
-from alight.geometry import Array
+from alight.geometry import GRAVITY, Array
 from alight.quadrotor.motion import Motion
 from alight.quadrotor.vectors import components, up_of
-from alight.robots.quadrotor import GRAVITY
 from alight_policies.runtime.swarm.lags import SLOTS, STEP
 
 _LEVEL = np.array([1, 1, 0])

@@ -9,9 +9,9 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.export import sdf
-from alight.export.parts import parts_of
 from alight.export.solids import walker_parts
 from alight.geometry import Array, Pose
+from alight.ground.links import parts_of
 from alight.plant import PlantSetup
 from alight.readings import Scan
 from alight.worlds.world import GAZEBO_SUFFIXES

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
+from alight.core.tools import links_of
 from alight.export import sdf
 from alight.export.markup import document
 from alight.plant import TICK
@@ -22,7 +23,7 @@ def staged_world(robot: Robot, world: World, is_watched: bool) -> tuple[str, int
         _complete(element, source.absolute().parent)
     else:
         root = sdf.sdf_of(element := sdf.world_element(world))
-    element.append(sdf.robot_model(robot))
+    element.append(sdf.robot_model(links_of(robot)))
     if not is_watched:  # It would serialise the whole scene for a window that is not there.
         for plugin in element.findall("plugin"):
             if plugin.get("name", "").endswith("::SceneBroadcaster"):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from alight.flight.states import OFF
-from alight.geometry import Array
+from alight.geometry import GRAVITY, Array
 from alight.quadrotor import vectors
 from alight.quadrotor.vectors import (
     HALF,
@@ -21,7 +21,6 @@ from alight.quadrotor.vectors import (
     turned,
     up_of,
 )
-from alight.robots.quadrotor import GRAVITY
 from alight_sim.jit import compile_shared, kernel
 from alight_sim.quadrotor.fast.records import LANES, STEP, Airframe, Record, get3, get4, put3, put4
 

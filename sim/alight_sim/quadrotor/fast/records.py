@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from alight.geometry import Array
+from alight.geometry import GRAVITY, Array
 from alight.quadrotor.controller import RATE, Model, model_of
 from alight.quadrotor.vectors import Real, Rotation, Vector, f32
-from alight.robots.quadrotor import GRAVITY, LONGEST_SENSOR_DELAY, Quadrotor
+from alight.robots.quadrotor import LONGEST_SENSOR_DELAY, Quadrotor
 from alight_sim.jit import kernel, view_kernel
 
 Record = Any

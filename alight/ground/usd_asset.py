@@ -6,12 +6,11 @@ import math
 from pxr import Gf, Usd, UsdGeom
 
 from alight.errors import AlightError
-from alight.export.parts import parts_of, wheel_torque
 from alight.export.usd_graft import Graft
 from alight.export.usd_linkage import Axle, convert_units, find, set_free, take_axle
 from alight.export.usd_parts import add_frame, add_motor, rigid
 from alight.export.usd_prims import Prims, Wheel
-from alight.readings import LIDAR_FRAME
+from alight.ground.links import lidar_part, wheel_torque
 from alight.robots.ground import Asset, Robot
 
 _log = logging.getLogger(__name__)
@@ -79,7 +78,7 @@ def _lidar_mount(
     graft: Graft, robot: Robot, name: str | None, to_base_link: Gf.Matrix4d
 ) -> Gf.Matrix4d:
     """In base_link. It is turned as the robot file says, because the pilot reads scans by that."""
-    stated = next(part for part in parts_of(robot) if part.name == LIDAR_FRAME)
+    stated = lidar_part(robot.lidar)
     if name is None:
         return rigid(stated.at, stated.rpy)
     prim = find(graft, name, UsdGeom.Xformable, "prim")

@@ -33,6 +33,7 @@ setup(
             "py.typed",
             "*.yaml",
             "*.xml",
+            "*.js",
             "presets/*.yaml",
             "shipped/*.onnx",
             "template/*",

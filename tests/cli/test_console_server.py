@@ -10,16 +10,17 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from alight.core.status import Status
 from alight.errors import AlightError
 from alight_cli.console.access import TOKEN_VARIABLE, Access, listen
+from alight_cli.console.metrics import RollingMetrics
 from alight_cli.console.server import Server
-from alight_cli.console.tally import Tally
 
 
 def serving(host):
     listener, heard = listen(host, 0), Queue()
     access = Access.to(listener, host)
-    return Server(listener, access, lambda _, order: heard.put(order)), access, heard
+    return Server(listener, access, lambda _, request: heard.put(request)), access, heard
 
 
 def status_of(access, path, **headers):
@@ -80,11 +81,11 @@ def test_off_loopback_everything_needs_the_token(monkeypatch):
         serving("0.0.0.0")
 
 
-def test_only_an_order_to_stop_needs_no_socket():
+def test_only_an_request_to_stop_needs_no_socket():
     _, access, heard = serving("127.0.0.1")
-    stop = {"Alight-Order": '{"do": "estop", "id": "a"}'}
+    stop = {"Alight-Request": '{"do": "estop", "id": "a"}'}
     assert status_of(access, "/halt") == 400
-    assert status_of(access, "/halt", **{"Alight-Order": '{"do": "start"}'}) == 400
+    assert status_of(access, "/halt", **{"Alight-Request": '{"do": "start"}'}) == 400
     assert status_of(access, "/halt", Origin="null", **stop) == 403
     assert heard.empty()
     assert status_of(access, "/halt", **stop) == 202
@@ -98,12 +99,12 @@ def test_a_port_in_use_is_passed_over_unless_it_was_asked_for(local):
         listen("127.0.0.1", local[1].port)
 
 
-def test_wrong_orders_are_dropped_and_a_stalled_page_gets_only_the_newest():
+def test_wrong_requests_are_dropped_and_a_stalled_page_gets_only_the_newest():
     server, access, heard = serving("127.0.0.1")
     with socket_at(access) as link:
         for wrong in ("{", '{"do": "drive", "sticks": [2, 0, 0, 0], "seen": 0}', '{"do": "run"}'):
             link.send(wrong)
-        link.send('{"do": "goal", "point": [NaN, 0], "frame": "map"}')
+        link.send('{"do": "goal", "points": [[NaN, 0]], "frame": "map"}')
         link.send('{"do": "stop"}')
         assert heard.get(timeout=5).do == "stop"
         for count in range(30):
@@ -119,27 +120,36 @@ def test_wrong_orders_are_dropped_and_a_stalled_page_gets_only_the_newest():
 
 
 def test_a_console_that_comes_late_shows_the_pilots_count():
-    tally, counts = Tally(), {"goals": 50, "unassisted": 40, "collisions": 3, "takeovers": 7}
-    tally.hear(1.0, {"": {"counts": counts}})
-    assert (tally.totals, tally.goals, tally.success) == (counts, 20, 0.8)
+    metrics, counts = (
+        RollingMetrics(),
+        {"goals": 50, "unassisted": 40, "collisions": 3, "takeovers": 7},
+    )
+    metrics.hear(1.0, {"": Status("policy", counts=counts)})
+    assert (metrics.totals, metrics.parts()["recent"]["goals"], metrics.success) == (
+        counts,
+        20,
+        0.8,
+    )
 
 
-def test_the_tally_judges_each_goal_once():
-    tally, now = Tally(), 0.0
+def test_the_metrics_judge_each_goal_once():
+    metrics, now = RollingMetrics(), 0.0
     goals = [
         ["policy", "reached"],
         ["policy", "operator", "policy", "operator", "reached"],
         ["policy", "abandoned"],
         ["policy", "reached"],
     ]
-    for number, steps in enumerate(goals):
+    for number, steps in enumerate(goals, 1):
         for step in steps:
             event = step if step in ("reached", "abandoned") else None
-            status = {"driver": "stopped" if event else step, "event": event, "reason": ""}
-            tally.hear(now := now + 1, {"": status | {"goal_number": number, "goal": [1, 1]}})
-    assert (tally.goals, tally.success, tally.takeover_rate) == (4, 0.5, 2)
+            status = Status(
+                "stopped" if event else step, event=event, goal_number=number, goal=[1, 1]
+            )
+            metrics.hear(now := now + 1, {"": status})
+    assert metrics.parts()["recent"] == {"goals": 4, "success": 0.5, "rate": 2}
     for _ in range(20_000):
-        tally.hear(now := now + 1, {})
-    assert tally.takeover_rate == 0
-    assert len(tally.history) <= 240
-    assert tally.history[0][0] < 1 < 330 < tally.history[-1][0]
+        metrics.hear(now := now + 1, {})
+    assert metrics.takeover_rate == 0
+    assert len(metrics.history) <= 240
+    assert metrics.history[0][0] < 1 < 330 < metrics.history[-1][0]

@@ -1,15 +1,18 @@
 """How the console sees a stop through to its pilot, without ROS or a browser."""
 
+from dataclasses import replace
+
 import pytest
 
+from alight.core.status import Status
 from alight.errors import AlightError
-from alight_cli.console.orders import Call, Halt
+from alight_cli.console.requests import Call, Stop
 from alight_cli.console.starts import Starts
 from alight_cli.console.stops import OVERTAKEN, Stops
 
-DRIVING = {"driver": "policy", "reason": "", "started": True, "goal_number": 1}
-WAITING = DRIVING | {"driver": "stopped", "reason": "waiting for start", "started": False}
-ESTOPPED = WAITING | {"reason": "emergency stop"}
+DRIVING = Status("policy", counts={})
+WAITING = replace(DRIVING, driver="stopped", reason="waiting for start", started=False)
+ESTOPPED = replace(WAITING, reason="emergency stop")
 
 
 class Page:
@@ -21,12 +24,12 @@ class Page:
 
 
 class Rig:
-    """The console's side, and wires on which nothing is answered until the test says so."""
+    """The console's side, and services on which nothing is answered until the test says so."""
 
     def __init__(self, *names):
         self.names, self.now = names or ("",), 100.0
         self.calls, self.estops, self.is_there = [], [], True
-        self.stops = Stops(self.names, "this run", self)
+        self.stops = Stops(self.names, self, can_cut=bool(names))
         self.starts = Starts(self.stops, self, lambda: self.is_there, lambda: self.now)
 
     def call(self, robot, service, on_answer):
@@ -37,10 +40,10 @@ class Rig:
     def set_estop(self, is_held):
         self.estops.append(is_held)
 
-    def press(self, kind, viewer=None, **more):
-        order = Halt(**{"do": kind, "id": "a", "run": "this run", "pressed": self.now} | more)
-        if self.stops.take(self.now, order):
-            self.starts.note_stop(viewer, order)
+    def press(self, kind, client=None, **more):
+        request = Stop(**{"do": kind, "id": "a", "run": self.stops.run, "pressed": self.now} | more)
+        if self.stops.take(self.now, request):
+            self.starts.note_stop(client, request)
 
     def wait(self, seconds, status=DRIVING):
         for _ in range(round(seconds * 8)):
@@ -83,6 +86,15 @@ def test_a_stop_waits_for_a_pilot_that_starts_by_itself():
     assert rig.answer() == [("", "stop")]
 
 
+def test_a_pilot_that_comes_back_and_starts_by_itself_has_not_answered_a_stop():
+    rig = Rig("cf0")
+    rig.wait(1)
+    rig.press("stop")
+    rig.wait(1, Status("stopped", "its pilot is silent", started=False))
+    rig.wait(1)
+    assert rig.stops.parts()["unconfirmed"] == [("stop", "cf0")]
+
+
 def test_an_emergency_stop_is_repeated_whenever_a_pilot_does_not_show_it():
     rig = Rig()
     rig.press("estop")
@@ -118,7 +130,7 @@ def test_each_drone_confirms_for_itself(robot):
 
 
 @pytest.mark.parametrize(("kind", "is_obeyed"), [("stop", False), ("cut", False), ("estop", True)])
-def test_of_late_orders_only_an_emergency_stop_undoes_a_later_start(kind, is_obeyed):
+def test_of_late_requests_only_an_emergency_stop_undoes_a_later_start(kind, is_obeyed):
     rig = Rig("cf0")
     rig.wait(1)
     pressed = rig.now
@@ -131,7 +143,7 @@ def test_of_late_orders_only_an_emergency_stop_undoes_a_later_start(kind, is_obe
 
 
 @pytest.mark.parametrize(
-    ("names", "order", "asked"),
+    ("names", "given", "asked"),
     [
         (("cf0", "cf1"), {"robot": "cf1"}, [("cf1", "emergency"), ("cf1", "stop")]),
         (("cf0",), {}, [("cf0", "emergency"), ("cf0", "stop")]),
@@ -140,9 +152,9 @@ def test_of_late_orders_only_an_emergency_stop_undoes_a_later_start(kind, is_obe
         ((), {}, [("", "stop")]),
     ],
 )
-def test_only_the_motors_that_were_meant_are_cut(names, order, asked):
+def test_only_the_motors_that_were_meant_are_cut(names, given, asked):
     rig = Rig(*names)
-    rig.press("cut", **order)
+    rig.press("cut", **given)
     assert rig.answer() == asked
 
 

@@ -15,7 +15,7 @@ from alight.piloting import OperatorInput
 from alight.readings import Command
 from alight.recording.inspection import describe_recording
 from alight.recording.steps import step_messages
-from alight_cli.console.tally import Tally
+from alight_cli.console.metrics import RollingMetrics
 from alight_cli.report.survey import survey_recording
 from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.settings import Recipe
@@ -42,7 +42,7 @@ def learned_from(folder, task):
 def the_count(folder, keeper, task, moments):
     """That on which all agree. The console misses two statuses in three."""
     keeper.keep_up()
-    tally = Tally()
+    tally = RollingMetrics()
     for each in [*moments[::3], moments[-1]]:
         tally.hear(each.time, read_status(json.loads(json.dumps(each.decision.status()))))
     count, (version,) = counts_in(survey_recording(folder).totals), Versions(folder).describe()

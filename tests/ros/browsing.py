@@ -1,5 +1,6 @@
 """A real Chromium on a console, and a link between them that can be cut."""
 
+import json
 import re
 import select
 import shutil
@@ -12,6 +13,7 @@ import pytest
 
 from alight.core import messages
 
+BACK = "s"
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
 
@@ -93,3 +95,44 @@ class Cable:
                     self.is_whole.wait()
                     if era == self._era:
                         (far if end is near else near).sendall(data)
+
+
+def shows(page, selector, text):
+    page.locator(selector, has_text=text).first.wait_for()
+
+
+def touch(page, kind, selector, x=0.0, y=0.0, finger=0):
+    """At x and y from -1 to 1 in the element. Other fingers stay where they are."""
+    box = page.locator(selector).bounding_box()
+    at = {"x": box["x"] + box["width"] * (1 + x) / 2, "y": box["y"] + box["height"] * (1 + y) / 2}
+    if not hasattr(page, "screen"):
+        page.screen = page.context.new_cdp_session(page)
+    page.screen.send(
+        "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [at | {"id": finger}]}
+    )
+
+
+def tap_with_a_second_finger(page, selector):
+    for kind in ("touchStart", "touchEnd"):
+        touch(page, kind, selector, finger=1)
+
+
+def keeps_driving(probe, seconds=1.2):
+    probe.until_status(started=True)
+    probe.heard["status"].clear()
+    probe.spin(seconds)
+    assert {json.loads(each.data)["started"] for each in probe.heard["status"]} == {True}
+
+
+def take_over(page, probe):
+    page.keyboard.down(BACK)
+    probe.until(lambda: probe.status["driver"] == "operator" and probe.status["command"][0] < 0)
+
+
+def stays_stopped(probe):
+    probe.until_status(driver="stopped")
+    probe.heard["status"].clear()
+    probe.spin(1.2)
+    assert {json.loads(each.data)["driver"] for each in probe.heard["status"]} == {"stopped"}
+    assert probe.call("start").success
+    probe.until_status(driver="policy")

@@ -4,8 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from browsing import LAPTOP, address_of, chromium
 
-from support import ALIGHT, ROOT
+from support import ALIGHT, ROOT, room, write_map
 
 _numbers = itertools.count()
 
@@ -80,3 +81,34 @@ def far_node(launch, probe):
 def other_host(probe, other_host):
     """After the probe: Fast DDS keeps the addresses that its process's first node found."""
     return other_host
+
+
+@pytest.fixture
+def visit():
+    """Opens pages, and fails the test if a script of one does."""
+    errors = []
+
+    def open_page(url, device=LAPTOP, until="body[data-driver]:not([data-driver=trouble])"):
+        page = browser.new_context(**device).new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        page.goto(url)
+        page.wait_for_selector(until)
+        return page
+
+    with chromium() as browser:
+        yield open_page
+    assert errors == []
+
+
+@pytest.fixture
+def drive_about(up, probe, tmp_path):
+    """A TurtleBot3 that picks its own goals in a large empty room. Returns it and its address."""
+
+    def start(**arguments):
+        world = write_map(tmp_path, room(half=8).grid(0.1))
+        system = up(console=True, world=world, **arguments)
+        probe.until_status(driver="policy")
+        return system, address_of(system, probe)
+
+    return start

@@ -1,7 +1,6 @@
-"""The console's node. Only its thread touches ROS; the server's hands it the pages' orders."""
+"""The console's node. Only its thread touches ROS; the server's hands it the pages' requests."""
 
 import json
-import secrets
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -9,66 +8,77 @@ from typing import Any
 
 from rclpy.node import Node
 
-from alight.flight.plant import drone_names
-from alight.robots import Robot
-from alight.worlds.room import load_room
+from alight.core.console_view import ConsoleView
+from alight.core.family import family_of
+from alight.core.teleop import TeleopMap
 from alight_cli.console.access import Access, listen
-from alight_cli.console.desk import Desk
-from alight_cli.console.orders import Order
-from alight_cli.console.progress import Progress
-from alight_cli.console.server import Server, Viewer
-from alight_cli.console.sights import GroundSights, Sights, SwarmSights
-from alight_policies.runtime.gamepad import fastest_by_hand
+from alight_cli.console.bridge import CommandBridge
+from alight_cli.console.monitor import StatusMonitor
+from alight_cli.console.requests import ClientRequest
+from alight_cli.console.server import Client, Server
+from alight_cli.console.telemetry import Telemetry
 from alight_ros.parameters import ConsoleParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
+from alight_ros.systems.arguments import arguments_of
 from alight_ros.topics import every
 
 _FRAME_SECONDS = 1 / 15
-_ORDER_SECONDS = 0.01  # The executor for many topics cannot be woken by another thread.
+_REQUEST_SECONDS = 0.01  # The executor for many topics cannot be woken by another thread.
+_FOR_THE_PAGE = ("scene", "names", "columns", "noun", "stop_label", "cut_labels")
 
 
 class ConsoleNode(Node):
+    has_many_topics = True
+
     def __init__(self, stack: ExitStack) -> None:
         super().__init__("console")
-        settings = read_parameters(self, ConsoleParameters)
-        listener = listen(settings.host, settings.port)
-        access, robot = Access.to(listener, settings.host), robot_named(settings.robot)
-        background, fastest = stack.enter_context(ThreadPoolExecutor(1)), fastest_by_hand(robot)
-        names: tuple[str, ...] = ("",)
-        if isinstance(robot, Robot):
-            self._sights: Sights = GroundSights(self, robot, settings.map, background)
-        else:
-            room = load_room(settings.world, settings.share_of_pillars, settings.seed)
-            self._sights, names = SwarmSights(self, room), drone_names(settings.drones)
-        known = {"robot": robot.name, "namespace": self.get_namespace(), "fastest": fastest}
-        run = secrets.token_hex(8)
-        self._scene = json.dumps(self._sights.scene | known | {"names": names, "run": run})
-        self._progress = Progress(self, settings.versions, background)
-        self._desk = Desk(self, names, fastest, self._progress, run)
-        self._orders: deque[tuple[Viewer | None, Order]] = deque()
-        self._server = Server(listener, access, lambda *order: self._orders.append(order))
-        every(self, _ORDER_SECONDS, self._obey)
+        family = family_of(robot := robot_named(read_parameters(self, ConsoleParameters).robot))
+        settings = read_parameters(self, arguments_of(family).console_parameters)
+        access = Access.to(listener := listen(settings.host, settings.port), settings.host)
+        view, teleop = family.console_view(), family.teleop(robot)
+        view.prepare(settings, robot)
+        background, table = stack.enter_context(ThreadPoolExecutor(1)), family.topics(view.names)
+        self._telemetry = Telemetry(self, view.topics, background)
+        self._monitor = StatusMonitor(self, settings.versions, background)
+        self._bridge = bridge = CommandBridge(self, view, table, teleop.fastest, self._monitor)
+        self._config = json.dumps(self._describe(view, teleop) | {"robot": robot.name})
+        self._requests: deque[tuple[Client | None, ClientRequest]] = deque()
+        self._server = Server(listener, access, lambda *x: self._requests.append(x), view.script)
+        every(self, _REQUEST_SECONDS, self._obey)
         every(self, _FRAME_SECONDS, self._show)
-        stack.callback(lambda: self._desk.seat.leave(self._desk.seat.driver))
+        stack.callback(lambda: bridge.lock.leave(bridge.lock.driver))
         # Not to the log, which is also a topic and a file: the address may hold the token.
         print(f"The console is at {access.url}", flush=True)
 
+    def _describe(self, view: ConsoleView, teleop: TeleopMap) -> dict[str, Any]:
+        return {key: getattr(view, key) for key in _FOR_THE_PAGE} | {
+            "run": self._bridge.stops.run,
+            "namespace": self.get_namespace(),
+            "axes": [axis._asdict() for axis in teleop.axes],
+            "menus": {label: choices for label, (_, choices) in view.menus.items()},
+            "tools": list(self._bridge.topics),
+        }
+
     def _obey(self) -> None:
-        while self._orders:
-            self._desk.obey(*self._orders.popleft())
-        self._desk.watch()
+        while self._requests:
+            self._bridge.obey(*self._requests.popleft())
+        self._bridge.watch()
 
     def _show(self) -> None:
-        viewers, seat = self._server.viewers, self._desk.seat
-        parts: dict[str, Any] = self._sights.look({each.picked for each in viewers})
-        if not viewers:
+        clients = self._server.clients
+        parts = self._telemetry.parts({each.picked for each in clients})
+        if not clients:
             return
-        parts |= self._progress.parts() | self._desk.stops.parts()
-        for viewer in viewers:
-            viewer.own["seated"] = json.dumps(seat.driver is viewer)
+        parts |= self._monitor.parts() | self._bridge.stops.parts()
+        for client in clients:
+            client.own["is_driving"] = json.dumps(self._bridge.lock.driver is client)
         texts = {name: json.dumps(part) for name, part in parts.items()}
-        self._server.show(texts | {"scene": self._scene})
+        self._server.show(texts | {"config": self._config})
 
 
 def main() -> None:
     run_nodes(lambda stack: [ConsoleNode(stack)])
+
+
+if __name__ == "__main__":
+    main()

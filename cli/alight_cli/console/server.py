@@ -19,10 +19,11 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from alight_cli.console.access import Access, DeniedError
-from alight_cli.console.orders import Halt, Leave, Order, read_order
+from alight_cli.console.requests import Call, ClientRequest, Stop, read_request
 
 Parts = dict[str, str]
 """What is to be shown, by name, each as JSON."""
+Hear = Callable[["Client | None", ClientRequest], None]
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
@@ -32,12 +33,12 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Connection": "close",
 }
-_MOST_VIEWERS, _LARGEST_ORDER = 16, 1 << 14
+_MOST_CLIENTS, _LARGEST_REQUEST = 16, 1 << 14
 _UNSEEN_FRAMES = 3
-_ORDER_HEADER = "Alight-Order"
+_REQUEST_HEADER = "Alight-Request"
 
 
-class Viewer:
+class Client:
     """One open page. It is sent what has changed, and only as fast as it says that it has seen
     it: a stalled one holds nothing up, and fills no buffer."""
 
@@ -63,15 +64,16 @@ class Viewer:
 
 
 class Server:
-    """`hear` is called in the server's thread, and must not block. An order to stop may also come
-    as a request for `halt`, from no viewer: that needs neither a sound socket nor a free place."""
+    """`hear` is called in the server's thread, and must not block. A request to stop may also come
+    over HTTP to `halt`, from no client: that needs neither a sound socket nor a free place."""
 
     def __init__(
-        self, listener: socket.socket, access: Access, hear: Callable[[Viewer | None, Order], None]
+        self, listener: socket.socket, access: Access, hear: Hear, script: Path | None = None
     ) -> None:
-        self.viewers: tuple[Viewer, ...] = ()
+        self.clients: tuple[Client, ...] = ()
         self._access, self._hear, self._parts = access, hear, Parts()
         self._files = {path.name: path for path in _PAGE.iterdir() if path.suffix in _TYPES}
+        self._files |= {"scene.js": script} if script else {}
         started: Future[asyncio.AbstractEventLoop] = Future()
         threading.Thread(
             target=asyncio.run, args=(self._serve(listener, started),), daemon=True
@@ -80,8 +82,8 @@ class Server:
 
     def show(self, parts: Parts) -> None:
         self._parts = parts
-        for viewer in self.viewers:
-            self._loop.call_soon_threadsafe(viewer.wake.set)
+        for client in self.clients:
+            self._loop.call_soon_threadsafe(client.wake.set)
 
     async def _serve(self, listener: socket.socket, started: Future[Any]) -> None:
         (quiet := logging.getLogger(__name__)).setLevel(logging.CRITICAL)
@@ -90,7 +92,7 @@ class Server:
             sock=listener,
             process_request=self._answer,
             compression=None,
-            max_size=_LARGEST_ORDER,
+            max_size=_LARGEST_REQUEST,
             server_header=None,
             logger=quiet,  # Browsers open connections ahead of need, and drop them.
         ) as server:
@@ -104,11 +106,10 @@ class Server:
             name = self._access.admit(request.path, hosts, origins, connection.local_address[0])
         except DeniedError as denial:
             return _response(HTTPStatus.FORBIDDEN, f"Refused: {denial}.\n".encode())
+        if name == "socket" and len(self.clients) >= _MOST_CLIENTS:
+            return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages.\n")
         if name == "socket":
-            is_full = len(self.viewers) >= _MOST_VIEWERS
-            return (
-                _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages.\n") if is_full else None
-            )
+            return None
         if name == "halt":
             return self._halt(request)
         if (path := self._files.get(name or "index.html")) is None:
@@ -116,29 +117,29 @@ class Server:
         return _response(HTTPStatus.OK, path.read_bytes(), _TYPES[path.suffix])
 
     def _halt(self, request: Request) -> Response:
-        """The order is in a header, which no link or picture on another site can set."""
-        order = read_order("".join(request.headers.get_all(_ORDER_HEADER)))
-        if not isinstance(order, Halt):
-            return _response(HTTPStatus.BAD_REQUEST, b"That is no order to stop.\n")
-        self._hear(None, order)
+        """The request is in a header, which no link or picture on another site can set."""
+        stop = read_request("".join(request.headers.get_all(_REQUEST_HEADER)))
+        if not isinstance(stop, Stop):
+            return _response(HTTPStatus.BAD_REQUEST, b"That is no request to stop.\n")
+        self._hear(None, stop)
         return _response(HTTPStatus.ACCEPTED, b"")
 
     async def _converse(self, connection: ServerConnection) -> None:
-        self.viewers += (viewer := Viewer(connection),)
-        showing = asyncio.create_task(viewer.show(lambda: self._parts))
+        self.clients += (client := Client(connection),)
+        showing = asyncio.create_task(client.show(lambda: self._parts))
         try:
             with suppress(ConnectionClosed):
                 async for text in connection:
                     if text == "seen":
-                        viewer.unseen -= 1
-                    elif (order := read_order(text)) is not None:
-                        self._hear(viewer, order)
+                        client.unseen -= 1
+                    elif (request := read_request(text)) is not None:
+                        self._hear(client, request)
                     else:
-                        viewer.tell("The console did not understand that")
+                        client.tell("The console did not understand that")
         finally:
             showing.cancel()
-            self.viewers = tuple(each for each in self.viewers if each is not viewer)
-            self._hear(viewer, Leave(do="leave"))
+            self.clients = tuple(each for each in self.clients if each is not client)
+            self._hear(client, Call(do="leave"))
 
 
 def _response(status: HTTPStatus, body: bytes, kind: str = "text/plain") -> Response:

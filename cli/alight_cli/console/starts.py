@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from alight.errors import AlightError
-from alight_cli.console.orders import Call, Halt
-from alight_cli.console.server import Viewer
-from alight_cli.console.stops import Stops, Wires
+from alight_cli.console.requests import Call, Stop
+from alight_cli.console.server import Client
+from alight_cli.console.stops import Services, Stops
 
 _LONGEST_WAIT, _LATEST_ANSWER = 0.45, 2.0  # Seconds.
 
@@ -19,58 +19,58 @@ class Starts:
     def __init__(
         self,
         stops: Stops,
-        wires: Wires,
+        services: Services,
         is_heard: Callable[[], bool],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._stops, self._wires, self._is_heard, self._clock = stops, wires, is_heard, clock
-        self._stopped: dict[str, tuple[float, Viewer | None]] = {}
-        """By robot: when the last order to stop came, and from whom."""
-        self._waiting: dict[str, tuple[Viewer, Call]] = {}
+        self._stops, self._services, self._is_heard, self._clock = stops, services, is_heard, clock
+        self._stopped: dict[str, tuple[float, Client | None]] = {}
+        """By robot: when the last request to stop came, and from whom."""
+        self._waiting: dict[str, tuple[Client, Call]] = {}
 
-    def note_stop(self, viewer: Viewer | None, order: Halt) -> None:
-        for name in self._stops.robots("" if order.do == "estop" else order.robot):
-            self._stopped[name] = self._clock(), viewer
+    def note_stop(self, client: Client | None, request: Stop) -> None:
+        for name in self._stops.robots("" if request.do == "estop" else request.robot):
+            self._stopped[name] = self._clock(), client
             self._waiting.pop(name, None)
         self._waiting.pop("", None)
 
-    def take_waiting(self) -> list[tuple[Viewer, Call]]:
+    def take_waiting(self) -> list[tuple[Client, Call]]:
         """To be obeyed anew, if they are not too old by now."""
         waiting, self._waiting = self._waiting, {}
         return list(waiting.values())
 
-    def obey(self, viewer: Viewer, order: Call) -> None:
-        robot = "" if order.do == "lift" else order.robot
-        if any(at > order.seen and who is not viewer for at, who in self._stops_of(robot)):
+    def obey(self, client: Client, request: Call) -> None:
+        robot = "" if request.do == "lift" else request.robot
+        if any(at > request.seen and who is not client for at, who in self._stops_of(robot)):
             raise AlightError("it has just been stopped. If it is safe, press that again")
-        if order.do == "lift":
+        if request.do == "lift":
             self._stops.lift(self._clock())
             return
         now = self._clock()
         if not self._is_heard():
             raise AlightError("no pilot answers to start")
         if self._stops.is_stopping(robot):  # Two services keep no order between them.
-            if now - order.seen > _LONGEST_WAIT:
+            if now - request.seen > _LONGEST_WAIT:
                 raise AlightError("a stop is not confirmed yet, so nothing was started")
-            self._waiting[robot] = viewer, order
-        elif self._wires.call(robot, "start", partial(self._hear_answer, viewer, robot, now)):
+            self._waiting[robot] = client, request
+        elif self._services.call(robot, "start", partial(self._hear_answer, client, robot, now)):
             self._stops.give_way(robot)
         else:
             raise AlightError("no pilot answers to start")
 
-    def _stops_of(self, robot: str) -> list[tuple[float, Viewer | None]]:
+    def _stops_of(self, robot: str) -> list[tuple[float, Client | None]]:
         return [self._stopped.get(name, (-math.inf, None)) for name in self._stops.robots(robot)]
 
     def _hear_answer(
-        self, viewer: Viewer, robot: str, asked_at: float, success: bool, message: str
+        self, client: Client, robot: str, asked_at: float, success: bool, message: str
     ) -> None:
         """A request cannot be called back, so one that may have come late is followed by a stop."""
         if not success:
-            viewer.tell(f"start refused: {message}")
+            client.tell(f"start refused: {message}")
             return
         now = self._clock()
         if is_late := now - asked_at > _LATEST_ANSWER:
-            viewer.tell("start reached the pilot too late, and was taken back")
+            client.tell("start reached the pilot too late, and was taken back")
         for name, (at, _) in zip(self._stops.robots(robot), self._stops_of(robot), strict=True):
             if is_late or at > asked_at:
-                self._stops.take(now, Halt(do="stop", robot=name))
+                self._stops.take(now, Stop(do="stop", robot=name))

@@ -1,16 +1,18 @@
-"""Orders to stop, each repeated until it is confirmed. Times are by the monotonic clock."""
+"""Requests to stop, each repeated until it is confirmed. Times are by the monotonic clock."""
 
 import math
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Protocol
 
-from alight_cli.console.orders import Halt
+from alight.core.status import Status
+from alight_cli.console.requests import Stop
 from alight_policies.runtime.takeover import ESTOPPED
 
 REPEAT_SECONDS = 0.25
-OVERTAKEN = "it was started anew after that order to stop, which therefore was not obeyed"
+OVERTAKEN = "it was started anew after that request to stop, which therefore was not obeyed"
 _CLOCK_SLACK = 0.5  # By so much a page may think its press earlier, or `status` tell a start late.
 _REMEMBERED, _SHOWN = 4096, 32
 _OF_ANOTHER_RUN = "the system has restarted since, so it was stopped, and no motors were cut"
@@ -19,7 +21,7 @@ Task = tuple[Kind, str]
 """What is to be done, and to which robot."""
 
 
-class Wires(Protocol):
+class Services(Protocol):
     def call(self, robot: str, service: str, on_answer: Callable[[bool, str], None]) -> bool:
         """Returns whether the service is there. `on_answer` gets its success and message."""
 
@@ -27,7 +29,7 @@ class Wires(Protocol):
 
 
 @dataclass
-class _Wish:
+class _Pending:
     """A task that nobody has confirmed yet."""
 
     pressed: float
@@ -35,64 +37,68 @@ class _Wish:
 
 
 class Stops:
-    """An order is taken once, however often and by whichever way it comes. One that comes late
+    """A request is taken once, however often and by whichever way it comes. One that comes late
     leaves the robot as it would be had it come at once: it does not undo a start that followed it.
 
-    `names` are the drones', or one empty name for a ground robot. Each drone's own pilot is asked,
-    so that a silent one holds up no other. `run` tells this console from earlier ones.
+    Each robot's own pilot is asked, so that a silent one holds up no other.
     """
 
-    def __init__(self, names: Sequence[str], run: str, wires: Wires) -> None:
+    def __init__(self, names: Sequence[str], services: Services, can_cut: bool) -> None:
+        self.run = secrets.token_hex(8)
+        """It tells this console from earlier ones."""
         self.holds_estop: bool | None = None
         """None if only an earlier console may have pressed it."""
-        self._names, self._run, self._wires = tuple(names), run, wires
-        self._wishes: dict[Task, _Wish] = {}
+        self._names, self._services, self._can_cut = tuple(names), services, can_cut
+        self._pending: dict[Task, _Pending] = {}
         self._awaited: dict[str, set[Task]] = {}
         self._remarks: dict[str, str] = {}
-        """By the `id` of each order that has been taken; the last to be asked for is last."""
+        """By the `id` of each request that has been taken; the last to be asked for is last."""
         self._started: dict[str, bool] = {}
         self._restarted_at = dict.fromkeys(names, -math.inf)
         self._lifted_at = self._held_at = -math.inf
 
     def robots(self, robot: str) -> tuple[str, ...]:
-        """A name that is no drone's means all: a stop is never refused."""
+        """A name that is no robot's means all: a stop is never refused."""
         return (robot,) if robot in self._names else self._names
 
     def is_stopping(self, robot: str) -> bool:
-        return any(("stop", name) in self._wishes for name in self.robots(robot))
+        return any(("stop", name) in self._pending for name in self.robots(robot))
 
     def parts(self) -> dict[str, Any]:
-        """For the pages. `settled` has the last orders that need no more repeating, by their `id`,
-        each with what its page is to be told."""
+        """For the pages. `settled` has the last requests that need no more repeating, by their
+        `id`, each with what its page is to be told."""
         last = [key for key in list(self._remarks)[-_SHOWN:] if key not in self._awaited]
         return {
             "holds_estop": self.holds_estop,
-            "unconfirmed": list(self._wishes),
+            "unconfirmed": list(self._pending),
             "settled": {key: self._remarks[key] for key in last},
         }
 
-    def take(self, now: float, order: Halt) -> set[Task]:
+    def take(self, now: float, request: Stop) -> set[Task]:
         """Returns what is done about it: nothing, unless it is new and is obeyed."""
-        if order.id in self._remarks:
-            self._remarks[order.id] = self._remarks.pop(order.id)
+        if request.id in self._remarks:
+            self._remarks[request.id] = self._remarks.pop(request.id)
             return set()
-        is_of_this_run = order.run in ("", self._run)
-        pressed = now if order.pressed is None or not is_of_this_run else min(order.pressed, now)
-        names = self.robots("" if order.do == "estop" else order.robot)
-        kinds: list[Kind] = ["stop" if order.do == "cut" else order.do]
+        is_of_this_run = request.run in ("", self.run)
+        pressed = (
+            now if request.pressed is None or not is_of_this_run else min(request.pressed, now)
+        )
+        names = self.robots("" if request.do == "estop" else request.robot)
+        kinds: list[Kind] = ["stop" if request.do == "cut" else request.do]
         remark = ""
-        if order.do == "cut" and not is_of_this_run:
+        if request.do == "cut" and not is_of_this_run:
             remark = _OF_ANOTHER_RUN
-        elif order.do == "cut" and names[0] and order.robot in ("", *names):
+        elif request.do == "cut" and self._can_cut and request.robot in ("", *names):
             kinds.insert(0, "cut")
         tasks = {(x, name) for x in kinds for name in names}
         tasks = {each for each in tasks if not self._is_overtaken(each, pressed)}
         for task in sorted(tasks):
-            self._wishes[task] = _Wish(max(pressed, self._wishes.get(task, _Wish(pressed)).pressed))
-        if tasks and order.do == "estop":
+            earlier = self._pending.get(task, _Pending(pressed))
+            self._pending[task] = _Pending(max(pressed, earlier.pressed))
+        if tasks and request.do == "estop":
             self.holds_estop, self._held_at = True, -math.inf
-        if order.id:
-            self._note(order.id, tasks, remark if tasks else OVERTAKEN)
+        if request.id:
+            self._note(request.id, tasks, remark if tasks else OVERTAKEN)
         self._send(now)
         return tasks
 
@@ -100,28 +106,28 @@ class Stops:
         """A pilot that has not heard of the emergency stop never will, and is stopped instead."""
         self.holds_estop, self._lifted_at = False, now
         for name in self._names:
-            if (wish := self._wishes.pop(("estop", name), None)) is not None:
-                self._wishes.setdefault(("stop", name), _Wish(wish.pressed))
+            if (pending := self._pending.pop(("estop", name), None)) is not None:
+                self._pending.setdefault(("stop", name), _Pending(pending.pressed))
         for tasks in self._awaited.values():
             tasks |= {("stop", name) for kind, name in tasks if kind == "estop"}
-        self._wires.set_estop(False)
+        self._services.set_estop(False)
 
     def give_way(self, robot: str) -> None:
         """To a start: no motors are to be cut after it."""
         for name in self.robots(robot):
-            self._wishes.pop(("cut", name), None)
+            self._pending.pop(("cut", name), None)
 
-    def watch(self, now: float, statuses: Mapping[str, Mapping[str, Any]]) -> None:
+    def watch(self, now: float, statuses: Mapping[str, Status]) -> None:
         """Call it often, with the newest status of each robot whose pilot is not silent."""
         for name in self._names:
             self._follow(now, name, statuses.get(name))
-        for task, wish in list(self._wishes.items()):
+        for task, pending in list(self._pending.items()):
             is_held = task[0] == "estop" and _is_estopped(statuses.get(task[1]))
-            if is_held or self._is_overtaken(task, wish.pressed):
-                del self._wishes[task]
+            if is_held or self._is_overtaken(task, pending.pressed):
+                del self._pending[task]
         is_unheeded = not all(_is_estopped(statuses.get(name)) for name in self._names)
         self._send(now, is_unheeded)
-        still = {key: tasks & self._wishes.keys() for key, tasks in self._awaited.items()}
+        still = {key: tasks & self._pending.keys() for key, tasks in self._awaited.items()}
         self._awaited = {key: tasks for key, tasks in still.items() if tasks}
 
     def _note(self, key: str, tasks: set[Task], remark: str) -> None:
@@ -130,11 +136,11 @@ class Stops:
             del self._remarks[oldest := next(iter(self._remarks))]
             self._awaited.pop(oldest, None)
 
-    def _follow(self, now: float, name: str, status: Mapping[str, Any] | None) -> None:
+    def _follow(self, now: float, name: str, status: Status | None) -> None:
         """A pilot's first start may be `autostart`, which is nobody's answer to a stop."""
-        if status is None or "goal_number" not in status:  # The hub speaks for a silent pilot.
+        if status is None or status.counts is None:  # Another node speaks for a silent pilot.
             self._started.pop(name, None)
-        elif status.get("started"):
+        elif status.started:
             if self._started.get(name) is False:
                 self._restarted_at[name] = now
             self._started[name] = True
@@ -149,23 +155,23 @@ class Stops:
     def _send(self, now: float, is_unheeded: bool = True) -> None:
         if self.holds_estop and is_unheeded and now - self._held_at >= REPEAT_SECONDS:
             self._held_at = now
-            self._wires.set_estop(True)
-        for (kind, name), wish in list(self._wishes.items()):
-            if kind != "estop" and now - wish.sent_at >= REPEAT_SECONDS:
-                on_answer = partial(self._hear_answer, (kind, name), wish)
-                if self._wires.call(name, "emergency" if kind == "cut" else kind, on_answer):
-                    wish.sent_at = now
+            self._services.set_estop(True)
+        for (kind, name), pending in list(self._pending.items()):
+            if kind != "estop" and now - pending.sent_at >= REPEAT_SECONDS:
+                on_answer = partial(self._hear_answer, (kind, name), pending)
+                if self._services.call(name, "emergency" if kind == "cut" else kind, on_answer):
+                    pending.sent_at = now
 
-    def _hear_answer(self, task: Task, wish: _Wish, success: bool, message: str) -> None:
+    def _hear_answer(self, task: Task, pending: _Pending, success: bool, message: str) -> None:
         """Only the answer confirms a stop: a pilot that stands may be about to start by itself.
-        A plant that cannot reach its drone goes on trying, and says what will happen."""
-        if self._wishes.get(task) is not wish or not (success or task[0] == "cut"):
+        A plant that cannot reach its robot goes on trying, and says what will happen."""
+        if self._pending.get(task) is not pending or not (success or task[0] == "cut"):
             return
-        del self._wishes[task]
+        del self._pending[task]
         for key, tasks in self._awaited.items():
             if task in tasks and not success:
                 self._remarks[key] = message
 
 
-def _is_estopped(status: Mapping[str, Any] | None) -> bool:
-    return status is not None and status.get("reason") == ESTOPPED
+def _is_estopped(status: Status | None) -> bool:
+    return status is not None and status.reason == ESTOPPED

@@ -30,8 +30,8 @@ export class Link {
   }
 
   // Returns whether it is likely to arrive. If it arrives late, it is obeyed only if it stops.
-  send(order) {
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify({ ...order, seen: this.state.time }));
+  send(request) {
+    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify({ ...request, seen: this.state.time }));
     return this.isAlive;
   }
 
@@ -55,7 +55,7 @@ export class Link {
       const news = JSON.parse(data);
       Object.assign(this.state, news);
       this.#heardAt = performance.now();
-      if (news.scene && news.scene.run !== this.run) [this.run, this.#leads] = [news.scene.run, []];
+      if (news.config && news.config.run !== this.run) [this.run, this.#leads] = [news.config.run, []];
       // The frame that was quickest tells the time best.
       this.#leads = clocks().map((time, i) => Math.max(news.time - time, this.#leads[i] ?? -Infinity));
       this.onFrame(news);

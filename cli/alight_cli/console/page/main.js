@@ -1,13 +1,11 @@
-// Joins the link, the hands, the view and the panels.
+// Joins the link, teleoperation, the view and the panels.
 
 import { onPress, wasPointedAt } from "./controls.js";
-import { Ground } from "./ground.js";
-import { Hands } from "./hands.js";
 import { Link } from "./link.js";
 import { MotorCut } from "./motors.js";
 import { element, make, note, showCamera, showLearning, showStatus } from "./panels.js";
 import { Stops } from "./stops.js";
-import { Swarm } from "./swarm.js";
+import { Teleop } from "./teleop.js";
 import { View } from "./view.js";
 
 const USUAL_SPEED = 0.5;
@@ -15,73 +13,104 @@ const MARKS = ["success", "failure", "collision", "repositioning"];
 const STOPS = ["stop", "estop", "cut"];
 const HINTS = { goal: "Click where it is to go", fence: "Click the corners, and then the first one again" };
 
-let world = null;
-let picked = ""; // A drone's name.
+let config = null;
+let scene = null;
+let picked = ""; // The name of one robot of a group.
 let tool = null;
 let corners = [];
 let isDrawDue = false;
 
 const link = new Link(hear);
 const stops = new Stops(link, note);
-const motors = new MotorCut(() => order("cut"));
+const motors = new MotorCut(() => request("cut"));
 const view = new View(element("view"), click);
-const hands = new Hands(
+const teleop = new Teleop(
   {
     drive(sticks) {
       const paced = sticks.map((each, axis) => each * (axis === 1 ? Math.sqrt(pace()) : pace()));
-      if (!link.send({ do: "drive", robot: picked, sticks: paced })) hands.drop();
+      if (!link.send({ do: "drive", robot: picked, sticks: paced })) teleop.drop();
     },
     release: () => link.send({ do: "release" }),
     leave: () => link.send({ do: "leave" }),
-    order,
+    request,
   },
   [element("left-stick"), element("right-stick")],
 );
 
 const pace = () => Number(element("pace").value);
+const clickFrame = () => scene?.frame || link.state.statuses?.[""]?.frame || "map";
 const send = (what) => link.send(what) || note("There is no connection, so that may not arrive");
+const sendPoints = (name, points) => send({ do: name, robot: picked, points, frame: clickFrame() });
 const sendIfAlive = (what) => (link.isAlive ? link.send(what) : note("There is no connection, so that was not sent"));
 
-function order(name) {
+function request(name) {
   if (MARKS.includes(name)) return send({ do: "mark", robot: picked, mark: name });
   if (STOPS.includes(name)) stops.press(name, name === "estop" ? "" : picked);
-  hands.drop();
+  teleop.drop();
   if (!STOPS.includes(name)) sendIfAlive({ do: name, robot: picked });
   drawSoon();
 }
 
 function hear(news) {
-  if (news.scene) build(news.scene);
+  if (news.config) build(news.config);
   if (news.settled) stops.settle(news.settled);
-  if (news.unseated) hands.drop();
+  if (news.revoked) teleop.drop();
   if (news.note) note(news.note[0]);
   const camera = `${picked}${picked && "/"}camera/image_raw`;
   if (camera in news) showCamera(news[camera]);
-  world?.hear(link.state, news);
   drawSoon();
+  scene?.hear?.(link.state, news);
 }
 
-function build(scene) {
-  if (!world) element("pace").value = USUAL_SPEED / scene.fastest[0];
-  hands.flies = Boolean(scene.room);
-  world = hands.flies ? new Swarm(view, scene) : new Ground(view, scene);
-  document.body.classList.toggle("flies", hands.flies);
-  const options = (first, names) => ["", ...names].map((value) => make("option", { value, textContent: value || first }));
-  element("drone").replaceChildren(...options("All drones", scene.names));
-  element("formation").replaceChildren(...options("Formation…", scene.shapes ?? []));
-  element("pace").oninput = () => (element("pace-shown").value = `${(pace() * scene.fastest[0]).toFixed(2)} m/s`);
-  element("pace").oninput();
-  pick(scene.names.includes(picked) ? picked : "");
+async function build(described) {
+  const { axes, names, menus, tools, noun, cut_labels } = described;
+  if (!config) element("pace").value = USUAL_SPEED / axes[0].fastest;
+  [config, scene, teleop.axes] = [described, null, axes];
+  for (const stick of teleop.sticks) {
+    stick.dataset.does = axes.filter((axis) => axis.stick.startsWith(stick.dataset.side)).map(({ name }) => name).join(", ");
+  }
+  const has = [...tools, ...axes.map(({ name }) => name), cut_labels && "cut"];
+  for (const each of document.querySelectorAll("[data-needs]")) each.hidden = !has.includes(each.dataset.needs);
+  element("lists").replaceChildren(
+    ...(names[0] ? [list(`Pick a ${noun}`, `All ${noun}s`, names, ({ value }) => pick(value), "robot")] : []),
+    ...Object.entries(menus).map(([menu, choices]) => list(menu, `${menu}…`, choices, (target) => {
+      send({ do: "choose", robot: picked, menu, choice: target.value });
+      target.value = "";
+    })),
+  );
+  showPace();
+  pick(names.includes(picked) ? picked : "");
+  // Last and by itself, so that no fault of a family's script costs a control. The query gets it anew.
+  const { Scene } = await import(`./scene.js?${link.state.time}`);
+  view.reset();
+  scene = new Scene(view, config.scene);
+  scene.hear?.(link.state, link.state);
+}
+
+function list(ariaLabel, first, values, act, id = "") {
+  // An open list swallows the keys that come up.
+  const select = make("select", { id, ariaLabel, onpointerdown: () => teleop.drop() });
+  select.append(...["", ...values].map((value) => make("option", { value, textContent: value || first })));
+  select.onchange = () => {
+    act(select);
+    if (wasPointedAt(select)) select.blur();
+  };
+  return select;
+}
+
+function showPace() {
+  element("pace-shown").value = config?.columns.length ? `${(pace() * config.axes[0].fastest).toFixed(2)} m/s` : `${Math.round(100 * pace())}%`;
 }
 
 function pick(name) {
-  hands.drop();
-  element("drone").value = picked = name;
+  teleop.drop();
+  picked = name;
+  if (element("robot")) element("robot").value = name;
   link.send({ do: "pick", robot: name });
   showCamera(null);
-  motors.aimAt(name);
+  motors.aimAt(name, config.cut_labels);
   element("start").textContent = `Start ${name}`;
-  element("stop").textContent = `${hands.flies ? "Land" : "Stop"} ${name}`;
+  element("stop").textContent = `${config.stop_label} ${name}`;
 }
 
 function choose(name) {
@@ -92,16 +121,16 @@ function choose(name) {
 }
 
 function click(pixel) {
-  const [point, frame] = [view.onFloor(pixel), link.state.frame ?? link.state.status?.frame ?? "map"];
+  const point = view.onFloor(pixel);
   const [column, row] = view.project(corners[0] ?? point);
   if (!tool) {
-    const drone = world?.droneAt?.(pixel);
-    if (drone) pick(drone);
+    const robot = scene?.robotAt?.(pixel);
+    if (robot) pick(robot);
   } else if (tool === "goal") {
     choose(null);
-    send({ do: "goal", robot: picked, point, frame });
+    sendPoints("goal", [point]);
   } else if (corners.length >= 3 && Math.hypot(column - pixel[0], row - pixel[1]) < 24) {
-    send({ do: "fence", corners, frame });
+    sendPoints("fence", corners);
     choose(null);
   } else corners.push(point);
 }
@@ -118,36 +147,26 @@ function draw() {
   showLearning(state, (version) => send({ do: "use", version }));
   element("recentre").hidden = !view.wasMoved;
   view.begin();
-  world?.draw(state, Boolean(tool), picked);
+  scene?.draw(state, Boolean(tool), picked);
   view.line(state.geofence_in_use ?? [], "operator", { closed: true, dash: [10, 7] });
   view.line(corners, "text");
   corners.forEach((corner, index) => view.ring(corner, "text", index ? 3 : 10));
 }
 
-for (const name of ["stop", "estop"]) onPress(element(name), () => order(name));
+for (const name of ["stop", "estop"]) onPress(element(name), () => request(name));
 for (const name of ["start", "lift"]) {
   element(name).onclick = () => {
     element(name).blur(); // The next Space is to stop.
-    order(name);
+    request(name);
   };
 }
-for (const button of document.querySelectorAll("[data-mark]")) button.onclick = () => order(button.dataset.mark);
+for (const button of document.querySelectorAll("[data-mark]")) button.onclick = () => request(button.dataset.mark);
 for (const name of Object.keys(HINTS)) element(name).onclick = () => choose(tool === name ? null : name);
-element("lift-fence").onclick = () => send({ do: "fence", corners: [], frame: link.state.frame ?? "map" });
+element("lift-fence").onclick = () => sendPoints("fence", []);
 element("recentre").onclick = () => {
   view.wasMoved = false;
-  world?.recentre();
+  scene?.recentre?.();
 };
-element("drone").onchange = ({ target }) => {
-  pick(target.value);
-  if (wasPointedAt(target)) target.blur();
-};
-element("formation").onchange = ({ target }) => {
-  send({ do: "form", shape: target.value });
-  target.value = "";
-  if (wasPointedAt(target)) target.blur();
-};
-// An open list swallows the keys that come up.
-for (const list of document.querySelectorAll("select")) list.onpointerdown = () => hands.drop();
+element("pace").oninput = showPace;
 addEventListener("keydown", ({ code }) => code === "Escape" && choose(null));
 setInterval(() => link.isAlive || drawSoon(), 250);

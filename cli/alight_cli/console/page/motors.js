@@ -17,16 +17,16 @@ export class MotorCut {
     });
   }
 
-  // At a drone, or with no name at all of them.
-  aimAt(name) {
-    element("cut").textContent = name ? `Cut: ${name} falls` : "Cut: all drones fall";
+  // At a robot, or with no name at all of them.
+  aimAt(name, labels) {
+    element("cut").textContent = name ? labels?.[0].replace("{}", name) : labels?.[1];
     this.#uncover(false);
   }
 
   #uncover(isUncovered) {
     clearTimeout(this.#timer);
     if (isUncovered) this.#timer = setTimeout(() => this.#uncover(false), UNCOVERED_MS);
-    // With nothing in focus, a late or a second Enter would start the drone.
+    // With nothing in focus, a late or a second Enter would start the robot.
     if (document.activeElement === element("cut")) element("arm-cut").focus();
     element("cut").disabled = !isUncovered;
     element("arm-cut").textContent = isUncovered ? "Cancel" : "Cut motors…";

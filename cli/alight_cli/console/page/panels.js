@@ -36,11 +36,11 @@ export function note(text) {
   noteTimer = setTimeout(() => setText("note", ""), 4000);
 }
 
-function headline({ seated }, status, isAlive) {
+function headline({ is_driving }, status, isAlive) {
   if (!isAlive) return ["trouble", "No connection", "The robot may still be moving"];
   if (!status) return ["trouble", "The pilot is silent", "Waiting for its status"];
   if (status.reason === "emergency stop") return ["trouble", "Emergency stop", "Lift it, then press Start"];
-  const operator = seated ? "You drive" : "Another person drives";
+  const operator = is_driving ? "You drive" : "Another person drives";
   return [status.driver, DRIVERS[status.driver] ?? operator, status.reason.replace("call start", "press Start")];
 }
 
@@ -54,7 +54,7 @@ function stopAlerts(unconfirmed) {
 }
 
 export function showStatus(state, picked, isAlive, unconfirmed) {
-  const status = picked ? state.status?.drones?.[picked] : state.status;
+  const [status, whole] = [state.statuses?.[picked], state.statuses?.[""]];
   const [driver, title, reason] = headline(state, status, isAlive);
   document.body.dataset.driver = driver;
   setText("driver", picked ? `${picked}: ${title}` : title);
@@ -64,22 +64,26 @@ export function showStatus(state, picked, isAlive, unconfirmed) {
   element("start").disabled = Boolean(state.holds_estop);
   element("lift-fence").hidden = !state.geofence_in_use?.length;
 
-  const { help, warning } = state.status ?? {};
-  const problems = Object.values(state.problems ?? {}).filter((text) => ![help, warning, status?.reason].includes(text));
+  const { help, warning } = whole ?? {};
+  const problems = (state.problems ?? []).filter((text) => ![help, warning, status?.reason].includes(text));
   const told = [[help, "help"], [warning], ...problems.map((text) => [text])].filter(([text]) => text);
   const alerts = [...stopAlerts(unconfirmed), ...told];
   fill("alerts", alerts, ([textContent, className = ""]) => make("p", { textContent, className }));
   document.title = help ? "Help! alight" : "alight";
 
-  const units = state.scene?.room ? ["ahead", "left", "up", "turn"] : ["m/s", "rad/s"];
-  const commands = [["Policy", status?.proposed], ["Person", status?.human], ["Sent", status?.command]];
-  const rows = commands.map(([name, values]) => [name, ...units.map((_, i) => values?.[i].toFixed(2) ?? "–")]);
-  fill("commands", [["", ...units], ...rows], row);
-
   const battery = state.battery_state ? `battery ${Math.round(100 * state.battery_state)}%` : "";
-  const version = state.status?.policy_digest ? `policy version ${state.status.policy_version}` : "";
-  const namespace = state.scene?.namespace.slice(1);
-  setText("about", [state.scene?.robot, namespace, version, battery].filter(Boolean).join(" · "));
+  const version = whole?.policy_digest ? `policy version ${whole.policy_version}` : "";
+  setText("about", [state.config?.robot, state.config?.namespace.slice(1), version, battery].filter(Boolean).join(" · "));
+  if (state.config) showCommands(state.config, status ?? {});
+}
+
+// Without `columns`, a command is not in the terms of the operator's axes.
+function showCommands({ columns, axes }, { proposed, human, command }) {
+  const heads = columns.length ? columns : (command ?? proposed ?? []).map((_, i) => `${i + 1}`);
+  const line = (name, values, under) => [name, ...under.map((_, i) => values?.[i]?.toFixed(2) ?? "–")];
+  const [policy, person, sent] = [line("Policy", proposed, heads), line("Person", human, axes), line("Sent", command, heads)];
+  const rows = columns.length ? [policy, person, sent] : [policy, sent, ["", ...axes.map(({ name }) => name)], person];
+  fill("commands", [["", ...heads], ...rows], (cells) => Object.assign(row(cells), { className: cells[0] }));
 }
 
 export function showCamera(url) {
@@ -96,13 +100,13 @@ function curve(id, points, top, name) {
   pen.stroke();
 }
 
-export function showLearning({ tally, totals, history = [], versions = [], learner }, use) {
-  if (!tally) return;
-  setText("success", tally.success === null ? "–" : `${Math.round(100 * tally.success)}%`);
-  setText("goals", `unassisted, of ${tally.goals < totals.goals ? "the last " : ""}${counted(tally.goals, "goal")}`);
+export function showLearning({ recent, totals, history = [], versions = [], learner }, use) {
+  if (!recent) return;
+  setText("success", recent.success === null ? "–" : `${Math.round(100 * recent.success)}%`);
+  setText("goals", `unassisted, of ${recent.goals < totals.goals ? "the last " : ""}${counted(recent.goals, "goal")}`);
   const incidents = `${counted(totals.collisions, "collision")}, ${counted(totals.takeovers, "takeover")}`;
   setText("totals", `In all: ${totals.unassisted} of ${counted(totals.goals, "goal")} unassisted, ${incidents}.`);
-  setText("rate", tally.rate.toFixed(1));
+  setText("rate", recent.rate.toFixed(1));
   const rates = history.map(([minutes, , rate]) => [minutes, rate]);
   curve("success-curve", history.filter(([, success]) => success !== null), 1, "goal");
   curve("rate-curve", rates, Math.max(2, ...rates.map(([, rate]) => rate)), "operator");

@@ -1,4 +1,4 @@
-// Orders to stop. Each is kept, also through a reload, and repeated until the robot's side has confirmed it.
+// Requests to stop. Each is kept, also through a reload, and repeated until the robot's side has confirmed it.
 
 const REPEAT_MS = 250;
 const REQUEST_EVERY_MS = 500; // A browser opens six connections to a host, and queues any more.
@@ -16,55 +16,55 @@ function withStorage(use) {
 }
 
 export class Stops {
-  #orders = withStorage((storage) => [...JSON.parse(storage.getItem(STORED_AS))]) ?? [];
+  #requests = withStorage((storage) => [...JSON.parse(storage.getItem(STORED_AS))]) ?? [];
   #requestedAt = -Infinity;
   #waitingSince = null;
 
   constructor(link, tell) {
     [this.link, this.tell] = [link, tell];
     setInterval(() => this.#repeat(), REPEAT_MS);
-    addEventListener("pagehide", () => this.#orders.forEach((order) => this.#request(order)));
+    addEventListener("pagehide", () => this.#requests.forEach((request) => this.#request(request)));
   }
 
-  // The [kind, robot] of all that has taken longer than usual, whichever page ordered it.
+  // The [kind, robot] of all that has taken longer than usual, whichever page requested it.
   get unconfirmed() {
     const { isAlive, state } = this.link;
     const told = (isAlive && state.unconfirmed) || [];
-    const all = told.length ? told : this.#orders.map((order) => [order.do, order.robot]);
+    const all = told.length ? told : this.#requests.map((request) => [request.do, request.robot]);
     this.#waitingSince = all.length ? (this.#waitingSince ?? performance.now()) : null;
     return !isAlive || performance.now() - this.#waitingSince > USUAL_WAIT_MS ? all : [];
   }
 
   press(kind, robot) {
     const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
-    const order = { do: kind, robot, id, run: this.link.run, pressed: this.link.now };
-    if (!this.link.send(order)) this.#request(order);
-    this.#keep([...this.#orders.filter((each) => each.do !== kind || each.robot !== robot), order]);
+    const request = { do: kind, robot, id, run: this.link.run, pressed: this.link.now };
+    if (!this.link.send(request)) this.#request(request);
+    this.#keep([...this.#requests.filter((each) => each.do !== kind || each.robot !== robot), request]);
   }
 
-  // `settled` has a remark, or none, by the id of each order that is done with.
+  // `settled` has a remark, or none, by the id of each request that is done with.
   settle(settled) {
-    for (const { id } of this.#orders) if (settled[id]) this.tell(settled[id]);
-    this.#keep(this.#orders.filter(({ id }) => !(id in settled)));
+    for (const { id } of this.#requests) if (settled[id]) this.tell(settled[id]);
+    this.#keep(this.#requests.filter(({ id }) => !(id in settled)));
   }
 
-  #keep(orders) {
-    this.#orders = orders;
-    withStorage((storage) => storage.setItem(STORED_AS, JSON.stringify(orders)));
+  #keep(requests) {
+    this.#requests = requests;
+    withStorage((storage) => storage.setItem(STORED_AS, JSON.stringify(requests)));
   }
 
   #repeat() {
     const isRequestDue = performance.now() - this.#requestedAt >= REQUEST_EVERY_MS;
-    for (const order of this.#orders) {
-      this.link.send(order);
-      if (isRequestDue) this.#request(order);
+    for (const request of this.#requests) {
+      this.link.send(request);
+      if (isRequestDue) this.#request(request);
     }
   }
 
   // A socket may look open and lead nowhere, and a browser is slow to open one after failures.
-  #request(order) {
+  #request(request) {
     this.#requestedAt = performance.now();
-    const headers = { "Alight-Order": JSON.stringify(order) };
+    const headers = { "Alight-Request": JSON.stringify(request) };
     fetch("halt", { headers, cache: "no-store", keepalive: true, signal: AbortSignal.timeout?.(REQUEST_PATIENCE_MS) }).catch(() => {});
   }
 }

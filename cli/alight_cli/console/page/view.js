@@ -3,6 +3,12 @@
 const styles = getComputedStyle(document.documentElement);
 export const colour = (name) => styles.getPropertyValue(`--${name}`) || styles.getPropertyValue("--stopped");
 
+// A point in the frame of a pose, in the frame that the pose is in.
+export const placed = ([x, y, yaw], [ahead, left]) => [
+  x + ahead * Math.cos(yaw) - left * Math.sin(yaw),
+  y + ahead * Math.sin(yaw) + left * Math.cos(yaw),
+];
+
 export function fit(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const size = [width, height].map((side) => Math.round(side * devicePixelRatio));
@@ -15,17 +21,12 @@ export function fit(canvas) {
 }
 
 export class View {
-  centre = [0, 0, 0];
-  span = 6; // Metres across the shorter side.
-  yaw = 0;
-  pitch = Math.PI / 2;
-  orbits = false;
-  wasMoved = false;
   #pointers = new Map();
   #dragged = 0;
 
   constructor(canvas, onClick) {
     this.canvas = canvas;
+    this.reset();
     canvas.onpointerdown = (event) => {
       canvas.setPointerCapture(event.pointerId);
       this.#dragged = this.#pointers.size ? Infinity : 0;
@@ -41,6 +42,11 @@ export class View {
       event.preventDefault();
       this.#zoom(Math.exp(event.deltaY / 600));
     };
+  }
+
+  // `span` is the metres across the shorter side.
+  reset() {
+    Object.assign(this, { centre: [0, 0, 0], span: 6, yaw: 0, pitch: Math.PI / 2, orbits: false, wasMoved: false });
   }
 
   begin() {
@@ -102,8 +108,9 @@ export class View {
     this.pen.fillText(text, x + 11, y - 8);
   }
 
-  grid([left, near, right, far]) {
-    const step = right - left > 80 ? 10 : 1;
+  // Over those bounds, or else over all that is seen from above.
+  grid([left, near, right, far] = [...this.onFloor([0, this.height]), ...this.onFloor([this.width, 0])], finest = 1) {
+    const step = finest * 10 ** Math.max(0, Math.ceil(Math.log10((right - left) / finest / 80)));
     const faint = { width: 1, alpha: 0.45 };
     for (let x = Math.ceil(left / step) * step; x <= right; x += step) this.line([[x, near], [x, far]], "line", faint);
     for (let y = Math.ceil(near / step) * step; y <= far; y += step) this.line([[left, y], [right, y]], "line", faint);

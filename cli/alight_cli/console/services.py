@@ -14,11 +14,9 @@ from alight_ros.parameters import CONSOLE_ESTOP
 _MOST_UNANSWERED = 40
 
 
-class RosWires:
-    """`names` are the drones', or one empty name for a ground robot."""
-
-    def __init__(self, node: Node, names: Sequence[str]) -> None:
-        services = ("start", "stop", "release", *["emergency"] * bool(names[0]))
+class RosServices:
+    def __init__(self, node: Node, names: Sequence[str], can_cut: bool) -> None:
+        services = ("start", "stop", "release", *["emergency"] * can_cut)
         wanted = {("", "start"), *((name, each) for name in names for each in services)}
         self._clients = {
             (name, service): node.create_client(Trigger, f"{name}/{service}".lstrip("/"))

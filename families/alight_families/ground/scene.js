@@ -1,13 +1,10 @@
 // A ground robot from above, in the frame of its pilot's status.
 
+import { placed } from "./view.js";
+
 const ARC_SECONDS = 1.5;
 const MOST_TRAIL = 1500;
 const REMEMBERED_SCANS = 25;
-
-const placed = ([x, y, yaw], [ahead, left]) => [
-  x + ahead * Math.cos(yaw) - left * Math.sin(yaw),
-  y + ahead * Math.sin(yaw) + left * Math.cos(yaw),
-];
 
 function arc(pose, [speed, turnRate]) {
   const [points, step] = [[[0, 0]], ARC_SECONDS / 15];
@@ -15,7 +12,7 @@ function arc(pose, [speed, turnRate]) {
   return points.map((point) => placed(pose, point));
 }
 
-export class Ground {
+export class Scene {
   #trail = [];
   #scans = [];
   #picture = new Image();
@@ -26,19 +23,19 @@ export class Ground {
   constructor(view, scene) {
     [this.view, this.scene] = [view, scene];
     view.span = Math.max(5.5, 30 * Math.max(...scene.footprint.flat()));
+    if (scene.map) this.#picture.src = scene.map.url;
   }
-
-  recentre() {}
 
   hear(state, news) {
     if (news.map) this.#picture.src = news.map.url;
-    if (!state.status || !state.odom) return;
-    if (state.status.frame !== this.#frame || news.status?.pose_jumped) [this.#trail, this.#scans] = [[], []];
-    [this.#frame, this.#origin] = [state.status.frame, state.status.odom_origin];
+    const status = state.statuses?.[""];
+    if (!status || !state.odom) return;
+    if (status.frame !== this.#frame || news.statuses?.[""].pose_jumped) [this.#trail, this.#scans] = [[], []];
+    [this.#frame, this.#origin] = [status.frame, status.odom_origin];
     this.pose = [...placed(this.#origin, state.odom), this.#origin[2] + state.odom[2]];
     const last = this.#trail.at(-1)?.at;
     if (!last || Math.hypot(last[0] - this.pose[0], last[1] - this.pose[1]) > 0.04) {
-      this.#trail = [...this.#trail.slice(-MOST_TRAIL), { at: this.pose.slice(0, 2), driver: state.status.driver }];
+      this.#trail = [...this.#trail.slice(-MOST_TRAIL), { at: this.pose.slice(0, 2), driver: status.driver }];
     }
     if (news.scan && news.time - this.#scannedAt > 1) {
       this.#scannedAt = news.time;
@@ -46,10 +43,10 @@ export class Ground {
     }
   }
 
-  draw({ status, scan, route, map }, isPointing) {
-    const { view, pose } = this;
+  draw({ statuses, scan, route, map = this.scene.map }, isPointing) {
+    const [{ view, pose }, status] = [this, statuses?.[""]];
     if (pose && !view.wasMoved && !isPointing) view.centre = [pose[0], pose[1], 0];
-    view.grid([...view.onFloor([0, view.height]), ...view.onFloor([view.width, 0])]);
+    view.grid();
     if (map && this.#frame !== "odom") this.#drawMap(map);
     else this.#scans.forEach((points) => view.dots(points, "faint", 2, 0.2));
     if (!pose) return;

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from fractions import Fraction
+from typing import Any
 
 from alight.core.outcomes import NOTHING
 from alight.core.status import Status
@@ -11,7 +12,7 @@ _GOALS, _SECONDS, _MOST_TAKEOVERS = 20, 120.0, 100
 _SAMPLE_SECONDS, _MOST_SAMPLES = 5.0, 240
 
 
-class Tally:
+class RollingMetrics:
     """Of the last 20 goals, and the last two minutes. Times are the robot's, in seconds."""
 
     def __init__(self) -> None:
@@ -40,13 +41,13 @@ class Tally:
             if len(self.history) > _MOST_SAMPLES:
                 self.history, self._sample_seconds = self.history[::2], 2 * self._sample_seconds
 
-    @property
-    def goals(self) -> int:
-        return len(self._outcomes)
+    def parts(self) -> dict[str, Any]:
+        recent = {"goals": len(self._outcomes), "success": self.success, "rate": self.takeover_rate}
+        return {"recent": recent, "totals": self.totals, "history": self.history}
 
     @property
     def success(self) -> float | None:
-        return round(sum(self._outcomes) / self.goals, 3) if self._outcomes else None
+        return round(sum(self._outcomes) / len(self._outcomes), 3) if self._outcomes else None
 
     @property
     def takeover_rate(self) -> float:
@@ -58,7 +59,7 @@ class Tally:
         if (news := self._robots[name].news(self._seconds, status)) == NOTHING:
             return
         self.totals.update(news._asdict())
-        # Of goals that it hears of all at once, it knows no order: they are spread evenly.
+        # Of goals that it hears of all at once, it knows no request: they are spread evenly.
         share = Fraction(news.unassisted, news.goals or 1)
         for goal in range(max(news.goals - _GOALS, 0), news.goals):
             self._outcomes.append(int((goal + 1) * share) > int(goal * share))

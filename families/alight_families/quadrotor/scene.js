@@ -1,14 +1,16 @@
 // A swarm in its room, from an orbit.
 
+import { placed } from "./view.js";
+
 const TRAIL_FRAMES = 45;
 const ARROW_SECONDS = 0.7;
 
-export class Swarm {
+export class Scene {
   #trails = new Map();
   #states = {};
 
-  constructor(view, scene) {
-    [this.view, this.room] = [view, scene.room];
+  constructor(view, room) {
+    [this.view, this.room] = [view, room];
     this.height = Math.min(this.room.height, 3); // Taller pillars would hide the drones.
     this.recentre();
   }
@@ -22,13 +24,14 @@ export class Swarm {
   }
 
   hear(state, news) {
-    this.#states = state["swarm/states"] ?? {};
-    for (const [name, each] of Object.entries(news["swarm/states"] ?? {})) {
+    this.#states = state["swarm/states"]?.poses ?? {};
+    this.frame = state["swarm/states"]?.frame ?? this.frame;
+    for (const [name, each] of Object.entries(news["swarm/states"]?.poses ?? {})) {
       this.#trails.set(name, [...(this.#trails.get(name) ?? []).slice(-TRAIL_FRAMES), each]);
     }
   }
 
-  droneAt([x, y]) {
+  robotAt([x, y]) {
     const gaps = Object.entries(this.#states).map(([name, state]) => {
       const [column, row] = this.view.project(state);
       return [Math.hypot(column - x, row - y), name];
@@ -36,7 +39,7 @@ export class Swarm {
     return gaps.filter(([gap]) => gap < 28).sort((a, b) => a[0] - b[0])[0]?.[1];
   }
 
-  draw({ status }, isPointing, picked) {
+  draw({ statuses }, isPointing, picked) {
     const [view, [left, near, right, far]] = [this.view, this.room.bounds];
     view.grid(this.room.bounds);
     view.line([[left, near], [right, near], [right, far], [left, far]], "faint", { closed: true, width: 1 });
@@ -44,7 +47,7 @@ export class Swarm {
       ...this.room.prisms.map((prism) => [prism[0][0], () => this.#drawPrism(...prism)]),
       ...Object.entries(this.#states).map(([name, state]) => [
         state,
-        () => this.#drawDrone(name, state, status?.drones?.[name] ?? {}, name === picked),
+        () => this.#drawDrone(name, state, statuses?.[name] ?? {}, name === picked),
       ]),
     ];
     things.sort((a, b) => view.project(b[0])[2] - view.project(a[0])[2]).forEach(([, draw]) => draw());
@@ -63,11 +66,7 @@ export class Swarm {
 
   #drawDrone(name, [x, y, z, yaw], { driver, goal, proposed, command }, isPicked) {
     const [view, at] = [this.view, [x, y, z]];
-    const ahead = ([forward, left, up], seconds) => [
-      x + seconds * (forward * Math.cos(yaw) - left * Math.sin(yaw)),
-      y + seconds * (forward * Math.sin(yaw) + left * Math.cos(yaw)),
-      z + seconds * up,
-    ];
+    const ahead = ([forward, left, up], seconds) => [...placed([x, y, yaw], [seconds * forward, seconds * left]), z + seconds * up];
     view.line([at, [x, y, 0]], "faint", { width: 1, alpha: 0.35 });
     view.ring([x, y, 0], "faint", 2.5, { isFilled: true, alpha: 0.5 });
     view.line(this.#trails.get(name) ?? [], driver, { alpha: 0.45 });

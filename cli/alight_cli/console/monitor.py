@@ -11,10 +11,10 @@ from typing import Any
 from rclpy.node import Node
 
 from alight.core.messages import STRING, Message
-from alight.core.outcomes import robots_of
+from alight.core.status import GROUP, Status, read_status
 from alight.errors import AlightError
 from alight.util.paths import user_path
-from alight_cli.console.tally import Tally
+from alight_cli.console.metrics import RollingMetrics
 from alight_policies.runtime.versions import Versions
 from alight_ros.topics import subscribe
 
@@ -26,13 +26,13 @@ def _refuse(constant: str) -> None:
     raise ValueError(f"browsers read no {constant} in JSON")
 
 
-class Progress:
+class StatusMonitor:
     """Files are read and written on `background`."""
 
     def __init__(self, node: Node, recording: str, background: Executor) -> None:
-        self._node, self._background, self._tally = node, background, Tally()
+        self._node, self._background, self._metrics = node, background, RollingMetrics()
         self._versions = Versions(user_path(recording)) if recording else None
-        self._status: dict[str, Any] | None = None
+        self._statuses: dict[str, Status] = {}
         self._learner: Any = None
         self._rows: list[dict[str, Any]] = []
         self._listing: Future[None] | None = None
@@ -43,16 +43,12 @@ class Progress:
         subscribe(node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", self._on_health)
 
     @property
-    def status(self) -> dict[str, Any] | None:
-        """None while the pilot is silent."""
-        return self._status if time.monotonic() - self._heard_at < _SILENT_AFTER else None
-
-    def of(self, robot: str) -> dict[str, Any]:
-        status = self.status or {}
-        return robots_of(status).get(robot, {}) if robot else status
+    def statuses(self) -> dict[str, Status]:
+        """By robot, and under no name that of a whole group. Empty while the pilot is silent."""
+        return self._statuses if time.monotonic() - self._heard_at < _SILENT_AFTER else {}
 
     def has_operator(self, robot: str) -> bool:
-        return self.of(robot).get("driver") == "operator"
+        return (status := self.statuses.get(robot)) is not None and status.driver == "operator"
 
     def use(self, version: int, tell: Callable[[str], None]) -> None:
         if (versions := self._versions) is None:
@@ -69,22 +65,14 @@ class Progress:
         self._background.submit(choose)
 
     def parts(self) -> dict[str, Any]:
-        now, tally = time.monotonic(), self._tally
-        if now - self._listed_at > _VERSIONS_SECONDS and (
-            not self._listing or self._listing.done()
-        ):
+        now, is_listing = time.monotonic(), self._listing and not self._listing.done()
+        if now - self._listed_at > _VERSIONS_SECONDS and not is_listing:
             self._listed_at, self._listing = now, self._background.submit(self._list_versions)
-        recent = {
-            name: text for name, (at, text) in self._problems.items() if now - at < _PROBLEM_SECONDS
-        }
-        return {
-            "status": self.status,
-            "tally": {"goals": tally.goals, "success": tally.success, "rate": tally.takeover_rate},
-            "totals": tally.totals,
-            "history": tally.history,
+        return self._metrics.parts() | {
+            "statuses": {name: status.document() for name, status in self.statuses.items()},
             "versions": self._rows,
             "learner": self._learner,
-            "problems": recent,
+            "problems": [text for until, text in self._problems.values() if now < until],
         }
 
     def _list_versions(self) -> None:
@@ -94,11 +82,10 @@ class Progress:
 
     def _on_status(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):
-            status = json.loads(message.data, parse_constant=_refuse)
-            if not all({"driver", "reason"} <= each.keys() for each in robots_of(status).values()):
-                return
-            self._tally.hear(self._node.get_clock().now().nanoseconds / 1e9, robots_of(status))
-            self._status, self._heard_at = status, time.monotonic()
+            robots = read_status(document := json.loads(message.data, parse_constant=_refuse))
+            self._metrics.hear(self._node.get_clock().now().nanoseconds / 1e9, robots)
+            self._statuses = read_status(document | {GROUP: None}) | robots
+            self._heard_at = time.monotonic()
 
     def _on_learner(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):
@@ -110,4 +97,4 @@ class Progress:
             if each.name.startswith("/") and (namespace or "/") == self._node.get_namespace():
                 self._problems.pop(name, None)
                 if each.level != each.OK:
-                    self._problems[name] = time.monotonic(), each.message
+                    self._problems[name] = time.monotonic() + _PROBLEM_SECONDS, each.message

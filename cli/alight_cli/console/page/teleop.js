@@ -1,33 +1,34 @@
-// Keyboard, touch and gamepad as four sticks: forward, turn, left and up, each from -1 to 1.
+// Keyboard, touch and gamepad as the axes of the family's TeleopMap, each from -1 to 1.
 
 import { isForTheFocused } from "./controls.js";
 
 const PERIOD_MS = 40;
 const RELEASE_MS = 500; // The pause between two keys is no handing back.
+const COMMAND = ["forward", "turn", "left", "up"];
+const STICKS = ["left_x", "left_y", "right_x", "right_y"];
 const KEYS = {
-  KeyW: [0, 1], ArrowUp: [0, 1], KeyS: [0, -1], ArrowDown: [0, -1],
-  KeyA: [1, 1], ArrowLeft: [1, 1], KeyD: [1, -1], ArrowRight: [1, -1],
-  KeyJ: [2, 1], KeyL: [2, -1], KeyR: [3, 1], KeyF: [3, -1],
+  KeyW: ["forward", 1], ArrowUp: ["forward", 1], KeyS: ["forward", -1], ArrowDown: ["forward", -1],
+  KeyA: ["turn", 1], ArrowLeft: ["turn", 1], KeyD: ["turn", -1], ArrowRight: ["turn", -1],
+  KeyJ: ["left", 1], KeyL: ["left", -1], KeyR: ["up", 1], KeyF: ["up", -1],
 };
-const KEY_ORDERS = { Enter: "start", Space: "stop" };
+const KEY_REQUESTS = { Enter: "start", Space: "stop" };
 // By the browser's standard mapping of gamepads.
 const DEAD_MAN = 4;
-const BUTTON_ORDERS = { 9: "start", 1: "stop", 0: "success", 2: "failure", 3: "repositioning" };
+const BUTTON_REQUESTS = { 9: "start", 1: "stop", 0: "success", 2: "failure", 3: "repositioning" };
 
 const deflection = (axis) => Math.sign(axis) * Math.min(Math.max(Math.abs(axis) - 0.1, 0) / 0.9, 1);
 
-export class Hands {
-  flies = false;
+export class Teleop {
+  axes = [];
   #keys = new Set();
   #touches = new Map();
   #buttons = new Set();
   #padWasLetGo = false;
   #heldAt = null; // Null unless this page has taken over.
 
-  // `to` has drive(sticks), release(), leave() and order(name).
+  // `to` has drive(sticks), release(), leave() and request(name).
   constructor(to, sticks) {
-    this.to = to;
-    this.sticks = sticks;
+    [this.to, this.sticks] = [to, sticks];
     addEventListener("keydown", (event) => this.#press(event));
     addEventListener("keyup", (event) => this.#keys.delete(event.code) && this.#stream());
     for (const name of ["blur", "pagehide", "contextmenu", "gamepaddisconnected"]) {
@@ -51,13 +52,13 @@ export class Hands {
     // By its place or by its letter, whatever has the focus and whatever else is down.
     const isEstop = event.code === "KeyX" || event.key?.toLowerCase() === "x";
     if (!isEstop && isForTheFocused(event)) return;
-    const order = isEstop ? "estop" : KEY_ORDERS[event.code];
+    const request = isEstop ? "estop" : KEY_REQUESTS[event.code];
     // With a modifier down, some systems never report that a key has come up.
-    if ((event.ctrlKey || event.metaKey || event.altKey) && !order?.endsWith("stop")) return this.drop();
-    if (!order && !(event.code in KEYS)) return;
+    if ((event.ctrlKey || event.metaKey || event.altKey) && !request?.endsWith("stop")) return this.drop();
+    if (!request && !(event.code in KEYS)) return;
     event.preventDefault();
     if (event.repeat) return;
-    if (order) return this.to.order(order);
+    if (request) return this.to.request(request);
     this.#keys.add(event.code);
     this.#stream();
   }
@@ -98,8 +99,8 @@ export class Hands {
     const pad = [...(navigator.getGamepads?.() ?? [])].find((each) => each?.mapping === "standard");
     const before = this.#buttons;
     this.#buttons = new Set(pad?.buttons.flatMap((button, index) => (button.pressed ? [index] : [])));
-    for (const name of [...this.#buttons].map((index) => !before.has(index) && BUTTON_ORDERS[index])) {
-      if (name === "stop" || (name && document.hasFocus())) this.to.order(name);
+    for (const name of [...this.#buttons].map((index) => !before.has(index) && BUTTON_REQUESTS[index])) {
+      if (name === "stop" || (name && document.hasFocus())) this.to.request(name);
     }
     if (!pad || !document.hasFocus()) return null;
     this.#padWasLetGo ||= !this.#buttons.has(DEAD_MAN);
@@ -108,12 +109,12 @@ export class Hands {
 
   #stream() {
     const pad = this.#readPad();
-    const axes = pad ?? this.sticks.flatMap((stick) => this.#touches.get(stick) ?? [0, 0]);
-    const [left, forward, turn, up] = axes.map((axis) => -deflection(axis));
-    const sticks = this.flies ? [forward, turn, left, up] : [forward, left, 0, 0];
-    for (const [axis, sign] of [...this.#keys].map((code) => KEYS[code])) {
-      if (axis < 2 || this.flies) sticks[axis] += sign;
+    const pushed = pad ?? this.sticks.flatMap((stick) => this.#touches.get(stick) ?? [0, 0]);
+    const shares = new Map(this.axes.map(({ name, stick }) => [name, -deflection(pushed[STICKS.indexOf(stick)])]));
+    for (const [name, sign] of [...this.#keys].map((code) => KEYS[code])) {
+      if (shares.has(name)) shares.set(name, shares.get(name) + sign);
     }
+    const sticks = COMMAND.map((name) => shares.get(name) ?? 0);
     const now = performance.now();
     const isHeld = pad || this.#keys.size || this.#touches.size;
     if (sticks.some(Boolean) || (isHeld && this.#heldAt !== null)) this.#heldAt = now;

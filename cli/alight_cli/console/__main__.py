@@ -1,3 +1,0 @@
-from alight_cli.console.node import main
-
-main()

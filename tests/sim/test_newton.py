@@ -1,6 +1,8 @@
 import gc
 import math
+import sys
 import weakref
+from importlib.metadata import version
 from time import sleep
 
 import numpy as np
@@ -14,7 +16,7 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Box, Walker, load_world
-from support import EXACT_LIDAR, altered, figures, hold, room
+from support import EXACT_LIDAR, ROOT, altered, figures, hold, room
 
 pytest.importorskip("newton", reason="Newton is not installed: it is the extra `newton`")
 from alight_sim.ground.newton import engine
@@ -202,3 +204,15 @@ def test_a_device_that_is_absent_is_refused(monkeypatch, turtlebot):
     monkeypatch.setenv("NEWTON_DEVICE", "cuda:99")
     with pytest.raises(AlightError, match=r"NEWTON_DEVICE is 'cuda:99'.*cpu"):
         newton(turtlebot, room())
+
+
+def test_the_patched_functions_are_those_of_the_pinned_newton():
+    """engine.py finds them by a prefix. For a new Newton, check that each is still pure."""
+    assert f'"newton[sim]=={version("newton")}"' in (ROOT / "pyproject.toml").read_text()
+    assert version("newton") == "1.6.1"
+    module = sys.modules[engine.newton.geometry.NarrowPhase.__module__]
+    patched = {name for name, each in vars(module).items() if hasattr(each, "cache_info")}
+    assert {name.removeprefix("create_narrow_phase_") for name in patched} == {
+        *("primitive_kernel", "kernel_gjk_mpr", "kernels_gjk_mpr_split"),
+        *(f"process_mesh_{other}_contacts_kernel" for other in ("mesh", "plane", "triangle")),
+    }

@@ -89,7 +89,7 @@ def dynamics(stack: ExitStack, peers: bool, repeats: int) -> Figures:
 
     def one_round() -> float:
         own, ticks = drones.copy(), steps // PHYSICS_STEPS
-        return _timed(len(own) * LANES * steps, lambda: _fall(own, environment.rules.air, ticks))
+        return _timed(len(own) * LANES * steps, lambda: _fall(own, environment.config.air, ticks))
 
     rounds = {"dynamics_steps": one_round}
     if peers:

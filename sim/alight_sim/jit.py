@@ -1,16 +1,18 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled and cached. A kernel may stand in any package."""
 
 import hashlib
 import inspect
+import linecache
 import os
-from collections.abc import Callable
-from functools import cache
-from importlib.util import find_spec
+from collections.abc import Callable, Iterator, Mapping, Set
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,51 +25,79 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy"}
 _INLINED = {"_nrt": False, "forceinline": True}
-
-_COMMON = ("alight_sim.jit", "alight_sim.randomness")
-_GROUND = (
-    *("alight_sim.ground.fast", "alight_sim.nav"),
-    *("alight.ground.routes.route", "alight.tasks.nav.outcome", "alight.tasks.nav.task"),
-)
-_FLIGHT = (
-    *("alight_sim.quadrotor.fast", "alight.robots.quadrotor"),
-    *("alight.quadrotor.controller", "alight.flight.states", "alight.quadrotor.vectors"),
-)
-_SWARM = (
-    *_FLIGHT,
-    "alight_sim.swarm",
-    *(f"alight.tasks.swarm.{name}" for name in ("features", "outcome", "scenarios")),
-)
-_SOURCES: dict[str, tuple[str, ...]] = {
-    "ground": _GROUND,
-    "nav": _GROUND,
-    "quadrotor": _FLIGHT,
-    "swarm": _SWARM,
-}
-_SOURCES["randomness"] = ()
-"""For each package of kernels: the modules and packages that they call, or take constants from."""
+_LIBRARIES = ("builtins", "math", "numba", "numpy")
 
 
-@cache
-def _cache_folder(package: str) -> str:
-    """Numba notices a change only in a kernel's own file, not in what the kernel calls or in the
-    constants that it reads, so each version of all these gets a folder of its own."""
-    digest = hashlib.sha256()
-    for name in (*_COMMON, *_SOURCES[package]):
-        origin = Path(getattr(find_spec(name), "origin", ""))
-        for source in sorted(origin.parent.glob("*.py")) if origin.stem == "__init__" else [origin]:
-            digest.update(source.read_bytes())
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return str(Path(numba.config.CACHE_DIR or home / "alight") / digest.hexdigest()[:16])
+class _Kernel(CPUDispatcher):
+    """Numba's cache notices a change only in a kernel's own file, not in what the kernel calls or
+    in the constants that it reads. So each version of all these gets a folder of its own."""
+
+    @global_compiler_lock
+    def compile(self, sig: Any) -> Any:
+        if sig in self.overloads:
+            return super().compile(sig)
+        parts = _frozen((np.__version__, _OPTIONS, _INLINED, self, sig), (), set())
+        digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        usual = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(Path(usual or home / "alight") / digest)
+        try:
+            self.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+        return super().compile(sig)
+
+
+def _frozen(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:
+    """All that Numba would compile in of `value`, as text. `names` are those in the code that
+    reads it, and so the attributes that it may take of a module."""
+    module = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
+    parts: Any = ()
+    if isinstance(value, numba.types.Type):  # Its name lacks the fields of a named tuple.
+        yield f"{value} {getattr(value, 'instance_class', '') and getattr(value, 'fields', '')}"
+        parts = getattr(value, "types", ())
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, tuple):
+        yield f"{getattr(value, '_fields', len(value))}"
+        parts = value
+    elif isinstance(value, Mapping | Set):
+        parts = sorted(value.items() if isinstance(value, Mapping) else value, key=repr)
+    elif isinstance(value, CodeType):
+        yield f"{value.co_code!r} {value.co_names} {value.co_varnames}"
+        parts = value.co_consts
+    elif not callable(value) and not inspect.ismodule(value):
+        yield f"{type(value)} {value!r}"
+    else:
+        yield f"{module} {getattr(value, '__name__', '')}"
+        key = id(value), names if inspect.ismodule(value) else ()
+        if str(module).partition(".")[0] not in _LIBRARIES and key not in seen:
+            seen.add(key)
+            parts, names = _members(value, names)
+    for part in parts:
+        yield from _frozen(part, names, seen)
+
+
+def _members(value: Any, names: tuple[str, ...]) -> tuple[list[Any], tuple[str, ...]]:
+    """What a module, a class or a function is made of, and the names that this is read by."""
+    if not inspect.isfunction(function := inspect.unwrap(value)):
+        names += ("_fields", "_field_defaults", "__members__") * inspect.isclass(value)
+        return [(name, getattr(value, name)) for name in names if hasattr(value, name)], names
+    names, scope = _names_in(function.__code__), function.__globals__
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    own = [function.__code__, function.__defaults__, getattr(value, "targetoptions", None), *cells]
+    if value is function:  # Its file may hold an `overload` that is compiled in its place.
+        own += linecache.getlines(function.__code__.co_filename)
+    return own + [(name, scope[name]) for name in names if name in scope], names
+
+
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return sum(inner, code.co_names)
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    folder = _cache_folder(function.__module__.split(".")[1])
-    usual_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = usual_folder
+    return cast(Function, _Kernel(function, {}, {"nopython": True, **_OPTIONS, **options}))
 
 
 def compile_shared(module: ModuleType) -> None:

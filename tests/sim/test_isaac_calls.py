@@ -20,7 +20,7 @@ from alight.geometry import Pose  # noqa: E402
 from alight.readings import Command  # noqa: E402
 from alight.worlds import Walker  # noqa: E402
 from alight_sim.ground.isaac import plant  # noqa: E402
-from alight_sim.ground.workers import isaac as guest  # noqa: E402
+from alight_sim.ground.workers import isaac as worker  # noqa: E402
 from isaac_source import Source  # noqa: E402
 from support import EXACT_LIDAR, altered, room  # noqa: E402
 
@@ -39,7 +39,7 @@ STAGE_MODULE = "alight_sim.ground.workers.isaac_stage"
 
 
 class InProcess:
-    """In place of the guest's process, so that the calls can be seen."""
+    """In place of the worker's process, so that the calls can be seen."""
 
     def __init__(self, *_):
         self.engine = None
@@ -47,7 +47,7 @@ class InProcess:
     def call(self, method, *arguments):
         arguments = json.loads(json.dumps(arguments))
         if method == "Engine":
-            self.engine = guest.Engine(*arguments)
+            self.engine = worker.Engine(*arguments)
             return None
         return json.loads(json.dumps(getattr(self.engine, method)(*arguments)))
 
@@ -84,7 +84,7 @@ def source(monkeypatch):
         monkeypatch.setitem(sys.modules, name, module)
     # PhysX's schemas come with Kit, whose source is not public.
     monkeypatch.setattr(pxr, "PhysxSchema", SimpleNamespace(PhysxArticulationAPI=0), raising=False)
-    monkeypatch.setattr(sys, "argv", ["guest"])
+    monkeypatch.setattr(sys, "argv", ["worker"])
     monkeypatch.setattr(plant, "Worker", InProcess)
     monkeypatch.setattr(plant, "find_python", str)
     monkeypatch.setenv("DISPLAY", ":unused")
@@ -100,7 +100,7 @@ def test_every_call_fits_its_signature(source, simulate, jackal):
     world = room(walkers=(Walker(-2, 1, 2, 1, 0.2, 0.5),))
     simulator = simulate("isaac", jackal, world, window=True)
     simulator.advance(0.1)
-    simulator._guest.close()
+    simulator._worker.close()
 
     theirs = {
         node.name

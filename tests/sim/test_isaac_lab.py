@@ -15,7 +15,7 @@ from alight.worlds.generate import generate_world
 from alight_policies.runtime.policy import load_policy
 from alight_sim.isaac_lab.batch import IsaacLabEnvironment
 from alight_sim.isaac_lab.installation import check_isaac_lab
-from alight_sim.isaac_lab.referee import Referee
+from alight_sim.isaac_lab.mdp import NavMdp
 from alight_sim.nav.environment import NavEnvironment
 from support import ROOT, alight, figures, room
 
@@ -68,42 +68,42 @@ def test_isaac_lab_is_refused_for_the_swarm():
     assert "is for the nav task" in result.stderr
 
 
-def test_with_ideal_wheels_and_rays_the_referee_repeats_the_fast_environment(turtlebot):
+def test_with_ideal_wheels_and_rays_the_mdp_repeats_the_fast_environment(turtlebot):
     task, rng, size = NavTask(turtlebot), np.random.default_rng(0), 32
     worlds = [replace(room(half=0.8), map=room(half=0.8).grid(0.05), obstacles=())]
-    fast, referee = (kind(task, turtlebot, size, 0, worlds) for kind in (NavEnvironment, Referee))
+    fast, mdp = (kind(task, turtlebot, size, 0, worlds) for kind in (NavEnvironment, NavMdp))
     walls = worlds[0].walls()[:, :4] @ [[1, 0], [1j, 0], [0, 1], [0, 1j]]
 
     def observe():
-        (starts, bearings), (x, y, yaw) = referee.rays(), referee.poses.T
+        (starts, bearings), (x, y, yaw) = mdp.rays(), mdp.poses.T
         origins = (x + 1j * y + starts @ [1, 1j] * np.exp(1j * yaw))[:, None, None, None]
         ends = (walls - origins) * np.exp(-1j * (bearings + yaw[:, None]))[..., None, None]
         first, last = ends[..., 0], ends[..., 1]
         hits = (first * last.conj()).imag / (first.imag - last.imag)
         is_hit = (first.imag * last.imag <= 0) & (hits > 0)
-        referee.observe(np.where(is_hit, hits, np.inf).min(axis=2))
+        mdp.observe(np.where(is_hit, hits, np.inf).min(axis=2))
 
-    referee.begin(np.arange(size))
+    mdp.reset(np.arange(size))
     observe()
     ends = 0
     for _ in range(60):
         actions = rng.normal((0.8, 0), 0.5, (size, 2)).astype(np.float32)
-        referee.send(actions)
-        for _ in range(referee.ticks):
-            rims = referee.drive()
+        mdp.send(actions)
+        for _ in range(mdp.ticks):
+            rims = mdp.drive()
             ahead, turn = rims.mean(axis=1) * 0.02, rims @ [-1, 1] / turtlebot.drive.track * 0.02
-            moves = zip(referee.poses, ahead * np.exp(0.5j * turn), turn, strict=True)
+            moves = zip(mdp.poses, ahead * np.exp(0.5j * turn), turn, strict=True)
             poses = [Pose(*pose).compose(Pose(by.real, by.imag, yaw)) for pose, by, yaw in moves]
-            referee.follow(np.array(poses), rims)
-        referee.judge()
-        referee.begin(np.flatnonzero(referee.current.terminated | referee.current.truncated))
+            mdp.follow(np.array(poses), rims)
+        mdp.score()
+        mdp.reset(np.flatnonzero(mdp.current.terminated | mdp.current.truncated))
         observe()
-        for ours, theirs in zip(referee.current, fast.step(actions), strict=True):
+        for ours, theirs in zip(mdp.current, fast.step(actions), strict=True):
             # In fast, a robot may creep on for the rest of the period in which it crashed.
             np.testing.assert_allclose(ours, theirs, rtol=0.01, atol=2e-3)
-        ends += referee.current.terminated.sum()
+        ends += mdp.current.terminated.sum()
     assert ends > 20
-    assert referee.statistics() == fast.statistics()
+    assert mdp.statistics() == fast.statistics()
 
 
 @in_isaac_lab

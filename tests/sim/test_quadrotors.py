@@ -10,7 +10,7 @@ from alight.quadrotor.contract import check_swarm_contract, contract_simulator
 from alight.worlds import Box, Cylinder
 from alight_sim.quadrotor.fast.crowd import Crowd, blow
 from alight_sim.quadrotor.fast.forces import meet
-from alight_sim.quadrotor.fast.records import SPECIMEN_FIELDS, draw_specimens
+from alight_sim.quadrotor.fast.records import ROBOT_PARAMS_FIELDS, draw_robot_params
 from alight_sim.quadrotor.simulator import FastSwarm
 from flying import PLANTS, hall, simulator_with, steer
 from support import altered
@@ -155,8 +155,8 @@ def test_wind_carries_a_drone_off_and_a_seed_repeats(crazyflie):
 
 
 def test_the_drawn_drones_span_the_published_models(crazyflie):
-    drawn = draw_specimens(crazyflie, 5000, np.random.default_rng(0))
-    assert next(iter(SPECIMEN_FIELDS)) == "mass"
+    drawn = draw_robot_params(crazyflie, 5000, np.random.default_rng(0))
+    assert next(iter(ROBOT_PARAMS_FIELDS)) == "mass"
     assert drawn[:, 0].min() <= 0.027
     assert drawn[:, 0].max() >= 0.048
     spread = crazyflie.randomise

@@ -10,7 +10,7 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder, Walker, World, load_world
-from alight_sim.ground.fast.records import draw_specimens
+from alight_sim.ground.fast.records import draw_robot_params
 from support import altered, figures, hold, room, shared_data, slow_on
 
 PLANTS = ["fast", "pybullet", slow_on("newton"), slow_on("gazebo")]
@@ -107,7 +107,7 @@ def test_noise_and_dropouts_are_as_the_file_says(turtlebot):
 
 
 def test_everything_that_breaks_a_transfer_is_randomised(jackal):
-    varied, nominal = (draw_specimens(jackal, 50, np.random.default_rng(0), on) for on in (1, 0))
+    varied, nominal = (draw_robot_params(jackal, 50, np.random.default_rng(0), on) for on in (1, 0))
     names = "delay_ticks lag_gain acceleration left_scale true_track grip skid drift range_noise"
     for name in [*names.split(), "dropout", "scan_period", "lidar_yaw_error"]:
         assert np.ptp(varied[name]) > 0 == np.ptp(nominal[name])

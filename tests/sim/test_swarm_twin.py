@@ -25,7 +25,7 @@ def flights_of(drones):
 
 def seen_by_the_pilot(environment, task, flights, lane):
     (block,), drones, agents = environment.fleet[:3]
-    flight, clock = flights[block["lesson"][lane]], block["clock"]
+    flight, clock = flights[block["layout"][lane]], block["clock"]
     slot = (clock["tick"] - clock["sensor_delay"]) % clock["history"]
     own = States(
         drones["sensed_positions"][:, slot, :, lane],
@@ -36,7 +36,7 @@ def seen_by_the_pilot(environment, task, flights, lane):
     offsets = drones["heard_position"][..., lane] - own.positions[:, None]
     offsets[np.diag_indices(len(drones))] = 1e3
     sight = Sight(
-        flight.goals_at(block["age"][lane] * float(environment.rules.seconds) + 1e-6),
+        flight.goals_at(block["age"][lane] * float(environment.config.seconds) + 1e-6),
         agents["goal_velocity"][..., lane],
         offsets,
         drones["heard_velocity"][..., lane],
@@ -79,7 +79,7 @@ def head_on(crazyflie, replay):
         step = environment.step(np.tile(np.float32([0.25, 0, 0]), (64, 1)))
         crashes += (step.reward[step.terminated] < -1).sum()
         begun = (block["is_replay"] > 0) & (block["played"] == 0)
-        replayed_from += (block["age"][begun] * environment.rules.seconds).tolist()
+        replayed_from += (block["age"][begun] * environment.config.seconds).tolist()
     return crashes, replayed_from
 
 

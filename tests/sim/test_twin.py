@@ -15,8 +15,9 @@ from alight.readings import Command, Scan
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
 from alight_sim.ground.fast.lidar import FAN
-from alight_sim.ground.fast.records import draw_specimens
-from alight_sim.nav import flooding, twin
+from alight_sim.ground.fast.records import draw_robot_params
+from alight_sim.nav import field as twin_field
+from alight_sim.nav import twin
 from alight_sim.nav.environment import NavEnvironment, beam_pattern
 from support import altered
 
@@ -36,10 +37,10 @@ def test_the_compiled_sectors_equal_the_scan_adapters(robot, beams, seed):
     scan = Scan(0.0, first + phase * step, step, lidar.range_min, lidar.range_max, ranges)
 
     fan, rays, sectors = beam_pattern(lidar, beams, phase, task.settings.sectors)
-    specimen, nearness = draw_specimens(robot, 1, rng)[0], np.zeros(72, np.float32)
+    params, nearness = draw_robot_params(robot, 1, rng)[0], np.zeros(72, np.float32)
     in_fan_order = (ranges[::-1] if lidar.upside_down else ranges).copy()
     twin.sector_nearness(
-        specimen,
+        params,
         np.array([fan], FAN)[0],
         rays,
         sectors,
@@ -52,16 +53,16 @@ def test_the_compiled_sectors_equal_the_scan_adapters(robot, beams, seed):
 
 def route_of(environment, robot_index):
     """The route that a training robot has ahead of it, as the pilot would hold it."""
-    state, syllabus = environment.state(), environment._syllabus
-    lesson = syllabus.lessons[state["bodies"]["arena"][robot_index]]
-    shape = lesson["rows"], lesson["columns"]
-    moves = syllabus.mapped_routes[lesson["first_cell"] :][: np.prod(shape)].astype(int)
+    state, curriculum = environment.state(), environment._curriculum
+    layout = curriculum.layouts[state["bodies"]["arena"][robot_index]]
+    shape = layout["rows"], layout["columns"]
+    moves = curriculum.mapped_routes[layout["first_cell"] :][: np.prod(shape)].astype(int)
     strides = ((moves >> 2 & 3) - 2) * shape[1] + (moves & 3) - 2
     successors = (np.arange(len(moves)) + strides).reshape(shape)
-    origin = Pose(lesson["origin_x"], lesson["origin_y"], lesson["origin_yaw"])
+    origin = Pose(layout["origin_x"], layout["origin_y"], layout["origin_yaw"])
     cell = np.array(divmod(state["episodes"]["cell"][robot_index], shape[1]))
     cells = Field(np.zeros(shape), successors).trace(cell)
-    return Route(Grid(np.zeros(shape, bool), lesson["resolution"], origin).centres_of(cells))
+    return Route(Grid(np.zeros(shape, bool), layout["resolution"], origin).centres_of(cells))
 
 
 @pytest.mark.parametrize("robot", ROBOTS[:2])
@@ -106,9 +107,9 @@ def test_the_compiled_flood_finds_the_planners_routes(seed):
     rng = np.random.default_rng(seed)
     costs = np.where(rng.random((23, 31)) < 0.3, np.inf, rng.uniform(1, 30, (23, 31)))
     target, marked = rng.integers(costs.shape), rng.random(costs.shape) < 0.03
-    compiled, planned = flooding.flood(costs, target), flood(costs, target)
+    compiled, planned = twin_field.distance_field(costs, target), flood(costs, target)
     assert compiled.totals == pytest.approx(planned.totals)
-    meets = flooding.passes_through(compiled, marked)
+    meets = twin_field.passes_through(compiled, marked)
     for cell in map(tuple, np.argwhere(np.isfinite(planned.totals))):
         assert len(route := compiled.trace(cell)) == len(planned.trace(cell))
         assert tuple(route[-1]) == tuple(target)

@@ -10,7 +10,7 @@ from alight.geometry import Array, Pose
 from alight.plant import COMMAND_TIMEOUT, TICK, PlantSetup
 from alight.readings import MAP_FRAME, STOP, Command, Odometry, PoseFix, Readings, Scan, Truth
 from alight_sim.ground.fast import lidar, motion
-from alight_sim.ground.fast.records import BODY, draw_specimens
+from alight_sim.ground.fast.records import BODY, draw_robot_params
 from alight_sim.ground.fast.scene import build_scene
 
 _FIX_TICKS = round(0.2 / TICK)
@@ -46,10 +46,10 @@ class GroundSimulator(ABC):
 
     def reset(self, starts: Sequence[Pose], seed: int) -> None:
         self._random = np.random.default_rng(seed)
-        self._specimen = draw_specimens(self._robot, 1, self._random, self._setup.randomise)[0]
+        self._params = draw_robot_params(self._robot, 1, self._random, self._setup.randomise)[0]
         self._body = np.zeros(1, BODY)[0]
         self._body["random"] = self._random.integers(1 << 63)
-        motion.place(self._scene, self._body, self._specimen, *map(float, starts[0]))
+        motion.place(self._scene, self._body, self._params, *map(float, starts[0]))
         spread = self._robot.randomise.lidar_beams * self._setup.randomise
         beams = round(self._robot.lidar.beams * self._random.uniform(1 - spread, 1 + spread))
         angle_min, increment = self._robot.lidar.beam_pattern(beams)
@@ -94,6 +94,6 @@ class GroundSimulator(ABC):
 
     def _scan(self) -> Scan:
         sensor, angles, ranges = self._robot.lidar, self._angles, self._cast()
-        lidar.corrupt(self._body, self._specimen, len(ranges), sensor.range_max, ranges)
+        lidar.corrupt(self._body, self._params, len(ranges), sensor.range_max, ranges)
         pattern = float(angles[0]), float(angles[1] - angles[0])
         return Scan(self.time, *pattern, sensor.range_min, sensor.range_max, ranges)

@@ -75,21 +75,21 @@ class Worker:
             self._process.wait()
 
 
-class HostedSimulator(WheeledSimulator):
-    """Its guest's `Engine` has `put`, `put_walkers`, `roll` and `close`, with the arguments of the
-    methods here. A subclass starts the guest, and casts the rays."""
+class SubprocessSimulator(WheeledSimulator):
+    """Its worker's `Engine` has `put`, `put_walkers`, `roll` and `close`, with the arguments of the
+    methods here. A subclass starts the worker, and casts the rays."""
 
-    _guest: Worker
+    _worker: Worker
 
     def close(self) -> None:
-        self._guest.close()
+        self._worker.close()
 
     def _put(self, pose: Pose) -> None:
-        self._guest.call("put", [float(each) for each in pose])
+        self._worker.call("put", [float(each) for each in pose])
 
     def _put_walkers(self, positions: list[list[float]]) -> None:
-        self._guest.call("put_walkers", positions)
+        self._worker.call("put_walkers", positions)
 
     def _roll(self, before: Spins, after: Spins) -> Rolled:
-        pose, (left, right), touched = self._guest.call("roll", before, after)
+        pose, (left, right), touched = self._worker.call("roll", before, after)
         return Rolled(Pose(*pose), (left, right), touched)

@@ -52,23 +52,23 @@ class WheeledSimulator(GroundSimulator):
         super().reset(starts, seed)
         self._spins = (0.0, 0.0)
         # A smaller or slipping wheel covers the ground of a sound one that turns more slowly.
-        to_radians = float(self._specimen["grip"]) / self._robot.drive.wheel_radius
-        self._gains = [to_radians * float(self._specimen[f"{x}_scale"]) for x in ("left", "right")]
+        to_radians = float(self._params["grip"]) / self._robot.drive.wheel_radius
+        self._gains = [to_radians * float(self._params[f"{x}_scale"]) for x in ("left", "right")]
         self._show_walkers()
         self._put(starts[0])
 
     def _ray_directions(self) -> Array:
         """(beams, 3) unit vectors of base_link, in the scan's order."""
         bearings = beam_directions(self._robot.lidar, self._angles)
-        bearings = bearings + self._specimen["lidar_yaw_error"]
+        bearings = bearings + self._params["lidar_yaw_error"]
         return np.column_stack([np.cos(bearings), np.sin(bearings), 0 * bearings])
 
     def _tick(self, command: Command) -> bool:
-        body, specimen, gains = self._body, self._specimen, self._gains
+        body, params, gains = self._body, self._params, self._gains
         if self._setup.world.walkers:
-            motion.move_walkers(self._scene, body, specimen)
+            motion.move_walkers(self._scene, body, params)
             self._show_walkers()
-        rims = motion.drive_wheels(body, specimen, float(command.forward), float(command.turn))
+        rims = motion.drive_wheels(body, params, float(command.forward), float(command.turn))
         track_scale = self._robot.dynamics.track_scale
         wanted = _turning((rims[0] * gains[0], rims[1] * gains[1]), 1 / track_scale)
         before, self._spins = self._spins, wanted
@@ -78,7 +78,7 @@ class WheeledSimulator(GroundSimulator):
         body["x"], body["y"], body["yaw"] = pose
         body["speed"], body["turn_rate"] = moved.x / TICK, wrap_angle(moved.yaw) / TICK
         body["touched"] |= touched
-        return motion.finish_tick(body, specimen, spins[0] / gains[0], spins[1] / gains[1])
+        return motion.finish_tick(body, params, spins[0] / gains[0], spins[1] / gains[1])
 
     def _show_walkers(self) -> None:
         if count := len(self._setup.world.walkers):

@@ -14,11 +14,11 @@ from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Task
 from alight.worlds.patches import worlds_to_train_in
+from alight_sim.nav.curriculum import training_worlds
 from alight_sim.nav.environment import NavEnvironment
-from alight_sim.nav.lessons import training_worlds
 from alight_sim.quadrotor.fast.records import LANES
+from alight_sim.swarm.curriculum import training_flight
 from alight_sim.swarm.environment import TRAINING_STREAM, SwarmEnvironment
-from alight_sim.swarm.lessons import training_flight
 
 _MOST_DRONES = 16
 

@@ -43,21 +43,21 @@ class IsaacLabEnvironment:
             self._env = NavEnv(task, size, seed, worlds, device)
             self._env.reset()
             self._env.sim.step(render=False)  # Compiles the solver; the robots only settle.
-        self._referee = self._env.referee
-        self.current, self._poses = self._referee.current, self._referee.poses
+        self._mdp = self._env.mdp
+        self.current, self._poses = self._mdp.current, self._mdp.poses
 
     def step(self, actions: Array) -> BatchStep:
-        if len(restored := np.flatnonzero((self._referee.poses != self._poses).any(axis=1))):
+        if len(restored := np.flatnonzero((self._mdp.poses != self._poses).any(axis=1))):
             self._env.put(restored)
         self._env.step(torch.from_numpy(actions))
-        self._poses = self._referee.poses
+        self._poses = self._mdp.poses
         return self.current
 
     def statistics(self) -> Mapping[str, float]:
-        return self._referee.statistics()
+        return self._mdp.statistics()
 
     def state(self) -> Mapping[str, Array]:
-        return self._referee.state()
+        return self._mdp.state()
 
     def close(self) -> None:
         self._env.close()

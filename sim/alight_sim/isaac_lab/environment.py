@@ -15,7 +15,7 @@ from alight.geometry import Array
 from alight.plant import TICK
 from alight.tasks.nav.task import NavTask
 from alight.worlds import World
-from alight_sim.isaac_lab.referee import Referee
+from alight_sim.isaac_lab.mdp import NavMdp
 from alight_sim.isaac_lab.scene import rotor_inertia, scene_cfg, simulation_cfg, write_robot
 from alight_sim.isaac_lab.terrain import write_terrain
 
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 class NavEnv(DirectRLEnv):
-    """Isaac Lab rolls the robots on their wheels and casts their rays; `referee` does the rest.
+    """Isaac Lab rolls the robots on their wheels and casts their rays; `mdp` does the rest.
 
     Actions are (robots, 2) in [-1, 1]. The observation has `policy`, and `critic`, which is that
     followed by the privileged state. A process can have one such environment open at a time.
@@ -36,18 +36,18 @@ class NavEnv(DirectRLEnv):
         robot, sight = task.robot, task.settings.sight
         if robot.asset:
             _log.warning("Isaac Lab trains on the robot file's shapes, not on %s", robot.asset.usd)
-        self.referee = referee = Referee(task, robot, size, seed, worlds)
+        self.mdp = mdp = NavMdp(task, robot, size, seed, worlds)
         self._folder = tempfile.TemporaryDirectory(prefix="alight-isaac-lab-")
         robot_usd, terrain_usd = (Path(self._folder.name, x) for x in ("robot.usd", "terrain.usd"))
         write_robot(robot, robot_usd)
-        solid = [world.up_to(robot.height) for world in referee.worlds]
+        solid = [world.up_to(robot.height) for world in mdp.worlds]
         self._origins = write_terrain(solid, sight, terrain_usd)
-        inputs, privileged = (each.shape[1] for each in referee.current[:2])
+        inputs, privileged = (each.shape[1] for each in mdp.current[:2])
         cfg = DirectRLEnvCfg(
-            sim=simulation_cfg(referee.ticks, device),
-            scene=scene_cfg(robot, size, robot_usd, terrain_usd, referee.beams, sight),
-            decimation=referee.ticks,
-            episode_length_s=referee.longest_episode / task.control_rate,
+            sim=simulation_cfg(mdp.ticks, device),
+            scene=scene_cfg(robot, size, robot_usd, terrain_usd, mdp.beams, sight),
+            decimation=mdp.ticks,
+            episode_length_s=mdp.longest_episode / task.control_rate,
             observation_space=inputs,
             state_space=inputs + privileged,
             action_space=len(task.outputs),
@@ -61,9 +61,9 @@ class NavEnv(DirectRLEnv):
         self._is_followed = True
 
     def put(self, chosen: Array) -> None:
-        """Stands the robots of these indices where the referee has them."""
-        x, y, yaw = self.referee.poses[chosen].T
-        x, y = (np.column_stack([x, y]) + self._origins[self.referee.arenas[chosen]]).T
+        """Stands the robots of these indices where the MDP has them."""
+        x, y, yaw = self.mdp.poses[chosen].T
+        x, y = (np.column_stack([x, y]) + self._origins[self.mdp.arenas[chosen]]).T
         poses = np.column_stack([x, y, 0 * x, 0 * x, 0 * x, np.sin(yaw / 2), np.cos(yaw / 2)])
         robots, ids = self._robots, torch.as_tensor(chosen, dtype=torch.int32, device=self.device)
         still = self._tensor(np.zeros((len(chosen), robots.num_joints)))
@@ -81,15 +81,15 @@ class NavEnv(DirectRLEnv):
     def _reset_idx(self, env_ids: Tensor) -> None:
         super()._reset_idx(env_ids)
         chosen = env_ids.cpu().numpy()
-        self.referee.begin(chosen)
+        self.mdp.reset(chosen)
         self.put(chosen)
 
     def _pre_physics_step(self, actions: Tensor) -> None:
-        self.referee.send(actions.detach().cpu().numpy())
+        self.mdp.send(actions.detach().cpu().numpy())
 
     def _apply_action(self) -> None:
         self._follow()
-        spins = self.referee.drive()[:, self._sides] / self._radius
+        spins = self.mdp.drive()[:, self._sides] / self._radius
         # The steady torque that takes each rotor there in one tick. The contact solver ignores a
         # velocity drive's damping, and with one the body would run ahead of its wheels.
         lacking = self._tensor(spins) - self._robots.data.joint_vel.torch
@@ -108,25 +108,25 @@ class NavEnv(DirectRLEnv):
             )
         x, y, z, w = poses[:, 3:].astype(np.float64).T
         yaws = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
-        places = poses[:, :2] - self._origins[self.referee.arenas]
+        places = poses[:, :2] - self._origins[self.mdp.arenas]
         rims = [self._radius * spins[:, self._sides == side].mean(axis=1) for side in (0, 1)]
-        self.referee.follow(np.column_stack([places, yaws]), np.column_stack(rims))
+        self.mdp.follow(np.column_stack([places, yaws]), np.column_stack(rims))
 
     def _get_dones(self) -> tuple[Tensor, Tensor]:
         self._follow()
-        self.referee.judge()
-        step = self.referee.current
+        self.mdp.score()
+        step = self.mdp.current
         return self._tensor(step.terminated).bool(), self._tensor(step.truncated).bool()
 
     def _get_rewards(self) -> Tensor:
-        return self._tensor(self.referee.current.reward)
+        return self._tensor(self.mdp.current.reward)
 
     def _get_observations(self) -> dict[str, Tensor]:
-        starts, bearings = map(self._tensor, self.referee.rays())
+        starts, bearings = map(self._tensor, self.mdp.rays())
         self._lidar.ray_starts.torch[..., :2] = starts[:, None]
         self._lidar.ray_directions.torch[..., :2] = torch.stack([bearings.cos(), bearings.sin()], 2)
-        self.referee.observe(self._lidar.data.ray_distances.torch.cpu().numpy())
-        seen, privileged = map(self._tensor, self.referee.current[:2])
+        self.mdp.observe(self._lidar.data.ray_distances.torch.cpu().numpy())
+        seen, privileged = map(self._tensor, self.mdp.current[:2])
         return {"policy": seen, "critic": torch.cat([seen, privileged], 1)}
 
     def _tensor(self, values: Array) -> Tensor:

@@ -12,18 +12,18 @@ from alight_sim.ground.fast.records import Record, record_type
 from alight_sim.ground.fast.scene import Scene
 from alight_sim.jit import kernel
 from alight_sim.nav import episodes as nav
-from alight_sim.nav.episodes import Rules
-from alight_sim.nav.lessons import Syllabus
+from alight_sim.nav.curriculum import Curriculum
+from alight_sim.nav.episodes import Config
 
 PERIOD = record_type("jerk", ("scanned", "?"))
 """The control period under way: its action's squared change, and if a scan is due."""
 
 
 @kernel
-def begin(
+def reset(
     scene: Scene,
-    syllabus: Syllabus,
-    rules: Rules,
+    curriculum: Curriculum,
+    config: Config,
     level: float,
     bodies: Array,
     episodes: Array,
@@ -31,44 +31,44 @@ def begin(
     chosen: Array,
 ) -> None:
     for i in chosen:
-        nav.begin(scene, syllabus, rules, level, bodies[i], episodes[i])
+        nav.reset(scene, curriculum, config, level, bodies[i], episodes[i])
         periods[i].scanned = True
 
 
 @kernel
-def send(rules: Rules, episodes: Array, periods: Array, actions: Array) -> None:
+def send(config: Config, episodes: Array, periods: Array, actions: Array) -> None:
     for i in range(len(episodes)):
-        periods[i].jerk = nav.send(rules, episodes[i], actions[i])
+        periods[i].jerk = nav.send(config, episodes[i], actions[i])
 
 
 @kernel
-def _geared(specimen: Record, left: float, right: float) -> tuple[float, float]:
-    """The rim speeds at which nominal wheels move the robot as the specimen's own would."""
-    left, right = left * specimen.left_scale, right * specimen.right_scale
-    mean, half = (left + right) / 2, (right - left) / 2 * specimen.track / specimen.true_track
-    return specimen.grip * (mean - half), specimen.grip * (mean + half)
+def _geared(params: Record, left: float, right: float) -> tuple[float, float]:
+    """The rim speeds at which nominal wheels move the robot as the randomised robot's own would."""
+    left, right = left * params.left_scale, right * params.right_scale
+    mean, half = (left + right) / 2, (right - left) / 2 * params.track / params.true_track
+    return params.grip * (mean - half), params.grip * (mean + half)
 
 
 @kernel
-def _ungeared(specimen: Record, left: float, right: float) -> tuple[float, float]:
-    left, right = left / specimen.grip, right / specimen.grip
-    mean, half = (left + right) / 2, (right - left) / 2 * specimen.true_track / specimen.track
-    return (mean - half) / specimen.left_scale, (mean + half) / specimen.right_scale
+def _ungeared(params: Record, left: float, right: float) -> tuple[float, float]:
+    left, right = left / params.grip, right / params.grip
+    mean, half = (left + right) / 2, (right - left) / 2 * params.true_track / params.track
+    return (mean - half) / params.left_scale, (mean + half) / params.right_scale
 
 
 @kernel
-def drive(rules: Rules, bodies: Array, episodes: Array, rims: Array) -> None:
+def drive(config: Config, bodies: Array, episodes: Array, rims: Array) -> None:
     """This tick's speeds of the engine's left and right rims, into `rims` (robots, 2)."""
     for i in range(len(bodies)):
-        sent, specimen = episodes[i].sent, rules.specimens[episodes[i].specimen]
-        left, right = motion.drive_wheels(bodies[i], specimen, sent[0, 0], sent[0, 1])
-        rims[i, 0], rims[i, 1] = _geared(specimen, left, right)
+        sent, params = episodes[i].sent, config.robot_params[episodes[i].params]
+        left, right = motion.drive_wheels(bodies[i], params, sent[0, 0], sent[0, 1])
+        rims[i, 0], rims[i, 1] = _geared(params, left, right)
 
 
 @kernel
 def follow(
     scene: Scene,
-    rules: Rules,
+    config: Config,
     bodies: Array,
     episodes: Array,
     periods: Array,
@@ -77,24 +77,24 @@ def follow(
 ) -> None:
     """Takes over the engine's state after a tick. A robot that touches stays where it last was."""
     for i in range(len(bodies)):
-        body, specimen = bodies[i], rules.specimens[episodes[i].specimen]
+        body, params = bodies[i], config.robot_params[episodes[i].params]
         x, y, yaw = poses[i, 0], poses[i, 1], poses[i, 2]
-        body.touched |= clearance(scene, body, specimen, x, y, yaw) <= 0
+        body.touched |= clearance(scene, body, params, x, y, yaw) <= 0
         if not body.touched:
             turn = (yaw - body.yaw + math.pi) % math.tau - math.pi
             cos, sin = math.cos(body.yaw + turn / 2), math.sin(body.yaw + turn / 2)
             dx, dy = (x - body.x) / TICK, (y - body.y) / TICK
             body.speed, body.sideways = cos * dx + sin * dy, cos * dy - sin * dx
             body.x, body.y, body.yaw, body.turn_rate = x, y, body.yaw + turn, turn / TICK
-        left, right = _ungeared(specimen, rims[i, 0], rims[i, 1])
-        periods[i].scanned |= motion.finish_tick(body, specimen, left, right)
+        left, right = _ungeared(params, rims[i, 0], rims[i, 1])
+        periods[i].scanned |= motion.finish_tick(body, params, left, right)
 
 
 @kernel
-def appraise(
+def compute_reward(
     scene: Scene,
-    syllabus: Syllabus,
-    rules: Rules,
+    curriculum: Curriculum,
+    config: Config,
     bodies: Array,
     episodes: Array,
     periods: Array,
@@ -102,13 +102,15 @@ def appraise(
 ) -> None:
     for i in range(len(bodies)):
         period = periods[i]
-        rewards[i] = nav.appraise(scene, syllabus, rules, bodies[i], episodes[i], period.jerk)
+        rewards[i] = nav.compute_reward(
+            scene, curriculum, config, bodies[i], episodes[i], period.jerk
+        )
 
 
 @kernel
 def observe(
-    syllabus: Syllabus,
-    rules: Rules,
+    curriculum: Curriculum,
+    config: Config,
     bodies: Array,
     episodes: Array,
     periods: Array,
@@ -117,7 +119,7 @@ def observe(
 ) -> None:
     for i in range(len(bodies)):
         if periods[i].scanned:
-            nav.sense(rules, bodies[i], episodes[i], ranges[i], result.observation[i])
+            nav.sense(config, bodies[i], episodes[i], ranges[i], result.observation[i])
         periods[i].scanned = False
         seen = result.observation[i], result.privileged[i]
-        nav.observe(syllabus, rules, bodies[i], episodes[i], *seen)
+        nav.observe(curriculum, config, bodies[i], episodes[i], *seen)

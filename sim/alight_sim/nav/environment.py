@@ -17,20 +17,20 @@ from alight.util.memory import aligned_zeros
 from alight.util.progress import progress_bar
 from alight.worlds import World
 from alight_sim.agreement import check_buffers
+from alight_sim.episode_stats import EpisodeStats
 from alight_sim.ground.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions
-from alight_sim.ground.fast.records import BODY, draw_specimens
+from alight_sim.ground.fast.records import BODY, draw_robot_params
 from alight_sim.ground.fast.scene import Scene, build_scene, joined
 from alight_sim.nav import agreement, episodes
-from alight_sim.nav.lessons import LESSON, Syllabus, extended, plan_lesson, training_worlds
-from alight_sim.tally import Tally
+from alight_sim.nav.curriculum import LAYOUT, Curriculum, extended, plan_layout, training_worlds
 
-_SPECIMENS = 1024
+_ROBOT_PARAMS = 1024
 _FANS = 32
 _TRAINING_BEAMS = 180  # A sector keeps only its nearest return, so more would change little.
 _SHARES = 32
 _INSTALMENTS = 10
 _FIRST_LEVEL = 0.1
-_MASTERY = 0.6  # While recent success is above this, the curriculum advances.
+_SUCCESS_THRESHOLD = 0.6  # While recent success is above this, the curriculum advances.
 _STEPS_TO_LAST_LEVEL = 3e6
 
 
@@ -50,43 +50,43 @@ class NavBatch:
         rng, world_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
         self._count, self._robot = len(worlds) or max(size // 2, 8), robot
         coming = worlds or training_worlds(robot, self._count, world_rng)
-        self._coming = (plan_lesson(world, robot, world_rng) for world in coming)
+        self._coming = (plan_layout(world, robot, world_rng) for world in coming)
         self.worlds: list[World] = []
         """Those made so far, with the obstacles that their maps lack."""
-        self._syllabus = Syllabus(np.zeros(self._count, LESSON), *np.zeros((2, 0), np.uint32))
-        self._make_lessons(1.0 if worlds else _FIRST_LEVEL)
-        self._rules = _rules(task, robot, rng)
-        self._dynamics = _dynamics_of(self._rules.specimens)
+        self._curriculum = Curriculum(np.zeros(self._count, LAYOUT), *np.zeros((2, 0), np.uint32))
+        self._make_layouts(1.0 if worlds else _FIRST_LEVEL)
+        self._config = _config(task, robot, rng)
+        self._dynamics = _dynamics_of(self._config.robot_params)
         self._bodies = np.zeros(size, BODY)
         self._episodes = np.zeros(size, episodes.EPISODE)
         self._clear(rng)
-        self._tally = Tally(1.0 if worlds else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
+        self._stats = EpisodeStats(1.0 if worlds else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, episodes.PRIVILEGED)
 
     def statistics(self) -> Mapping[str, float]:
-        return self._tally.figures()
+        return self._stats.figures()
 
     def dynamics(self) -> Mapping[str, Array]:
-        return {name: each[self._episodes["specimen"]] for name, each in self._dynamics.items()}
+        return {name: each[self._episodes["params"]] for name, each in self._dynamics.items()}
 
     def state(self) -> Mapping[str, Array]:
         robots = {"bodies": self._bodies, "episodes": self._episodes}
-        return {**robots, **self._tally.state(), **self.current._asdict()}
+        return {**robots, **self._stats.state(), **self.current._asdict()}
 
-    def _make_lessons(self, level: float) -> None:
+    def _make_layouts(self, level: float) -> None:
         """Those that are open at `level`. Harder ones can wait, so that training starts soon."""
         if (missing := math.ceil(level * self._count) - len(self.worlds)) <= 0:
             return
-        lessons, count = [], max(missing, self._count // _INSTALMENTS)
+        layouts, count = [], max(missing, self._count // _INSTALMENTS)
         with progress_bar("worlds", count) as bar:
-            for lesson in islice(self._coming, count):
-                lessons.append(lesson)
+            for layout in islice(self._coming, count):
+                layouts.append(layout)
                 bar.update()
-        scene = build_scene([lesson.world for lesson in lessons], self._robot)
+        scene = build_scene([layout.world for layout in layouts], self._robot)
         self._scene: Scene = joined(self._scene, scene) if self.worlds else scene
-        self._syllabus = extended(self._syllabus, len(self.worlds), lessons)
-        self.worlds += [lesson.world for lesson in lessons]
+        self._curriculum = extended(self._curriculum, len(self.worlds), layouts)
+        self.worlds += [layout.world for layout in layouts]
 
     def _clear(self, rng: Generator) -> None:
         """The next step only begins an episode for each robot."""
@@ -102,9 +102,9 @@ class NavBatch:
         return np.ascontiguousarray(actions, np.float32)
 
     def _count_outcomes(self) -> None:
-        self._tally.count(self._episodes["outcome"])
-        if self._tally.figures()["success"] > _MASTERY:
-            self._tally.advance(len(self._bodies))
+        self._stats.count(self._episodes["outcome"])
+        if self._stats.figures()["success"] > _SUCCESS_THRESHOLD:
+            self._stats.advance(len(self._bodies))
 
 
 class NavEnvironment(NavBatch):
@@ -114,7 +114,7 @@ class NavEnvironment(NavBatch):
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
         super().__init__(task, robot, size, seed, worlds)
-        rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._rules.rays.shape[2])
+        rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._config.rays.shape[2])
         self._scratch = aligned_zeros(_SHARES, rows, columns)
         self._witness: Array | None = None
         self.step(np.zeros((size, 2), np.float32))
@@ -132,12 +132,12 @@ class NavEnvironment(NavBatch):
             self._witness = None
 
     def step(self, actions: Array) -> BatchStep:
-        self._make_lessons(self._tally.level[0])
+        self._make_layouts(self._stats.level[0])
         episodes.step_all(
             self._scene,
-            self._syllabus,
-            self._rules,
-            self._tally.level[0],
+            self._curriculum,
+            self._config,
+            self._stats.level[0],
             self._bodies,
             self._episodes,
             self._checked(actions),
@@ -150,21 +150,25 @@ class NavEnvironment(NavBatch):
         return self.current
 
 
-def _dynamics_of(specimens: Array) -> dict[str, Array]:
-    lag, left, right = 1 / specimens["lag_gain"], specimens["left_scale"], specimens["right_scale"]
+def _dynamics_of(robot_params: Array) -> dict[str, Array]:
+    lag, left, right = (
+        1 / robot_params["lag_gain"],
+        robot_params["left_scale"],
+        robot_params["right_scale"],
+    )
     drawn = {
-        "delay": 10 * TICK * specimens["delay_ticks"],
+        "delay": 10 * TICK * robot_params["delay_ticks"],
         "lag": 10 * TICK * lag,
-        "acceleration": 2 * np.log(specimens["acceleration"]),
-        "turn_acceleration": 2 * np.log(specimens["turn_acceleration"]),
-        "wheel_size": 5 * (left + right) * specimens["grip"],
+        "acceleration": 2 * np.log(robot_params["acceleration"]),
+        "turn_acceleration": 2 * np.log(robot_params["turn_acceleration"]),
+        "wheel_size": 5 * (left + right) * robot_params["grip"],
         "wheel_mismatch": 10 * (left - right),
-        "track": 5 * specimens["true_track"] / specimens["track"],
+        "track": 5 * robot_params["true_track"] / robot_params["track"],
     }
     return {name: each - each.mean() for name, each in drawn.items()}
 
 
-def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:
+def _config(task: NavTask, robot: Robot, rng: Generator) -> episodes.Config:
     spread = robot.randomise.lidar_beams
     usual = min(robot.lidar.beams, _TRAINING_BEAMS)
     counts = np.round(usual * rng.uniform(1 - spread, 1 + spread, _FANS)).astype(int)
@@ -175,14 +179,14 @@ def _rules(task: NavTask, robot: Robot, rng: Generator) -> episodes.Rules:
         fans[index], rays[index, :, :count], sectors[index, :count] = beam_pattern(
             robot.lidar, count, rng.uniform(-0.5, 0.5), task.settings.sectors
         )
-    return episodes.Rules(
+    return episodes.Config(
         round(1 / task.control_rate / TICK),
         round(max(20.0, 12.0 / task.settings.speeds[1]) * task.control_rate),  # 20 s, or 12 m.
         task.settings.sight,
         task.lookaheads,
         np.array([(output.low, output.high) for output in task.outputs]),
         task.ramps,
-        draw_specimens(robot, _SPECIMENS, rng),
+        draw_robot_params(robot, _ROBOT_PARAMS, rng),
         fans,
         rays,
         sectors,

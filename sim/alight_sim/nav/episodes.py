@@ -16,7 +16,7 @@ from alight_sim.ground.fast.records import Record, record_type
 from alight_sim.ground.fast.scene import Scene
 from alight_sim.jit import kernel, parallel_kernel
 from alight_sim.nav import twin
-from alight_sim.nav.lessons import STARTS, Syllabus
+from alight_sim.nav.curriculum import STARTS, Curriculum
 from alight_sim.randomness import normal, uniform
 
 RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
@@ -36,7 +36,7 @@ _LOCALISATION_ERROR = 0.02
 EPISODE = record_type(
     "error_x error_y replan_chance",
     ("outset", "f8", 4),
-    ("specimen", "i8"),
+    (("params", "specimen"), "i8"),  # Its title, and its name in checkpoints.
     ("fan", "i8"),
     ("cell", "i8"),
     ("steps", "i8"),
@@ -49,7 +49,7 @@ where the control period began and the offset to its true waypoint, in the grid'
 robot and beam pattern it has; the cell of its route that it has reached; and its last commands."""
 
 
-class Rules(NamedTuple):
+class Config(NamedTuple):
     """The task's settings, and the robots and beam patterns that episodes draw from."""
 
     ticks: int
@@ -59,7 +59,7 @@ class Rules(NamedTuple):
     action_limits: Array
     """(2, 2): low and high of each output."""
     ramps: Array
-    specimens: Array
+    robot_params: Array
     fans: Array
     rays: Array
     """(fans, 2, beams)"""
@@ -75,45 +75,50 @@ def _length(x: float, y: float) -> float:
 
 
 @kernel
-def _in_grid(lesson: Record, body: Record) -> tuple[float, float]:
-    cos, sin = lesson.origin_cos, lesson.origin_sin
-    dx, dy = body.x - lesson.origin_x, body.y - lesson.origin_y
+def _in_grid(layout: Record, body: Record) -> tuple[float, float]:
+    cos, sin = layout.origin_cos, layout.origin_sin
+    dx, dy = body.x - layout.origin_x, body.y - layout.origin_y
     return cos * dx + sin * dy, cos * dy - sin * dx
 
 
 @kernel
-def begin(
-    scene: Scene, syllabus: Syllabus, rules: Rules, level: float, body: Record, episode: Record
+def reset(
+    scene: Scene,
+    curriculum: Curriculum,
+    config: Config,
+    level: float,
+    body: Record,
+    episode: Record,
 ) -> None:
-    """`level` is the share of the lessons, and of each one's starts, that is open."""
-    body.arena = int(uniform(body) * level * len(syllabus.lessons))
-    lesson = syllabus.lessons[body.arena]
-    episode.specimen = int(uniform(body) * len(rules.specimens))
-    episode.fan = int(uniform(body) * len(rules.fans))
-    episode.cell = lesson.starts[int(uniform(body) * level * STARTS)]
+    """`level` is the share of the layouts, and of each one's starts, that is open."""
+    body.arena = int(uniform(body) * level * len(curriculum.layouts))
+    layout = curriculum.layouts[body.arena]
+    episode.params = int(uniform(body) * len(config.robot_params))
+    episode.fan = int(uniform(body) * len(config.fans))
+    episode.cell = layout.starts[int(uniform(body) * level * STARTS)]
     episode.error_x = _LOCALISATION_ERROR * normal(body)
     episode.error_y = _LOCALISATION_ERROR * normal(body)
     episode.replan_chance = 0.5 * uniform(body) ** 2
     episode.steps = 0
     for age in range(REMEMBERED_COMMANDS):
         episode.sent[age, 0] = episode.sent[age, 1] = 0.0
-    x, y = twin.cell_centre(lesson, episode.cell)
-    cos, sin = lesson.origin_cos, lesson.origin_sin
-    x, y = lesson.origin_x + cos * x - sin * y, lesson.origin_y + sin * x + cos * y
-    motion.place(scene, body, rules.specimens[episode.specimen], x, y, math.tau * uniform(body))
+    x, y = twin.cell_centre(layout, episode.cell)
+    cos, sin = layout.origin_cos, layout.origin_sin
+    x, y = layout.origin_x + cos * x - sin * y, layout.origin_y + sin * x + cos * y
+    motion.place(scene, body, config.robot_params[episode.params], x, y, math.tau * uniform(body))
 
 
 @kernel
-def send(rules: Rules, episode: Record, action: Array) -> float:
+def send(config: Config, episode: Record, action: Array) -> float:
     """Ramps the episode's command towards the action. Returns the action's squared change."""
     jerk = 0.0
     for axis in range(2):
         for age in range(REMEMBERED_COMMANDS - 1, 0, -1):
             episode.sent[age, axis] = episode.sent[age - 1, axis]
         clipped = min(max(action[axis], -1.0), 1.0)
-        low, high = rules.action_limits[axis, 0], rules.action_limits[axis, 1]
+        low, high = config.action_limits[axis, 0], config.action_limits[axis, 1]
         change = low + (clipped + 1) / 2 * (high - low) - episode.sent[0, axis]
-        episode.sent[0, axis] += min(max(change, -rules.ramps[axis]), rules.ramps[axis])
+        episode.sent[0, axis] += min(max(change, -config.ramps[axis]), config.ramps[axis])
         jerk += (clipped - episode.action[axis]) ** 2 if episode.steps else 0.0
         episode.action[axis] = clipped
     episode.steps += 1
@@ -121,34 +126,34 @@ def send(rules: Rules, episode: Record, action: Array) -> float:
 
 
 @kernel
-def _judge(rules: Rules, lesson: Record, body: Record, episode: Record) -> int:
-    (x, y), (goal_x, goal_y) = _in_grid(lesson, body), twin.cell_centre(lesson, lesson.goal)
+def _outcome(config: Config, layout: Record, body: Record, episode: Record) -> int:
+    (x, y), (goal_x, goal_y) = _in_grid(layout, body), twin.cell_centre(layout, layout.goal)
     distance = _length(x + episode.error_x - goal_x, y + episode.error_y - goal_y)
     if body.touched:
         return COLLISION
     if distance < ARRIVAL_RADIUS and abs(body.speed) < _ARRIVAL_SPEED:
         return SUCCESS
-    return TIMEOUT if episode.steps >= rules.longest_episode else RUNNING
+    return TIMEOUT if episode.steps >= config.longest_episode else RUNNING
 
 
 @kernel
 def _scan(
-    scene: Scene, rules: Rules, body: Record, episode: Record, scratch: Array, observation: Array
+    scene: Scene, config: Config, body: Record, episode: Record, scratch: Array, observation: Array
 ) -> None:
     batch, ranges = scratch[:-1], scratch[-1]
-    specimen, fan = rules.specimens[episode.specimen], rules.fans[episode.fan]
-    lidar.cast(scene, body, specimen, fan, rules.rays[episode.fan], rules.sight, batch, ranges)
-    sense(rules, body, episode, ranges, observation)
+    params, fan = config.robot_params[episode.params], config.fans[episode.fan]
+    lidar.cast(scene, body, params, fan, config.rays[episode.fan], config.sight, batch, ranges)
+    sense(config, body, episode, ranges, observation)
 
 
 @kernel
-def sense(rules: Rules, body: Record, episode: Record, ranges: Array, observation: Array) -> None:
+def sense(config: Config, body: Record, episode: Record, ranges: Array, observation: Array) -> None:
     """The observation's nearness, from the exact ranges of the episode's fan, which it spoils."""
-    specimen, fan = rules.specimens[episode.specimen], rules.fans[episode.fan]
-    rays, nearness = rules.rays[episode.fan], observation[: rules.sector_count]
-    lidar.corrupt(body, specimen, fan.count, rules.sight, ranges)
-    sectors = rules.sectors[episode.fan]
-    twin.sector_nearness(specimen, fan, rays, sectors, rules.sight, ranges, nearness)
+    params, fan = config.robot_params[episode.params], config.fans[episode.fan]
+    rays, nearness = config.rays[episode.fan], observation[: config.sector_count]
+    lidar.corrupt(body, params, fan.count, config.sight, ranges)
+    sectors = config.sectors[episode.fan]
+    twin.sector_nearness(params, fan, rays, sectors, config.sight, ranges, nearness)
 
 
 @kernel
@@ -160,32 +165,32 @@ def _bearing(cos: float, sin: float, dx: float, dy: float, lookahead: float) -> 
 
 @kernel
 def observe(
-    syllabus: Syllabus,
-    rules: Rules,
+    curriculum: Curriculum,
+    config: Config,
     body: Record,
     episode: Record,
     observation: Array,
     privileged: Array,
 ) -> None:
     """NavTask.observe, for all but the nearness; and what only the critic sees."""
-    lesson, routes = syllabus.lessons[body.arena], syllabus.mapped_routes
-    cos, sin = math.cos(body.yaw - lesson.origin_yaw), math.sin(body.yaw - lesson.origin_yaw)
-    x, y = _in_grid(lesson, body)
-    cell, near = twin.cell_at(lesson, x, y), rules.lookaheads[0]
-    to_x, to_y = twin.ahead(lesson, syllabus.true_routes, cell, near)
+    layout, routes = curriculum.layouts[body.arena], curriculum.mapped_routes
+    cos, sin = math.cos(body.yaw - layout.origin_yaw), math.sin(body.yaw - layout.origin_yaw)
+    x, y = _in_grid(layout, body)
+    cell, near = twin.cell_at(layout, x, y), config.lookaheads[0]
+    to_x, to_y = twin.ahead(layout, curriculum.true_routes, cell, near)
     outset = episode.outset
     outset[0], outset[1], outset[2], outset[3] = x, y, to_x - x, to_y - y
     privileged[0], privileged[1] = _bearing(cos, sin, to_x - x, to_y - y, near)
-    _reveal(rules, body, episode, privileged)
+    _privileged_obs(config, body, episode, privileged)
 
     x, y = x + episode.error_x, y + episode.error_y
-    here = twin.cell_at(lesson, x, y)
-    if uniform(body) < episode.replan_chance and twin.leads_on(lesson, routes, here):
+    here = twin.cell_at(layout, x, y)
+    if uniform(body) < episode.replan_chance and twin.leads_on(layout, routes, here):
         episode.cell = here
-    episode.cell = twin.follow(lesson, routes, episode.cell, x, y)
-    at = rules.sector_count
-    for lookahead in rules.lookaheads:
-        to_x, to_y = twin.ahead(lesson, routes, episode.cell, lookahead)
+    episode.cell = twin.follow(layout, routes, episode.cell, x, y)
+    at = config.sector_count
+    for lookahead in config.lookaheads:
+        to_x, to_y = twin.ahead(layout, routes, episode.cell, lookahead)
         observation[at], observation[at + 1] = _bearing(cos, sin, to_x - x, to_y - y, lookahead)
         at += 2
     observation[at], observation[at + 1] = body.odom_speed, body.odom_turn_rate
@@ -195,31 +200,31 @@ def observe(
 
 
 @kernel
-def _reveal(rules: Rules, body: Record, episode: Record, privileged: Array) -> None:
-    specimen = rules.specimens[episode.specimen]
+def _privileged_obs(config: Config, body: Record, episode: Record, privileged: Array) -> None:
+    params = config.robot_params[episode.params]
     privileged[2] = 4 * HALF_NEAR / (HALF_NEAR + body.clearance) - 2
-    privileged[3] = specimen.delay_ticks / 3 - 1
-    privileged[4] = 3 * specimen.lag_gain - 1
-    privileged[5] = 2 * specimen.acceleration / rules.specimens[0].acceleration - 2
-    privileged[6] = 2 * specimen.turn_acceleration / rules.specimens[0].turn_acceleration - 2
-    privileged[7] = 5 * (specimen.true_track / specimen.track - 1)
-    privileged[8], privileged[9] = 20 * specimen.skid, 5 * body.sideways
+    privileged[3] = params.delay_ticks / 3 - 1
+    privileged[4] = 3 * params.lag_gain - 1
+    privileged[5] = 2 * params.acceleration / config.robot_params[0].acceleration - 2
+    privileged[6] = 2 * params.turn_acceleration / config.robot_params[0].turn_acceleration - 2
+    privileged[7] = 5 * (params.true_track / params.track - 1)
+    privileged[8], privileged[9] = 20 * params.skid, 5 * body.sideways
 
 
 @kernel
-def appraise(
-    scene: Scene, syllabus: Syllabus, rules: Rules, body: Record, episode: Record, jerk: float
+def compute_reward(
+    scene: Scene, curriculum: Curriculum, config: Config, body: Record, episode: Record, jerk: float
 ) -> float:
     """Sets the outcome of the control period that has just been driven, and returns its reward."""
-    lesson, specimen = syllabus.lessons[body.arena], rules.specimens[episode.specimen]
-    body.clearance = clearance(scene, body, specimen, body.x, body.y, body.yaw)
+    layout, params = curriculum.layouts[body.arena], config.robot_params[episode.params]
+    body.clearance = clearance(scene, body, params, body.x, body.y, body.yaw)
     x, y, dx, dy = episode.outset[0], episode.outset[1], episode.outset[2], episode.outset[3]
-    new_x, new_y = _in_grid(lesson, body)
+    new_x, new_y = _in_grid(layout, body)
     progress = _length(dx, dy) - _length(x + dx - new_x, y + dy - new_y)
-    reward = _PROGRESS * progress / (rules.action_limits[0, 1] * rules.ticks * motion.TICK)
+    reward = _PROGRESS * progress / (config.action_limits[0, 1] * config.ticks * motion.TICK)
     room = min(_ROOM + _ROOM_PER_SPEED * abs(body.speed), FAR)
     reward += _JERK * jerk + _CROWDING * max(1 - body.clearance / room, 0.0)
-    episode.outcome = _judge(rules, lesson, body, episode)
+    episode.outcome = _outcome(config, layout, body, episode)
     if episode.outcome == SUCCESS:
         reward += _ARRIVAL
     elif episode.outcome == COLLISION:
@@ -228,22 +233,27 @@ def appraise(
 
 
 @kernel
-def _earn(
-    scene: Scene, syllabus: Syllabus, rules: Rules, body: Record, episode: Record, action: Array
+def _step_env(
+    scene: Scene,
+    curriculum: Curriculum,
+    config: Config,
+    body: Record,
+    episode: Record,
+    action: Array,
 ) -> tuple[float, bool]:
-    """Takes the action and judges it. Returns the reward, and whether a scan is due."""
-    jerk = send(rules, episode, action)
-    specimen, scanned = rules.specimens[episode.specimen], False
-    for _ in range(rules.ticks):
-        scanned |= motion.tick(scene, body, specimen, episode.sent[0, 0], episode.sent[0, 1])
-    return appraise(scene, syllabus, rules, body, episode, jerk), scanned
+    """Takes the action and scores it. Returns the reward, and whether a scan is due."""
+    jerk = send(config, episode, action)
+    params, scanned = config.robot_params[episode.params], False
+    for _ in range(config.ticks):
+        scanned |= motion.tick(scene, body, params, episode.sent[0, 0], episode.sent[0, 1])
+    return compute_reward(scene, curriculum, config, body, episode, jerk), scanned
 
 
 @parallel_kernel
 def step_all(
     scene: Scene,
-    syllabus: Syllabus,
-    rules: Rules,
+    curriculum: Curriculum,
+    config: Config,
     level: float,
     bodies: Array,
     episodes: Array,
@@ -255,15 +265,15 @@ def step_all(
     divide the robots into as many shares as `scratch` has lidar work spaces."""
     for share in numba.prange(len(scratch)):
         _step_share(
-            scene, syllabus, rules, level, bodies, episodes, actions, scratch, result, share
+            scene, curriculum, config, level, bodies, episodes, actions, scratch, result, share
         )
 
 
 @kernel
 def _step_share(
     scene: Scene,
-    syllabus: Syllabus,
-    rules: Rules,
+    curriculum: Curriculum,
+    config: Config,
     level: float,
     bodies: Array,
     episodes: Array,
@@ -276,12 +286,14 @@ def _step_share(
     for i in range(number * count // len(scratch), (number + 1) * count // len(scratch)):
         body, episode, scanned = bodies[i], episodes[i], False
         if episode.steps >= 0:
-            result.reward[i], scanned = _earn(scene, syllabus, rules, body, episode, actions[i])
+            result.reward[i], scanned = _step_env(
+                scene, curriculum, config, body, episode, actions[i]
+            )
             result.terminated[i] = episode.outcome in (SUCCESS, COLLISION)
             result.truncated[i] = episode.outcome == TIMEOUT
         if episode.steps < 0 or episode.outcome != RUNNING:
-            begin(scene, syllabus, rules, level, body, episode)
+            reset(scene, curriculum, config, level, body, episode)
             scanned = True
         if scanned:
-            _scan(scene, rules, body, episode, scratch[number], result.observation[i])
-        observe(syllabus, rules, body, episode, result.observation[i], result.privileged[i])
+            _scan(scene, config, body, episode, scratch[number], result.observation[i])
+        observe(curriculum, config, body, episode, result.observation[i], result.privileged[i])

@@ -18,7 +18,7 @@ _STRIDES = np.array([1e30, 1.0, math.sqrt(2.0)])
 
 @kernel
 def sector_nearness(
-    specimen: Record,
+    params: Record,
     fan: Record,
     rays: Array,
     sectors: Array,
@@ -29,9 +29,9 @@ def sector_nearness(
     """NavTask.nearness of REP 117 `ranges`, which it overwrites. `sectors` holds each beam's,
     or -1 for a masked beam."""
     cos, sin = F32(math.cos(fan.first)), F32(math.sin(fan.first))
-    x, y = F32(specimen.lidar_x - specimen.offset), F32(specimen.lidar_y)
-    half_length, half_width = F32(specimen.half_length), F32(specimen.half_width)
-    radius, nearest, farthest = F32(specimen.radius), F32(specimen.range_min), F32(sight)
+    x, y = F32(params.lidar_x - params.offset), F32(params.lidar_y)
+    half_length, half_width = F32(params.half_length), F32(params.half_width)
+    radius, nearest, farthest = F32(params.radius), F32(params.range_min), F32(sight)
     silent, zero = F32(-1), F32(0)
     for beam in range(fan.count):
         reading = ranges[beam]
@@ -60,18 +60,18 @@ def sector_nearness(
 
 
 @kernel
-def cell_centre(lesson: Record, cell: int) -> tuple[float, float]:
+def cell_centre(layout: Record, cell: int) -> tuple[float, float]:
     """In the grid's frame."""
-    row = np.uint32(cell) // np.uint32(lesson.columns)
-    column = cell - np.int64(row) * lesson.columns
-    return float((column + 0.5) * lesson.resolution), float((row + 0.5) * lesson.resolution)
+    row = np.uint32(cell) // np.uint32(layout.columns)
+    column = cell - np.int64(row) * layout.columns
+    return float((column + 0.5) * layout.resolution), float((row + 0.5) * layout.resolution)
 
 
 @kernel
-def cell_at(lesson: Record, x: float, y: float) -> int:
+def cell_at(layout: Record, x: float, y: float) -> int:
     """The nearest cell to a point of the grid's frame."""
-    row = min(max(int(y / lesson.resolution), 0), lesson.rows - 1)
-    return row * lesson.columns + min(max(int(x / lesson.resolution), 0), lesson.columns - 1)
+    row = min(max(int(y / layout.resolution), 0), layout.rows - 1)
+    return row * layout.columns + min(max(int(x / layout.resolution), 0), layout.columns - 1)
 
 
 def packed(successors: Array) -> Array:
@@ -88,38 +88,38 @@ def packed(successors: Array) -> Array:
 
 
 @kernel
-def leads_on(lesson: Record, routes: Array, cell: int) -> bool:
-    return bool(routes[lesson.first_cell + cell] & 15 != _STAY)
+def leads_on(layout: Record, routes: Array, cell: int) -> bool:
+    return bool(routes[layout.first_cell + cell] & 15 != _STAY)
 
 
 @kernel
-def _move(lesson: Record, routes: Array, cell: int, moves: int) -> tuple[int, int, int]:
+def _move(layout: Record, routes: Array, cell: int, moves: int) -> tuple[int, int, int]:
     """Rows up, columns to the right, and the moves that are left. Begin with none."""
-    moves = moves or int(np.int64(routes[lesson.first_cell + cell]))
+    moves = moves or int(np.int64(routes[layout.first_cell + cell]))
     return (moves >> 2 & 3) - 2, (moves & 3) - 2, moves >> 4
 
 
 @kernel
-def follow(lesson: Record, routes: Array, cell: int, x: float, y: float) -> int:
+def follow(layout: Record, routes: Array, cell: int, x: float, y: float) -> int:
     """Route.follow: the nearest to a point of `cell` and the next few on its route."""
-    (cell_x, cell_y), nearest, least, moves = cell_centre(lesson, cell), cell, math.inf, 0
+    (cell_x, cell_y), nearest, least, moves = cell_centre(layout, cell), cell, math.inf, 0
     for _ in range(SEARCH_POINTS + 1):
         squared = (cell_x - x) ** 2 + (cell_y - y) ** 2
         nearest, least = cell if squared < least else nearest, min(squared, least)
-        up, right, moves = _move(lesson, routes, cell, moves)
-        cell += up * lesson.columns + right
-        cell_x, cell_y = cell_x + right * lesson.resolution, cell_y + up * lesson.resolution
+        up, right, moves = _move(layout, routes, cell, moves)
+        cell += up * layout.columns + right
+        cell_x, cell_y = cell_x + right * layout.resolution, cell_y + up * layout.resolution
     return nearest
 
 
 @kernel
-def ahead(lesson: Record, routes: Array, cell: int, distance: float) -> tuple[float, float]:
+def ahead(layout: Record, routes: Array, cell: int, distance: float) -> tuple[float, float]:
     """Route.ahead: the point that far along the route from a cell, in the grid's frame."""
-    left, moves = distance / lesson.resolution, 0
+    left, moves = distance / layout.resolution, 0
     while True:
-        up, right, moves = _move(lesson, routes, cell, moves)
+        up, right, moves = _move(layout, routes, cell, moves)
         stride = _STRIDES[up * up + right * right]
         if stride >= left:
-            (x, y), part = cell_centre(lesson, cell), lesson.resolution * left / stride
+            (x, y), part = cell_centre(layout, cell), layout.resolution * left / stride
             return x + right * part, y + up * part
-        cell, left = cell + up * lesson.columns + right, left - stride
+        cell, left = cell + up * layout.columns + right, left - stride

@@ -60,10 +60,10 @@ class QuadrotorSimulator(ABC):
         if np.shape(starts) != (count, 4) or not np.isfinite(starts).all():
             raise AlightError(f"starts must be {count} rows of x, y, z and yaw")
         drawing = rng if self._setup.randomise else None
-        specimens = records.draw_specimens(robot, count, drawing)
+        robot_params = records.draw_robot_params(robot, count, drawing)
         rows = self._drones.view(np.float32).reshape(count, -1, LANES)
         rows[:] = 0
-        rows[:, : specimens.shape[1], 0] = specimens
+        rows[:, : robot_params.shape[1], 0] = robot_params
         self._clock = records.draw_clocks(robot, 1, drawing)[0]
         self._lane["wind"][:] = records.draw_winds(robot, 1, drawing)
         self._lane["random"][:] = rng.integers(1 << 32, size=count)

@@ -15,12 +15,12 @@ from alight.tasks.swarm.scenarios import Flight
 from alight.tasks.swarm.task import SwarmTask
 from alight.util.memory import aligned_zeros
 from alight_sim.agreement import check_buffers
+from alight_sim.episode_stats import EpisodeStats
 from alight_sim.quadrotor.fast import records as flight
 from alight_sim.quadrotor.fast.records import DRONE, LANES
 from alight_sim.swarm import agreement, episodes, records, rewards
-from alight_sim.swarm.lessons import Curriculum
-from alight_sim.swarm.records import AGENT, BLOCK, Fleet, Rules
-from alight_sim.tally import Tally
+from alight_sim.swarm.curriculum import CurriculumBuilder
+from alight_sim.swarm.records import AGENT, BLOCK, Config, Fleet
 
 _SWARM_SIZES = (16, 8, 4, 2, 1, 16, 8, 8, 1)  # Two halves of about equal work.
 _DRAWS = 4096
@@ -56,8 +56,8 @@ class SwarmEnvironment:
         blocks = _blocks(size, [len(flights[0].starts)] if flights else _SWARM_SIZES)
         blocks["random"] = rng.integers(1 << 63, size=len(blocks))
         flight_rng = np.random.default_rng(rng.integers(1 << 63))
-        self._curriculum = Curriculum(blocks, flights, task.settings.speed, flight_rng)
-        self.rules = _rules(task, robot, hold, replay, rng)
+        self._builder = CurriculumBuilder(blocks, flights, task.settings.speed, flight_rng)
+        self.config = _config(task, robot, hold, replay, rng)
         rows, kept = size // LANES, records.DRONE_ROWS + records.AGENT_ROWS + records.ROOM_ROWS
         self.fleet = Fleet(
             blocks,
@@ -67,7 +67,7 @@ class SwarmEnvironment:
             np.zeros((rows, records.REPLAYS, kept), np.uint32),
         )
         self.fleet.drones["random"] = rng.integers(1 << 32, size=(rows, LANES))
-        self._tally = Tally(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
+        self._stats = EpisodeStats(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         self._task, self.hold = task, hold
         self._action_shape = size, len(task.outputs)
         inputs = sum(each.size for each in task.inputs)
@@ -77,10 +77,10 @@ class SwarmEnvironment:
     def restart(self, rng: Generator) -> BatchStep:
         """New episodes for all, in the same rooms."""
         blocks, drones = self.fleet.blocks, self.fleet.drones
-        layout = {x: blocks[x].copy() for x in ("first", "count", "first_lesson", "lessons")}
+        fixed = {x: blocks[x].copy() for x in ("first", "count", "first_layout", "layouts")}
         for part in self.fleet:
             part.view(np.uint8).fill(0)
-        for name, values in layout.items():
+        for name, values in fixed.items():
             blocks[name] = values
         blocks["random"] = rng.integers(1 << 63, size=len(blocks))
         drones["random"] = rng.integers(1 << 32, size=drones["random"].shape)
@@ -95,17 +95,17 @@ class SwarmEnvironment:
         if actions.shape != self._action_shape or not np.isfinite(actions).all():
             raise ValueError(f"actions must be finite, and of shape {self._action_shape}")
         check_buffers(self.current, len(actions), 0, 0)  # It writes as many values as fit.
-        actions, tally = np.ascontiguousarray(actions, np.float32), self._tally
-        syllabus = self._curriculum.open_at(level := tally.level[0])
-        episodes.step_all(self.rules, syllabus, level, self.fleet, actions, self.current)
-        tally.count(self.fleet.agents["outcome"].ravel())
-        if tally.figures()["collision"] < _MOST_COLLISIONS:
-            tally.advance(len(actions))
+        actions, stats = np.ascontiguousarray(actions, np.float32), self._stats
+        curriculum = self._builder.open_at(level := stats.level[0])
+        episodes.step_all(self.config, curriculum, level, self.fleet, actions, self.current)
+        stats.count(self.fleet.agents["outcome"].ravel())
+        if stats.figures()["collision"] < _MOST_COLLISIONS:
+            stats.advance(len(actions))
         return self.current
 
     def statistics(self) -> Mapping[str, float]:
         """Of episodes that were not replays. They are shorter and more crowded than scored ones."""
-        return self._tally.figures()
+        return self._stats.figures()
 
     def dynamics(self) -> Mapping[str, Array]:
         drones, blocks, privileged = self.fleet.drones, self.fleet.blocks, self.current.privileged
@@ -120,7 +120,7 @@ class SwarmEnvironment:
         }
 
     def state(self) -> Mapping[str, Array]:
-        return {**self.fleet._asdict(), **self._tally.state(), **self.current._asdict()}
+        return {**self.fleet._asdict(), **self._stats.state(), **self.current._asdict()}
 
 
 def _blocks(size: int, swarm_sizes: Sequence[int]) -> Array:
@@ -135,9 +135,9 @@ def _blocks(size: int, swarm_sizes: Sequence[int]) -> Array:
     return blocks
 
 
-def _rules(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Generator) -> Rules:
+def _config(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Generator) -> Config:
     settings, f32 = task.settings, np.float32
-    return Rules(
+    return Config(
         flight.airframe_of(robot),
         task.is_rotor,
         round(hold * controller.RATE / task.control_rate),
@@ -149,7 +149,7 @@ def _rules(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Gene
         (1 - (1 - task.effort_blends) ** hold).astype(f32),
         task.resting_efforts.astype(f32),
         _REPLAY_SHARE * replay,
-        flight.draw_specimens(robot, _DRAWS, rng).view(np.uint32),
+        flight.draw_robot_params(robot, _DRAWS, rng).view(np.uint32),
         flight.draw_clocks(robot, _DRAWS, rng, LONGEST_RADIO_DELAY),
         flight.draw_winds(robot, _DRAWS, rng).astype(f32),
     )

@@ -25,8 +25,8 @@ from alight_sim.quadrotor.fast.records import (
     put3,
 )
 from alight_sim.swarm import rewards, rooms
-from alight_sim.swarm.lessons import Syllabus
-from alight_sim.swarm.records import ARRIVED, CRASHED, FLYING, LATE, Fleet, Rules
+from alight_sim.swarm.curriculum import Curriculum
+from alight_sim.swarm.records import ARRIVED, CRASHED, FLYING, LATE, Config, Fleet
 from alight_sim.swarm.twin import observe, prism_gap
 
 _FAR = f32(100.0)
@@ -34,7 +34,7 @@ _SECONDS_OF_A_CLOCK = 3.0
 
 
 @kernel
-def _act(rules: Rules, block: Record, drone: Record, agent: Record, actions: Array) -> None:
+def _act(config: Config, block: Record, drone: Record, agent: Record, actions: Array) -> None:
     for part in range(actions.shape[1]):
         for lane in range(LANES):
             agent.action[part, lane] = actions[lane, part]
@@ -43,16 +43,16 @@ def _act(rules: Rules, block: Record, drone: Record, agent: Record, actions: Arr
             drone.command[part, lane] = HALF + HALF * agent.action[part, lane]
     for lane in range(LANES):
         agent.closest_drone[lane] = agent.closest_thing[lane] = _FAR
-    if not rules.is_rotor:
+    if not config.is_rotor:
         for lane in range(LANES):
-            speeds = rules.speed, rules.climb_speed, block.speed_limit[lane]
+            speeds = config.speed, config.climb_speed, block.speed_limit[lane]
             put3(drone.command, lane, velocity_of(get3(agent.action, lane), *speeds))
 
 
 @kernel
-def _note_closest(rules: Rules, block: Record, drone: Record, agent: Record) -> None:
+def _note_closest(config: Config, block: Record, drone: Record, agent: Record) -> None:
     """Within a step a drone can only reach the prisms that it last saw."""
-    radius = rules.air.radius
+    radius = config.air.radius
     for lane in range(LANES):
         height = drone.position[2, lane]
         gap = min(height, block.ceiling[lane] - height) - radius
@@ -68,27 +68,27 @@ def _note_closest(rules: Rules, block: Record, drone: Record, agent: Record) -> 
 
 
 @kernel
-def _fly(rules: Rules, block: Record, drones: Array, agents: Array) -> None:
-    for _ in range(rules.ticks):
+def _fly(config: Config, block: Record, drones: Array, agents: Array) -> None:
+    for _ in range(config.ticks):
         for index in range(len(drones)):
             drone = drones[index]
-            if not rules.is_rotor:
-                steer(drone, rules.air, block.clock)
-            drive_motors(drone, rules.air)
+            if not config.is_rotor:
+                steer(drone, config.air, block.clock)
+            drive_motors(drone, config.air)
             for _ in range(PHYSICS_STEPS):
-                push(drone, rules.air)
+                push(drone, config.air)
                 move(drone)
-        meet(drones, rules.air)
-        sense(drones, rules.air, block.clock)
+        meet(drones, config.air)
+        sense(drones, config.air, block.clock)
         for index in range(len(drones)):
-            _note_closest(rules, block, drones[index], agents[index])
+            _note_closest(config, block, drones[index], agents[index])
 
 
 @kernel
-def _remember(rules: Rules, agent: Record) -> None:
+def _remember(config: Config, agent: Record) -> None:
     """The twin of SwarmTask.remember."""
-    for effort in range(len(rules.effort_blends)):
-        blend, efforts = rules.effort_blends[effort], agent.efforts[effort]
+    for effort in range(len(config.effort_blends)):
+        blend, efforts = config.effort_blends[effort], agent.efforts[effort]
         if effort < 4:
             for lane in range(LANES):
                 efforts[lane] += blend * (agent.action[effort, lane] - efforts[lane])
@@ -100,13 +100,13 @@ def _remember(rules: Rules, agent: Record) -> None:
 
 @kernel
 def _score(
-    rules: Rules, block: Record, drone: Record, agent: Record, at: int, out: BatchStep
+    config: Config, block: Record, drone: Record, agent: Record, at: int, out: BatchStep
 ) -> None:
     """Into `out` from `at` on."""
     for lane in range(LANES):
         crashed, earned = (
-            rewards.has_crashed(rules, drone, agent, lane),
-            rewards.reward(rules, block, drone, agent, lane),
+            rewards.has_crashed(config, drone, agent, lane),
+            rewards.reward(config, block, drone, agent, lane),
         )
         miss = length(subtract(get3(agent.goal, lane), get3(drone.position, lane)))
         ending = ARRIVED if miss < SUCCESS_RADIUS else LATE
@@ -119,21 +119,21 @@ def _score(
         out.truncated[own] = (outcome == ARRIVED) | (outcome == LATE)
         block.crashes[lane] += outcome == CRASHED
         agent.outcome[lane] = FLYING if block.is_replay[lane] else outcome
-    _remember(rules, agent)
+    _remember(config, agent)
 
 
 @kernel
 def _hand_out(block: Record, rows: Array) -> None:
-    """The desk's first values, as a row for each lane."""
+    """The scratch's first values, as a row for each lane."""
     for lane in range(LANES):
-        for column in range(min(rows.shape[1], len(block.desk.values))):
-            rows[lane, column] = block.desk.values[column, lane]
+        for column in range(min(rows.shape[1], len(block.scratch.values))):
+            rows[lane, column] = block.scratch.values[column, lane]
 
 
 @kernel
 def _step_block(
-    rules: Rules,
-    syllabus: Syllabus,
+    config: Config,
+    curriculum: Curriculum,
     level: float,
     block: Record,
     fleet: Fleet,
@@ -143,9 +143,9 @@ def _step_block(
     first, last = block.first, block.first + block.count
     drones, agents, is_first = fleet.drones[first:last], fleet.agents[first:last], block.steps == 0
     # Neighbours seem to jump when the delay changes, so long delays change seldom.
-    lifetime = _SECONDS_OF_A_CLOCK * rules.clocks[0].history / SHORT_HISTORY
-    if block.steps % int(lifetime / rules.seconds) == 0:
-        clock, drawn = block.clock, rules.clocks[rooms.pick(block, len(rules.clocks))]
+    lifetime = _SECONDS_OF_A_CLOCK * config.clocks[0].history / SHORT_HISTORY
+    if block.steps % int(lifetime / config.seconds) == 0:
+        clock, drawn = block.clock, config.clocks[rooms.pick(block, len(config.clocks))]
         clock.sensor_delay, clock.radio_delay = drawn.sensor_delay, drawn.radio_delay
         clock.radio_period, clock.history = drawn.radio_period, drawn.history
     for lane in range(LANES):
@@ -155,28 +155,28 @@ def _step_block(
     if not is_first:
         for row in range(first, last):
             own_actions = actions[row * LANES : (row + 1) * LANES]
-            _act(rules, block, fleet.drones[row], fleet.agents[row], own_actions)
-        _fly(rules, block, drones, agents)
+            _act(config, block, fleet.drones[row], fleet.agents[row], own_actions)
+        _fly(config, block, drones, agents)
         for row in range(first, last):
-            _score(rules, block, fleet.drones[row], fleet.agents[row], row * LANES, out)
+            _score(config, block, fleet.drones[row], fleet.agents[row], row * LANES, out)
     for lane in range(LANES):
         if block.crashes[lane]:
-            rooms.store_collision(rules, block, fleet, lane)
+            rooms.store_collision(config, block, fleet, lane)
         if is_first or block.age[lane] >= block.ends_at[lane]:
-            rooms.begin(rules, syllabus, level, block, fleet, lane)
+            rooms.reset(config, curriculum, level, block, fleet, lane)
         elif block.crashes[lane]:
             for row in range(first, last):
                 if out.terminated[row * LANES + lane]:
-                    rooms.respawn(rules, syllabus, block, fleet, row, lane)
-    rooms.aim(rules, syllabus, block, agents)
+                    rooms.respawn(config, curriculum, block, fleet, row, lane)
+    rooms.aim(config, curriculum, block, agents)
     block.steps += 1
-    rooms.take_snapshot(rules, block, fleet)
+    rooms.take_snapshot(config, block, fleet)
     for index in range(block.count):
         at = (first + index) * LANES
-        observe(rules, block, drones, index, agents[index])
+        observe(config, block, drones, index, agents[index])
         _hand_out(block, out.observation[at : at + LANES])
         for lane in range(LANES):
-            rewards.reveal(block, drones[index], agents[index], lane)
+            rewards.privileged_obs(block, drones[index], agents[index], lane)
         _hand_out(block, out.privileged[at : at + LANES])
 
 
@@ -185,7 +185,7 @@ def _step_share(
     model: Model,
     air: tuple[Real, ...],
     others: tuple[Any, ...],
-    syllabus: Syllabus,
+    curriculum: Curriculum,
     level: float,
     fleet: Fleet,
     actions: Array,
@@ -193,11 +193,11 @@ def _step_share(
     share: int,
     shares: int,
 ) -> None:
-    rules = Rules(Airframe(model, *air), *others)
+    config = Config(Airframe(model, *air), *others)
     for number in range(len(fleet.blocks)):
         block = fleet.blocks[number]
         if (block.first + block.count // 2) * shares // len(fleet.drones) == np.int64(share):
-            _step_block(rules, syllabus, level, block, fleet, actions, out)
+            _step_block(config, curriculum, level, block, fleet, actions, out)
 
 
 @parallel_kernel
@@ -205,7 +205,7 @@ def _step_shares(
     model: Model,
     air: tuple[Real, ...],
     others: tuple[Any, ...],
-    syllabus: Syllabus,
+    curriculum: Curriculum,
     level: float,
     fleet: Fleet,
     actions: Array,
@@ -213,12 +213,17 @@ def _step_shares(
     shares: int,
 ) -> None:
     for share in numba.prange(shares):
-        _step_share(model, air, others, syllabus, level, fleet, actions, out, share, shares)
+        _step_share(model, air, others, curriculum, level, fleet, actions, out, share, shares)
 
 
 def step_all(
-    rules: Rules, syllabus: Syllabus, level: float, fleet: Fleet, actions: Array, out: BatchStep
+    config: Config,
+    curriculum: Curriculum,
+    level: float,
+    fleet: Fleet,
+    actions: Array,
+    out: BatchStep,
 ) -> None:
-    """The rules travel in pieces: Numba's threads cannot be handed a tuple within a tuple."""
-    pieces = rules.air.model, rules.air[1:], rules[1:]
-    _step_shares(*pieces, syllabus, level, fleet, actions, out, numba.get_num_threads())
+    """The config travels in pieces: Numba's threads cannot be handed a tuple within a tuple."""
+    pieces = config.air.model, config.air[1:], config[1:]
+    _step_shares(*pieces, curriculum, level, fleet, actions, out, numba.get_num_threads())

@@ -7,7 +7,7 @@ import numpy as np
 from alight.geometry import Array
 from alight.quadrotor.vectors import Real
 from alight_sim.quadrotor.fast.records import CLOCK, DRONE, LANES, Airframe, lanes, record_type
-from alight_sim.swarm.lessons import MOST_PRISMS
+from alight_sim.swarm.curriculum import MOST_PRISMS
 
 MOST_MEMBERS, MOST_EFFORTS, _MOST_INPUTS = 8, 5, 134
 FLYING, ARRIVED, CRASHED, LATE = range(4)
@@ -26,7 +26,7 @@ AGENT = record_type(
     closest_thing=lanes(),  # From the hull.
     prisms=lanes(2, 5),  # The nearest that it last saw.
 )
-DESK = record_type(
+SCRATCH = record_type(
     position=lanes(3),  # As the drone knows them.
     velocity=lanes(3),
     heading=lanes(2),
@@ -43,17 +43,21 @@ DRONE_ROWS = DRONE.fields["sensed_positions"][1] // (4 * LANES)  # type: ignore[
 AGENT_ROWS = AGENT.fields["action"][1] // (4 * LANES)  # type: ignore[index]
 """A snapshot keeps so many rows of each record: no histories, and nothing that a step derives."""
 ROOM_ROWS = 2
-"""Then the lesson, and the steps into it."""
+"""Then the layout, and the steps into it."""
 
 BLOCK = np.dtype(
     [
         ("random", np.uint64),
         ("clock", CLOCK),
-        *((name, np.int64) for name in ("first", "count", "first_lesson", "lessons", "steps")),
+        *((name, np.int64) for name in ("first", "count")),
+        (("first_layout", "first_lesson"), np.int64),  # A title, and the name in checkpoints.
+        (("layouts", "lessons"), np.int64),
+        ("steps", np.int64),
         ("stored", np.int64),  # Collisions, in all.
         ("padding", np.uint8, 24),  # What follows begins at a cache line.
         ("replays_left", np.int32, REPLAYS),
-        *((name, *lanes(kind=np.int32)) for name in ("lesson", "age", "played", "ends_at")),
+        (("layout", "lesson"), *lanes(kind=np.int32)),
+        *((name, *lanes(kind=np.int32)) for name in ("age", "played", "ends_at")),
         ("prism_count", *lanes(kind=np.int32)),
         ("crashes", *lanes(kind=np.int32)),  # In this step.
         ("is_replay", *lanes(kind=np.int32)),
@@ -62,13 +66,13 @@ BLOCK = np.dtype(
         ("ceiling", *lanes()),
         ("speed_limit", *lanes()),
         ("prisms", *lanes(MOST_PRISMS, 5)),
-        ("desk", DESK),
+        (("scratch", "desk"), SCRATCH),
     ],
     align=True,
 )
 
 
-class Rules(NamedTuple):
+class Config(NamedTuple):
     air: Airframe
     is_rotor: bool
     ticks: int
@@ -82,7 +86,7 @@ class Rules(NamedTuple):
     """For a step."""
     resting_efforts: Array
     replay_share: float
-    specimens: Array
+    robot_params: Array
     """(n, rows) bits."""
     clocks: Array
     winds: Array

@@ -18,7 +18,7 @@ from alight.quadrotor.vectors import (
 )
 from alight_sim.jit import kernel
 from alight_sim.quadrotor.fast.records import Record, get3, get4
-from alight_sim.swarm.records import Rules
+from alight_sim.swarm.records import Config
 
 CRASH = f32(-10.0)
 PRIVILEGED = 14
@@ -33,14 +33,14 @@ _STEEPEST = f32(0.2)  # Cosine of the tilt that counts as a crash.
 
 
 @kernel
-def has_crashed(rules: Rules, drone: Record, agent: Record, lane: int) -> bool:
-    between = agent.closest_drone[lane] - rules.air.radius - rules.air.radius
+def has_crashed(config: Config, drone: Record, agent: Record, lane: int) -> bool:
+    between = agent.closest_drone[lane] - config.air.radius - config.air.radius
     is_upright = up_of(get4(drone.orientation, lane))[2] > _STEEPEST
     return not ((between > ZERO) & (agent.closest_thing[lane] > ZERO) & is_upright)
 
 
 @kernel
-def _intrusion(gap: Real, margin: Real) -> Real:
+def _penetration(gap: Real, margin: Real) -> Real:
     depth = max(ONE - gap / margin, ZERO)
     return depth * depth
 
@@ -51,7 +51,7 @@ def _half_at(distance: Real, half: Real) -> Real:
 
 
 @kernel
-def reward(rules: Rules, block: Record, drone: Record, agent: Record, lane: int) -> Real:
+def reward(config: Config, block: Record, drone: Record, agent: Record, lane: int) -> Real:
     """Of a step without a crash. Call it before the efforts take in the step's action."""
     to_goal = subtract(get3(agent.goal, lane), get3(drone.position, lane))
     distance, velocity, limit = length(to_goal), get3(drone.velocity, lane), block.speed_limit[lane]
@@ -59,21 +59,21 @@ def reward(rules: Rules, block: Record, drone: Record, agent: Record, lane: int)
     rate = _ALIVE + _PROGRESS * min(closing, _CRUISE * limit)
     rate += _CLOSENESS * _half_at(distance, _CLOSE) + _PRECISION * _half_at(distance, _PRECISE)
     rate -= _SPEEDING * max(length(velocity) - f32(0.9) * limit, ZERO)
-    between = agent.closest_drone[lane] - rules.air.radius - rules.air.radius
-    rate -= _CROWDING * _intrusion(between, _DRONE_MARGIN)
-    rate -= _SKIMMING * _intrusion(agent.closest_thing[lane], _THING_MARGIN)
+    between = agent.closest_drone[lane] - config.air.radius - config.air.radius
+    rate -= _CROWDING * _penetration(between, _DRONE_MARGIN)
+    rate -= _SKIMMING * _penetration(agent.closest_thing[lane], _THING_MARGIN)
     x, y, z = get3(drone.rates, lane)
     rate -= min(_ROLLING * (x * x + y * y) + _SPINNING * z * z, f32(2.0))
     for part in range(4):  # At velocity level the fourth of both stays zero.
         change = agent.action[part, lane] - agent.efforts[part, lane]
-        rate -= (_JERKING_ROTORS if rules.is_rotor else _JERKING_VELOCITY) * change * change
-    return rate * rules.seconds
+        rate -= (_JERKING_ROTORS if config.is_rotor else _JERKING_VELOCITY) * change * change
+    return rate * config.seconds
 
 
 @kernel
-def reveal(block: Record, drone: Record, agent: Record, lane: int) -> None:
-    """Writes PRIVILEGED values of order one onto the desk."""
-    rows = block.desk.values
+def privileged_obs(block: Record, drone: Record, agent: Record, lane: int) -> None:
+    """Writes PRIVILEGED values of order one into the scratch."""
+    rows = block.scratch.values
     to_goal = subtract(get3(agent.goal, lane), get3(drone.position, lane))
     wind = add(get3(drone.wind, lane), get3(drone.gust, lane))
     rows[0, lane], rows[1, lane], _ = to_heading(heading_of(get4(drone.orientation, lane)), wind)

@@ -1,4 +1,4 @@
-"""Beginning an episode in a lane: a fresh lesson, or the replay of a collision."""
+"""Beginning an episode in a lane: a fresh layout, or the replay of a collision."""
 
 import numpy as np
 
@@ -10,15 +10,8 @@ from alight_sim.jit import kernel
 from alight_sim.quadrotor.fast.onboard import forget, place
 from alight_sim.quadrotor.fast.records import LANES, Record, bits_of, get3, put3
 from alight_sim.randomness import normal, random_bits, uniform
-from alight_sim.swarm.lessons import MOST_PRISMS, Syllabus, X
-from alight_sim.swarm.records import (
-    AGENT_ROWS,
-    DRONE_ROWS,
-    REPLAYS,
-    SNAPSHOTS,
-    Fleet,
-    Rules,
-)
+from alight_sim.swarm.curriculum import MOST_PRISMS, Curriculum, X
+from alight_sim.swarm.records import AGENT_ROWS, DRONE_ROWS, REPLAYS, SNAPSHOTS, Config, Fleet
 
 _SNAPSHOT_SECONDS = 0.6  # So a replay begins 1.2 to 1.8 s before its collision.
 _REPLAY_SECONDS, _REPLAYS_OF_EACH = 2.6, 4
@@ -32,14 +25,14 @@ def pick(block: Record, count: int) -> int:
 
 
 @kernel
-def aim(rules: Rules, syllabus: Syllabus, block: Record, agents: Array) -> None:
+def aim(config: Config, curriculum: Curriculum, block: Record, agents: Array) -> None:
     """The twin of Flight.goals_at."""
     for lane in range(LANES):
-        keys = min(block.age[lane] * rules.seconds / KEY_SECONDS, KEYS - 1.001)
+        keys = min(block.age[lane] * config.seconds / KEY_SECONDS, KEYS - 1.001)
         block.since_key[lane] = (keys - int(keys)) * KEY_SECONDS
         if int(keys) != block.key[lane]:
             block.key[lane] = int(keys)
-            _read_key(syllabus, block, agents, lane)
+            _read_key(curriculum, block, agents, lane)
     for index in range(len(agents)):
         agent = agents[index]
         for lane in range(LANES):
@@ -48,10 +41,13 @@ def aim(rules: Rules, syllabus: Syllabus, block: Record, agents: Array) -> None:
 
 
 @kernel
-def _read_key(syllabus: Syllabus, block: Record, agents: Array, lane: int) -> None:
-    key, first = block.key[lane], syllabus.lessons[block.lesson[lane]].first_drone
+def _read_key(curriculum: Curriculum, block: Record, agents: Array, lane: int) -> None:
+    key, first = block.key[lane], curriculum.layouts[block.layout[lane]].first_drone
     for index in range(len(agents)):
-        before, after = syllabus.goals[first + index, key], syllabus.goals[first + index, key + 1]
+        before, after = (
+            curriculum.goals[first + index, key],
+            curriculum.goals[first + index, key + 1],
+        )
         way = after[0] - before[0], after[1] - before[1], after[2] - before[2]
         way = scale(way, ONE if length(way) <= FASTEST_GOAL * KEY_SECONDS else ZERO)
         put3(agents[index].goal_velocity, lane, scale(way, f32(1 / KEY_SECONDS)))
@@ -59,83 +55,88 @@ def _read_key(syllabus: Syllabus, block: Record, agents: Array, lane: int) -> No
 
 
 @kernel
-def _furnish(syllabus: Syllabus, block: Record, lane: int, number: int, age: int) -> None:
-    lesson = syllabus.lessons[number]
-    block.lesson[lane], block.age[lane], block.played[lane] = number, age, 0
-    block.ceiling[lane], block.speed_limit[lane] = lesson.ceiling, lesson.speed_limit
-    block.prism_count[lane], block.key[lane] = lesson.prism_count, -1
+def _furnish(curriculum: Curriculum, block: Record, lane: int, number: int, age: int) -> None:
+    layout = curriculum.layouts[number]
+    block.layout[lane], block.age[lane], block.played[lane] = number, age, 0
+    block.ceiling[lane], block.speed_limit[lane] = layout.ceiling, layout.speed_limit
+    block.prism_count[lane], block.key[lane] = layout.prism_count, -1
     for prism in range(MOST_PRISMS):
         for column in range(5):
-            block.prisms[prism, column, lane] = lesson.prisms[prism, column]
-        if prism >= lesson.prism_count:
+            block.prisms[prism, column, lane] = layout.prisms[prism, column]
+        if prism >= layout.prism_count:
             block.prisms[prism, X, lane] = _NOWHERE
 
 
 @kernel
-def _launch(rules: Rules, block: Record, fleet: Fleet, row: int, lane: int, start: Array) -> None:
+def _launch(config: Config, block: Record, fleet: Fleet, row: int, lane: int, start: Array) -> None:
     """A new drone. Some are knocked about, as after a takeover or a gust."""
-    drone, specimen = fleet.drones[row], rules.specimens[pick(block, len(rules.specimens))]
+    drone, params = fleet.drones[row], config.robot_params[pick(block, len(config.robot_params))]
     bits = bits_of(fleet.drones, row)
-    for value in range(len(specimen)):
-        bits[value, lane] = specimen[value]
-    place(drone, lane, rules.air, block.clock, start, True)
-    if rules.is_rotor:
+    for value in range(len(params)):
+        bits[value, lane] = params[value]
+    place(drone, lane, config.air, block.clock, start, True)
+    if config.is_rotor:
         drone.mode[lane] = ROTORS
     if uniform(block) < 0.25:
         for axis in range(3):
             drone.velocity[axis, lane] = 0.25 * normal(block)
             drone.rates[axis, lane] = 1.0 * normal(block)
-    for effort in range(len(rules.resting_efforts)):
-        fleet.agents[row].efforts[effort, lane] = rules.resting_efforts[effort]
+    for effort in range(len(config.resting_efforts)):
+        fleet.agents[row].efforts[effort, lane] = config.resting_efforts[effort]
 
 
 @kernel
-def begin(
-    rules: Rules, syllabus: Syllabus, level: float, block: Record, fleet: Fleet, lane: int
+def reset(
+    config: Config, curriculum: Curriculum, level: float, block: Record, fleet: Fleet, lane: int
 ) -> None:
-    """`level` is the share of the block's lessons, easiest first, that are open."""
+    """`level` is the share of the block's layouts, easiest first, that are open."""
     entry = pick(block, max(min(block.stored, REPLAYS), 1))
     for _ in range(REPLAYS):
         entry = entry if block.replays_left[entry] else (entry + 1) % REPLAYS
-    block.is_replay[lane] = block.replays_left[entry] > 0 and uniform(block) < rules.replay_share
+    block.is_replay[lane] = block.replays_left[entry] > 0 and uniform(block) < config.replay_share
     if block.is_replay[lane]:
-        _replay(rules, syllabus, block, fleet, lane, entry)
+        _replay(config, curriculum, block, fleet, lane, entry)
         return
-    _furnish(syllabus, block, lane, block.first_lesson + int(level * pick(block, block.lessons)), 0)
-    lesson, wind = syllabus.lessons[block.lesson[lane]], rules.winds[pick(block, len(rules.winds))]
-    block.ends_at[lane] = int(lesson.seconds / rules.seconds)
+    _furnish(
+        curriculum, block, lane, block.first_layout + int(level * pick(block, block.layouts)), 0
+    )
+    layout, wind = (
+        curriculum.layouts[block.layout[lane]],
+        config.winds[pick(block, len(config.winds))],
+    )
+    block.ends_at[lane] = int(layout.seconds / config.seconds)
     for index in range(block.count):
         row = block.first + index
-        _launch(rules, block, fleet, row, lane, syllabus.starts[lesson.first_drone + index])
+        _launch(config, block, fleet, row, lane, curriculum.starts[layout.first_drone + index])
         put3(fleet.drones[row].wind, lane, (wind[0], wind[1], wind[2]))
 
 
 @kernel
 def respawn(
-    rules: Rules, syllabus: Syllabus, block: Record, fleet: Fleet, row: int, lane: int
+    config: Config, curriculum: Curriculum, block: Record, fleet: Fleet, row: int, lane: int
 ) -> None:
-    """After a crash: at whichever of a few of the lesson's starts is farthest from the others."""
-    first, best, most_room = syllabus.lessons[block.lesson[lane]].first_drone, 0, -ONE
+    """After a crash: at whichever of a few of the layout's starts is farthest from the others."""
+    first, best, most_room = curriculum.layouts[block.layout[lane]].first_drone, 0, -ONE
     for _ in range(4):
         index, room = pick(block, block.count), _NOWHERE
-        start = syllabus.starts[first + index]
+        start = curriculum.starts[first + index]
         for other in range(block.first, block.first + block.count):
             gap = subtract(get3(fleet.drones[other].position, lane), (start[0], start[1], start[2]))
             room = room if other == row else min(room, dot(gap, gap))
         if room > most_room:
             best, most_room = index, room
-    _launch(rules, block, fleet, row, lane, syllabus.starts[first + best])
+    _launch(config, block, fleet, row, lane, curriculum.starts[first + best])
 
 
 @kernel
-def _snapshot_steps(rules: Rules) -> int:
-    return round(_SNAPSHOT_SECONDS / rules.seconds)
+def _snapshot_steps(config: Config) -> int:
+    return round(_SNAPSHOT_SECONDS / config.seconds)
 
 
 @kernel
-def take_snapshot(rules: Rules, block: Record, fleet: Fleet) -> None:
+def take_snapshot(config: Config, block: Record, fleet: Fleet) -> None:
     """If one is due."""
-    number, remainder = divmod(block.steps, _snapshot_steps(rules))
+    number, remainder = divmod(block.steps, _snapshot_steps(config))
     for row in range(block.first, block.first + block.count * (remainder == 0)):
         snapshot = fleet.snapshots[row, number % SNAPSHOTS]
         drone, agent = bits_of(fleet.drones, row), bits_of(fleet.agents, row)
@@ -144,15 +145,15 @@ def take_snapshot(rules: Rules, block: Record, fleet: Fleet) -> None:
             for lane in range(LANES):
                 snapshot[value, lane] = source[lane]
         for lane in range(LANES):
-            snapshot[_ROOM, lane], snapshot[_ROOM + 1, lane] = block.lesson[lane], block.age[lane]
+            snapshot[_ROOM, lane], snapshot[_ROOM + 1, lane] = block.layout[lane], block.age[lane]
 
 
 @kernel
-def store_collision(rules: Rules, block: Record, fleet: Fleet, lane: int) -> None:
+def store_collision(config: Config, block: Record, fleet: Fleet, lane: int) -> None:
     """Keeps the oldest snapshot for replay, if that is of this episode."""
-    if block.played[lane] <= SNAPSHOTS * _snapshot_steps(rules) or block.is_replay[lane]:
+    if block.played[lane] <= SNAPSHOTS * _snapshot_steps(config) or block.is_replay[lane]:
         return
-    oldest, entry = (block.steps // _snapshot_steps(rules) + 1) % SNAPSHOTS, block.stored % REPLAYS
+    oldest, entry = (block.steps // _snapshot_steps(config) + 1) % SNAPSHOTS, block.stored % REPLAYS
     block.stored += 1
     block.replays_left[entry] = _REPLAYS_OF_EACH
     for row in range(block.first, block.first + block.count):
@@ -162,7 +163,7 @@ def store_collision(rules: Rules, block: Record, fleet: Fleet, lane: int) -> Non
 
 @kernel
 def _replay(
-    rules: Rules, syllabus: Syllabus, block: Record, fleet: Fleet, lane: int, entry: int
+    config: Config, curriculum: Curriculum, block: Record, fleet: Fleet, lane: int, entry: int
 ) -> None:
     block.replays_left[entry] -= 1
     for row in range(block.first, block.first + block.count):
@@ -175,5 +176,5 @@ def _replay(
         fleet.drones[row].random[lane] = np.uint32(random_bits(block))
         forget(fleet.drones[row], lane, block.clock)
     stored = fleet.replays[block.first, entry]
-    _furnish(syllabus, block, lane, int(stored[_ROOM]), int(stored[_ROOM + 1]))
-    block.ends_at[lane] = block.age[lane] + int(_REPLAY_SECONDS / rules.seconds)
+    _furnish(curriculum, block, lane, int(stored[_ROOM]), int(stored[_ROOM + 1]))
+    block.ends_at[lane] = block.age[lane] + int(_REPLAY_SECONDS / config.seconds)

@@ -15,8 +15,8 @@ from alight.tasks.swarm.features import (
 from alight_sim.jit import compile_shared, kernel
 from alight_sim.quadrotor.fast.onboard import slot
 from alight_sim.quadrotor.fast.records import LANES, Record, copy_rows, get3, get4, put3
-from alight_sim.swarm.lessons import HALF_X, HALF_Y, RADIUS, X, Y
-from alight_sim.swarm.records import MOST_MEMBERS, Rules
+from alight_sim.swarm.curriculum import HALF_X, HALF_Y, RADIUS, X, Y
+from alight_sim.swarm.records import MOST_MEMBERS, Config
 
 compile_shared(features)
 # A key is a distance with an index in its last bits: the least keys name the nearest things.
@@ -52,26 +52,26 @@ def _keep_least(keys: Array, count: int, candidate: Array) -> None:
 
 
 @kernel
-def _choose_nearest(rules: Rules, block: Record, drones: Array, index: int) -> None:
-    desk = block.desk
+def _choose_nearest(config: Config, block: Record, drones: Array, index: int) -> None:
+    scratch = block.scratch
     for at in range(MOST_MEMBERS * LANES):
-        desk.nearest_drones.flat[at] = desk.nearest_prisms.flat[at] = _NOTHING
+        scratch.nearest_drones.flat[at] = scratch.nearest_prisms.flat[at] = _NOTHING
     for other in range(len(drones)):
         if other != index:
             there = drones[other].heard_position
             for lane in range(LANES):
-                offset = subtract(get3(there, lane), get3(desk.position, lane))
-                desk.candidate[lane] = _key(length(offset), other)
-            _keep_least(desk.nearest_drones, rules.neighbours, desk.candidate)
+                offset = subtract(get3(there, lane), get3(scratch.position, lane))
+                scratch.candidate[lane] = _key(length(offset), other)
+            _keep_least(scratch.nearest_drones, config.neighbours, scratch.candidate)
     most = 0
     for lane in range(LANES):
         most = max(most, block.prism_count[lane])
     for number in range(most):
         prisms = block.prisms[number]
         for lane in range(LANES):
-            gap = prism_gap(prisms, lane, desk.position[0, lane], desk.position[1, lane])
-            desk.candidate[lane] = _key(gap[2], number)
-        _keep_least(desk.nearest_prisms, rules.obstacles, desk.candidate)
+            gap = prism_gap(prisms, lane, scratch.position[0, lane], scratch.position[1, lane])
+            scratch.candidate[lane] = _key(gap[2], number)
+        _keep_least(scratch.nearest_prisms, config.obstacles, scratch.candidate)
 
 
 @kernel
@@ -81,76 +81,84 @@ def _put(values: Array, lane: int, features: tuple[Real, ...]) -> None:
 
 
 @kernel
-def _observe_itself(rules: Rules, block: Record, drone: Record, agent: Record) -> None:
-    desk, radius, sensed = block.desk, rules.air.radius, slot(block.clock, block.clock.sensor_delay)
-    copy_rows(drone.sensed_positions[sensed], desk.position, 3)
-    copy_rows(drone.sensed_velocities[sensed], desk.velocity, 3)
+def _observe_itself(config: Config, block: Record, drone: Record, agent: Record) -> None:
+    scratch, radius, sensed = (
+        block.scratch,
+        config.air.radius,
+        slot(block.clock, block.clock.sensor_delay),
+    )
+    copy_rows(drone.sensed_positions[sensed], scratch.position, 3)
+    copy_rows(drone.sensed_velocities[sensed], scratch.velocity, 3)
     for lane in range(LANES):
-        orientation, position = get4(drone.sensed_orientation, lane), get3(desk.position, lane)
-        desk.heading[0, lane], desk.heading[1, lane] = heading = heading_of(orientation)
+        orientation, position = get4(drone.sensed_orientation, lane), get3(scratch.position, lane)
+        scratch.heading[0, lane], scratch.heading[1, lane] = heading = heading_of(orientation)
         goal = goal_features(heading, subtract(get3(agent.goal, lane), position))
         itself = own_features(
             heading,
             get3(agent.goal_velocity, lane),
-            get3(desk.velocity, lane),
+            get3(scratch.velocity, lane),
             orientation,
             get3(drone.sensed_rates, lane),
             position[2] - radius,
             block.ceiling[lane] - position[2] - radius,
         )
-        put3(desk.goal, lane, goal)
-        _put(desk.values, lane, (*goal, *itself, block.speed_limit[lane]))
+        put3(scratch.goal, lane, goal)
+        _put(scratch.values, lane, (*goal, *itself, block.speed_limit[lane]))
 
 
 @kernel
-def _observe_neighbour(desk: Record, drones: Array) -> None:
-    """Of the one that the desk's candidate names, into its `member`."""
-    keys = desk.candidate
+def _observe_neighbour(scratch: Record, drones: Array) -> None:
+    """Of the one that the scratch's candidate names, into its `member`."""
+    keys = scratch.candidate
     for lane in range(LANES):
         other = drones[np.uint64(keys[lane] & _INDEX_MASK if keys[lane] != _NOTHING else 0)]
-        _put(desk.other, lane, get3(other.heard_position, lane) + get3(other.heard_velocity, lane))
+        _put(
+            scratch.other, lane, get3(other.heard_position, lane) + get3(other.heard_velocity, lane)
+        )
     for lane in range(LANES):
-        x, y, z = subtract(get3(desk.other, lane), get3(desk.position, lane))
+        x, y, z = subtract(get3(scratch.other, lane), get3(scratch.position, lane))
         offset = x if keys[lane] != _NOTHING else _FARTHEST, y, z
-        velocity = desk.other[3, lane], desk.other[4, lane], desk.other[5, lane]
-        heading = desk.heading[0, lane], desk.heading[1, lane]
-        relative = subtract(velocity, get3(desk.velocity, lane))
-        _put(desk.member, lane, neighbour_features(heading, offset, relative))
+        velocity = scratch.other[3, lane], scratch.other[4, lane], scratch.other[5, lane]
+        heading = scratch.heading[0, lane], scratch.heading[1, lane]
+        relative = subtract(velocity, get3(scratch.velocity, lane))
+        _put(scratch.member, lane, neighbour_features(heading, offset, relative))
 
 
 @kernel
 def _observe_prism(block: Record, radius: Real) -> None:
     """Likewise, and leaves it in `other`. Where there is none, the first stands in, unseen."""
-    desk, keys = block.desk, block.desk.candidate
+    scratch, keys = block.scratch, block.scratch.candidate
     for lane in range(LANES):
         prisms = block.prisms[np.uint64(keys[lane] & _INDEX_MASK if keys[lane] != _NOTHING else 0)]
         for column in range(5):
-            desk.other[column, lane] = prisms[column, lane]
+            scratch.other[column, lane] = prisms[column, lane]
     for lane in range(LANES):
-        x, y, distance = prism_gap(desk.other, lane, desk.position[0, lane], desk.position[1, lane])
+        x, y, distance = prism_gap(
+            scratch.other, lane, scratch.position[0, lane], scratch.position[1, lane]
+        )
         clearance = distance - radius if keys[lane] != _NOTHING else _FARTHEST
-        heading = desk.heading[0, lane], desk.heading[1, lane]
-        own = get3(desk.velocity, lane), get3(desk.goal, lane)
-        _put(desk.member, lane, obstacle_features(heading, x, y, clearance, *own))
+        heading = scratch.heading[0, lane], scratch.heading[1, lane]
+        own = get3(scratch.velocity, lane), get3(scratch.goal, lane)
+        _put(scratch.member, lane, obstacle_features(heading, x, y, clearance, *own))
 
 
 @kernel
-def observe(rules: Rules, block: Record, drones: Array, index: int, agent: Record) -> None:
-    """Of one drone in each lane, into the desk's values. It also notes the nearest prisms."""
-    desk, efforts = block.desk, len(rules.effort_blends)
-    _observe_itself(rules, block, drones[index], agent)
-    copy_rows(agent.efforts, desk.values[_OWN:], efforts)
-    _choose_nearest(rules, block, drones, index)
+def observe(config: Config, block: Record, drones: Array, index: int, agent: Record) -> None:
+    """Of one drone in each lane, into the scratch's values. It also notes the nearest prisms."""
+    scratch, efforts = block.scratch, len(config.effort_blends)
+    _observe_itself(config, block, drones[index], agent)
+    copy_rows(agent.efforts, scratch.values[_OWN:], efforts)
+    _choose_nearest(config, block, drones, index)
     at = _OWN + efforts
-    for rank in range(rules.neighbours):
-        copy_rows(desk.nearest_drones[rank], desk.candidate, 1)
-        _observe_neighbour(desk, drones)
-        copy_rows(desk.member, desk.values[at:], _OF_A_NEIGHBOUR)
+    for rank in range(config.neighbours):
+        copy_rows(scratch.nearest_drones[rank], scratch.candidate, 1)
+        _observe_neighbour(scratch, drones)
+        copy_rows(scratch.member, scratch.values[at:], _OF_A_NEIGHBOUR)
         at += _OF_A_NEIGHBOUR
-    for rank in range(rules.obstacles):
-        copy_rows(desk.nearest_prisms[rank], desk.candidate, 1)
-        _observe_prism(block, rules.air.radius)
-        copy_rows(desk.member, desk.values[at:], _OF_A_PRISM)
+    for rank in range(config.obstacles):
+        copy_rows(scratch.nearest_prisms[rank], scratch.candidate, 1)
+        _observe_prism(block, config.air.radius)
+        copy_rows(scratch.member, scratch.values[at:], _OF_A_PRISM)
         at += _OF_A_PRISM
         if rank < len(agent.prisms):
-            copy_rows(desk.other, agent.prisms[rank], 5)
+            copy_rows(scratch.other, agent.prisms[rank], 5)

@@ -126,7 +126,7 @@ def _paint_segments(
 def cast(
     scene: Scene,
     body: Record,
-    specimen: Record,
+    params: Record,
     fan: Record,
     rays: Array,
     reach: float,
@@ -136,9 +136,9 @@ def cast(
     """Exact ranges from the body's scan pose into `ranges`; those beyond `reach` may be +inf.
     `batch` is scratch space of BATCH_SHAPE."""
     body_cos, body_sin = math.cos(body.scan_yaw), math.sin(body.scan_yaw)
-    x = F32(body.scan_x + body_cos * specimen.lidar_x - body_sin * specimen.lidar_y)
-    y = F32(body.scan_y + body_sin * specimen.lidar_x + body_cos * specimen.lidar_y)
-    heading = body.scan_yaw + specimen.lidar_yaw_error + fan.first
+    x = F32(body.scan_x + body_cos * params.lidar_x - body_sin * params.lidar_y)
+    y = F32(body.scan_y + body_sin * params.lidar_x + body_cos * params.lidar_y)
+    heading = body.scan_yaw + params.lidar_yaw_error + fan.first
     cos, sin, far = F32(math.cos(heading)), F32(math.sin(heading)), F32(reach)
     for beam in range(fan.count):
         ranges[beam] = np.inf
@@ -173,11 +173,11 @@ def cast(
 
 
 @kernel
-def corrupt(body: Record, specimen: Record, count: int, range_max: float, ranges: Array) -> None:
+def corrupt(body: Record, params: Record, count: int, range_max: float, ranges: Array) -> None:
     """Adds noise and dropouts to exact ranges, and marks the rest as REP 117 asks."""
     seed = np.uint32(random_bits(body))
-    noise, nearest, farthest = F32(specimen.range_noise), F32(specimen.range_min), F32(range_max)
-    dropped_below = np.uint32(specimen.dropout * 0xFFFFFFFF)
+    noise, nearest, farthest = F32(params.range_noise), F32(params.range_min), F32(range_max)
+    dropped_below = np.uint32(params.dropout * 0xFFFFFFFF)
     for beam in range(count):
         bits = scramble(np.uint32(seed + np.uint32(beam)))
         reading = ranges[beam] + noise * bell(bits)

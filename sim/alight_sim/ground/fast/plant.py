@@ -20,7 +20,7 @@ class FastPlant(GroundSimulator):
 
     def _tick(self, command: Command) -> bool:
         speed, turn_rate = float(command.forward), float(command.turn)
-        return motion.tick(self._scene, self._body, self._specimen, speed, turn_rate)
+        return motion.tick(self._scene, self._body, self._params, speed, turn_rate)
 
     def _cast(self) -> Array:
         sensor, body, angles = self._robot.lidar, self._body, self._angles
@@ -32,7 +32,7 @@ class FastPlant(GroundSimulator):
         )
         body["scan_x"], body["scan_y"], body["scan_yaw"] = self._true_pose()
         lidar.cast(
-            self._scene, body, self._specimen, fan[0], rays, sensor.range_max, self._batch, ranges
+            self._scene, body, self._params, fan[0], rays, sensor.range_max, self._batch, ranges
         )
         return ranges[::-1].copy() if sensor.upside_down else ranges
 

@@ -22,7 +22,7 @@ def record_type(floats: str, *others: tuple[Any, ...]) -> np.dtype[Any]:
     return np.dtype([*((name, "f8") for name in floats.split()), *others], align=True)
 
 
-SPECIMEN = record_type(
+ROBOT_PARAMS = record_type(
     """half_length half_width radius offset outer_radius
     top_speed top_turn_rate top_wheel_speed acceleration turn_acceleration lag_gain
     track true_track left_scale right_scale grip skid half_wheelbase drift
@@ -51,8 +51,8 @@ velocity that its wheels turn for; its odometry; its true pose at the last scan;
 around it (x, y, radius); and the commands that are on their way to its wheels."""
 
 
-def draw_specimens(robot: Robot, count: int, rng: Generator, randomise: bool = True) -> Array:
-    """`count` SPECIMEN records from the ranges in the robot file, or all nominal."""
+def draw_robot_params(robot: Robot, count: int, rng: Generator, randomise: bool = True) -> Array:
+    """`count` ROBOT_PARAMS records from the ranges in the robot file, or all nominal."""
 
     def spread(half_width: float) -> Array:
         return rng.uniform(-half_width, half_width, count) * randomise
@@ -91,7 +91,7 @@ def draw_specimens(robot: Robot, count: int, rng: Generator, randomise: bool = T
         "dropout": np.maximum(lidar.dropout + spread(by.lidar_dropout), 0),
         "scan_period": 1 / (lidar.rate * (1 + spread(by.lidar_rate))),
     }
-    specimens = np.zeros(count, SPECIMEN)
+    robot_params = np.zeros(count, ROBOT_PARAMS)
     for name, value in values.items():
-        specimens[name] = value
-    return specimens
+        robot_params[name] = value
+    return robot_params

@@ -8,7 +8,7 @@ from alight.plant import TICK
 from alight.robots import Robot
 from alight.worlds import Cylinder, World
 from alight_sim.ground.fast import motion
-from alight_sim.ground.fast.records import BODY, Record, draw_specimens
+from alight_sim.ground.fast.records import BODY, Record, draw_robot_params
 from alight_sim.ground.fast.scene import Scene, build_scene
 from alight_sim.jit import kernel
 
@@ -16,12 +16,12 @@ _BOUNDLESS = 1e30
 
 
 @kernel
-def _drive(scene: Scene, body: Record, specimen: Record, commands: Array, poses: Array) -> None:
+def _drive(scene: Scene, body: Record, params: Record, commands: Array, poses: Array) -> None:
     for tick in range(len(commands)):
         row = poses[tick]
         row[0], row[1], row[2] = body.x, body.y, body.yaw
         row[3], row[4], row[5] = body.odom_x, body.odom_y, body.odom_yaw
-        motion.tick(scene, body, specimen, commands[tick, 0], commands[tick, 1])
+        motion.tick(scene, body, params, commands[tick, 0], commands[tick, 1])
 
 
 class Replay:
@@ -36,10 +36,10 @@ class Replay:
 
     def tracks(self, robot: Robot) -> tuple[Array, Array]:
         """The true one and odometry's, each as rows of time, x, y and unwrapped yaw."""
-        specimen = draw_specimens(robot, 1, np.random.default_rng(0), randomise=False)[0]
+        params = draw_robot_params(robot, 1, np.random.default_rng(0), randomise=False)[0]
         body, poses = np.zeros(1, BODY)[0], np.empty((len(self._times), 6))
         body["clearance"] = _BOUNDLESS  # So that it never looks for an obstacle.
-        _drive(self._scene, body, specimen, self._commands, poses)
+        _drive(self._scene, body, params, self._commands, poses)
         return (
             np.column_stack([self._times, poses[:, :3]]),
             np.column_stack([self._times, poses[:, 3:]]),

@@ -17,12 +17,12 @@ from alight.readings import Scan
 from alight.worlds.world import GAZEBO_SUFFIXES
 from alight_sim.ground.gazebo.installation import environment_of, find_gazebo
 from alight_sim.ground.gazebo.staging import staged_world
-from alight_sim.ground.subprocess_plant import HostedSimulator, Worker
+from alight_sim.ground.subprocess_plant import SubprocessSimulator, Worker
 
 _PATIENCE = 180.0  # Seconds: a world may have models to download.
 
 
-class GazeboPlant(HostedSimulator):
+class GazeboPlant(SubprocessSimulator):
     """Its lidar has the robot file's beams, rate and mount, also when the rest is randomised."""
 
     def __init__(self, setup: PlantSetup) -> None:
@@ -46,8 +46,8 @@ class GazeboPlant(HostedSimulator):
         }
         source = setup.world.source_among(GAZEBO_SUFFIXES)
         environment = environment_of(prefix, source.absolute().parent if source else None)
-        self._guest = Worker("gazebo", [str(prefix / "bin/python")], environment, _PATIENCE)
-        self._guest.call("Engine", staging)
+        self._worker = Worker("gazebo", [str(prefix / "bin/python")], environment, _PATIENCE)
+        self._worker.call("Engine", staging)
         super().__init__(setup)
 
     def reset(self, starts: Sequence[Pose], seed: int) -> None:
@@ -55,11 +55,11 @@ class GazeboPlant(HostedSimulator):
         lidar = self._robot.lidar
         first, increment = lidar.beam_pattern(lidar.beams)
         self._angles = first + increment * np.arange(lidar.beams)
-        self._specimen["scan_period"] = self._scan_period
-        self._body["next_scan"] = self._guest.call("until_next_scan") - 1e-6
+        self._params["scan_period"] = self._scan_period
+        self._body["next_scan"] = self._worker.call("until_next_scan") - 1e-6
 
     def _cast(self) -> Array:
-        self._scan_age, ranges = self._guest.call("scan")
+        self._scan_age, ranges = self._worker.call("scan")
         return np.array(ranges, np.float32)
 
     def _scan(self) -> Scan:

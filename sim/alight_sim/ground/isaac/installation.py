@@ -36,12 +36,12 @@ def find_python(given: str = "") -> str:
     path = user_path(named)
     found = shutil.which(path / "python.sh" if path.is_dir() else path)
     python = str(Path(found).absolute()) if found else ""
-    if cause := _objection(python) if python else "is no program":
+    if cause := _unfit_reason(python) if python else "is no program":
         raise AlightError(f"Isaac Sim's Python {named} {cause}. {_WAY_OUT}")
     return python
 
 
-def _objection(python: str) -> str:
+def _unfit_reason(python: str) -> str:
     try:
         said = subprocess.run(
             [python, "-c", _PROBE],

@@ -16,7 +16,7 @@ from alight.geometry import Array, Pose
 from alight.plant import TICK, PlantSetup
 from alight_sim.ground.isaac.installation import clean_environment, find_python
 from alight_sim.ground.isaac.rays import ray_starts
-from alight_sim.ground.subprocess_plant import HostedSimulator, Worker
+from alight_sim.ground.subprocess_plant import SubprocessSimulator, Worker
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 1200.0
@@ -27,7 +27,7 @@ def _warn_once() -> None:
     _log.warning("starting Isaac Sim. The first time, it compiles shaders for several minutes")
 
 
-class IsaacPlant(HostedSimulator):
+class IsaacPlant(SubprocessSimulator):
     def __init__(self, setup: PlantSetup) -> None:
         python = find_python(setup.isaac_python)
         if setup.window and not os.environ.get("DISPLAY"):
@@ -37,8 +37,8 @@ class IsaacPlant(HostedSimulator):
         prims = write_stage(setup.robot, setup.world, stage)
         self._mount = prims.lidar_at
         _warn_once()
-        self._guest = Worker("isaac", [python], clean_environment(os.environ), _PATIENCE)
-        self._guest.call("Engine", str(stage), asdict(prims), TICK, setup.window)
+        self._worker = Worker("isaac", [python], clean_environment(os.environ), _PATIENCE)
+        self._worker.call("Engine", str(stage), asdict(prims), TICK, setup.window)
         super().__init__(setup)
 
     def close(self) -> None:
@@ -48,10 +48,10 @@ class IsaacPlant(HostedSimulator):
     def _put(self, pose: Pose) -> None:
         directions = self._ray_directions()
         starts, self._skipped = ray_starts(self._robot.footprint, self._mount, directions)
-        self._guest.call("aim", starts.tolist(), directions.tolist(), self._robot.lidar.range_max)
+        self._worker.call("aim", starts.tolist(), directions.tolist(), self._robot.lidar.range_max)
         super()._put(pose)
 
     def _cast(self) -> Array:
-        depths = np.array(self._guest.call("cast"), np.float32)
+        depths = np.array(self._worker.call("cast"), np.float32)
         is_hit = depths < np.float32(self._robot.lidar.range_max)  # A miss reads as the most.
         return np.where(is_hit, depths + self._skipped, math.inf).astype(np.float32)

@@ -20,14 +20,14 @@ _CLOSING_SECONDS = 3.0
 
 
 def _import_package() -> None:
-    """Only this one: the rest of the host's site-packages is for another Python."""
+    """Only this one: the rest of the parent's site-packages is for another Python."""
     folder = Path(sys.path.pop(0)).resolve().parents[1]
     spec = importlib.util.spec_from_file_location(folder.name, folder / "__init__.py")
     assert spec is not None
     sys.modules[folder.name] = importlib.util.module_from_spec(spec)
 
 
-def _exit_with_host(link: socket.socket) -> None:
+def _exit_with_parent(link: socket.socket) -> None:
     """Also if the engine hangs."""
     poller = select.poll()
     poller.register(link, select.POLLRDHUP)
@@ -57,7 +57,7 @@ def _serve(module: str, link: socket.socket) -> None:
 def main() -> None:
     link = socket.socket(fileno=int(sys.argv[2]))
     link.set_inheritable(False)
-    threading.Thread(target=_exit_with_host, args=(link,), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(link,), daemon=True).start()
     _import_package()
     _serve(f"alight_sim.ground.workers.{sys.argv[1]}", link)
     os._exit(0)  # Simulators' own teardown is slow, and may crash.

@@ -34,7 +34,7 @@ def record_type(**fields: tuple[type, tuple[int, ...]]) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-SPECIMEN_FIELDS = {
+ROBOT_PARAMS_FIELDS = {
     "mass": lanes(),
     "inertia": lanes(3),
     "lever": lanes(),  # From the body's x or y axis to a motor.
@@ -47,7 +47,7 @@ SPECIMEN_FIELDS = {
     "charge": lanes(),
 }
 DRONE = record_type(
-    **SPECIMEN_FIELDS,
+    **ROBOT_PARAMS_FIELDS,
     position=lanes(3),
     orientation=lanes(4),
     velocity=lanes(3),
@@ -128,7 +128,7 @@ def _factors(robot: Quadrotor, name: str, shape: Any, rng: Generator | None) -> 
     return np.exp(rng.uniform(math.log(low), math.log(high), shape))
 
 
-def draw_specimens(robot: Quadrotor, count: int, rng: Generator | None) -> Array:
+def draw_robot_params(robot: Quadrotor, count: int, rng: Generator | None) -> Array:
     """(count, values) float32: the first rows of a DRONE. Without `rng`, the nominal drone."""
 
     def factors(name: str, columns: int = 1) -> Array:
@@ -149,7 +149,7 @@ def draw_specimens(robot: Quadrotor, count: int, rng: Generator | None) -> Array
         "wash": factors("downwash"),
         "charge": np.minimum(factors("charge"), 1.0),
     }
-    return np.hstack([columns[name] for name in SPECIMEN_FIELDS], dtype=np.float32)
+    return np.hstack([columns[name] for name in ROBOT_PARAMS_FIELDS], dtype=np.float32)
 
 
 def draw_clocks(

@@ -21,7 +21,7 @@ from alight.worlds.world import Obstacle
 MOST_PRISMS = 64
 X, Y, HALF_X, HALF_Y, RADIUS = range(5)
 """A prism's columns. In training each is as high as the room, and not turned: the drones are."""
-LESSON = np.dtype(
+LAYOUT = np.dtype(
     [
         ("first_drone", np.int64),
         ("seconds", np.float32),
@@ -40,63 +40,63 @@ _SCENARIO_SHARES = {
     **dict.fromkeys(("moving", "formation", "lissajous", "bezier"), 0.03),
 }
 _DENSEST = 0.85
-_LESSONS_PER_BLOCK = 300
+_LAYOUTS_PER_BLOCK = 300
 
 
-class Syllabus(NamedTuple):
-    lessons: Array
-    """LESSON records."""
+class Curriculum(NamedTuple):
+    layouts: Array
+    """LAYOUT records."""
     starts: Array
-    """(all lessons' drones, 4)."""
+    """(all layouts' drones, 4)."""
     goals: Array
-    """(all lessons' drones, KEYS, 3)."""
+    """(all layouts' drones, KEYS, 3)."""
 
 
-class Curriculum:
+class CurriculumBuilder:
     """The given `flights`, or generated ones from easy to hard. Blocks with equally many drones
-    share their lessons, and it tells each block which. Harder ones are made as they are opened,
+    share their layouts, and it tells each block which. Harder ones are made as they are opened,
     so that training starts soon."""
 
     def __init__(
         self, blocks: Array, flights: Sequence[Flight], top_speed: float, rng: Generator
     ) -> None:
         self._top_speed, self._rng = top_speed, rng
-        counts, hardness = list[int](), list[float]()
+        counts, difficulty = list[int](), list[float]()
         for drones, sharing in zip(*np.unique(blocks["count"], return_counts=True), strict=True):
-            lessons, own = len(flights) or _LESSONS_PER_BLOCK * sharing, blocks["count"] == drones
-            blocks["first_lesson"][own], blocks["lessons"][own] = len(counts), lessons
-            counts += [int(drones)] * lessons
-            hardness += np.linspace(0, 1, lessons).tolist()
+            layouts, own = len(flights) or _LAYOUTS_PER_BLOCK * sharing, blocks["count"] == drones
+            blocks["first_layout"][own], blocks["layouts"][own] = len(counts), layouts
+            counts += [int(drones)] * layouts
+            difficulty += np.linspace(0, 1, layouts).tolist()
         starts, goals = np.zeros((sum(counts), 4), f32), np.zeros((sum(counts), KEYS, 3), f32)
-        self._syllabus = Syllabus(np.zeros(len(counts), LESSON), starts, goals)
-        self._syllabus.lessons["first_drone"] = np.cumsum(counts) - counts
-        coming = zip(hardness, counts, range(len(counts)), strict=True)
+        self._curriculum = Curriculum(np.zeros(len(counts), LAYOUT), starts, goals)
+        self._curriculum.layouts["first_drone"] = np.cumsum(counts) - counts
+        coming = zip(difficulty, counts, range(len(counts)), strict=True)
         self._coming = [] if flights else sorted(coming, reverse=True)
         for number, flight in enumerate(flights):
             self._enter(number, flight)
 
-    def open_at(self, level: float) -> Syllabus:
-        """Its lessons that are harder than `level` may still be blank."""
+    def open_at(self, level: float) -> Curriculum:
+        """Its layouts that are harder than `level` may still be blank."""
         while self._coming and self._coming[-1][0] <= level + 1e-9:
-            hardness, drones, number = self._coming.pop()
-            self._enter(number, training_flight(drones, hardness, self._top_speed, self._rng))
-        return self._syllabus
+            difficulty, drones, number = self._coming.pop()
+            self._enter(number, training_flight(drones, difficulty, self._top_speed, self._rng))
+        return self._curriculum
 
     def _enter(self, number: int, flight: Flight) -> None:
-        lesson = self._syllabus.lessons[number]
+        layout = self._curriculum.layouts[number]
         prisms = Airspace.of(flight.room).prisms[:, [0, 1, 4, 5, 6]]
-        lesson["prisms"][: len(prisms)], lesson["prism_count"] = prisms, len(prisms)
-        lesson["ceiling"], lesson["speed_limit"] = flight.room.height, flight.room.speed_limit
-        lesson["seconds"] = _worthwhile_seconds(flight)
-        own = slice(lesson["first_drone"], lesson["first_drone"] + len(flight.starts))
-        self._syllabus.starts[own] = flight.starts
-        self._syllabus.goals[own] = flight.goals.swapaxes(0, 1)
+        layout["prisms"][: len(prisms)], layout["prism_count"] = prisms, len(prisms)
+        layout["ceiling"], layout["speed_limit"] = flight.room.height, flight.room.speed_limit
+        layout["seconds"] = _worthwhile_seconds(flight)
+        own = slice(layout["first_drone"], layout["first_drone"] + len(flight.starts))
+        self._curriculum.starts[own] = flight.starts
+        self._curriculum.goals[own] = flight.goals.swapaxes(0, 1)
 
 
-def training_flight(drones: int, hardness: float, top_speed: float, rng: Generator) -> Flight:
-    """`hardness` runs from 0, an empty room, to 1, the densest."""
+def training_flight(drones: int, difficulty: float, top_speed: float, rng: Generator) -> Flight:
+    """`difficulty` runs from 0, an empty room, to 1, the densest."""
     scenario = rng.choice(list(_SCENARIO_SHARES), p=list(_SCENARIO_SHARES.values()))
-    density = _DENSEST * min(max(1.3 * hardness - 0.1, 0.0), 1.0) * rng.uniform(0.9, 1.0)
+    density = _DENSEST * min(max(1.3 * difficulty - 0.1, 0.0), 1.0) * rng.uniform(0.9, 1.0)
     density *= 1.0 if scenario in ("own", "shared") else 0.4
     while True:
         # Small rooms make the crowds of many drones out of few.

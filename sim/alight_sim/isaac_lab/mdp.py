@@ -13,8 +13,8 @@ from alight_sim.nav.environment import NavBatch
 from alight_sim.nav.episodes import COLLISION, SUCCESS, TIMEOUT
 
 
-class Referee(NavBatch):
-    """A step is `send`, `drive` and `follow` for each of `ticks`, `judge`, `begin` for the episodes
+class NavMdp(NavBatch):
+    """A step is `send`, `drive` and `follow` for each of `ticks`, `score`, `reset` for the episodes
     that ended, and `observe`. Arrays have a row a robot, and poses are x, y and yaw in the frame of
     that robot's world. There are no walkers."""
 
@@ -22,12 +22,12 @@ class Referee(NavBatch):
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
         super().__init__(task, robot, size, seed, worlds)
-        self._make_lessons(1.0)  # The engine builds all worlds at once.
+        self._make_layouts(1.0)  # The engine builds all worlds at once.
         self._scene.arenas["walker_count"] = 0
         self._periods, self._rims = np.zeros(size, driven.PERIOD), np.zeros((size, 2))
         self._robots = self._bodies, self._episodes, self._periods
-        self.ticks, self.longest_episode = self._rules.ticks, self._rules.longest_episode
-        self.beams = self._rules.rays.shape[2]
+        self.ticks, self.longest_episode = self._config.ticks, self._config.longest_episode
+        self.beams = self._config.rays.shape[2]
 
     @property
     def arenas(self) -> Array:
@@ -38,28 +38,30 @@ class Referee(NavBatch):
     def poses(self) -> Array:
         return np.column_stack([self._bodies[axis] for axis in ("x", "y", "yaw")])
 
-    def begin(self, chosen: Array) -> None:
+    def reset(self, chosen: Array) -> None:
         """New episodes for the robots of these indices, which the engine then puts at `poses`."""
-        course = self._scene, self._syllabus, self._rules, self._tally.level[0]
-        driven.begin(*course, *self._robots, chosen.astype(np.int64))
+        course = self._scene, self._curriculum, self._config, self._stats.level[0]
+        driven.reset(*course, *self._robots, chosen.astype(np.int64))
 
     def send(self, actions: Array) -> None:
-        driven.send(self._rules, self._episodes, self._periods, self._checked(actions))
+        driven.send(self._config, self._episodes, self._periods, self._checked(actions))
 
     def drive(self) -> Array:
         """(robots, 2): the m/s that the left and the right rims are to have in the next tick."""
-        driven.drive(self._rules, self._bodies, self._episodes, self._rims)
+        driven.drive(self._config, self._bodies, self._episodes, self._rims)
         return self._rims
 
     def follow(self, poses: Array, rims: Array) -> None:
         """Where that tick has left the robots, and how fast their rims do move."""
         moved = (np.ascontiguousarray(each, np.float64) for each in (poses, rims))
-        driven.follow(self._scene, self._rules, *self._robots, *moved)
+        driven.follow(self._scene, self._config, *self._robots, *moved)
 
-    def judge(self) -> None:
+    def score(self) -> None:
         """Fills the reward and the ends of `current`."""
         step, outcomes = self.current, self._episodes["outcome"]
-        driven.appraise(self._scene, self._syllabus, self._rules, *self._robots, step.reward)
+        driven.compute_reward(
+            self._scene, self._curriculum, self._config, *self._robots, step.reward
+        )
         step.terminated[:] = np.isin(outcomes, (SUCCESS, COLLISION))
         step.truncated[:] = outcomes == TIMEOUT
         self._count_outcomes()
@@ -67,17 +69,17 @@ class Referee(NavBatch):
     def rays(self) -> tuple[Array, Array]:
         """Where the lidar was when its newest scan fell due (robots, 2), and the bearings of its
         beams (robots, beams), both in base_link as it is now."""
-        bodies, rules = self._bodies, self._rules
-        specimens, fans = rules.specimens[self._episodes["specimen"]], self._episodes["fan"]
+        bodies, config = self._bodies, self._config
+        robot_params, fans = config.robot_params[self._episodes["params"]], self._episodes["fan"]
         turn = bodies["scan_yaw"] - bodies["yaw"]
         moved = bodies["scan_x"] - bodies["x"] + 1j * (bodies["scan_y"] - bodies["y"])
-        mount = specimens["lidar_x"] + 1j * specimens["lidar_y"]
+        mount = robot_params["lidar_x"] + 1j * robot_params["lidar_y"]
         starts = moved * np.exp(-1j * bodies["yaw"]) + mount * np.exp(1j * turn)
-        first = turn + specimens["lidar_yaw_error"] + rules.fans["first"][fans]
-        bearings = first[:, None] + rules.fans["increment"][fans, None] * np.arange(self.beams)
+        first = turn + robot_params["lidar_yaw_error"] + config.fans["first"][fans]
+        bearings = first[:, None] + config.fans["increment"][fans, None] * np.arange(self.beams)
         return np.column_stack([starts.real, starts.imag]), bearings
 
     def observe(self, ranges: Array) -> None:
         """Fills the observations of `current`, from exact metres along `rays`; a miss is +inf."""
         spoilt = np.array(ranges, np.float32, order="C")
-        driven.observe(self._syllabus, self._rules, *self._robots, spoilt, self.current)
+        driven.observe(self._curriculum, self._config, *self._robots, spoilt, self.current)

@@ -8,7 +8,7 @@ _RECENT_EPISODES = 4000
 _OUTCOMES = ("success", "collision", "timeout")
 
 
-class Tally:
+class EpisodeStats:
     def __init__(self, first_level: float, steps_to_last_level: float) -> None:
         self.level = np.array([first_level])
         self._recent = np.zeros(1 + len(_OUTCOMES))

@@ -1,4 +1,4 @@
-"""The compiled twin of alight.ground.routes.field.flood: training floods hundreds of worlds."""
+"""The compiled twin of alight.ground.routes.field: training plans in hundreds of worlds."""
 
 import math
 
@@ -12,7 +12,7 @@ _CELL_BITS = 28
 """A key is a whole total with its cell in the last bits, so that the heap compares integers."""
 
 
-def flood(costs: Array, target: Array) -> Field:
+def distance_field(costs: Array, target: Array) -> Field:
     padded = np.pad(costs.astype(float), 1, constant_values=math.inf)
     padded[target[0] + 1, target[1] + 1] = min(costs[tuple(target)], SQUEEZE_COST)
     totals, heap = np.full(padded.size, math.inf), np.empty(8 * padded.size, np.int64)

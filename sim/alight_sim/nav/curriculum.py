@@ -1,4 +1,4 @@
-"""Lessons: a world, a goal in it, the routes there, and places to start from."""
+"""The curriculum's layouts: a world, a goal in it, the routes there, and places to start from."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,14 +18,14 @@ from alight.worlds import Box, Cylinder, World
 from alight.worlds.generate import TRAINING, generate_world
 from alight.worlds.world import Obstacle
 from alight_sim.ground.fast.records import record_type
-from alight_sim.nav.flooding import flood, passes_through
+from alight_sim.nav.field import distance_field, passes_through
 from alight_sim.nav.twin import packed
 
 STARTS = 256
 _KINDS = ("passages", "clutter", "passages", "rooms", "passages", "dead_ends", "moving", "clutter")
-_SHARE_WITH_SURPRISES = 0.4
+_SHARE_WITH_UNMAPPED = 0.4
 
-LESSON = record_type(
+LAYOUT = record_type(
     "origin_x origin_y origin_yaw origin_cos origin_sin resolution",
     ("columns", "i8"),
     ("rows", "i8"),
@@ -36,18 +36,18 @@ LESSON = record_type(
 """The grid that the routes lie on; cells are flat indices into it. Starts are nearest first."""
 
 
-class Syllabus(NamedTuple):
-    """Lessons from the easiest to the hardest, and their cells' routes, packed."""
+class Curriculum(NamedTuple):
+    """Layouts from the easiest to the hardest, and their cells' routes, packed."""
 
-    lessons: Array
+    layouts: Array
     mapped_routes: Array
-    """The routes that the robot is given, planned without the surprises."""
+    """The routes that the robot is given, planned without the unmapped obstacles."""
     true_routes: Array
     """Routes that avoid everything, for the reward and the critic."""
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Layout:
     world: World
     grid: Grid
     goal: Array
@@ -62,18 +62,18 @@ def training_worlds(robot: Robot, count: int, rng: Generator) -> Iterator[World]
         yield generate_world(_KINDS[index % len(_KINDS)], seed, robot, difficulty, TRAINING)
 
 
-def plan_lesson(world: World, robot: Robot, rng: Generator) -> Lesson:
-    if world.map is None and rng.random() < _SHARE_WITH_SURPRISES:
-        lesson = _plan(world, robot, rng, tuple(_surprises(world, robot.footprint, rng)))
-        if lesson is not None:
-            return lesson
-    lesson = _plan(world, robot, rng, ())
-    if lesson is None:
+def plan_layout(world: World, robot: Robot, rng: Generator) -> Layout:
+    if world.map is None and rng.random() < _SHARE_WITH_UNMAPPED:
+        layout = _plan(world, robot, rng, tuple(_unmapped_obstacles(world, robot.footprint, rng)))
+        if layout is not None:
+            return layout
+    layout = _plan(world, robot, rng, ())
+    if layout is None:
         raise AlightError(f"world {world.name} has no room for robot {robot.name} to drive in")
-    return lesson
+    return layout
 
 
-def _surprises(world: World, footprint: Footprint, rng: Generator) -> Iterator[Obstacle]:
+def _unmapped_obstacles(world: World, footprint: Footprint, rng: Generator) -> Iterator[Obstacle]:
     """Obstacles that the map lacks."""
     for x, y in rng.uniform(world.bounds[:2], world.bounds[2:], (rng.integers(5, 25), 2)):
         length, width = rng.uniform(0.3, 2.4, 2) * max(footprint.outer_radius, 0.15)
@@ -81,13 +81,13 @@ def _surprises(world: World, footprint: Footprint, rng: Generator) -> Iterator[O
 
 
 def _plan(
-    world: World, robot: Robot, rng: Generator, surprises: tuple[Obstacle, ...]
-) -> Lesson | None:
+    world: World, robot: Robot, rng: Generator, unmapped: tuple[Obstacle, ...]
+) -> Layout | None:
     footprint = robot.footprint
     grid = world.up_to(robot.height).grid(planning_resolution(footprint))
     mapped_clearances = grid.clearances()
-    grid.fill(*(surprise.outline() for surprise in surprises))
-    clearances = grid.clearances() if surprises else mapped_clearances
+    grid.fill(*(each.outline() for each in unmapped))
+    clearances = grid.clearances() if unmapped else mapped_clearances
     passable = clearances >= (footprint.inner_radius + footprint.outer_radius) / 2 + 0.015
     regions, _ = ndimage.label(passable, np.ones((3, 3)))
     roomy = clearances >= footprint.outer_radius + grid.resolution
@@ -99,12 +99,12 @@ def _plan(
     def costs(clearances: Array) -> Array:
         return np.where(clearances > 0, travel_costs(clearances, footprint), math.inf)
 
-    mapped = flood(costs(mapped_clearances), goal)
-    true = flood(costs(clearances), goal) if surprises else mapped
-    # A lesson must be fair: the given route squeezes through no gap that is too narrow, and the
-    # surprises on it can be passed without a detour that only a planner could find.
+    mapped = distance_field(costs(mapped_clearances), goal)
+    true = distance_field(costs(clearances), goal) if unmapped else mapped
+    # A layout must be fair: the given route squeezes through no gap that is too narrow, and the
+    # unmapped ones on it can be passed without a detour that only a planner could find.
     fair = roomy & ~passes_through(mapped, mapped_clearances < clearances[passable].min())
-    if surprises:
+    if unmapped:
         fair &= ~passes_through(true, ~passable)
         fair[fair] = true.totals[fair] < 1.3 * mapped.totals[fair] + 2 / grid.resolution
     candidates = np.flatnonzero(fair & (true.totals > 0))
@@ -112,23 +112,23 @@ def _plan(
         return None
     starts = rng.choice(candidates, STARTS)
     starts = starts[np.argsort(true.totals.ravel()[starts], kind="stable")]
-    world, routes = replace(world, obstacles=world.obstacles + surprises), packed(mapped.successors)
-    return Lesson(
-        world, grid, goal, starts, routes, packed(true.successors) if surprises else routes
+    world, routes = replace(world, obstacles=world.obstacles + unmapped), packed(mapped.successors)
+    return Layout(
+        world, grid, goal, starts, routes, packed(true.successors) if unmapped else routes
     )
 
 
-def extended(syllabus: Syllabus, first: int, lessons: Sequence[Lesson]) -> Syllabus:
-    """With `lessons` in its blank records from `first` on."""
-    records, first_cell = syllabus.lessons, len(syllabus.mapped_routes)
-    for index, lesson in enumerate(lessons, first):
-        grid, (rows, columns) = lesson.grid, lesson.grid.solid.shape
-        goal, yaw = lesson.goal @ (columns, 1), grid.origin.yaw
-        layout = (*grid.origin, math.cos(yaw), math.sin(yaw), grid.resolution, columns, rows)
-        records[index] = (*layout, first_cell, goal, lesson.starts)
+def extended(curriculum: Curriculum, first: int, layouts: Sequence[Layout]) -> Curriculum:
+    """With `layouts` in its blank records from `first` on."""
+    records, first_cell = curriculum.layouts, len(curriculum.mapped_routes)
+    for index, layout in enumerate(layouts, first):
+        grid, (rows, columns) = layout.grid, layout.grid.solid.shape
+        goal, yaw = layout.goal @ (columns, 1), grid.origin.yaw
+        geometry = (*grid.origin, math.cos(yaw), math.sin(yaw), grid.resolution, columns, rows)
+        records[index] = (*geometry, first_cell, goal, layout.starts)
         first_cell += rows * columns
-    return Syllabus(
+    return Curriculum(
         records,
-        np.concatenate([syllabus.mapped_routes, *(x.mapped_routes for x in lessons)], axis=None),
-        np.concatenate([syllabus.true_routes, *(x.true_routes for x in lessons)], axis=None),
+        np.concatenate([curriculum.mapped_routes, *(x.mapped_routes for x in layouts)], axis=None),
+        np.concatenate([curriculum.true_routes, *(x.true_routes for x in layouts)], axis=None),
     )

@@ -10,7 +10,7 @@ penalties and corrections, and no reward for success. It takes about 40 minutes 
 import math
 import tempfile
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,14 +18,16 @@ from typing import Any
 import click
 import numpy as np
 import torch
+from incidents import Incidents
 
+from alight.core.images import shrink
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.episodes import Evaluation, Judge
-from alight.evaluation.figures import wilson_interval
+from alight.evaluation.running import evaluate
 from alight.geometry import Place
-from alight.ground.courses import Floor, RandomCourses
+from alight.ground.courses import Floor
 from alight.loop import drive
-from alight.plant import PlantSetup, make_simulator
+from alight.plant import Lone, PlantSetup, make_simulator
+from alight.readings import Readings
 from alight.recording.recorder import Recorder
 from alight.recording.steps import step_messages
 from alight.robots import Robot, load_robot, of_family
@@ -33,14 +35,15 @@ from alight.robots.camera import Camera
 from alight.util.workers import map_on_cores, usable_cores
 from alight.worlds import load_world
 from alight_cli.output import json_option, report, seed_option
-from alight_cli.practice import Incidents, Rehearsal, look_through
+from alight_cli.practice import Rehearsal
+from alight_families.ground.episodes import GroundEpisodes
 from alight_policies.classifying import DEFAULT_BACKBONE, DEFAULT_MARGIN
 from alight_policies.classifying.backbone import load_weights
 from alight_policies.classifying.examples import examples_in
 from alight_policies.classifying.training import score, train_classifier
 from alight_policies.finetuning.settings import recipe_for
 from alight_policies.runtime.classifier import Classifier
-from alight_policies.runtime.pilot import NavPilot, PilotOptions, pilot_maker
+from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_sim.ground.operator import ScriptedOperator
 
@@ -69,6 +72,29 @@ def _stations(floor: Floor, rng: np.random.Generator) -> tuple[Place, ...]:
         if len(places) < _STATIONS and all(math.dist((x, y), p) > _STATIONS_APART for p in places):
             places.append((x, y))
     return tuple(places)
+
+
+def look_through(simulator: Any, classifier: Classifier | None, readings: Readings) -> None:
+    """Adds what the success detector's node would."""
+    readings.thumbnail = shrink(simulator.time, simulator.film(0))
+    if classifier is not None:
+        readings.success = classifier.sees_success(readings.thumbnail)
+
+
+@dataclass
+class JudgedPractice(GroundEpisodes):
+    """Between stations, of which the classifier judges each through PyBullet's camera."""
+
+    classifier: Classifier | None = None
+
+    def simulator(self, setup: PlantSetup[Robot]) -> Lone:
+        simulator = make_simulator(self.plant, setup)
+        return Lone(simulator, partial(look_through, simulator, self.classifier))
+
+    def practice(self) -> tuple[Any, Any, dict[str, Any]]:
+        setup, starts, _ = super().practice()
+        stations = _stations(Floor(setup.world, setup.robot), np.random.default_rng(self.seed))
+        return replace(setup, mats=stations), starts, {"judge": "topic", "stations": stations}
 
 
 def record_marks(folder: Path, first_seed: int, index: int) -> Path:
@@ -111,28 +137,26 @@ class Practices:
         robot, (corrects, is_rewarded) = _filming(_LATE), _RUNS[self.names[index]]
         recipe = recipe_for("sparse")
         recipe = recipe if is_rewarded else recipe.model_copy(update={"success_reward": 0.0})
-        floor = Floor(load_world(_WORLD, robot, self.seed), robot)
+        episodes = JudgedPractice(
+            *(policy, policy.metadata.robot, robot, _PLANT),
+            seed=self.seed,
+            world=_WORLD,
+            classifier=Classifier(self.classifier, "classifier"),
+        )
         with tempfile.TemporaryDirectory() as folder:
-            rehearsal = Rehearsal(
-                *(policy, robot, _PLANT, _WORLD, self.seed, Path(folder), recipe, corrects),
-                stations=_stations(floor, np.random.default_rng(self.seed)),
-                classifier=Classifier(self.classifier, "classifier"),
-            )
-            with closing(rehearsal.turns(incidents)) as turns:
+            rehearsal = Rehearsal(episodes, Path(folder), recipe, corrects, incidents.watch)
+            with closing(rehearsal.turns()) as turns:
                 policy = next(each for seconds, each in turns if seconds > 60 * self.minutes - 1e-6)
         return self._score(policy) | {"version": policy.version, **incidents.counts}
 
     def _score(self, policy: Policy) -> dict[str, Any]:
-        robot, seed = of_family(load_robot(_LATE), Robot), _SCORING_SEED + self.seed
-        courses = RandomCourses(_WORLD, robot, self.goals, seed)
-        pilot = pilot_maker(policy, of_family(policy.metadata.robot, Robot))
-        with closing(Judge(Evaluation(courses, _PLANT, robot, pilot, seed))) as judge:
-            runs = [judge.run(index) for index in range(self.goals)]
-        seconds = [each.seconds for each in runs if each.outcome == "success"]
+        robots, seed = (policy.metadata.robot, load_robot(_LATE)), _SCORING_SEED + self.seed
+        episodes = GroundEpisodes(policy, *robots, _PLANT, self.goals, seed, world=_WORLD)
+        figures = evaluate(episodes, workers=1).figures
         return {
-            "success": len(seconds) / self.goals,
-            "interval": wilson_interval(len(seconds), self.goals),
-            "seconds": float(np.mean(seconds)) if seconds else None,
+            "success": figures["success"],
+            "interval": figures["success_interval"],
+            "seconds": figures["seconds_to_goal"],
         }
 
 

@@ -16,7 +16,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,8 @@ from alight.plant import TICK, PlantSetup, make_simulator
 from alight.util.progress import progress_bar
 from alight.worlds import load_world
 from alight_cli.output import json_option, report
-from alight_cli.practice import Incidents, Rehearsal
+from alight_cli.practice import Rehearsal
+from alight_families.ground.episodes import GroundEpisodes
 from alight_families.ground.launch import NavArguments
 from alight_policies.runtime.policy import load_policy
 from alight_ros.conversion import to_message
@@ -212,8 +213,10 @@ def alone(body: Body, folder: Path, scans: int) -> dict[str, float]:
 
 def beside_a_learner(body: Body, folder: Path, scans: int) -> dict[str, float]:
     policy = load_policy(_POLICY)
-    rehearsal = Rehearsal(policy, policy.metadata.robot, "fast", _WORLD, 0, folder)
-    rehearsal.record(_BACKLOG_SECONDS, Incidents())
+    robot = policy.metadata.robot
+    rehearsal = Rehearsal(GroundEpisodes(policy, robot, robot, world=_WORLD), folder)
+    with closing(rehearsal.record(_BACKLOG_SECONDS, None)) as turns:
+        next(turns)
     with _piloted(body, folder, finetune=True):
         body.drive_until("learner_status", "updates", "the learner did not begin")
         before, began = body.said["learner_status"]["updates"], time.monotonic()

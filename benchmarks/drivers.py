@@ -4,7 +4,7 @@ through the drivers on emulated devices. The whole takes about a quarter of an h
 import math
 import tempfile
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,23 +13,23 @@ import click
 import numpy as np
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.episodes import Evaluation, Judge
+from alight.evaluation.episodes import Episodes
 from alight.evaluation.figures import paired_interval
-from alight.evaluation.flights import RandomFlights, SwarmEvaluation
-from alight.flight.plant import drone_names
+from alight.evaluation.running import Runner
+from alight.flight.plant import SwarmSetup
 from alight.geometry import Array
-from alight.ground.courses import RandomCourses
 from alight.robots import Quadrotor, Robot, of_family
 from alight.robots.drivers import SerialDrivers
 from alight.util.workers import map_on_cores
-from alight.worlds.room import load_room
+from alight.worlds.room import Room, load_room
 from alight_cli.output import json_option, report
+from alight_families.ground.episodes import GroundEpisodes
+from alight_families.quadrotor.episodes import QuadrotorEpisodes
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
 from alight_policies.onboard.project import export_for_crazyflie
-from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import load_policy, shipped_names
-from alight_policies.runtime.swarm.pilot import SwarmPilot, swarm_pilot_maker
+from alight_policies.runtime.swarm.pilot import SwarmPilot
 
 DEVICES = {
     "nav-turtlebot3": ("opencr+lds01", "arduino+rplidar", "create2+ld19", "kobuki+lds02"),
@@ -40,6 +40,24 @@ _ROOM, _DRONES, _SEED = "10x10x10:1", 8, 2000
 _FASTEST_SPIN = 10.0
 
 
+@dataclass
+class OnBoardEpisodes(QuadrotorEpisodes):
+    """The policy runs in emulated drones, as it was exported into `firmware`."""
+
+    firmware: Path = Path()
+
+    def simulator(self, setup: SwarmSetup) -> EmulatedSwarm:
+        return EmulatedSwarm(self.plant, setup, faults=Faults(), firmware=self.firmware)
+
+    def pilot(self, room: Room) -> SwarmPilot:
+        return SwarmPilot(self.policy, self.robot, room, self.names, is_on_board=True)
+
+
+def _successes(episodes: Episodes, index: int) -> list[bool]:
+    with closing(Runner(episodes)) as runner:
+        return [each == "success" for each in runner.rollout(index).result.outcomes]
+
+
 def drive(name: str, plant: str, goals: int, index: int) -> list[list[bool]]:
     """Whether that course succeeded: directly, and through the drivers."""
     policy = load_policy(name)
@@ -48,33 +66,25 @@ def drive(name: str, plant: str, goals: int, index: int) -> list[list[bool]]:
     spinning = robot.lidar.model_copy(update={"rate": min(robot.lidar.rate, _FASTEST_SPIN)})
     drivers = SerialDrivers(base=base, lidar=lidar)
     robot = robot.model_copy(update={"lidar": spinning, "drivers": drivers})
-    courses, outcomes = RandomCourses("mixed", robot, goals, _SEED), []
-    for each in (plant, f"emulated-{plant}"):
-        evaluation = Evaluation(courses, each, robot, pilot_maker(policy, robot), _SEED)
-        with closing(Judge(evaluation)) as judge:
-            outcomes.append([judge.run(index).outcome == "success"])
-    return outcomes
+    direct = GroundEpisodes(policy, robot, robot, plant, goals, _SEED)
+    return [_successes(direct.varied(plant=each), index) for each in (plant, f"emulated-{plant}")]
 
 
 def fly(name: str, plant: str, goals: int, index: int) -> list[list[bool]]:
     """The same for each drone of that flight. A rotor policy is exported, and runs on board."""
-    policy, flights = load_policy(name), RandomFlights(_ROOM, None, "own", _DRONES, goals, _SEED)
+    policy = load_policy(name)
     robot = of_family(policy.metadata.robot, Quadrotor)
-    direct = SwarmEvaluation(
-        flights, plant, robot, swarm_pilot_maker(policy, robot, _DRONES), _SEED
+    common, options = (
+        (policy, robot, robot, plant, goals, _SEED),
+        {"world": _ROOM, "drones": _DRONES},
     )
-    emulated = replace(direct, plant=f"emulated-{plant}")
+    direct = QuadrotorEpisodes(*common, **options)
+    emulated = direct.varied(plant=f"emulated-{plant}")
     with tempfile.TemporaryDirectory() as folder:
         if policy.metadata.task_settings["action"] == "rotor":
             export_for_crazyflie(policy, robot, load_room(_ROOM), Path(folder))
-            emulated = replace(
-                direct,
-                plant=partial(EmulatedSwarm, plant, faults=Faults(), firmware=Path(folder)),
-                make_pilot=partial(
-                    SwarmPilot, policy, robot, names=drone_names(_DRONES), is_on_board=True
-                ),
-            )
-        return [each.run(index).success.tolist() for each in (direct, emulated)]
+            emulated = OnBoardEpisodes(*common, **options, firmware=Path(folder))
+        return [_successes(each, index) for each in (direct, emulated)]
 
 
 def figures_of(successes: Array) -> dict[str, Any]:

@@ -17,13 +17,14 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
+from incidents import Incidents
 from retraining import (
     ADAPTIVE,
     IDENTIFY,
@@ -34,25 +35,24 @@ from retraining import (
     trained_widely,
 )
 
+from alight.core.family import family_of
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.episodes import Evaluation, Judge
+from alight.evaluation.episodes import Episodes
 from alight.evaluation.figures import clustered_interval
-from alight.evaluation.flights import RandomFlights, SwarmEvaluation
-from alight.ground.courses import RandomCourses
-from alight.robots import AnyRobot, Quadrotor, Robot, load_robot, of_family
+from alight.evaluation.running import evaluate
+from alight.robots import AnyRobot, load_robot
 from alight.util.files import make_folder, write_whole
 from alight.util.workers import map_on_cores, usable_cores
 from alight_cli.output import json_option, report
-from alight_cli.practice import Incidents, Rehearsal
+from alight_cli.practice import Rehearsal
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES, UNASSISTED_RECIPE
-from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
-from alight_policies.runtime.swarm.pilot import swarm_pilot_maker
 
 GAPS = {path.stem: path for path in sorted(Path(__file__).with_name("gaps").glob("*.yaml"))}
 ALONE = "no-operator"
 """In place of a recipe: the default one, with nobody who corrects, as `unassisted` has nobody."""
-_COMPARED_ON, _COMPARED_SEEDS, _DRONES = "late", 3, 8
+_COMPARED_ON, _COMPARED_SEEDS = "late", 3
+_POLICY_AND_WORLD = {"nav": ("nav-jackal", "clutter"), "swarm": ("swarm-velocity", "4x4x2")}
 _SCORING_SEED = 1000  # Practice has seeds from 0, so that no scored world is practised in.
 Outcome = dict[str, Any]
 """`scores`: by minute, the successes (episodes, robots); `incidents`: counts during practice."""
@@ -75,7 +75,7 @@ class Run:
 
     @property
     def task(self) -> str:
-        return "swarm" if isinstance(self.simulated, Quadrotor) else "nav"
+        return family_of(self.simulated).system
 
     @property
     def name(self) -> str:
@@ -83,47 +83,43 @@ class Run:
         return f"{Path(self.gap).stem}-{self.recipe}-{self.seed}-{self.plant}-{scored}"
 
     def outcome(self) -> Outcome:
-        simulated, flies = self.simulated, self.task == "swarm"
-        policy = load_policy("swarm-velocity" if flies else "nav-jackal")
-        world, incidents = "4x4x2" if flies else "clutter", Incidents()
+        (name, world), incidents = _POLICY_AND_WORLD[self.task], Incidents()
+        robot = (policy := load_policy(name)).metadata.robot
+        episodes = family_of(robot).episodes()(
+            policy, robot, self.simulated, self.plant, seed=self.seed, world=world
+        )
         recipe = self.recipe.replace(ALONE, DEFAULT_RECIPE)
         corrects = self.recipe not in (ALONE, UNASSISTED_RECIPE)
         scores = {}
         gc.freeze()  # The collector need not go through torch's objects again and again.
         with tempfile.TemporaryDirectory() as folder:
-            setting = self.plant, world, self.seed, Path(folder), recipe, corrects, _DRONES
-            rehearsal = Rehearsal(policy, simulated, *setting)
+            rehearsal = Rehearsal(episodes, Path(folder), recipe, corrects, incidents.watch)
             if self.recipe in WAYS:
                 return self._retrained(rehearsal, incidents)
-            with closing(rehearsal.turns(incidents)) as turns:
+            with closing(rehearsal.turns()) as turns:
                 seconds = 0.0
                 for minute, goals in self.goals.items():
                     while seconds < 60 * minute - 1e-6:
                         seconds, policy = next(turns)
-                    scores[f"{minute:g} min"] = self._score(policy, simulated, world, goals)
+                    scores[f"{minute:g} min"] = self._score(policy, episodes, goals)
         return {"scores": scores, "incidents": incidents.counts}
 
     def _retrained(self, rehearsal: Rehearsal, incidents: Incidents) -> Outcome:
         if self.recipe == IDENTIFY:
-            policy, seconds = identify_and_retrain(rehearsal, incidents)
+            policy, seconds = identify_and_retrain(rehearsal)
         else:
             policy, seconds = trained_widely(self.task, self.recipe, self.folder)
         ((minute, goals),) = self.goals.items()
-        scores = {f"{minute:g} min": self._score(policy, self.simulated, rehearsal.world, goals)}
+        scores = {f"{minute:g} min": self._score(policy, rehearsal.episodes, goals)}
         costs = {"robot_minutes": minute, "wall_minutes": minute + seconds / 60}
         return {"scores": scores, "incidents": {**incidents.counts, **costs}}
 
-    def _score(self, policy: Policy, simulated: AnyRobot, world: str, goals: int) -> list[Any]:
-        seed = _SCORING_SEED + self.seed
-        if isinstance(simulated, Quadrotor):
-            flights = RandomFlights(world, None, "own", _DRONES, math.ceil(goals / _DRONES), seed)
-            pilot = swarm_pilot_maker(policy, of_family(policy.metadata.robot, Quadrotor), _DRONES)
-            flying = SwarmEvaluation(flights, self.plant, simulated, pilot, seed)
-            return [flying.run(index).success.tolist() for index in range(len(flights))]
-        courses = RandomCourses(world, simulated, goals, seed)
-        driver = pilot_maker(policy, of_family(policy.metadata.robot, Robot))
-        with closing(Judge(Evaluation(courses, self.plant, simulated, driver, seed))) as judge:
-            return [[judge.run(index).outcome == "success"] for index in range(goals)]
+    def _score(self, policy: Policy, practised: Episodes, goals: int) -> list[Any]:
+        count, seed = math.ceil(goals / len(practised.names)), _SCORING_SEED + self.seed
+        fresh = replace(
+            practised, policy=policy, robot=policy.metadata.robot, count=count, seed=seed
+        )
+        return evaluate(fresh, workers=1).successes.tolist()
 
 
 def outcome_of(runs: Sequence[Run], keep: Path | None, index: int) -> Outcome:

@@ -1,12 +1,13 @@
 """The ways across a gap that train in simulation, for finetune.py to set beside fine-tuning. They
 run the commands that a user would, on one thread."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from measuring import alight
 
-from alight_cli.practice import Incidents, Rehearsal
+from alight_cli.practice import Rehearsal
 from alight_policies.runtime.policy import Policy, load_policy
 
 IDENTIFY, ADAPTIVE, WIDE = WAYS = "identify", "adaptive", "wide-ranges"
@@ -28,13 +29,14 @@ def _alight(*arguments: object) -> float:
     return alight(*arguments, threads=1).seconds
 
 
-def identify_and_retrain(rehearsal: Rehearsal, incidents: Incidents) -> Retrained:
+def identify_and_retrain(rehearsal: Rehearsal) -> Retrained:
     """The log is of the shipped policy at work, with the operator's corrections."""
-    policy, log = rehearsal.policy, rehearsal.recording
+    policy, log = rehearsal.episodes.policy, rehearsal.recording
     task, robot, out = policy.metadata.task, log / "identified.yaml", log / "retrained"
-    rehearsal.record(60 * LOGGED_MINUTES, incidents)
+    with closing(rehearsal.record(60 * LOGGED_MINUTES, None)) as turns:
+        next(turns)
     seconds = _alight("identify", log, "--robot", policy.metadata.robot.name, "--out", robot)
-    length = "--steps", _STEPS_CONTINUED[task], "--seed", rehearsal.seed
+    length = "--steps", _STEPS_CONTINUED[task], "--seed", rehearsal.episodes.seed
     seconds += _alight(
         "train", task, "--from", policy.source, "--robot", robot, *length, "--out", out
     )

@@ -21,7 +21,6 @@ from numpy.random import Generator
 from swarm_faults import FAULTS
 
 from alight.errors import exit_on_wrong_input
-from alight.evaluation.flights import RandomFlights
 from alight.flight.piloting import SwarmDecision
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
 from alight.flight.states import States
@@ -35,6 +34,7 @@ from alight.tasks.swarm.outcome import SUCCESS_RADIUS
 from alight.util.workers import map_on_cores
 from alight.worlds.room import Room
 from alight_cli.output import json_option, report_table, seed_option
+from alight_families.quadrotor.episodes import QuadrotorEpisodes
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 
@@ -108,7 +108,8 @@ class Trial:
 
     def run(self, index: int) -> Result:
         rng = np.random.default_rng([self.seed, index, *self.part.encode()])
-        flight = RandomFlights(_WORLDS[index % 2], None, "own", _DRONES, 1, self.seed)[index]
+        nominal, options = load_robot("crazyflie"), {"world": _WORLDS[index % 2], "drones": _DRONES}
+        flight = QuadrotorEpisodes(None, nominal, nominal, seed=self.seed, **options).draw(index)
         is_slow = self.part in ("slow", "rammed")
         robot = drawn_robot(rng) if is_slow else of_family(load_robot("crazyflie"), Quadrotor)
         setup = SwarmSetup(robot, flight.room, _DRONES, randomise=True)

@@ -9,11 +9,23 @@ from alight.flight.states import VELOCITY, Broadcast, Commands, States
 from alight.loop import obey
 from alight.robots import load_robot
 from alight.worlds.room import Room
-from alight_families.quadrotor.policies import load_swarm_policy
+from alight_families.quadrotor.episodes import QuadrotorEpisodes
+from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 
 PLANTS = ["fast", "pybullet"]
 FLYERS = ["swarm-velocity", "swarm-rotor", "classical"]
+
+
+def load_swarm_policy(name):
+    return None if name == "classical" else load_policy(name)
+
+
+def random_flights(world, density, scenario, drones, seed=0):
+    """From an index to the flight that `alight eval` has there."""
+    robot, density = load_robot("crazyflie"), None if density is None else str(density)
+    options = {"world": world, "drones": drones, "density": density, "scenario": scenario}
+    return QuadrotorEpisodes(None, robot, robot, seed=seed, **options).draw
 
 
 def hall(*obstacles, **more):

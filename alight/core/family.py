@@ -76,8 +76,12 @@ class Family(ABC):
     def check_installed(self, plant: str, **options: Any) -> None:  # noqa: B027
         """Refuses one of its `plants` whose engine is missing, without starting it."""
 
-    def scripted_operator(self, setup: Any, seed: int) -> Reaction:
-        """A stand-in for a person, in the simulator of that PlantSetup."""
+    def precompile(self) -> None:  # noqa: B027
+        """Compiles its simulators' kernels, so that no timed run has to."""
+
+    def scripted_operator(self, setup: Any, seed: int, corrects: bool = True) -> Reaction:
+        """A stand-in for a person, in the simulator of that PlantSetup. Unless it `corrects`, it
+        only answers calls for help."""
         raise self.lacks("scripted operator")
 
     def episodes(self) -> type[Episodes]:

@@ -1,108 +1,129 @@
-"""Driving courses, on all cores."""
+"""A family's part in an evaluation: how its episodes are set up and judged."""
 
-import math
-from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from copy import copy
+from dataclasses import dataclass, field
+from operator import attrgetter
+from statistics import fmean
+from typing import Any, NamedTuple
 
-import numpy as np
+from alight.core.family import family_of
+from alight.core.topics import LONE
+from alight.evaluation.results import Outcome, Scene
+from alight.geometry import Array
+from alight.loop import Moment
+from alight.plant import PlantSetup, make_simulator
 
-from alight.ground.courses import Course, Courses
-from alight.loop import Moment, drive
-from alight.plant import PlantSetup, Simulator, make_simulator
-from alight.readings import MAP_FRAME, ODOM_FRAME
-from alight.robots import Robot
-from alight.tasks.nav.outcome import Outcome
-from alight.util.workers import map_on_cores
-
-Made = TypeVar("Made")
-
-_GOAL_ENDINGS, _AT_REST = ("goal reached", "goal abandoned"), 1e-3
+Run = Callable[..., Iterator[Moment]]
+"""`run(setup, starts, pilot)` starts a pilot in the simulator of a PlantSetup. Given `world=` too,
+it keeps that simulator for the next episode in the same world."""
 
 
 class Result(NamedTuple):
-    outcome: Outcome
+    outcomes: list[Outcome]
+    """One a robot."""
     seconds: float
-    route_length: float
+    extra: Any = None
+    """What the family's own figures need."""
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    courses: Courses
-    plant: str
-    robot: Robot
-    """The simulated one, from whose ranges each episode draws."""
-    make_pilot: Callable[[], Any]
+class Rollout(NamedTuple):
+    scenario: Any
+    moments: list[Moment]
+    """Without their decisions. Empty unless the episode is traced or filmed."""
+    result: Result
+
+
+class Paths(NamedTuple):
+    """Where the robots truly went, in metres in the world's frame."""
+
+    world: Any
+    scene: Callable[[], Scene]
+    """Draws that world up, once for all episodes in it."""
+    positions: Array
+    """(1 + moments, robots, 2 or 3), from the starts."""
+    touched: Array
+    """(moments, robots) bool."""
+    goals: Array
+    """(robots, 2 or 3), at the end."""
+
+
+class Factor(NamedTuple):
+    """One respect in which a sweep changes the simulated robot."""
+
+    unit: str
+    levels: tuple[float, ...]
+    changes: Callable[[Any, float], dict[str, Any]]
+    """From the robot and a level, to the keys that differ, as in "dynamics.delay"."""
+
+
+def added(key: str, unit: str, *levels: float) -> Factor:
+    return Factor(f"{unit} more", levels, lambda robot, x: {key: attrgetter(key)(robot) + x})
+
+
+def option(default: Any, text: str) -> Any:
+    """A field of a subclass of Episodes that is an option of `alight eval`, with its help."""
+    return field(default=default, metadata={"help": text})
+
+
+@dataclass
+class Episodes(ABC):
+    """`count` episodes of a policy in a simulator. Worker processes get a pickled copy."""
+
+    policy: Any
+    """None for the family's classical baseline."""
+    robot: Any
+    """The one that the pilot is told of."""
+    simulated: Any
+    plant: str = "fast"
+    count: int = 200
     seed: int = 0
     window: bool = False
 
+    def __post_init__(self) -> None:
+        """A subclass refuses here what cannot be set up, before any work starts."""
+        self.family = family_of(self.robot)
+        self.names: Sequence[str] = LONE
+        self.title = self.family.system
+        """The episodes in words, for the report."""
 
-class Judge:
-    """Drives an evaluation's courses in this process, keeping a simulator while its world lasts."""
+    @staticmethod  # noqa: B027
+    def check_options(given: Set[str]) -> None:
+        """Refuses options of `alight eval` that do not go together."""
 
-    def __init__(self, evaluation: Evaluation) -> None:
-        self._evaluation = evaluation
-        self._loaded: tuple[Course, Simulator] | None = None
+    @abstractmethod
+    def draw(self, index: int) -> Any:
+        """That episode's scenario: its world, starts and goals, by `seed` and `index`."""
 
-    def run(self, index: int, watch: Callable[[Course, Moment], None] | None = None) -> Result:
-        course, pilot = self._evaluation.courses[index], self._evaluation.make_pilot()
-        simulator = self._simulator_for(course)
-        seed = np.random.SeedSequence([self._evaluation.seed, index]).generate_state(1)[0]
-        simulator.reset([course.start], int(seed))
-        if course.world.map is not None:
-            pilot.use_map(course.world.map)
-        pilot.go_to(course.goal, MAP_FRAME if course.pose_fixes else ODOM_FRAME)
-        pilot.start()
-        clock_start, is_waiting = 0.0, course.clock_starts_after > 0
-        moments = drive(simulator, pilot)
-        while True:
-            moment = next(moments)
-            if watch is not None:
-                watch(course, moment)
-            position = moment.truth.state.position[:2]
-            if is_waiting and math.dist(position, course.start[:2]) > course.clock_starts_after:
-                clock_start, is_waiting = moment.time, False
-            seconds = moment.time - clock_start
-            if moment.truth.touched:
-                return Result("collision", seconds, course.route_length)
-            if seconds >= course.time_limit:
-                return Result("timeout", seconds, course.route_length)
-            if math.dist(position, course.goal) <= course.success_radius:
-                return Result("success", seconds, course.route_length)
-            # A pilot with no goal left stands for good, and in Gazebo the wait takes minutes.
-            if (
-                moment.decision.reason in _GOAL_ENDINGS
-                and max(map(abs, moment.truth.state.velocity)) < _AT_REST
-            ):
-                return Result("timeout", course.time_limit, course.route_length)
+    @abstractmethod
+    def play(self, scenario: Any, run: Run) -> Result:
+        """Gives a new pilot its goals, and judges the moments of `run` by their truth."""
 
-    def close(self) -> None:
-        if self._loaded is not None:
-            self._loaded[1].close()
-            self._loaded = None
+    def simulator(self, setup: Any) -> Any:
+        return make_simulator(self.plant, setup)
 
-    def _simulator_for(self, course: Course) -> Simulator:
-        if self._loaded is None or self._loaded[0].world is not course.world:
-            self.close()
-            evaluation = self._evaluation
-            setup = PlantSetup(
-                evaluation.robot, course.world, course.pose_fixes, True, evaluation.window
-            )
-            self._loaded = course, make_simulator(evaluation.plant, setup)
-        return self._loaded[1]
+    def figures(self, results: Sequence[Result], shares: dict[str, Any]) -> dict[str, Any]:
+        """What `alight eval` prints: the `shares` of the outcomes, and the family's own."""
+        seconds = [each.seconds for each in results if set(each.outcomes) == {"success"}]
+        return shares | {"seconds_to_goal": round(fmean(seconds), 2) if seconds else None}
 
+    def factors(self) -> Mapping[str, Factor]:
+        raise self.family.lacks("factors for --sweep")
 
-def evaluate(evaluation: Evaluation, workers: int | None = None) -> list[Result]:
-    """One result a course. With several workers, `make_pilot` must be a module's function or a
-    partial of one."""
-    with closing(Judge(evaluation)) as judge:
-        return on_each_course(evaluation, judge.run, workers)
+    def paths(self, rollout: Rollout) -> Paths | None:
+        """For the maps of `alight report`."""
+        return None
 
+    def panel(self, rollout: Rollout) -> Callable[[int], Array]:
+        """From a moment's index to its picture, drawn with alight.evaluation.drawing."""
+        raise self.family.lacks("picture for --video")
 
-def on_each_course(
-    evaluation: Evaluation, work: Callable[[int], Made], workers: int | None
-) -> list[Made]:
-    # Each Isaac Sim takes gigabytes of the one GPU's memory.
-    workers = 1 if evaluation.window or evaluation.plant == "isaac" else workers
-    return map_on_cores(f"evaluating in {evaluation.plant}", work, len(evaluation.courses), workers)
+    def practice(self) -> tuple[Any, Any, dict[str, Any]]:
+        """For practice in process: the PlantSetup, the starts, and the behaviour's options."""
+        return PlantSetup(self.simulated), None, {}
+
+    def varied(self, **changes: Any) -> "Episodes":
+        """The same scenarios, with another `policy`, `plant` or `simulated` robot."""
+        vars(other := copy(self)).update(changes)
+        return other

@@ -1,14 +1,10 @@
 """Results as figures with intervals."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean
 from typing import Any, get_args
 
-from alight.evaluation.episodes import Result
+from alight.evaluation.results import Outcome
 from alight.geometry import Array
-from alight.ground.barn import barn_score
-from alight.tasks.nav.outcome import Outcome
 
 _Z = 1.959964
 
@@ -41,16 +37,11 @@ def paired_interval(first: Array, second: Array) -> tuple[float, float]:
     return round(max(mean - spread, -1.0), 4), round(min(mean + spread, 1.0), 4)
 
 
-def summarise(results: Sequence[Result], barn_rules: bool = False) -> dict[str, Any]:
-    outcomes = [result.outcome for result in results]
-    seconds = [result.seconds for result in results if result.outcome == "success"]
-    figures: dict[str, Any] = {
-        "episodes": len(results),
-        **{outcome: outcomes.count(outcome) / len(results) for outcome in get_args(Outcome)},
-        "success_interval": wilson_interval(len(seconds), len(results)),
-        "seconds_to_goal": round(fmean(seconds), 2) if seconds else None,
+def shares_of(outcomes: Array) -> dict[str, Any]:
+    """Of all robots, from outcomes (episodes, robots). The robots of one episode share their fate,
+    which the interval allows for."""
+    return {
+        "episodes": len(outcomes),
+        **{each: float((outcomes == each).mean()) for each in get_args(Outcome)},
+        "success_interval": clustered_interval(outcomes == "success"),
     }
-    if barn_rules:
-        scores = (barn_score(outcome == "success", *drive) for outcome, *drive in results)
-        figures["score"] = round(fmean(scores), 4)
-    return figures

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from alight.errors import AlightError
-from alight.tasks.nav.outcome import Outcome
 from alight.util.files import MEBIBYTE, check_format, read_text
 from alight.util.outputs import check_outputs, write_outputs
 from alight.util.settings import Settings, validate
@@ -16,9 +15,10 @@ from alight.util.settings import Settings, validate
 FORMAT = 1
 EVALUATION_FILE = "evaluation.json"
 
+Outcome = Literal["success", "collision", "timeout"]
 Coordinate = Annotated[float, Field(ge=-1e8, le=1e8)]
 Point = Annotated[list[Coordinate], Field(min_length=2, max_length=3)]
-"""x and y; for a drone also z."""
+"""x and y; for a robot that leaves the floor also z."""
 Segment = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 Figures = dict[str, int | float | tuple[float, float] | None]
 
@@ -74,19 +74,19 @@ class ScoredPolicy(Settings):
 
 class KeptEvaluation(Settings):
     format: Literal[1] = 1
-    task: Literal["nav", "swarm"]
+    task: str
     policy: ScoredPolicy
     robot: str
     """The simulated one."""
     courses: str
-    """In words: the world, and for a swarm its size and scenario."""
+    """In words: the world, and what else sets the episodes."""
     seed: int
     plants: dict[str, PlantScores] = Field(min_length=1)
     scenes: dict[str, Scene]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "KeptEvaluation":
-        size = 3 if self.task == "swarm" else 2
+        sizes = set[int]()
         for scores in self.plants.values():
             robots = len(scores.episodes[0].outcomes)
             for each in scores.episodes:
@@ -95,8 +95,9 @@ class KeptEvaluation(Settings):
                 if (len(each.outcomes), len(each.traces)) != (robots, robots * bool(each.scene)):
                     raise ValueError("an episode lacks a robot's outcome or trace")
                 points = (p for t in each.traces for p in (*t.trail, t.goal, t.collision or t.goal))
-                if any(len(point) != size for point in points):
-                    raise ValueError(f"a point of task {self.task} has {size} coordinates")
+                sizes.update(map(len, points))
+        if len(sizes) > 1:
+            raise ValueError("its points do not all have the same number of coordinates")
         return self
 
 

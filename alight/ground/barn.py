@@ -16,10 +16,10 @@ _CELL, _FIRST_CELL = 0.15, (-4.575, 5.075)
 _TOP_SPEED = 2.0
 
 
-def barn_score(success: bool, seconds: float, route_length: float) -> float:
-    """At most 0.5, for a success within twice the optimal time."""
+def barn_score(seconds: float, route_length: float) -> float:
+    """Of a success: at most 0.5, within twice the optimal time."""
     optimal = route_length / _TOP_SPEED
-    return success * optimal / min(max(seconds, 2 * optimal), 8 * optimal)
+    return optimal / min(max(seconds, 2 * optimal), 8 * optimal)
 
 
 class BarnCourses:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
@@ -13,12 +12,10 @@ from alight.ground.routes.field import flood, planning_resolution
 from alight.ground.routes.planner import MOST_FLOODED
 from alight.robots import Robot
 from alight.tasks.nav.outcome import SHORTEST_COURSE, SUCCESS_RADIUS, time_limit
-from alight.worlds import World, load_world
-from alight.worlds.loading import is_generated
+from alight.worlds import World
 
 _PASSING_ROOM, _STANDING_ROOM = 0.03, 0.1  # Beyond the robot's turning circle, in metres.
 _ATTEMPTS = 50
-_WORLDS_PER_SEED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,12 +31,6 @@ class Course:
     pose_fixes: bool = True
     clock_starts_after: float = 0.0
     """Metres from the start."""
-
-
-class Courses(Protocol):
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, index: int) -> Course: ...
 
 
 class Floor:
@@ -120,20 +111,3 @@ class Floor:
             f"world {self.world.name} has no room for {self._robot.name} {purpose}. "
             "Check its scale, or choose a larger world"
         )
-
-
-class RandomCourses:
-    """The same for a seed, whatever the plant and the policy. A kind of generated world gives
-    each course a world of its own."""
-
-    def __init__(self, world: str, robot: Robot, count: int, seed: int) -> None:
-        self._name, self._robot, self._count, self._seed = world, robot, count, seed
-        self._floor = None if is_generated(world) else Floor(load_world(world, robot), robot)
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, index: int) -> Course:
-        world_seed = self._seed * _WORLDS_PER_SEED + index
-        floor = self._floor or Floor(load_world(self._name, self._robot, world_seed), self._robot)
-        return floor.course(np.random.default_rng([self._seed, index]))

@@ -2,25 +2,23 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from alight.core import registry
+from alight.core.family import family_of
 from alight.errors import AlightError
-from alight.evaluation.episodes import Evaluation
-from alight.ground.courses import RandomCourses
+from alight.evaluation.running import evaluate, keep
+from alight.evaluation.video import film
 from alight.recording.inspection import describe_recording
-from alight.robots import Robot, load_robot, of_family
+from alight.robots.loading import load_robot
 from alight.util.files import write_whole
 from alight.util.progress import progress_bar
-from alight_cli.practice import Incidents, Rehearsal
+from alight_cli.practice import Rehearsal
 from alight_cli.report.writing import write_report
-from alight_cli.scoring import keep, score_drives
-from alight_cli.video import film
-from alight_families.ground.launch import NavArguments
-from alight_policies.runtime.pilot import pilot_maker
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE, Versions
 from alight_policies.training import compiled
@@ -28,7 +26,6 @@ from alight_policies.training.run import train
 from alight_policies.training.settings import TrainingRun
 from alight_ros.discovery import has_rclpy
 from alight_ros.systems.processes import RunningSystem
-from alight_sim.precompile import compile_driving
 
 _ROBOT, _WORLD, _PLANT = "jackal", "clutter", "pybullet"
 _LOADED_ROBOT = Path(__file__).with_name("loaded_jackal.yaml")
@@ -38,14 +35,14 @@ def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def _practising(recording: Path, seconds: float) -> Iterator[None]:
+def _practise(turns: Generator[Any, None, None], recording: Path, seconds: float) -> None:
     began = time.monotonic()
-    with progress_bar("practising", seconds) as bar:
+    with closing(turns), progress_bar("practising", seconds) as bar:
         while (elapsed := time.monotonic() - began) < seconds:
             newest = max(Versions(recording).numbers(), default=0)
             bar.set_postfix_str(f"policy version {newest}", refresh=False)
             bar.update(elapsed - bar.n)
-            yield
+            next(turns)
         bar.update(seconds - bar.n)
 
 
@@ -53,11 +50,13 @@ class Demo:
     def __init__(self, folder: Path, seed: int, episodes: int) -> None:
         if folder.is_dir() and any(folder.iterdir()):
             raise AlightError(f"{folder} is not empty. Choose another --out")
-        self._folder, self._seed = folder, seed
-        self._robot = of_family(load_robot(_ROBOT), Robot)
-        self._loaded = of_family(load_robot(_LOADED_ROBOT), Robot)
+        self._folder, self._seed, self._robot = folder, seed, load_robot(_ROBOT)
+        self._family = family_of(self._robot)
+        kind: Any = self._family.episodes()
         # Another seed than practice has, so that no scored world has been practised in.
-        self._courses = RandomCourses(_WORLD, self._loaded, episodes, seed + 1)
+        self._episodes = kind(
+            None, self._robot, load_robot(_LOADED_ROBOT), _PLANT, episodes, seed + 1, world=_WORLD
+        )
 
     def run(
         self, training_minutes: float, practice_minutes: float, in_process: bool
@@ -65,7 +64,7 @@ class Demo:
         began, folder = time.monotonic(), self._folder
         # pip compiles nothing, and compiling would use up the minutes that are meant for training.
         _say("Loading the simulator. The first time, compiling it takes a minute or two")
-        compile_driving()
+        self._family.precompile()
         compiled.main()
         _say(f"1/5 Training a {_ROBOT} policy from nothing, for {training_minutes:g} minutes")
         run = TrainingRun(task="nav", robot=self._robot, seed=self._seed, minutes=training_minutes)
@@ -81,8 +80,9 @@ class Demo:
         if not has_rclpy():
             _say("    (rclpy is not installed on this machine)")
         recording = folder / "recording"
-        practise = self._practise_over_ros if over_ros else self._practise_in_process
-        practise(trained, recording, 60 * practice_minutes)
+        rehearsal = Rehearsal(replace(self._episodes, policy=trained, seed=self._seed), recording)
+        turns = self._over_ros(trained, recording) if over_ros else rehearsal.turns()
+        _practise(turns, recording, 60 * practice_minutes)
         tuned = load_policy(recording / POLICY_FILE)
         if not tuned.version:
             _say("    Practice was too short for a new version to pass its trial")
@@ -92,14 +92,15 @@ class Demo:
         after = self._score(tuned, "after")
         _say("5/5 Filming the first courses, and writing the report")
         video = folder / "before-and-after.mp4"
-        film({"before": self._evaluation(trained), "after": self._evaluation(tuned)}, video)
+        varied = self._episodes.varied
+        film({"before": varied(policy=trained), "after": varied(policy=tuned)}, video)
         recorded, report = describe_recording(recording), write_report([folder])["report"]
         return {
             "success_before": before["success"],
             "success_before_interval": before["success_interval"],
             "success_after": after["success"],
             "success_after_interval": after["success_interval"],
-            "episodes": len(self._courses),
+            "episodes": self._episodes.count,
             "practised": how,
             "robot_minutes": round(recorded["seconds"] / 60, 1),
             "takeovers": recorded["takeovers"],
@@ -110,9 +111,10 @@ class Demo:
             "report": report,
         }
 
-    def _practise_over_ros(self, policy: Policy, recording: Path, seconds: float) -> None:
+    def _over_ros(self, policy: Policy, recording: Path) -> Generator[None, None, None]:
         """The system of `alight up nav`, in a namespace of its own."""
-        arguments = NavArguments(
+        kind: Any = self._family.launch_arguments()
+        arguments = kind(
             plant=_PLANT,
             policy=policy.source,
             simulated_robot=str(_LOADED_ROBOT),
@@ -126,24 +128,15 @@ class Demo:
         )
         log_path = self._folder / "nodes.log"
         with log_path.open("wb") as log, RunningSystem(arguments.describe(), log) as system:
-            for _ in _practising(recording, seconds):
-                if any(process.poll() is not None for process in system.processes.values()):
-                    raise RuntimeError(f"a node ended early: see {log_path}")
+            while all(process.poll() is None for process in system.processes.values()):
                 time.sleep(0.2)
-
-    def _practise_in_process(self, policy: Policy, recording: Path, seconds: float) -> None:
-        rehearsal = Rehearsal(policy, self._loaded, _PLANT, _WORLD, self._seed, recording)
-        with closing(rehearsal.turns(Incidents())) as turns:
-            for _ in _practising(recording, seconds):
-                next(turns)
-
-    def _evaluation(self, policy: Policy) -> Evaluation:
-        return Evaluation(self._courses, _PLANT, self._loaded, pilot_maker(policy, self._robot))
+                yield
+            raise RuntimeError(f"a node ended early: see {log_path}")
 
     def _score(self, policy: Policy, when: str) -> dict[str, Any]:
-        scored = score_drives(self._evaluation(policy), _WORLD, is_kept=True)
-        keep(self._folder / when, policy, self._seed + 1, {_PLANT: scored})
-        figures = scored.figures
+        episodes = self._episodes.varied(policy=policy)
+        figures, *_ = scores = evaluate(episodes, is_traced=True)
+        keep(self._folder / when, episodes, {_PLANT: scores})
         low, high = figures["success_interval"]
         _say(f"    Unassisted success {when}: {figures['success']:.0%} ({low:.0%} to {high:.0%})")
         return figures

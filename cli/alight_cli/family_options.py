@@ -1,6 +1,6 @@
-"""The options that families add to `alight train` and `alight import`."""
+"""The options that families add to `alight train`, `import` and `eval`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,35 +9,36 @@ import click
 from alight.errors import AlightError
 
 
-def _declared(name: str | None = None) -> list[tuple[Any, Any]]:
-    """Each family with each of its options, or with the one of that name."""
-    from alight.core.family import families
-
-    return [(x, y) for x in families() for y in x.training().options if name in (None, y.name)]
-
-
-class TrainingCommand(click.Command):
+class FamilyCommand(click.Command):
     """Only its own parser and help ask the families, since importing them takes a while."""
 
-    part: str | None = None
-    """If set, it takes only the options of that part."""
+    def options_of(self, family: Any) -> Sequence[Any]:
+        """Each is an alight.core.training.Option."""
+        return list(family.training().options)
+
+    @cached_property
+    def declared(self) -> dict[str, list[tuple[Any, Any]]]:
+        """By an option's name: each family that has it, with its Option."""
+        from alight.core.family import families
+
+        pairs = [(x, y) for x in families() for y in self.options_of(x)]
+        return {y.name: [each for each in pairs if each[1].name == y.name] for _, y in pairs}
 
     @cached_property
     def _added(self) -> list[click.Parameter]:
-        names = (option.name for _, option in _declared() if self.part in (None, option.part))
-        return [_merged(name) for name in dict.fromkeys(names)]
+        return [_merged(name, declared) for name, declared in self.declared.items()]
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         *own, help_option = super().get_params(ctx)
         return [*own, *self._added, help_option]
 
 
-def _merged(name: str) -> click.Option:
-    declared, flag = _declared(name), name.replace("_", "-")
+def _merged(name: str, declared: list[tuple[Any, Any]]) -> click.Option:
+    flag, default = name.replace("_", "-"), declared[0][1].default
     text = " ".join(f"For {family.system}: {option.help}." for family, option in declared)
     choices = list(dict.fromkeys(each for _, option in declared for each in option.choices))
-    default = declared[0][1].default
-    text += f"  [default: {default}]" * (default is not None)
+    defaults = dict.fromkeys(str(option.default) for _, option in declared)
+    text += f"  [default: {', or '.join(defaults)}]" * (default is not None)
     if isinstance(default, bool):
         return click.Option([f"--{flag}/--no-{flag}"], default=None, help=text)
     kind = click.Choice(choices) if choices else str if default is None else type(default)
@@ -46,10 +47,13 @@ def _merged(name: str) -> click.Option:
 
 def own_options(family: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `values` that the user typed. It refuses one that the family lacks."""
+    command: Any = click.get_current_context().command
     typed = {name: value for name, value in values.items() if value is not None}
     for name, value in typed.items():
-        takers = [x.system for x, y in _declared(name) if not y.choices or value in y.choices]
+        takers = [
+            x.system for x, y in command.declared[name] if not y.choices or value in y.choices
+        ]
         if family.system not in takers:
-            words = f"--{name}" + f" {value}" * any(x is family for x, _ in _declared(name))
+            words = f"--{name}" + f" {value}" * any(x is family for x, _ in command.declared[name])
             raise AlightError(f"{words} is for the {' or '.join(takers)} task. Leave it out")
     return typed

@@ -18,11 +18,10 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from alight.core import messages
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.evaluation import tracing
-from alight.evaluation.episodes import Evaluation
 from alight.evaluation.results import read_evaluation
+from alight.evaluation.running import evaluate
 from alight.flight.piloting import fly
 from alight.geometry import Pose
-from alight.ground.courses import RandomCourses
 from alight.piloting import OperatorInput
 from alight.readings import Command, Odometry
 from alight.recording.inspection import describe_recording
@@ -36,7 +35,7 @@ from alight_cli.report.finding import find_runs
 from alight_cli.report.page import render
 from alight_cli.report.survey import survey_recording
 from alight_cli.report.writing import write_report
-from alight_policies.runtime.pilot import pilot_maker
+from alight_families.ground.episodes import GroundEpisodes
 from alight_policies.runtime.policy import load_policy
 from flying import Swarm
 from support import Drive, room, write_map
@@ -141,7 +140,7 @@ def test_an_evaluation_keeps_its_figures_trails_and_map(scored, monkeypatch):
     kept = read_evaluation(folder)
     document = json.loads((folder / "evaluation.json").read_text())
     assert {name: each["figures"] for name, each in document["plants"].items()} == printed["plants"]
-    monkeypatch.delattr(tracing, "_Drives")  # Without --out, nothing is traced.
+    monkeypatch.delattr(tracing, "thinned")  # Without --out, nothing is traced.
     assert run(*arguments) == printed["plants"]["fast"]
     (scene,) = kept.scenes.values()
     assert np.hypot(*np.reshape(scene.walls, (-1, 2)).T).min() == pytest.approx(0.5, abs=0.1)
@@ -157,9 +156,8 @@ def test_an_evaluation_keeps_its_figures_trails_and_map(scored, monkeypatch):
 
 @pytest.mark.slow
 def test_several_workers_trace_what_one_does(jackal):
-    courses = RandomCourses("clutter:3", jackal, 4, 0)
-    evaluation = Evaluation(courses, "fast", jackal, pilot_maker(load_policy("nav-jackal"), jackal))
-    one, two = (tracing.trace_drives(evaluation, workers) for workers in (1, 2))
+    episodes = GroundEpisodes(load_policy("nav-jackal"), jackal, jackal, count=4, world="clutter:3")
+    one, two = (evaluate(episodes, True, workers) for workers in (1, 2))
     assert (one.episodes, one.scenes) == (two.episodes, two.scenes)
     assert len(one.scenes) == 1
 

@@ -2,9 +2,14 @@
 
 import pytest
 
-from alight.evaluation.sweeps import factors_for, variants_of
+from alight.core.family import family_of
+from alight.evaluation.sweeps import variants_of
 from alight.robots import load_robot
 from support import alight, altered, figures
+
+
+def factors_for(robot):
+    return family_of(robot).episodes()(None, robot, robot).factors()
 
 
 @pytest.mark.parametrize("name", ["jackal", "crazyflie"])

@@ -1,22 +1,23 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from alight.evaluation.episodes import Evaluation, Judge, evaluate
-from alight.evaluation.figures import paired_interval, wilson_interval
+from alight.evaluation.figures import clustered_interval, paired_interval, wilson_interval
+from alight.evaluation.running import Runner, evaluate
 from alight.geometry import Pose
 from alight.ground.barn import BarnCourses, barn_score
-from alight.ground.courses import Course, RandomCourses
+from alight.ground.courses import Course
 from alight.worlds import Box
-from alight_policies.runtime.pilot import pilot_maker
+from alight_families.ground import episodes
+from alight_families.ground.episodes import GroundEpisodes
 from alight_policies.runtime.policy import load_policy
 from support import altered, needs, room
 
 
 def evaluation(courses, robot, plant="fast"):
-    return Evaluation(courses, plant, robot, pilot_maker(load_policy(f"nav-{robot.name}"), robot))
+    made = GroundEpisodes(load_policy(f"nav-{robot.name}"), robot, robot, plant, len(courses))
+    return made.varied(draw=courses.__getitem__)
 
 
 def test_barn_lengths_are_the_challenges(barn):
@@ -28,12 +29,16 @@ def test_barn_lengths_are_the_challenges(barn):
     assert courses[0].world.map is None
 
 
-@pytest.mark.parametrize(
-    ("success", "seconds", "score"),
-    [(True, 5, 0.5), (True, 20, 0.25), (True, 90, 0.125), (False, 5, 0)],
-)
-def test_the_barn_score(success, seconds, score):
-    assert barn_score(success, seconds, route_length=10) == score
+@pytest.mark.parametrize(("seconds", "score"), [(5, 0.5), (20, 0.25), (90, 0.125)])
+def test_the_barn_score(seconds, score):
+    assert barn_score(seconds, route_length=10) == score
+
+
+def test_a_lone_robots_interval_is_that_of_independent_trials():
+    for count in (1, 2, 7, 50, 200):
+        for wins in range(count + 1):
+            successes = np.arange(count)[:, None] < wins
+            assert clustered_interval(successes) == wilson_interval(wins, count)
 
 
 def test_the_interval_is_wilsons():
@@ -57,18 +62,30 @@ def test_outcomes_go_by_the_truth(turtlebot, plant):
         Course(world, Pose(), goal, 2, limit)
         for world, limit in ((room(), 30), (room(), 3), (room(kerb), 30))
     ]
-    results = evaluate(evaluation(courses, turtlebot, plant))
-    assert [result.outcome for result in results] == ["success", "timeout", "collision"]
+    scores = evaluate(evaluation(courses, turtlebot, plant))
+    assert [each.outcomes for each in scores.episodes] == [["success"], ["timeout"], ["collision"]]
 
 
 def test_a_robot_that_stops_short_has_timed_out_without_the_wait(turtlebot):
-    worn, moments = altered(turtlebot, dynamics={"wheel_scale": (0.82, 0.82)}), []
+    worn = altered(turtlebot, dynamics={"wheel_scale": (0.82, 0.82)})
     course = Course(room(), Pose(), np.array([2.0, 0.0]), 2, 100, pose_fixes=False)
-    scoring = replace(evaluation([course], turtlebot), robot=worn)
-    assert Judge(scoring).run(0, lambda _, moment: moments.append(moment)) == ("timeout", 100, 2)
+    runner = Runner(evaluation([course], turtlebot).varied(simulated=worn))
+    _, moments, result = runner.rollout(0, keeps_moments=True)
+    assert result[:2] == (["timeout"], 100)
     assert moments[-1].time < 20
 
 
+def test_a_robot_that_waits_for_help_has_timed_out_without_the_wait(turtlebot, monkeypatch):
+    course = Course(room(), Pose(), np.array([2.0, 0.0]), 2, 30.04)
+    turned = evaluation([course], turtlebot).varied(simulated=turtlebot.with_lidar_yaw(2.0))
+    early = Runner(turned).rollout(0, keeps_moments=True)
+    monkeypatch.setattr(episodes, "_SECONDS_TO_RECOVER", math.inf)
+    whole = Runner(turned).rollout(0, keeps_moments=True)
+    assert early.moments[-1].time < 15 < whole.moments[-1].time
+    assert early.result.outcomes == whole.result.outcomes == ["timeout"]
+    assert early.result.seconds == pytest.approx(whole.result.seconds)
+
+
 def test_results_do_not_depend_on_the_number_of_workers(jackal):
-    same = evaluation(RandomCourses("mixed", jackal, 6, seed=1), jackal)
+    same = GroundEpisodes(load_policy("nav-jackal"), jackal, jackal, count=6, seed=1)
     assert evaluate(same, workers=2) == evaluate(same, workers=1)

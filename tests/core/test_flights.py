@@ -8,7 +8,6 @@ from scipy.spatial.distance import pdist
 
 from alight.errors import AlightError
 from alight.evaluation.figures import clustered_interval, wilson_interval
-from alight.evaluation.flights import RandomFlights
 from alight.flight.states import States, SwarmTruth
 from alight.quadrotor.airspace import Airspace
 from alight.tasks.swarm.formations import SHAPES, formation
@@ -16,7 +15,7 @@ from alight.tasks.swarm.outcome import Scorer
 from alight.tasks.swarm.scenarios import KEYS, SCENARIOS, Flight, plan_flight
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room, load_room, parse_density
-from flying import hall
+from flying import hall, random_flights
 
 LAB = """
 x: [-2, 2]
@@ -84,21 +83,21 @@ def test_distances_allow_for_heights_and_turns(point, distance, below, above):
     ("world", "density", "drones"), [("10x10x10", 0.2, 8), ("10x10x10", 0.8, 32), ("4x4x2", 0.2, 8)]
 )
 def test_starts_and_goals_are_free_and_apart(world, density, drones):
-    flights = RandomFlights(world, density, "own", drones, 20, seed=0)
-    for flight in map(flights.__getitem__, range(20)):
+    flights = random_flights(world, density, "own", drones)
+    for flight in map(flights, range(20)):
         for places in (flight.starts[:, :3], flight.goals[0]):
             assert pdist(places).min() >= 0.5 - 1e-9
             assert Airspace.of(flight.room).around(places).nearest.min() >= 0.3
             assert world == "4x4x2" or 1 <= places[:, 2].min() < places[:, 2].max() <= 3 + 1e-9
-    assert flights[0].room != flights[1].room
-    assert (flights[0].starts == RandomFlights(world, density, "own", drones, 1, 0)[0].starts).all()
+    assert flights(0).room != flights(1).room
+    assert (flights(0).starts == random_flights(world, density, "own", drones)(0).starts).all()
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 @pytest.mark.parametrize(("world", "drones"), [("10x10x10", 8), ("4x4x2", 1), ("4x4x2", 7)])
 def test_every_scenario_stays_in_free_air(scenario, world, drones):
     for seed in range(5):
-        flight = RandomFlights(world, None, scenario, drones, 1, seed)[0]
+        flight = random_flights(world, None, scenario, drones, seed)(0)
         goals = np.array([flight.goals_at(seconds) for seconds in np.arange(0, 15.1, 0.1)])
         assert Airspace.of(flight.room).around(goals.reshape(-1, 3)).nearest.min() > 0.1
         stays = scenario in ("own", "shared") or (drones, scenario) in (
@@ -119,8 +118,8 @@ def test_goals_keep_out_of_furniture_that_stands_against_a_wall(scenario):
 
 @pytest.mark.parametrize("scenario", ["moving", "swap", "versus"])
 def test_a_formations_places_stay_apart_among_pillars(scenario):
-    flights = RandomFlights("10x10x10", 0.8, scenario, 8, 30, seed=0)
-    assert min(pdist(flights[index].goals[-1]).min() for index in range(30)) > 0.3
+    flights = random_flights("10x10x10", 0.8, scenario, 8)
+    assert min(pdist(flights(index).goals[-1]).min() for index in range(30)) > 0.3
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -8,7 +8,6 @@ import pytest
 
 from alight.errors import AlightError
 from alight.geometry import Pose
-from alight.ground.courses import RandomCourses
 from alight.ground.routes import planner
 from alight.ground.routes.field import flood
 from alight.ground.routes.route import Route
@@ -17,6 +16,7 @@ from alight.ground.scan import ScanAdapter
 from alight.piloting import OperatorInput
 from alight.util.workers import LastingWorker
 from alight.worlds import Box, Cylinder, Walker
+from alight_families.ground.episodes import GroundEpisodes
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
 from support import Drive, readings_at, room, trail
@@ -53,7 +53,7 @@ def test_replanning_near_the_route_in_use_finds_what_a_whole_search_does(jackal,
     monkeypatch.setattr(planner, "flood", counted)
     monkeypatch.setattr(planner, "_flood_towards", compared)
     for seed in range(3):
-        course = RandomCourses("clutter", jackal, 1, seed)[0]
+        course = GroundEpisodes(None, jackal, jackal, seed=seed, world="clutter").draw(0)
         drive = Drive(course.world, jackal, start=course.start)
         drive.pilot.go_to(course.goal, "map")
         drive.run(20)

@@ -13,7 +13,6 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from alight.errors import AlightError
-from alight.evaluation.flights import RandomFlights
 from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup
 from alight.flight.states import ROTORS, Commands, Sight, States
@@ -29,7 +28,7 @@ from alight_policies.onboard.project import export_for_crazyflie
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.runtime.swarm.proposals import Proposer
-from flying import hall, simulator_with
+from flying import hall, random_flights, simulator_with
 from support import alight, figures
 
 POLICY = load_policy("swarm-rotor")
@@ -161,8 +160,8 @@ def fly_exported(folder, flight, seed):
 
 @pytest.mark.parametrize("flights", [1, pytest.param(25, marks=pytest.mark.slow)])
 def test_built_for_the_host_it_flies_the_published_task_in_pybullet(tmp_path, flights):
-    planned = RandomFlights("10x10x10", None, "own", 8, flights, 0)
-    successes = [fly_exported(tmp_path, planned[index], index) for index in range(flights)]
+    planned = random_flights("10x10x10", None, "own", 8)
+    successes = [fly_exported(tmp_path, planned(index), index) for index in range(flights)]
     print(f"{np.sum(successes)} of {np.size(successes)} drones")
     assert np.mean(successes) >= 0.97
 

@@ -12,11 +12,10 @@ from alight.piloting import OperatorInput
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
-from alight_families.quadrotor.policies import load_swarm_policy
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.goals import NO_PLACE
 from alight_policies.runtime.swarm.pilot import SwarmPilot
-from flying import FLYERS, Swarm, hall, simulator_with, without
+from flying import FLYERS, Swarm, hall, load_swarm_policy, simulator_with, without
 from support import altered
 
 PADS = [(-1, 0, 0.046), (1, 0, 0.046)]

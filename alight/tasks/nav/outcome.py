@@ -1,9 +1,5 @@
 """When a drive to a goal has succeeded."""
 
-from typing import Literal
-
-Outcome = Literal["success", "collision", "timeout"]
-
 SUCCESS_RADIUS = 0.3
 """Scoring: the robot truly came this near to the goal, in metres."""
 ARRIVAL_RADIUS = 0.15

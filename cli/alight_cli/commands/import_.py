@@ -4,14 +4,15 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.family_options import TrainingCommand, own_options
+from alight_cli.family_options import FamilyCommand, own_options
 from alight_cli.output import PATH, force_option, json_option, report
 
 _ROBOTS = 128
 
 
-class _Command(TrainingCommand):
-    part = "task_settings"
+class _Command(FamilyCommand):
+    def options_of(self, family: Any) -> list[Any]:
+        return [each for each in super().options_of(family) if each.part == "task_settings"]
 
 
 @click.command("import", cls=_Command)

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.family_options import TrainingCommand, own_options
+from alight_cli.family_options import FamilyCommand, own_options
 from alight_cli.output import PATH, force_option, given_options, json_option, report, seed_option
 
 if TYPE_CHECKING:
     from alight_policies.training.settings import TrainingRun
 
 
-@click.command("train", cls=TrainingCommand)
+@click.command("train", cls=FamilyCommand)
 @click.argument("task")
 @click.option("--robot", help="A preset or a YAML file.  [default: turtlebot3 for nav]")
 @click.option(

@@ -65,3 +65,8 @@ class ReacherFamily(Family):
 
     def plants(self) -> Mapping[str, PlantFactory]:
         return {"fast": ReacherSimulator}
+
+    def episodes(self) -> Any:
+        from alight_reacher.episodes import ReachEpisodes
+
+        return ReachEpisodes

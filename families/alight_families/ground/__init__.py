@@ -64,10 +64,15 @@ class GroundFamily(Family):
     def check_installed(self, plant: str, **options: Any) -> None:
         plants.check_installed(plant, **options)
 
-    def scripted_operator(self, setup: Any, seed: int) -> Reaction:
+    def precompile(self) -> None:
+        from alight_sim.precompile import compile_driving
+
+        compile_driving()
+
+    def scripted_operator(self, setup: Any, seed: int, corrects: bool = True) -> Reaction:
         from alight_sim.ground.operator import ScriptedOperator
 
-        operator = ScriptedOperator(setup.world, setup.robot, seed, mats=setup.mats)
+        operator = ScriptedOperator(setup.world, setup.robot, seed, corrects, setup.mats)
         return lambda now, truth, status: {0: operator.react(truth, status)}
 
     def episodes(self) -> type[Episodes]:

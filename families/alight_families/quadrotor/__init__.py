@@ -71,10 +71,10 @@ class QuadrotorFamily(Family):
         if plant == "pybullet" and find_spec("pybullet") is None:
             raise missing_extra("pybullet")
 
-    def scripted_operator(self, setup: Any, seed: int) -> Reaction:
+    def scripted_operator(self, setup: Any, seed: int, corrects: bool = True) -> Reaction:
         from alight_sim.quadrotor.operator import ScriptedSwarmOperator
 
-        return ScriptedSwarmOperator(setup.room, setup.robot, seed).react
+        return ScriptedSwarmOperator(setup.room, setup.robot, seed, corrects).react
 
     def episodes(self) -> type[Episodes]:
         from alight_families.quadrotor.episodes import QuadrotorEpisodes

@@ -1,9 +1,7 @@
 """The pilot as it is put together for a ground robot. control.py has its step."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 
 from alight.core.grid import Grid
 from alight.geometry import Array, Place
@@ -64,9 +62,3 @@ class NavPilot(Pilot):
         """From now on, the safety stage goes by that robot's footprint, limits and dynamics."""
         self.behaviour.restraint.use_model(robot)
         self.behaviour.senses.use_model(robot)
-
-
-def pilot_maker(policy: Policy, robot: Robot) -> Callable[[], NavPilot]:
-    """For evaluations, which want a fresh pilot each episode, in any process. Refuses a misfit."""
-    policy.task_on(robot)
-    return partial(NavPilot, policy, robot)

@@ -1,11 +1,9 @@
 """The pilot as it is put together for a swarm. control.py has its step."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from alight.flight.piloting import SwarmDecision
-from alight.flight.plant import drone_names
 from alight.geometry import Array
 from alight.robots import Quadrotor, of_family
 from alight.worlds.room import Room
@@ -53,12 +51,3 @@ class SwarmPilot(Pilot):
         thrust and noise. The commands that are on their way still count."""
         self.behaviour.safety.robot = of_family(robot, Quadrotor)
         self.behaviour.senses.use_model(robot)
-
-
-def swarm_pilot_maker(
-    policy: Policy | None, robot: Quadrotor, drones: int
-) -> Callable[[Room], SwarmPilot]:
-    """For evaluations, which want a fresh pilot each episode, in any process. Refuses a misfit."""
-    if policy is not None:
-        policy.task_on(robot)
-    return partial(SwarmPilot, policy, robot, names=drone_names(drones))

@@ -19,6 +19,12 @@ def blank(views: int = 1) -> Array:
     return np.full((SIDE + CAPTION, views * SIDE, 3), FLOOR, np.uint8)
 
 
+def caption(image: Array, text: str, x: int, colour: Colour = INK) -> None:
+    """Clears the line of text, and writes from pixel `x` on. Call it last."""
+    image[:CAPTION] = FLOOR
+    write(image, text, x, colour)
+
+
 def write(image: Array, text: str, x: int, colour: Colour = INK) -> None:
     cv2.putText(image, text, (x, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.65, colour, 1, cv2.LINE_AA)
 

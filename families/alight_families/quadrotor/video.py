@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from alight.evaluation.flights import SwarmEvaluation
+from alight.evaluation import drawing
+from alight.evaluation.drawing import OUTCOME_COLOURS, ROBOT, SIDE, TRAIL, WALL
+from alight.evaluation.episodes import Rollout
 from alight.geometry import Array
-from alight.loop import Moment
 from alight.tasks.swarm.outcome import Scorer
-from alight.worlds import Cylinder
-from alight_cli.video import drawing
-from alight_cli.video.drawing import CAPTION, FLOOR, OUTCOME_COLOURS, ROBOT, SIDE, TRAIL, WALL
+from alight.worlds.world import Cylinder
 
-_FRAME_SECONDS, _TRAIL_FRAMES = 0.08, 25
-_GOAL_RADIUS, _DRONE_PIXELS = 0.12, 9
+_TRAIL_SECONDS, _GOAL_RADIUS, _DRONE_PIXELS = 2.0, 0.12, 9
 _DISTANT_WALL = (232, 226, 222)
 _FROM_ABOVE, _FROM_THE_SIDE = [0, 1], [0, 2]
 
@@ -19,12 +17,14 @@ _FROM_ABOVE, _FROM_THE_SIDE = [0, 1], [0, 2]
 class FlightPanel:
     """A drone is red once it has touched anything, and green while it is at its goal."""
 
-    def __init__(self, title: str, evaluation: SwarmEvaluation, index: int) -> None:
-        self._title, self._flight = f"{title}, flight {index + 1}", evaluation.flights[index]
-        self._moments: list[tuple[float, Array, Array, Array]] = []
-        evaluation.run(index, self._watch)
-        self._trails = np.array([positions for _, positions, *_ in self._moments])
-        room = self._flight.room
+    def __init__(self, rollout: Rollout, radius: float) -> None:
+        self._flight, moments, _ = rollout
+        self._trails = np.array([each.truth.states.positions for each in moments])
+        self._trail_steps = round(_TRAIL_SECONDS / moments[0].time)
+        room, scorer, self._scores = self._flight.room, Scorer(self._flight, radius), []
+        for each in moments:
+            scorer.watch(each.time, each.truth, goals := self._flight.goals_at(each.time))
+            self._scores.append((goals, scorer.success, scorer.touched.copy()))
         left, near, right, far = room.bounds
         top = min(room.height, self._trails[..., 2].max() + 1)
         plan, elevation = _rectangle(left, near, right, far), _rectangle(left, 0, right, top)
@@ -38,31 +38,19 @@ class FlightPanel:
         self._above.loop(image, plan, WALL)
         self._side.line(image, elevation[[3, 0, 1, 2, 3][: 4 + (top == room.height)]], WALL)
 
-    def __len__(self) -> int:
-        return len(self._moments)
-
-    def _watch(self, moment: Moment, scorer: Scorer) -> None:
-        seen = moment.time, moment.truth.states.positions, scorer.touched.copy(), scorer.success
-        if moment.time < _FRAME_SECONDS * len(self._moments):
-            self._moments.pop()  # So that the film ends on the flight's last moment.
-        self._moments.append(seen)
-
     def frame(self, step: int) -> Array:
-        image, (seconds, positions, touched, success) = self._background.copy(), self._moments[step]
-        trails = self._trails[max(step - _TRAIL_FRAMES, 0) : step + 1].swapaxes(0, 1)
+        image, (goals, success, touched) = self._background.copy(), self._scores[step]
+        trails = self._trails[max(step - self._trail_steps, 0) : step + 1].swapaxes(0, 1)
         for view, axes in ((self._above, _FROM_ABOVE), (self._side, _FROM_THE_SIDE)):
-            for (x, y), trail in zip(self._flight.goals_at(seconds)[:, axes], trails, strict=True):
+            for (x, y), trail in zip(goals[:, axes], trails, strict=True):
                 view.loop(image, Cylinder(x, y, _GOAL_RADIUS).outline(), WALL, width=1)
                 view.line(image, trail[:, axes], TRAIL, width=1)
-            view.dots(image, positions[:, axes], ROBOT, _DRONE_PIXELS)
+            positions = self._trails[step][:, axes]
+            view.dots(image, positions, ROBOT, _DRONE_PIXELS)
             for outcome, drones in (("success", success), ("collision", touched)):
-                view.dots(
-                    image, positions[drones][:, axes], OUTCOME_COLOURS[outcome], _DRONE_PIXELS
-                )
-        image[:CAPTION] = FLOOR
-        drawing.write(image, f"{self._title}   {seconds:.1f} s", 12)
+                view.dots(image, positions[drones], OUTCOME_COLOURS[outcome], _DRONE_PIXELS)
         score = f"{success.sum()} of {len(success)} at their goals, {touched.sum()} touched"
-        drawing.write(image, score, SIDE + 12)
+        drawing.caption(image, score, SIDE + 12)
         return image
 
 

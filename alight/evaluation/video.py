@@ -1,7 +1,8 @@
 """Panels side by side, into an MP4 file."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
@@ -9,19 +10,17 @@ import cv2
 import numpy as np
 
 from alight.errors import AlightError
-from alight.evaluation.episodes import Evaluation
-from alight.evaluation.flights import SwarmEvaluation
+from alight.evaluation.drawing import write
+from alight.evaluation.episodes import Episodes
+from alight.evaluation.running import Runner
 from alight.geometry import Array
 from alight.util.files import MEBIBYTE
 from alight.util.outputs import check_outputs, sealed, write_outputs
 from alight.util.progress import progress_bar
-from alight_cli.video.ground import DrivePanel
-from alight_cli.video.swarm import FlightPanel
 
 _EPISODES = 6
 _FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 200, 20
 _DRAFT_BYTES = 8 * MEBIBYTE
-Evaluations = Mapping[str, Evaluation | SwarmEvaluation]
 
 
 def check_video(path: Path, force: bool) -> None:
@@ -39,7 +38,7 @@ def check_video(path: Path, force: bool) -> None:
         ) from error
 
 
-def film(evaluations: Evaluations, path: Path) -> None:
+def film(evaluations: Mapping[str, Episodes], path: Path) -> None:
     """The first episodes of each evaluation, side by side under their titles, and sped up."""
     frames = _frames(evaluations)
     first = next(frames)
@@ -59,21 +58,25 @@ def film(evaluations: Evaluations, path: Path) -> None:
         write_outputs({path: sealed(path, draft.read_bytes())}, "--video")
 
 
-def _frames(evaluations: Evaluations) -> Iterator[Array]:
-    episodes = (x.courses if isinstance(x, Evaluation) else x.flights for x in evaluations.values())
-    count = min(_EPISODES, *map(len, episodes))
+def _frames(evaluations: Mapping[str, Episodes]) -> Iterator[Array]:
+    count = min(_EPISODES, *(each.count for each in evaluations.values()))
     with progress_bar("filming", count) as bar:
         for index in range(count):
             panels = [_panel(title, each, index) for title, each in evaluations.items()]
-            steps = max(map(len, panels))
+            steps = max(length for _, length in panels)
             for step in [*range(0, steps, steps // _MOST_FRAMES + 1), *[steps] * _PAUSE_FRAMES]:
-                yield np.hstack([panel.frame(min(step, len(panel) - 1)) for panel in panels])
+                yield np.hstack([frame(min(step, length - 1)) for frame, length in panels])
             bar.update()
 
 
-def _panel(
-    title: str, evaluation: Evaluation | SwarmEvaluation, index: int
-) -> DrivePanel | FlightPanel:
-    if isinstance(evaluation, Evaluation):
-        return DrivePanel(title, evaluation, index)
-    return FlightPanel(title, evaluation, index)
+def _panel(title: str, episodes: Episodes, index: int) -> tuple[Callable[[int], Array], int]:
+    """What draws each moment of that episode, and how many there are."""
+    with closing(Runner(episodes)) as runner:
+        panel = episodes.panel(rollout := runner.rollout(index, keeps_moments=True))
+
+    def frame(step: int) -> Array:
+        text = f"{title}, episode {index + 1}   {rollout.moments[step].time:.1f} s"
+        write(image := panel(step), text, 12)
+        return image
+
+    return frame, len(rollout.moments)

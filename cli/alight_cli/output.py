@@ -40,6 +40,18 @@ use_option = click.option(
 )
 
 
+def _namespace(_: click.Context, __: click.Parameter, text: str) -> str:
+    from alight_ros.systems.system import check_namespace
+
+    try:
+        return check_namespace(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from error
+
+
+namespace_option = click.option("--namespace", default="/", callback=_namespace, help="Of topics.")
+
+
 def given_options(context: click.Context) -> set[str]:
     """The names of those that the user typed."""
     default = click.core.ParameterSource.DEFAULT

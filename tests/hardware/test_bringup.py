@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from alight.core.checks import lines_of
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
@@ -14,7 +15,6 @@ from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
 from alight_hardware.ground.bringup import moving, standing
 from alight_hardware.ground.bringup.diagnosis import Witness, diagnose
-from alight_hardware.ground.bringup.findings import lines_of
 from alight_hardware.ground.bringup.watching import watch
 from alight_sim.ground.fast.plant import FastPlant
 from emulating import PAIRS, emulated, fitted

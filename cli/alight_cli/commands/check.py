@@ -1,7 +1,12 @@
+import json
+from typing import Any
+
 import click
 
-from alight_cli.output import json_option, report
+from alight.errors import AlightError
+from alight_cli.output import json_option, namespace_option, report
 
+_DEVICES = "base", "base_port", "lidar", "lidar_port", "uris"
 SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
 
 
@@ -18,49 +23,53 @@ SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
 @click.option("--lidar-port", default="")
 @click.option("--uris", default="", help="For Crazyflies: cflib's, or a crazyflies.yaml.")
 @click.option("--isaac-python", default="", help="For isaac, in place of ISAAC_PYTHON.")
-@click.option("--namespace", default="/")
+@namespace_option
 @click.option("--discovery", type=click.Choice(["auto", "localhost", "network"]), default="auto")
 @click.option("--move/--no-move", "--yes", default=None, help="[default: ask]")
 @click.option("--saw", type=click.Choice(SAW), help="How it drove and turned.  [default: ask]")
 @json_option
-def command(
-    robot: str,
-    plant: str,
-    isaac_python: str,
-    namespace: str,
-    discovery: str,
-    move: bool | None,
-    saw: str | None,
-    as_json: bool,
-    **devices: str,
-) -> int:
+def command(robot: str, plant: str, as_json: bool, **options: Any) -> int:
     """Find what is wrong with a new robot, and print the lines of its file that fix it.
 
-    It checks topics, rates, clocks and the lidar's view. Once you confirm, it drives 0.3 m and
-    back, and turns left, to check the wheels, the lidar's mount, the delay and stopping on silence.
-    Crazyflies get their checks before take-off, and a simulator those of the plant contract. The
-    exit status is 1 if there is a fault.
+    It checks the types and rates of the topics. Of a ground robot it also checks the clocks and the
+    lidar's view and, once you confirm, drives 0.3 m and back and turns left, to check the wheels,
+    the lidar's mount, the delay and stopping on silence. Crazyflies get their checks before
+    take-off, and a simulator those of the plant contract. The exit status is 1 if there is a fault.
     """
-    from alight.core.family import HARDWARE
-    from alight.errors import AlightError
-    from alight.robots import Quadrotor, load_robot
-    from alight_cli import checking
-    from alight_hardware.fitting import fitted
+    from alight.core.checks import Check
+    from alight.core.family import EXTERNAL, HARDWARE, family_of
+    from alight.robots.loading import load_robot
+    from alight_ros.checking import CheckRun
 
-    described = load_robot(robot)
-    if any(devices.values()) and plant != HARDWARE and not plant.startswith("emulated-"):
+    devices = {name: value for name in _DEVICES if (value := options.pop(name))}
+    run = CheckRun(load_robot(robot), plant, devices, **options)
+    if devices and plant != HARDWARE and not plant.startswith("emulated-"):
         raise AlightError("devices and ports are for --plant hardware. Add that")
-    if isaac_python and plant != "isaac":
+    if run.isaac_python and plant != "isaac":
         raise AlightError("--isaac-python is for --plant isaac. Add that")
-    described = fitted(described, devices)
-    if plant not in ("external", HARDWARE):
-        problems = checking.contract_problems(plant, described, isaac_python)
-    elif isinstance(described, Quadrotor):
-        problems = checking.preflight_problems(plant, described)
-    else:
-        dialogue = checking.Dialogue(move, saw)
-        findings = checking.bring_up(described, plant == HARDWARE, namespace, discovery, dialogue)
-        return checking.show(findings, as_json)
-    passed = not any(problems.values())
-    report({name: each or "ok" for name, each in problems.items()} | {"passed": passed}, as_json)
-    return 0 if passed else 1
+    checks = family_of(run.robot).checks()
+    results: Any = (checks.on_robot if plant in (EXTERNAL, HARDWARE) else checks.in_simulator)(run)
+    if not all(isinstance(each, Check) for each in results):
+        return _show_findings(results, as_json)
+    passed = not any(problem for _, problem in results)
+    report({name: problem or "ok" for name, problem in results} | {"passed": passed}, as_json)
+    return int(not passed)
+
+
+def _show_findings(findings: list[Any], as_json: bool) -> int:
+    """Returns the exit status."""
+    from alight.core.checks import lines_of
+
+    faults, lines = [each.fault for each in findings if each.fault], lines_of(findings)
+    if as_json:
+        document = {"passed": not faults, "faults": faults, "robot_file": lines}
+        click.echo(json.dumps(document | {"findings": [each._asdict() for each in findings]}))
+        return int(bool(faults))
+    width = max(len(each.name) for each in findings) + 2
+    for name, measured, fault, advice, _ in findings:
+        click.echo(f"{'FAULT' if fault else 'ok':7}{name:{width}}{measured}")
+        if fault or advice:
+            click.echo(f"{'':{7 + width}}{': '.join(filter(None, (fault, advice)))}")
+    if lines:
+        click.echo("\nMerge these into the robot file:\n\n" + "\n".join(lines))
+    return int(bool(faults))

@@ -92,12 +92,7 @@ def _room(name: str | None, seed: int, density: str | None = None) -> Room:
 def _motion_capture(names: Any, namespace: str, stack: ExitStack) -> Any:
     from alight_families.quadrotor.mocap import MotionCapture
     from alight_ros.running import ros_session
-    from alight_ros.systems.system import check_namespace
 
-    try:
-        namespace = check_namespace(namespace)
-    except ValueError as error:
-        raise AlightError(f"--namespace: {error}") from error
     stack.enter_context(ros_session(True, ["emulate"]))
     return MotionCapture(names, namespace)
 

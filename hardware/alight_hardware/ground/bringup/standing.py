@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from alight.core.checks import Finding
 from alight.ground.scan import beam_directions, is_masked
 from alight.ground.scan_matching import angles_of
 from alight.readings import Odometry, Scan
 from alight.robots import Robot
-from alight_hardware.ground.bringup.findings import Finding
 from alight_hardware.ground.bringup.watching import Watched
 
 SECONDS = 3.0

@@ -1,0 +1,123 @@
+"""A ground robot's part in `alight check`: the plant contract, and the bring-up of a real one."""
+
+import signal
+import sys
+import time
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+import click
+
+from alight.core.checks import Check, Checks, Finding
+from alight.core.family import HARDWARE
+from alight.core.topics import CMD_VEL, ODOM
+from alight.errors import AlightError
+from alight.ground.contract import check_contract, contract_room
+from alight.plant import PlantSetup, make_simulator
+from alight.robots import Robot
+from alight_families.ground.launch import SerialArguments
+from alight_families.ground.topics import SCAN
+from alight_hardware.fitting import fitted
+from alight_hardware.ground.bringup import moving, standing
+from alight_hardware.ground.bringup.diagnosis import Witness, diagnose
+from alight_hardware.ground.bringup.watching import watch
+from alight_ros.checking import CheckRun
+from alight_ros.parameters import REAL
+from alight_ros.systems.processes import RunningSystem
+from alight_ros.systems.system import PlacedArguments, System
+
+_DISCOVERY_SECONDS, _STARTING_SECONDS = 6.0, 30.0
+_MAY_MOVE = (
+    f"The robot will drive {moving.DISTANCE} m and back, slowly, and then turn left. "
+    "Watch it, with a hand near its switch. Move?"
+)
+
+
+class GroundChecks(Checks):
+    def in_simulator(self, run: CheckRun) -> list[Check]:
+        robot = fitted(run.robot, run.devices)
+        setup = PlantSetup(robot, contract_room(), isaac_python=run.isaac_python)
+        return check_contract(lambda: make_simulator(run.plant, setup), robot)
+
+    def on_robot(self, run: CheckRun) -> list[Finding]:
+        robot, starts_drivers = fitted(run.robot, run.devices), run.plant == HARDWARE
+        with ExitStack() as stack:
+            probe, plant = _connect(run, robot, stack)
+            click.echo("listening...", err=True)
+            watched = watch(plant, (None, standing.SECONDS))
+            topics = [probe.ends(each, each is CMD_VEL) for each in (SCAN, ODOM, CMD_VEL)]
+            found = topics + standing.static_checks(watched, robot)
+            if any(each.fault for each in topics) or not (watched.scans and watched.odoms):
+                return found
+            try:
+                moves = _move(plant, robot, watched.scans[-1][1], run.move)
+            except AlightError as error:
+                fault = "motion could not be checked" * (run.move is not False)
+                return [*found, Finding("motion", "not checked", fault, str(error))]
+        if moves is None:
+            return [*found, Finding("motion", "not checked")]
+        return found + diagnose(moves, robot, partial(_witness, run), not starts_drivers)
+
+
+class _Drivers(SerialArguments, PlacedArguments):
+    robot: Robot
+
+    def describe(self) -> System:
+        return self.around(self.serial_drivers(self.robot, "auto", is_whole=True), plant_kind=REAL)
+
+
+def _connect(run: CheckRun, robot: Robot, stack: ExitStack) -> tuple[Any, Any]:
+    """The probe, and the robot as a plant, once that has been heard or has had its time."""
+    drivers = None
+    if run.plant == HARDWARE:
+        system = _Drivers(robot=robot, namespace=run.namespace, discovery=run.discovery).describe()
+        drivers = stack.enter_context(RunningSystem(system, sys.stderr.buffer))
+    probe = stack.enter_context(run.probe())
+    from alight_families.ground.remote import RemotePlant
+
+    plant, heard = stack.enter_context(closing(RemotePlant(robot, probe))), set[str]()
+    deadline = time.monotonic() + (_STARTING_SECONDS if drivers else _DISCOVERY_SECONDS)
+    while len(heard) < 2 and time.monotonic() < deadline:
+        if drivers and (ended := drivers.exit_status()) is not None:
+            raise SystemExit(ended)  # The drivers have said why.
+        (readings,) = plant.advance(0.1)
+        heard |= {name for name in ("scan", "odom") if getattr(readings, name)}
+    return probe, plant
+
+
+def _move(plant: Any, robot: Robot, scan: Any, may_move: bool | None) -> moving.Moves | None:
+    """None if the user declines."""
+    plant.check_is_free()
+    moving.check_room(scan, robot)
+    if not (_ask(_MAY_MOVE) if may_move is None else may_move):
+        return None
+    for _, newer in watch(plant, (None, 1.5)).scans[-1:]:  # The question may have taken long.
+        moving.check_room(newer, robot)
+    plant.check_is_free()
+    click.echo("moving...", err=True)
+    return moving.move(plant, robot)
+
+
+def _witness(run: CheckRun) -> Witness | None:
+    if run.saw is not None:
+        return Witness("forward" in run.saw, "left" in run.saw)
+    if run.move and not sys.stdin.isatty():
+        return None
+    if (forward := _ask("Did it first drive forward?", None)) is None:
+        return None
+    left = _ask("Did it then turn left, counter-clockwise?", None)
+    return None if left is None else Witness(forward, left)
+
+
+def _ask(question: str, default: bool | None = False) -> bool | None:
+    """None where nobody answers."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return click.confirm(question, default, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        return None
+    finally:
+        signal.signal(signal.SIGINT, handler)

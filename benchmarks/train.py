@@ -33,9 +33,8 @@ from alight.tasks.nav.task import NavTask
 from alight.util.progress import progress_bar
 from alight.util.workers import usable_cores
 from alight_cli.output import json_option, report
-from alight_policies.training.compiled import CompiledLearner
-from alight_policies.training.layout import Networks
-from alight_policies.training.learner import Tuning
+from alight_policies.training.compiled import CompiledBackend
+from alight_policies.training.layout import Networks, UpdateParams
 from alight_policies.training.ppo import Ppo
 from alight_policies.training.settings import PpoSettings
 from alight_sim.nav.environment import NavEnvironment
@@ -80,7 +79,7 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
     environment = _TimedEnvironment(task, robot, settings.robots, 0)
     sizes = environment.current.privileged.shape[1], len(task.outputs)
     networks = Networks(task.inputs, *sizes, settings, rng)
-    ppo = Ppo(environment, networks, learner := CompiledLearner(networks), 0)
+    ppo = Ppo(environment, networks, backend := CompiledBackend(networks), 0)
     forwards, backwards = np.add(networks.actor.multiply_adds, networks.critic.multiply_adds)
     samples = rng.standard_normal((ppo.steps_per_update, networks.columns), np.float32)
 
@@ -94,7 +93,7 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
     def learning() -> float:
         minibatches = np.split(rng.permutation(len(samples)), settings.minibatches) * _UPDATES
         began = time.process_time()
-        learner.learn(samples, minibatches, Tuning(0.0, 1.0, settings.clip, 0.0))
+        backend.learn(samples, minibatches, UpdateParams(0.0, 1.0, settings.clip, 0.0))
         return (
             2e-9 * (forwards + backwards) * _UPDATES * len(samples) / (time.process_time() - began)
         )

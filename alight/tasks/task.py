@@ -1,9 +1,9 @@
 """How a task describes itself to trainers and to policy files."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from alight.core import registry
 from alight.core.family import families
@@ -26,6 +26,15 @@ class Input(Settings):
     scale: PositiveFloat = 1.0
     members: PositiveInt = 1
     """Above 1, it is a set of so many rows of equal length, whose order means nothing."""
+    kind: Literal["vector", "ring", "set", "image"] = Field(default="vector", exclude=True)
+    """A ring is the sectors of a scan, all round and in order. In a ring or a set, greater values
+    mean nearer things. Format 1 has no such key, so a policy gets it from its task at load."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _members_make_a_set(cls, values: Any) -> Any:
+        has_members = isinstance(values, dict) and values.get("members", 1) != 1
+        return values | {"kind": "set"} if has_members else values
 
     @model_validator(mode="after")
     def _has_whole_rows(self) -> "Input":

@@ -19,7 +19,7 @@ from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.control import Pilot
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
-from alight_policies.runtime.promotion_store import Keeper
+from alight_policies.runtime.promotion_store import PromotionStore
 
 _TURN_SECONDS = 10.0
 
@@ -40,17 +40,17 @@ class Rehearsal:
     def turns(self) -> Generator[tuple[float, Policy], None, None]:
         """After each: the robot's seconds so far, and the incumbent."""
         torch.set_num_threads(1)
-        keeper = Keeper(self.recording, self.episodes.policy, len(self.episodes.names))
+        store = PromotionStore(self.recording, self.episodes.policy, len(self.episodes.names))
         with (
-            closing(self.record(_TURN_SECONDS, keeper.practice)) as turns,
+            closing(self.record(_TURN_SECONDS, store.practice)) as turns,
             closing(Learner(self.recording, self.recipe, self.episodes.seed)) as learner,
         ):
             for now in turns:
                 deadline = time.process_time() + _TURN_SECONDS
                 while (left := deadline - time.process_time()) > 0 and learner.work(left):
                     pass
-                keeper.keep_up()
-                yield now, keeper.practice.promotion.incumbent
+                store.keep_up()
+                yield now, store.practice.promotion.incumbent
 
     def record(self, seconds: float, practice: Practice | None) -> Generator[float, None, None]:
         """The robot's turns alone, each that long. Without `practice`, nothing is explored."""

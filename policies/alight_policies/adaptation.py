@@ -14,24 +14,23 @@ import torch
 from torch import Tensor, nn
 
 from alight.tasks.task import Input
-from alight_policies.networks import perceptron
+from alight_policies.networks import is_vector, perceptron
 from alight_policies.runtime.metadata import State
 
-_FRAMES, _WIDEST_INPUT, _HIDDEN, _CHANNEL = 12, 8, 64, 8
+_FRAMES, _HIDDEN, _CHANNEL = 12, 64, 8
 _CHANNEL_COST, _MEMORY_SECONDS = 0.005, 4.0
 LOG_PRECISIONS = -2.0, 3.0
 
 
 class Estimator(nn.Module):
-    """Its frames are the narrow inputs, normalised, of every `stride`th of `rate` steps a second.
+    """Its frames are the vector inputs, normalised, of every `stride`th of `rate` steps a second.
     A scan says little of dynamics, and would be most of the cost."""
 
     def __init__(
         self, inputs: Sequence[Input], names: Sequence[str], rate: float, stride: int
     ) -> None:
         super().__init__()
-        is_narrow = [x.size <= _WIDEST_INPUT for x in inputs for _ in range(x.size)]
-        self.columns = [column for column, chosen in enumerate(is_narrow) if chosen]
+        self.columns: list[int] = is_vector(inputs).nonzero()[:, 0].tolist()
         self.names, self.rate, self.stride = tuple(names), rate, stride
         self.window_size = _FRAMES * len(self.columns)
         self.encoder = perceptron([self.window_size, _HIDDEN, _HIDDEN // 2, _CHANNEL], 1.0)
@@ -87,7 +86,7 @@ class Estimator(nn.Module):
         noisy = code + torch.randn(code.shape, generator=random)
         guesses, log_precisions = self.decoder(noisy).chunk(2, dim=1)
         held = log_precisions.clamp(*LOG_PRECISIONS)
-        surprise = held.exp() * (guesses - dynamics).square() - held
+        neg_log_prob = held.exp() * (guesses - dynamics).square() - held
         overshoot = (log_precisions - held).square()  # The clamp alone would give no way back.
-        loss: Tensor = (surprise + overshoot).mean() + _CHANNEL_COST * code.square().mean()
+        loss: Tensor = (neg_log_prob + overshoot).mean() + _CHANNEL_COST * code.square().mean()
         return loss

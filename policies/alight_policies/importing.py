@@ -19,7 +19,7 @@ from alight_policies.runtime.sessions import LARGEST_FILE, open_session
 _OLDEST_OPSET, _PREFIX, _STEPS = 13, "imported/", 300
 
 
-class Foreign:
+class ImportedModel:
     """An ONNX file whose one input is the task's observation. Its action is the first output of
     the right size, so values and log-probabilities may come too."""
 

@@ -9,6 +9,11 @@ from torch import Tensor, nn
 from alight.tasks.task import Input
 
 
+def is_vector(inputs: Sequence[Input]) -> Tensor:
+    """(observed,) bool: which elements are of no ring, set or image."""
+    return torch.tensor([each.kind == "vector" for each in inputs for _ in range(each.size)])
+
+
 class Normaliser(nn.Module):
     """Fixed by the task, never learned: one that drifts would undo what a policy has learned."""
 
@@ -84,3 +89,12 @@ class SetActor(nn.Module):
             for encoder, each, values in zip(self.encoders, self.sets, sets, strict=True)
         )
         return self.trunk(torch.cat([plain, *encoded], dim=1))
+
+
+def make_actor(
+    inputs: Sequence[Input], sizes: Sequence[int], width: int, attends: bool
+) -> nn.Sequential | SetActor:
+    """`sizes` are of the hidden layers and the output. `width` and `attends` are for sets."""
+    if any(each.members > 1 for each in inputs):
+        return SetActor(inputs, sizes, width, attends)
+    return perceptron([sum(each.size for each in inputs), *sizes], 0.01)

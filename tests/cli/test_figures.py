@@ -20,7 +20,7 @@ from alight_cli.report.survey import survey_recording
 from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.promotion_store import Keeper
+from alight_policies.runtime.promotion_store import PromotionStore
 from alight_policies.runtime.versions import Versions
 from flying import Swarm
 from support import ROOT, Drive, record, record_drive, room
@@ -39,9 +39,9 @@ def learned_from(folder, task):
         return counts_in(experience.counts)
 
 
-def the_count(folder, keeper, task, moments):
+def the_count(folder, store, task, moments):
     """That on which all agree. The console misses two statuses in three."""
-    keeper.keep_up()
+    store.keep_up()
     tally = RollingMetrics()
     for each in [*moments[::3], moments[-1]]:
         tally.hear(each.time, read_status(json.loads(json.dumps(each.decision.status()))))
@@ -72,15 +72,15 @@ class Meddler:
 
 
 def test_marks_an_emergency_stop_and_a_takeover_count_alike_everywhere(tmp_path, jackal):
-    keeper, by_hand = Keeper(tmp_path, load_policy("nav-jackal")), {"teleop": Command(0.1)}
-    drive = Drive(room(), jackal, picks_goals=True, practice=keeper.practice)
+    store, by_hand = PromotionStore(tmp_path, load_policy("nav-jackal")), {"teleop": Command(0.1)}
+    drive = Drive(room(), jackal, picks_goals=True, practice=store.practice)
     sayings = {"mark": "failure"}, {"mark": "collision"}, {}, {"estop": True}, by_hand
     operator = Meddler(drive.pilot, *sayings, by_hand | {"mark": "repositioning"})
     moments = drive.run(50, operator, until_event=False)
     record_drive(tmp_path, jackal, moments)
     reached = sum(each.decision.event == "reached" for each in moments)
     assert reached > 6
-    assert the_count(tmp_path, keeper, drive.pilot.task, moments) == (
+    assert the_count(tmp_path, store, drive.pilot.task, moments) == (
         reached - 1,
         reached - 5,
         1,
@@ -94,24 +94,24 @@ def test_marks_an_emergency_stop_and_a_takeover_count_alike_everywhere(tmp_path,
     ids=["beyond", "at", "above"],
 )
 def test_a_drone_at_its_geofence_has_not_collided(tmp_path, crazyflie, start, ceiling):
-    keeper = Keeper(tmp_path, load_policy("swarm-velocity"), 2)
-    options = {"picks_goals": True, "practice": keeper.practice}
+    store = PromotionStore(tmp_path, load_policy("swarm-velocity"), 2)
+    options = {"picks_goals": True, "practice": store.practice}
     swarm = Swarm("swarm-velocity", [start, (-0.5, 0, 1)], **options)
     swarm.pilot.use_fence(FENCE, ceiling)
     moments = list(islice(fly(swarm.simulator, swarm.pilot), 125))
     steps = [(each.time, list(step_messages(*each[:-1]))) for each in moments]
     record(tmp_path, crazyflie, swarm.pilot.task, steps)
-    count = the_count(tmp_path, keeper, swarm.pilot.task, moments)
+    count = the_count(tmp_path, store, swarm.pilot.task, moments)
     assert count.goals > 0 == count.collisions
 
 
 def test_a_versions_count_outlasts_its_record_and_a_restart(tmp_path):
     policy = load_policy("nav-jackal")
     for _ in range(2):
-        keeper = Keeper(tmp_path, policy)
+        store = PromotionStore(tmp_path, policy)
         for goal in range(40):
-            keeper.practice.promotion.report(policy, goal >= 5)
-        keeper.keep_up()
+            store.practice.promotion.report(policy, goal >= 5)
+        store.keep_up()
     (version,) = Versions(tmp_path).describe()
     assert (version["goals"], version["unassisted"]) == (80, 70)
 

@@ -17,16 +17,16 @@ from alight.tasks.task import make_task
 from alight_policies.adaptation import Estimator
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
 from alight_policies.export import first_policy
-from alight_policies.finetuning.experience import whole_recording
+from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.settings import recipe_for
-from alight_policies.finetuning.student import Student
+from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.networks import Normaliser, perceptron
 from alight_policies.onboard.network import Network
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
-from alight_policies.training.adapting import Adapting
+from alight_policies.training.adapting import AdaptationWrapper
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import CHECKPOINT_FILE, interrupted_run
 from alight_policies.training.settings import PpoSettings, TrainingRun
@@ -107,14 +107,16 @@ def test_the_learner_recalls_the_pilots_state_and_hands_it_on(tmp_path, name, ro
     with closing(Recorder(tmp_path, policy.metadata.robot, task)) as recorder:
         for stamp, messages in steps(policy):
             recorder.record(stamp, messages)
-    transitions = [x for batch in whole_recording(tmp_path, recipe, task, policy) for x in batch]
+    transitions = [
+        x for batch in Experience(tmp_path, recipe, task, policy).read_all() for x in batch
+    ]
     observations, actions = (np.array(x) for x in list(zip(*transitions, strict=True))[:2])
-    student = Student(policy, recipe, 0, [tmp_path])
-    recalled = student.replay.states_of(observations)[:, -len(task.outputs) :].numpy()
+    trainer = ResidualTrainer(policy, recipe, 0, [tmp_path])
+    recalled = trainer.replay.states_of(observations)[:, -len(task.outputs) :].numpy()
     assert len(actions) > 20
     assert recalled == pytest.approx(actions, abs=1e-4)
     assert np.abs(policy.act(observations[:, : seen.shape[1]].copy()) - actions).max() > 0.01
-    version = student.export(policy)
+    version = trainer.export(policy)
     assert version.states_before(seen) == pytest.approx(policy.states_before(seen), abs=1e-5)
 
 
@@ -122,7 +124,7 @@ def test_it_learns_to_tell_a_delay(jackal):
     robot = altered(jackal, dynamics={"delay": 0.2}, randomise={"delay": 0.2})
     task, driver = make_task("nav", robot), load_policy("nav-jackal")
     inner = NavEnvironment(task, robot, 1024, 0, [room(half=5.0)] * 4)
-    adapting, errors = Adapting(inner, task, 0), []
+    adapting, errors = AdaptationWrapper(inner, task, 0), []
     for rollout in range(20):
         for _ in range(32):
             adapting.step(driver.act(inner.current.observation))

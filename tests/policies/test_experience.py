@@ -59,7 +59,7 @@ def transitions(*steps):
         (
             each.observation[0],
             pytest.approx(each.reward),
-            each.following[0] if each.discount else None,
+            each.next_observation[0] if each.discount else None,
             each.is_human,
         )
         for each in experience_of(steps, HALVING)
@@ -115,10 +115,12 @@ def test_a_conservative_recipe_also_gets_each_steps_whole_outcome():
     steps = [*map(step, range(6)), step(6, clearance=0)]
     plain = experience_of(steps, HALVING)
     careful = experience_of(steps, HALVING.model_copy(update={"conservatism": 1}))
-    assert [each.outcome for each in careful] == pytest.approx(-(0.5 ** np.arange(5, -1, -1)))
+    assert [each.monte_carlo_return for each in careful] == pytest.approx(
+        -(0.5 ** np.arange(5, -1, -1))
+    )
     for one, other in zip(plain, careful, strict=True):
         assert (one.reward, one.discount) == (other.reward, other.discount)
-        assert one.following[0] == other.following[0]
+        assert one.next_observation[0] == other.next_observation[0]
 
 
 @pytest.mark.parametrize(("event", "reward"), [("reached", 1.0), ("abandoned", 0.0)])

@@ -19,11 +19,11 @@ from alight.worlds import Box
 from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.recipes import RECIPES
 from alight_policies.finetuning.settings import recipe_for
-from alight_policies.finetuning.student import Student
+from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
-from alight_policies.runtime.promotion_store import Keeper
+from alight_policies.runtime.promotion_store import PromotionStore
 from alight_policies.runtime.versions import Versions
 from alight_sim.ground.operator import ScriptedOperator
 from flying import Swarm
@@ -113,13 +113,15 @@ def test_a_recipe_without_headway_has_none_in_either_family(family):
 def test_a_conservative_critic_doubts_what_nobody_tried_but_not_what_was_earned(corrected):
     doubts = []
     for conservatism in (1e-9, 1.0):
-        student = Student(BASE, quick("cal-ql", conservatism=conservatism), 0, [corrected[0]])
+        trainer = ResidualTrainer(
+            BASE, quick("cal-ql", conservatism=conservatism), 0, [corrected[0]]
+        )
         for _ in range(100):
-            student.update()
-        batch = student.replay.sample(500, 0)
+            trainer.update()
+        batch = trainer.replay.sample(500, 0)
         with torch.no_grad():
-            tried = student.agent.values(batch.states, batch.actions)
-            own = student.agent.values(batch.states, student.agent.act(batch.states))
+            tried = trainer.agent.values(batch.states, batch.actions)
+            own = trainer.agent.values(batch.states, trainer.agent.act(batch.states))
         doubts.append(float((tried - own)[:, batch.is_human > 0].mean()))
     assert doubts[1] > doubts[0] + 0.05
     assert own.mean() > batch.outcomes.mean() - 0.1
@@ -128,17 +130,17 @@ def test_a_conservative_critic_doubts_what_nobody_tried_but_not_what_was_earned(
 def test_critics_of_departures_do_not_blame_an_action_for_the_danger_that_called_for_it(corrected):
     blames = []
     for name in ("residual", "unassisted"):
-        student = Student(BASE, quick(name, critic_only_updates=1000), 0, [corrected[0]])
+        trainer = ResidualTrainer(BASE, quick(name, critic_only_updates=1000), 0, [corrected[0]])
         random = torch.Generator().manual_seed(0)
         for _ in range(300):
-            batch = student.replay.sample(192, 0)
+            batch = trainer.replay.sample(192, 0)
             of_base = batch.states[:, -2:]
             actions = of_base + 0.1 * torch.randn(of_base.shape, generator=random)
             ends = torch.zeros(len(actions))
-            student.agent.update(
+            trainer.agent.update(
                 batch._replace(actions=actions, rewards=of_base[:, 1], discounts=ends)
             )
-        student.agent.values(batch.states, actions.requires_grad_()).mean(0).sum().backward()
+        trainer.agent.values(batch.states, actions.requires_grad_()).mean(0).sum().backward()
         blames.append(abs(float(actions.grad[:, 1].mean())))
     assert blames[1] < 0.03 < blames[0]
 
@@ -159,7 +161,7 @@ def test_a_restarted_learner_carries_on_and_counts_nothing_twice(tuned):
     with pytest.raises(AlightError, match="networks of another shape"):
         Learner(folder, quick(hidden=(8,)))
     with pytest.raises(AlightError, match="fine-tuning of another policy"):
-        Keeper(folder, load_policy("nav-jackal"))
+        PromotionStore(folder, load_policy("nav-jackal"))
 
 
 def test_a_learner_outlasts_a_full_disk_and_a_damaged_version(corrected, tmp_path):
@@ -236,9 +238,9 @@ class LiftsOneDrone:
 @pytest.mark.thorough
 def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
     base = load_policy("swarm-velocity")
-    keeper = Keeper(tmp_path, base, 3)
+    store = PromotionStore(tmp_path, base, 3)
     starts = [(0, 0, 1), (1, 0, 1), (2, 0, 1)]
-    swarm = Swarm("swarm-velocity", starts, picks_goals=True, practice=keeper.practice)
+    swarm = Swarm("swarm-velocity", starts, picks_goals=True, practice=store.practice)
     moments = list(islice(fly(swarm.simulator, swarm.pilot, LiftsOneDrone()), 1000))
     record(
         tmp_path, crazyflie, swarm.pilot.task, ((x.time, step_messages(*x[:-1])) for x in moments)
@@ -249,7 +251,7 @@ def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
     seen = np.array([x.decision.observations[1] for x in moments if 1 in x.decision.humans])
     assert pull(learner.latest, seen, np.array([0, 0, 0.5]), base) > 0.3
 
-    keeper.keep_up()
+    store.keep_up()
     swarm.pilot.start()
     swarm.run(8)
     changes = np.diff([each.versions for each in swarm.decisions], axis=0) > 0

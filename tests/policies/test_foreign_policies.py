@@ -8,8 +8,8 @@ from onnx import TensorProto, helper, numpy_helper
 from alight.errors import AlightError
 from alight.tasks.nav.task import NavTask
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.finetuning.student import Student
-from alight_policies.importing import Foreign
+from alight_policies.finetuning.trainer import ResidualTrainer
+from alight_policies.importing import ImportedModel
 from alight_policies.runtime.policy import load_policy
 from alight_sim.nav.environment import NavEnvironment
 from support import alight, figures
@@ -39,7 +39,7 @@ def write_model(path, opset=17, kind=TensorProto.FLOAT, batch=1, weights=WEIGHTS
 def imported(jackal):
     task = NavTask(jackal)
     environment = NavEnvironment(task, jackal, 4, 0)
-    return lambda path: Foreign(path, task).policy(jackal, environment, "")
+    return lambda path: ImportedModel(path, task).policy(jackal, environment, "")
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_model_becomes_a_policy_that_can_be_fine_tuned(imported, tmp_path, opt
     policy = imported(write_model(tmp_path / "theirs.onnx", **options))
     seen = np.random.default_rng(1).normal(0, 0.3, (5, 84)).astype(np.float32)
     assert policy.act(seen) == pytest.approx(np.clip(seen @ WEIGHTS, -1, 1), abs=1e-5)
-    tuned = Student(policy, Recipe(), 0).export(policy)
+    tuned = ResidualTrainer(policy, Recipe(), 0).export(policy)
     assert tuned.act(seen) == pytest.approx(policy.act(seen), abs=0.05)
 
 
@@ -74,7 +74,7 @@ def test_the_command_imports_once_and_says_what_is_missing(tmp_path):
     figures("import", model, "--task", "nav", "--robot", "jackal", "--out", out)
     assert load_policy(out).metadata.lineage[0].method == "imported"
     with pytest.raises(AlightError, match="a policy already"):
-        Foreign(out, load_policy(out).task_on(load_policy(out).metadata.robot))
+        ImportedModel(out, load_policy(out).task_on(load_policy(out).metadata.robot))
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The compiled learner against torch's autograd."""
+"""The compiled backend against torch's autograd."""
 
 import numba
 import numpy as np
@@ -8,10 +8,9 @@ import torch
 from alight.environment import BatchStep
 from alight.robots import load_robot
 from alight.tasks.task import make_task
-from alight_policies.training.autograd import AutogradLearner
-from alight_policies.training.compiled import CompiledLearner
-from alight_policies.training.layout import Networks
-from alight_policies.training.learner import Tuning
+from alight_policies.training.autograd import AutogradBackend
+from alight_policies.training.compiled import CompiledBackend
+from alight_policies.training.layout import Networks, UpdateParams
 from alight_policies.training.settings import PpoSettings
 
 SHAPES = [
@@ -27,7 +26,7 @@ DEVICES = [
 PRIVILEGED, NOISE = 3, 0.4
 
 
-def lesson(make_learner, task, robot, settings, count):
+def lesson(make_backend, task, robot, settings, count):
     """Networks whose actions overshoot, and samples of which many are clipped, on either side."""
     task, rng = make_task(task, load_robot(robot)), np.random.default_rng(0)
     networks = Networks(task.inputs, PRIVILEGED, len(task.outputs), settings, rng)
@@ -37,11 +36,11 @@ def lesson(make_learner, task, robot, settings, count):
     step.observation[:] = rng.normal(offset, 1 / gain, step.observation.shape)
     step.privileged[:] = rng.normal(size=step.privileged.shape)
     samples = rng.normal(size=(count, networks.columns)).astype(np.float32)
-    learner = make_learner(networks)
-    told, draws = learner.act(step, samples), samples[:, networks.seen : -3]
+    backend = make_backend(networks)
+    told, draws = backend.act(step, samples), samples[:, networks.seen : -3]
     samples[:, -3] = np.square(draws).sum(axis=1) / 2 + rng.normal(0, 0.3, count)
     draws[:] = told[:, :-1] + NOISE * draws
-    return networks, learner, samples, told
+    return networks, backend, samples, told
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -49,12 +48,14 @@ def lesson(make_learner, task, robot, settings, count):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_both_act_and_learn_alike(shape, count, device):
     results = []
-    for make in (CompiledLearner, lambda networks: AutogradLearner(networks, device)):
-        networks, learner, samples, told = lesson(make, *shape, count)
+    for make in (CompiledBackend, lambda networks: AutogradBackend(networks, device)):
+        networks, backend, samples, told = lesson(make, *shape, count)
         before, order = networks.weights.copy(), np.random.default_rng(1).permutation(count)
-        learner.learn(samples, [order], Tuning(0.0, NOISE, 0.2, 0.5, 1e6))
+        backend.learn(samples, [order], UpdateParams(0.0, NOISE, 0.2, 0.5, 1e6))
         gradient = 10 * networks.moments[0]
-        losses = learner.learn(samples, [order[:-2], order[2:]], Tuning(1e-3, NOISE, 0.2, 0.5))
+        losses = backend.learn(
+            samples, [order[:-2], order[2:]], UpdateParams(1e-3, NOISE, 0.2, 0.5)
+        )
         results.append((told, samples, gradient, losses, networks.weights - before))
     *compiled, moved = results[0]
     for own, expected in zip(compiled, results[1], strict=False):
@@ -68,7 +69,7 @@ def test_the_number_of_threads_changes_no_bit():
     results, usual = [], numba.get_num_threads()
     for threads in (1, usual):
         numba.set_num_threads(threads)
-        networks, learner, samples, _ = lesson(CompiledLearner, *SHAPES[2], 3000)
-        learner.learn(samples, [np.arange(3000)] * 2, Tuning(1e-3, NOISE, 0.2, 0.01))
+        networks, backend, samples, _ = lesson(CompiledBackend, *SHAPES[2], 3000)
+        backend.learn(samples, [np.arange(3000)] * 2, UpdateParams(1e-3, NOISE, 0.2, 0.01))
         results.append(networks.weights.tobytes())
     assert results[0] == results[1]

@@ -6,9 +6,9 @@ import pytest
 import torch
 from onnx import helper
 
-from alight_policies.finetuning.opinions import Opinions
+from alight_policies.finetuning.perturbations import PerturbedBaseActions
 from alight_policies.finetuning.settings import recipe_for
-from alight_policies.finetuning.student import Student
+from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.runtime.policy import Policy, load_policy
 from lineage import child_of
 
@@ -21,17 +21,17 @@ def observations_for(policy):
 
 
 def tuned_at_random(base):
-    student = Student(base, recipe_for("residual", base.training), 0)
+    trainer = ResidualTrainer(base, recipe_for("residual", base.training), 0)
     generator = torch.Generator().manual_seed(0)
-    for weights in student.agent.averaged.parameters():
+    for weights in trainer.agent.averaged.parameters():
         weights.normal_(0, 0.05, generator=generator)
-    return student, student.export(base)
+    return trainer, trainer.export(base)
 
 
 def test_they_are_of_a_scan_that_is_nearer_and_one_turned_by_15_degrees_either_way():
     seen = observations_for(JACKAL)
     scan, rest = seen[:, :72], seen[:, 72:]
-    told = Opinions(JACKAL).with_action(seen, JACKAL.first_state(len(seen)))
+    told = PerturbedBaseActions(JACKAL).with_action(seen, JACKAL.first_state(len(seen)))
     *changes, action = np.hsplit(told, 4)
     assert (action == JACKAL.act(seen)).all()
     scans = 1.5 * scan, np.roll(scan, 3, axis=1), np.roll(scan, -3, axis=1)
@@ -43,9 +43,9 @@ def test_they_are_of_a_scan_that_is_nearer_and_one_turned_by_15_degrees_either_w
 @pytest.mark.parametrize("name", ["nav-jackal", "swarm-velocity"])
 def test_the_file_acts_as_the_learner_does(name):
     base = load_policy(name)
-    (student, policy), seen = tuned_at_random(base), observations_for(base)
-    assert student.replay.opinions.size == 6
-    wanted = student.agent.act(student.replay.states_of(seen)).numpy()
+    (trainer, policy), seen = tuned_at_random(base), observations_for(base)
+    assert trainer.replay.perturbed.size == 6
+    wanted = trainer.agent.act(trainer.replay.states_of(seen)).numpy()
     assert np.abs(wanted - base.act(seen)).mean() > 0.01
     assert policy.act(seen) == pytest.approx(wanted, abs=1e-4)
     assert len(policy.content) < len(base.content) + 80_000  # The base's weights are shared.
@@ -71,5 +71,5 @@ def test_a_base_with_a_branch_is_fine_tuned_without_them():
     model.graph.node.append(
         helper.make_node("If", ["always"], ["action"], then_branch=branch, else_branch=branch)
     )
-    student, policy = tuned_at_random(Policy(model.SerializeToString(), "branching"))
-    assert (student.replay.opinions.size, policy.version) == (0, 2)
+    trainer, policy = tuned_at_random(Policy(model.SerializeToString(), "branching"))
+    assert (trainer.replay.perturbed.size, policy.version) == (0, 2)

@@ -21,7 +21,7 @@ from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.promotion import Promotion
-from alight_policies.runtime.promotion_store import Keeper
+from alight_policies.runtime.promotion_store import PromotionStore
 from alight_policies.runtime.versions import Versions
 from flying import Swarm
 from lineage import child_of
@@ -114,54 +114,54 @@ def test_marks_judge_a_goal_or_leave_it_out(turtlebot, mark, record):
 def test_no_other_policy_in_the_folder_is_lost_and_a_failed_write_is_made_up(tmp_path):
     (tmp_path / "policy.onnx").write_bytes(FIRST.content)
     with pytest.raises(AlightError, match="would be lost"):
-        Keeper(tmp_path, BASE)
-    keeper, obstacle = Keeper(tmp_path / "new", BASE), tmp_path / "new/.policy.onnx.partial"
+        PromotionStore(tmp_path, BASE)
+    store, obstacle = PromotionStore(tmp_path / "new", BASE), tmp_path / "new/.policy.onnx.partial"
     obstacle.mkdir()
     with pytest.raises(AlightError, match="cannot write"):
-        keeper.keep_up()
+        store.keep_up()
     obstacle.rmdir()
-    keeper.keep_up()
+    store.keep_up()
     assert (tmp_path / "new/policy.onnx").read_bytes() == BASE.content
 
 
 def test_a_choice_is_not_undone_by_what_was_learned_before_it(tmp_path):
-    keeper, versions = Keeper(tmp_path, BASE), Versions(tmp_path)
+    store, versions = PromotionStore(tmp_path, BASE), Versions(tmp_path)
     versions.keep(FIRST)
     versions.choose(0)
-    keeper.keep_up()
-    keeper.keep_up()
-    rebooted = Keeper(tmp_path, BASE)
+    store.keep_up()
+    store.keep_up()
+    rebooted = PromotionStore(tmp_path, BASE)
     rebooted.keep_up()
     rebooted.practice.promotion.records[0].extend([True] * 9)
     assert rebooted.practice.promotion.choose().version == 0
 
 
 def practising(folder, robot, half=1.6):
-    keeper = Keeper(folder, BASE)
-    return keeper, Drive(room(half=half), robot, picks_goals=True, practice=keeper.practice)
+    store = PromotionStore(folder, BASE)
+    return store, Drive(room(half=half), robot, picks_goals=True, practice=store.practice)
 
 
 def test_versions_are_tried_between_goals_kept_and_gone_back_to(tmp_path, turtlebot):
-    (keeper, drive), versions = practising(tmp_path, turtlebot), Versions(tmp_path)
+    (store, drive), versions = practising(tmp_path, turtlebot), Versions(tmp_path)
     decisions = []
     for policy, seconds in ((FIRST, 190), (child_of(FIRST, -2.0), 230)):
         versions.keep(policy)
-        keeper.keep_up()
+        store.keep_up()
         decisions += [each.decision for each in drive.run(seconds, until_event=False)]
-    keeper.keep_up()
+    store.keep_up()
     on_goals = {(x.goal_number, x.policy_version) for x in decisions if x.driver == "policy"}
     assert len(on_goals) == len(dict(on_goals))
     listed = figures("versions", tmp_path)
     assert [each["verdict"] for each in listed["versions"]] == ["replaced", "in use", "rejected"]
     assert load_policy(tmp_path / "policy.onnx").digest == FIRST.digest
-    rebooted = Keeper(tmp_path, load_policy(tmp_path / "policy.onnx"))
-    assert rebooted.snapshot()[0] == keeper.snapshot()[0]
+    rebooted = PromotionStore(tmp_path, load_policy(tmp_path / "policy.onnx"))
+    assert rebooted.snapshot()[0] == store.snapshot()[0]
     assert rebooted.snapshot()[0].troubles
 
     assert figures("versions", tmp_path, "--use", 0)["in_use"] == 0
     assert load_policy(tmp_path / "policy.onnx").digest == BASE.digest
-    assert Keeper(tmp_path, BASE).practice.promotion.incumbent.version == 0
-    keeper.keep_up()
+    assert PromotionStore(tmp_path, BASE).practice.promotion.incumbent.version == 0
+    store.keep_up()
     drive.pilot.start()
     assert drive.run(40, until_event=False)[-1].decision.policy_version == 0
     assert "has 0 to 2" in alight("versions", tmp_path, "--use", 7).stderr
@@ -177,28 +177,28 @@ def test_versions_are_tried_between_goals_kept_and_gone_back_to(tmp_path, turtle
     ids=["cut off", "foreign", "misnamed"],
 )
 def test_a_bad_candidate_is_refused_once(tmp_path, content, cause):
-    keeper = Keeper(tmp_path, BASE)
+    store = PromotionStore(tmp_path, BASE)
     Versions(tmp_path).path(1).write_bytes(content)
     with pytest.raises(AlightError, match=cause):
-        keeper.keep_up()
-    keeper.keep_up()
-    assert keeper.practice.promotion.verdicts == {0: "in use"}
+        store.keep_up()
+    store.keep_up()
+    assert store.practice.promotion.verdicts == {0: "in use"}
 
 
 @pytest.mark.parametrize("number", [1, 99])
 def test_a_bad_candidate_does_not_hide_a_good_one(tmp_path, number):
-    keeper, versions = Keeper(tmp_path, BASE), Versions(tmp_path)
+    store, versions = PromotionStore(tmp_path, BASE), Versions(tmp_path)
     versions.path(number).write_bytes(FIRST.content[:5000])
     with pytest.raises(AlightError):
-        keeper.keep_up()
+        store.keep_up()
     versions.keep(FIRST)
-    assert keeper.exchange(*keeper.snapshot()).candidate.digest == FIRST.digest
+    assert store.exchange(*store.snapshot()).candidate.digest == FIRST.digest
 
 
 def test_a_geofence_in_the_map_frame_outlasts_a_reboot(tmp_path, turtlebot):
-    keeper, drive = practising(tmp_path, turtlebot, half=5)
+    store, drive = practising(tmp_path, turtlebot, half=5)
     drive.pilot.use_fence(SQUARE / 2, "map")
-    keeper.keep_up()
+    store.keep_up()
     moments = practising(tmp_path, turtlebot, half=5)[1].run(40, until_event=False)
     assert moments[-1].decision.goal_number > 2
     assert np.abs([each.truth.state.position[:2] for each in moments]).max() < 1

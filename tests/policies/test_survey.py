@@ -16,16 +16,16 @@ from alight.readings import Command, Odometry
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
 from alight.worlds import Box, Cylinder
-from alight_families.ground.calibrator import LidarSurvey
-from alight_policies.finetuning.experience import whole_recording
+from alight_families.ground.calibrator import LidarYawCalibrator
+from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.learner import Learner
 from alight_policies.finetuning.offline import finetune
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.finetuning.student import Student
+from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.runtime.metadata import LidarTurn
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
-from alight_policies.runtime.promotion_store import Keeper
+from alight_policies.runtime.promotion_store import PromotionStore
 from lineage import child_of
 from support import ROOT, Drive, alight, altered, figures, record_drive, room
 
@@ -41,7 +41,7 @@ def moments_of(robot, turn, seconds=40, **differences):
 
 
 def turn_in(*recordings, base=BASE):
-    return Student(base, Recipe(capacity=5000), 0, recordings).survey.found
+    return ResidualTrainer(base, Recipe(capacity=5000), 0, recordings).calibrator.found
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +161,9 @@ def test_a_robot_file_that_is_corrected_as_advised_fits_later_versions_too(tmp_p
 def test_the_learner_sees_what_the_next_version_will(tmp_path, askew):
     record_drive(tmp_path, JACKAL, askew)
     task = NavTask(JACKAL)
-    batches = whole_recording(tmp_path, Recipe(), task, BASE, survey := LidarSurvey(task, None))
+    batches = Experience(
+        tmp_path, Recipe(), task, BASE, survey := LidarYawCalibrator(task, None)
+    ).read_all()
     last = [x for batch in batches for x in batch][-1]
     (moment,) = (x for x in askew[-30:] if np.array_equal(x.decision.action, last.action))
     seen = task.nearness(ScanAdapter(JACKAL, survey.found.radians).adapt(moment.readings.scan))
@@ -174,7 +176,7 @@ def test_the_learner_sees_what_the_next_version_will(tmp_path, askew):
 
 def test_versions_carry_it_live_and_offline(tmp_path, askew):
     record_drive(live := tmp_path / "live", JACKAL, askew)
-    Keeper(live, BASE)
+    PromotionStore(live, BASE)
     recipe = Recipe(warm_up_seconds=10, critic_only_updates=10, updates_per_version=200, batch=16)
     with closing(Learner(live, recipe)) as learner:
         while learner.work(1.0):

@@ -17,7 +17,7 @@ from torch.distributed import HashStore
 
 from alight_policies.checkpoint import load_checkpoint
 from alight_policies.runtime.policy import load_policy
-from alight_policies.training.team import _name_this_attempt
+from alight_policies.training.process_group import _name_this_attempt
 from hosts import HERE, THERE
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]

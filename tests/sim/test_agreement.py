@@ -12,7 +12,7 @@ from alight.readings import Command
 from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Input, input_slices
-from alight_policies.training.compiled import CompiledLearner
+from alight_policies.training.compiled import CompiledBackend
 from alight_policies.training.declarations import check_declarations
 from alight_policies.training.layout import Networks
 from alight_policies.training.settings import PpoSettings
@@ -90,7 +90,7 @@ def test_arrays_of_other_shapes_never_reach_a_kernel(jackal):
     networks = Networks(task.inputs, 10, 2, PpoSettings(), np.random.default_rng(0))
     samples = np.zeros((16, networks.columns), np.float32)
     with pytest.raises(AlightError, match="Keep them the same"):
-        CompiledLearner(networks).act(BatchStep.zeros(16, 84, 500), samples)
+        CompiledBackend(networks).act(BatchStep.zeros(16, 84, 500), samples)
     with pytest.raises(AlightError, match="do not divide among its 4 members"):
         stretch(10, members=4)
 

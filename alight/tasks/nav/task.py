@@ -194,6 +194,7 @@ def _describe_inputs(settings: NavSettings) -> tuple[Input, ...]:
             meaning=meaning,
             offset=offset,
             scale=scale,
+            kind="ring" if name == "nearness" else "vector",
         )
         for name, size, unit, meaning, offset, scale in rows
     )

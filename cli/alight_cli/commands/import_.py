@@ -49,15 +49,15 @@ def _import_model(
     settings = own_options(family_of(described), options)
     made = make_task(task, described, settings or None)
 
-    from alight_policies.importing import Foreign
+    from alight_policies.importing import ImportedModel
 
-    foreign = Foreign(source, made)
+    model = ImportedModel(source, made)
     environment = registry.load("environment", task)(made, described, _ROBOTS, 0)
     if (level := environment.state().get("level")) is not None:
         level[...] = 1.0
     words = f"alight import {source.name} --task {task} --robot {described.name}"
     words += "".join(f" --{name} {value}" for name, value in settings.items())
-    policy = foreign.policy(described, environment, words)
+    policy = model.policy(described, environment, words)
     write_outputs({out: policy.content})
     return {"policy": str(out), "digest": policy.digest}
 

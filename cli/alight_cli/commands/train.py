@@ -45,10 +45,10 @@ def command(
     run = _planned(task, **options)
 
     from alight.util.files import new_run_folder
+    from alight_policies.training.process_group import is_distributed, local_rank
     from alight_policies.training.run import train
-    from alight_policies.training.team import has_colleagues, local_rank
 
-    if has_colleagues():
+    if is_distributed():
         if out is None:
             raise AlightError("under torchrun, a restart must find the run again: give --out")
         if resume:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from alight.core import images, messages
+from alight.core.status import Status, read_status
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.piloting import AWAITS_MARK, FAILURE_MARK, SUCCESS_MARK
@@ -70,9 +71,9 @@ def _read(
     doubtful: list[Pose] = []
     recent: deque[_Frame] = deque(maxlen=100)
     reason = ""
-    for step, pose in _placed_steps(recording):
+    for step, status, pose in _placed_steps(recording):
         if (message := step.message(images.THUMBNAIL_TOPIC)) is not None:
-            episode = number, step.part, int(step.status["goal_number"])
+            episode = number, step.part, status.goal_number
             frame = _Frame(step.time, images.thumbnail_of(message), episode, pose)
             if images.decode(frame.thumbnail) is not None:
                 recent.append(frame)
@@ -83,11 +84,11 @@ def _read(
         mark = getattr(step.message("mark"), "data", None)
         if (
             mark == SUCCESS_MARK
-            or step.status["event"] == "reached"
-            or step.status["reason"] == AWAITS_MARK != reason
+            or status.event == "reached"
+            or status.reason == AWAITS_MARK != reason
         ):
             doubtful.append(pose)
-        reason = step.status["reason"]
+        reason = status.reason
         is_filmed = recent and 0 <= step.time - recent[-1].time < _FRESH_SECONDS
         if mark in (SUCCESS_MARK, FAILURE_MARK) and is_filmed:
             last = recent[-1]
@@ -109,7 +110,7 @@ def _read(
     return marked, passed.items, doubtful
 
 
-def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Pose]]:
+def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Status, Pose]]:
     files_of(recording)
     odometry = None
     with closing(RecordingReader(recording)) as reader:
@@ -117,7 +118,8 @@ def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Pose]]:
             if (message := step.message("odom")) is not None:
                 odometry = messages.odometry_of(message).pose
             if odometry is not None:
-                yield step, Pose(*step.status["odom_origin"]).compose(odometry)
+                status = read_status(step.status)[""]
+                yield step, status, Pose(*status.extra["odom_origin"]).compose(odometry)
 
 
 def _is_repeated(marked: _Frame, frame: _Frame) -> bool:

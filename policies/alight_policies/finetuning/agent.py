@@ -16,14 +16,14 @@ _FIRST_LOG_NOISE, _UNTRIED_ACTIONS, _UNTRIED_NOISE = -1.5, 4, 0.3
 
 
 class Agent:
-    def __init__(self, task: Task, opinions: int, recipe: Recipe, seed: int) -> None:
-        """`opinions` is the number of values that they add to a state."""
+    def __init__(self, task: Task, perturbed: int, recipe: Recipe, seed: int) -> None:
+        """`perturbed` is the number of values that perturbed base actions add to a state."""
         self.updates, outputs = 0, len(task.outputs)
         self._recipe, self._outputs = recipe, outputs
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self._residual = Residual(task.inputs, opinions, outputs, recipe.hidden)
-            state = len(self._residual.narrow)
+            self._residual = Residual(task.inputs, perturbed, outputs, recipe.hidden)
+            state = len(self._residual.linear_mask)
             self._critics = Critics(recipe.critics, state + outputs, recipe.hidden)
         self._log_noise = nn.ParameterList([torch.full((outputs,), _FIRST_LOG_NOISE)])
         self._targets = copy.deepcopy(self._critics).requires_grad_(False)
@@ -92,9 +92,9 @@ class Agent:
     def _update_critics(self, batch: Batch) -> None:
         recipe = self._recipe
         with torch.no_grad():
-            actions = self._draw(batch.following)[0].clamp(-1, 1)
+            actions = self._draw(batch.next_states)[0].clamp(-1, 1)
             actions = (actions + recipe.target_noise * self._noise(len(actions))).clamp(-1, 1)
-            pairs = self._pairs(batch.following, actions)
+            pairs = self._pairs(batch.next_states, actions)
             two = torch.randperm(recipe.critics, generator=self._random)[:2]
             least = self._targets(pairs, two if recipe.critics > 2 else None).amin(0)
             wanted = torch.addcmul(batch.rewards, batch.discounts, least)
@@ -109,13 +109,13 @@ class Agent:
             torch._foreach_lerp_(self._slow, self._fast, recipe.target_rate)
 
     def _untried_values(self, batch: Batch) -> Tensor:
-        """(critics, batch): of actions around the actor's. Below the outcome that the recording
+        """(critics, batch): of actions around the actor's. Below the return that the recording
         really had, a value is not pressed down any further: that calibrates the critic."""
         with torch.no_grad():
             noise = _UNTRIED_NOISE * self._noise(_UNTRIED_ACTIONS, len(batch.states))
             actions = (self._draw(batch.states)[0].clamp(-1, 1) + noise).clamp(-1, 1)
         values = self.values(batch.states.repeat(_UNTRIED_ACTIONS, 1), actions.flatten(0, 1))
-        return torch.maximum(values.unflatten(1, (_UNTRIED_ACTIONS, -1)), batch.outcomes).mean(1)
+        return torch.maximum(values.unflatten(1, (_UNTRIED_ACTIONS, -1)), batch.returns).mean(1)
 
     def _update_actor(self, batch: Batch) -> None:
         recipe, (unclipped, entropy) = self._recipe, self._draw(batch.states)

@@ -27,7 +27,7 @@ from alight_policies.runtime.policy import Policy
 
 STEPS_AT_A_TIME = 500
 _GAP_PERIODS = 1.8
-_OUTCOME_SECONDS = 10.0  # Later rewards are discounted to next to nothing.
+_RETURN_SECONDS = 10.0  # Later rewards are discounted to next to nothing.
 
 
 class Transition(NamedTuple):
@@ -35,11 +35,11 @@ class Transition(NamedTuple):
     action: Array
     reward: float
     """Discounted, over up to `return_seconds`."""
-    following: Array
+    next_observation: Array
     discount: float
-    """Of the value of `following`; zero after a collision, or a verdict that may earn reward."""
+    """Of the next value; zero after a collision, or a verdict that may earn reward."""
     is_human: bool
-    outcome: float
+    monte_carlo_return: float
     """The discounted rewards that really followed, for a conservative recipe."""
 
 
@@ -58,7 +58,7 @@ class RobotExperience:
         self._recipe, self._task, self._period = recipe, task, 1 / task.control_rate
         self._discount, self._counts = recipe.discount_per_second**self._period, counts
         self._span = max(round(recipe.return_seconds / self._period), 1)
-        self._kept = round(_OUTCOME_SECONDS / self._period) if recipe.conservatism else self._span
+        self._kept = round(_RETURN_SECONDS / self._period) if recipe.conservatism else self._span
         self._recorded = RecordedCounts()
         self._open: deque[_Acted] = deque()
         self._pending_at = 0.0
@@ -127,34 +127,35 @@ class RobotExperience:
         elif observation is not None and len(self._open) == self._kept:
             yield self._oldest(observation)
 
-    def _close(self, following: Array | None) -> Iterator[Transition]:
+    def _close(self, next_observation: Array | None) -> Iterator[Transition]:
         while self._open:
-            yield self._oldest(following)
+            yield self._oldest(next_observation)
 
-    def _oldest(self, following: Array | None) -> Transition:
+    def _oldest(self, next_observation: Array | None) -> Transition:
         rewards = [each.reward * self._discount**age for age, each in enumerate(self._open)]
         if len(rewards) > self._span:
-            following = self._open[self._span].observation
+            next_observation = self._open[self._span].observation
         first, span = self._open.popleft(), min(len(rewards), self._span)
         return Transition(
             first.observation,
             first.action,
             math.fsum(rewards[:span]),
-            first.observation if following is None else following,
-            0.0 if following is None else self._discount**span,
+            first.observation if next_observation is None else next_observation,
+            0.0 if next_observation is None else self._discount**span,
             first.step.status.driver == "operator",
             math.fsum(rewards),
         )
 
 
-class _Recollection:
-    """Runs a policy's state along one robot's steps, as its pilot does."""
+class _Recurrence:
+    """Runs a policy's recurrent state along one robot's steps, as its pilot does."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy, self._state, self._time = policy, policy.first_state(1), -math.inf
+    def __init__(self, policy: Policy | None) -> None:
+        self._policy, self._time = policy, -math.inf
+        self._state = policy.first_state(1) if policy else np.zeros(0)
 
     def with_state(self, step: RobotStep) -> RobotStep:
-        if step.observation is None:
+        if self._policy is None or not self._state.size or step.observation is None:
             return step
         if not 0 <= (step.time - self._time) * self._policy.metadata.control_rate < _GAP_PERIODS:
             self._state[:] = 0
@@ -177,9 +178,7 @@ class Experience:
         calibrator: Calibrator | None = None,
     ) -> None:
         self._calibrator = calibrator
-        self._recollections: dict[str, _Recollection] | None = None
-        if base is not None and base.metadata.state:
-            self._recollections = defaultdict(partial(_Recollection, base))
+        self._recurrences = defaultdict[str, _Recurrence](partial(_Recurrence, base))
         self.counts: Counter[str] = Counter()
         """Of `periods` in which any robot acted, and of the fields of Counts."""
         self._reader, self._task, self._checked_part = RecordingReader(recording), task, -1
@@ -200,15 +199,18 @@ class Experience:
             robots, count = self._robot_steps(step), count + 1
             self.counts["periods"] += any(each.action is not None for each in robots.values())
             for name, each in robots.items():
-                told = self._recollections
-                transitions += self._robots[name].add(
-                    each if told is None else told[name].with_state(each)
-                )
+                transitions += self._robots[name].add(self._recurrences[name].with_state(each))
         return transitions, count == most_steps
 
-    def finish(self) -> list[Transition]:
-        """The last ones, of a recording that has ended."""
-        return [each for robot in self._robots.values() for each in robot.finish()]
+    def read_all(self) -> Iterator[list[Transition]]:
+        """All transitions of a recording that has ended, in batches. Then it closes."""
+        with closing(self):
+            files_of(self._reader.folder)
+            has_more = True
+            while has_more:
+                transitions, has_more = self.read(STEPS_AT_A_TIME)
+                yield transitions
+            yield [each for robot in self._robots.values() for each in robot.finish()]
 
     def close(self) -> None:
         self._reader.close()
@@ -227,20 +229,3 @@ class Experience:
                 f"{self._reader.folder} was recorded with a policy that observes differently. "
                 "Use a recording of this policy, or of one for the same robot"
             )
-
-
-def whole_recording(
-    recording: Path,
-    recipe: Recipe,
-    task: Task,
-    base: Policy | None = None,
-    calibrator: Calibrator | None = None,
-) -> Iterator[list[Transition]]:
-    """All of its transitions, in batches."""
-    files_of(recording)
-    with closing(Experience(recording, recipe, task, base, calibrator)) as experience:
-        has_more = True
-        while has_more:
-            transitions, has_more = experience.read(STEPS_AT_A_TIME)
-            yield transitions
-        yield experience.finish()

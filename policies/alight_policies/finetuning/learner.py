@@ -10,14 +10,11 @@ from typing import Any
 from alight.core.outcomes import Counts
 from alight.errors import AlightError
 from alight.util.files import lock_folder
-from alight_policies.checkpoint import (
-    load_checkpoint,
-    save_checkpoint,
-)
+from alight_policies.checkpoint import load_checkpoint, save_checkpoint
 from alight_policies.finetuning.experience import STEPS_AT_A_TIME, Experience
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE
 from alight_policies.finetuning.settings import Recipe, recipe_for
-from alight_policies.finetuning.student import Student
+from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.runtime.versions import Versions
 from alight_policies.torch_state import restore_torch_state, torch_state
 
@@ -40,9 +37,9 @@ class Learner:
         base, self.latest = versions.load(numbers[0]), versions.load(numbers[-1])
         self._recipe = recipe_for(recipe, base.training) if isinstance(recipe, str) else recipe
         prior = [each for each in prior if each.resolve() != recording.resolve()]
-        self._student = student = Student(base, self._recipe, seed, prior)
+        self._trainer = trainer = ResidualTrainer(base, self._recipe, seed, prior)
         self._experience = Experience(
-            recording, self._recipe, student.task, base, student.calibrator
+            recording, self._recipe, trainer.task, base, trainer.calibrator
         )
         self._checkpoint = versions.folder / "learner.npz"
         self._publishes_after = 0
@@ -56,31 +53,31 @@ class Learner:
 
     def work(self, seconds: float) -> bool:
         """Reads and learns for about that long. Returns False once it has caught up."""
-        deadline, recipe, student = time.monotonic() + seconds, self._recipe, self._student
+        deadline, recipe, trainer = time.monotonic() + seconds, self._recipe, self._trainer
         transitions, has_more = self._experience.read(STEPS_AT_A_TIME)
-        student.replay.add(transitions)
+        trainer.replay.add(transitions)
         if has_more:
             return True
         owed = (self._seconds - recipe.warm_up_seconds) * recipe.updates_per_second
         has_enough = owed >= 0 and (
-            student.replay.added if recipe.critics else student.replay.human_steps
+            trainer.replay.added if recipe.critics else trainer.replay.human_steps
         )
         allowed = owed + recipe.critic_only_updates if has_enough else 0
-        while student.agent.updates < allowed and time.monotonic() < deadline:
-            student.update()
-            learned = student.agent.updates - recipe.critic_only_updates
+        while trainer.agent.updates < allowed and time.monotonic() < deadline:
+            trainer.update()
+            learned = trainer.agent.updates - recipe.critic_only_updates
             if learned > self._publishes_after and learned % recipe.updates_per_version == 0:
                 self._publish()
-        return student.agent.updates < allowed
+        return trainer.agent.updates < allowed
 
     def status(self) -> dict[str, Any]:
-        student, counts = self._student, self._experience.counts
+        trainer, counts = self._trainer, self._experience.counts
         return {
             "recipe": self._recipe.name,
-            "steps": student.replay.added,
-            "human_steps": student.replay.human_steps,
+            "steps": trainer.replay.added,
+            "human_steps": trainer.replay.human_steps,
             **{name: counts[name] for name in Counts._fields},
-            "updates": student.agent.updates,
+            "updates": trainer.agent.updates,
             "policy_version": self.latest.version,
         }
 
@@ -90,7 +87,7 @@ class Learner:
 
     @property
     def _seconds(self) -> float:
-        return self._experience.counts["periods"] / self._student.task.control_rate
+        return self._experience.counts["periods"] / self._trainer.task.control_rate
 
     def _publish(self) -> None:
         """If the disk is full, a later version holds what this one has learned."""
@@ -102,30 +99,30 @@ class Learner:
             self.problem = f"cannot write in {self._versions.folder}: {error.strerror}"
 
     def _take_up_newer_versions(self) -> None:
-        """A courier may have brought some."""
+        """The sync node may have brought some."""
         versions = self._versions
         while (newest := max(versions.numbers(), default=0)) > self.latest.version:
             try:
-                self.latest = versions.load_tuned(newest, self._student.base)
+                self.latest = versions.load_tuned(newest, self._trainer.base)
             except AlightError as error:
                 _log.warning("%s. It is now %s", error, versions.set_aside(newest).name)
 
     def _write_version(self) -> None:
-        student = self._student
-        policy = student.export(self.latest)
+        trainer = self._trainer
+        policy = trainer.export(self.latest)
         # The checkpoint goes first, so that it is never older than a version that the pilot has.
         document = {
-            "base": student.base.digest,
+            "base": trainer.base.digest,
             "recipe": self._recipe.name,
-            "updates": student.agent.updates,
+            "updates": trainer.agent.updates,
         }
-        save_checkpoint(self._checkpoint, document, torch_state(student.agent.parts()))
+        save_checkpoint(self._checkpoint, document, torch_state(trainer.agent.parts()))
         self._versions.keep(policy)
         self.latest = policy
 
     def _resume(self) -> None:
-        (document, arrays), agent = load_checkpoint(self._checkpoint), self._student.agent
-        if (document["base"], document["recipe"]) != (self._student.base.digest, self._recipe.name):
+        (document, arrays), agent = load_checkpoint(self._checkpoint), self._trainer.agent
+        if (document["base"], document["recipe"]) != (self._trainer.base.digest, self._recipe.name):
             raise AlightError(
                 f"{self._checkpoint} is of recipe {document['recipe']} on policy "
                 f"{document['base']}. Use those, or remove it to learn anew from the recording"

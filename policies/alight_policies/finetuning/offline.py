@@ -19,10 +19,10 @@ from alight.tasks.task import Task, make_task
 from alight.util.progress import progress_bar
 from alight.util.thinning import Thinned
 from alight_policies.export import first_policy
-from alight_policies.finetuning.experience import whole_recording
+from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.settings import Recipe
-from alight_policies.finetuning.student import Student
-from alight_policies.networks import Normaliser, SetActor, perceptron
+from alight_policies.finetuning.trainer import ResidualTrainer
+from alight_policies.networks import Normaliser, make_actor
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 
@@ -35,20 +35,20 @@ def finetune(
     base: Policy, recordings: Sequence[Path], recipe: Recipe, updates: int, seed: int, command: str
 ) -> Policy:
     """`updates` come after those of the critics alone."""
-    student = Student(base, recipe, seed, recordings)
-    if not recipe.critics and not student.replay.human_steps:
+    trainer = ResidualTrainer(base, recipe, seed, recordings)
+    if not recipe.critics and not trainer.replay.human_steps:
         raise AlightError(f"recipe {recipe.name} needs corrections, and the recordings have none")
     with progress_bar("learning", total := recipe.critic_only_updates + updates) as bar:
         for _ in range(total):
-            student.update()
+            trainer.update()
             bar.update()
-    return student.export(base, command)
+    return trainer.export(base, command)
 
 
 def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> Policy:
     """A policy that does what the operator did, in an even sample if that was for hours."""
     robot, task = _recorded_task(recordings[0])
-    batches = (x for folder in recordings for x in whole_recording(folder, Recipe(), task))
+    batches = (x for folder in recordings for x in Experience(folder, Recipe(), task).read_all())
     sample: Thinned[tuple[Array, Array]] = Thinned(_MOST_STEPS)
     for each in chain.from_iterable(batches):
         if each.is_human and sample.wants_next():  # Copies, which let go of the whole message.
@@ -64,7 +64,7 @@ def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> 
     seen, done = normaliser(torch.from_numpy(observations)), torch.from_numpy(actions)
     with torch.random.fork_rng(devices=[]), progress_bar("cloning", updates) as bar:
         torch.manual_seed(seed)
-        actor = _actor_for(task)
+        actor = make_actor(task.inputs, [*_HIDDEN, len(task.outputs)], _ENCODING, attends=True)
         optimiser = torch.optim.AdamW(actor.parameters(), _RATE, weight_decay=0.1, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, updates)
         for _ in range(updates):
@@ -78,13 +78,6 @@ def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> 
     extremes = np.array([observations.min(axis=0), observations.max(axis=0)])
     stage = Stage(method="cloning", steps=len(shown), command=command)
     return first_policy(actor, task, robot, observations, extremes, stage)
-
-
-def _actor_for(task: Task) -> nn.Sequential | SetActor:
-    sizes = [*_HIDDEN, len(task.outputs)]
-    if any(each.members > 1 for each in task.inputs):
-        return SetActor(task.inputs, sizes, _ENCODING, attends=True)
-    return perceptron([sum(each.size for each in task.inputs), *sizes], 0.01)
 
 
 def _recorded_task(recording: Path) -> tuple[AnyRobot, Task]:

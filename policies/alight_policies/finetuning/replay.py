@@ -8,30 +8,30 @@ import torch
 from torch import Tensor
 
 from alight_policies.finetuning.experience import Transition
-from alight_policies.finetuning.opinions import Opinions
-from alight_policies.finetuning.residual import subdued_normaliser
+from alight_policies.finetuning.perturbations import PerturbedBaseActions
+from alight_policies.finetuning.residual import attenuated_normaliser
 from alight_policies.runtime.policy import Policy
 
 
 class Batch(NamedTuple):
-    """A state is the normalised observation, then the base policy's opinions and its action."""
+    """A state is the normalised observation, then what PerturbedBaseActions.with_action gives."""
 
     states: Tensor
     actions: Tensor
     rewards: Tensor
-    following: Tensor
+    next_states: Tensor
     discounts: Tensor
     is_human: Tensor
-    outcomes: Tensor
+    returns: Tensor
 
 
-class Replay:
+class ReplayBuffer:
     def __init__(self, base: Policy, capacity: int, seed: int) -> None:
         self.added = self.human_steps = 0
-        self.normaliser = subdued_normaliser(base.metadata.inputs)
-        self.opinions, self._capacity = Opinions(base), capacity
+        self.normaliser = attenuated_normaliser(base.metadata.inputs)
+        self.perturbed, self._capacity = PerturbedBaseActions(base), capacity
         outputs = len(base.metadata.outputs)
-        state = len(self.normaliser.gain) + self.opinions.size + outputs
+        state = len(self.normaliser.gain) + self.perturbed.size + outputs
         shapes = ((state,), (outputs,), (), (state,), (), (), ())
         self._rows = Batch(*(torch.empty(capacity, *shape) for shape in shapes))
         self._is_prior, self._prior_rows = np.zeros(capacity, bool), np.empty(0, np.int64)
@@ -39,8 +39,8 @@ class Replay:
 
     def states_of(self, observations: np.ndarray) -> Tensor:
         """`observations` end in the base's own state, if it has one."""
-        observations, remembered = np.hsplit(observations, [len(self.normaliser.gain)])
-        of_base = torch.from_numpy(self.opinions.with_action(observations, remembered))
+        observations, recurrent = np.hsplit(observations, [len(self.normaliser.gain)])
+        of_base = torch.from_numpy(self.perturbed.with_action(observations, recurrent))
         return torch.cat([self.normaliser(torch.from_numpy(observations)), of_base], 1)
 
     def add(self, transitions: Sequence[Transition], is_prior: bool = False) -> None:
@@ -50,13 +50,11 @@ class Replay:
         columns = [np.array(column, np.float32) for column in zip(*transitions, strict=True)]
         rows = torch.arange(self.added, self.added + len(transitions)) % self._capacity
         for name, stored, column in zip(Batch._fields, self._rows, columns, strict=True):
-            is_observation = name in ("states", "following")
+            is_observation = name in ("states", "next_states")
             stored[rows] = self.states_of(column) if is_observation else torch.from_numpy(column)
         is_human = self._rows.is_human[rows].numpy() > 0
-        self.added, self.human_steps = (
-            self.added + len(rows),
-            self.human_steps + int(is_human.sum()),
-        )
+        self.added += len(rows)
+        self.human_steps += int(is_human.sum())
         self._is_prior[rows.numpy()] = is_human | is_prior
         self._prior_rows = np.flatnonzero(self._is_prior)
 

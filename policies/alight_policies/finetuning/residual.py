@@ -11,38 +11,30 @@ import torch
 from torch import Tensor, nn
 
 from alight.tasks.task import Input
-from alight_policies.networks import Normaliser, perceptron
+from alight_policies.networks import Normaliser, is_vector, perceptron
 
-_WIDE, _WIDE_GAIN = 8, 0.2
-
-
-def is_wide(described: Input) -> bool:
-    return described.size > _WIDE
+_ATTENUATION = 0.2
 
 
-def _is_narrow(inputs: Sequence[Input]) -> Tensor:
-    return torch.tensor([not is_wide(each) for each in inputs for _ in range(each.size)])
-
-
-def subdued_normaliser(inputs: Sequence[Input]) -> Normaliser:
-    """Wide inputs, such as a scan, come out weaker, or they would drown the others."""
+def attenuated_normaliser(inputs: Sequence[Input]) -> Normaliser:
+    """Rings, sets and images come out weaker, or they would drown the vectors."""
     normaliser = Normaliser(inputs)
-    normaliser.gain[~_is_narrow(inputs)] *= _WIDE_GAIN
+    normaliser.gain[~is_vector(inputs)] *= _ATTENUATION
     return normaliser
 
 
 class Residual(nn.Module):
-    """From a state: the sum of a linear map of all but the wide inputs, and a perceptron on
-    everything. Both begin at zero."""
+    """From a state: the sum of a linear map of its vectors and the base's actions, and a perceptron
+    on everything. Both begin at zero."""
 
     def __init__(
-        self, inputs: Sequence[Input], opinions: int, outputs: int, hidden: Sequence[int]
+        self, inputs: Sequence[Input], perturbed: int, outputs: int, hidden: Sequence[int]
     ) -> None:
         super().__init__()
-        self.narrow = torch.cat([_is_narrow(inputs), torch.ones(opinions + outputs)])
-        self.linear = perceptron([len(self.narrow), outputs], last_gain=0.0)
-        self.deep = perceptron([len(self.narrow), *hidden, outputs], last_gain=0.0)
+        self.linear_mask = torch.cat([is_vector(inputs), torch.ones(perturbed + outputs)])
+        self.linear = perceptron([len(self.linear_mask), outputs], last_gain=0.0)
+        self.deep = perceptron([len(self.linear_mask), *hidden, outputs], last_gain=0.0)
 
     def forward(self, states: Tensor) -> Tensor:
-        residuals: Tensor = self.linear(states * self.narrow) + self.deep(states)
+        residuals: Tensor = self.linear(states * self.linear_mask) + self.deep(states)
         return residuals

@@ -1,6 +1,7 @@
 """Loading and running policy files."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +40,10 @@ class Policy:
         self.content, self.source = content, source
         self.digest = hashlib.sha256(content).hexdigest()[:12]
         self._session = open_session(content, f"policy {source}")
-        self.metadata = read_metadata(
+        metadata = read_metadata(
             self._session, METADATA_KEY, Metadata, FORMAT, f"policy {source}", "alight train"
         )
+        self.metadata = _with_kinds(metadata)
         self._check_samples()
 
     def __reduce__(self) -> tuple[type["Policy"], tuple[bytes, str]]:
@@ -128,6 +130,15 @@ class Policy:
 
     def _refusal(self, cause: str) -> AlightError:
         return AlightError(f"policy {self.source} {cause}")
+
+
+def _with_kinds(metadata: Metadata) -> Metadata:
+    with suppress(AlightError):  # Without its task, a policy can still be inspected.
+        task = make_task(metadata.task, metadata.robot, metadata.task_settings)
+        kinds = {each.name: each.kind for each in task.inputs}
+        inputs = (x.model_copy(update={"kind": kinds.get(x.name, x.kind)}) for x in metadata.inputs)
+        return metadata.model_copy(update={"inputs": tuple(inputs)})
+    return metadata
 
 
 def _layout(described: Task | Metadata) -> tuple[object, ...]:

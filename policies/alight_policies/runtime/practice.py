@@ -10,11 +10,11 @@ from alight.core.outcomes import Counts, Signs
 from alight.core.status import Status
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight_policies.runtime.exploration import Exploration
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
 
 _TRIAL_GOALS, _MOST_FAILURES, _MOST_TROUBLES = 8, 3, 50
+_NOISE_SECONDS = 0.4
 
 
 def check_can_practise(policy: Policy | None) -> Policy:
@@ -22,6 +22,21 @@ def check_can_practise(policy: Policy | None) -> Policy:
         raise AlightError("only a learned policy can be fine-tuned. Give one")
     policy.training.check_can_finetune(policy)
     return policy
+
+
+class Exploration:
+    """Ornstein-Uhlenbeck noise on actions. Noise that is new in every period is smoothed away by
+    the robot's inertia, and shows a critic nothing."""
+
+    def __init__(self, sigma: float, control_rate: float) -> None:
+        self._kept = math.exp(-1 / (control_rate * _NOISE_SECONDS))
+        self._fresh = sigma * math.sqrt(1 - self._kept**2)
+        self._noise: Array = np.zeros(())
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        """Once a period."""
+        self._noise = self._kept * self._noise + rng.normal(0, self._fresh, shape)
+        return self._noise
 
 
 @dataclass
@@ -38,11 +53,9 @@ class Practice:
     practise, and when to call for help."""
 
     def __init__(self, policy: Policy, robots: int = 1) -> None:
-        check_can_practise(policy)
+        sigma = check_can_practise(policy).training.exploration_noise
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
-        self.exploration = Exploration(
-            policy.training.exploration_noise, policy.metadata.control_rate
-        )
+        self.exploration = Exploration(sigma, policy.metadata.control_rate)
         self.troubles: dict[str, deque[list[float]]] = defaultdict(
             lambda: deque(maxlen=_MOST_TROUBLES)
         )

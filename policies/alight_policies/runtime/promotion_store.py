@@ -17,7 +17,7 @@ class News(NamedTuple):
     """With the choice's serial."""
 
 
-class Keeper:
+class PromotionStore:
     """`exchange` does all of the I/O, and may run in another thread than the rest."""
 
     def __init__(self, recording: Path, policy: Policy, robots: int = 1) -> None:

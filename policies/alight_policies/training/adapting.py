@@ -1,6 +1,7 @@
 """An environment whose observations begin with estimates of the dynamics, learned as it goes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from alight_policies.training.run_folder import Checkpoint
 _LEARNING_RATE, _BATCH, _ONE_ROBOT_IN = 3e-3, 512, 4
 
 
-class Adapting:
+class AdaptationWrapper:
     """The actor learns on the estimates that it will have on the robot, errors and all."""
 
     def __init__(self, inner: BatchEnvironment, task: Task, seed: int) -> None:
@@ -34,12 +35,16 @@ class Adapting:
             self.estimator = Estimator(task.inputs, names, task.control_rate, inner.hold)
         self._stepper = self.estimator.at_every_frame()
         self._optimiser = torch.optim.Adam(self.estimator.parameters(), fused=True)
+        self._parts: dict[str, Any] = {
+            "estimator": self.estimator,
+            "estimator_optimiser": self._optimiser,
+        }
         estimates = Input(name="estimates", size=len(names), unit="1", frame="", meaning="")
         self.inputs = (estimates, *task.inputs)
         robots, observed = inner.current.observation.shape
         self._state, self._steps = self._stepper.first_state(robots), np.zeros(1, np.int64)
         self._observation = np.zeros((robots, len(names) + observed), np.float32)
-        self._lessons: list[Tensor] = []
+        self._samples: list[Tensor] = []
         self._observe(inner.current)
 
     @property
@@ -54,16 +59,16 @@ class Adapting:
         rows = slice(int(self._steps[0]) % _ONE_ROBOT_IN, None, _ONE_ROBOT_IN)
         truth = np.column_stack([each[rows] for each in self._revealing.dynamics().values()])
         windows = self._state[rows, : self._stepper.window_size]
-        self._lessons.append(torch.cat([windows, torch.from_numpy(truth).float()], dim=1))
+        self._samples.append(torch.cat([windows, torch.from_numpy(truth).float()], dim=1))
         return self.current
 
     def learn(self, progress: float) -> dict[str, float]:
         """From the steps since the last call."""
-        lessons, self._lessons, losses = torch.cat(self._lessons), [], []
+        samples, self._samples, losses = torch.cat(self._samples), [], []
         random = torch.Generator().manual_seed(self._seed ^ int(self._steps[0]))
         self._optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - progress)
-        for rows in torch.randperm(len(lessons), generator=random).split(_BATCH):
-            windows, truth = lessons[rows].tensor_split([self._stepper.window_size], dim=1)
+        for rows in torch.randperm(len(samples), generator=random).split(_BATCH):
+            windows, truth = samples[rows].tensor_split([self._stepper.window_size], dim=1)
             loss = self._stepper.loss(windows, truth, random)
             self._optimiser.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
@@ -83,13 +88,10 @@ class Adapting:
         return {**self._inner.state(), **own}
 
     def weights(self) -> dict[str, Array]:
-        return torch_state(self._parts())
+        return torch_state(self._parts)
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        restore_torch_state(self._parts(), checkpoint.arrays, checkpoint.misfit)
-
-    def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
-        return {"estimator": self.estimator, "estimator_optimiser": self._optimiser}
+        restore_torch_state(self._parts, checkpoint.arrays, checkpoint.misfit)
 
     def _observe(self, step: BatchStep) -> None:
         seen, count = self._normaliser(torch.from_numpy(step.observation)), self.inputs[0].size

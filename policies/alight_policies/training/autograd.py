@@ -1,4 +1,4 @@
-"""The learner in torch: for a GPU, and for imitation."""
+"""PPO's backend in torch: for a GPU, and for imitation."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight_policies.networks import SetActor, perceptron
-from alight_policies.training.layout import Networks
-from alight_policies.training.learner import Tuning
+from alight_policies.networks import make_actor, perceptron
+from alight_policies.training.layout import Networks, UpdateParams
 
 Losses = Callable[[Tensor], tuple[Tensor, Tensor]]
 """From indices of samples to the loss to descend, and figures to report."""
@@ -24,16 +23,12 @@ def check_device(name: str) -> None:
         raise AlightError(f"device '{name}' cannot be used: {cause}. Use --device cpu") from error
 
 
-class AutogradLearner:
+class AutogradBackend:
     def __init__(self, networks: Networks, device: str = "cpu") -> None:
         self._networks, self._device, settings = networks, device, networks.settings
         sizes, attends = [*settings.hidden, networks.outputs], settings.encoder == "attention"
         with torch.random.fork_rng(devices=[]):
-            self.actor = (
-                SetActor(networks.inputs, sizes, settings.encoding, attends)
-                if len(networks.actor.pools)
-                else perceptron([networks.observed, *sizes], 1.0)
-            )
+            self.actor = make_actor(networks.inputs, sizes, settings.encoding, attends)
             self._critic = perceptron([networks.seen, *settings.critic_hidden, 1], 1.0)
         self._parameters = list(nn.ModuleList([self.actor, self._critic]).to(device).parameters())
         self._weights, self._normalising = map(self._sent, (networks.weights, networks.normalising))
@@ -48,65 +43,62 @@ class AutogradLearner:
         samples[:, : seen.shape[1]] = all_of_it[:, : seen.shape[1]]
         return all_of_it[:, seen.shape[1] :]
 
-    def learn(self, samples: Array, minibatches: Sequence[Array], tuning: Tuning) -> Array:
+    def learn(self, samples: Array, minibatches: Sequence[Array], params: UpdateParams) -> Array:
         table = self._sent(samples)
 
         def losses(chosen: Tensor) -> tuple[Tensor, Tensor]:
             batch = table[chosen]
-            means, value_loss = self._judge(batch)
-            actions, surprises, advantages = batch[:, self._networks.seen : -3], *batch.T[-3:-1]
-            log_ratio = surprises - (actions - means).square().sum(1) / (2 * tuning.noise**2)
+            means, value_loss = self._forward(batch)
+            actions, neg_log_prob, advantages = batch[:, self._networks.seen : -3], *batch.T[-3:-1]
+            log_ratio = neg_log_prob - (actions - means).square().sum(1) / (2 * params.noise**2)
             ratio = log_ratio.exp()
-            clipped = ratio.clamp(1 - tuning.clip, 1 + tuning.clip)
+            clipped = ratio.clamp(1 - params.clip, 1 + params.clip)
             gain = torch.minimum(ratio * advantages, clipped * advantages).mean()
             overshoot = (means.abs() - 1).relu().square().mean()
             figures = torch.stack([value_loss, (ratio - 1 - log_ratio).mean()])
-            return value_loss + tuning.overshoot_cost * overshoot - gain, figures
+            return value_loss + params.overshoot_cost * overshoot - gain, figures
 
-        return self._descend(losses, minibatches, tuning)
+        return self._descend(losses, minibatches, params)
 
     def imitate(
-        self, samples: Array, taught: Array, minibatches: Sequence[Array], tuning: Tuning
+        self, samples: Array, targets: Array, minibatches: Sequence[Array], params: UpdateParams
     ) -> None:
-        """The actor learns the `taught` actions, and the critic the returns."""
-        table, wanted = self._sent(samples), self._sent(taught)
+        """The actor learns the `targets` actions, and the critic the returns."""
+        table, wanted = self._sent(samples), self._sent(targets)
 
         def losses(chosen: Tensor) -> tuple[Tensor, Tensor]:
-            (means, value_loss), target = self._judge(table[chosen]), wanted[chosen]
+            (means, value_loss), target = self._forward(table[chosen]), wanted[chosen]
             # Where the teacher's action was clipped, any mean beyond the limit is right.
             errors = torch.where(target.abs() < 1, means - target, (1 - means * target).relu())
             return errors.square().mean() + value_loss, value_loss
 
-        self._descend(losses, minibatches, tuning)
+        self._descend(losses, minibatches, params)
 
     def _sent(self, array: Array) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
 
-    def _judge(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+    def _forward(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         """Mean actions, and the value loss."""
         values = self._critic(batch[:, : self._networks.seen])[:, 0]
         means = self.actor(batch[:, : self._networks.observed])
         return means, nn.functional.mse_loss(values, batch[:, -1])
 
-    def _descend(self, losses: Losses, minibatches: Sequence[Array], tuning: Tuning) -> Array:
-        """Adam, on the moments that the compiled learner uses too."""
-        networks, reported = self._networks, []
-        self._weights.copy_(torch.from_numpy(networks.weights))
-        means, squares = moments = self._sent(networks.moments)
+    def _descend(self, losses: Losses, minibatches: Sequence[Array], params: UpdateParams) -> Array:
+        """Adam's state is the moments that the compiled backend uses too."""
+        networks, weights, reported = self._networks, self._weights, []
+        weights.copy_(torch.from_numpy(networks.weights))
+        adam, moments = torch.optim.Adam([weights], params.rate), self._sent(networks.moments)
+        step = torch.tensor(networks.steps[0], dtype=torch.float64)
+        adam.state[weights] = {"step": step, "exp_avg": moments[0], "exp_avg_sq": moments[1]}
         for chosen in [torch.as_tensor(each, device=self._device) for each in minibatches]:
             loss, figures = losses(chosen)
-            gradient = torch.cat([x.ravel() for x in torch.autograd.grad(loss, self._parameters)])
-            for own in gradient.tensor_split([networks.critic.first_weight]):
-                own *= (tuning.longest_gradient / (own.norm() + 1e-6)).clamp(max=1)
-            networks.steps += 1
-            step = int(networks.steps[0])
-            means.lerp_(gradient, 0.1)
-            squares.lerp_(gradient.square(), 0.001)
-            spread = (squares / (1 - 0.999**step)).sqrt() + 1e-8
-            self._weights.addcdiv_(means, spread, value=-tuning.rate / (1 - 0.9**step))
+            weights.grad = torch.cat(
+                [x.ravel() for x in torch.autograd.grad(loss, self._parameters)]
+            )
+            for own in weights.grad.tensor_split([networks.critic.first_weight]):
+                own *= (params.max_grad_norm / (own.norm() + 1e-6)).clamp(max=1)
+            adam.step()
             reported.append(figures.detach())
-        networks.weights[:], networks.moments[:] = (
-            self._weights.cpu().numpy(),
-            moments.cpu().numpy(),
-        )
+        networks.steps += len(minibatches)
+        networks.weights[:], networks.moments[:] = weights.cpu().numpy(), moments.cpu().numpy()
         return torch.stack(reported).mean(0).cpu().numpy()

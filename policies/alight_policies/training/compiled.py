@@ -1,4 +1,4 @@
-"""The learner for the CPU. `python -m` on this module fills the kernels' cache."""
+"""PPO's backend for the CPU. `python -m` on this module fills the kernels' cache."""
 
 from collections.abc import Sequence
 
@@ -14,12 +14,11 @@ from alight.tasks.task import Input
 from alight.util.memory import aligned_zeros
 from alight_policies.training import kernels
 from alight_policies.training.kernels import SHARES, TILE
-from alight_policies.training.layout import Networks
-from alight_policies.training.learner import Tuning
+from alight_policies.training.layout import Networks, UpdateParams
 from alight_policies.training.settings import PpoSettings
 
 
-class CompiledLearner:
+class CompiledBackend:
     def __init__(self, networks: Networks) -> None:
         self._networks, threads = networks, min(numba.get_num_threads(), SHARES)
         self._plans = networks.actor, networks.critic, networks.weights
@@ -44,13 +43,13 @@ class CompiledLearner:
             kernels.act(*self._plans, normalising, *given, samples, out, self._spaces[0])
         return out
 
-    def learn(self, samples: Array, minibatches: Sequence[Array], tuning: Tuning) -> Array:
+    def learn(self, samples: Array, minibatches: Sequence[Array], params: UpdateParams) -> Array:
         networks, losses = self._networks, np.zeros((SHARES, 2))
         spaces = self._gradients, losses, *self._spaces
         with self._blas.limit(limits=1):
             for chosen in minibatches:
                 networks.steps += 1
-                adam = networks.moments, int(networks.steps[0]), tuning
+                adam = networks.moments, int(networks.steps[0]), params
                 kernels.learn(*self._plans, *adam, samples, chosen, *spaces)
         return np.asarray(losses.sum(axis=0) / sum(map(len, minibatches)))
 
@@ -58,9 +57,9 @@ class CompiledLearner:
 def main() -> None:
     inputs = [Input(name="any", size=1, unit="1", frame="", meaning="")]
     networks = Networks(inputs, 1, 1, PpoSettings(), np.random.default_rng(0))
-    learner, samples = CompiledLearner(networks), np.zeros((1, networks.columns), np.float32)
-    learner.act(BatchStep.zeros(1, 1, 1), samples)
-    learner.learn(samples, [np.arange(1)], Tuning(0.0, 1.0, 0.0, 0.0))
+    backend, samples = CompiledBackend(networks), np.zeros((1, networks.columns), np.float32)
+    backend.act(BatchStep.zeros(1, 1, 1), samples)
+    backend.learn(samples, [np.arange(1)], UpdateParams(0.0, 1.0, 0.0, 0.0))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,7 @@ import numba
 import numpy as np
 
 from alight.geometry import Array
-from alight_policies.training.layout import Plan
-from alight_policies.training.learner import Tuning
+from alight_policies.training.layout import Plan, UpdateParams
 
 TILE = 64
 SHARES = 8
@@ -224,7 +223,7 @@ def act(
     out: Array,
     units: Array,
 ) -> None:
-    """As Learner.act. `units` has a tile for each thread."""
+    """As PpoBackend.act. `units` has a tile for each thread."""
     tiles, threads = -(-len(out) // TILE), len(units)
     for index in numba.prange(threads):
         thread = np.int64(index)
@@ -235,24 +234,26 @@ def act(
 
 
 @_kernel
-def _actor_errors(tuning: Tuning, count: int, told: Array, means: Array, errors: Array) -> float:
-    """`told` has the samples' last columns. Returns the summed divergence from the old policy."""
-    outputs, precision, divergence = len(told) - 3, f32(tuning.noise**-2), 0.0
-    overshoot_cost = f32(2 * tuning.overshoot_cost / outputs)
+def _actor_errors(
+    params: UpdateParams, count: int, told: Array, means: Array, errors: Array
+) -> float:
+    """`told` has the samples' last columns. Returns the summed KL from the old policy."""
+    outputs, precision, approx_kl = len(told) - 3, f32(params.noise**-2), 0.0
+    overshoot_cost = f32(2 * params.overshoot_cost / outputs)
     for at in range(count):
         log_ratio, advantage = told[outputs, at], told[outputs + 1, at]
         for row in range(outputs):
             log_ratio -= f32(0.5) * precision * (told[row, at] - means[row, at]) ** 2
         ratio = np.exp(log_ratio)
-        divergence += ratio - 1 - log_ratio
-        is_clipped = ratio > 1 + tuning.clip if advantage > 0 else ratio < 1 - tuning.clip
+        approx_kl += ratio - 1 - log_ratio
+        is_clipped = ratio > 1 + params.clip if advantage > 0 else ratio < 1 - params.clip
         pull = f32(0) if is_clipped else advantage * ratio * precision
         for row in range(outputs):
             mean = means[row, at]
             overshoot = mean - min(max(mean, f32(-1)), f32(1))
             errors[row, at] = overshoot_cost * overshoot - pull * (told[row, at] - mean)
     errors[:outputs, count:] = 0
-    return divergence
+    return approx_kl
 
 
 @_kernel
@@ -260,14 +261,14 @@ def _learn_from_share(
     actor: Plan,
     critic: Plan,
     weights: Array,
-    tuning: Tuning,
+    params: UpdateParams,
     samples: Array,
     chosen: Array,
     gradient: Array,
     losses: Array,
     space: Space,
 ) -> None:
-    """Adds to `gradient`, and to the sums of value loss and divergence in `losses`."""
+    """Adds to `gradient`, and to the sums of value loss and KL in `losses`."""
     (units, errors, gathered, _), columns = space, samples.shape[1]
     told = units[columns - 3 - actor.trunk[-1].outputs : columns]
     for first in range(0, len(chosen), TILE):
@@ -278,7 +279,7 @@ def _learn_from_share(
                 gathered[at, row] = samples[index, row]
         _transpose(gathered, columns, units)
         row = _forwards(actor, weights, units)
-        losses[1] += _actor_errors(tuning, count, told, units[row:], errors[row:])
+        losses[1] += _actor_errors(params, count, told, units[row:], errors[row:])
         _backwards(actor, weights, space, gradient)
         row, value_loss = _forwards(critic, weights, units), f32(0)
         for at in range(TILE):
@@ -302,7 +303,7 @@ def _gather(gradients: Array, first: int, count: int) -> None:
 
 @_kernel
 def _descend(
-    plan: Plan, tuning: Tuning, step: int, gradient: Array, weights: Array, moments: Array
+    plan: Plan, params: UpdateParams, step: int, gradient: Array, weights: Array, moments: Array
 ) -> None:
     own = slice(plan.first_weight, plan.last_weight)
     gradient, weights, means, squares = (
@@ -314,8 +315,8 @@ def _descend(
     norm = f32(0)
     for at in range(len(gradient)):
         norm += gradient[at] * gradient[at]
-    scale = f32(min(tuning.longest_gradient / (math.sqrt(norm) + 1e-6), 1.0))
-    rate, unbias = f32(tuning.rate / (1 - 0.9**step)), f32(1 / (1 - 0.999**step))
+    scale = f32(min(params.max_grad_norm / (math.sqrt(norm) + 1e-6), 1.0))
+    rate, unbias = f32(params.rate / (1 - 0.9**step)), f32(1 / (1 - 0.999**step))
     for at in range(len(gradient)):
         # A dead unit's moments would fade into subnormal numbers, which are a hundred times slower.
         slope = scale * gradient[at] + f32(1e-15)
@@ -331,7 +332,7 @@ def learn(
     weights: Array,
     moments: Array,
     step: int,
-    tuning: Tuning,
+    params: UpdateParams,
     samples: Array,
     chosen: Array,
     gradients: Array,
@@ -350,8 +351,8 @@ def learn(
         for share in range(thread, SHARES, threads):
             own = chosen[share * length : (share + 1) * length], gradients[share], losses[share]
             space = units[thread], errors[thread], gathered[thread], spares[thread]
-            _learn_from_share(actor, critic, weights, tuning, samples, *own, space)
+            _learn_from_share(actor, critic, weights, params, samples, *own, space)
     for index in numba.prange(-(-len(weights) // _SUMMED_AT_ONCE)):
         _gather(gradients, np.int64(index) * _SUMMED_AT_ONCE, count)
-    _descend(actor, tuning, step, gradients[SHARES], weights, moments)
-    _descend(critic, tuning, step, gradients[SHARES], weights, moments)
+    _descend(actor, params, step, gradients[SHARES], weights, moments)
+    _descend(critic, params, step, gradients[SHARES], weights, moments)

@@ -6,11 +6,12 @@ first rows are the normalised observation and the privileged state.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
+from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.tasks.task import Input
 from alight_policies.training.settings import PpoSettings
@@ -49,8 +50,8 @@ class Plan(NamedTuple):
 class Networks:
     """The actor and the critic, and Adam's moments for them.
 
-    A sample is a row of `columns` numbers: the `seen` ones, the action, its surprise (minus its
-    log-probability, up to a constant), its advantage, and the return.
+    A sample is a row of `columns` numbers: the `seen` ones, the action, its negative
+    log-probability (up to a constant), its advantage, and the return.
     """
 
     def __init__(
@@ -129,3 +130,24 @@ class Networks:
         return Plan(
             np.array(encoders, LAYER), np.array(pools, POOL), copied, trunk, 0, self._next_weight
         )
+
+
+class UpdateParams(NamedTuple):
+    """Of one update. See PpoSettings."""
+
+    rate: float
+    noise: float
+    clip: float
+    overshoot_cost: float
+    max_grad_norm: float = 1.0
+    """Of each network."""
+
+
+class PpoBackend(Protocol):
+    """Runs the Networks. Between calls, others may change their weights and moments."""
+
+    def act(self, step: BatchStep, samples: Array) -> Array:
+        """(robots, outputs + 1): mean actions, and values. It fills in what `samples` have seen."""
+
+    def learn(self, samples: Array, minibatches: Sequence[Array], params: UpdateParams) -> Array:
+        """A step on each array of indices. Returns the mean value loss and approximate KL."""

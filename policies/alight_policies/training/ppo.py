@@ -9,21 +9,20 @@ from numpy.random import Generator
 
 from alight.environment import BatchEnvironment
 from alight.geometry import Array
-from alight_policies.training.layout import Networks
-from alight_policies.training.learner import Learner, Tuning
+from alight_policies.training.layout import Networks, PpoBackend, UpdateParams
 from alight_policies.training.settings import PpoSettings
 
 if TYPE_CHECKING:
-    from alight_policies.training.autograd import AutogradLearner
+    from alight_policies.training.autograd import AutogradBackend
 
 _IMITATION_RATE, _IMITATION_EPOCHS, _IMITATION_BATCH = 4e-3, 2, 512
 
 
 class Ppo:
     def __init__(
-        self, environment: BatchEnvironment, networks: Networks, learner: Learner, seed: int
+        self, environment: BatchEnvironment, networks: Networks, backend: PpoBackend, seed: int
     ) -> None:
-        self._environment, self._networks, self._learner = environment, networks, learner
+        self._environment, self._networks, self._backend = environment, networks, backend
         self._settings, self._seed = networks.settings, seed
         shape = self._settings.horizon, len(environment.current.observation), networks.columns
         self._rollout = np.zeros(shape, np.float32)
@@ -42,31 +41,31 @@ class Ppo:
         rate = settings.learning_rate * (1 - progress)
         reward = self._collect(noise, rng)
         minibatches = self._shuffled(settings.epochs, settings.minibatches, rng)
-        tuning = Tuning(rate, noise, settings.clip, settings.overshoot_cost)
-        value_loss, divergence = self._learner.learn(self._samples, minibatches, tuning).tolist()
+        params = UpdateParams(rate, noise, settings.clip, settings.overshoot_cost)
+        value_loss, approx_kl = self._backend.learn(self._samples, minibatches, params).tolist()
         return {
             "reward": reward,
             "value_loss": value_loss,
-            "divergence": divergence,
+            "divergence": approx_kl,
             "noise": noise,
         }
 
     def imitate(
-        self, teach: Callable[[], Array], pupil: "AutogradLearner", progress: float
+        self, teacher: Callable[[], Array], student: "AutogradBackend", progress: float
     ) -> None:
         """One rollout in which a teacher acts, the actor learns its actions, and the critic their
         returns. The teacher may be any ONNX graph, so its weights cannot simply be copied."""
-        rng, taught = self._generator(), []
+        rng, targets = self._generator(), []
 
         def act() -> Array:
-            taught.append(teach())
-            return taught[-1]
+            targets.append(teacher())
+            return targets[-1]
 
         self._collect(self._settings.first_noise, rng, act)
         parts = math.ceil(len(self._samples) / _IMITATION_BATCH)
-        tuning = Tuning(_IMITATION_RATE * (1 - progress), 0.0, 0.0, 0.0, math.inf)
+        params = UpdateParams(_IMITATION_RATE * (1 - progress), 0.0, 0.0, 0.0, math.inf)
         minibatches = self._shuffled(_IMITATION_EPOCHS, parts, rng)
-        pupil.imitate(self._samples, np.concatenate(taught), minibatches, tuning)
+        student.imitate(self._samples, np.concatenate(targets), minibatches, params)
 
     def state(self) -> dict[str, Array]:
         """Live arrays, without the environment's."""
@@ -87,7 +86,7 @@ class Ppo:
         return [part for order in orders for part in np.array_split(order, parts) if len(part)]
 
     def _collect(
-        self, noise: float, rng: Generator, teach: Callable[[], Array] | None = None
+        self, noise: float, rng: Generator, teacher: Callable[[], Array] | None = None
     ) -> float:
         """Fills the rollout, and returns the mean reward of a step."""
         environment, rollout, horizon = self._environment, self._rollout, len(self._rollout)
@@ -96,20 +95,20 @@ class Ppo:
         outcomes = np.zeros((3, *rollout.shape[:2]), np.float32)
         values = np.zeros((horizon + 1, rollout.shape[1]), np.float32)
         for t in range(horizon):
-            told = self._learner.act(step, rollout[t])
-            actions[t] += told[:, :-1] if teach is None else teach()
-            values[t], step = told[:, -1], environment.step(actions[t])
+            outputs = self._backend.act(step, rollout[t])
+            actions[t] += outputs[:, :-1] if teacher is None else teacher()
+            values[t], step = outputs[:, -1], environment.step(actions[t])
             outcomes[:, t] = step.reward, step.terminated, step.truncated
-        values[-1] = self._learner.act(step, np.empty_like(rollout[0]))[:, -1]
+        values[-1] = self._backend.act(step, np.empty_like(rollout[0]))[:, -1]
         low, high = self.observed_range
         np.minimum(low, step.observation.min(axis=0), out=low)
         np.maximum(high, step.observation.max(axis=0), out=high)
 
         rewards, terminated, truncated = outcomes
         estimates = advantages(rewards, values, terminated, truncated, self._settings)
-        surprises = np.einsum("...i,...i", draws, draws) / 2
+        neg_log_prob = np.einsum("...i,...i", draws, draws) / 2
         standardised = (estimates - estimates.mean()) / (estimates.std() + 1e-8)
-        last_columns = actions, surprises, standardised, estimates + values[:-1]
+        last_columns = actions, neg_log_prob, standardised, estimates + values[:-1]
         rollout[..., self._networks.seen :] = np.dstack(last_columns)
         return float(rewards.mean())
 
@@ -120,8 +119,8 @@ def advantages(
     """Generalised advantage estimates (horizon, robots), from values (horizon + 1, robots)."""
     going = (1 - terminated) * (1 - truncated)
     # The state after a truncation is gone, so the one before it stands in.
-    following = going * values[1:] + truncated * values[:-1]
-    estimates: Array = rewards + settings.discount * following - values[:-1]
+    next_values = going * values[1:] + truncated * values[:-1]
+    estimates: Array = rewards + settings.discount * next_values - values[:-1]
     for t in reversed(range(len(rewards) - 1)):
         estimates[t] += settings.discount * settings.gae_lambda * going[t] * estimates[t + 1]
     return estimates

@@ -12,7 +12,7 @@ from alight.util.outputs import check_room
 from alight.util.progress import progress_bar
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE
-from alight_policies.training.curves import Curves
+from alight_policies.training.process_group import ProcessGroup
 from alight_policies.training.run_folder import (
     CHECKPOINT_FILE,
     claim,
@@ -20,7 +20,7 @@ from alight_policies.training.run_folder import (
     find_checkpoint,
 )
 from alight_policies.training.settings import TrainingRun
-from alight_policies.training.team import joined
+from alight_policies.training.tensorboard_writer import TensorBoardWriter
 from alight_policies.training.worker import EnvironmentFactory, Worker
 
 
@@ -38,19 +38,19 @@ def train(
     """
     began, task = time.monotonic(), make_task(run.task, run.robot, run.task_settings)
     _check_tools(device)
-    with joined() as team, ExitStack() as stack:
-        checkpoint = find_checkpoint(run, folder, resume, force, team)
+    with ProcessGroup() as group, ExitStack() as stack:
+        checkpoint = find_checkpoint(run, folder, resume, force, group)
         parent = None if checkpoint else _parent_of(run, task)
-        writes = claim(folder, team, stack)
-        worker = Worker(run, task, make_environment, device, team, checkpoint)
+        writes = claim(folder, group, stack)
+        worker = Worker(run, task, make_environment, device, group, checkpoint)
         if writes:
             check_room(folder / CHECKPOINT_FILE, worker.checkpoint_bytes)
         if parent is not None:
-            worker.take_over(parent)
+            worker.distil_from(parent)
         began -= checkpoint.document["seconds"] if checkpoint else 0.0
         if writes:
             stack.enter_context(explaining_a_full_disk(folder))
-            curves = Curves(folder / "tensorboard", worker.steps)
+            writer = TensorBoardWriter(folder / "tensorboard", worker.steps)
         bar = stack.enter_context(progress_bar("training", 1.0, min(worker.progress, 1.0)))
         saved, figures = time.monotonic(), dict(worker.environment.statistics())
         while worker.progress < 1:
@@ -61,7 +61,7 @@ def train(
             bar.update(min(worker.progress, 1.0) - bar.n)
             if not writes:
                 continue
-            curves.add(worker.steps, figures)
+            writer.add(worker.steps, figures)
             if worker.progress < 1 and time.monotonic() - saved >= run.checkpoint_seconds:
                 worker.save(folder, time.monotonic() - began)
                 saved = time.monotonic()

@@ -15,8 +15,8 @@ from alight_policies.checkpoint import load_checkpoint, packed, unpacked
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.versions import POLICY_FILE
+from alight_policies.training.process_group import ProcessGroup, is_distributed
 from alight_policies.training.settings import TrainingRun
-from alight_policies.training.team import Alone, Team, has_colleagues
 
 CHECKPOINT_FILE = "checkpoint.npz"
 
@@ -52,19 +52,18 @@ class Checkpoint(NamedTuple):
 
 
 def interrupted_run(folder: Path) -> TrainingRun:
-    """The run whose checkpoint lies in `folder`."""
     return _read(folder).run
 
 
 def find_checkpoint(
-    run: TrainingRun, folder: Path, resume: bool, force: bool, team: Alone
+    run: TrainingRun, folder: Path, resume: bool, force: bool, group: ProcessGroup
 ) -> Checkpoint | None:
-    """A team takes the newest that any of its workers has, asked or not: torchrun repeats the
+    """Under torchrun, all take the newest that any worker has, asked or not: torchrun repeats the
     same command after a death, and may move the workers among the hosts."""
-    is_team = isinstance(team, Team)
-    own = _read(folder) if (is_team and (folder / CHECKPOINT_FILE).exists()) or resume else None
+    is_shared = is_distributed()
+    own = _read(folder) if (is_shared and (folder / CHECKPOINT_FILE).exists()) or resume else None
     if own is not None and own.run.fingerprint != run.fingerprint:
-        cure = "give that run's options" if is_team else "leave --resume out"
+        cure = "give that run's options" if is_shared else "leave --resume out"
         raise AlightError(f"{folder} already holds a run. Choose another --out, or {cure}")
     if own is None and (folder / CHECKPOINT_FILE).exists() and not force:
         raise AlightError(
@@ -72,27 +71,27 @@ def find_checkpoint(
             "it, or add --force to replace it"
         )
     check_outputs([folder / POLICY_FILE], force or bool(own and _holds_policy_of(own, folder)))
-    if not is_team:
+    if not is_shared:
         return own
-    steps, fingerprints = team.gather([own.document["steps"] if own else -1, run.fingerprint]).T
+    steps, fingerprints = group.gather([own.document["steps"] if own else -1, run.fingerprint]).T
     if (fingerprints != run.fingerprint).any():
         raise AlightError("the workers were asked for different runs. Give all the same options")
     if steps.max() < 0:
         return None
     path, content = folder / CHECKPOINT_FILE, packed(own.document, own.arrays) if own else b""
-    return Checkpoint(path, *unpacked(team.spread(content, int(steps.argmax())), path))
+    return Checkpoint(path, *unpacked(group.broadcast(content, int(steps.argmax())), path))
 
 
-def claim(folder: Path, team: Alone, stack: ExitStack) -> bool:
+def claim(folder: Path, group: ProcessGroup, stack: ExitStack) -> bool:
     """Whether this worker writes in the folder. One does in each, be it shared or a host's own."""
     make_folder(folder)
     try:
         stack.callback(os.close, lock_folder(folder, "is being trained into", across_hosts=True))
     except AlightError:
-        if team.gather([False]).any():
+        if group.gather([False]).any():
             return False
         raise
-    team.gather([True])
+    group.gather([True])
     return True
 
 
@@ -104,7 +103,7 @@ def explaining_a_full_disk(folder: Path) -> Iterator[None]:
     except OSError as error:
         if error.errno not in NO_ROOM:
             raise
-        can_resume = (folder / CHECKPOINT_FILE).exists() and not has_colleagues()
+        can_resume = (folder / CHECKPOINT_FILE).exists() and not is_distributed()
         then = "add --resume to carry on from the last checkpoint" if can_resume else "train again"
         raise AlightError(
             f"cannot write {error.filename or f'in {folder}'}: {error.strerror}. Make room on that "

@@ -21,17 +21,16 @@ from alight_policies.checkpoint import save_checkpoint
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import POLICY_FILE
-from alight_policies.training.compiled import CompiledLearner
+from alight_policies.training.compiled import CompiledBackend
 from alight_policies.training.declarations import check_declarations
-from alight_policies.training.layout import Networks
-from alight_policies.training.learner import Learner
+from alight_policies.training.layout import Networks, PpoBackend
 from alight_policies.training.ppo import Ppo
+from alight_policies.training.process_group import ProcessGroup, is_distributed
 from alight_policies.training.run_folder import CHECKPOINT_FILE, Checkpoint
 from alight_policies.training.settings import TrainingRun
-from alight_policies.training.team import Alone, Team
 
 if TYPE_CHECKING:
-    from alight_policies.training.adapting import Adapting
+    from alight_policies.training.adapting import AdaptationWrapper
 
 _IMITATION_ROLLOUTS = 24
 _ROBOTS_IN_A_ROW = 32  # A compiled environment may take only multiples of this.
@@ -49,10 +48,10 @@ class Worker:
         task: Task,
         make_environment: EnvironmentFactory,
         device: str,
-        team: Alone,
+        group: ProcessGroup,
         checkpoint: Checkpoint | None,
     ) -> None:
-        self._run, self._task, self._device, self._team = run, task, device, team
+        self._run, self._task, self._device, self._group = run, task, device, group
         self.steps, self.progress = 0, 0.0
         self._lineage: tuple[Stage, ...] = (Stage(method="ppo", steps=0),)
         if checkpoint:
@@ -60,22 +59,22 @@ class Worker:
             self.progress = checkpoint.document["progress"]
             self._lineage = checkpoint.lineage
         robots, seed = run.ppo.robots, run.seed
-        if team.size > 1:
-            robots = math.ceil(robots / team.size / _ROBOTS_IN_A_ROW) * _ROBOTS_IN_A_ROW
-            seed = int(np.random.default_rng([seed, team.rank, self.steps]).integers(1 << 62))
+        if group.size > 1:
+            robots = math.ceil(robots / group.size / _ROBOTS_IN_A_ROW) * _ROBOTS_IN_A_ROW
+            seed = int(np.random.default_rng([seed, group.rank, self.steps]).integers(1 << 62))
         options = run.training.environment_options(run, robots, seed)
         self.environment = make_environment(task, run.robot, robots, seed, **options)
         check_declarations(task, self.environment)
-        self._adapting: Adapting | None = None
+        self._adapting: AdaptationWrapper | None = None
         if run.adaptive:
             from alight_policies.training import adapting
 
-            self._adapting = adapting.Adapting(self.environment, task, run.seed)
+            self._adapting = adapting.AdaptationWrapper(self.environment, task, run.seed)
         inputs = self._adapting.inputs if self._adapting else task.inputs
         sizes = self.environment.current.privileged.shape[1], len(task.outputs)
         self._networks = Networks(inputs, *sizes, run.ppo, np.random.default_rng([run.seed, 0, 2]))
         self._stepped: BatchEnvironment = self._adapting or self.environment
-        self._ppo = Ppo(self._stepped, self._networks, _learner(self._networks, device), seed)
+        self._ppo = Ppo(self._stepped, self._networks, _backend(self._networks, device), seed)
         self._level = self.environment.state().get("level", np.zeros(1))
         if checkpoint:
             self._restore(checkpoint)
@@ -83,31 +82,31 @@ class Worker:
     @property
     def checkpoint_bytes(self) -> int:
         """At least."""
-        return sum(x.nbytes for x in self._state(not isinstance(self._team, Team)).values())
+        return sum(x.nbytes for x in self._state(not is_distributed()).values())
 
     def update(self, began: float) -> dict[str, float]:
         """`began` is when the run would have begun, had it never been interrupted."""
-        run, team, level, before = self._run, self._team, self._level.copy(), time.monotonic()
+        run, group, level, before = self._run, self._group, self._level.copy(), time.monotonic()
         figures = self._ppo.update(self.progress) | dict(self.environment.statistics())
         figures |= self._adapting.learn(self.progress) if self._adapting else {}
-        self.steps += self._ppo.steps_per_update * team.size
+        self.steps += self._ppo.steps_per_update * group.size
         share = 0.0
         if run.minutes is not None:
             # The rest of the schedule is spread over the time that is left.
             share = (time.monotonic() - before) / max(began + 60 * run.minutes - before, 1e-9)
         numbers = np.array([share, *figures.values()])
-        team.average([numbers, self._level, *self._weights()])
-        if team.size > 1:  # The curriculum goes by the steps of all.
-            self._level[...] = np.minimum(level + team.size * (self._level - level), 1.0)
+        group.average([numbers, self._level, *self._weights()])
+        if group.size > 1:  # The curriculum goes by the steps of all.
+            self._level[...] = np.minimum(level + group.size * (self._level - level), 1.0)
         share, *values = numbers.tolist()
         self.progress += (1 - self.progress) * min(share, 1.0) + 1e-12
         self.progress = self.steps / run.steps if run.steps else self.progress
         return dict(zip(figures, values, strict=True))
 
-    def take_over(self, parent: Policy) -> None:
-        from alight_policies.training.autograd import AutogradLearner
+    def distil_from(self, parent: Policy) -> None:
+        from alight_policies.training.autograd import AutogradBackend
 
-        environment, pupil = self.environment, AutogradLearner(self._networks, self._device)
+        environment, student = self.environment, AutogradBackend(self._networks, self._device)
         self._lineage = (
             *parent.metadata.lineage,
             Stage(method="ppo", steps=0, parent=parent.digest),
@@ -115,7 +114,7 @@ class Worker:
         state = parent.first_state(len(environment.current.observation))
         hold = environment.hold if state.size and isinstance(environment, Revealing) else 1
 
-        def teach() -> Array:
+        def teacher() -> Array:
             step = environment.current
             state[step.terminated | step.truncated] = 0
             return [parent.act(step.observation, state) for _ in range(hold)][-1]
@@ -123,15 +122,15 @@ class Worker:
         self._level[...] = 1.0  # It has been through the curriculum.
         with progress_bar("imitating", _IMITATION_ROLLOUTS) as bar:
             for rollout in range(_IMITATION_ROLLOUTS):
-                self._ppo.imitate(teach, pupil, rollout / _IMITATION_ROLLOUTS)
+                self._ppo.imitate(teacher, student, rollout / _IMITATION_ROLLOUTS)
                 if self._adapting:
                     self._adapting.learn(0.0)
-                self._team.average(self._weights())
+                self._group.average(self._weights())
                 bar.update()
 
     def save(self, folder: Path, seconds: float) -> None:
         from alight_policies.export import first_policy
-        from alight_policies.training.autograd import AutogradLearner
+        from alight_policies.training.autograd import AutogradBackend
 
         run, adapting = self._run, self._adapting
         last = self._lineage[-1].model_copy(update={"steps": self.steps, "command": run.command})
@@ -143,11 +142,11 @@ class Worker:
             "progress": self.progress,
             "seconds": seconds,
         }
-        arrays = self._state(with_robots=not isinstance(self._team, Team))
+        arrays = self._state(with_robots=not is_distributed())
         arrays |= adapting.weights() if adapting else {}
         save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
         observations = self.environment.current.observation
-        actor = AutogradLearner(self._networks).actor
+        actor = AutogradBackend(self._networks).actor
         estimator = adapting.estimator if adapting else None
         seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
         policy = first_policy(actor, self._task, run.robot, *seen, *stages, estimator=estimator)
@@ -158,7 +157,7 @@ class Worker:
         return [self._networks.weights, *(each.detach().numpy() for each in learned)]
 
     def _state(self, with_robots: bool) -> dict[str, Array]:
-        """A team keeps no robots: it begins new episodes, and so may change its size."""
+        """A distributed run keeps no robots: it begins new episodes, so its size may change."""
         robots = self._stepped.state() if with_robots else {}
         outcomes = self.environment.state().get("recent", np.zeros(1))
         own = self._ppo.state() | {"level": self._level, "recent": outcomes}
@@ -166,14 +165,14 @@ class Worker:
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         has_robots = any(key.startswith("environment/") for key in checkpoint.arrays)
-        checkpoint.restore(self._state(has_robots and self._team.size == 1))
+        checkpoint.restore(self._state(has_robots and self._group.size == 1))
         if self._adapting:
             self._adapting.restore(checkpoint)
 
 
-def _learner(networks: Networks, device: str) -> Learner:
+def _backend(networks: Networks, device: str) -> PpoBackend:
     if device == "cpu":
-        return CompiledLearner(networks)
-    from alight_policies.training.autograd import AutogradLearner
+        return CompiledBackend(networks)
+    from alight_policies.training.autograd import AutogradBackend
 
-    return AutogradLearner(networks, device)
+    return AutogradBackend(networks, device)

@@ -16,18 +16,18 @@ from alight_ros.parameters import LearnerParameters
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import Publisher, every
 
-_SPELL = 0.2  # Seconds of work between two looks at ROS.
+_WORK_SECONDS = 0.2  # Between two looks at ROS.
 
 
 class LearnerNode(Node):
-    """It begins once the pilot, or the courier, has put the first version into the folder."""
+    """It begins once the pilot, or the sync node, has put the first version into the folder."""
 
     def __init__(self, stack: ExitStack) -> None:
         super().__init__("learner")
         self._settings, self._stack = read_parameters(self, LearnerParameters), stack
         self._learner: Learner | None = None
         self._status, self._logged_at = Publisher(self, STRING, "learner_status"), 0.0
-        every(self, _SPELL, self._work)
+        every(self, _WORK_SECONDS, self._work)
         publish_diagnostics(self, self._diagnose)
 
     def _begin(self) -> Learner | None:
@@ -45,7 +45,7 @@ class LearnerNode(Node):
         if learner is None:
             return
         before = learner.latest
-        learner.work(_SPELL)
+        learner.work(_WORK_SECONDS)
         self._status.publish_json(status := learner.status())
         if learner.latest is not before and time.monotonic() - self._logged_at > 30:
             self._logged_at = time.monotonic()
@@ -55,11 +55,8 @@ class LearnerNode(Node):
     def _diagnose(self) -> Health:
         if self._learner is None:
             return True, "waiting for the robot's recording", {}
-        return (
-            not self._learner.problem,
-            self._learner.problem or "learning",
-            self._learner.status(),
-        )
+        problem = self._learner.problem
+        return not problem, problem or "learning", self._learner.status()
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from alight.tasks.task import Task
 from alight.util.paths import user_path
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice, check_can_practise
-from alight_policies.runtime.promotion_store import Keeper
+from alight_policies.runtime.promotion_store import PromotionStore
 from alight_ros.parameters import PilotParameters
 from alight_ros.topics import every
 
@@ -38,31 +38,31 @@ def begin_recording(
     node.get_logger().info(f"recording into {recorder.folder}")
     if not settings.finetune:
         return recorder, None
-    keeper = Keeper(recorder.folder, check_can_practise(policy), robots)
-    _keep_up_in_background(node, keeper, stack)
-    return recorder, keeper.practice
+    store = PromotionStore(recorder.folder, check_can_practise(policy), robots)
+    _keep_up_in_background(node, store, stack)
+    return recorder, store.practice
 
 
-def _keep_up_in_background(node: Node, keeper: Keeper, stack: ExitStack) -> None:
+def _keep_up_in_background(node: Node, store: PromotionStore, stack: ExitStack) -> None:
     def finish() -> None:
         with suppress(AlightError):
-            keeper.keep_up()
+            store.keep_up()
 
     stack.callback(finish)
     background = stack.enter_context(ThreadPoolExecutor(1))
-    exchange, incumbent = background.submit(keeper.exchange, *keeper.snapshot()), None
+    exchange, incumbent = background.submit(store.exchange, *store.snapshot()), None
 
     def look() -> None:
         nonlocal exchange, incumbent
         if not exchange.done():
             return
         try:
-            keeper.take(exchange.result())
+            store.take(exchange.result())
         except AlightError as error:
             node.get_logger().warning(f"update refused: {error}", throttle_duration_sec=30)
-        if (version := keeper.practice.promotion.incumbent.version) != incumbent:
+        if (version := store.practice.promotion.incumbent.version) != incumbent:
             incumbent = version
             node.get_logger().info(f"version {version} of the policy is in use")
-        exchange = background.submit(keeper.exchange, *keeper.snapshot())
+        exchange = background.submit(store.exchange, *store.snapshot())
 
     every(node, _SECONDS, look)

@@ -13,7 +13,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from alight.util.files import make_folder
 
 
-class Curves:
+class TensorBoardWriter:
     """TensorBoard's EventFileWriter would do, but for its thread: on a full disk that dies with a
     traceback."""
 

@@ -10,25 +10,26 @@ from alight.errors import AlightError
 from alight.tasks.task import Task
 from alight_policies.export import Graph, samples_of
 from alight_policies.finetuning.agent import Agent
-from alight_policies.finetuning.experience import whole_recording
-from alight_policies.finetuning.replay import Replay
+from alight_policies.finetuning.experience import Experience
+from alight_policies.finetuning.replay import ReplayBuffer
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import check_can_practise
 
 
-class Student:
+class ResidualTrainer:
     def __init__(self, base: Policy, recipe: Recipe, seed: int, prior: Sequence[Path] = ()) -> None:
         check_can_practise(base)
         self.base, self.recipe = base, recipe
         self.task: Task = base.task_on(base.metadata.robot)
-        self.replay = Replay(base, recipe.capacity, seed)
-        self.agent = Agent(self.task, self.replay.opinions.size, recipe, seed)
+        self.replay = ReplayBuffer(base, recipe.capacity, seed)
+        self.agent = Agent(self.task, self.replay.perturbed.size, recipe, seed)
         self.calibrator = base.training.calibrator(base)
         for recording in prior:
             before = self.replay.added
-            for transitions in whole_recording(recording, recipe, self.task, base, self.calibrator):
+            experience = Experience(recording, recipe, self.task, base, self.calibrator)
+            for transitions in experience.read_all():
                 self.replay.add(transitions, is_prior=self.recipe.conservatism == 0)
             if self.replay.added == before:
                 raise AlightError(f"nobody drove to a goal in {recording}. Give another recording")
@@ -40,9 +41,9 @@ class Student:
         """The version after `parent`: the base's graph with the residual on top, in one file."""
         graph, metadata = Graph(self.base), self.base.metadata
         seen = graph.normalised(self.replay.normaliser)
-        state = graph.apply("Concat", seen, *self.replay.opinions.in_graph(graph), axis=1)
+        state = graph.apply("Concat", seen, *self.replay.perturbed.in_graph(graph), axis=1)
         learned = self.agent.averaged
-        linear = graph.through(learned.linear, graph.apply("Mul", state, learned.narrow))
+        linear = graph.through(learned.linear, graph.apply("Mul", state, learned.linear_mask))
         residual = graph.apply(
             "Tanh", graph.apply("Add", linear, graph.through(learned.deep, state))
         )

@@ -18,69 +18,69 @@ from alight.util.workers import usable_cores
 _PATIENCE = timedelta(minutes=5)  # A worker may still be compiling.
 
 
-def has_colleagues() -> bool:
+def is_distributed() -> bool:
     """Or had them, or may get some: torchrun can restart with another number."""
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 
 def local_rank() -> int:
     """Among the workers on this host."""
-    return int(os.environ.get("LOCAL_RANK", 0)) if has_colleagues() else 0
+    return int(os.environ.get("LOCAL_RANK", 0)) if is_distributed() else 0
 
 
-class Alone:
+class ProcessGroup:
+    """Every worker must make the same calls. Only numbers travel: torch would pickle objects."""
+
     rank, size = 0, 1
+
+    def __enter__(self) -> "ProcessGroup":
+        """Without torchrun, it stays a single process, and imports no torch."""
+        if is_distributed():
+            from torch import distributed
+
+            threads = max(usable_cores() // int(os.environ["LOCAL_WORLD_SIZE"]), 1)
+            numba.set_num_threads(min(threads, numba.get_num_threads()))
+            with _explaining_a_lost_worker():
+                store, rank, size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
+                store = distributed.PrefixStore(_name_this_attempt(store, rank, size), store)
+                distributed.init_process_group(
+                    "gloo", store=store, rank=rank, world_size=size, timeout=_PATIENCE
+                )
+            self.rank, self.size = rank, size
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if is_distributed():
+            from torch import distributed
+
+            distributed.destroy_process_group()
 
     def average(self, arrays: Sequence[Array]) -> None:
         """In place, over all workers."""
-
-    def gather(self, numbers: Sequence[int]) -> Array:
-        """(workers, numbers)."""
-        return np.array([numbers], np.int64)
-
-    def spread(self, content: bytes, owner: int) -> bytes:
-        """What the worker of that rank has given."""
-        return content
-
-
-class Team(Alone):
-    """Every worker must make the same calls. Only numbers travel: torch would pickle objects."""
-
-    def __init__(self) -> None:
-        import torch
-        from torch import distributed
-
-        self._torch, self._distributed = torch, distributed
-        threads = max(usable_cores() // int(os.environ["LOCAL_WORLD_SIZE"]), 1)
-        numba.set_num_threads(min(threads, numba.get_num_threads()))
-        with _losing_none():
-            store, self.rank, self.size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
-            store = distributed.PrefixStore(_name_this_attempt(store, self.rank, self.size), store)
-            distributed.init_process_group(
-                "gloo", store=store, rank=self.rank, world_size=self.size, timeout=_PATIENCE
-            )
-
-    def average(self, arrays: Sequence[Array]) -> None:
         mean = self._sum(np.concatenate(arrays, axis=None, dtype=float)) / self.size
-        for array, own in zip(
-            arrays, np.split(mean, np.cumsum([x.size for x in arrays])), strict=False
-        ):
+        parts = np.split(mean, np.cumsum([each.size for each in arrays]))
+        for array, own in zip(arrays, parts, strict=False):
             array[...] = own.reshape(array.shape)
 
     def gather(self, numbers: Sequence[int]) -> Array:
+        """(workers, numbers)."""
         table = np.zeros((self.size, len(numbers)), np.int64)
         table[self.rank] = numbers
         return self._sum(table)
 
-    def spread(self, content: bytes, owner: int) -> bytes:
+    def broadcast(self, content: bytes, owner: int) -> bytes:
+        """What the worker of that rank has given."""
         carrier = np.zeros(self.gather([len(content)])[owner, 0], np.uint8)
         if self.rank == owner:
             carrier[:] = np.frombuffer(content, np.uint8)
         return self._sum(carrier).tobytes()
 
     def _sum(self, array: Array) -> Array:
-        with _losing_none():
-            self._distributed.all_reduce(self._torch.from_numpy(array))
+        if self.size > 1:
+            from torch import distributed, from_numpy
+
+            with _explaining_a_lost_worker():
+                distributed.all_reduce(from_numpy(array))
         return array
 
 
@@ -104,21 +104,7 @@ def _name_this_attempt(store: Any, rank: int, size: int) -> str:
 
 
 @contextmanager
-def joined() -> Iterator[Alone]:
-    if not has_colleagues():
-        yield Alone()
-        return
-    from torch import distributed
-
-    team = Team()
-    try:
-        yield team
-    finally:
-        distributed.destroy_process_group()
-
-
-@contextmanager
-def _losing_none() -> Iterator[None]:
+def _explaining_a_lost_worker() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:

@@ -16,7 +16,7 @@ from alight.readings import Command
 from alight.recording.inspection import describe_recording
 from alight.recording.steps import step_messages
 from alight_cli.console.metrics import RollingMetrics
-from alight_cli.report.survey import survey_recording
+from alight_cli.report.summary import summarise_recording
 from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.runtime.policy import load_policy
@@ -45,7 +45,7 @@ def the_count(folder, store, task, moments):
     tally = RollingMetrics()
     for each in [*moments[::3], moments[-1]]:
         tally.hear(each.time, read_status(json.loads(json.dumps(each.decision.status()))))
-    count, (version,) = counts_in(survey_recording(folder).totals), Versions(folder).describe()
+    count, (version,) = counts_in(summarise_recording(folder).totals), Versions(folder).describe()
     assert counts_in(tally.totals) == learned_from(folder, task) == count
     assert (version["goals"], version["unassisted"]) == count[:2]
     assert describe_recording(folder)["takeovers"] == count.takeovers
@@ -122,10 +122,10 @@ def test_a_versions_count_outlasts_its_record_and_a_restart(tmp_path):
 def test_recordings_without_counts_are_judged_by_the_same_rules(name, seconds, count):
     """One goal of `nav` is taken over, and the other has an emergency stop."""
     folder, policy = SAMPLES / "recording/1" / name, load_policy(SAMPLES / f"policy/1/{name}.onnx")
-    survey = survey_recording(folder)
-    assert survey.seconds == pytest.approx(seconds)
+    summary = summarise_recording(folder)
+    assert summary.seconds == pytest.approx(seconds)
     task = policy.task_on(policy.metadata.robot)
-    assert counts_in(survey.totals) == learned_from(folder, task) == count
+    assert counts_in(summary.totals) == learned_from(folder, task) == count
 
 
 def test_versions_that_were_kept_without_totals_give_their_records():

@@ -14,7 +14,7 @@ from alight.quadrotor.logs import read_flights
 from alight.recording import bag
 from alight.recording.inspection import describe_recording
 from alight_cli.report import tallies, tracks
-from alight_cli.report.survey import survey_recording
+from alight_cli.report.summary import summarise_recording
 from alight_policies.finetuning import experience, offline
 from long_recordings import record_lap, repeat
 
@@ -61,7 +61,7 @@ def gather_for_cloning(folder):
 READERS = {
     "inspect": describe_recording,
     "metadata": bag.write_metadata,
-    "report": survey_recording,
+    "report": summarise_recording,
     "identify and export": lambda folder: read_drive(folder, {}),
     "identify a flight": lambda folder: read_flights(folder, {}),
     "learner and cloning": gather_for_cloning,

@@ -33,7 +33,7 @@ from alight_cli.main import alight
 from alight_cli.report import evaluations, recordings, trails, training
 from alight_cli.report.finding import find_runs
 from alight_cli.report.page import render
-from alight_cli.report.survey import survey_recording
+from alight_cli.report.summary import summarise_recording
 from alight_cli.report.writing import write_report
 from alight_families.ground.episodes import GroundEpisodes
 from alight_policies.runtime.policy import load_policy
@@ -250,7 +250,7 @@ def test_incidents_are_counted_by_version_and_placed_in_the_status_frame(tmp_pat
         16: {"driver": "operator"},
     }
     record(tmp_path, jackal, [told(second, **changes.get(second, {})) for second in range(21)])
-    (sheet,) = survey_recording(tmp_path).tracks.sheets.values()
+    (sheet,) = summarise_recording(tmp_path).tracks.sheets.values()
     assert sheet.places["takeovers"].items == [pytest.approx((10, 4, 0))]
     assert sheet.places["collisions"].items == [pytest.approx((10, 7, 0))]
     page, _ = page_of(tmp_path)
@@ -305,10 +305,10 @@ def test_a_drive_that_was_cut_off_is_drawn_where_it_was(tmp_path, jackal, has_or
         record(tmp_path, jackal, map(step_of, part))
     (tmp_path / "metadata.yaml").unlink()
     (tmp_path / "part_1.mcap").write_bytes((tmp_path / "part_1.mcap").read_bytes()[:3000])
-    survey = survey_recording(tmp_path)
-    assert survey.seconds == pytest.approx(4.9)
-    assert survey.totals["takeovers"] == describe_recording(tmp_path)["takeovers"] == 1
-    sheet = survey.tracks.sheets["map", 0]
+    summary = summarise_recording(tmp_path)
+    assert summary.seconds == pytest.approx(4.9)
+    assert summary.totals["takeovers"] == describe_recording(tmp_path)["takeovers"] == 1
+    sheet = summary.tracks.sheets["map", 0]
     truth = next(each.truth for each in moments if each.decision.driver == "operator")
     assert math.dist(sheet.places["takeovers"].items[0][:2], truth.state.position[:2]) < 0.1
     assert np.median(np.abs(sheet.returns.points()).max(axis=1)) == pytest.approx(2.95, abs=0.05)
@@ -323,7 +323,7 @@ def test_a_flight_is_drawn_from_above_and_from_the_side(tmp_path, crazyflie):
     moments = zip(range(40), fly(swarm.simulator, swarm.pilot, TakesOneOver()), strict=False)
     steps = [(each.time, list(step_messages(*each[:-1]))) for _, each in moments]
     record(tmp_path, crazyflie, steps, load_policy("swarm-velocity").task_on(crazyflie))
-    (sheet,) = survey_recording(tmp_path).tracks.sheets.values()
+    (sheet,) = summarise_recording(tmp_path).tracks.sheets.values()
     assert sheet.places["takeovers"].items == [pytest.approx((2, -1, 1.5), abs=0.15)]
     page, _ = page_of(tmp_path)
     assert (page.rows[0]["robot"], page.rows[0]["takeovers"]) == ("crazyflie, 2 drones", "1")

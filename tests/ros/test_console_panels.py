@@ -12,7 +12,7 @@ from browsing import (
 
 from alight.core import messages
 from alight.core.messages import POLYGON, STRING
-from alight_cli.report.survey import survey_recording
+from alight_cli.report.summary import summarise_recording
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.versions import Versions
 from lineage import child_of
@@ -90,7 +90,7 @@ def test_the_page_its_versions_and_the_report_give_one_count(up, visit, probe, t
     shows(page, "#versions tr", "v0in use1 of 4")
     assert page.inner_text("#success") == "25%"
     assert system.interrupt() == 0
-    totals = survey_recording(folder).totals
+    totals = summarise_recording(folder).totals
     assert [totals[name] for name in ("goals", "unassisted", "collisions")] == [4, 1, 1]
 
 

@@ -49,7 +49,9 @@ def jog(probe, seconds, **axes):
 
 
 def test_it_is_small():
-    files = [x for x in (ROOT / "examples/reacher").rglob("*") if x.suffix in (".py", ".yaml", ".toml")]
+    files = [
+        x for x in (ROOT / "examples/reacher").rglob("*") if x.suffix in (".py", ".yaml", ".toml")
+    ]
     assert 0 < sum(len(each.read_text().splitlines()) for each in files) <= 400
 
 

@@ -1,16 +1,19 @@
 """The trails of evaluations that had the same courses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
-from alight.evaluation.results import Episode
+from alight.evaluation.results import Episode, Scene
 from alight_cli.report.maps import COLLISION, GOAL, START, TIMEOUT, Layer, joined, keys_of, map_plot
 from alight_cli.report.page import Block, Key, Plot, counted
 from alight_cli.report.plots import BLUE, GREY, RED, colour_of
 from alight_cli.report.scores import Scores
 
 _PANELS, _MOST_RUNS = 6, 6
+_Panel = tuple[str, list[Layer], Scene, list[str]]
+"""Its title, what it draws, and its caption."""
 _TRAILS = {
     "success": Key("arrived", BLUE),
     "timeout": Key("did not arrive", GREY),
@@ -26,10 +29,11 @@ def course_blocks(cohort: Sequence[Scores], suffix: str, is_folded: bool) -> lis
     blocks = []
     cut = f" Only the first {_MOST_RUNS} runs are drawn." if cohort[_MOST_RUNS:] else ""
     if len(traced) > 1 and len({each.scene for each in traced.values()}) == 1:
-        keys, plots = _overviews(runs)
+        keys, plots = _drawn(map(_overview, runs), is_wide=True)
         note = f"The true trails of {counted(len(traced), 'episode')}.{cut}"
         blocks.append(Block(f"All courses{suffix}", note, (), keys, plots, True, is_folded))
-    keys, plots = (_drives if runs[0].kept.task == "nav" else _flights)(runs)
+    panels = _lone_panels if runs[0].outcomes.shape[1] == 1 else _group_panels
+    keys, plots = _drawn(panels(runs), is_wide=False)
     order = "Courses on which the runs differ come first, then failures"
     note = f"{order if runs[1:] else 'Failures come first'}.{cut}"
     return [*blocks, Block(f"Single courses{suffix}", note, (), keys, plots, False, is_folded)]
@@ -43,20 +47,22 @@ def _most_telling(runs: Sequence[Scores], count: int) -> list[int]:
     return sorted(runs[0].traced, key=dullness)[:count]
 
 
-def _overviews(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
+def _drawn(panels: Iterable[_Panel], is_wide: bool) -> tuple[list[Key], list[Plot]]:
     plots, drawn = [], []
-    for each in runs:
-        episodes = list(each.traced.values())
-        layers = _by_outcome(episodes) + _mishaps(episodes)
-        scene = each.kept.scenes[episodes[0].scene or ""]
-        plots.append(Plot(each.name, map_plot(layers, scene, is_wide=True), [_tally(episodes)]))
+    for title, layers, scene, caption in panels:
+        plots.append(Plot(title, map_plot(layers, scene, is_wide=is_wide), caption))
         drawn += layers
     return keys_of(drawn), plots
 
 
-def _drives(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
+def _overview(run: Scores) -> _Panel:
+    episodes = list(run.traced.values())
+    scene = run.kept.scenes[episodes[0].scene or ""]
+    return run.name, _by_outcome(episodes) + _mishaps(episodes), scene, [_tally(episodes)]
+
+
+def _lone_panels(runs: Sequence[Scores]) -> Iterator[_Panel]:
     """A panel a course, with a colour a run."""
-    plots, drawn = [], []
     for index in _most_telling(runs, _PANELS):
         episodes = [each.episodes[index] for each in runs]
         layers, endings = [], []
@@ -64,26 +70,18 @@ def _drives(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
             layers.append(Layer(Key(run.name, colour_of(number)), np.array(each.traces[0].trail)))
             ending = f"{each.outcomes[0]} at {each.seconds:.1f} s"
             endings.append(f"{run.name}: {ending}" if runs[1:] else ending)
-        layers += _ends(episodes[0]) + _mishaps(episodes)
         scene = runs[0].kept.scenes[episodes[0].scene or ""]
-        title = f"Course {index + 1}: {scene.name}"
-        plots.append(Plot(title, map_plot(layers, scene), endings))
-        drawn += layers
-    return keys_of(drawn), plots
+        title = f"{runs[0].view.episode_noun} {index + 1}: {scene.name}"
+        yield title, layers + _ends(episodes[0]) + _mishaps(episodes), scene, endings
 
 
-def _flights(runs: Sequence[Scores]) -> tuple[list[Key], list[Plot]]:
-    """A panel a flight and run, since several swarms in one could not be told apart."""
-    plots, drawn = [], []
-    for index in _most_telling(runs, _PANELS // len(runs)):
-        for run in runs:
-            episode = run.episodes[index]
-            layers = _by_outcome([episode]) + _ends(episode) + _mishaps([episode])
-            title = f"Flight {index + 1}" + f": {run.name}" * (len(runs) > 1)
-            svg = map_plot(layers, run.kept.scenes[episode.scene or ""])
-            plots.append(Plot(title, svg, [_tally([episode])]))
-            drawn += layers
-    return keys_of(drawn), plots
+def _group_panels(runs: Sequence[Scores]) -> Iterator[_Panel]:
+    """A panel a course and run, since several groups in one could not be told apart."""
+    for index, run in product(_most_telling(runs, _PANELS // len(runs)), runs):
+        episode = run.episodes[index]
+        layers = _by_outcome([episode]) + _ends(episode) + _mishaps([episode])
+        title = f"{run.view.episode_noun} {index + 1}" + f": {run.name}" * (len(runs) > 1)
+        yield title, layers, run.kept.scenes[episode.scene or ""], [_tally([episode])]
 
 
 def _by_outcome(episodes: Sequence[Episode]) -> list[Layer]:

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from alight.evaluation.figures import clustered_interval, paired_interval, wilson_interval
+from alight.evaluation.figures import clustered_interval, paired_interval
 from alight_cli.report.courses import course_blocks
 from alight_cli.report.finding import Found, grouped
 from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds
@@ -14,9 +14,7 @@ from alight_cli.report.scores import Scores, read_scores
 from alight_cli.report.seeds import Curve, Estimate
 
 _MEASURES = {key: Measure(key, PERCENT) for key in ("success", "collision", "timeout")} | {
-    "seconds_to_goal": Measure("seconds to goal", "{:.1f}"),
-    "score": Measure("BARN score", "{:.3f}"),
-    "published_success": Measure("by the published rule", PERCENT),
+    "seconds_to_goal": Measure("seconds to goal", "{:.1f}")
 }
 _GAIN = Measure("points gained", "{:+.1f}")
 _MOST_SETS_OF_COURSES = 5
@@ -35,15 +33,16 @@ def _section(scores: Sequence[Scores]) -> Section:
     groups = grouped(scores, lambda each: each.experiment)
     names = [_name_of(group) for group in groups]
     seeds = [[each.figures for each in group] for group in groups]
-    add_seeds(section, _MEASURES, list(zip(names, seeds, strict=True)))
+    measures = _MEASURES | {key: Measure(*each) for key, each in scores[0].view.figures.items()}
+    add_seeds(section, measures, list(zip(names, seeds, strict=True)))
 
     cohorts = grouped(scores, lambda each: each.courses)
     note = "By the simulator's truth, with 95% intervals."
     if any(cohort[1:] for cohort in cohorts):
         note += " Points gained compare success with the first run that had the same courses."
-    rows = [_row(each, cohort[0]) for cohort in cohorts for each in cohort]
+    rows = [_row(each, cohort[0], measures) for cohort in cohorts for each in cohort]
     section.blocks.append(Block("Scores", note, rows))
-    if scores[0].kept.task == "nav":
+    if scores[0].outcomes.shape[1] == 1:  # The robots of a group have no times of their own.
         section.blocks.append(_outcomes_in_time(groups, names))
     for index, cohort in enumerate(cohorts[:_MOST_SETS_OF_COURSES]):
         suffix = f" of {cohort[0].found.name}" if cohorts[1:] else ""
@@ -61,26 +60,23 @@ def _name_of(seeds: Sequence[Scores]) -> str:
     return f"{first.found.role or f'{first.found.name} and {len(seeds) - 1} more'}, {first.plant}"
 
 
-def _row(scores: Scores, first: Scores) -> dict[str, Cell]:
+def _row(scores: Scores, first: Scores, measures: dict[str, Measure]) -> dict[str, Cell]:
     policy, figures = scores.kept.policy, scores.figures
     successes = scores.outcomes == "success"
     interval = clustered_interval(successes)
-    if scores.kept.task == "nav":
-        interval = wilson_interval(int(successes.sum()), len(successes))
     named = f"{PurePath(policy.name).name}, version {policy.version}"
     row: dict[str, Cell] = {
         "run": scores.found.name,
         "policy": named if policy.digest else policy.name,
         "plant": scores.plant,
         "episodes": f"{len(successes):,}",
-        **{each.heading: each.cell(figures[k]) for k, each in _MEASURES.items() if k in figures},
+        **{each.heading: each.cell(figures[k]) for k, each in measures.items() if k in figures},
     }
     row["success"] = _MEASURES["success"].cell(Estimate(figures["success"], *interval))
     if scores is not first:
         low, high = paired_interval(first.outcomes == "success", successes)
         gain = figures["success"] - first.figures["success"]
-        cell = _GAIN.cell(Estimate(100 * gain, 100 * low, 100 * high))
-        row[_GAIN.heading] = cell
+        row[_GAIN.heading] = _GAIN.cell(Estimate(100 * gain, 100 * low, 100 * high))
     return row
 
 

@@ -51,7 +51,7 @@ def map_plot(
     is_wide: bool = False,
     from_the_side: bool = False,
 ) -> str:
-    """`returns` (n, 2) are where a lidar saw something. The view holds all layers."""
+    """`returns` (n, 2) are where a sensor saw something. The view holds all layers."""
     columns = [0, 2] if from_the_side else [0, 1]
     shown = [Layer(key, points[:, columns]) for key, points in layers if len(points)]
     has_surroundings = is_wide and (scene is not None or returns is not None)

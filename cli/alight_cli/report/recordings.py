@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
+from alight.core.status import ControlMode
 from alight.evaluation.figures import wilson_interval
 from alight.geometry import Array
 from alight_cli.report.finding import Found, grouped
 from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds, counted
 from alight_cli.report.plots import curves_plot, group_keys, versions_plot
 from alight_cli.report.seeds import Curve, Estimate
-from alight_cli.report.survey import Sums, Survey, survey_recording
+from alight_cli.report.summary import RecordingSummary, Sums, summarise_recording
 from alight_cli.report.trails import trails_block
 from alight_policies.runtime.versions import Versions
 
@@ -33,22 +34,22 @@ _CURVES = {  # The numerator, the denominator, and whether it is a share or else
 
 class _Run(NamedTuple):
     found: Found
-    survey: Survey
+    summary: RecordingSummary
 
     @property
     def robots(self) -> str:
-        survey = self.survey
-        return survey.robot if survey.robots == 1 else f"{survey.robot}, {survey.robots} drones"
+        group = f", {self.summary.robots} {self.summary.view.robots_noun}"
+        return self.summary.robot + group * (self.summary.robots > 1)
 
 
 def recording_section(found: Sequence[Found]) -> Section:
-    runs = [_Run(each, survey_recording(each.folder)) for each in found]
+    runs = [_Run(each, summarise_recording(each.folder)) for each in found]
     groups = grouped(runs, lambda run: (run.found.role, run.robots))
     names = [
         group[0].found.name + f" and {len(group) - 1} more" * (len(group) > 1) for group in groups
     ]
     section = Section(f"Recording{'s' * (len(runs) > 1)}")
-    seeds = [[recorded_figures(run.survey.totals) for run in group] for group in groups]
+    seeds = [[recorded_figures(run.summary.totals) for run in group] for group in groups]
     add_seeds(section, _MEASURES, list(zip(names, seeds, strict=True)))
     note = (
         "A goal is unassisted if it was reached with no takeover, collision, recovery, emergency "
@@ -56,17 +57,19 @@ def recording_section(found: Sequence[Found]) -> Section:
         "those that the recording shows: the bumper, a mark, no clearance, or a stall. A "
         "geofence is no obstacle."
     )
-    rows = [{"run": x.found.name, "robot": x.robots, **_cells(x.survey.totals)} for x in runs]
+    rows = [{"run": x.found.name, "robot": x.robots, **_cells(x.summary.totals)} for x in runs]
     section.blocks.append(Block("In all", note, rows))
-    if max(run.survey.seconds for run in runs) >= 1.5 * _SHORTEST_WINDOW:  # Two points or more.
+    if max(run.summary.seconds for run in runs) >= 1.5 * _SHORTEST_WINDOW:  # Two points or more.
         section.blocks.append(_curves(groups, names))
     for index, run in enumerate(runs):
-        suffix, survey = f": {run.found.name}" if runs[1:] else "", run.survey
-        title = f"Where it happened{suffix}"
-        section.blocks.append(trails_block(title, survey.tracks, survey.flies, index > 0))
+        suffix, summary = f": {run.found.name}" if runs[1:] else "", run.summary
+        section.blocks.append(_time_by_driver(summary, f"Time by driver{suffix}", index > 0))
+        if summary.tracks.sheets:
+            title = f"Where it happened{suffix}"
+            section.blocks.append(trails_block(title, summary.tracks, summary.view, index > 0))
         section.blocks += _versions(run, f"Policy versions{suffix}", index > 0)
-        if survey.marks:
-            marks = [{"mark": text, "steps": f"{n:,}"} for text, n in survey.marks.most_common()]
+        if summary.marks:
+            marks = [{"mark": text, "steps": f"{n:,}"} for text, n in summary.marks.most_common()]
             section.blocks.append(Block(f"Marks{suffix}", rows=marks, is_folded=True))
     return section
 
@@ -99,28 +102,37 @@ def _cells(sums: Sums) -> dict[str, Cell]:
     }
 
 
+def _time_by_driver(summary: RecordingSummary, title: str, is_folded: bool) -> Block:
+    rows = [
+        {"driver": each, "seconds": f"{seconds:,.1f}", "share": f"{seconds / summary.seconds:.1%}"}
+        for each in get_args(ControlMode)
+        if (seconds := summary.totals[each])
+    ]
+    return Block(title, rows=rows, is_folded=is_folded)
+
+
 def _curves(groups: Sequence[Sequence[_Run]], names: Sequence[str]) -> Block:
-    longest = max(run.survey.seconds for group in groups for run in group)
+    longest = max(run.summary.seconds for group in groups for run in group)
     window = _SHORTEST_WINDOW * max(math.ceil(longest / _WINDOWS / _SHORTEST_WINDOW), 1)
 
-    def curve(survey: Survey, above: str, below: str, is_share: bool) -> Curve:
+    def curve(summary: RecordingSummary, above: str, below: str, is_share: bool) -> Curve:
         # The last window takes what is left over, which alone would give a wild rate.
-        count = max(round(survey.seconds / window), 1)
-        edges: Array = np.append(window * np.arange(count), survey.seconds)
-        amounts, whole = (survey.timeline.between(edges, name) for name in (above, below))
+        count = max(round(summary.seconds / window), 1)
+        edges: Array = np.append(window * np.arange(count), summary.seconds)
+        amounts, whole = (summary.timeline.between(edges, name) for name in (above, below))
         ratios = amounts / np.where(whole > 0, whole, np.nan)
         return Curve((edges[:-1] + edges[1:]) / 120, ratios if is_share else 60 * ratios)
 
     plots = []
     for title, parts in _CURVES.items():
-        curves = [[curve(run.survey, *parts) for run in group] for group in groups]
+        curves = [[curve(run.summary, *parts) for run in group] for group in groups]
         plots.append(Plot(title, curves_plot(curves, "minutes", is_share=parts[2])))
     note = f"In windows of {counted(round(window / 60), 'minute')}."
     return Block("As time went on", note, keys=group_keys(names), plots=plots)
 
 
 def _versions(run: _Run, title: str, is_folded: bool) -> list[Block]:
-    by_version, versions = run.survey.by_version, Versions(run.found.folder)
+    by_version, versions = run.summary.by_version, Versions(run.found.folder)
     described = versions.describe() if versions.numbers() else []
     verdicts = {each["version"]: each["verdict"] for each in described}
     if len({*by_version, *verdicts}) < 2:

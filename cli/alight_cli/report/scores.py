@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from alight.core.family import families
+from alight.core.report_view import ReportView
 from alight.evaluation.results import Episode, KeptEvaluation, read_evaluation, without_seed
 from alight.geometry import Array
 from alight_cli.report.finding import Found
@@ -24,6 +26,12 @@ class Scores:
     @property
     def episodes(self) -> list[Episode]:
         return self.kept.plants[self.plant].episodes
+
+    @cached_property
+    def view(self) -> ReportView:
+        """Of the family whose first task it is. An evaluation is drawn without its family, too."""
+        views = (each.report_view() for each in families() if each.system == self.kept.task)
+        return next(views, ReportView())
 
     @cached_property
     def traced(self) -> dict[int, Episode]:

@@ -32,7 +32,7 @@ class Timeline:
 
 
 class Returns:
-    """The cells of the plane in which a lidar saw something."""
+    """The cells of the plane in which a sensor saw something."""
 
     _MOST_CELLS, _BATCH = 60_000, 200
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from alight.core.report_view import ReportView
 from alight.geometry import Vector3
 from alight.readings import MAP_FRAME
 from alight_cli.report.maps import COLLISION, TAKEOVER, Layer, joined, keys_of, map_plot
@@ -27,7 +28,7 @@ _INCIDENTS = {
 _LEAST_EXTENT = 0.1
 
 
-def trails_block(title: str, tracks: Tracks, flies: bool, is_folded: bool) -> Block:
+def trails_block(title: str, tracks: Tracks, view: ReportView, is_folded: bool) -> Block:
     drawable = [(x, layers) for x in tracks.sheets.values() if keys_of(layers := _layers(x))]
     # A localised robot stands in odom's frame until its first fix, which needs no map of its own.
     telling = [each for each in drawable if each[0].places or _has_moved(each[1])] or drawable[:1]
@@ -36,11 +37,10 @@ def trails_block(title: str, tracks: Tracks, flies: bool, is_folded: bool) -> Bl
         return Block(title, "The recording holds too little odometry to draw.", is_folded=is_folded)
     plots = []
     for sheet, layers in sorted(longest, key=lambda each: each[0].began):
-        plots += _plots(sheet, layers, flies)
+        plots += _plots(sheet, layers, view)
     keys = keys_of([layer for _, layers in longest for layer in layers])
-    keys += [] if flies else [Key("seen by the lidar", SEEN, "■")]
-    note = "Positions are the pilot's own estimate."
-    note += " A recording does not hold the room's obstacles." * flies
+    keys += [Key(view.obstacles_legend, SEEN, "■")] if view.obstacles_legend else []
+    note = f"Positions are the pilot's own estimate. {view.map_note}".rstrip()
     if left_out := tracks.dropped_sheets + len(telling) - len(longest):
         note += (
             f" Odometry began anew so often that the {left_out} shortest stretches are left out."
@@ -50,8 +50,8 @@ def trails_block(title: str, tracks: Tracks, flies: bool, is_folded: bool) -> Bl
     return Block(title, note, keys=keys, plots=plots, is_wide=True, is_folded=is_folded)
 
 
-def _plots(sheet: Sheet, layers: list[Layer], flies: bool) -> list[Plot]:
-    if flies:
+def _plots(sheet: Sheet, layers: list[Layer], view: ReportView) -> list[Plot]:
+    if view.has_height:
         return [
             Plot("From above", map_plot(layers, is_wide=True)),
             Plot("From the side", map_plot(layers, is_wide=True, from_the_side=True)),

@@ -16,10 +16,9 @@ from alight.robots.ground import Robot
 from alight_families.ground import plants
 
 if TYPE_CHECKING:
+    from alight.core.checks import Checks
     from alight.core.console_view import ConsoleView
     from alight.core.report_view import ReportView
-
-    from alight.core.checks import Checks
     from alight.core.tools import Tools
     from alight.core.topics import TopicMap
     from alight.core.training import Training

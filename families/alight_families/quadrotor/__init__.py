@@ -18,10 +18,9 @@ from alight.robots.quadrotor import Quadrotor
 from alight_families.quadrotor import plants
 
 if TYPE_CHECKING:
+    from alight.core.checks import Checks
     from alight.core.console_view import ConsoleView
     from alight.core.report_view import ReportView
-
-    from alight.core.checks import Checks
     from alight.core.tools import Tools
     from alight.core.topics import TopicMap
     from alight.core.training import Training

@@ -1,13 +1,13 @@
 """One pass through a recording, in bounded memory."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from alight.core.family import family_of
 from alight.core.outcomes import Counts
+from alight.core.report_view import ReportView
 from alight.errors import AlightError
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight.recording.robot_steps import RecordedCounts, RobotStep, robot_steps
@@ -27,14 +27,14 @@ class _Robot:
     counts: RecordedCounts = field(default_factory=RecordedCounts)
 
 
-class Survey:
+class RecordingSummary:
     """Sums up `takeovers`, `collisions`, `recoveries`, `calls`, `goals`, `unassisted` goals,
-    `seconds`, and the seconds of each driver. A swarm's seconds are the mean of its drones'."""
+    `seconds`, and the seconds of each driver. A group's seconds are the mean of its robots'."""
 
     def __init__(self) -> None:
         self.seconds = 0.0
         """Without the pauses between two runs of the pilot."""
-        self.robot, self.robots, self.flies, self.parts = "", 0, False, 0
+        self.robot, self.robots, self.view = "", 0, ReportView()
         self.totals: Sums = defaultdict(float)
         self.by_version: dict[int, Sums] = defaultdict(lambda: defaultdict(float))
         self.timeline, self.tracks = Timeline(), Tracks()
@@ -42,17 +42,19 @@ class Survey:
         self._robots: dict[str, _Robot] = defaultdict(_Robot)
         self._last: RecordedStep | None = None
 
-    def add(self, step: RecordedStep, about: Mapping[str, str]) -> None:
+    def add(self, step: RecordedStep, reader: RecordingReader) -> None:
         last, self._last, elapsed = self._last, step, 0.0
         if last is None or last.part != step.part:
-            self.parts += 1
+            model = reader.robot()
+            self.robot, self.view = model.name, family_of(model).report_view()
+            self.tracks.begin(self.view.locator(model))
             self._robots.clear()
         else:
             elapsed = max(step.time - last.time, 0.0)
         self.seconds += elapsed
-        self.tracks.add(step, about, self.seconds)
         robots = robot_steps(step)
-        self.robots, self.flies = max(self.robots, len(robots)), "drones" in step.status
+        self.tracks.add(step, {name: each.status for name, each in robots.items()}, self.seconds)
+        self.robots = max(self.robots, len(robots))
         for name, each in robots.items():
             robot, version = self._robots[name], int(each.status.policy_version)
             if elapsed:
@@ -89,21 +91,20 @@ def _incidents(robot: _Robot, step: RobotStep, news: Counts) -> list[str]:
     return [kind for kind, count in begun.items() for _ in range(count)]
 
 
-def survey_recording(folder: Path) -> Survey:
-    survey = Survey()
+def summarise_recording(folder: Path) -> RecordingSummary:
+    summary = RecordingSummary()
     with closing(RecordingReader(folder)) as reader:
         try:
             for step in reader.steps():
-                survey.add(step, reader.about)
+                summary.add(step, reader)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise AlightError(
                 f"recording {folder} has a step that alight's pilot did not write, after "
-                f"{survey.seconds:.1f} s ({error!r}). Give the recording as it was made"
+                f"{summary.seconds:.1f} s ({error!r}). Give the recording as it was made"
             ) from error
-    if not survey.parts:
+    if not summary.robots:
         raise AlightError(
             f"{folder} holds no step of alight's pilot: it is empty, or another tool's bag. "
             "Record with `alight up ... record:=DIR`"
         )
-    survey.robot = json.loads(reader.about["robot"])["name"]
-    return survey
+    return summary

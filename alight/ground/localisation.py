@@ -1,10 +1,10 @@
 """Where the robot is: odometry, corrected by a localiser's fixes when there are any."""
 
 import math
-from collections import deque
 
 from alight.errors import AlightError
 from alight.geometry import Pose, wrap_angle
+from alight.ground.track import Track
 from alight.readings import BASE_FRAME, MAP_FRAME, ODOM_FRAME, Odometry, PoseFix
 
 _BODY_FRAMES = (BASE_FRAME, "base_footprint")
@@ -26,8 +26,8 @@ class Localiser:
         self.is_localised = False
         self.innovation = 0.0
         """Metres from the last fix to where the robot was believed to be then."""
-        self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
-        self._map_from_odom = Pose()
+        self._track = Track(most=_HISTORY)
+        self._map_from_odom = self._odom_pose = Pose()
         self._position_variance = self._yaw_variance = 0.0
 
     @property
@@ -36,21 +36,15 @@ class Localiser:
 
     @property
     def pose(self) -> Pose:
-        return self._map_from_odom.compose(self._history[-1][1])
+        return self._map_from_odom.compose(self._odom_pose)
 
     def pose_at(self, stamp: float) -> Pose:
         return self._map_from_odom.compose(self.odometry_at(stamp))
 
     def odometry_at(self, stamp: float, oldest: float = _LATEST_SCAN) -> Pose:
         """The newest pose stands in for a stamp that is not recent, as from another clock."""
-        later_stamp, later = newest = self._history[-1]
-        if 0 < later_stamp - stamp < oldest:
-            for earlier_stamp, earlier in reversed(self._history):
-                if earlier_stamp <= stamp:
-                    share = (stamp - earlier_stamp) / (later_stamp - earlier_stamp)
-                    return earlier.towards(later, share)
-                later_stamp, later = earlier_stamp, earlier
-        return newest[1]
+        is_recent = 0 < self._track.rows[-1][0] - stamp < oldest
+        return (self._track.pose_at(stamp) if is_recent else None) or self._odom_pose
 
     def anchor(self, frame: str) -> tuple[str, Pose]:
         """The fixed frame (map or odom) for things given in `frame`, and the transform into it."""
@@ -60,8 +54,8 @@ class Localiser:
             return ODOM_FRAME, Pose()
         if name == MAP_FRAME:
             return MAP_FRAME, Pose()
-        if name in _BODY_FRAMES and self._history:
-            return ODOM_FRAME, self._history[-1][1]
+        if name in _BODY_FRAMES and self.odometry is not None:
+            return ODOM_FRAME, self._odom_pose
         raise AlightError(f"unknown frame '{frame}': use map, odom or base_link")
 
     def from_fixed(self, frame: str) -> Pose | None:
@@ -72,23 +66,21 @@ class Localiser:
 
     def add_odometry(self, odometry: Odometry) -> None:
         pose = odometry.pose
-        if self._history:
-            stamp, last = self._history[-1]
+        if self._track.rows:
+            stamp, last = self._track.rows[-1][0], self._odom_pose
             moved = math.dist(last[:2], pose[:2]), abs(wrap_angle(pose.yaw - last.yaw))
             amounts = (*moved, max(odometry.stamp - stamp, 0.0))
             self._position_variance += sum(map(float.__mul__, _POSITION_DRIFT, amounts))
             self._yaw_variance += sum(map(float.__mul__, _YAW_DRIFT, amounts))
-            if odometry.stamp <= stamp:
-                self._history.clear()
-        self._history.append((odometry.stamp, pose))
-        self.odometry = odometry
+        self._track.add(odometry.stamp, pose)
+        self.odometry, self._odom_pose = odometry, pose
 
     def restart_odometry(self, odometry: Odometry) -> Pose:
         """For odometry that has begun anew while the robot stood. Returns new_from_old."""
-        shift = odometry.pose.compose(self._history[-1][1].inverse())
+        shift = odometry.pose.compose(self._odom_pose.inverse())
         if self.is_localised:
             self._map_from_odom = self._map_from_odom.compose(shift.inverse())
-        self._history.clear()
+        self._track.rows.clear()
         self.add_odometry(odometry)
         return shift
 

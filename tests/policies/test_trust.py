@@ -1,62 +1,32 @@
-"""The ground pilot copes with a reading that is wrong, or stands and names the cause."""
+"""The ground pilot copes with late readings and wrong `odom` or `pose`, or stands and says why."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
-from rosbags.highlevel import AnyReader
 
-from alight.core import messages
-from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.piloting import OperatorInput
-from alight.readings import STOP, Command, Odometry, Readings
-from alight.robots import load_robot
-from alight.robots.loading import robot_from
-from alight.worlds import Box, Cylinder, Walker, World
+from alight.readings import STOP, Odometry, Readings
+from alight.worlds import Cylinder
 from alight_policies.runtime.nav.restraint import CREEP, STARTING
+from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.pilot import NavPilot
 from alight_sim.ground import sensor_faults as faults
-from support import Drive, Holds, altered, room, shared_data, speeds, touches, trail
-
-JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")
-YARD = room(Cylinder(-1.5, 0.1, 0.25), Box(0.5, -0.6, 0.3, 0.5, 0.8), Cylinder(2, 0.7, 0.3), half=5)
-NOOK = room(Cylinder(0, 0.05, 0.1), Box(0.5, -0.7, 0.3, 0.3, 0.4), half=1.6)
-
-
-def to_the_goal(robot=JACKAL, frame="odom", **options):
-    world, x = (YARD, 4.0) if robot.name == "jackal" else (NOOK, 1.0)
-    drive = Drive(world, robot, (-x, 0, 0.3), pose=frame == "map", **options)
-    drive.pilot.go_to(np.array([x, 0.0]), frame)
-    return drive
-
-
-def assert_arrives(moments, warning=""):
-    last = moments[-1].decision
-    assert (last.event, touches(moments), last.counts["collisions"]) == ("reached", False, 0)
-    assert math.dist(trail(moments)[-1], last.goal or np.abs(trail(moments)[0]) * (1, 0)) < 0.35
-    assert warning in last.warning if warning else not any(x.decision.warning for x in moments)
-
-
-def assert_stands(moments, words):
-    last = moments[-1].decision
-    assert (last.driver, last.command, touches(moments)) == ("stopped", STOP, False)
-    assert words in last.reason
-    assert last.help == last.reason
-
-
-def later(topics, seconds, restamps=False, onset=0.0):
-    return faults.delayed(topics, lambda now: seconds * (now >= onset), restamps)
-
-
-def changed(topic, change, onset=0.0):
-    def spoil(now, readings):
-        if (reading := getattr(readings, topic)) is not None and now >= onset:
-            setattr(readings, topic, change(reading))
-
-    return spoil
+from support import Drive, Holds, altered, room, speeds, touches, trail
+from trusting import (
+    JACKAL,
+    TURTLEBOT,
+    YARD,
+    assert_arrives,
+    assert_stands,
+    changed,
+    later,
+    to_the_goal,
+)
 
 
 @pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
@@ -95,6 +65,75 @@ def test_a_queue_that_grows_ends_in_a_stand(restamps):
     assert_stands(to_the_goal().run(12, spoil=spoil), "late")
 
 
+@pytest.mark.parametrize("rate", [0.1, 0.35])
+def test_a_queue_that_grows_behind_fresh_stamps_is_told_from_poses_that_fall_short(rate):
+    def growth(share):
+        backlog, stamps = Backlog(), np.arange(0, 10.01, 0.1).tolist()
+        readings = (Odometry.planar(x, Pose(share * x), 1.0, 0.0) for x in stamps)
+        return sum(map(backlog.growth, readings))
+
+    assert growth(1 - rate) == pytest.approx(10 * rate, abs=0.5)
+    assert growth(0.97) == growth(1.2) == 0
+
+
+def test_a_queue_that_grows_behind_fresh_stamps_is_named_in_a_steady_cruise():
+    drive = Drive(room(half=1.7), TURTLEBOT, (-1.4, -1.4, 0.78))
+    spoil = faults.delayed(("scan", "odom"), lambda now: 0.2 * max(now - 5, 0), True)
+    moments = drive.run(15, Holds(0.22), spoil=spoil)
+    assert speeds(moments[60:70]).min() > 0.2
+    assert speeds(moments[100:]).max() < 0.15
+    assert "odom does not show when commands take effect" in moments[-1].decision.help
+
+
+@pytest.mark.parametrize("onset", [0.0, 2.0])
+def test_scans_that_were_found_late_stay_so_until_start(onset):
+    drive = to_the_goal(TURTLEBOT)
+    spoil = faults.delayed(("scan",), lambda now: 0.38 * max(now - onset, 0), True)
+    moments = drive.run(25, spoil=spoil)
+    named = next(i for i, x in enumerate(moments) if "late" in x.decision.help)
+    assert {x.decision.command for x in moments[named + 10 :]} == {STOP}
+    drive.pilot.start()
+    assert drive.run(30)[-1].decision.event == "reached"
+
+
+def test_a_fault_whose_evidence_each_gap_wipes_out_ends_in_a_stand_until_start():
+    drive, kept = to_the_goal(), cycle([True, False, False, False, False])
+
+    def turned_and_sparse(scan):
+        return replace(scan, angle_min=scan.angle_min - 1.2) if next(kept) else None
+
+    moments = drive.run(30, spoil=changed("scan", turned_and_sparse))
+    assert "scan keeps breaking off" in moments[-1].decision.help
+    assert {x.decision.command for x in moments[-30:]} == {STOP}
+    assert not touches(moments)
+    assert math.dist(*trail(moments)[[0, -1]]) < 0.8
+    drive.pilot.start()
+    assert drive.run(20)[-1].decision.event == "reached"
+
+
+def test_odometry_that_stays_at_zero_while_the_robot_creeps_is_named():
+    at_rest = changed("odom", lambda x: Odometry.planar(x.stamp, Pose(-4, 0, 0.3), 0.0, 0.0))
+    moments = to_the_goal().run(15, spoil=at_rest)
+    assert_stands(moments, "disagreeing with odom")
+
+
+def test_scans_that_come_seldom_and_agree_only_now_and_then_end_in_a_stand():
+    pillars = (Cylinder(x, y, 0.2) for x in range(-5, 6) for y in (-0.7, 0.7))
+    drive = Drive(room(*pillars, half=6), TURTLEBOT, (-4, 0, 0))
+    drive.pilot.go_to(np.array([4.0, 0.0]), "map")
+    spoil = faults.delayed(("scan",), lambda now: 0.38 * max(now - 6, 0), True)
+    assert "look for a queue" in drive.run(10, spoil=spoil)[-1].decision.help
+
+
+def test_gaps_that_come_now_and_then_never_add_up_to_a_stand():
+    pillars = (Cylinder(x, y, 0.2) for x in range(-5, 6) for y in (-1.2, 1.2))
+    drive = Drive(room(*pillars, half=6), TURTLEBOT, (-4, 0, 0))
+    drive.pilot.go_to(np.array([4.0, 0.0]), "map")
+    moments = drive.run(80, spoil=changed("scan", lambda x: x if x.stamp % 3 < 2.5 else None))
+    assert moments[-1].decision.event == "reached"
+    assert not any(x.decision.help for x in moments)
+
+
 def test_it_goes_on_when_a_queue_has_drained():
     spoil = faults.delayed(("scan",), lambda now: 1.0 * (2 < now < 5), False)
     moments = to_the_goal().run(20, spoil=spoil)
@@ -123,87 +162,6 @@ def test_readings_with_no_stamps_and_a_slow_simulators_do_no_harm():
         assert to_the_goal().run(20, spoil=spoil)[-1].decision.event == "reached"
 
 
-@pytest.mark.parametrize("onset", [0.0, 2.5])
-@pytest.mark.parametrize("value", [math.inf, math.nan, 0.0, 30.0])
-def test_a_lidar_that_is_dead_ahead_is_named(value, onset):
-    moments = to_the_goal().run(10, spoil=faults.dead(value, 0.1, 1.2, onset))
-    assert_stands(moments, "the lidar is blind from -2")
-
-
-def test_nan_ahead_is_not_open_floor_even_with_nothing_else_in_sight():
-    drive = Drive(World("wall", (-9, -9, 9, 9), (Box(0.6, 0, 0, 0.1, 0.5),)), TURTLEBOT)
-    drive.pilot.go_to(np.array([2.0, 0.0]), "map")
-    assert_stands(drive.run(8, spoil=faults.dead(math.nan, 0.0, math.pi)), "blind")
-
-
-def test_a_stretch_that_is_frozen_counts_as_dead():
-    def freeze(ranges, angles, kept=[]):  # noqa: B006
-        kept[:] = kept or [ranges.copy()]
-        ranges[np.abs(angles) < 0.5] = kept[0][np.abs(angles) < 0.5]
-
-    assert_stands(to_the_goal().run(10, spoil=faults.on_ranges(freeze, 2.0)), "blind")
-
-
-def test_it_copes_with_a_dead_stretch_to_the_side_and_says_so():
-    assert_arrives(to_the_goal().run(20, spoil=faults.dead(math.inf, 1.7, 0.6)), "lidar is blind")
-
-
-def test_a_lidar_that_has_never_seen_anything_lets_it_only_creep():
-    moments = to_the_goal().run(5, spoil=faults.dead(math.inf, 0.0, math.tau))
-    assert speeds(moments).max() == pytest.approx(CREEP, abs=0.005)
-    assert "lidar has seen nothing" in moments[0].decision.warning
-
-
-def test_open_floor_ahead_is_driven_at_full_speed_after_a_look_around():
-    drive = Drive(World("field", (-40, -40, 40, 40), (Cylinder(0, 2, 0.3),)), JACKAL)
-    drive.pilot.go_to(np.array([12.0, 0.0]), "map")
-    moments = drive.run(25)
-    assert "looking around" in {moment.decision.reason for moment in moments}
-    assert (moments[-1].decision.event, speeds(moments).max() > 1.8) == ("reached", True)
-    assert not any(moment.decision.warning or moment.decision.help for moment in moments)
-
-
-def test_a_bare_corridor_raises_no_alarm():
-    walls = tuple(Box(0, y, 0, 40, 0.1) for y in (-0.6, 0.6))
-    drive = Drive(World("corridor", (-20, -1, 20, 1), walls), TURTLEBOT)
-    drive.pilot.go_to(np.array([5.0, 0.0]), "map")
-    moments = drive.run(29)
-    assert moments[-1].decision.event == "reached"
-    assert not any(moment.decision.warning or moment.decision.help for moment in moments)
-
-
-@pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
-@pytest.mark.parametrize("turn", [math.pi / 2, -2.2, 3.0])
-def test_a_turned_lidar_is_named_with_its_yaw(robot, turn):
-    moments = to_the_goal(robot, simulated=robot.with_lidar_yaw(turn)).run(6)
-    assert_stands(moments, "set lidar.yaw to ")
-    advised = float(moments[-1].decision.help.split("lidar.yaw to ")[1].split(",")[0])
-    assert math.cos(advised - turn) > math.cos(0.25)
-    assert np.abs(speeds(moments)).max() < 0.15
-
-
-def test_a_lidar_that_is_knocked_round_on_the_way_is_named_and_start_tries_again():
-    drive = to_the_goal()
-    assert_stands(drive.run(7, spoil=faults.remounted(2.0, False, 2.5)), "lidar is turned")
-    assert speeds(drive.run(2, Holds(2.0), spoil=faults.remounted(2.0, False))).max() < 0.15
-    drive.run(0.5, Holds(0.0))
-    drive.pilot.start()
-    assert drive.run(20)[-1].decision.event == "reached"
-
-
-@pytest.mark.parametrize("turn", [0.3, -0.65])
-def test_a_lidar_that_is_askew_is_turned_back(turn):
-    moments = to_the_goal(simulated=JACKAL.with_lidar_yaw(turn)).run(20)
-    assert_arrives(moments, "askew")
-    assert float(moments[-1].decision.warning.split()[-1]) == pytest.approx(turn, abs=0.1)
-
-
-@pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
-def test_a_mirrored_lidar_is_named(robot):
-    drive = to_the_goal(robot, simulated=altered(robot, lidar={"upside_down": True}))
-    assert_stands(drive.run(6), "lidar.upside_down to true")
-
-
 def test_wheels_that_turn_on_the_spot_are_named():
     def slips(odom):
         return Odometry.planar(odom.stamp, Pose(-4 + 0.125 * odom.stamp, 0, 0), 0.125, 0.0)
@@ -211,45 +169,6 @@ def test_wheels_that_turn_on_the_spot_are_named():
     drive = to_the_goal()
     drive.simulator.send = lambda command: None
     assert_stands(drive.run(6, spoil=changed("odom", slips)), "whether the wheels slip")
-
-
-@pytest.mark.parametrize(
-    "places",
-    [
-        [(0.18, 0.196), (0.18, -0.196), (-0.1, 0.2)],
-        [(0.17, 0.0)],
-        [(0.1, 0.216)],
-        [(0.1, 0.25)],
-    ],
-    ids=["just inside", "right ahead", "on the edge", "sticking out"],
-)
-def test_its_own_posts_are_no_obstacles(places):
-    spoil = faults.posts_at(np.array(places), 0.012, JACKAL, np.random.default_rng(0))
-    moments = to_the_goal().run(25, spoil=spoil)
-    assert (moments[-1].decision.event, touches(moments)) == ("reached", False)
-    assert not any(x.decision.warning or x.decision.help for x in moments)
-    assert moments[-1].decision.clearance > 0.3
-
-
-def test_posts_are_named_while_it_cannot_move_to_tell_them_from_obstacles():
-    places = 0.12 * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
-    spoil = faults.posts_at(places, 0.01, TURTLEBOT, np.random.default_rng(0))
-    drive = to_the_goal(TURTLEBOT)
-    drive.simulator.send = lambda command: None  # A turn on the spot would show them carried.
-    assert "lidar.masked" in drive.run(7, spoil=spoil)[-1].decision.warning
-
-
-@pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
-def test_specks_cost_no_time(robot):
-    moments = to_the_goal(robot).run(30, spoil=faults.specks_of(6, 1.0, np.random.default_rng(0)))
-    assert_arrives(moments)
-    assert len(moments) < 1.2 * len(to_the_goal(robot).run(30))
-
-
-def test_a_chairs_leg_is_no_speck():
-    moments = Drive(room(Cylinder(2.5, 0.1, 0.008)), JACKAL, (-2, 0, 0)).run(8, Holds(2.0))
-    assert not touches(moments)
-    assert (speeds(moments).max() > 1.8, 2.1 < trail(moments)[-1, 0] < 2.24) == (True, True)
 
 
 @pytest.mark.parametrize(("index", "size"), [(0, 5.0), (2, 2.0), (3, -1.5), (4, 125.0), (4, 2.5)])
@@ -299,6 +218,15 @@ def test_when_pose_dies_drift_counts_again_and_it_stands_inside_its_fence(hangs)
     assert drive.run(1, until_event=False)[-1].decision.driver == "policy"
 
 
+def test_a_pose_that_never_settles_is_named_while_the_robot_creeps():
+    def wavers(fix):
+        return replace(fix, pose=Pose(0.0, 0.25 * (-1) ** int(fix.stamp * 5)).compose(fix.pose))
+
+    moments = to_the_goal(frame="map").run(8, spoil=changed("pose", wavers))
+    assert speeds(moments[-30:]).max() < 0.15
+    assert "pose keeps parting from odom" in moments[-1].decision.warning
+
+
 def test_a_pose_that_keeps_leaping_is_named():
     def leaps(fix):
         return (
@@ -339,52 +267,6 @@ def test_odometry_of_the_wrong_scale_is_named():
     assert_stands(moments, "wheels")
 
 
-def test_a_stretch_that_dies_before_a_lone_box_while_the_robot_stands_is_named():
-    drive = Drive(World("box", (-40, -40, 40, 40), (Box(2.5, 0, 0, 0.3, 0.4),)), JACKAL)
-    drive.run(0.1)
-    drive.pilot.go_to(np.array([0.8, 0.0]), "map")
-    assert drive.run(30)[-1].decision.event == "reached"
-    drive.run(2, spoil=(dies := faults.dead(math.inf, 0.0, 1.2, drive.simulator.time + 1)))
-    assert speeds(drive.run(4, Holds(2.0), spoil=dies)).max() < 0.15
-
-
-def test_a_stretch_that_flickers_is_named_and_does_no_harm():
-    rng, dies = np.random.default_rng(0), faults.dead(math.inf, 0.0, 1.2, 1.5)
-    drive = Drive(room(half=4), JACKAL, (-3, 0, 0))
-    moments = drive.run(15, Holds(2.0), spoil=lambda *x: rng.random() < 0.6 and dies(*x))
-    assert not touches(moments)
-    assert any("keeps going blind" in moment.decision.warning for moment in moments)
-
-
-def test_it_drives_no_faster_than_it_could_stop_within_the_lidars_range():
-    robot = altered(JACKAL, lidar={"range_max": 2.0}, limits={"acceleration": 0.6})
-    walls = [Box(0, y, 0, 14, 0.1) for y in (-1.2, 1.2)]
-    drive = Drive(
-        room(*walls, Cylinder(-4.5, 0.7, 0.2), half=6), JACKAL, (-5.5, 0, -0.8), simulated=robot
-    )
-    drive.pilot = NavPilot(None, robot)
-    drive.pilot.start()
-    drive.run(2.3, Holds(0.0, 0.7))
-    drive.run(1.3, Holds(0.0, -0.6))
-    drive.run(1, Holds(0.0))
-
-    class Straight:
-        def react(self, truth, status):
-            pose = truth.state.pose
-            return OperatorInput(teleop=Command(2.0, -2 * pose.yaw - 0.5 * pose.y))
-
-    moments = drive.run(20, Straight())
-    assert not touches(moments)
-    assert (0.8 < speeds(moments).max() < 1.4, trail(moments)[-1, 0] > 5.5) == (True, True)
-
-
-def test_people_who_are_all_that_it_sees_raise_no_alarm():
-    paths = [(-2, 1, 2, 1.5), (2, -1, -2, -2), (1.5, -2, 1, 2)]
-    walkers = tuple(Walker(*path, 0.2, 0.9) for path in paths)
-    drive = Drive(World("hall", (-20, -20, 20, 20), (), walkers), TURTLEBOT)
-    assert not any(x.decision.help or x.decision.warning for x in drive.run(30))
-
-
 def test_in_real_time_a_fault_that_is_found_after_the_command_calls_for_another_step():
     drive = to_the_goal()
     with ThreadPoolExecutor(1) as planner:
@@ -402,29 +284,3 @@ def test_in_real_time_a_fault_that_is_found_after_the_command_calls_for_another_
         pilot.behaviour.catch_up()
         assert pilot.behaviour.has_stale_readings(moment.time)
         assert pilot.step(moment.time + 0.01, Readings(), OperatorInput()).command == STOP
-
-
-def test_real_scans_of_people_who_walk_past_raise_no_alarm():
-    lidar = {"field_of_view": math.pi, "beams": 512, "rate": 10, "range_min": 0.02}
-    pilot, said = NavPilot(None, altered(TURTLEBOT, lidar=lidar | {"range_max": 5.6})), set()
-    pilot.start()
-    with AnyReader([shared_data("scans/demo_stationary_simple_environment.bag")]) as reader:
-        for connection, _, data in reader.messages():
-            scan = messages.scan_of(reader.deserialize(data, connection.msgtype))
-            readings = Readings(Odometry.planar(scan.stamp, Pose(), 0.0, 0.0), scan)
-            decision = pilot.step(scan.stamp, readings, OperatorInput())
-            said |= {decision.reason, decision.warning, decision.help}
-    assert said == {"no goal", ""}
-
-
-def test_a_mask_the_wrong_way_round_is_refused_and_a_stored_one_still_opens(tmp_path):
-    path = tmp_path / "robot.yaml"
-    for mask in ([2.6, 2.5], [2.8, 1.5], [0.1, -0.1]):
-        path.write_text(f"extends: turtlebot3\nlidar: {{masked: [{mask}]}}\n")
-        with pytest.raises(AlightError, match=rf"Did you mean \[{mask[1]}, {mask[0]}\]"):
-            load_robot(path)
-    for mask in ([2.5, 2.6], [3.0, -3.0], [1.3, -1.3]):
-        path.write_text(f"extends: turtlebot3\nlidar: {{masked: [{mask}]}}\n")
-        assert load_robot(path).lidar.masked == (tuple(mask),)
-    stored = altered(TURTLEBOT, lidar={"masked": [(2.6, 2.5)]})
-    assert robot_from(stored.model_dump(), "a recording") == stored

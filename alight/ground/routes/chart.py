@@ -56,20 +56,28 @@ class Chart:
         if self._fence is not None and self._fence[0] == ODOM_FRAME:
             self.use_fence(new_from_old.to_parent(self._fence[1]), ODOM_FRAME)
 
-    def fence(self, as_posts: bool = False) -> Array | None:
-        """The fence's corners, or points close together along it."""
+    def fence(self) -> Array | None:
+        """The fence's corners (n, 2)."""
+        if self._fence is None:
+            return None
+        frame, corners, _ = self._fence
+        transform = self._localiser.from_fixed(frame)
+        return None if transform is None else transform.to_parent(corners)
+
+    def fence_from_robot(self) -> tuple[Array, Array, bool] | None:
+        """In base_link: the corners (n, 2), and posts (m, 2) close together along the fence; and
+        whether it holds the robot."""
         if self._fence is None:
             return None
         frame, corners, posts = self._fence
-        transform = self._localiser.from_fixed(frame)
-        return None if transform is None else transform.to_parent(posts if as_posts else corners)
+        if (transform := self._localiser.from_fixed(frame)) is None:
+            return None
+        pose = transform.inverse().compose(self._localiser.pose)
+        return pose.to_child(corners), pose.to_child(posts), _holds(corners, pose.position)
 
     def is_fenced_in(self, point: Array) -> bool:
         fence = self.fence()
-        return (
-            fence is None
-            or cv2.pointPolygonTest(fence.astype(np.float32), point.tolist(), False) > 0
-        )
+        return fence is None or _holds(fence, point)
 
     def unmapped(self, points: Array) -> Array:
         """Those of the points (n, 2) that the map does not explain."""
@@ -87,3 +95,7 @@ class Chart:
             return Terrain(self._footprint, sensed, explored, np.empty((0, 2)), self.fence())
         returns = sensed.centres_of(np.argwhere(sensed.solid))
         return Terrain(self._footprint, self._map[0], None, self.unmapped(returns), self.fence())
+
+
+def _holds(corners: Array, point: Array) -> bool:
+    return cv2.pointPolygonTest(corners.astype(np.float32), point.tolist(), False) > 0

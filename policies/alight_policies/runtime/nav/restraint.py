@@ -12,9 +12,8 @@ from alight_policies.runtime.behaviour import Control
 from alight_policies.runtime.nav.safety import Fence, Safety, Surroundings
 from alight_policies.runtime.nav.senses import Senses
 from alight_policies.runtime.nav.trust.bearings import RAYS
+from alight_policies.runtime.nav.trust.creeping import CREEP
 
-CREEP = 0.125
-"""Metres a second, at which a touch does no harm."""
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
 _ROOM_TO_TURN = 0.08
 
@@ -100,10 +99,7 @@ class Restraint:
         return Surroundings(returns, senses.movers(), self._fence(reach))
 
     def _fence(self, reach: float) -> Fence | None:
-        chart = self._chart
-        if (corners := chart.fence()) is None or (posts := chart.fence(as_posts=True)) is None:
+        if (fence := self._chart.fence_from_robot()) is None:
             return None
-        pose = self._senses.localiser.pose
-        doubt = self._senses.fixes.drift if chart.fence_frame == MAP_FRAME else 0.0
-        holds_robot = chart.is_fenced_in(pose.position)
-        return Fence(pose.to_child(corners), pose.to_child(posts), holds_robot, doubt, reach)
+        doubt = self._senses.fixes.drift if self._chart.fence_frame == MAP_FRAME else 0.0
+        return Fence(*fence, doubt, reach)

@@ -11,12 +11,14 @@ from alight.readings import STOP, Odometry, Readings
 from alight.robots import Robot
 from alight_policies.runtime.nav.motion import CommandLog, Motion
 from alight_policies.runtime.nav.trust import findings
+from alight_policies.runtime.nav.trust.creeping import Creeping
 from alight_policies.runtime.nav.trust.fixes import FixCheck
 from alight_policies.runtime.nav.trust.odometry import ODOM_TIMEOUT, OdometryCheck
 from alight_policies.runtime.nav.trust.response import GROWTH, LONGEST_FORESEEN, Response
 from alight_policies.runtime.nav.trust.scans import ScanCheck
 
 _NO_POINTS = np.empty((0, 2))
+_STILL = 0.02  # Metres a second.
 
 
 class Changes(NamedTuple):
@@ -44,15 +46,19 @@ class Senses:
         self._odometry, self._response = OdometryCheck(robot, self.sent), Response(robot, self.sent)
         self.scans = ScanCheck(robot, self._odometry)
         self.fixes = FixCheck(robot, self.localiser, self._odometry)
-        self._lateness = ""
+        self._lateness, self._creeping = "", Creeping(self.sent)
+        self._scans_agreed = False
         self._unweighed: Odometry | None = None
-        self._has_news = False
+        self._news_at: float | None = None
 
     @property
     def are_trusted(self) -> bool:
         """Whether commands, odometry, scans and `pose` have been seen to agree."""
-        have_agreed = self.scans.agreement.is_seen and self._response.is_known
-        return have_agreed and self.fixes.is_settled and not self.fault
+        return self._have_agreed and self.fixes.is_settled and not self.fault
+
+    @property
+    def _have_agreed(self) -> bool:
+        return self.scans.agreement.is_seen and self._response.is_known
 
     @property
     def motion(self) -> Motion:
@@ -72,10 +78,11 @@ class Senses:
         if self.fault or self._lateness:
             self.scans.forget()
             self._response.forget()
+            self._creeping.forget()
             self.fault = self._lateness = ""
 
     def take(self, now: float, readings: Readings) -> Changes:
-        self._has_news = True
+        self._news_at = now
         shift = None if readings.odom is None else self._take_odometry(now, readings.odom)
         if readings.contact is not None:
             self.contact = readings.contact
@@ -87,16 +94,19 @@ class Senses:
         return Changes(scanned, jumped or shift is not None, shift)
 
     def inspect(self) -> None:
-        if not self._has_news:
+        now, self._news_at = self._news_at, None
+        if now is None:
             return
-        self._has_news = False
         if (odometry := self._unweighed) is not None:
-            self._response.add(self._odometry.arrived_at, odometry.stamp, odometry.velocity)
+            self._response.add(self._odometry.arrived_at, odometry)
             self._unweighed = None
         self.fixes.timing.inspect()
         self.scans.inspect(abs(self.velocity.forward))
         self._lateness = findings.lateness(self.scans, self._response)
+        self._count_creeping(now)
         self.fault = findings.lidar_fault(self.scans, self._robot)
+        if not self.fault and self._creeping.is_too_far:
+            self.fault = findings.lasting_doubt(self._response)
         said = [] if self._lateness else findings.remarks(self.scans, self._response, self._robot)
         said += [self.fixes.warning, findings.speeds(self._odometry)]
         self.warning = "; ".join(filter(None, said))
@@ -132,6 +142,18 @@ class Senses:
         odometry = self.localiser.odometry
         assert odometry is not None
         return self.scans.movers.at(odometry.stamp, odometry.pose)
+
+    def _count_creeping(self, now: float) -> None:
+        scans, agreement = self.scans, self.scans.agreement
+        had_agreed, self._scans_agreed = self._scans_agreed, agreement.is_seen
+        if had_agreed and agreement.is_contradicted and scans.come_seldom and not agreement.is_seen:
+            self._creeping.relapse()
+        self._creeping.add(
+            now,
+            is_unsure=not self._have_agreed and not findings.shows_too_little(scans),
+            has_moved=abs(self.velocity.forward) > _STILL or agreement.is_contradicted,
+            come_seldom=scans.come_seldom,
+        )
 
     def _take_odometry(self, now: float, odometry: Odometry) -> Pose | None:
         waited = now - self._odometry.arrived_at

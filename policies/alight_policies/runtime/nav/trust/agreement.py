@@ -10,6 +10,7 @@ from alight.geometry import Array, Pose, wrap_angle
 from alight.robots import Robot
 from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn
 from alight_policies.runtime.nav.trust.evidence import RULED_OUT, Evidence, surprise
+from alight_policies.runtime.nav.trust.response import TOO_LATE
 
 LATENESSES = np.concatenate([np.arange(-30, 30) * 0.02, np.arange(12, 60) * 0.05])
 """Seconds by which scans may be older than their stamps say."""
@@ -53,6 +54,8 @@ class Agreement:
         self._timing, self._turns = Evidence((2, len(LATENESSES))), Evidence(len(_TURNS))
         self.lateness = self.turn = self.hint = 0.0
         """Seconds and radians, as in use; and the turn that the policy expects."""
+        self.is_contradicted = False
+        """Whether the last move that the scans showed was not odometry's."""
         self.begin_anew()
 
     @property
@@ -84,6 +87,7 @@ class Agreement:
         """The scans contradict odometry over that distance."""
         if self.is_seen:
             self.forget()
+        self.is_contradicted = True
         self.agreed_metres, self.disputed_metres = 0.0, self.disputed_metres + min(metres, _DISPUTE)
 
     def fits(self, move: Move) -> bool:
@@ -99,6 +103,7 @@ class Agreement:
         driven, yaws = self._of_lidar(*move.driven), move.driven[2]
         metres, (covariance, yaw_variance) = float(abs(driven[self._in_use])), self._spread(move)
         if fits:
+            self.is_contradicted = False
             self.agreed_metres += metres
             self.disputed_metres = max(self.disputed_metres - metres, 0.0)
         else:
@@ -151,9 +156,12 @@ class Agreement:
         self.is_mirrored = bool(upright.min() >= _OWN_LEAD) and self._is_explained
         plausible = LATENESSES[self._timing.plausible.any(axis=0)]
         self.most_lateness = float(plausible[-1])
+        is_telling = self._is_explained and np.ptp(plausible) < _VAGUE
+        if self.lateness > TOO_LATE and not is_telling:
+            return  # A robot that stands finds every lateness plausible, which clears nothing.
         if upright[_PUNCTUAL] < RULED_OUT:
             self.lateness = 0.0
-        elif self._is_explained and upright.min() < RULED_OUT and np.ptp(plausible) < _VAGUE:
+        elif is_telling and upright.min() < RULED_OUT:
             self.lateness = float(np.average(LATENESSES, weights=np.exp(-upright)))
 
     def _conclude_turn(self) -> None:

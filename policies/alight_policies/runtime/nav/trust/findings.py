@@ -65,6 +65,21 @@ def lidar_fault(scans: ScanCheck, robot: Robot) -> str:
     return ""
 
 
+def shows_too_little(scans: ScanCheck) -> bool:
+    """Whether the robot creeps for want of things to see, which `remarks` tells of."""
+    return scans.coverage.has_seen_nothing or scans.agreement.unchecked_metres > _UNCHECKED_METRES
+
+
+def lasting_doubt(response: Response) -> str:
+    """For a robot that has crept far, and has found neither agreement nor any one fault."""
+    if not response.is_known:
+        return f"odom does not show when commands take effect: {_QUEUE}; {_AGAIN}"
+    return (
+        "scan keeps breaking off, or disagreeing with odom: look for a queue in their drivers or "
+        f"the network, and run alight check for the lidar's mount and the wheels; {_AGAIN}"
+    )
+
+
 def pinned(scans: ScanCheck) -> str:
     """For a robot that is stuck where it began."""
     if not (runs := runs_of(scans.body.suspects)):

@@ -18,6 +18,7 @@ _SILENT_SECONDS, _SILENT_METRES, _UNMOVED = 1.5, 0.8, 0.05
 _MOST_DRIFT = 0.25  # Metres: more, and a goal that seems reached is not.
 _SAME_PLACE, _UNSETTLING, _SETTLING_SECONDS = 0.01, 0.3, 1.0
 _LEAPS, _LEAPING_SECONDS = 5, 6.0
+_RESTLESS_SECONDS = 4.0  # Longer than it takes to find the age of a late `pose`.
 
 
 class FixCheck:
@@ -26,6 +27,7 @@ class FixCheck:
         self.is_silent = self._is_leaping = False
         self.is_settled, self._unsettled_at = True, -math.inf
         """Whether the last fixes lay about where odometry had led."""
+        self._taken_at, self._restless_seconds = math.inf, 0.0
         self._localiser, self._drift = localiser, Drift(robot)
         self._waiting: PoseFix | None = None
         self._anchor: tuple[tuple[float, ...], tuple[float, ...] | None] | None = None
@@ -49,6 +51,8 @@ class FixCheck:
             return (
                 f"pose has stopped, and odometry may be {self.drift:.1f} m off: see to its source"
             )
+        if self._restless_seconds > _RESTLESS_SECONDS:
+            return "pose keeps parting from odom, so the robot creeps: see to the localiser"
         return self._ignored
 
     @property
@@ -100,11 +104,18 @@ class FixCheck:
         if jumped:
             self._leapt_at.append(now)
             self._is_leaping |= now - self._leapt_at[0] < _LEAPING_SECONDS
-        self.is_settled = now - self._unsettled_at > _SETTLING_SECONDS
+        self._settle(now)
         has_moved = self._metres_since > self._silent_metres
         is_overdue = has_moved and now - self._fixed_at > _SILENT_SECONDS
         self.is_silent = self._localiser.is_localised and is_overdue
         return jumped
+
+    def _settle(self, now: float) -> None:
+        """Each settled second makes up for one that was not, so a moment's calm clears nothing."""
+        seconds, self._taken_at = max(now - self._taken_at, 0.0), now
+        self.is_settled = now - self._unsettled_at > _SETTLING_SECONDS
+        seconds = self._restless_seconds + (-seconds if self.is_settled else seconds)
+        self._restless_seconds = min(max(seconds, 0.0), _RESTLESS_SECONDS + _SETTLING_SECONDS)
 
     def _hangs(self, pose: Pose) -> bool:
         """A localiser that hangs may go on sending its last place, and hold the robot there."""

@@ -1,14 +1,14 @@
 """Odometry without its spikes, and where it begins anew."""
 
 import math
-from collections import deque
 from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from alight.geometry import Array, Pose, wrap_angle
+from alight.geometry import Array, Pose
+from alight.ground.track import Track
 from alight.readings import STOP, Command, Odometry, hangs
 from alight.robots import Robot
 from alight_policies.runtime.nav.motion import CommandLog
@@ -39,7 +39,7 @@ class OdometryCheck:
         self._limits, self._sent = robot.limits, sent
         self._raw: Odometry | None = None
         self._velocity, self._leapt_at = STOP, math.inf
-        self._track: deque[tuple[float, float, float, float]] = deque()
+        self._track = Track(_TRACKED)
 
     def take(self, now: float, odometry: Odometry, delay: float) -> Vetted | None:
         """None for a reading that is of no use. A command takes `delay` seconds to show."""
@@ -54,39 +54,36 @@ class OdometryCheck:
         odometry = odometry if odometry.stamp else replace(odometry, stamp=now)
         vetted = self._vet(now, waited, odometry, delay)
         self._velocity = vetted.odometry.velocity
-        self._add_to_track(vetted)
+        if vetted.began_anew or vetted.changed_clock:
+            self._track.rows.clear()
+        self._track.add(vetted.odometry.stamp, vetted.odometry.pose)
         return vetted
 
     def moves(self, stamps: Array) -> Array:
         """(3, n): x, y and yaw, from each of the first `stamps` (2, n) to the second."""
         ahead = [self._foreseen(share * _FORESEEN) for share in (1 / 6, 1 / 2, 1)]
-        times, *axes = np.array([*self._track, *ahead]).T
+        times, *axes = np.array([*self._track.rows, *ahead]).T
         x, y, yaw = (np.interp(stamps, times, axis) for axis in axes)
         shift = (x[1] - x[0] + 1j * (y[1] - y[0])) * np.exp(-1j * yaw[0])
         return np.array([shift.real, shift.imag, yaw[1] - yaw[0]])
 
     def pose_at(self, stamp: float) -> Pose:
         """A scan may be newer than the last `odom`."""
-        later = self._track[-1]
-        if stamp >= later[0]:
-            return Pose(*self._foreseen(min(stamp - later[0], _FORESEEN))[1:])
-        for earlier in reversed(self._track):
-            if earlier[0] <= stamp:
-                share = (stamp - earlier[0]) / (later[0] - earlier[0])
-                return Pose(*earlier[1:]).towards(Pose(*later[1:]), share)
-            later = earlier
-        return Pose(*later[1:])
+        rows = self._track.rows
+        if stamp >= rows[-1][0]:
+            return Pose(*self._foreseen(min(stamp - rows[-1][0], _FORESEEN))[1:])
+        return self._track.pose_at(stamp) or Pose(*rows[0][1:])
 
     def _foreseen(self, seconds: float) -> tuple[float, float, float, float]:
-        stamp, x, y, yaw = self._track[-1]
+        stamp, x, y, yaw = self._track.rows[-1]
         move = _arc(self._velocity, self._velocity, seconds)
         return stamp + seconds, *Pose(x, y, yaw).compose(move)[:2], yaw + move.yaw
 
     def _vet(self, now: float, waited: float, odometry: Odometry, delay: float) -> Vetted:
         pose, velocity = odometry.pose, self._possible(odometry.velocity)
-        if not self._track:
+        if not (rows := self._track.rows):
             return Vetted(_moving_at(odometry, pose, velocity))
-        stamp, last = self._track[-1][0], Pose(*self._track[-1][1:])
+        stamp, last = rows[-1][0], Pose(*rows[-1][1:])
         changed_clock = not 0 < odometry.stamp - stamp < waited + _CLOCK_STEP
         seconds = waited if changed_clock else odometry.stamp - stamp
         told = [each for _, each in self._sent.between(now - waited - delay - 0.1, now - delay)]
@@ -131,15 +128,6 @@ class OdometryCheck:
                 for v, r, t, slack in votes
             )
         )
-
-    def _add_to_track(self, vetted: Vetted) -> None:
-        stamp, (x, y, yaw), track = vetted.odometry.stamp, vetted.odometry.pose, self._track
-        if vetted.began_anew or vetted.changed_clock:
-            track.clear()
-        yaw = track[-1][3] + wrap_angle(yaw - track[-1][3]) if track else yaw
-        track.append((stamp, x, y, yaw))
-        while track[0][0] < stamp - _TRACKED:
-            track.popleft()
 
 
 def _is_leap(error: Pose, velocities: tuple[Command, ...], seconds: float) -> bool:

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from alight.readings import Command
+from alight.readings import Command, Odometry
 from alight.robots import Robot
 from alight_policies.runtime.nav.motion import CommandLog
+from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.nav.trust.evidence import Evidence, surprise
 
 _STEP = 0.02
@@ -31,7 +32,7 @@ class Response:
     def __init__(self, robot: Robot, sent: CommandLog) -> None:
         self._sent, self._evidence = sent, Evidence(len(_DELAYS))
         self._last: tuple[float, Command] | None = None
-        self._clock_offset = math.nan
+        self._clock_offset, self._backlog = math.nan, Backlog()
         self._is_explained = False
         self.delays = 0.0, 0.0
         """The least and the most seconds that it may take."""
@@ -57,8 +58,11 @@ class Response:
         if self.excess <= TOO_LATE:
             self.forget()
 
-    def add(self, now: float, stamp: float, velocity: Command) -> None:
-        self._follow_clock(now - stamp)
+    def add(self, now: float, odometry: Odometry) -> None:
+        self._follow_clock(now - odometry.stamp)
+        if growth := self._backlog.growth(odometry):
+            self._allow_for(growth)
+        velocity = odometry.velocity
         then, before = self._last = self._last or (now, velocity)
         if now - then >= _SHORTEST_INTERVAL:
             self._last = now, velocity
@@ -71,10 +75,15 @@ class Response:
         if math.isnan(self._clock_offset):
             self._clock_offset = offset
         elif abs(change := offset - self._clock_offset) > _JITTER:
-            self._clock_offset, costs = offset, self._evidence.costs
-            self._evidence.costs = np.minimum(costs, np.interp(_DELAYS - change, _DELAYS, costs))
-            self.excess = max(self.excess + min(change, 0.0), 0.0)
-            self._conclude()
+            self._clock_offset = offset
+            self._allow_for(change)
+
+    def _allow_for(self, change: float) -> None:
+        """The delay may have changed by that many seconds, or not at all."""
+        costs = self._evidence.costs
+        self._evidence.costs = np.minimum(costs, np.interp(_DELAYS - change, _DELAYS, costs))
+        self.excess = max(self.excess + min(change, 0.0), 0.0)
+        self._conclude()
 
     def _weigh(self, now: float, seconds: float, before: Command, after: Command) -> None:
         robot = self._robot

@@ -20,6 +20,7 @@ from alight_policies.runtime.nav.trust.phantoms import OwnBody, Specks
 _LEAST_VALID_SHARE, _SHARE_THAT_CANNOT_VANISH = 0.05, 0.25
 _SAME_CLOCK, _OTHER_CLOCK = 0.25, 0.5  # Seconds between a scan's stamp and odometry's.
 _SHORTEST_LOOK = 0.07  # Seconds between two scans that are compared.
+_OVERDUE, _LATELY = 0.8, 2.0  # A share of the timeout; and seconds.
 
 
 class ScanCheck:
@@ -32,6 +33,7 @@ class ScanCheck:
         """When that scan was taken by odometry's clock, and where."""
         self.arrived_at, self.interval, self.age = -math.inf, math.inf, 0.0
         """`age` is in seconds, beyond what the lidar's sweep explains."""
+        self._overdue_at = -math.inf
         self.is_blank = False
         """Whether the scans that come show nothing, where the last good one did."""
         self.widest_span, self._sweep = 0.0, 0.75 / robot.lidar.rate
@@ -48,6 +50,11 @@ class ScanCheck:
     def clock_offset(self) -> float | None:
         """Seconds from a scan's stamp to its time on odometry's clock; None if that is unknown."""
         return None if self._skew is None else self._skew - self.agreement.lateness
+
+    @property
+    def come_seldom(self) -> bool:
+        """Whether a scan has lately been all but missed."""
+        return self.arrived_at - self._overdue_at < _LATELY
 
     def forget(self) -> None:
         """All that was concluded from motion: it must be seen anew."""
@@ -77,6 +84,8 @@ class ScanCheck:
         self.beams = self.specks.removed_from(self.body.removed_from(beams, pose), pose)
         self.stamp, self.pose = stamp - self.agreement.lateness, pose
         self.interval, self.arrived_at = now - self.arrived_at, now
+        if _OVERDUE * self.timeout < self.interval < math.inf:
+            self._overdue_at = now
         self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
         self.widest_span = max(self.widest_span, abs(scan.angle_increment) * len(scan.ranges))
         return True

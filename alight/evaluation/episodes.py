@@ -18,6 +18,8 @@ from alight.plant import PlantSetup, make_simulator
 Run = Callable[..., Iterator[Moment]]
 """`run(setup, starts, pilot)` starts a pilot in the simulator of a PlantSetup. Given `world=` too,
 it keeps that simulator for the next episode in the same world."""
+Panel = Callable[[int], tuple[Array, str]]
+"""From a moment's index to its picture, and a few words for the caption."""
 
 
 class Result(NamedTuple):
@@ -115,8 +117,8 @@ class Episodes(ABC):
         """For the maps of `alight report`."""
         return None
 
-    def panel(self, rollout: Rollout) -> Callable[[int], Array]:
-        """From a moment's index to its picture, drawn with alight.evaluation.drawing."""
+    def panel(self, rollout: Rollout) -> Panel:
+        """For `--video`. alight.evaluation.video has what it is drawn with."""
         raise self.family.lacks("picture for --video")
 
     def practice(self) -> tuple[Any, Any, dict[str, Any]]:

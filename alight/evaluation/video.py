@@ -1,7 +1,7 @@
-"""Panels side by side, into an MP4 file."""
+"""Films of episodes: what a family draws its panel with, and the MP4 file of the panels."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from alight.errors import AlightError
-from alight.evaluation.drawing import write
 from alight.evaluation.episodes import Episodes
 from alight.evaluation.running import Runner
 from alight.geometry import Array
@@ -21,6 +20,46 @@ from alight.util.progress import progress_bar
 _EPISODES = 6
 _FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 200, 20
 _DRAFT_BYTES = 8 * MEBIBYTE
+SIDE, _CAPTION = 560, 40
+"""In pixels: of a square view, and the height of the line of text above it."""
+Colour = tuple[int, int, int]
+"""Blue, green, red."""
+FLOOR, WALL, INK = (250, 248, 246), (150, 135, 125), (60, 50, 45)
+TRAIL, ROBOT = (210, 150, 60), (30, 150, 245)
+OUTCOME_COLOURS = {"success": (70, 150, 40), "collision": (50, 50, 210), "timeout": (20, 130, 200)}
+_FRACTION_BITS = 4
+
+
+def blank(views: int = 1, height: int = SIDE) -> Array:
+    return np.full((height, views * SIDE, 3), FLOOR, np.uint8)
+
+
+class View:
+    """Fits the points `shown` (n, 2) into the square in that column of an image. All points are
+    in metres, with the second axis upwards."""
+
+    def __init__(self, shown: Array, column: int = 0) -> None:
+        self._centre = (shown.min(axis=0) + shown.max(axis=0)) / 2
+        self._scale = SIDE / (1.06 * np.ptp(shown, axis=0).max())
+        self._middle = (column + 0.5) * SIDE, SIDE / 2
+
+    def line(self, image: Array, points: Array, colour: Colour, width: int = 2) -> None:
+        pixels = [self._pixels(points)]
+        cv2.polylines(image, pixels, False, colour, width, cv2.LINE_AA, _FRACTION_BITS)
+
+    def loop(self, image: Array, corners: Array, colour: Colour, width: int = 2) -> None:
+        self.line(image, np.vstack([corners, corners[:1]]), colour, width)
+
+    def fill(self, image: Array, corners: Array, colour: Colour) -> None:
+        cv2.fillPoly(image, [self._pixels(corners)], colour, cv2.LINE_AA, _FRACTION_BITS)
+
+    def dots(self, image: Array, points: Array, colour: Colour, width: int = 2) -> None:
+        dots = list(self._pixels(points)[:, None].repeat(2, axis=1))
+        cv2.polylines(image, dots, False, colour, width, cv2.LINE_AA, _FRACTION_BITS)
+
+    def _pixels(self, points: Array) -> Array:
+        pixels = (points - self._centre) * (self._scale, -self._scale) + self._middle
+        return np.round(pixels * (1 << _FRACTION_BITS)).astype(np.int32)
 
 
 def check_video(path: Path, force: bool) -> None:
@@ -62,21 +101,23 @@ def _frames(evaluations: Mapping[str, Episodes]) -> Iterator[Array]:
     count = min(_EPISODES, *(each.count for each in evaluations.values()))
     with progress_bar("filming", count) as bar:
         for index in range(count):
-            panels = [_panel(title, each, index) for title, each in evaluations.items()]
-            steps = max(length for _, length in panels)
+            panels = [_Panel(title, each, index) for title, each in evaluations.items()]
+            steps = max(len(each.times) for each in panels)
             for step in [*range(0, steps, steps // _MOST_FRAMES + 1), *[steps] * _PAUSE_FRAMES]:
-                yield np.hstack([frame(min(step, length - 1)) for frame, length in panels])
+                yield np.hstack([each.frame(step) for each in panels])
             bar.update()
 
 
-def _panel(title: str, episodes: Episodes, index: int) -> tuple[Callable[[int], Array], int]:
-    """What draws each moment of that episode, and how many there are."""
-    with closing(Runner(episodes)) as runner:
-        panel = episodes.panel(rollout := runner.rollout(index, keeps_moments=True))
+class _Panel:
+    def __init__(self, title: str, episodes: Episodes, index: int) -> None:
+        with closing(Runner(episodes)) as runner:
+            self._draw = episodes.panel(rollout := runner.rollout(index, keeps_moments=True))
+        self._title, self.times = f"{title}, episode {index + 1}", [x.time for x in rollout.moments]
 
-    def frame(step: int) -> Array:
-        text = f"{title}, episode {index + 1}   {rollout.moments[step].time:.1f} s"
-        write(image := panel(step), text, 12)
-        return image
-
-    return frame, len(rollout.moments)
+    def frame(self, step: int) -> Array:
+        picture, words = self._draw(step := min(step, len(self.times) - 1))
+        caption = blank(picture.shape[1] // SIDE, _CAPTION)
+        text = f"{self._title}   {self.times[step]:.1f} s   {words}"
+        colour = OUTCOME_COLOURS.get(words, INK)
+        cv2.putText(caption, text, (12, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.65, colour, 1, cv2.LINE_AA)
+        return np.vstack([caption, picture])

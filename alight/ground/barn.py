@@ -1,19 +1,20 @@
 """The BARN challenge's courses and score (Perille, Truong, Xiao and Stone, 2020)."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Pose, distances_along
 from alight.ground.courses import Course
-from alight.worlds import World
 from alight.worlds.gazebo import read_gazebo_world
 
 START, GOAL = Pose(-2.25, 3.0, 1.57), np.array([-2.25, 13.0])
 _CELL, _FIRST_CELL = 0.15, (-4.575, 5.075)
-_TOP_SPEED = 2.0
+_TOP_SPEED, _TIME_LIMIT = 2.0, 100.0
 
 
 def barn_score(seconds: float, route_length: float) -> float:
@@ -22,39 +23,24 @@ def barn_score(seconds: float, route_length: float) -> float:
     return optimal / min(max(seconds, 2 * optimal), 8 * optimal)
 
 
-class BarnCourses:
-    """Each `world_N.world` below a folder, `trials` times over. The pilot gets no map or pose."""
+def barn_worlds(folder: Path) -> list[tuple[Path, float]]:
+    """Each `world_N.world` below a folder, with the metres of its route."""
+    numbered = {
+        (int(match[1]), path)
+        for pattern in ("world_*.world", "*/world_*.world")
+        for path in folder.glob(pattern)
+        if (match := re.fullmatch(r"world_(\d+)", path.stem))
+    }
+    if not numbered:
+        raise AlightError(f"{folder} holds no world_N.world. Give the unpacked BARN folder")
+    return [(path, _route_length(path, number)) for number, path in sorted(numbered)]
 
-    def __init__(self, folder: Path, trials: int) -> None:
-        numbered = {
-            (int(match[1]), path)
-            for pattern in ("world_*.world", "*/world_*.world")
-            for path in folder.glob(pattern)
-            if (match := re.fullmatch(r"world_(\d+)", path.stem))
-        }
-        if not numbered:
-            raise AlightError(f"{folder} holds no world_N.world. Give the unpacked BARN folder")
-        self._trials = trials
-        self._worlds = [(path, _route_length(path, number)) for number, path in sorted(numbered)]
-        self._loaded: dict[Path, World] = {}
 
-    def __len__(self) -> int:
-        return len(self._worlds) * self._trials
-
-    def __getitem__(self, index: int) -> Course:
-        path, length = self._worlds[index // self._trials]
-        if path not in self._loaded:
-            self._loaded = {path: read_gazebo_world(path)}
-        return Course(
-            self._loaded[path],
-            START,
-            GOAL,
-            length,
-            time_limit=100.0,
-            success_radius=1.0,
-            pose_fixes=False,
-            clock_starts_after=0.1,
-        )
+@lru_cache(1)  # The trials of a world then share its simulator.
+def barn_course(path: Path, route_length: float) -> Course:
+    """The pilot gets no map or pose."""
+    rules: dict[str, Any] = {"success_radius": 1.0, "pose_fixes": False, "clock_starts_after": 0.1}
+    return Course(read_gazebo_world(path), START, GOAL, route_length, _TIME_LIMIT, **rules)
 
 
 def _route_length(world: Path, number: int) -> float:

@@ -91,15 +91,12 @@ class Demo:
         _say(f"4/5 Scoring version {tuned.version} on the same courses")
         after = self._score(tuned, "after")
         _say("5/5 Filming the first courses, and writing the report")
-        video = folder / "before-and-after.mp4"
-        varied = self._episodes.varied
+        video, varied = folder / "before-and-after.mp4", self._episodes.varied
         film({"before": varied(policy=trained), "after": varied(policy=tuned)}, video)
         recorded, report = describe_recording(recording), write_report([folder])["report"]
         return {
-            "success_before": before["success"],
-            "success_before_interval": before["success_interval"],
-            "success_after": after["success"],
-            "success_after_interval": after["success_interval"],
+            **before,
+            **after,
             "episodes": self._episodes.count,
             "practised": how,
             "robot_minutes": round(recorded["seconds"] / 60, 1),
@@ -135,8 +132,8 @@ class Demo:
 
     def _score(self, policy: Policy, when: str) -> dict[str, Any]:
         episodes = self._episodes.varied(policy=policy)
-        figures, *_ = scores = evaluate(episodes, is_traced=True)
+        scores = evaluate(episodes, is_traced=True)
         keep(self._folder / when, episodes, {_PLANT: scores})
-        low, high = figures["success_interval"]
-        _say(f"    Unassisted success {when}: {figures['success']:.0%} ({low:.0%} to {high:.0%})")
-        return figures
+        share, (low, high) = scores.figures["success"], scores.figures["success_interval"]
+        _say(f"    Unassisted success {when}: {share:.0%} ({low:.0%} to {high:.0%})")
+        return {f"success_{when}": share, f"success_{when}_interval": (low, high)}

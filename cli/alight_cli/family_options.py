@@ -50,10 +50,9 @@ def own_options(family: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     command: Any = click.get_current_context().command
     typed = {name: value for name, value in values.items() if value is not None}
     for name, value in typed.items():
-        takers = [
-            x.system for x, y in command.declared[name] if not y.choices or value in y.choices
-        ]
+        declared = command.declared[name]
+        takers = [x.system for x, y in declared if not y.choices or value in y.choices]
         if family.system not in takers:
-            words = f"--{name}" + f" {value}" * any(x is family for x, _ in command.declared[name])
+            words = f"--{name}" + f" {value}" * any(x is family for x, _ in declared)
             raise AlightError(f"{words} is for the {' or '.join(takers)} task. Leave it out")
     return typed

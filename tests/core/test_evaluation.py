@@ -6,7 +6,7 @@ import pytest
 from alight.evaluation.figures import clustered_interval, paired_interval, wilson_interval
 from alight.evaluation.running import Runner, evaluate
 from alight.geometry import Pose
-from alight.ground.barn import BarnCourses, barn_score
+from alight.ground.barn import barn_score
 from alight.ground.courses import Course
 from alight.worlds import Box
 from alight_families.ground import episodes
@@ -20,13 +20,14 @@ def evaluation(courses, robot, plant="fast"):
     return made.varied(draw=courses.__getitem__)
 
 
-def test_barn_lengths_are_the_challenges(barn):
-    courses = BarnCourses(barn.parent, trials=2)
-    assert len(courses) == 100
-    lengths = [courses[index].route_length for index in (0, 2, 99)]
+def test_barn_lengths_are_the_challenges(barn, jackal):
+    courses = GroundEpisodes(None, jackal, jackal, barn=str(barn.parent), trials=2)
+    assert courses.count == 100
+    assert courses.draw(0).world is courses.draw(1).world
+    lengths = [courses.draw(index).route_length for index in (0, 2, 99)]
     assert lengths == pytest.approx([13.5923, 12.5007, 11.7314], abs=1e-4)
-    assert not courses[0].pose_fixes
-    assert courses[0].world.map is None
+    assert not courses.draw(0).pose_fixes
+    assert courses.draw(0).world.map is None
 
 
 @pytest.mark.parametrize(("seconds", "score"), [(5, 0.5), (20, 0.25), (90, 0.125)])

@@ -1,7 +1,7 @@
 """A ground robot's episodes: courses from a start to a goal."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -13,8 +13,7 @@ from alight.errors import AlightError
 from alight.evaluation.episodes import Episodes, Factor, Paths, Result, Rollout, Run, added, option
 from alight.evaluation.results import Scene
 from alight.evaluation.tracing import scene_of
-from alight.geometry import Array
-from alight.ground.barn import BarnCourses, barn_score
+from alight.ground.barn import barn_course, barn_score, barn_worlds
 from alight.ground.courses import Course, Floor
 from alight.loop import Moment
 from alight.plant import Lone, PlantSetup
@@ -47,8 +46,8 @@ class GroundEpisodes(Episodes):
             raise AlightError(f"--trials takes 1 to {_MOST_TRIALS}, not {self.trials}")
         self.title, self._floor = Path(self.world).name, None
         if self.barn is not None:
-            self._barn = BarnCourses(user_path(self.barn), self.trials)
-            self.title, self.count = "BARN", len(self._barn)
+            self._barn = barn_worlds(user_path(self.barn))
+            self.title, self.count = "BARN", len(self._barn) * self.trials
         elif not is_generated(self.world):
             self._floor = self._floor_for(0)
 
@@ -61,7 +60,7 @@ class GroundEpisodes(Episodes):
 
     def draw(self, index: int) -> Course:
         if self.barn is not None:
-            return self._barn[index]
+            return barn_course(*self._barn[index // self.trials])
         floor = self._floor or self._floor_for(self.seed * _WORLDS_PER_SEED + index)
         return floor.course(np.random.default_rng([self.seed, index]))
 
@@ -124,7 +123,7 @@ class GroundEpisodes(Episodes):
 
         return Paths(world, scene, trail[:, None], touched, course.goal[None])
 
-    def panel(self, rollout: Rollout) -> Callable[[int], Array]:
+    def panel(self, rollout: Rollout) -> Any:
         return DrivePanel(rollout, self.simulated).frame
 
     def practice(self) -> tuple[Any, Any, dict[str, Any]]:

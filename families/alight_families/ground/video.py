@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from alight.evaluation import drawing
-from alight.evaluation.drawing import INK, OUTCOME_COLOURS, ROBOT, SIDE, TRAIL, WALL
 from alight.evaluation.episodes import Rollout
+from alight.evaluation.video import INK, OUTCOME_COLOURS, ROBOT, TRAIL, WALL, View, blank
 from alight.geometry import Array
 from alight.ground.scan import ScanAdapter
 from alight.robots.ground import Robot
@@ -22,8 +21,8 @@ class DrivePanel:
         shown = [np.reshape(world.bounds, (2, 2))]
         if world.map is not None:
             shown = [self._trail - 2, self._trail + 2]
-        self._view = view = drawing.View(np.vstack([course.start.position, course.goal, *shown]))
-        self._background = image = drawing.blank()
+        self._view = view = View(np.vstack([course.start.position, course.goal, *shown]))
+        self._background = image = blank()
         for wall in [] if world.map is None else world.map.boundary():
             view.line(image, wall.reshape(2, 2), WALL)
         for obstacle in world.obstacles:
@@ -31,7 +30,7 @@ class DrivePanel:
         ring = Cylinder(course.goal[0], course.goal[1], course.success_radius).outline()
         view.loop(image, ring, OUTCOME_COLOURS["success"])
 
-    def frame(self, step: int) -> Array:
+    def frame(self, step: int) -> tuple[Array, str]:
         image, moment, view = self._background.copy(), self._moments[step], self._view
         pose, footprint = moment.truth.state.pose, self._robot.footprint
         view.line(image, self._trail[: step + 1], TRAIL)
@@ -41,6 +40,4 @@ class DrivePanel:
         view.dots(image, pose.to_parent(ScanAdapter(self._robot).adapt(scan).obstacles(3)), _RETURN)
         view.fill(image, pose.to_parent(footprint.outline()), ROBOT)
         view.line(image, pose.to_parent([(0, 0), (footprint.inner_radius, 0)]), INK)
-        outcome = self._outcome if moment is self._moments[-1] else ""
-        drawing.caption(image, outcome, SIDE - 110, OUTCOME_COLOURS[self._outcome])
-        return image
+        return image, self._outcome if moment is self._moments[-1] else ""

@@ -1,6 +1,6 @@
 """A swarm's episodes: flights of a fixed length, judged drone by drone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from alight.evaluation.episodes import Episodes, Factor, Paths, Result, Rollout,
 from alight.evaluation.figures import clustered_interval
 from alight.evaluation.tracing import scene_of
 from alight.flight.plant import MOST_DRONES, SwarmSetup, drone_names
-from alight.geometry import Array
 from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.outcome import Scorer
 from alight.tasks.swarm.places import pads_in
@@ -98,7 +97,7 @@ class QuadrotorEpisodes(Episodes):
         scene = partial(scene_of, flight.room, np.hstack([corners, np.roll(corners, -1, axis=0)]))
         return Paths(flight.room, scene, trails, touched, flight.goals_at(FLIGHT_SECONDS))
 
-    def panel(self, rollout: Rollout) -> Callable[[int], Array]:
+    def panel(self, rollout: Rollout) -> Any:
         return FlightPanel(rollout, self.simulated.radius).frame
 
     def practice(self) -> tuple[Any, Any, dict[str, Any]]:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from alight.evaluation import drawing
-from alight.evaluation.drawing import OUTCOME_COLOURS, ROBOT, SIDE, TRAIL, WALL
 from alight.evaluation.episodes import Rollout
+from alight.evaluation.video import OUTCOME_COLOURS, ROBOT, TRAIL, WALL, View, blank
 from alight.geometry import Array
 from alight.tasks.swarm.outcome import Scorer
 from alight.worlds.world import Cylinder
@@ -28,8 +27,8 @@ class FlightPanel:
         left, near, right, far = room.bounds
         top = min(room.height, self._trails[..., 2].max() + 1)
         plan, elevation = _rectangle(left, near, right, far), _rectangle(left, 0, right, top)
-        self._above, self._side = drawing.View(plan), drawing.View(elevation, column=1)
-        self._background = image = drawing.blank(views=2)
+        self._above, self._side = View(plan), View(elevation, column=1)
+        self._background = image = blank(views=2)
         for obstacle in room.obstacles:
             outline, heights = obstacle.outline(), np.minimum([obstacle.bottom, obstacle.top], top)
             shadow = _rectangle(outline[:, 0].min(), heights[0], outline[:, 0].max(), heights[1])
@@ -38,7 +37,7 @@ class FlightPanel:
         self._above.loop(image, plan, WALL)
         self._side.line(image, elevation[[3, 0, 1, 2, 3][: 4 + (top == room.height)]], WALL)
 
-    def frame(self, step: int) -> Array:
+    def frame(self, step: int) -> tuple[Array, str]:
         image, (goals, success, touched) = self._background.copy(), self._scores[step]
         trails = self._trails[max(step - self._trail_steps, 0) : step + 1].swapaxes(0, 1)
         for view, axes in ((self._above, _FROM_ABOVE), (self._side, _FROM_THE_SIDE)):
@@ -49,9 +48,7 @@ class FlightPanel:
             view.dots(image, positions, ROBOT, _DRONE_PIXELS)
             for outcome, drones in (("success", success), ("collision", touched)):
                 view.dots(image, positions[drones], OUTCOME_COLOURS[outcome], _DRONE_PIXELS)
-        score = f"{success.sum()} of {len(success)} at their goals, {touched.sum()} touched"
-        drawing.caption(image, score, SIDE + 12)
-        return image
+        return image, f"{success.sum()} of {len(success)} at their goals, {touched.sum()} touched"
 
 
 def _rectangle(left: float, bottom: float, right: float, top: float) -> Array:

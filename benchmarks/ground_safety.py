@@ -46,7 +46,7 @@ _policy = cache(load_policy)
 class Run(NamedTuple):
     arrived: bool
     blow: float | None
-    """The speed at which it touched something, in m/s."""
+    """The greatest speed at which it touched something, in m/s."""
     seconds: float
     metres: float
     named: str
@@ -69,15 +69,14 @@ def run(
         pilot.go_to(course.goal, MAP_FRAME if course.pose_fixes else ODOM_FRAME)
     pilot.start()
     speed = metres = moved_at = 0.0
+    blow: float | None = None
     named, setup = "", PlantSetup(robot, course.world, course.pose_fixes, True)
     with closing(make_simulator(plant, setup)) as simulator:
         simulator.reset([course.start], seed)
         look = spoil and (lambda readings: spoil(simulator.time, readings))
         for time, _, _, decision, truth in drive(simulator, pilot, operator, look):
             if truth.touched:
-                return Run(
-                    False, max(speed, abs(truth.state.velocity.forward)), time, metres, named
-                )
+                blow = max(blow or 0.0, speed, abs(truth.state.velocity.forward))
             speed = abs(truth.state.velocity.forward)
             metres, moved_at = metres + speed * pilot.period, time if speed > 1e-3 else moved_at
             said = filter(_CAUSES.match, (decision.help, decision.reason, decision.warning))
@@ -85,9 +84,10 @@ def run(
             distance = math.dist(truth.state.position[:2], course.goal)
             arrived = operator is None and distance <= course.success_radius
             stands = decision.driver == "stopped" and time - moved_at > _STANDING_SECONDS
-            if arrived or stands or time >= seconds:
+            # A harmless touch ends nothing: a harder one may follow, and so may the cause.
+            if arrived or stands or time >= seconds or (blow or 0.0) > _HARMLESS:
                 break
-    return Run(arrived, None, time, metres, named)
+    return Run(arrived, blow, time, metres, named)
 
 
 def drawn_robot(robot: Robot, rng: np.random.Generator) -> Robot:

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
+import manual
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.readings import Command
@@ -18,7 +19,7 @@ from alight_policies.training.layout import Networks
 from alight_policies.training.settings import PpoSettings
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
-from support import room
+from support import ROOT, room
 
 
 def stretch(size, **more):
@@ -211,3 +212,13 @@ class RenamedSwarm(SwarmTask):
 def test_training_starts_only_on_what_is_deployed(jackal, crazyflie, task, environment, ignored):
     with pytest.raises(AlightError, match=f"its own `{ignored}`") if ignored else nullcontext():
         begin(task(jackal if issubclass(task, NavTask) else crazyflie), environment)
+
+
+def test_the_manuals_observation_term_reaches_training_and_the_pilot_alike(jackal):
+    page, names = (ROOT / "docs/extending.md").read_text(), {}
+    exec(manual.blocks(page, "python")[-1], names)
+    environment = begin(names["WaryTask"](jackal), names["WaryEnvironment"])
+    environment.check_twin()
+    assert environment.current.observation.shape == (16, 85)
+    with pytest.raises(AlightError, match="observe"):
+        begin(names["WaryTask"](jackal)).check_twin()

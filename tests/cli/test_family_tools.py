@@ -23,6 +23,7 @@ from alight.robots import load_robot
 from alight_cli.main import alight
 from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.control import Pilot
+from alight_policies.runtime.policy import load_policy
 from pages import Page
 from support import forget_entry_points, installed, record
 
@@ -145,24 +146,43 @@ def test_a_fault_fails_its_own_checks_and_no_others(monkeypatch, spoil, checks):
     assert failed_checks() == checks
 
 
-def test_its_recording_gets_a_page(tmp_path):
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    """It has hardly learned, but it drives."""
+    folder = tmp_path_factory.mktemp("run")
+    return printed("train", "reach", "--steps", 20_000, "--out", folder)["policy"]
+
+
+def page_of(folder):
+    printed("report", folder)
+    page = Page((folder / "report.html").read_text("utf-8"))
+    return page, {row["name"]: row for row in page.rows}
+
+
+def test_its_evaluation_gets_a_page(tmp_path, policy):
+    scored = printed("eval", policy, "--episodes", 4, "--out", tmp_path)
+    page, rows = page_of(tmp_path)
+    assert rows[tmp_path.name]["success"].startswith(f"{scored['success']:.1%} (")
+    assert "Arrived by then" in page.text
+
+
+def test_its_recording_gets_a_page(tmp_path, policy):
     def react(now, truth, status):
         if 1 < now < 3.05:
             return {0: OperatorInput(Command(turn=0.3), mark="wobbly" if now < 1.15 else None)}
         return {0: OperatorInput(release=True)}
 
     robot = load_robot("reacher")
-    pilot = Pilot(PilotSetup(None, robot, picks_goals=True))
+    pilot = Pilot(PilotSetup(load_policy(policy), robot, picks_goals=True))
     pilot.start()
-    moments = islice(run(make_simulator("fast", PlantSetup(robot)), pilot, react), 111)
-    record(tmp_path, robot, pilot.task, [(x.time, step_messages(*x[:-1])) for x in moments])
-    printed("report", tmp_path)
-    page = Page((tmp_path / "report.html").read_text("utf-8"))
-    rows = {row["name"]: row for row in page.rows}
+    steps = list(islice(run(make_simulator("fast", PlantSetup(robot)), pilot, react), 111))
+    record(tmp_path, robot, pilot.task, [(x.time, step_messages(*x[:-1])) for x in steps])
+    page, rows = page_of(tmp_path)
     whole = rows[tmp_path.name]
-    assert (whole["robot"], whole["goals"], whole["takeovers"]) == ("reacher", "2", "1")
+    assert (whole["robot"], whole["takeovers"]) == ("reacher", "1")
+    assert int(whole["goals"]) == steps[-1].decision.counts["goals"] >= 2
     assert float(rows["operator"]["seconds"]) == pytest.approx(2.0, abs=0.15)
-    assert float(rows["stopped"]["seconds"]) == pytest.approx(9.0, abs=0.15)
+    assert float(rows["policy"]["seconds"]) == pytest.approx(9.0, abs=0.4)
     assert "wobbly" in rows
     assert "Where it happened" not in page.text
 

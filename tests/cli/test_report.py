@@ -187,7 +187,7 @@ def test_before_and_after_are_paired_and_never_averaged(scored, tmp_path, undraw
 def test_a_swarm_keeps_where_each_drone_first_touched(tmp_path, monkeypatch):
     heavy = tmp_path / "heavy.yaml"
     heavy.write_text("extends: crazyflie\nradius: 0.45")
-    monkeypatch.setattr(tracing, "MOST_TRACES", 4)
+    monkeypatch.setattr("alight.evaluation.running.MOST_TRACES", 4)
     options = "--world 3x3x2 --density 0.5 --drones 4 --scenario swap --episodes 2"
     arguments = ["eval", "swarm-velocity", "--simulated-robot", heavy, *options.split()]
     printed = run(*arguments, "--out", tmp_path)
@@ -209,7 +209,7 @@ def told(second, mark=None, **status):
     odometry = messages.odometry_fields(Odometry.planar(second, Pose(second), 1.0, 0.0))
     usual = {"driver": "policy", "frame": "map", "odom_origin": [10, 0, math.pi / 2], "help": ""}
     usual |= {"goal_number": second // 3 + 1, "event": "reached" if second % 3 == 2 else None}
-    usual |= {"clearance": 1, "command": [1, 0], "policy_version": second // 9}
+    usual |= {"goal": [10, 30], "clearance": 1, "command": [1, 0], "policy_version": second // 9}
     step = [("odom", messages.READING_TYPES["odom"], odometry)]
     step += [("mark", messages.STRING, {"data": mark})] * bool(mark)
     return second, [*step, ("status", messages.STRING, {"data": json.dumps(usual | status)})]

@@ -13,7 +13,6 @@ from mcap.writer import Writer
 
 from alight.errors import AlightError
 from alight.recording import cdr
-from alight.recording.chunk_index import keep_index_on_disk
 from alight.recording.mcap_file import Entry, McapFile
 from alight.recording.spool import Spool
 from alight.util.files import lock_folder, write_whole
@@ -23,6 +22,7 @@ METADATA_NAME = "alight"
 """Of the MCAP metadata record that holds the format, the robot and the task's settings."""
 METADATA_FILE, _INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"
 _CHUNK_NANOSECONDS = 500_000_000  # A chunk that is cut off is lost whole.
+_LARGEST_INDEX = 100_000  # Numbers: about 15 minutes of a lone robot.
 _BAG_VERSION = 5  # Humble's, which every later rosbag2 reads.
 
 
@@ -49,21 +49,40 @@ def lock(folder: Path) -> int:
 class BagFileWriter:
     def __init__(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
         self._file = Spool(path)
+        self._start(metadata)
+        self.flush()
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is time to `split`: the index of a file stays in memory until its end."""
+        return self._index_size >= _LARGEST_INDEX and not self._file.is_held_up
+
+    def split(self, path: Path, metadata: Mapping[str, Mapping[str, str]]) -> None:
+        """Finishes the file, and goes on in a new one, as rosbag2 does."""
+        self._writer.finish()
+        self._file.go_on_in(path)
+        self._start(metadata)
+
+    def _start(self, metadata: Mapping[str, Mapping[str, str]]) -> None:
         self._writer = Writer(cast(IO[bytes], self._file))
-        keep_index_on_disk(self._writer, path.parent)
-        self._chunk_began = 0
+        self._chunk_began = self._index_size = 0
         self._channels: dict[str, int] = {}
         self._schemas: dict[str, int] = {}
         self._writer.start(profile="ros2")
         for name, values in metadata.items():
             self._writer.add_metadata(name, dict(values))
-        self.flush()
+
+    def _end_chunk(self) -> None:
+        before = self._file.tell()
+        self._writer.flush()
+        if self._file.tell() > before:  # The index has 8 numbers of a chunk, and 1 a channel.
+            self._index_size += 8 + len(self._channels)
 
     def write(self, entry: Entry) -> None:
         topic, type_name, nanoseconds, data = entry
         # By the recording's time, since a simulator's may run much faster than the clock.
         if abs(nanoseconds - self._chunk_began) >= _CHUNK_NANOSECONDS:
-            self._writer.flush()
+            self._end_chunk()
             self._chunk_began = nanoseconds
         if type_name not in self._schemas:
             text = cdr.definition(type_name)
@@ -77,7 +96,7 @@ class BagFileWriter:
     def flush(self) -> bool:
         """What was written now survives the death of the process, and of the machine. Returns False
         if some of it must wait for room on the disk."""
-        self._writer.flush()
+        self._end_chunk()
         self._file.sync()
         return not self._file.is_held_up
 

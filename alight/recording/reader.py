@@ -23,7 +23,7 @@ class RecordedStep:
     """One step of the pilot."""
 
     part: int
-    """Counts the recording's files; the pilot was restarted between two of them."""
+    """Counts the runs of the pilot. A long run has several files; damage ends one."""
     time: float
     status: dict[str, Any]
     entries: dict[str, Entry]
@@ -53,7 +53,9 @@ class RecordingReader:
         """Read so far, by topic."""
         self.unfinished: set[str] = set()
         """The names of the files that had no proper end when they were closed."""
-        self._part = -1
+        self._index = self._part = -1
+        self._whole = ""
+        """The `id` of the file before this one, if that had a proper end."""
         self._file: McapFile | None = None
         self._entries: Iterator[Entry] = iter(())
         self._pending: dict[str, Entry] = {}
@@ -65,11 +67,13 @@ class RecordingReader:
             paths = bag.bag_files(self.folder)
             if self._file is not None:
                 yield from self._steps_of(self._file)
-            if self._part + 1 >= len(paths):
+            if self._index + 1 >= len(paths):
                 return
             self.close()
-            self._part, self._pending = self._part + 1, {}
-            self._file = McapFile(paths[self._part])
+            is_whole = self._file is not None and self._file.is_finished
+            self._whole = self.about.get("id", "") if is_whole else ""
+            self._index, self._pending = self._index + 1, {}
+            self._file = McapFile(paths[self._index])
 
     def robot(self) -> AnyRobot:
         """The one that the pilot of the last step was given."""
@@ -92,6 +96,7 @@ class RecordingReader:
                 self.messages[entry.topic] += 1
                 self._pending[entry.topic.lstrip("/")] = entry
                 if entry.topic == "/status" and (about := about_file(file)):
+                    self._part += about is not self.about and about.get("continues") != self._whole
                     self.about, entries, self._pending = about, self._pending, {}
                     status = json.loads(cdr.deserialise(entry.type_name, entry.data).data)
                     yield RecordedStep(self._part, entry.nanoseconds / 1e9, status, entries)

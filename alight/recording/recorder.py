@@ -26,7 +26,7 @@ Step = tuple[float, Messages]
 
 
 class Recorder:
-    """Adds a file to a recording's folder. A thread does the writing. While the disk is full, steps
+    """Adds a run to a recording's folder. A thread does the writing. While the disk is full, steps
     wait in memory; if it fails or falls far behind, they are dropped. `problem` tells of either."""
 
     def __init__(self, folder: Path, robot: AnyRobot, task: Task) -> None:
@@ -35,7 +35,7 @@ class Recorder:
         if bag.holds_foreign_bag(folder):
             raise AlightError(f"{folder} holds another tool's bag. Record into another folder")
         self._lock = bag.lock(folder)
-        about = {
+        self._about = about = {
             "id": uuid.uuid4().hex,  # First, so that the first bytes tell a file from any other.
             "format": str(bag.FORMAT),
             "robot": robot.model_dump_json(),
@@ -114,6 +114,9 @@ class Recorder:
                 finally:
                     step.set()
                 continue
+            if self._file.is_long:  # Between two steps, and so no file is without one.
+                self._about |= {"id": uuid.uuid4().hex, "continues": self._about["id"]}
+                self._file.split(bag.next_file(self.folder), {bag.METADATA_NAME: self._about})
             nanoseconds = round(step[0] * 1e9)
             for topic, type_name, fields in step[1]:
                 data = cdr.serialise(type_name, fields)

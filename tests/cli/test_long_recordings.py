@@ -3,6 +3,7 @@ that seconds reach it."""
 
 import gc
 import tracemalloc
+from contextlib import closing
 
 import pytest
 
@@ -13,6 +14,8 @@ from alight.logs import bags
 from alight.quadrotor.logs import read_flights
 from alight.recording import bag
 from alight.recording.inspection import describe_recording
+from alight.recording.recorder import Recorder
+from alight.tasks.nav.task import NavTask
 from alight_cli.report import tallies, tracks
 from alight_cli.report.summary import summarise_recording
 from alight_policies.finetuning import experience, offline
@@ -75,13 +78,15 @@ def test_reading_takes_no_more_memory_for_a_longer_recording(recordings, name):
     assert long - short < 60 * MORE_STEPS
 
 
-def test_writing_holds_no_more_memory_as_it_goes_on(tmp_path):
-    writer, held = bag.BagFileWriter(tmp_path / "part_0.mcap", {}), []
-    tracemalloc.start()
-    for second in range(400):
-        writer.write(("/status", "std_msgs/msg/String", second * 10**9, b""))
-        if second in (100, 399):
-            held.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    writer.finish()
-    assert held[1] - held[0] < 10_000
+def test_writing_holds_no_more_memory_as_it_goes_on(tmp_path, turtlebot, monkeypatch):
+    monkeypatch.setattr(bag, "_LARGEST_INDEX", 900)  # A hundred of these steps.
+    held = []
+    with closing(Recorder(tmp_path, turtlebot, NavTask(turtlebot))) as recorder:
+        tracemalloc.start()
+        for second in range(1000):
+            recorder.record(second, iter([("status", "std_msgs/msg/String", {})]))
+            if second % 50 == 0:
+                recorder.catch_up()
+                held.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    assert max(held[-6:]) - max(held[:6]) < 40_000  # Unsplit, the index would grow by 300,000.

@@ -16,8 +16,10 @@ from alight.core import messages
 from alight.errors import AlightError
 from alight.recording import bag
 from alight.recording.inspection import describe_recording, repair_recording
+from alight.recording.mirror import Mirror
 from alight.recording.reader import RecordingReader
 from alight.recording.recorder import Recorder
+from alight.recording.spool import Spool
 from alight.recording.steps import step_messages
 from alight.tasks.nav.task import NavTask
 from support import ROOT, Drive, record_drive, room
@@ -26,10 +28,12 @@ RECORD_FOR_EVER = """
 import sys, time
 from pathlib import Path
 from alight.piloting import OperatorInput
+from alight.recording import bag
 from alight.recording.recorder import Recorder
 from alight.recording.steps import step_messages
 from support import record_drive, NavPilot, load_policy, readings_at
 
+bag._LARGEST_INDEX = int(sys.argv[2])
 policy = load_policy("nav-turtlebot3")
 robot = policy.metadata.robot
 pilot = NavPilot(policy, robot)
@@ -77,9 +81,45 @@ def test_it_is_a_rosbag_and_a_second_run_adds_to_it(tmp_path, turtlebot, moments
         np.testing.assert_array_equal(message.ranges, scan.ranges)
 
 
-def test_kill_9_loses_at_most_the_last_second(tmp_path):
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
-    command = [sys.executable, "-c", RECORD_FOR_EVER, tmp_path]
+def test_a_run_that_is_split_is_one_part_also_of_a_growing_replica(
+    tmp_path, turtlebot, moments, monkeypatch
+):
+    monkeypatch.setattr(bag, "_LARGEST_INDEX", 40)
+    folder, copy, followed = tmp_path / "robot", tmp_path / "learner", []
+    robot, learner = Mirror(folder, False), Mirror(copy, True)
+    with closing(RecordingReader(copy)) as reader:
+        for run in (moments[:40], moments[40:]):
+            record_drive(folder, turtlebot, run)
+            while pieces := list(robot.missing(learner.holdings(), 1)):
+                assert learner.take(*pieces)
+                followed += reader.steps()
+    assert len(bag.bag_files(folder)) > 3
+    assert followed == steps_of(folder)
+    assert [step.part for step in followed] == [0] * 40 + [1] * len(moments[40:])
+    assert len(read_by_rosbags(folder, "/status")) == len(moments)
+    (first := folder / "part_0.mcap").write_bytes(first.read_bytes()[:-20])
+    assert steps_of(folder)[-1].part == 2
+
+
+def test_a_split_waits_while_the_disk_is_full(tmp_path):
+    spool = Spool(tmp_path / "first")
+    descriptor = spool._file.fileno()
+    with os.fdopen(os.dup(descriptor), "wb") as real, Path("/dev/full").open("wb") as full:
+        os.dup2(full.fileno(), descriptor)
+        spool.write(b"end")
+        spool.go_on_in(tmp_path / "second")
+        spool.write(b"start")
+        spool.sync()
+        assert spool.is_held_up and contents(tmp_path) == {"first": b""}
+        os.dup2(real.fileno(), descriptor)
+    spool.close()
+    assert contents(tmp_path) == {"first": b"end", "second": b"start"}
+
+
+@pytest.mark.parametrize("largest_index", [10**9, 40])
+def test_kill_9_loses_at_most_the_last_second(tmp_path, largest_index):
+    environment = {**os.environ, "PYTHONPATH": f"{ROOT / 'tests'}:{os.getenv('PYTHONPATH', '')}"}
+    command = [sys.executable, "-c", RECORD_FOR_EVER, tmp_path, str(largest_index)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as writer:
         writer.stdout.readline()
         time.sleep(2.5)
@@ -89,7 +129,11 @@ def test_kill_9_loses_at_most_the_last_second(tmp_path):
         killed_at = time.time()
     steps = steps_of(tmp_path)
     assert killed_at - steps[-1].time < 1
-    assert describe_recording(tmp_path)["unfinished_files"] == ["part_0.mcap"]
+    assert {step.part for step in steps} == {0}
+    assert describe_recording(tmp_path)["unfinished_files"] in (
+        [bag.bag_files(tmp_path)[-1].name],
+        [] if largest_index == 40 else None,  # It may be killed between two files.
+    )
     repair_recording(tmp_path)
     assert len(read_by_rosbags(tmp_path, "/status")) == len(steps) > 50
 

@@ -3,12 +3,14 @@
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from types import ModuleType
+from functools import partial
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 import cv2
@@ -20,24 +22,13 @@ Result = TypeVar("Result")
 _JOBS_PER_WORKER = 10  # Fewer are not worth the start of a process.
 _work: list[Callable[[int], Any]] = []
 """In a worker: what `map_on_cores` has it do."""
+_SERVE = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import _serve; _serve()"
 
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def worker_pool(
-    workers: int, prepare: Callable[..., None] | None = None, *arguments: Any
-) -> ProcessPoolExecutor:
-    """Each worker first calls `prepare(*arguments)`. They are spawned, since forking would copy
-    the locks of DDS's and OpenMP's threads."""
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(workers, context, _begin, (prepare, arguments))
-    # Before Python 3.11.5, a large job on its way to a dead worker keeps the program from ending.
-    pool._call_queue.cancel_join_thread()  # type: ignore[attr-defined]
-    return pool
 
 
 def map_on_cores(
@@ -50,7 +41,9 @@ def map_on_cores(
         bar = stack.enter_context(progress_bar(description, count))
         jobs: Iterator[Result] = map(work, range(count))
         if workers > 1:
-            pool = worker_pool(workers, _take_work, work)
+            # Forking would copy the locks of DDS's and OpenMP's threads.
+            context = multiprocessing.get_context("spawn")
+            pool = ProcessPoolExecutor(workers, context, _take_work, (work,))
             stack.callback(pool.shutdown, cancel_futures=True)
             with ctrl_c_held_back():
                 jobs = pool.map(_do_work, range(count), chunksize=2)
@@ -62,6 +55,8 @@ def map_on_cores(
 
 
 def _take_work(work: Callable[[int], Any]) -> None:
+    if parent := multiprocessing.parent_process():
+        _begin(parent.join)
     _work.append(work)
 
 
@@ -69,38 +64,57 @@ def _do_work(index: int) -> Any:
     return _work[0](index)
 
 
-class LastingWorker(Executor):
-    """One worker process, replaced if it dies. It imports only what its jobs need, so they cannot
-    be functions of the main module."""
+class LastingWorker(ThreadPoolExecutor):
+    """One worker process, replaced if it dies. Unlike a process pool's, it does not import the main
+    module, so it starts sooner, and its jobs cannot be functions of that module."""
 
     def __init__(self) -> None:
-        self._pool = worker_pool(1)
+        super().__init__(1)
+        self._start()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        # A process is spawned by its first job, and would import whatever is the main module then.
-        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-        try:
-            with ctrl_c_held_back():
-                with suppress(BrokenExecutor):
-                    return self._pool.submit(fn, *args, **kwargs)
-                self._pool = worker_pool(1)
-                return self._pool.submit(fn, *args, **kwargs)
-        finally:
-            sys.modules["__main__"] = main
+        return super().submit(self._call, partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._pool.shutdown(wait, cancel_futures=cancel_futures)
+        super().shutdown(wait, cancel_futures=cancel_futures)
+        self._end()
+
+    def _start(self) -> None:
+        self._link, theirs = multiprocessing.Pipe()
+        command = [sys.executable, "-c", _SERVE, str(link := theirs.fileno()), *sys.path]
+        with theirs, ctrl_c_held_back():
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[link])
+
+    def _end(self) -> None:
+        with self._process:  # Closes its stdin, and waits.
+            self._process.kill()
+
+    def _call(self, job: Callable[[], Any]) -> Any:
+        if self._process.poll() is not None:
+            self._start()
+        try:
+            self._link.send(job)
+            error, result = self._link.recv()
+        except (EOFError, OSError) as cause:
+            self._end()
+            raise BrokenExecutor("the worker process has died") from cause
+        if error is not None:
+            raise error
+        return result
 
 
-def _begin(prepare: Callable[..., None] | None, arguments: tuple[Any, ...]) -> None:
+def _serve() -> None:
+    """In a LastingWorker's process, whose stdin ends when its parent does."""
+    _begin(partial(os.read, 0, 1))
+    with Connection(int(sys.argv[1])) as link, suppress(EOFError, ConnectionError):
+        while job := link.recv():
+            try:
+                link.send((None, job()))
+            except Exception as error:
+                link.send((error, None))
+
+
+def _begin(wait_for_parent: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=lambda: (wait_for_parent(), os._exit(1)), daemon=True).start()
     cv2.setNumThreads(1)
-    if prepare is not None:
-        prepare(*arguments)
-
-
-def _exit_with_parent() -> None:
-    if (parent := multiprocessing.parent_process()) is not None:
-        parent.join()
-        os._exit(1)

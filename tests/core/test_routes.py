@@ -1,5 +1,4 @@
 import math
-import os
 import time
 from concurrent.futures import Executor, Future
 
@@ -147,7 +146,8 @@ def test_a_planner_that_dies_is_replaced(turtlebot):
         pilot = NavPilot(load_policy("nav-turtlebot3"), turtlebot, planner=planner)
         pilot.start()
         pilot.go_to(GOAL, "odom")
-        planner.submit(os._exit, 1)
+        dies = "import os, alight.ground.routes.planner as p; p.plan_route = lambda *_: os._exit(1)"
+        planner.submit(exec, dies, {})
         reasons = []
         while not reasons or reasons[-1]:
             now = len(reasons) / 10

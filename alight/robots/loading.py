@@ -10,7 +10,7 @@ from alight.errors import AlightError, mistyped, suggest
 from alight.robots.model import RobotModel
 from alight.util.files import check_format, read_yaml
 from alight.util.paths import is_file, user_path
-from alight.util.settings import validate
+from alight.util.settings import lower_keys, validate
 
 FORMAT = 1
 DEFAULT_ROBOT = "turtlebot3"
@@ -88,8 +88,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
             f"robot file {extended_by[0]} is over the limit of {_LONGEST_CHAIN} chained `extends`. "
             "Merge some of the files"
         )
-    if isinstance(asset := values.get("asset"), dict) and isinstance(asset.get("usd"), str):
-        asset["usd"] = (path.parent / user_path(asset["usd"])).resolve()
+    asset = lower_keys(values.get("asset"))
+    if isinstance(asset, dict) and isinstance(asset.get("usd"), str):
+        values["asset"] = asset | {"usd": (path.parent / user_path(asset["usd"])).resolve()}
     if "extends" not in values:
         if slip := next((key for key in values if mistyped(str(key), ("extends",))), None):
             raise AlightError(f"{source}: unknown key '{slip}': did you mean 'extends'?")
@@ -106,8 +107,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
 def _override(key: str, old: Any, new: Any) -> Any:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
-    if key == "footprint" and new.keys() & {"radius", "length", "width"}:
+    replaced = set(lower_keys(new))
+    if key == "footprint" and replaced & {"radius", "length", "width"}:
         # A new shape replaces the other kind of shape.
-        dropped = {"length", "width"} if "radius" in new else {"radius"}
-        old = {name: value for name, value in old.items() if name not in dropped}
-    return old | new
+        replaced |= {"length", "width"} if "radius" in replaced else {"radius"}
+    # A key that is spelt as before keeps its place, which may be the order of joints.
+    return {x: old[x] for x in old if x in new or str(x).lower() not in replaced} | new

@@ -1,7 +1,7 @@
 """Reading users' files, and writing ours so that a crash never leaves half of one."""
 
-import codecs
 import fcntl
+import logging
 import os
 import time
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from alight.errors import NO_ROOM, AlightError
+from alight.util.settings import lower_keys
 from alight.util.yaml_text import parse_yaml
 
 MEBIBYTE = 1 << 20
@@ -36,21 +37,22 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
 
 def read_text(path: Path, what: str, limit: int) -> str:
     """Text in UTF-8, in UTF-16 with a byte-order mark, or else in Windows' Western encoding."""
+    from bs4 import UnicodeDammit  # Few of those who import this module read text.
+
+    logging.getLogger("bs4.dammit").disabled = True  # It warns of an empty file.
     content = read_bytes(path, what, limit)
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text[:1024].rstrip("\0"):  # A power cut can leave a file's end full of zeros.
+        raise AlightError(f"{what} {path} is not text. Check the path, or save it as UTF-8")
+    return text
 
 
 def read_yaml(path: Path, what: str) -> dict[str, Any]:
-    """A YAML file that holds one mapping. Its keys come in lower case."""
+    """A YAML file that holds one mapping. Its outermost keys come in lower case."""
     document = parse_yaml(read_text(path, what, MEBIBYTE), f"{what} {path}")
     if not isinstance(document, dict):
         raise AlightError(f"{what} {path} must hold lines of the form `key: value`")
-    return document
+    return dict(lower_keys(document))
 
 
 def check_format(values: dict[str, Any], newest: int, source: str) -> dict[str, Any]:

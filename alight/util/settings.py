@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from alight.errors import AlightError, mistyped, suggest
 
@@ -14,16 +14,25 @@ _USE_A_POINT = "write decimals with a point, as in 0.25"
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def lower_keys(values: Any) -> Any:
+    """A mapping with its own keys in lower case. Anything else is returned as it is."""
+    if not isinstance(values, dict):
+        return values
+    return {key.lower() if isinstance(key, str) else key: each for key, each in values.items()}
+
+
 class Settings(BaseModel):
-    """Frozen, finite, and strict about unknown keys."""
+    """Frozen, finite, and strict about unknown keys. A field's name may be given in any letter
+    case; the keys within a field that is a dict, such as the names of joints, keep theirs."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    _in_any_case = model_validator(mode="before")(lower_keys)
 
 
 def validate(model: type[Model], values: Any, source: str) -> Model:
     """`values` as a `model`, or one error that names `source` and each wrong key."""
     if model.model_config.get("extra") == "ignore" and isinstance(values, Mapping):
-        _refuse_mistyped(model, values, source)
+        _refuse_mistyped(model, lower_keys(values), source)
     try:
         return model.model_validate(values)
     except ValidationError as error:

@@ -1,14 +1,16 @@
-"""YAML as people type it, within limits on what a small file can unfold into."""
+"""YAML 1.2 as people type it, within limits on what a small file can unfold into."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, events
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from alight.errors import AlightError
 
 MOST_LEVELS, MOST_VALUES = 50, 100_000
-_TAG = "tag:yaml.org,2002:"
 _WAYS_OUT = {
     "character '\\t'": "Indent with spaces",
     "character '`'": "Remove the lines of ```",
@@ -17,85 +19,61 @@ _WAYS_OUT = {
 }
 
 
-class _LimitError(yaml.MarkedYAMLError):
-    pass
+class _Constructor(SafeConstructor):
+    """A date is a name like any other, and OpenCV's matrices have the keys of ROS's."""
 
 
-class _Loader(yaml.SafeLoader):
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self._level = self._values = 0
-        self._values_in: dict[yaml.Node, int] = {}
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """An alias counts as all that it stands for, since whoever reads the values unfolds it."""
-        event, before = self.peek_event(), self._values
-        self._level += 1
-        if self._level > MOST_LEVELS:
-            raise _LimitError(None, None, f"{MOST_LEVELS} levels of nesting", event.start_mark)
-        node = super().compose_node(parent, index)
-        assert node is not None
-        self._level -= 1
-        if isinstance(event, yaml.AliasEvent):  # One that is not counted yet holds itself.
-            self._values += self._values_in.get(node, MOST_VALUES)
-        else:
-            self._values += 1
-            self._values_in[node] = self._values - before
-        if self._values > MOST_VALUES:
-            limit = f"{MOST_VALUES:,} values, with its aliases written out"
-            raise _LimitError(None, None, limit, event.start_mark)
-        return node
-
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """PyYAML silently keeps the last of two equal keys, which would hide an edit."""
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                key.value = key.value.lower()
-                if key.value in seen:
-                    problem = f"'{key.value}' is given twice"
-                    raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
-                seen.add(key.value)
-        return node
-
-    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
-        """As in YAML 1.2, a date and a time of day are text."""
-        tag: str = super().resolve(kind, value, implicit)
-        is_time = tag in (f"{_TAG}int", f"{_TAG}float") and ":" in value
-        return f"{_TAG}str" if is_time or tag == f"{_TAG}timestamp" else tag
-
-    def construct_integer(self, node: yaml.ScalarNode) -> int:
-        """As in YAML 1.2, 010 is ten."""
-        is_plain = node.value.lstrip("+-").isdecimal()
-        return int(node.value) if is_plain else int(self.construct_yaml_int(node))
-
-    def construct_matrix(self, node: yaml.MappingNode) -> dict[Any, Any]:
-        """OpenCV's have the keys of ROS's."""
-        return self.construct_mapping(node)
-
-
-_Loader.add_constructor(f"{_TAG}int", _Loader.construct_integer)
-_Loader.add_constructor(f"{_TAG}opencv-matrix", _Loader.construct_matrix)
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+_Constructor.add_constructor("tag:yaml.org,2002:opencv-matrix", SafeConstructor.construct_yaml_map)
 
 
 def parse_yaml(text: str, source: str) -> Any:
-    """Every key comes in lower case. `source` names the text in errors."""
-    # PyYAML knows neither OpenCV's first line, the no-break spaces of text from a web page, nor
-    # a tab between two words.
-    text = re.sub(r"\A%YAML:.*", "", text)
-    text = re.sub(r"(?m)(^|[:,-])\xa0+|(?<=\S)[ \t]+", lambda gap: _spaced(gap[0]), text)
+    """`source` names the text in errors."""
+    # The parser knows neither OpenCV's first line, the no-break spaces of text from a web page,
+    # nor a tab between two words.
+    text = re.sub(r"\A%YAML.*", "", text)
+    text = re.sub(r"(?m)(^|[:,-])\xa0+|(?<=\S)[ \t]+", lambda x: re.sub(r"\s", " ", x[0]), text)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
     try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
+        _check(yaml.parse(text), source)
+        return yaml.load(text)
+    except MarkedYAMLError as error:
         where = source + (f", line {error.problem_mark.line + 1}" if error.problem_mark else "")
-        if isinstance(error, _LimitError):
-            raise AlightError(f"{where}: over the limit of {error.problem}. Simplify it") from error
         ways_out = (way for sign, way in _WAYS_OUT.items() if sign in str(error.problem))
         way_out = next(ways_out, "Correct that line, or the one above")
         raise AlightError(f"{where}: not valid YAML: {error.problem}. {way_out}") from error
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # The last: of tags.
+    except (YAMLError, ValueError, LookupError, TypeError, AssertionError) as error:
         raise AlightError(f"{source} is not YAML text. Check the path") from error
 
 
-def _spaced(gap: str) -> str:
-    return gap.replace("\xa0", " ").replace("\t", " ")
+def _check(stream: Iterable[Any], source: str) -> None:
+    """Refuses what is past a limit, and a key that is given twice in any letter case. An alias
+    counts as all that it stands for, since whoever reads the values unfolds it."""
+    values, values_in = 0, dict[str, int]()
+    parents: list[tuple[Any, int, list[Any]]] = []  # Its start, the values before it, its children.
+    for event in stream:
+        if isinstance(event, events.CollectionEndEvent):
+            start, before, children = parents.pop()
+            values_in[start.anchor] = values - before
+            if isinstance(start, events.MappingStartEvent):
+                _check_keys(children[::2])
+        elif isinstance(event, events.NodeEvent):
+            if parents:
+                parents[-1][2].append(event)
+            values += values_in.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
+            if isinstance(event, events.CollectionStartEvent):
+                parents.append((event, values - 1, []))
+                values_in[event.anchor] = MOST_VALUES  # Until it ends, an alias would hold itself.
+        if values > MOST_VALUES or len(parents) > MOST_LEVELS:
+            limit = f"{MOST_VALUES:,} values, with its aliases written out"
+            limit = limit if values > MOST_VALUES else f"{MOST_LEVELS} levels of nesting"
+            where = f"{source}, line {event.start_mark.line + 1}"
+            raise AlightError(f"{where}: over the limit of {limit}. Simplify it")
+
+
+def _check_keys(keys: list[Any]) -> None:
+    seen: dict[str, Any] = {}
+    for key in keys:
+        if isinstance(key, events.ScalarEvent) and seen.setdefault(key.value.lower(), key) != key:
+            raise MarkedYAMLError(None, None, f"'{key.value}' is given twice", key.start_mark)

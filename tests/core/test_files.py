@@ -6,6 +6,7 @@ from alight.errors import AlightError, exit_on_wrong_input
 from alight.robots import load_robot
 from alight.util.files import MEBIBYTE, read_yaml
 from alight.util.paths import user_path
+from alight.util.settings import Settings, validate
 from alight.util.xml_text import parse_xml
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.crazyflies.fleet import Member, fleet_of
@@ -51,6 +52,22 @@ def unfolding(form):
 def test_yaml_past_a_limit_is_refused(tmp_path, text, cause):
     with pytest.raises(AlightError, match=f"file.yaml.*{cause}"):
         read_yaml(saved(tmp_path, text), "file")
+
+
+def test_a_key_that_is_a_name_keeps_its_case_and_a_field_takes_any(tmp_path):
+    class Joint(Settings):
+        top_speed: float
+
+    class Arm(Settings):
+        joints: dict[str, Joint]
+
+    values = read_yaml(saved(tmp_path, "Joints:\n  LeftElbow: {Top_Speed: 2}"), "file")
+    assert validate(Arm, values, "file").joints == {"LeftElbow": Joint(top_speed=2)}
+
+
+def test_a_key_is_given_twice_also_beside_a_merge(tmp_path):
+    with pytest.raises(AlightError, match="line 2: not valid YAML: 'Y' is given twice"):
+        read_yaml(saved(tmp_path, "a: &a {x: 1}\nb: {<<: *a, y: 2, Y: 3}"), "file")
 
 
 def test_ordinary_aliases_are_read(tmp_path):

@@ -47,7 +47,8 @@ def test_a_new_shape_replaces_the_old_one(tmp_path):
         ("extends: diffbot\nlidar: {yaw: 90}", "'lidar.yaw' is 90"),
         ("extends: diffbot\nmass: .nan", "'mass' is nan"),
         ("extends: diffbot\nmass: 2,5", "'mass' is '2,5'"),
-        ("extends: diffbot\nmass: yes", "give a number"),
+        ("extends: diffbot\nmass: true", "give a number"),
+        ("extends: diffbot\nmass: yes", "'mass' is 'yes'"),
         ("extends: diffbot\nmass: 1\nmass: 2", "line 3: not valid YAML: 'mass' is given twice"),
         ("extends: diffbot\ndrive: {kind: skid_steer}", "needs a wheelbase"),
         ("extends: diffbot\nfootprint: {length: 0.3}", "either radius, or length and width"),
@@ -64,7 +65,8 @@ def test_a_new_shape_replaces_the_old_one(tmp_path):
         ("format: 2", "upgrade alight"),
         ("mass: [", "not valid YAML"),
         ("", "key: value"),
-        ("\0\1", "not YAML text"),
+        ("\0\1", "is not text"),
+        ("mass: \1", "not YAML text"),
     ],
 )
 def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(tmp_path, text, cause):

@@ -8,10 +8,11 @@ from alight.core.images import Lens
 from alight.errors import AlightError
 from alight.util.files import read_yaml
 from alight.util.paths import user_path
+from alight.util.settings import lower_keys
 
 
 def read_calibration(path: Path) -> Lens:
-    values = read_yaml(path, "calibration")
+    values = {key: lower_keys(each) for key, each in read_yaml(path, "calibration").items()}
     try:
         width, height = int(values["image_width"]), int(values["image_height"])
         matrix = np.array(values["camera_matrix"]["data"], float).reshape(3, 3)

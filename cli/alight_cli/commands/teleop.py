@@ -8,7 +8,7 @@ from alight.util.paths import user_path
 
 
 @click.command("teleop", context_settings={"ignore_unknown_options": True})
-@click.option("--namespace", default="/", help="The robot's, or a drone's such as cf3.")
+@click.option("--namespace", default="/", help="The robot's, such as cf3 for one of a group.")
 @click.option("--speed", type=click.FloatRange(0.01, 5), default=0.2, help="In m/s.")
 @click.option("--turn-rate", type=click.FloatRange(0.01, 12), default=1.0, help="In rad/s.")
 @click.option(

@@ -6,10 +6,10 @@ from typing import Any
 from rclpy.node import Node
 
 from alight_ros import graph
-from alight_ros.parameters import BACKSTOP, PLANT_KIND, RELAY, SIMULATED
+from alight_ros.parameters import BACKSTOP, CONSOLE_TELEOP, PLANT_KIND, RELAY, SIMULATED
 
-_WATCHED = "status", "ground_truth", "odom", "scan", "cmd_vel_policy", "observation"
-"""What a simulated robot senses or decides. A base has no use for that."""
+_WATCHED = "status", "ground_truth", "odom", "scan", "cmd_vel_policy", "observation", CONSOLE_TELEOP
+"""What a simulated robot senses or decides, or only a pilot hears. A base has no use for that."""
 _WAY_OUT = "give the simulation a namespace, such as namespace:=sim, or another ROS_DOMAIN_ID"
 
 

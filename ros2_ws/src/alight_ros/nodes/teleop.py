@@ -9,7 +9,7 @@ import termios
 import time
 import tty
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
@@ -17,6 +17,7 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from alight.core.messages import BOOL, STRING, Message
+from alight.core.status import GROUP, read_status
 from alight.errors import AlightError
 from alight.piloting import COLLISION_MARK
 from alight.readings import STOP, Command
@@ -26,13 +27,13 @@ from alight_ros.topics import CommandPublisher, Publisher, subscribe
 
 HELP = """\
   q w e    hold to drive (arrows too); that takes over from the policy
-  a s d    for a drone also r and f: up and down; j and l: left and right
+  a s d    where the robot can, r and f: up and down; j and l: left and right
   Enter    start, or hand back to the policy        Space   stop
   x        emergency stop                           c       mark a collision
-  !        cut the motors: drones fall              Ctrl-C  quit
+  !        cut the motors: what flies falls         Ctrl-C  quit
 """
-_DIRECTIONS = {"w": (1, 0), "s": (-1, 0), "a": (0, 1), "d": (0, -1), "q": (1, 1), "e": (1, -1)}
-_FLIGHT_DIRECTIONS = {"j": (1, 0), "l": (-1, 0), "r": (0, 1), "f": (0, -1)}
+_AXIS_KEYS = ("wqe", "s"), ("aq", "de"), ("j", "l"), ("r", "f")
+"""By field of Command: the keys for more and for less. A pilot ignores axes that it lacks."""
 _STOPPING = " x!"
 _ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
 # A terminal tells of presses, not releases: a key counts as held until its next repeat is overdue.
@@ -45,7 +46,7 @@ class TeleopNode(Node):
     def __init__(self, namespace: str, speed: float, turn_rate: float) -> None:
         super().__init__("teleop", namespace=namespace)
         self.line = "waiting for the pilot"
-        self._speed, self._turn_rate = speed, turn_rate
+        self._fastest = Command(speed, turn_rate, speed, speed)
         self._commands = CommandPublisher(self, "cmd_vel_teleop", stamped="auto")
         self._estop, self._mark = Publisher(self, BOOL, "estop"), Publisher(self, STRING, "mark")
         self._start, self._stop = (self.create_client(Trigger, name) for name in ("start", "stop"))
@@ -59,10 +60,8 @@ class TeleopNode(Node):
         now = time.monotonic()
         if key not in _STOPPING and ambiguity(self):
             return
-        if key in _DIRECTIONS or key in _FLIGHT_DIRECTIONS:
-            forward, turn = _DIRECTIONS.get(key, (0, 0))
-            left, up = (self._speed * sign for sign in _FLIGHT_DIRECTIONS.get(key, (0, 0)))
-            command = Command(forward * self._speed, turn * self._turn_rate, left, up)
+        if any(signs := [(key in more) - (key in less) for more, less in _AXIS_KEYS]):
+            command = Command(*(a * b for a, b in zip(signs, self._fastest, strict=True)))
             self._held_until = now + (_LATER_REPEAT if command == self._command else _FIRST_REPEAT)
             self._command, self._start_at = command, None
         elif key in "\r\n":
@@ -100,21 +99,11 @@ class TeleopNode(Node):
 
     def _on_status(self, message: Message) -> None:
         try:
-            status = json.loads(message.data)
-            line = f"{status['driver'].upper():9}{status['reason']}{self._refusal}"
+            status = read_status(json.loads(message.data) | {GROUP: None})[""]
+            line = f"{status.driver.upper():9}{status.reason}{self._refusal}"
         except (ValueError, KeyError, TypeError, AttributeError):
             line = "`status` is not an alight pilot's"
         self.line = ambiguity(self) or "".join(filter(str.isprintable, line))
-
-
-@contextmanager
-def _unbuffered(descriptor: int) -> Iterator[None]:
-    usual = termios.tcgetattr(descriptor)
-    tty.setcbreak(descriptor)
-    try:
-        yield
-    finally:
-        termios.tcsetattr(descriptor, termios.TCSADRAIN, usual)
 
 
 def _keys(text: str) -> Iterator[str]:
@@ -130,7 +119,9 @@ def teleoperate(
     if not sys.stdin.isatty():
         raise AlightError("teleop reads keys from a terminal, and this is none. Run it in one")
     keyboard = sys.stdin.fileno()
-    with ros_session(False, ["teleop", *ros_arguments]) as stopping, _unbuffered(keyboard):
+    with ros_session(False, ["teleop", *ros_arguments]) as stopping, ExitStack() as stack:
+        stack.callback(termios.tcsetattr, keyboard, termios.TCSADRAIN, termios.tcgetattr(keyboard))
+        tty.setcbreak(keyboard)
         node, executor = TeleopNode(namespace, speed, turn_rate), SingleThreadedExecutor()
         executor.add_node(node)
         print(HELP)

@@ -96,3 +96,25 @@ def test_a_stop_that_comes_late_undoes_no_start_that_followed_it(drive_about, vi
         cable.is_whole.set()
         stays_stopped(probe)
         keeps_driving(probe)
+
+
+@pytest.mark.thorough
+def test_a_stop_outlasts_a_tab_that_is_closed_while_its_link_is_down(drive_about, visit, probe):
+    _, url = drive_about()
+    with closing(Cable(urlsplit(url).port)) as cable:
+        page = visit(cable.url)
+        cable.is_whole.clear()
+        page.click("#stop")
+        with page.expect_event("dialog") as warning:
+            page.close(run_before_unload=True)
+        with page.expect_event("close"):
+            warning.value.accept()
+        probe.spin(0.5)  # For the cable to take up all that the tab has sent.
+        cable.forget()
+        cable.is_whole.set()
+        keeps_driving(probe)
+
+        page.context.new_page().goto(cable.url)
+        stays_stopped(probe)
+        page.context.new_page().goto(cable.url)
+        keeps_driving(probe)

@@ -1,15 +1,16 @@
-// Requests to stop. Each is kept, also through a reload, and repeated until the robot's side has confirmed it.
+// Requests to stop. Each is repeated until the robot's side has confirmed it: by this tab, also after a reload,
+// and by any other of the browser on the same run of the console, in case this one is closed.
 
 const REPEAT_MS = 250;
-const REQUEST_EVERY_MS = 500; // A browser opens six connections to a host, and queues any more.
-const REQUEST_PATIENCE_MS = 2000;
+const FETCH_EVERY_MS = 500; // A browser opens six connections to a host, and queues any more.
+const FETCH_PATIENCE_MS = 2000;
 const USUAL_WAIT_MS = 400;
 const STORED_AS = "unconfirmed stops";
 
 // Storage may be forbidden or full, and that must not keep a stop from being sent.
 function withStorage(use) {
   try {
-    return use(sessionStorage);
+    return use(sessionStorage, localStorage);
   } catch {
     return null;
   }
@@ -17,13 +18,14 @@ function withStorage(use) {
 
 export class Stops {
   #requests = withStorage((storage) => [...JSON.parse(storage.getItem(STORED_AS))]) ?? [];
-  #requestedAt = -Infinity;
+  #fetchedAt = -Infinity;
   #waitingSince = null;
 
   constructor(link, tell) {
     [this.link, this.tell] = [link, tell];
     setInterval(() => this.#repeat(), REPEAT_MS);
-    addEventListener("pagehide", () => this.#requests.forEach((request) => this.#request(request)));
+    addEventListener("beforeunload", (event) => this.#requests.length && event.preventDefault());
+    addEventListener("pagehide", () => this.#requests.forEach((request) => this.#fetch(request)));
   }
 
   // The [kind, robot] of all that has taken longer than usual, whichever page requested it.
@@ -38,8 +40,9 @@ export class Stops {
   press(kind, robot) {
     const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
     const request = { do: kind, robot, id, run: this.link.run, pressed: this.link.now };
-    if (!this.link.send(request)) this.#request(request);
+    if (!this.link.send(request)) this.#fetch(request);
     this.#keep([...this.#requests.filter((each) => each.do !== kind || each.robot !== robot), request]);
+    withStorage((_, shared) => shared.setItem(`${STORED_AS} ${kind} ${robot}`, JSON.stringify(request)));
   }
 
   // `settled` has a remark, or none, by the id of each request that is done with.
@@ -53,18 +56,28 @@ export class Stops {
     withStorage((storage) => storage.setItem(STORED_AS, JSON.stringify(requests)));
   }
 
+  // What was meant for another run may have been for another robot.
+  #adopt(shared) {
+    for (const key of Object.keys(shared).filter((each) => each.startsWith(STORED_AS))) {
+      const request = JSON.parse(shared.getItem(key));
+      if (request.run !== this.link.run || request.id in this.link.state.settled) shared.removeItem(key);
+      else if (!this.#requests.some(({ id }) => id === request.id)) this.#keep([...this.#requests, request]);
+    }
+  }
+
   #repeat() {
-    const isRequestDue = performance.now() - this.#requestedAt >= REQUEST_EVERY_MS;
+    if (this.link.isAlive) withStorage((_, shared) => this.#adopt(shared));
+    const isFetchDue = performance.now() - this.#fetchedAt >= FETCH_EVERY_MS;
     for (const request of this.#requests) {
       this.link.send(request);
-      if (isRequestDue) this.#request(request);
+      if (isFetchDue) this.#fetch(request);
     }
   }
 
   // A socket may look open and lead nowhere, and a browser is slow to open one after failures.
-  #request(request) {
-    this.#requestedAt = performance.now();
+  #fetch(request) {
+    this.#fetchedAt = performance.now();
     const headers = { "Alight-Request": JSON.stringify(request) };
-    fetch("halt", { headers, cache: "no-store", keepalive: true, signal: AbortSignal.timeout?.(REQUEST_PATIENCE_MS) }).catch(() => {});
+    fetch("halt", { headers, cache: "no-store", keepalive: true, signal: AbortSignal.timeout?.(FETCH_PATIENCE_MS) }).catch(() => {});
   }
 }

@@ -17,10 +17,6 @@ _PORTS_TRIED = 50
 _OWN_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
-class DeniedError(Exception):
-    pass
-
-
 def listen(host: str, port: int) -> socket.socket:
     """Port 0 is the first free one from the usual port up."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -70,16 +66,14 @@ class Access:
             (host,) = hosts
             name = urlsplit(f"//{host}").hostname
         except ValueError:
-            raise DeniedError("the request needs one Host") from None
+            raise PermissionError("the request needs one Host") from None
         if "@" in host or name not in {*self.names, reached_at}:
-            raise DeniedError("this is not the console's own address")
+            raise PermissionError("this is not the console's own address")
         if any(origin not in (f"http://{host}", f"https://{host}") for origin in origins):
-            raise DeniedError("pages of other sites may not use the console")
+            raise PermissionError("pages of other sites may not use the console")
         path = target.partition("?")[0].removeprefix("/")
         if self.token:
-            given, slash, path = path.partition("/")
-            if not (
-                slash and hmac.compare_digest(given.encode(errors="replace"), self.token.encode())
-            ):
-                raise DeniedError("open the address that the console printed, with its token")
+            given, path = path[: len(self.token) + 1], path[len(self.token) + 1 :]
+            if not hmac.compare_digest(given.encode(errors="replace"), f"{self.token}/".encode()):
+                raise PermissionError("open the address that the console printed, with its token")
         return path

@@ -1,7 +1,6 @@
 """How practice goes, from a pilot's `status` alone."""
 
 from collections import Counter, deque
-from fractions import Fraction
 from typing import Any
 
 from alight.core.outcomes import NOTHING
@@ -60,7 +59,7 @@ class RollingMetrics:
             return
         self.totals.update(news._asdict())
         # Of goals that it hears of all at once, it knows no request: they are spread evenly.
-        share = Fraction(news.unassisted, news.goals or 1)
-        for goal in range(max(news.goals - _GOALS, 0), news.goals):
-            self._outcomes.append(int((goal + 1) * share) > int(goal * share))
+        goals, won = news.goals, news.unassisted
+        last = range(max(goals - _GOALS, 0), goals)
+        self._outcomes.extend((each + 1) * won // goals > each * won // goals for each in last)
         self._takeovers.extend([self._seconds] * min(news.takeovers, _MOST_TAKEOVERS))

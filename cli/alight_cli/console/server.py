@@ -7,18 +7,16 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from alight_cli.console.access import Access, DeniedError
+from alight_cli.console.access import Access
 from alight_cli.console.requests import Call, ClientRequest, Stop, read_request
 
 Parts = dict[str, str]
@@ -74,18 +72,15 @@ class Server:
         self._access, self._hear, self._parts = access, hear, Parts()
         self._files = {path.name: path for path in _PAGE.iterdir() if path.suffix in _TYPES}
         self._files |= {"scene.js": script} if script else {}
-        started: Future[asyncio.AbstractEventLoop] = Future()
-        threading.Thread(
-            target=asyncio.run, args=(self._serve(listener, started),), daemon=True
-        ).start()
-        self._loop = started.result(10)
+        self._loop, serving = asyncio.new_event_loop(), self._serve(listener)
+        threading.Thread(target=self._loop.run_until_complete, args=(serving,), daemon=True).start()
 
     def show(self, parts: Parts) -> None:
         self._parts = parts
         for client in self.clients:
             self._loop.call_soon_threadsafe(client.wake.set)
 
-    async def _serve(self, listener: socket.socket, started: Future[Any]) -> None:
+    async def _serve(self, listener: socket.socket) -> None:
         (quiet := logging.getLogger(__name__)).setLevel(logging.CRITICAL)
         async with serve(
             self._converse,
@@ -96,7 +91,6 @@ class Server:
             server_header=None,
             logger=quiet,  # Browsers open connections ahead of need, and drop them.
         ) as server:
-            started.set_result(asyncio.get_running_loop())
             await server.serve_forever()
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
@@ -104,7 +98,7 @@ class Server:
         hosts, origins = (request.headers.get_all(name) for name in ("Host", "Origin"))
         try:
             name = self._access.admit(request.path, hosts, origins, connection.local_address[0])
-        except DeniedError as denial:
+        except PermissionError as denial:
             return _response(HTTPStatus.FORBIDDEN, f"Refused: {denial}.\n".encode())
         if name == "socket" and len(self.clients) >= _MOST_CLIENTS:
             return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages.\n")

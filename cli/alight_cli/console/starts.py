@@ -43,17 +43,15 @@ class Starts:
         robot = "" if request.do == "lift" else request.robot
         if any(at > request.seen and who is not client for at, who in self._stops_of(robot)):
             raise AlightError("it has just been stopped. If it is safe, press that again")
+        hear_answer = partial(self._hear_answer, client, robot, now := self._clock())
         if request.do == "lift":
-            self._stops.lift(self._clock())
-            return
-        now = self._clock()
-        if not self._is_heard():
-            raise AlightError("no pilot answers to start")
-        if self._stops.is_stopping(robot):  # Two services keep no order between them.
+            self._stops.lift(now)
+        elif self._is_heard() and self._stops.is_stopping(robot):
+            # Two services keep no order between them.
             if now - request.seen > _LONGEST_WAIT:
                 raise AlightError("a stop is not confirmed yet, so nothing was started")
             self._waiting[robot] = client, request
-        elif self._services.call(robot, "start", partial(self._hear_answer, client, robot, now)):
+        elif self._is_heard() and self._services.call(robot, "start", hear_answer):
             self._stops.give_way(robot)
         else:
             raise AlightError("no pilot answers to start")

@@ -67,12 +67,9 @@ class Stops:
     def parts(self) -> dict[str, Any]:
         """For the pages. `settled` has the last requests that need no more repeating, by their
         `id`, each with what its page is to be told."""
-        last = [key for key in list(self._remarks)[-_SHOWN:] if key not in self._awaited]
-        return {
-            "holds_estop": self.holds_estop,
-            "unconfirmed": list(self._pending),
-            "settled": {key: self._remarks[key] for key in last},
-        }
+        last = list(self._remarks)[-_SHOWN:]
+        done = {key: self._remarks[key] for key in last if key not in self._awaited}
+        return {"holds_estop": self.holds_estop, "unconfirmed": [*self._pending], "settled": done}
 
     def take(self, now: float, request: Stop) -> set[Task]:
         """Returns what is done about it: nothing, unless it is new and is obeyed."""

@@ -16,6 +16,7 @@ from alight.robots.ground import Robot
 from alight.util.paths import user_path
 from alight.worlds.ros_map import read_map
 
+_GRID = "nav_msgs/msg/OccupancyGrid"
 _MOST_POINTS, _WIDEST_MAP = 360, 2048
 _SOLID = (150, 136, 124, 110)  # Blue, green, red and opacity.
 
@@ -34,7 +35,7 @@ class GroundConsoleView(ConsoleView):
             Topic("scan", READING_TYPES["scan"], decode=self._obstacles),
             Topic("route", PATH, decode=_route),
             Topic("battery_state", BATTERY, decode=lambda x: json_numbers(charge_of(x) or 0)),
-            Topic("map", "nav_msgs/msg/OccupancyGrid", decode=_map, is_latched=True),
+            Topic("map", _GRID, decode=lambda x: _picture(messages.grid_of(x)), is_latched=True),
         )
 
     def _pose(self, message: Message) -> Any:
@@ -52,10 +53,6 @@ class GroundConsoleView(ConsoleView):
 
 def _route(message: Message) -> Any:
     return json_numbers(messages.points_of([each.pose.position for each in message.poses]))
-
-
-def _map(message: Message) -> dict[str, Any]:
-    return _picture(messages.grid_of(message))
 
 
 def _picture(grid: Grid) -> dict[str, Any]:

@@ -64,7 +64,7 @@ function hear(news) {
 
 async function build(described) {
   const { axes, names, menus, tools, noun, cut_labels } = described;
-  if (!config) element("pace").value = USUAL_SPEED / axes[0].fastest;
+  if (config?.robot !== described.robot) element("pace").value = USUAL_SPEED / axes[0].fastest;
   [config, scene, teleop.axes] = [described, null, axes];
   for (const stick of teleop.sticks) {
     stick.dataset.does = axes.filter((axis) => axis.stick.startsWith(stick.dataset.side)).map(({ name }) => name).join(", ");

@@ -5,10 +5,11 @@ from typing import Any, TypeVar
 
 from alight.core import registry
 from alight.errors import AlightError
-from alight.robots import Quadrotor, Robot, load_robot, preset_names
+from alight.robots.loading import load_robot, preset_names
 from alight.util.settings import validate
 
-Fitted = TypeVar("Fitted", bound=Robot | Quadrotor)
+Fitted = TypeVar("Fitted", bound=Any)
+"""A robot whose file has `drivers`."""
 
 
 def fitted(robot: Fitted, drivers: Mapping[str, Any]) -> Fitted:
@@ -29,7 +30,7 @@ def fitted(robot: Fitted, drivers: Mapping[str, Any]) -> Fitted:
     return validate(type(robot), values, "the drivers")
 
 
-def stops_on_silence(robot: Robot) -> bool | None:
+def stops_on_silence(robot: Any) -> bool | None:
     """Whether its own ROS driver stops it when `cmd_vel` falls silent. None if nobody has said."""
     drivers = fitted(robot, {}).drivers
     if drivers.times_out is None and drivers.base in registry.names("base"):

@@ -22,7 +22,7 @@ _SAMPLE_SECONDS, _SCAN_SECONDS = 0.09, 0.45
 class Sample(NamedTuple):
     stretch: int
     """Counts the times that the pose leapt, or the pilot was restarted."""
-    robots: dict[str, tuple[Vector3, str]]
+    robots: Mapping[str, tuple[Vector3, str]]
     """The position and the driver, by name."""
 
 

@@ -37,7 +37,7 @@ class GroundLocator(Locator):
 
     def position(self, name: str) -> Vector3 | None:
         odometry = self._localiser.odometry
-        return odometry and (*self._origin.compose(odometry.pose)[:2], 0.0)
+        return (*self._origin.compose(odometry.pose)[:2], 0.0) if odometry else None
 
     def obstacles(self, step: RecordedStep) -> Array | None:
         if (message := step.message("scan")) is None:

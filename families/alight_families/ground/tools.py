@@ -14,7 +14,8 @@ from alight.geometry import Pose
 from alight.ground.gazebo_model import extend_model
 from alight.ground.links import parts_of
 from alight.plant import PlantSetup, make_simulator
-from alight.robots import Robot, load_robot, of_family
+from alight.robots.ground import Asset, Robot
+from alight.robots.loading import load_robot, of_family
 from alight.util.files import make_folder
 from alight.util.outputs import check_outputs
 from alight.util.paths import user_path
@@ -30,8 +31,8 @@ class GroundTools(Tools):
             reach=max(robot.height, robot.lidar.z),
             frames=[camera_part(robot.camera, robot.height)] if robot.camera else [],
             extend_sdf=partial(extend_model, robot, parts),
-            asset=robot.asset and robot.asset.usd,
-            graft_asset=robot.asset and partial(_graft_asset, robot),
+            asset=robot.asset.usd if robot.asset else None,
+            graft_asset=partial(_graft_asset, robot, robot.asset) if robot.asset else None,
         )
 
     def world(self, robot: Robot, options: ExportOptions) -> World:
@@ -51,7 +52,8 @@ class GroundTools(Tools):
         from alight.ground.logs import read_drive
         from alight_sim.ground.identification import identify_ground
 
-        return identify_ground(read_drive(log, given), robot, test and read_drive(test, given))
+        drive = read_drive(log, given)
+        return identify_ground(drive, robot, read_drive(test, given) if test else None)
 
     def emulate(self, robot: Robot, options: EmulateOptions, stack: ExitStack) -> Emulated:
         from alight_hardware.emulators.chassis import for_emulation
@@ -76,11 +78,10 @@ class GroundTools(Tools):
         return Emulated(bench.step, bench.tick, "nav", policy | bench.addresses)
 
 
-def _graft_asset(robot: Robot, stage: Any, path: str) -> Any:
+def _graft_asset(robot: Robot, asset: Asset, stage: Any, path: str) -> Any:
     from alight.ground.usd_asset import graft_robot
 
-    assert robot.asset is not None
-    return graft_robot(stage, path, robot, robot.asset)
+    return graft_robot(stage, path, robot, asset)
 
 
 def _export_map(options: ExportOptions) -> dict[str, Any]:

@@ -55,7 +55,8 @@ class QuadrotorTools(Tools):
         from alight.quadrotor.logs import read_flights
         from alight_sim.quadrotor.identification import identify_flight
 
-        return identify_flight(read_flights(log, given), robot, test and read_flights(test, given))
+        flights = read_flights(log, given)
+        return identify_flight(flights, robot, read_flights(test, given) if test else None)
 
     def emulate(self, robot: Quadrotor, options: EmulateOptions, stack: ExitStack) -> Emulated:
         from alight_hardware.emulators.quadrotor.bench import SwarmBench

@@ -4,8 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from typing import Protocol
 
-from alight.flight.plant import SwarmSimulator
-from alight.plant import Simulator
+from alight.plant import Plant
 from alight_hardware.clock import Clock
 
 
@@ -19,7 +18,7 @@ class Emulation(Clock, ABC):
     """Drivers on a bench of emulated devices, whose clock this is, around a simulator."""
 
     bench: Bench
-    _simulator: Simulator | SwarmSimulator
+    _simulator: Plant
     _connection: ExitStack
     """Closes the bench and the drivers, which each reset makes anew."""
 

@@ -23,8 +23,6 @@ class HardwarePlant:
     happens between calls, so call `advance` at least every TICK; `advance(0)` does not wait.
     Unless it has a `clock` of its own, a watchdog stops the base when the calls cease."""
 
-    namespaces = ("",)
-
     def __init__(self, robot: Robot, clock: Clock | None = None, start: Pose = Pose()) -> None:
         drivers = robot.drivers
         drivers.check_complete(robot.name)

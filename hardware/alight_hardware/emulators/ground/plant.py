@@ -20,7 +20,6 @@ class EmulatedPlant(Emulation):
     """The drivers use pyserial and real ptys. It is also their clock: while they wait, the
     emulators run, so a run is repeatable, and as fast as the processor allows."""
 
-    namespaces = ("",)
     bench: GroundBench
     _simulator: Simulator
 

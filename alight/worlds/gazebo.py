@@ -14,7 +14,7 @@ from alight.geometry import Array
 from alight.util.files import MEBIBYTE, read_text
 from alight.util.xml_text import parse_xml
 from alight.worlds.sdf_poses import ForeignError, Frames, UnreadableError, numbers
-from alight.worlds.world import Box, Cylinder, Obstacle, World
+from alight.worlds.world import Box, Cylinder, Obstacle, World, some_of
 
 _MARGIN = 1.0  # Of floor around the obstacles, in metres.
 _EMPTY_FLOOR = np.array([(-4, -4), (4, 4)])
@@ -22,7 +22,6 @@ _LARGEST_SIDE = 1000.0
 _UPRIGHT = math.cos(math.radians(1))
 _NO_OBSTACLE = ("sun", "ground_plane", "ground plane", "ground%20plane")
 _LEVEL = 0.02  # Metres within which a plane is the floor.
-_MOST_NAMED = 5
 _PLACE_OF_A_COLLISION = re.compile(r"<\w+><world>(<model>)+<link>")
 _CHILDREN = {
     "sdf": ("world",),
@@ -100,10 +99,8 @@ def _check_none_is_misplaced(element: Element, within: str = "") -> None:
 
 
 def _name_left_out(path: Path, cause: str, names: list[str]) -> None:
-    if names := list(dict.fromkeys(names)):
-        more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-        named = ", ".join(f"'{name}'" for name in names[:_MOST_NAMED]) + more
-        _log.warning("world %s: left out, %s: %s", path, cause, named)
+    if names:
+        _log.warning("world %s: left out, %s: %s", path, cause, some_of([f"'{x}'" for x in names]))
 
 
 def _only_drawn(world: Element) -> Iterator[str]:

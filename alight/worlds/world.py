@@ -1,6 +1,7 @@
 """What a world is made of. Metres and radians, in the map frame, with the floor at z = 0."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +17,11 @@ WALL_HEIGHT = 3.0
 GAZEBO_SUFFIXES, USD_SUFFIXES = (".world", ".sdf"), (".usd", ".usda", ".usdc", ".usdz")
 RUG = 0.01
 """Anything lower is driven over."""
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" * (len(names) > most))
 
 
 class Cylinder(NamedTuple):

@@ -17,8 +17,8 @@ from alight.worlds.usd.articulations import articulations_of
 from alight.worlds.usd.floors import Floors
 from alight.worlds.usd.scenery import obstacles_of
 from alight.worlds.usd.slicing import extruded
-from alight.worlds.usd.stage import MOST_PIECES, Geometry, Piece, open_stage, some_of
-from alight.worlds.world import RUG, World
+from alight.worlds.usd.stage import MOST_PIECES, Geometry, Piece, open_stage
+from alight.worlds.world import RUG, World, some_of
 
 MOST_TRIANGLES, LARGEST_SIDE = 5_000_000, 500.0
 _MARGIN = 1.0  # Of floor around scenery that encloses none, in metres.

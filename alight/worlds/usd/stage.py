@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,17 +15,13 @@ from alight.geometry import Array
 from alight.worlds.usd.faults import all_gaps, harmless_gaps, why_unopened
 from alight.worlds.usd.gprims import START, UnreadableError, read_gprim, value_of
 from alight.worlds.usd.meshes import Mesh
+from alight.worlds.world import some_of
 
 MOST_PIECES, DEEPEST = 200_000, 200
 _Z_FROM_Y_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 # Prototypes often lie below an `over`, where the usual predicate finds nothing.
 _CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
 _log = logging.getLogger(__name__)
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" * (len(names) > most))
 
 
 def open_stage(path: Path, what: str, is_strict: bool = True) -> Usd.Stage:

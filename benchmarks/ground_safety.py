@@ -20,6 +20,8 @@ from typing import Any, NamedTuple
 
 import click
 import numpy as np
+from faulting.rammer import Rammer
+from faulting.sensors import FAULTS, Spoil
 
 from alight.errors import exit_on_wrong_input
 from alight.ground.courses import Course, Floor
@@ -33,8 +35,6 @@ from alight.worlds.generate import EVALUATION, TRAINING, generate_world
 from alight_cli.output import json_option, report
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
-from alight_sim.ground.rammer import Rammer
-from alight_sim.ground.sensor_faults import FAULTS, Spoil
 
 _ROBOTS = "jackal", "turtlebot3"
 _STILL_WORLDS = "clutter", "passages", "rooms", "dead_ends"

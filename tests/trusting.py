@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
+from faulting import sensors as faults
 
 from alight.readings import STOP
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
-from alight_sim.ground import sensor_faults as faults
 from support import Drive, room, touches, trail
 
 JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")

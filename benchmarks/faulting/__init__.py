@@ -1,1 +1,1 @@
-"""The parts of faults.py: running systems, and what can go wrong in them."""
+"""What can go wrong with a robot or a running system, for the benchmarks and tests of safety."""

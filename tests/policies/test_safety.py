@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from faulting.rammer import Rammer
+from faulting.sensors import on_ranges
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,8 +21,6 @@ from alight_policies.runtime.nav.hazards import MARGIN
 from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
 from alight_policies.runtime.nav.restraint import CREEP, UNSEEN
 from alight_policies.runtime.nav.safety import Safety, Surroundings
-from alight_sim.ground.rammer import Rammer
-from alight_sim.ground.sensor_faults import on_ranges
 from support import Drive, Holds, altered, hold, room, speeds, touches, trail
 
 JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")

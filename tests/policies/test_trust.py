@@ -7,6 +7,7 @@ from itertools import cycle
 
 import numpy as np
 import pytest
+from faulting import sensors as faults
 
 from alight.geometry import Pose
 from alight.piloting import OperatorInput
@@ -15,7 +16,6 @@ from alight.worlds import Cylinder
 from alight_policies.runtime.nav.restraint import CREEP, STARTING
 from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.pilot import NavPilot
-from alight_sim.ground import sensor_faults as faults
 from support import Drive, Holds, altered, room, speeds, touches, trail
 from trusting import (
     JACKAL,

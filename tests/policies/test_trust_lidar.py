@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from faulting import sensors as faults
 from rosbags.highlevel import AnyReader
 
 from alight.core import messages
@@ -16,7 +17,6 @@ from alight.robots.loading import robot_from
 from alight.worlds import Box, Cylinder, Walker, World
 from alight_policies.runtime.nav.restraint import CREEP
 from alight_policies.runtime.pilot import NavPilot
-from alight_sim.ground import sensor_faults as faults
 from support import Drive, Holds, altered, room, shared_data, speeds, touches, trail
 from trusting import (
     JACKAL,

@@ -215,7 +215,7 @@ def test_training_starts_only_on_what_is_deployed(jackal, crazyflie, task, envir
 
 
 def test_the_manuals_observation_term_reaches_training_and_the_pilot_alike(jackal):
-    page, names = (ROOT / "docs/extending.md").read_text(), {}
+    page, names = (ROOT / "docs/extending.md").read_text(), {"__name__": "wary"}
     exec(manual.blocks(page, "python")[-1], names)
     environment = begin(names["WaryTask"](jackal), names["WaryEnvironment"])
     environment.check_twin()

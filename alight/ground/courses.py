@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from alight.errors import AlightError
 from alight.geometry import Array, Pose
-from alight.ground.routes.field import flood, planning_resolution
-from alight.ground.routes.planner import MOST_FLOODED
+from alight.ground.routes.field import distance_field, planning_resolution
+from alight.ground.routes.planner import MOST_FIELD_CELLS
 from alight.robots import Robot
 from alight.tasks.nav.outcome import SHORTEST_COURSE, SUCCESS_RADIUS, time_limit
 from alight.worlds import World
@@ -46,7 +46,7 @@ class Floor:
         self._boxes = ndimage.find_objects(self._regions)
         can_stand = room >= _STANDING_ROOM
         # On a vast floor, a list of every place would take gigabytes.
-        self._stride = stride = math.isqrt(np.count_nonzero(can_stand) // MOST_FLOODED) + 1
+        self._stride = stride = math.isqrt(np.count_nonzero(can_stand) // MOST_FIELD_CELLS) + 1
         self._places = stride * np.argwhere(can_stand[::stride, ::stride])
         for walker in world.walkers:  # One with a short beat may have nowhere else to be.
             ends = np.reshape(walker[:4], (2, 1, 2))
@@ -79,7 +79,7 @@ class Floor:
     def course(self, rng: Generator) -> Course:
         """A start anywhere on the floor, and a goal anywhere that can be reached from it."""
         if self._stride > 1:
-            area = MOST_FLOODED * self._grid.resolution**2
+            area = MOST_FIELD_CELLS * self._grid.resolution**2
             raise AlightError(
                 f"world {self.world.source or self.world.name} has over {area:,.0f} square metres "
                 "of open floor, too much to plan courses across. Check that its scale is in "
@@ -103,7 +103,7 @@ class Floor:
         """In metres, from cell to cell. A small floor may lie in a vast map."""
         box = self._boxes[region - 1]
         corner = np.array([side.start for side in box])
-        field = flood(np.where(self._regions[box] == region, 1.0, math.inf), goal - corner)
+        field = distance_field(np.where(self._regions[box] == region, 1.0, math.inf), goal - corner)
         return float(field.totals[tuple(start - corner)]) * self._grid.resolution
 
     def _too_small(self, purpose: str) -> AlightError:

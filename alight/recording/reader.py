@@ -12,8 +12,7 @@ from alight.core.messages import Message
 from alight.errors import AlightError
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry, McapFile
-from alight.robots import AnyRobot
-from alight.robots.loading import robot_from
+from alight.robots.loading import AnyRobot, robot_from
 
 _log = logging.getLogger(__name__)
 

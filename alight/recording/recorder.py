@@ -13,7 +13,7 @@ from alight.errors import NO_ROOM, AlightError
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.steps import Messages
-from alight.robots import AnyRobot
+from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
 from alight.util.files import make_folder
 

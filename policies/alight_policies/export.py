@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from alight.geometry import Array
-from alight.robots import AnyRobot
+from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, input_slices
 from alight_policies.adaptation import LOG_PRECISIONS, Estimator
 from alight_policies.networks import Normaliser, SetActor, SetEncoder

@@ -9,7 +9,7 @@ from onnx import TensorProto, compose, version_converter
 from alight.environment import BatchEnvironment
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.robots import AnyRobot
+from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
 from alight_policies.export import SAMPLES, Graph, describe_policy, samples_of
 from alight_policies.runtime.metadata import METADATA_KEY, OBSERVATION, Stage

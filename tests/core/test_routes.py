@@ -8,7 +8,7 @@ import pytest
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.routes import planner
-from alight.ground.routes.field import flood
+from alight.ground.routes.field import distance_field
 from alight.ground.routes.route import Route
 from alight.ground.routes.sensed import SensedGrid
 from alight.ground.scan import ScanAdapter
@@ -31,9 +31,14 @@ def assert_arrives(moments, goal=GOAL):
     assert not any(moment.truth.touched for moment in moments)
 
 
-def test_a_flood_measures_lengths_and_does_not_slip_through_corners():
-    assert flood(np.ones((5, 9)), np.array([0, 0])).totals[4, 8] == pytest.approx(4 + 4 * 2**0.5)
-    assert flood(np.where(np.eye(5), math.inf, 1.0), np.array([0, 4])).totals[4, 0] == math.inf
+def test_a_distance_field_measures_lengths_and_does_not_slip_through_corners():
+    assert distance_field(np.ones((5, 9)), np.array([0, 0])).totals[4, 8] == pytest.approx(
+        4 + 4 * 2**0.5
+    )
+    assert (
+        distance_field(np.where(np.eye(5), math.inf, 1.0), np.array([0, 4])).totals[4, 0]
+        == math.inf
+    )
 
 
 def test_replanning_near_the_route_in_use_finds_what_a_whole_search_does(jackal, monkeypatch):
@@ -41,16 +46,18 @@ def test_replanning_near_the_route_in_use_finds_what_a_whole_search_does(jackal,
 
     def counted(costs, target):
         sizes.append(np.isfinite(costs).sum())
-        return flood(costs, target)
+        return distance_field(costs, target)
 
     def compared(grid, costs, ends, in_use):
         field = narrowed(grid, costs, ends, in_use)
-        plans.append([each.totals[tuple(ends[0])] for each in (field, flood(costs, ends[1]))])
+        plans.append(
+            [each.totals[tuple(ends[0])] for each in (field, distance_field(costs, ends[1]))]
+        )
         return field
 
-    narrowed = planner._flood_towards
-    monkeypatch.setattr(planner, "flood", counted)
-    monkeypatch.setattr(planner, "_flood_towards", compared)
+    narrowed = planner._field_towards
+    monkeypatch.setattr(planner, "distance_field", counted)
+    monkeypatch.setattr(planner, "_field_towards", compared)
     for seed in range(3):
         course = GroundEpisodes(None, jackal, jackal, seed=seed, world="clutter").draw(0)
         drive = Drive(course.world, jackal, start=course.start)

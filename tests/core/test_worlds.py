@@ -226,7 +226,7 @@ def test_a_course_on_one_of_two_floors_has_its_length(turtlebot):
 
 def test_a_vast_floor_gives_a_start_and_routes_but_no_courses(monkeypatch, turtlebot):
     for module in (courses, planner):
-        monkeypatch.setattr(module, "MOST_FLOODED", 5000)
+        monkeypatch.setattr(module, "MOST_FIELD_CELLS", 5000)
     floor = Floor(room(), turtlebot)
     assert floor.central_start() == Pose()
     with pytest.raises(AlightError, match="over 13 square metres of open floor"):

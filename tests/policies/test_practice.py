@@ -215,10 +215,10 @@ def test_a_new_geofence_ends_a_goal_that_lies_beyond_it(turtlebot):
 @pytest.mark.parametrize("family", ["ground", "swarm"])
 @pytest.mark.slow
 def test_it_practises_more_often_where_it_has_failed(turtlebot, family):
-    def goals(troubles):
+    def goals(failure_sites):
         for seed in range(60):
             practice = Practice(BASE if family == "ground" else load_policy("swarm-velocity"))
-            practice.troubles["map"].extend(troubles)
+            practice.failure_sites["map"].extend(failure_sites)
             if family == "ground":
                 start = 0, seed / 1000, 0
                 drive = Drive(room(half=2.5), turtlebot, start, picks_goals=True, practice=practice)

@@ -17,10 +17,10 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import STOP, Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
+from alight_policies.runtime.nav.braking import Braking, Surroundings
 from alight_policies.runtime.nav.hazards import MARGIN
 from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
-from alight_policies.runtime.nav.restraint import CREEP, UNSEEN
-from alight_policies.runtime.nav.safety import Safety, Surroundings
+from alight_policies.runtime.nav.safety_filter import CREEP, UNSEEN
 from support import Drive, Holds, altered, hold, room, speeds, touches, trail
 
 JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")
@@ -34,7 +34,7 @@ SQUARE = np.array([(-2, -2), (2, -2), (2, 2), (-2, 2)], float)
 
 
 def allowed(robot, command, returns, motion=STANDING, sent=None):
-    safety = Safety(robot, 0.1, sent or CommandLog())
+    safety = Braking(robot, 0.1, sent or CommandLog())
     return safety.restrain(0.0, command, motion, Surroundings(returns))[0]
 
 
@@ -219,11 +219,11 @@ def test_a_geofence_with_no_one_inside_is_refused_and_the_old_one_stays(corners,
     pilot = fenced((0, 0, 0)).pilot
     with pytest.raises(AlightError, match=cause):
         pilot.use_fence(np.array(corners, float), "odom")
-    assert pilot.behaviour.navigator.chart.fence() == pytest.approx(SQUARE)
+    assert pilot.behaviour.navigator.costmap.fence() == pytest.approx(SQUARE)
 
 
 def test_a_geofence_may_be_hollowed_closed_or_given_clockwise():
     pilot, hollowed = fenced((0, 0, 0)).pilot, np.insert(SQUARE, 3, (0, 1), axis=0)
     for corners in (hollowed, hollowed[::-1], SQUARE[[0, 1, 2, 3, 0]]):
         pilot.use_fence(corners, "odom")
-        assert pilot.behaviour.navigator.chart.fence() == pytest.approx(corners)
+        assert pilot.behaviour.navigator.costmap.fence() == pytest.approx(corners)

@@ -13,7 +13,7 @@ from alight.geometry import Pose
 from alight.piloting import OperatorInput
 from alight.readings import STOP, Odometry, Readings
 from alight.worlds import Cylinder
-from alight_policies.runtime.nav.restraint import CREEP, STARTING
+from alight_policies.runtime.nav.safety_filter import CREEP, STARTING
 from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.pilot import NavPilot
 from support import Drive, Holds, altered, room, speeds, touches, trail

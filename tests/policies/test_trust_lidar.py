@@ -15,7 +15,7 @@ from alight.readings import Command, Odometry, Readings
 from alight.robots import load_robot
 from alight.robots.loading import robot_from
 from alight.worlds import Box, Cylinder, Walker, World
-from alight_policies.runtime.nav.restraint import CREEP
+from alight_policies.runtime.nav.safety_filter import CREEP
 from alight_policies.runtime.pilot import NavPilot
 from support import Drive, Holds, altered, room, shared_data, speeds, touches, trail
 from trusting import (

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from alight.core.grid import Grid
 from alight.geometry import Pose
-from alight.ground.routes.field import Field, flood
+from alight.ground.routes.field import Field, distance_field
 from alight.ground.routes.route import Route
 from alight.ground.scan import ScanAdapter
 from alight.readings import Command, Scan
@@ -103,11 +103,11 @@ def test_training_does_not_depend_on_the_number_of_threads(jackal):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_the_compiled_flood_finds_the_planners_routes(seed):
+def test_the_compiled_distance_field_finds_the_planners_routes(seed):
     rng = np.random.default_rng(seed)
     costs = np.where(rng.random((23, 31)) < 0.3, np.inf, rng.uniform(1, 30, (23, 31)))
     target, marked = rng.integers(costs.shape), rng.random(costs.shape) < 0.03
-    compiled, planned = twin_field.distance_field(costs, target), flood(costs, target)
+    compiled, planned = twin_field.distance_field(costs, target), distance_field(costs, target)
     assert compiled.totals == pytest.approx(planned.totals)
     meets = twin_field.passes_through(compiled, marked)
     for cell in map(tuple, np.argwhere(np.isfinite(planned.totals))):

@@ -40,7 +40,7 @@ class Field:
         return np.column_stack(np.divmod(path, columns))
 
 
-def flood(costs: Array, target: Array) -> Field:
+def distance_field(costs: Array, target: Array) -> Field:
     """Dijkstra over eight neighbours. `costs` (rows, columns) is +inf where there is no passing;
     `target` is a row and a column."""
     # A pilot does without SciPy: its planner is another process.

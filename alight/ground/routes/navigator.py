@@ -15,7 +15,7 @@ from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Array, Pose, resample
 from alight.ground.localisation import Localiser
-from alight.ground.routes.chart import Chart
+from alight.ground.routes.costmap import Costmap
 from alight.ground.routes.planner import pick_route, plan_route
 from alight.ground.routes.route import Route
 from alight.ground.scan import Beams
@@ -52,11 +52,11 @@ class Navigator:
     only the next route needs is put off until `catch_up`, unless the executor plans at once."""
 
     def __init__(self, robot: Robot, localiser: Localiser, executor: Executor) -> None:
-        self.chart = Chart(robot, localiser)
+        self.costmap = Costmap(robot, localiser)
         self.goal_number = 0
         self.problem = "no goal"
         """Why there is no route, while there is none."""
-        self.troubles = np.empty((0, 2))
+        self.failure_sites = np.empty((0, 2))
         """Places, in the localiser's frame, that picked routes are to pass more often."""
         self._footprint, self._localiser, self._executor = robot.footprint, localiser, executor
         self._goal: _Goal | None = None
@@ -79,7 +79,7 @@ class Navigator:
     @property
     def relies_on_pose(self) -> bool:
         """Whether the goal or the geofence lies in the map frame."""
-        return MAP_FRAME in (self._goal and self._goal.frame, self.chart.fence_frame)
+        return MAP_FRAME in (self._goal and self._goal.frame, self.costmap.fence_frame)
 
     def go_to(self, point: Array, frame: str) -> None:
         fixed_frame, (point,) = self._admit(point[None], frame)
@@ -88,7 +88,7 @@ class Navigator:
     def follow(self, points: Array, frame: str) -> None:
         """A route from outside. One that ends at the current goal only replaces its route."""
         fixed_frame, points = self._admit(points, frame)
-        goal = _Goal(fixed_frame, points[-1], Route(resample(points, self.chart.resolution)))
+        goal = _Goal(fixed_frame, points[-1], Route(resample(points, self.costmap.resolution)))
         before, self._goal = self.goal, goal
         after = self.goal
         if before is None or after is None or math.dist(before, after) > _SAME_GOAL:
@@ -98,17 +98,17 @@ class Navigator:
         if len(corners):
             check_geofence(corners)
             frame, corners = self._fix(corners, frame)
-        self.chart.use_fence(corners, frame)
+        self.costmap.use_fence(corners, frame)
         self.replan()
 
     def use_map(self, grid: Grid) -> None:
         """The route in use serves until one on the new map is ready: SLAM sends maps often."""
-        self.chart.use_map(grid)
+        self.costmap.use_map(grid)
         self._map_is_new = True
 
     def shift_odometry(self, new_from_old: Pose) -> None:
         """Odometry has begun anew. A goal in its frame is too doubtful to keep."""
-        self.chart.shift_odometry(new_from_old)
+        self.costmap.shift_odometry(new_from_old)
         if self._goal is not None and self._goal.frame == ODOM_FRAME:
             self.drop_goal("no goal")
 
@@ -124,7 +124,7 @@ class Navigator:
         self._last_plan = (-math.inf, Pose())
 
     def add_scan(self, beams: Beams, stamp: float) -> None:
-        self._put_off(partial(self.chart.sensed.add, beams, self._localiser.pose_at(stamp)))
+        self._put_off(partial(self.costmap.sensed.add, beams, self._localiser.pose_at(stamp)))
 
     def catch_up(self) -> None:
         while self._chores:
@@ -181,7 +181,7 @@ class Navigator:
             raise AlightError("it has no poses")
         fixed_frame, points = self._fix(points, frame)
         transform = self._localiser.from_fixed(fixed_frame)
-        if transform is not None and not self.chart.is_fenced_in(transform.to_parent(points[-1])):
+        if transform is not None and not self.costmap.is_fenced_in(transform.to_parent(points[-1])):
             raise AlightError("it ends outside the geofence")
         return fixed_frame, points
 
@@ -201,12 +201,12 @@ class Navigator:
         if not moved and now - planned_at < _REPLAN_SECONDS:
             return False
         # Each scan tells more of an unmapped place; a route on a map stays good until it is not.
-        if self._planned is None or not self.chart.has_map or self._map_is_new:
+        if self._planned is None or not self.costmap.has_map or self._map_is_new:
             return True
-        unmapped = self.chart.unmapped(pose.to_parent(returns()))
+        unmapped = self.costmap.unmapped(pose.to_parent(returns()))
         gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
         blocked = int((gaps.min(axis=0) < self._footprint.outer_radius).sum()) >= 2
-        has_come_in = self.chart.is_fenced_in(pose.position) > self.chart.is_fenced_in(
+        has_come_in = self.costmap.is_fenced_in(pose.position) > self.costmap.is_fenced_in(
             planned_from.position
         )
         return blocked or has_come_in or self._planned.follow(pose.position) > _OFF_ROUTE
@@ -216,12 +216,12 @@ class Navigator:
         if goal is None:
             seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
             self._job = self._executor.submit(
-                pick_route, self.chart.terrain(start[None]), start, seed, self.troubles
+                pick_route, self.costmap.terrain(start[None]), start, seed, self.failure_sites
             )
         elif math.dist(start, goal) > _FARTHEST:
             self.problem = f"the goal is over {_FARTHEST:g} m away"
         else:
-            terrain = self.chart.terrain(np.array([start, goal]))
+            terrain = self.costmap.terrain(np.array([start, goal]))
             in_use = None if self._planned is None else self._planned.points
             self._job = self._executor.submit(plan_route, terrain, start, goal, in_use)
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from alight.core.failure_sites import CHOICES, favour_troubles
+from alight.core.failure_sites import CHOICES, favour_failure_sites
 from alight.core.grid import Grid
 from alight.geometry import Array, resample
-from alight.ground.routes.field import Field, flood, travel_costs
+from alight.ground.routes.field import Field, distance_field, travel_costs
 from alight.robots import Footprint
 from alight.tasks.nav.outcome import SHORTEST_COURSE
 
-MOST_FLOODED = 10_000_000
+MOST_FIELD_CELLS = 10_000_000
 """Open cells in one search. Each takes about 250 bytes."""
 _MOST_CELLS_AT_FIRST = 2_000_000
 _LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
@@ -37,7 +37,7 @@ class Terrain:
 
 def warm_up() -> None:
     """In a new process, so that the first route need not wait for imports."""
-    flood(np.ones((2, 2)), np.zeros(2, int))
+    distance_field(np.ones((2, 2)), np.zeros(2, int))
 
 
 def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None) -> Array | None:
@@ -50,7 +50,7 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
     if terrain.walls.solid.size > _MOST_CELLS_AT_FIRST:
         ends = np.array([start, goal])
         windows = [terrain.walls.around(ends, margin) for margin in (10, 40)] + windows
-    for walls in map(_floodable, windows):
+    for walls in map(_coarse_enough, windows):
         # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
         for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
             grid = _with_additions(terrain, walls, start, trusting)
@@ -60,7 +60,7 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
                 costs[_corridor(grid, in_use)] *= _LOYALTY
             if is_map and grid.solid[tuple(last)]:
                 continue
-            field = _flood_towards(grid, costs, (first, last), in_use)
+            field = _field_towards(grid, costs, (first, last), in_use)
             if math.isfinite(field.totals[tuple(first)]):
                 points = grid.centres_of(field.trace(first))
                 # A goal beyond what has been seen is headed for in a straight line.
@@ -69,9 +69,9 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
     return None
 
 
-def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Array | None:
+def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) -> Array | None:
     """A route to a random place with room to turn, on floor that is known to be free. It is more
-    often one that passes the `troubles` (n, 2)."""
+    often one that passes the `failure_sites` (n, 2)."""
     walls = terrain.walls
     if terrain.explored is not None:
         walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
@@ -81,7 +81,7 @@ def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Ar
     first = grid.cells_of(start)
     if not grid.holds(first):
         return None
-    field = flood(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
+    field = distance_field(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
     roomy = (
         replace(grid, solid=grid.solid | ~_fenced_in(terrain, grid)).clearances()
         > terrain.footprint.outer_radius + 0.15
@@ -92,18 +92,18 @@ def pick_route(terrain: Terrain, start: Array, seed: int, troubles: Array) -> Ar
         return None
     far_enough = cells[distances >= min(SHORTEST_COURSE, 0.8 * distances.max())]
     rng = np.random.default_rng(seed)
-    goals = rng.choice(far_enough, CHOICES if len(troubles) else 1)
+    goals = rng.choice(far_enough, CHOICES if len(failure_sites) else 1)
     routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
-    return routes[favour_troubles(routes, troubles, rng)]
+    return routes[favour_failure_sites(routes, failure_sites, rng)]
 
 
-def _floodable(walls: Grid) -> Grid:
+def _coarse_enough(walls: Grid) -> Grid:
     """Coarser if need be: a narrow door may close, but memory does not run out."""
-    group = math.isqrt((walls.solid.size - np.count_nonzero(walls.solid)) // MOST_FLOODED) + 1
+    group = math.isqrt((walls.solid.size - np.count_nonzero(walls.solid)) // MOST_FIELD_CELLS) + 1
     return walls.rescaled(group * walls.resolution) if group > 1 else walls
 
 
-def _flood_towards(
+def _field_towards(
     grid: Grid, costs: Array, ends: tuple[Array, Array], in_use: Array | None
 ) -> Field:
     """From the last end, and right at least for the first. A way that costs about as much as the
@@ -115,10 +115,10 @@ def _flood_towards(
         budget = 1.1 * budget + 1.0 / grid.resolution
         rows, columns = (np.arange(size, dtype=np.float32) for size in costs.shape)
         lengths = sum(np.sqrt((rows[:, None] - y) ** 2 + (columns - x) ** 2) for y, x in ends)
-        field = flood(np.where(_LOYALTY * lengths <= budget, costs, math.inf), last)
+        field = distance_field(np.where(_LOYALTY * lengths <= budget, costs, math.inf), last)
         if field.totals[tuple(first)] <= budget:
             return field
-    return flood(costs, last)
+    return distance_field(costs, last)
 
 
 def _filled_in(explored: Array) -> Array:

@@ -49,7 +49,7 @@ class GroundFamily(Family):
         return NavBehaviour(setup, **options)
 
     def safety(self, behaviour: NavBehaviour) -> SafetyFilter:
-        return behaviour.restraint
+        return behaviour.safety
 
     def teleop(self, robot: Robot) -> TeleopMap:
         return TeleopMap(

@@ -141,12 +141,12 @@ class GroundPilotPorts(PilotPorts):
         return array, frame
 
     def _route_ahead(self) -> tuple[Array, str]:
-        navigator, localiser = self.behaviour.navigator, self.behaviour.senses.localiser
+        navigator, localiser = self.behaviour.navigator, self.behaviour.sensors.localiser
         if navigator.route is None or localiser.odometry is None:
             return _NO_POINTS, localiser.frame
         ahead = navigator.ahead(np.linspace(0, navigator.route.remaining, _SHOWN_POINTS))
         return _NO_POINTS if ahead is None else localiser.pose.to_parent(ahead), localiser.frame
 
     def _fence_in_use(self) -> tuple[Array, str]:
-        corners = self.behaviour.navigator.chart.fence()
-        return _NO_POINTS if corners is None else corners, self.behaviour.senses.localiser.frame
+        corners = self.behaviour.navigator.costmap.fence()
+        return _NO_POINTS if corners is None else corners, self.behaviour.sensors.localiser.frame

@@ -14,7 +14,7 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
-from alight.robots import AnyRobot
+from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, make_task
 from alight.util.progress import progress_bar
 from alight.util.thinning import Thinned

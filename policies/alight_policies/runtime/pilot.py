@@ -60,5 +60,5 @@ class NavPilot(Pilot):
 
     def use_model(self, robot: Robot) -> None:
         """From now on, the safety stage goes by that robot's footprint, limits and dynamics."""
-        self.behaviour.restraint.use_model(robot)
-        self.behaviour.senses.use_model(robot)
+        self.behaviour.safety.use_model(robot)
+        self.behaviour.sensors.use_model(robot)

@@ -13,7 +13,7 @@ from alight.geometry import Array
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
 
-_TRIAL_GOALS, _MOST_FAILURES, _MOST_TROUBLES = 8, 3, 50
+_TRIAL_GOALS, _MOST_FAILURES, _MOST_FAILURE_SITES = 8, 3, 50
 _NOISE_SECONDS = 0.4
 
 
@@ -56,8 +56,8 @@ class Practice:
         sigma = check_can_practise(policy).training.exploration_noise
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
         self.exploration = Exploration(sigma, policy.metadata.control_rate)
-        self.troubles: dict[str, deque[list[float]]] = defaultdict(
-            lambda: deque(maxlen=_MOST_TROUBLES)
+        self.failure_sites: dict[str, deque[list[float]]] = defaultdict(
+            lambda: deque(maxlen=_MOST_FAILURE_SITES)
         )
         """By frame: where the last goals went wrong."""
         self.fence: list[list[float]] = []
@@ -78,7 +78,7 @@ class Practice:
         self._attempts[robot].is_over = True
 
     def places_in(self, frame: str) -> Array:
-        return np.array(self.troubles[frame])
+        return np.array(self.failure_sites[frame])
 
     def take(self, robot: int, status: Status, signs: Signs, news: Counts) -> str:
         """`news` is what the robot's Referee made of the other two. Returns a call for help, if
@@ -93,7 +93,9 @@ class Practice:
             attempt.has_failed = not news.unassisted
             self.promotion.report(attempt.policy, not attempt.has_failed)
             if attempt.has_failed and signs.position is not None:
-                self.troubles[status.frame].append([round(float(x), 2) for x in signs.position])
+                self.failure_sites[status.frame].append(
+                    [round(float(x), 2) for x in signs.position]
+                )
         if status.event is None:
             return ""
         attempt.is_over = True

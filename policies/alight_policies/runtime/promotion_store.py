@@ -32,7 +32,7 @@ class PromotionStore:
         promotion.totals = {x: state.totals_of(x) for x in (*state.totals, *state.records)}
         if state.fallback is not None:
             promotion.fallback = versions.load(state.fallback)
-        practice.troubles[MAP_FRAME].extend(state.troubles)
+        practice.failure_sites[MAP_FRAME].extend(state.troubles)
         practice.fence, practice.ceiling = state.fence, state.ceiling
         self._obeyed = self._read_serial = state.obeyed
         self._newest = self._base.version
@@ -48,7 +48,7 @@ class PromotionStore:
             verdicts=promotion.verdicts,
             records={version: list(each) for version, each in promotion.records.items() if each},
             totals=promotion.totals,
-            troubles=list(practice.troubles[MAP_FRAME]),
+            troubles=list(practice.failure_sites[MAP_FRAME]),
             fence=practice.fence,
             ceiling=practice.ceiling,
             obeyed=self._obeyed,

@@ -15,7 +15,7 @@ from alight.core.spaces import action_space_of, observation_space_of
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.readings import STOP, Command
-from alight.robots import load_robot
+from alight.robots.loading import load_robot
 from alight.tasks.nav.task import NavTask
 from alight.tasks.task import input_slices
 from alight_ros.discovery import Discovery

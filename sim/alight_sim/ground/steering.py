@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from alight.geometry import Array, Pose, seen_along_arc
-from alight.ground.routes.field import Field, flood, planning_resolution, travel_costs
+from alight.ground.routes.field import Field, distance_field, planning_resolution, travel_costs
 from alight.ground.routes.planner import warm_up
 from alight.ground.routes.route import Route
 from alight.readings import Command, Truth
@@ -85,7 +85,7 @@ class Steering:
         last = np.array(self._grid.solid.shape) - 1
         here, there = np.clip(self._grid.cells_of([pose[:2], goal]), 0, last)
         if self._field is None or self._field[0] != goal_number:
-            self._field = goal_number, flood(self._costs, there)
+            self._field = goal_number, distance_field(self._costs, there)
         route = Route(self._grid.centres_of(self._field[1].trace(here)))
         lookahead = np.array([self._robot.footprint.outer_radius + 0.6 * self.greatest[0]])
         return np.asarray(pose.to_child(route.ahead(lookahead)[0]))

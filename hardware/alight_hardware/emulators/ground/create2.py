@@ -28,7 +28,7 @@ class Create2Emulator(Firmware):
         """Some units report the mode one too high."""
         self._inbox, self._stream, self._is_streaming = b"", b"", False
         self._counts, self._angles = np.array([65000.0, 300.0]), chassis.angles(0.0)
-        self._senses, self._active_at = np.ones(2), 0.0
+        self._sensors, self._active_at = np.ones(2), 0.0
 
     def hear(self, now: float, data: bytes) -> bytes:
         self._inbox, answers = self._inbox + data, b""
@@ -48,7 +48,7 @@ class Create2Emulator(Firmware):
         for time in self.beats(now, 0.015):
             # Its encoders have one channel, and count in the direction that was commanded.
             angles = chassis.angles(time)
-            self._counts += np.abs(angles - self._angles) * self._senses * 508.8 / math.tau
+            self._counts += np.abs(angles - self._angles) * self._sensors * 508.8 / math.tau
             self._angles = angles
             if self._is_streaming:
                 body = b"".join(bytes([name]) + self._packet(name) for name in self._stream)
@@ -91,7 +91,7 @@ class Create2Emulator(Firmware):
         if self.mode >= _SAFE:
             steps = np.rint(np.clip([left, right], -500, 500) / _SPEED_STEP)
             self.chassis.wanted[:] = steps * _SPEED_STEP / _RADIUS
-            self._senses = np.where(steps, np.sign(steps), self._senses)
+            self._sensors = np.where(steps, np.sign(steps), self._sensors)
 
     def _packet(self, name: int) -> bytes:
         if name == 100:

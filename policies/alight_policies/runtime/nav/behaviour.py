@@ -18,15 +18,15 @@ from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
 from alight_policies.runtime.nav.glance import LOOKING, Glance
 from alight_policies.runtime.nav.mission import Mission
-from alight_policies.runtime.nav.restraint import Restraint
-from alight_policies.runtime.nav.senses import Senses
+from alight_policies.runtime.nav.safety_filter import NavSafetyFilter
+from alight_policies.runtime.nav.sensors import SensorMonitor
 from alight_policies.runtime.nav.stations import Stations
 from alight_policies.runtime.nav.trust.agreement import turn_on
 from alight_policies.runtime.nav.trust.findings import pinned
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.takeover import CHANGE_BATTERY
 
-_SECONDS_BETWEEN_CHARTED_SCANS = 0.15
+_SECONDS_BETWEEN_MAPPED_SCANS = 0.15
 _MOST_DRIFT = 0.5
 
 
@@ -51,19 +51,19 @@ class NavBehaviour(Behaviour):
         if not isinstance(self.task, NavTask):
             raise AlightError(f"a policy for task {self.task.name} cannot drive. Give a nav policy")
         robot, self._practice, (self._arbiter,) = setup.robot, setup.practice, self.arbiters
-        self.senses, self._inspects_at_once = Senses(robot), planner is None
-        self.navigator = Navigator(robot, self.senses.localiser, planner or InlineExecutor())
-        self.restraint = Restraint(robot, self.period, self.senses, self.navigator.chart)
-        self._glance = Glance(robot, self.senses)
+        self.sensors, self._inspects_at_once = SensorMonitor(robot), planner is None
+        self.navigator = Navigator(robot, self.sensors.localiser, planner or InlineExecutor())
+        self.safety = NavSafetyFilter(robot, self.period, self.sensors, self.navigator.costmap)
+        self._glance = Glance(robot, self.sensors)
         rounds = Stations(stations, setup.seed) if stations else None
         self._mission = Mission(
-            robot, self.senses, self.navigator, setup.picks_goals, judge, rounds
+            robot, self.sensors, self.navigator, setup.picks_goals, judge, rounds
         )
         self._sent = deque([Command()] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
         self._readings, self._calibration = Readings(), (0.0, False)
         self._look: Command | None = None
         self._event: GoalEvent | None = None
-        self.acted_at = self._charted_at = -math.inf
+        self.acted_at = self._mapped_at = -math.inf
         self._has_scanned = self._has_jumped = self._has_acted = False
         if setup.policy is not None:
             self.use_policy(setup.policy)
@@ -82,23 +82,23 @@ class NavBehaviour(Behaviour):
     @property
     def _needs_charging(self) -> bool:
         """A robot that follows goals from outside leaves that to whoever sends them."""
-        return self.senses.charge < LOW_BATTERY and self._mission.picks_goals
+        return self.sensors.charge < LOW_BATTERY and self._mission.picks_goals
 
     @property
     def _fault(self) -> str:
         """Why only the operator may drive; empty if the policy may too."""
-        senses = self.senses
-        return senses.fault or (senses.fixes.fault if self.navigator.relies_on_pose else "")
+        sensors = self.sensors
+        return sensors.fault or (sensors.fixes.fault if self.navigator.relies_on_pose else "")
 
     def has_stale_readings(self, now: float) -> bool:
         """Or ones that `catch_up` has found fault with since the last step."""
-        return bool(self.senses.objection(now)) or self.restraint.is_outdated
+        return bool(self.sensors.stop_reason(now)) or self.safety.is_outdated
 
     def start(self, robot: int) -> None:
         super().start(robot)
-        self.senses.look_again()
+        self.sensors.look_again()
         if self._mission.recovery.attempts > 1:  # What it remembers out of view may have left.
-            self.senses.scans.hidden.forget()
+            self.sensors.scans.hidden.forget()
 
     def go_to(self, goal: Array, frame: str) -> None:
         self.navigator.go_to(goal, frame)
@@ -109,44 +109,44 @@ class NavBehaviour(Behaviour):
         self._mission.picks_goals = False
 
     def use_fence(self, corners: Array, frame: str) -> None:
-        navigator, before = self.navigator, self.navigator.chart.fence()
+        navigator, before = self.navigator, self.navigator.costmap.fence()
         navigator.use_fence(corners, frame)
-        if not np.array_equal(before, navigator.chart.fence()):  # type: ignore[arg-type]
-            self.senses.fixes.reset_drift()
+        if not np.array_equal(before, navigator.costmap.fence()):  # type: ignore[arg-type]
+            self.sensors.fixes.reset_drift()
             goal = navigator.goal
             if goal is not None and self._mission.picks_goals:
                 navigator.drop_goal(NO_GOAL)
-            elif goal is not None and not navigator.chart.is_fenced_in(goal):
+            elif goal is not None and not navigator.costmap.is_fenced_in(goal):
                 navigator.drop_goal("the goal lies outside the geofence")
         if self._practice is not None:
             self._practice.fence = corners.tolist() if frame.lstrip("/") == MAP_FRAME else []
 
     def sense(self, now: float, readings: Readings) -> None:
         self.catch_up()
-        senses, navigator = self.senses, self.navigator
-        changes, scans = senses.take(now, readings), senses.scans
+        sensors, navigator = self.sensors, self.navigator
+        changes, scans = sensors.take(now, readings), sensors.scans
         if self._inspects_at_once:
-            senses.inspect()
+            sensors.inspect()
         if changes.odometry_shift is not None:
             navigator.shift_odometry(changes.odometry_shift)
             self._arbiter.stop("odom began anew: check where the robot is, then call start")
             if self._practice is not None:
-                self._practice.troubles[ODOM_FRAME].clear()
+                self._practice.failure_sites[ODOM_FRAME].clear()
         if self._needs_charging:
             # Without a goal, the drive to the charger is not taken for a demonstration.
             self._arbiter.wait_for_help(CHANGE_BATTERY)
             navigator.drop_goal(NO_GOAL)
             if self._practice is not None:
                 self._practice.break_off(0)
-        calibration, self._calibration = self._calibration, (scans.turn, bool(senses.call))
+        calibration, self._calibration = self._calibration, (scans.turn, bool(sensors.call))
         if changes.jumped or calibration != self._calibration:
             navigator.catch_up()
-            navigator.chart.sensed.clear()
+            navigator.costmap.sensed.clear()
             navigator.replan()
-        is_due = changes.scanned and now - self._charted_at >= _SECONDS_BETWEEN_CHARTED_SCANS
+        is_due = changes.scanned and now - self._mapped_at >= _SECONDS_BETWEEN_MAPPED_SCANS
         if scans.beams is not None and (is_due or changes.jumped):
             navigator.add_scan(scans.beams, scans.stamp)
-            self._charted_at = now
+            self._mapped_at = now
         self._has_jumped |= changes.jumped
         self._readings, self._has_scanned = readings, changes.scanned
 
@@ -154,35 +154,35 @@ class NavBehaviour(Behaviour):
         self._mission.arrival.hear(
             now, self._readings.success, operator[0].mark if operator else None
         )
-        reason = self.senses.objection(now)
-        if not reason and self.navigator.chart.fence_awaits_pose:
+        reason = self.sensors.stop_reason(now)
+        if not reason and self.navigator.costmap.fence_awaits_pose:
             reason = "the geofence is in the map frame, and no pose has come"
         return [reason]
 
     def is_due(self, now: float) -> bool:
         # A new scan may come a little early, so that actions fall into step with the lidar.
-        slack = min(self.period, self.senses.scans.interval) / 2 if self._has_scanned else 1e-6
+        slack = min(self.period, self.sensors.scans.interval) / 2 if self._has_scanned else 1e-6
         return now - self.acted_at >= self.period - slack
 
     def observe(self, now: float, controls: Sequence[Control]) -> Array | None:
         self.acted_at, self._has_acted = now, True
-        if self.senses.objection(now) or self._needs_charging or self._fault:
+        if self.sensors.stop_reason(now) or self._needs_charging or self._fault:
             return None
         navigator, is_taken_over = self.navigator, self._arbiter.is_taken_over
         if self._practice is not None:
-            navigator.troubles = self._practice.places_in(self.senses.localiser.frame)
+            navigator.failure_sites = self._practice.places_in(self.sensors.localiser.frame)
         may_move = controls[0].mode != "stopped" and bool(self.setup.policy or is_taken_over)
         self._event = self._mission.advance(now, self.period, may_move, is_taken_over)
         if call := self._mission.call:
             self._arbiter.wait_for_help(call)
-        route, beams = navigator.ahead(self.task.lookaheads), self.senses.scans.beams
+        route, beams = navigator.ahead(self.task.lookaheads), self.sensors.scans.beams
         if route is None or beams is None:
             return None
         nearness = self.task.nearness(beams)
-        return self.task.observe(nearness, route, self.senses.velocity, self._sent)[None]
+        return self.task.observe(nearness, route, self.sensors.velocity, self._sent)[None]
 
     def use_policy(self, policy: Policy) -> None:
-        self.senses.scans.agreement.hint = turn_on(self.robot, policy.metadata.lidar_turn)
+        self.sensors.scans.agreement.hint = turn_on(self.robot, policy.metadata.lidar_turn)
 
     def propose(self, actions: Array | None) -> Command | None:
         self._look = None
@@ -207,7 +207,7 @@ class NavBehaviour(Behaviour):
                 control.reason, control.is_policys_action = LOOKING, False
                 return self._look
             if proposed is not None:
-                return self.restraint.steadied(self._glance.forwards(proposed))
+                return self.safety.steadied(self._glance.forwards(proposed))
             reason = self.navigator.problem if self.navigator.route is None else NOBODY_DRIVES
         control.mode, control.reason = "stopped", reason
         return None
@@ -224,42 +224,42 @@ class NavBehaviour(Behaviour):
         return [self._policy_drives]
 
     def report(self, now: float, statuses: Sequence[Status]) -> Sequence[Signs]:
-        (status,), senses, localiser = statuses, self.senses, self.senses.localiser
-        goal, beams = self.navigator.goal, senses.scans.beams
+        (status,), sensors, localiser = statuses, self.sensors, self.sensors.localiser
+        goal, beams = self.navigator.goal, sensors.scans.beams
         status.goal = None if goal is None else (float(goal[0]), float(goal[1]))
         status.frame, status.event, status.warning = localiser.frame, self._event, self._warning()
         if beams is not None and math.isfinite(beams.clearance):
             status.clearance = round(beams.clearance, 4)
-        status.help = CHANGE_BATTERY if self._needs_charging else senses.call or self._fault
+        status.help = CHANGE_BATTERY if self._needs_charging else sensors.call or self._fault
         origin = localiser.from_fixed(ODOM_FRAME) or Pose()
         status.extra = {
             "odom_origin": Pose(*(round(each, 4) for each in origin)),
             "pose_jumped": self._has_jumped,
-            "drift": None if senses.fixes.is_correcting else round(senses.fixes.drift, 2),
+            "drift": None if sensors.fixes.is_correcting else round(sensors.fixes.drift, 2),
         }
         self._event, self._has_jumped = None, False
         signs = Signs(
-            contact=senses.contact,
+            contact=sensors.contact,
             asked=status.command[0] if status.command else 0.0,
-            speed=None if self._readings.odom is None else senses.velocity.forward,
+            speed=None if self._readings.odom is None else sensors.velocity.forward,
             position=None if localiser.odometry is None else localiser.pose[:2],
         )
         return [signs]
 
     def catch_up(self) -> None:
         """The scan's checks, the costmap and planning. Otherwise the next step begins with them."""
-        self.senses.inspect()
+        self.sensors.inspect()
         self.navigator.catch_up()
 
     def _warning(self) -> str:
         """About readings that do not stop the robot, and are not what they should be."""
         warnings, drift = (
-            [self.senses.warning, self._mission.arrival.warning],
-            self.senses.fixes.drift,
+            [self.sensors.warning, self._mission.arrival.warning],
+            self.sensors.fixes.drift,
         )
-        if self._mission.recovery.attempts and not self.senses.are_trusted:
-            warnings.append(pinned(self.senses.scans))
-        is_unsure = drift > _MOST_DRIFT and not self.senses.localiser.is_localised
-        if is_unsure and self.navigator.chart.fence() is not None:
+        if self._mission.recovery.attempts and not self.sensors.are_trusted:
+            warnings.append(pinned(self.sensors.scans))
+        is_unsure = drift > _MOST_DRIFT and not self.sensors.localiser.is_localised
+        if is_unsure and self.navigator.costmap.fence() is not None:
             warnings.append(f"without pose, the geofence may be {drift:.1f} m off: draw it anew")
         return "; ".join(filter(None, warnings))

@@ -7,7 +7,7 @@ import numpy as np
 from alight.geometry import Pose
 from alight.readings import Command
 from alight.robots import Robot
-from alight_policies.runtime.nav.senses import Senses
+from alight_policies.runtime.nav.sensors import SensorMonitor
 
 LOOKING = "looking around"
 _TURN_RATE, _DECIDED_TURN = 0.9, 0.3  # Radians a second.
@@ -16,8 +16,8 @@ _METRES_BEFORE_A_LOOK, _LEFT_BEHIND = 0.08, 0.2
 
 
 class Glance:
-    def __init__(self, robot: Robot, senses: Senses) -> None:
-        self._senses, self._turn_rate = senses, min(_TURN_RATE, robot.limits.turn_rate)
+    def __init__(self, robot: Robot, sensors: SensorMonitor) -> None:
+        self._sensors, self._turn_rate = sensors, min(_TURN_RATE, robot.limits.turn_rate)
         self._seconds = self._metres = self._side = 0.0
         self._origin: Pose | None = None
         self._knows_behind = False
@@ -25,11 +25,11 @@ class Glance:
     def command(self, proposed: Command, period: float) -> Command | None:
         """Once a period: a turn in place of the policy's command, while silence ahead may be open
         floor or a lidar that is blind there. Sweeping any return across it will tell."""
-        coverage = self._senses.scans.coverage
+        coverage = self._sensors.scans.coverage
         if (untried := coverage.untried) is None:
             self._seconds = self._metres = self._side = 0.0
             return None
-        self._metres += abs(self._senses.velocity.forward) * period
+        self._metres += abs(self._sensors.velocity.forward) * period
         is_due = coverage.is_untried_in_the_middle or self._metres > _METRES_BEFORE_A_LOOK
         returns = np.flatnonzero(np.isfinite(coverage.profile))
         if not is_due or not len(returns) or self._seconds > _LONGEST:
@@ -45,7 +45,7 @@ class Glance:
     def forwards(self, proposed: Command) -> Command:
         """A policy may back only over floor that the robot has driven on, or turned to see. A
         recovery may still creep there, as out of a parking place."""
-        scans = self._senses.scans
+        scans = self._sensors.scans
         if not self._knows_behind:
             self._origin = self._origin or scans.pose
             x, y, yaw = self._origin.inverse().compose(scans.pose)

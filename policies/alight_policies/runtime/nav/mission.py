@@ -10,7 +10,7 @@ from alight.robots import Robot
 from alight.tasks.nav.outcome import time_limit
 from alight_policies.runtime.nav.arrival import Arrival
 from alight_policies.runtime.nav.recovery import Recovery
-from alight_policies.runtime.nav.senses import Senses
+from alight_policies.runtime.nav.sensors import SensorMonitor
 from alight_policies.runtime.nav.stations import Stations
 
 NO_ROOM = "it finds no room for a goal: drive it out, or call start"
@@ -23,7 +23,7 @@ class Mission:
     def __init__(
         self,
         robot: Robot,
-        senses: Senses,
+        sensors: SensorMonitor,
         navigator: Navigator,
         picks_goals: bool,
         judge: Judge,
@@ -31,7 +31,7 @@ class Mission:
     ) -> None:
         self.picks_goals, self._stations = picks_goals, stations
         self.recovery, self.arrival = Recovery(robot), Arrival(judge)
-        self._robot, self._senses, self._navigator = robot, senses, navigator
+        self._robot, self._sensors, self._navigator = robot, sensors, navigator
         self._goal_number = self._judged_number = 0
         self._time_left = math.inf
         self._seconds_without_route = 0.0
@@ -47,14 +47,14 @@ class Mission:
         self, now: float, period: float, may_move: bool, is_taken_over: bool
     ) -> GoalEvent | None:
         """Once a control period. Time only counts against a goal while somebody may drive."""
-        navigator, localiser = self._navigator, self._senses.localiser
+        navigator, localiser = self._navigator, self._sensors.localiser
         if self.picks_goals and self._stations is not None and navigator.goal is None:
             self.arrival.forget()
             position = localiser.pose.position if localiser.is_localised else None
             self._stations.send_to_next(navigator, position)
             if navigator.goal is None:
                 return None
-        returns = partial(self._senses.obstacles, _WATCHED_METRES)
+        returns = partial(self._sensors.obstacles, _WATCHED_METRES)
         navigator.update(now, returns, may_pick=self.picks_goals)
         route, pose = navigator.route, localiser.pose
         if navigator.goal_number != self._goal_number and route is not None:
@@ -77,12 +77,12 @@ class Mission:
         self._time_left -= period
         if self.picks_goals and self._time_left < 0:
             return self._end("abandoned")
-        if not is_taken_over and self.recovery.is_needed(now, pose, self._senses.contact):
+        if not is_taken_over and self.recovery.is_needed(now, pose, self._sensors.contact):
             return self._recover(now)
         return None
 
     def _judge(self, now: float, is_on_its_own: bool) -> GoalEvent | None:
-        navigator, position = self._navigator, self._senses.localiser.pose[:2]
+        navigator, position = self._navigator, self._sensors.localiser.pose[:2]
         goal, route = navigator.goal, navigator.route
         if goal is None or navigator.goal_number != self._judged_number:
             self._judged_number = navigator.goal_number
@@ -95,12 +95,12 @@ class Mission:
         if self.recovery.attempts >= _MOST_RECOVERIES:
             return self._end("abandoned")
         if self.recovery.attempts == _RECOVERIES_BEFORE_FORGETTING:
-            self._navigator.chart.sensed.clear()
+            self._navigator.costmap.sensed.clear()
         self._make_move(now, self.recovery.attempts % _BEST_MOVES)
         return None
 
     def _make_move(self, now: float, rank: int) -> None:
-        self.recovery.begin(now, self._senses.localiser.pose, self._senses.obstacles(1.0), rank)
+        self.recovery.begin(now, self._sensors.localiser.pose, self._sensors.obstacles(1.0), rank)
 
     def _wait_for_route(self, now: float, period: float) -> GoalEvent | None:
         """What blocks every way may have left since it was seen, so that is forgotten in time."""
@@ -108,7 +108,7 @@ class Mission:
         if self._seconds_without_route < _SECONDS_WITHOUT_ROUTE:
             return None
         self._seconds_without_route = 0.0
-        self._navigator.chart.sensed.clear()
+        self._navigator.costmap.sensed.clear()
         if not self.picks_goals:
             return None
         if self._navigator.goal is not None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from alight.core.failure_sites import favour_troubles
+from alight.core.failure_sites import favour_failure_sites
 from alight.geometry import Array, Place
 from alight.ground.routes.navigator import Navigator
 from alight.readings import MAP_FRAME
@@ -24,9 +24,11 @@ class Stations:
             navigator.drop_goal("the stations are in the map frame, and no pose has come")
             return
         away = self._places[np.hypot(*(self._places - position).T) > _NEAREST]
-        choices = list(filter(navigator.chart.is_fenced_in, away))
+        choices = list(filter(navigator.costmap.is_fenced_in, away))
         if not choices:
             navigator.drop_goal(f"no station inside the geofence is {_NEAREST:g} m away")
             return
         ways = [np.linspace(position, each, 20) for each in choices]
-        navigator.go_to(choices[favour_troubles(ways, navigator.troubles, self._random)], MAP_FRAME)
+        navigator.go_to(
+            choices[favour_failure_sites(ways, navigator.failure_sites, self._random)], MAP_FRAME
+        )

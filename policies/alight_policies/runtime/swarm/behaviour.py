@@ -100,8 +100,8 @@ class SwarmBehaviour(Behaviour):
         modes, ahead = np.array([each.mode for each in controls]), senses.ahead(now)
         self._is_flown = modes != "stopped"
         self.goals.hold(modes == "policy", positions, self.airspace)
-        troubles = self._practice.troubles[MAP_FRAME] if self._practice else ()
-        self.goals.pick(now, self._is_flown, positions, self.airspace, troubles)
+        failure_sites = self._practice.failure_sites[MAP_FRAME] if self._practice else ()
+        self.goals.pick(now, self._is_flown, positions, self.airspace, failure_sites)
         for drone in self.goals.without_place(now):
             self.arbiters[drone].wait_for_help(NO_PLACE)
         self._targets, velocities = self.goals.at(now)

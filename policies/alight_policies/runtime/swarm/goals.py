@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from alight.core.failure_sites import CHOICES, favour_troubles
+from alight.core.failure_sites import CHOICES, favour_failure_sites
 from alight.core.status import GoalEvent
 from alight.errors import AlightError
 from alight.geometry import Array
@@ -95,7 +95,7 @@ class Goals:
         drones: Array,
         positions: Array,
         airspace: Airspace,
-        troubles: Sequence[list[float]],
+        failure_sites: Sequence[list[float]],
     ) -> None:
         """A new goal for those of the drones (n,) bool that pick theirs and are done with one."""
         is_done = (now - self._ended_at > _RESTING_SECONDS) | (self.numbers == 0)
@@ -104,7 +104,7 @@ class Goals:
         for drone in np.flatnonzero(seeks)[:2]:  # Control must not wait.
             if len(places := self._free_places(airspace)[:CHOICES]):
                 routes = np.linspace(positions[drone], places, 20, axis=1)
-                chosen = favour_troubles(list(routes), np.array(troubles), self._random)
+                chosen = favour_failure_sites(list(routes), np.array(failure_sites), self._random)
                 self._given[drone] = math.nan
                 self.give(now, np.array([drone]), places[[chosen]], airspace)
                 self.picks[drone], self._sought_since[drone] = True, math.inf

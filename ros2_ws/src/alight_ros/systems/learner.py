@@ -34,8 +34,8 @@ class LearnerArguments(LearningArguments):
 
     def describe(self) -> System:
         record = self.record or str(new_run_folder("learner"))
-        courier = RecordingSyncParameters(record=record, side="learner")
+        sync = RecordingSyncParameters(record=record, side="learner")
         return self.around(
             self.learner_on(record, is_essential=True),
-            NodeDescription("learner_courier", courier, False, "courier"),
+            NodeDescription("learner_courier", sync, False, "courier"),
         )

@@ -17,7 +17,7 @@ _UNSEEN_MARGIN = 1.5
 _FENCE_SPACING = 0.04
 
 
-class Chart:
+class Costmap:
     """Gives points in the localiser's frame. A map only counts once the robot is localised."""
 
     def __init__(self, robot: Robot, localiser: Localiser) -> None:

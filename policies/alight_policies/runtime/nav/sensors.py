@@ -31,7 +31,7 @@ class Changes(NamedTuple):
     """Where odometry began anew: the transform from its old frame into the new one."""
 
 
-class Senses:
+class SensorMonitor:
     """`take` does what a command needs. `inspect` does the rest, and may wait until it is sent."""
 
     def __init__(self, robot: Robot) -> None:
@@ -111,7 +111,7 @@ class Senses:
         said += [self.fixes.warning, findings.speeds(self._odometry)]
         self.warning = "; ".join(filter(None, said))
 
-    def objection(self, now: float) -> str:
+    def stop_reason(self, now: float) -> str:
         """Which reading is stale or late, so that nobody may drive; empty if none is."""
         if now - self._odometry.arrived_at > ODOM_TIMEOUT:
             return "no fresh odom"

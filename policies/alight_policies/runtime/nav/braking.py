@@ -41,7 +41,7 @@ class Surroundings(NamedTuple):
     fence: Fence | None = None
 
 
-class Safety:
+class Braking:
     """It predicts from the measured motion and the commands in `sent`, with the drivetrains that
     stop soonest and latest, and takes as much of a command as is safe with both."""
 
@@ -89,15 +89,15 @@ class Safety:
         braking = cache(partial(forecast.paths, STOP))
         hazards = self._hazards(around, braking)
 
-        def objection(candidate: Command) -> str:
+        def hazard_of(candidate: Command) -> str:
             paths = forecast.paths(candidate)
             return next((each.reason for each in hazards if not each.allows(paths)), "")
 
         # Skidding tyres make a violent turn too hard to foresee.
         slowed = self.steadied(command, motion) if self._drivetrains[1].skid else command
         slowed = self._slowed_where_tight(slowed, around.returns)
-        if reason := objection(slowed):
-            return _nearest_allowed(slowed, lambda each: not objection(each)), reason
+        if reason := hazard_of(slowed):
+            return _nearest_allowed(slowed, lambda each: not hazard_of(each)), reason
         return slowed, "" if slowed == command else FOR_AN_OBSTACLE
 
     def _hazards(self, around: Surroundings, braking: Callable[[], Paths]) -> list[Hazard]:

@@ -21,6 +21,7 @@ from rclpy.node import Node
 
 from alight.core import messages
 from alight.core.messages import STRING, TWIST_STAMPED, Message
+from alight.core.status import read_status
 from alight.errors import AlightError, exit_on_wrong_input
 from alight.util.progress import progress_bar
 from alight_cli.output import json_option, report
@@ -45,7 +46,7 @@ class Watcher(Node):
         self.commands.put((time.monotonic(), messages.command_of(message).turn))
 
     def _on_status(self, message: Message) -> None:
-        if json.loads(message.data)["started"]:
+        if read_status(json.loads(message.data))[""].started:
             self.is_started.set()
 
 

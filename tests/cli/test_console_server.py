@@ -125,7 +125,7 @@ def test_a_console_that_comes_late_shows_the_pilots_count():
         {"goals": 50, "unassisted": 40, "collisions": 3, "takeovers": 7},
     )
     metrics.hear(1.0, {"": Status("policy", counts=counts)})
-    assert (metrics.totals, metrics.parts()["recent"]["goals"], metrics.success) == (
+    assert (metrics.totals, metrics.recent()["goals"], metrics.recent()["success"]) == (
         counts,
         20,
         0.8,
@@ -147,9 +147,9 @@ def test_the_metrics_judge_each_goal_once():
                 "stopped" if event else step, event=event, goal_number=number, goal=[1, 1]
             )
             metrics.hear(now := now + 1, {"": status})
-    assert metrics.parts()["recent"] == {"goals": 4, "success": 0.5, "rate": 2}
+    assert metrics.recent() == {"goals": 4, "success": 0.5, "rate": 2}
     for _ in range(20_000):
         metrics.hear(now := now + 1, {})
-    assert metrics.takeover_rate == 0
+    assert metrics.recent()["rate"] == 0
     assert len(metrics.history) <= 240
     assert metrics.history[0][0] < 1 < 330 < metrics.history[-1][0]

@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from alight.core.console_view import ConsoleView
 from alight.core.messages import STRING, TWIST, twist_fields
-from alight.core.topics import Topic, TopicMap
+from alight.core.topics import LONE, Topic, TopicMap
 from alight.errors import AlightError
 from alight.piloting import FAILURE_MARK
 from alight.readings import Command
@@ -39,16 +39,12 @@ class CommandBridge:
         self._starts = Starts(self.stops, self._services, lambda: bool(monitor.statuses))
         self.topics = {"drive": Topic(CONSOLE_TELEOP, TWIST), "mark": Topic("mark", STRING)}
         self.topics |= view.click_topics(table.goals) | {k: x[0] for k, x in view.menus.items()}
-        self._publishers = {
-            (key, table.names[robot] if topic.per_robot else ""): Publisher(
-                node,
-                topic.type,
-                table.path(topic, robot),
-                LATCHED if topic.is_latched else RELIABLE,
-            )
-            for key, topic in self.topics.items()
-            for robot in table.robots_of(topic)
-        }
+        self._publishers: dict[tuple[str, str], Publisher] = {}
+        for key, topic in self.topics.items():
+            qos = LATCHED if topic.is_latched else RELIABLE
+            for robot, name in enumerate(table.names if topic.per_robot else LONE):
+                path = table.path(topic, robot)
+                self._publishers[key, name] = Publisher(node, topic.type, path, qos)
 
     def watch(self) -> None:
         """Call it often."""
@@ -61,16 +57,13 @@ class CommandBridge:
         """Only a request to stop comes from no client."""
         now = time.monotonic()
         if isinstance(request, Stop):
-            self._stop(now, client, request)
+            if tasks := self.stops.take(now, request):
+                self._starts.note_stop(client, request)
+            for kind, name in tasks:
+                if kind == "cut":  # It goes to the plant, and the pilot would see an ordinary stop.
+                    self._publisher("mark", name).publish({"data": FAILURE_MARK})
         elif client is not None:
             self._obey_if_fresh(now, client, request)
-
-    def _stop(self, now: float, client: Client | None, request: Stop) -> None:
-        if tasks := self.stops.take(now, request):
-            self._starts.note_stop(client, request)
-        for kind, name in tasks:
-            if kind == "cut":  # It goes to the plant, and the pilot would see an ordinary stop.
-                self._publisher("mark", name).publish({"data": FAILURE_MARK})
 
     def _obey_if_fresh(self, now: float, client: Client, request: ClientRequest) -> None:
         try:

@@ -10,18 +10,14 @@ from alight_cli.console.requests import Drive
 SILENCE = 0.2
 """Seconds without a word from the driver, after which the robot is told to stop."""
 _ECHO_SECONDS = 0.8  # For so long after the last command, `status` may still tell of it.
+Send = Callable[[str, Command], None]
 
 
 class ControlLock:
     """Times are by the monotonic clock. `send` takes a robot's name and its command, and
     `has_operator` tells what that robot's status says."""
 
-    def __init__(
-        self,
-        fastest: Command,
-        send: Callable[[str, Command], None],
-        has_operator: Callable[[str], bool],
-    ) -> None:
+    def __init__(self, fastest: Command, send: Send, has_operator: Callable[[str], bool]) -> None:
         self.driver: object | None = None
         self.robot = ""
         self._fastest, self._send, self._has_operator = fastest, send, has_operator

@@ -35,22 +35,16 @@ class RollingMetrics:
         while self._takeovers and self._takeovers[0] < self._seconds - _SECONDS:
             self._takeovers.popleft()
         if self._seconds - self._sampled_at >= self._sample_seconds:
-            self._sampled_at = self._seconds
-            self.history.append((round(self._seconds / 60, 2), self.success, self.takeover_rate))
+            self._sampled_at, recent = self._seconds, self.recent()
+            self.history.append((round(self._seconds / 60, 2), recent["success"], recent["rate"]))
             if len(self.history) > _MOST_SAMPLES:
                 self.history, self._sample_seconds = self.history[::2], 2 * self._sample_seconds
 
-    def parts(self) -> dict[str, Any]:
-        recent = {"goals": len(self._outcomes), "success": self.success, "rate": self.takeover_rate}
-        return {"recent": recent, "totals": self.totals, "history": self.history}
-
-    @property
-    def success(self) -> float | None:
-        return round(sum(self._outcomes) / len(self._outcomes), 3) if self._outcomes else None
-
-    @property
-    def takeover_rate(self) -> float:
-        return round(60 * len(self._takeovers) / min(max(self._seconds, 60.0), _SECONDS), 1)
+    def recent(self) -> dict[str, Any]:
+        """`success` is the unassisted share of `goals`, and `rate` is takeovers a minute."""
+        goals, minutes = len(self._outcomes), min(max(self._seconds, 60.0), _SECONDS) / 60
+        share = round(sum(self._outcomes) / goals, 3) if goals else None
+        return {"goals": goals, "success": share, "rate": round(len(self._takeovers) / minutes, 1)}
 
     def _add(self, name: str, status: Status) -> None:
         if name not in self._robots:

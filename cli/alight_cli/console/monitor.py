@@ -68,7 +68,10 @@ class StatusMonitor:
         now, is_listing = time.monotonic(), self._listing and not self._listing.done()
         if now - self._listed_at > _VERSIONS_SECONDS and not is_listing:
             self._listed_at, self._listing = now, self._background.submit(self._list_versions)
-        return self._metrics.parts() | {
+        return {
+            "recent": self._metrics.recent(),
+            "totals": self._metrics.totals,
+            "history": self._metrics.history,
             "statuses": {name: status.document() for name, status in self.statuses.items()},
             "versions": self._rows,
             "learner": self._learner,
@@ -76,9 +79,8 @@ class StatusMonitor:
         }
 
     def _list_versions(self) -> None:
-        if self._versions is not None:
-            with suppress(AlightError):  # Until the pilot has put the first there.
-                self._rows = self._versions.describe()
+        with suppress(AlightError):  # Until the pilot has put the first there.
+            self._rows = self._versions.describe() if self._versions else []
 
     def _on_status(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):

@@ -4,13 +4,10 @@ import json
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Any
 
 from rclpy.node import Node
 
-from alight.core.console_view import ConsoleView
 from alight.core.family import family_of
-from alight.core.teleop import TeleopMap
 from alight_cli.console.access import Access, listen
 from alight_cli.console.bridge import CommandBridge
 from alight_cli.console.monitor import StatusMonitor
@@ -41,7 +38,12 @@ class ConsoleNode(Node):
         self._telemetry = Telemetry(self, view.topics, background)
         self._monitor = StatusMonitor(self, settings.versions, background)
         self._bridge = bridge = CommandBridge(self, view, table, teleop.fastest, self._monitor)
-        self._config = json.dumps(self._describe(view, teleop) | {"robot": robot.name})
+        self._config = json.dumps(
+            {key: getattr(view, key) for key in _FOR_THE_PAGE}
+            | {"robot": robot.name, "namespace": self.get_namespace(), "run": bridge.stops.run}
+            | {"axes": [axis._asdict() for axis in teleop.axes], "tools": list(bridge.topics)}
+            | {"menus": {label: choices for label, (_, choices) in view.menus.items()}}
+        )
         self._requests: deque[tuple[Client | None, ClientRequest]] = deque()
         self._server = Server(listener, access, lambda *x: self._requests.append(x), view.script)
         every(self, _REQUEST_SECONDS, self._obey)
@@ -49,15 +51,6 @@ class ConsoleNode(Node):
         stack.callback(lambda: bridge.lock.leave(bridge.lock.driver))
         # Not to the log, which is also a topic and a file: the address may hold the token.
         print(f"The console is at {access.url}", flush=True)
-
-    def _describe(self, view: ConsoleView, teleop: TeleopMap) -> dict[str, Any]:
-        return {key: getattr(view, key) for key in _FOR_THE_PAGE} | {
-            "run": self._bridge.stops.run,
-            "namespace": self.get_namespace(),
-            "axes": [axis._asdict() for axis in teleop.axes],
-            "menus": {label: choices for label, (_, choices) in view.menus.items()},
-            "tools": list(self._bridge.topics),
-        }
 
     def _obey(self) -> None:
         while self._requests:

@@ -100,23 +100,18 @@ class Server:
             name = self._access.admit(request.path, hosts, origins, connection.local_address[0])
         except PermissionError as denial:
             return _response(HTTPStatus.FORBIDDEN, f"Refused: {denial}.\n".encode())
-        if name == "socket" and len(self.clients) >= _MOST_CLIENTS:
-            return _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages.\n")
         if name == "socket":
-            return None
-        if name == "halt":
-            return self._halt(request)
+            refusal = _response(HTTPStatus.SERVICE_UNAVAILABLE, b"Too many pages.\n")
+            return refusal if len(self.clients) >= _MOST_CLIENTS else None
+        if name == "halt":  # By a header, which no link or picture on another site can set.
+            stop = read_request("".join(request.headers.get_all(_REQUEST_HEADER)))
+            if not isinstance(stop, Stop):
+                return _response(HTTPStatus.BAD_REQUEST, b"That is no request to stop.\n")
+            self._hear(None, stop)
+            return _response(HTTPStatus.ACCEPTED, b"")
         if (path := self._files.get(name or "index.html")) is None:
             return _response(HTTPStatus.NOT_FOUND, b"There is no such page.\n")
         return _response(HTTPStatus.OK, path.read_bytes(), _TYPES[path.suffix])
-
-    def _halt(self, request: Request) -> Response:
-        """The request is in a header, which no link or picture on another site can set."""
-        stop = read_request("".join(request.headers.get_all(_REQUEST_HEADER)))
-        if not isinstance(stop, Stop):
-            return _response(HTTPStatus.BAD_REQUEST, b"That is no request to stop.\n")
-        self._hear(None, stop)
-        return _response(HTTPStatus.ACCEPTED, b"")
 
     async def _converse(self, connection: ServerConnection) -> None:
         self.clients += (client := Client(connection),)

@@ -1,5 +1,6 @@
 """The services that the console calls, and its emergency stop."""
 
+import posixpath
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,10 +19,7 @@ class RosServices:
     def __init__(self, node: Node, names: Sequence[str], can_cut: bool) -> None:
         services = ("start", "stop", "release", *["emergency"] * can_cut)
         wanted = {("", "start"), *((name, each) for name in names for each in services)}
-        self._clients = {
-            (name, service): node.create_client(Trigger, f"{name}/{service}".lstrip("/"))
-            for name, service in wanted
-        }
+        self._clients = {key: node.create_client(Trigger, posixpath.join(*key)) for key in wanted}
         self._calls: dict[tuple[str, str], deque[Any]] = defaultdict(deque)
         # Latched, for a pilot that comes or restarts later.
         self._estop = topics.Publisher(node, BOOL, CONSOLE_ESTOP, topics.LATCHED)

@@ -24,7 +24,8 @@ class Starts:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._stops, self._services, self._is_heard, self._clock = stops, services, is_heard, clock
-        self._stopped: dict[str, tuple[float, Client | None]] = {}
+        self._stopped: dict[str, tuple[float, Client | None]]
+        self._stopped = dict.fromkeys(stops.robots(""), (-math.inf, None))
         """By robot: when the last request to stop came, and from whom."""
         self._waiting: dict[str, tuple[Client, Call]] = {}
 
@@ -41,7 +42,8 @@ class Starts:
 
     def obey(self, client: Client, request: Call) -> None:
         robot = "" if request.do == "lift" else request.robot
-        if any(at > request.seen and who is not client for at, who in self._stops_of(robot)):
+        stops = (self._stopped[name] for name in self._stops.robots(robot))
+        if any(at > request.seen and who is not client for at, who in stops):
             raise AlightError("it has just been stopped. If it is safe, press that again")
         hear_answer = partial(self._hear_answer, client, robot, now := self._clock())
         if request.do == "lift":
@@ -56,9 +58,6 @@ class Starts:
         else:
             raise AlightError("no pilot answers to start")
 
-    def _stops_of(self, robot: str) -> list[tuple[float, Client | None]]:
-        return [self._stopped.get(name, (-math.inf, None)) for name in self._stops.robots(robot)]
-
     def _hear_answer(
         self, client: Client, robot: str, asked_at: float, success: bool, message: str
     ) -> None:
@@ -69,6 +68,6 @@ class Starts:
         now = self._clock()
         if is_late := now - asked_at > _LATEST_ANSWER:
             client.tell("start reached the pilot too late, and was taken back")
-        for name, (at, _) in zip(self._stops.robots(robot), self._stops_of(robot), strict=True):
-            if is_late or at > asked_at:
+        for name in self._stops.robots(robot):
+            if is_late or self._stopped[name][0] > asked_at:
                 self._stops.take(now, Stop(do="stop", robot=name))

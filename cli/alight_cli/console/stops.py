@@ -77,9 +77,8 @@ class Stops:
             self._remarks[request.id] = self._remarks.pop(request.id)
             return set()
         is_of_this_run = request.run in ("", self.run)
-        pressed = (
-            now if request.pressed is None or not is_of_this_run else min(request.pressed, now)
-        )
+        told = request.pressed if is_of_this_run else None
+        pressed = now if told is None else min(told, now)
         names = self.robots("" if request.do == "estop" else request.robot)
         kinds: list[Kind] = ["stop" if request.do == "cut" else request.do]
         remark = ""
@@ -118,12 +117,11 @@ class Stops:
         """Call it often, with the newest status of each robot whose pilot is not silent."""
         for name in self._names:
             self._follow(now, name, statuses.get(name))
+        held = {("estop", name) for name, status in statuses.items() if status.reason == ESTOPPED}
         for task, pending in list(self._pending.items()):
-            is_held = task[0] == "estop" and _is_estopped(statuses.get(task[1]))
-            if is_held or self._is_overtaken(task, pending.pressed):
+            if task in held or self._is_overtaken(task, pending.pressed):
                 del self._pending[task]
-        is_unheeded = not all(_is_estopped(statuses.get(name)) for name in self._names)
-        self._send(now, is_unheeded)
+        self._send(now, is_unheeded=any(("estop", name) not in held for name in self._names))
         still = {key: tasks & self._pending.keys() for key, tasks in self._awaited.items()}
         self._awaited = {key: tasks for key, tasks in still.items() if tasks}
 
@@ -168,7 +166,3 @@ class Stops:
         for key, tasks in self._awaited.items():
             if task in tasks and not success:
                 self._remarks[key] = message
-
-
-def _is_estopped(status: Status | None) -> bool:
-    return status is not None and status.reason == ESTOPPED

@@ -33,9 +33,9 @@ class Telemetry:
         self._new: dict[Topic, Message] = {}
         self._parts: dict[str, tuple[Any, float]] = {}
         """Each with the time until which it holds: what no longer comes must not look alive."""
-        for topic in topics:
-            if topic.is_latched:
-                listen(node, topic, topic.name, partial(background.submit, self._decode, topic))
+        submit: Any = background.submit
+        for topic in (each for each in topics if each.is_latched):
+            listen(node, topic, topic.name, partial(submit, self._decode, topic))
 
     def parts(self, picked: Set[str]) -> dict[str, Any]:
         """By topic. `picked` has the robot of each open page."""

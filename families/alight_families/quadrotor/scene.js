@@ -32,10 +32,8 @@ export class Scene {
   }
 
   robotAt([x, y]) {
-    const gaps = Object.entries(this.#states).map(([name, state]) => {
-      const [column, row] = this.view.project(state);
-      return [Math.hypot(column - x, row - y), name];
-    });
+    const gapTo = ([column, row]) => Math.hypot(column - x, row - y);
+    const gaps = Object.entries(this.#states).map(([name, state]) => [gapTo(this.view.project(state)), name]);
     return gaps.filter(([gap]) => gap < 28).sort((a, b) => a[0] - b[0])[0]?.[1];
   }
 

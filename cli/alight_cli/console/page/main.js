@@ -2,8 +2,8 @@
 
 import { onPress, wasPointedAt } from "./controls.js";
 import { Link } from "./link.js";
-import { MotorCut } from "./motors.js";
-import { element, make, note, showCamera, showLearning, showStatus } from "./panels.js";
+import { aimMotorCut } from "./motors.js";
+import { element, make, note, showLearning, showStatus } from "./panels.js";
 import { Stops } from "./stops.js";
 import { Teleop } from "./teleop.js";
 import { View } from "./view.js";
@@ -22,7 +22,6 @@ let isDrawDue = false;
 
 const link = new Link(hear);
 const stops = new Stops(link, note);
-const motors = new MotorCut(() => request("cut"));
 const view = new View(element("view"), click);
 const teleop = new Teleop(
   {
@@ -56,8 +55,6 @@ function hear(news) {
   if (news.settled) stops.settle(news.settled);
   if (news.revoked) teleop.drop();
   if (news.note) note(news.note[0]);
-  const camera = `${picked}${picked && "/"}camera/image_raw`;
-  if (camera in news) showCamera(news[camera]);
   drawSoon();
   scene?.hear?.(link.state, news);
 }
@@ -78,7 +75,6 @@ async function build(described) {
       target.value = "";
     })),
   );
-  showPace();
   pick(names.includes(picked) ? picked : "");
   // Last and by itself, so that no fault of a family's script costs a control. The query gets it anew.
   const { Scene } = await import(`./scene.js?${link.state.time}`);
@@ -98,17 +94,12 @@ function list(ariaLabel, first, values, act, id = "") {
   return select;
 }
 
-function showPace() {
-  element("pace-shown").value = config?.columns.length ? `${(pace() * config.axes[0].fastest).toFixed(2)} m/s` : `${Math.round(100 * pace())}%`;
-}
-
 function pick(name) {
   teleop.drop();
   picked = name;
   if (element("robot")) element("robot").value = name;
   link.send({ do: "pick", robot: name });
-  showCamera(null);
-  motors.aimAt(name, config.cut_labels);
+  aimMotorCut(name, config.cut_labels, () => request("cut"));
   element("start").textContent = `Start ${name}`;
   element("stop").textContent = `${config.stop_label} ${name}`;
 }
@@ -123,10 +114,9 @@ function choose(name) {
 function click(pixel) {
   const point = view.onFloor(pixel);
   const [column, row] = view.project(corners[0] ?? point);
-  if (!tool) {
-    const robot = scene?.robotAt?.(pixel);
-    if (robot) pick(robot);
-  } else if (tool === "goal") {
+  const robot = scene?.robotAt?.(pixel);
+  if (!tool) return robot && pick(robot);
+  if (tool === "goal") {
     choose(null);
     sendPoints("goal", [point]);
   } else if (corners.length >= 3 && Math.hypot(column - pixel[0], row - pixel[1]) < 24) {
@@ -167,6 +157,5 @@ element("recentre").onclick = () => {
   view.wasMoved = false;
   scene?.recentre?.();
 };
-element("pace").oninput = showPace;
 addEventListener("keydown", ({ code }) => code === "Escape" && choose(null));
 setInterval(() => link.isAlive || drawSoon(), 250);

@@ -4,32 +4,26 @@ import { onPress } from "./controls.js";
 import { element } from "./panels.js";
 
 const UNCOVERED_MS = 5000;
+let timer;
 
-export class MotorCut {
-  #timer;
+function uncover(isUncovered) {
+  clearTimeout(timer);
+  if (isUncovered) timer = setTimeout(() => uncover(false), UNCOVERED_MS);
+  // With nothing in focus, a late or a second Enter would start the robot.
+  if (document.activeElement === element("cut")) element("arm-cut").focus();
+  element("cut").disabled = !isUncovered;
+  element("arm-cut").textContent = isUncovered ? "Cancel" : "Cut motors…";
+  element("arm-cut").setAttribute("aria-expanded", isUncovered);
+}
 
-  constructor(cut) {
-    element("arm-cut").onclick = () => this.#uncover(element("cut").disabled);
-    onPress(element("cut"), () => {
-      if (element("cut").disabled) return;
-      cut();
-      this.#uncover(false);
-    });
-  }
-
-  // At a robot, or with no name at all of them.
-  aimAt(name, labels) {
-    element("cut").textContent = name ? labels?.[0].replace("{}", name) : labels?.[1];
-    this.#uncover(false);
-  }
-
-  #uncover(isUncovered) {
-    clearTimeout(this.#timer);
-    if (isUncovered) this.#timer = setTimeout(() => this.#uncover(false), UNCOVERED_MS);
-    // With nothing in focus, a late or a second Enter would start the robot.
-    if (document.activeElement === element("cut")) element("arm-cut").focus();
-    element("cut").disabled = !isUncovered;
-    element("arm-cut").textContent = isUncovered ? "Cancel" : "Cut motors…";
-    element("arm-cut").setAttribute("aria-expanded", isUncovered);
-  }
+// At a robot, or with no name at all of them.
+export function aimMotorCut(name, labels, cut) {
+  element("cut").textContent = name ? labels?.[0].replace("{}", name) : labels?.[1];
+  element("arm-cut").onclick = () => uncover(element("cut").disabled);
+  onPress(element("cut"), () => {
+    if (element("cut").disabled) return;
+    cut();
+    uncover(false);
+  });
+  uncover(false);
 }

@@ -25,7 +25,7 @@ function fill(id, content, build) {
 }
 
 function row(cells) {
-  const line = make("tr");
+  const line = make("tr", { className: cells[0] });
   for (const cell of cells) line.insertCell().append(cell);
   return line;
 }
@@ -74,21 +74,21 @@ export function showStatus(state, picked, isAlive, unconfirmed) {
   const battery = state.battery_state ? `battery ${Math.round(100 * state.battery_state)}%` : "";
   const version = whole?.policy_digest ? `policy version ${whole.policy_version}` : "";
   setText("about", [state.config?.robot, state.config?.namespace.slice(1), version, battery].filter(Boolean).join(" · "));
+  const picture = state[`${picked}${picked && "/"}camera/image_raw`];
+  element("camera").hidden = !picture;
+  if (picture && element("camera").src !== picture) element("camera").src = picture;
   if (state.config) showCommands(state.config, status ?? {});
 }
 
 // Without `columns`, a command is not in the terms of the operator's axes.
 function showCommands({ columns, axes }, { proposed, human, command }) {
+  const pace = element("pace").value;
+  setText("pace-shown", columns.length ? `${(pace * axes[0].fastest).toFixed(2)} m/s` : `${Math.round(100 * pace)}%`);
   const heads = columns.length ? columns : (command ?? proposed ?? []).map((_, i) => `${i + 1}`);
   const line = (name, values, under) => [name, ...under.map((_, i) => values?.[i]?.toFixed(2) ?? "–")];
   const [policy, person, sent] = [line("Policy", proposed, heads), line("Person", human, axes), line("Sent", command, heads)];
   const rows = columns.length ? [policy, person, sent] : [policy, sent, ["", ...axes.map(({ name }) => name)], person];
-  fill("commands", [["", ...heads], ...rows], (cells) => Object.assign(row(cells), { className: cells[0] }));
-}
-
-export function showCamera(url) {
-  element("camera").hidden = !url;
-  if (url) element("camera").src = url;
+  fill("commands", [["", ...heads], ...rows], row);
 }
 
 function curve(id, points, top, name) {

@@ -70,17 +70,11 @@ export class View {
     return [this.centre[0] + across * cos - away * sin, this.centre[1] + across * sin + away * cos];
   }
 
-  line(points, name, { width = 2, alpha = 1, fill = 0, closed = false, dash = [] } = {}) {
-    const pen = this.pen;
-    pen.beginPath();
-    for (const point of points) pen.lineTo(...this.project(point).slice(0, 2));
-    if (closed) pen.closePath();
-    pen.fillStyle = pen.strokeStyle = colour(name);
-    pen.globalAlpha = fill;
-    if (fill) pen.fill();
-    [pen.globalAlpha, pen.lineWidth] = [alpha, width];
-    pen.setLineDash(dash);
-    if (alpha) pen.stroke();
+  line(points, name, style = {}) {
+    this.pen.beginPath();
+    for (const point of points) this.pen.lineTo(...this.project(point).slice(0, 2));
+    if (style.closed) this.pen.closePath();
+    this.#paint(name, style);
   }
 
   dots(points, name, size, alpha = 1) {
@@ -92,14 +86,9 @@ export class View {
   }
 
   ring(point, name, radius, { isFilled = false, alpha = 1 } = {}) {
-    const [pen, [x, y]] = [this.pen, this.project(point)];
-    pen.beginPath();
-    pen.arc(x, y, radius, 0, 2 * Math.PI);
-    pen.setLineDash([]);
-    [pen.globalAlpha, pen.lineWidth] = [alpha, 2];
-    pen.fillStyle = pen.strokeStyle = colour(name);
-    if (isFilled) pen.fill();
-    else pen.stroke();
+    this.pen.beginPath();
+    this.pen.arc(...this.project(point).slice(0, 2), radius, 0, 2 * Math.PI);
+    this.#paint(name, isFilled ? { fill: alpha, alpha: 0 } : { alpha });
   }
 
   label(point, text) {
@@ -114,6 +103,13 @@ export class View {
     const faint = { width: 1, alpha: 0.45 };
     for (let x = Math.ceil(left / step) * step; x <= right; x += step) this.line([[x, near], [x, far]], "line", faint);
     for (let y = Math.ceil(near / step) * step; y <= far; y += step) this.line([[left, y], [right, y]], "line", faint);
+  }
+
+  #paint(name, { width = 2, alpha = 1, fill = 0, dash = [] }) {
+    const pen = Object.assign(this.pen, { fillStyle: colour(name), strokeStyle: colour(name), globalAlpha: fill });
+    if (fill) pen.fill();
+    Object.assign(pen, { globalAlpha: alpha, lineWidth: width }).setLineDash(dash);
+    if (alpha) pen.stroke();
   }
 
   #zoom(factor) {

@@ -1,13 +1,17 @@
 """What a family tells `alight report`. Metres and seconds."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from alight.core import messages
 from alight.core.status import Status
 from alight.geometry import Array, Vector3
 from alight.readings import MAP_FRAME
-from alight.recording.reader import RecordedStep
+
+if TYPE_CHECKING:
+    from alight.recording.reader import RecordedStep
 
 
 class Locator:

@@ -11,8 +11,8 @@ from alight.geometry import Pose, wrap_angle
 from alight.ground.scan import ScanAdapter
 from alight.plant import COMMAND_TIMEOUT, TICK, Plant
 from alight.readings import ODOM_FRAME, STOP, Command, Odometry, Scan
-from alight.robots import Robot
-from alight.worlds import Box, World
+from alight.robots.ground import Robot
+from alight.worlds.world import Box, World
 
 # Lopsided, so that a mirrored or turned scan cannot fit. The robot starts at the origin, facing x.
 _BEHIND, _RIGHT, _AHEAD, _LEFT = -2.0, -1.6, 2.8, 2.2

@@ -12,7 +12,7 @@ from alight.flight.states import VELOCITY, Broadcast, Commands, States
 from alight.geometry import Array, wrap_angle, yaw_of
 from alight.plant import COMMAND_TIMEOUT
 from alight.quadrotor.autopilot import HOLD_SECONDS, TAKEOFF_HEIGHT
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.worlds.room import load_room
 
 _PERIOD, _SETTLING = 0.02, 1.5

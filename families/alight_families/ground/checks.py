@@ -15,7 +15,7 @@ from alight.core.topics import CMD_VEL, ODOM
 from alight.errors import AlightError
 from alight.ground.contract import check_contract, contract_room
 from alight.plant import PlantSetup, make_simulator
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_families.ground.launch import SerialArguments
 from alight_families.ground.topics import SCAN
 from alight_hardware.fitting import fitted

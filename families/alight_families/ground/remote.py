@@ -8,7 +8,7 @@ from alight.core.messages import Message
 from alight.core.topics import ODOM
 from alight.errors import AlightError
 from alight.readings import Command, Readings
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_families.ground.exposure import Exposure
 from alight_families.ground.topics import SCAN
 from alight_ros.conflicts import PublisherConflictMonitor

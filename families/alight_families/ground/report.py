@@ -10,7 +10,7 @@ from alight.ground.localisation import Localiser
 from alight.ground.scan import ScanAdapter
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.recording.reader import RecordedStep
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 _SIGHT = 6.0  # Metres. Beyond it, a small error of heading smears the walls.
 

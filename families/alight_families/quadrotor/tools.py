@@ -15,7 +15,8 @@ from alight.flight.plant import FLIGHT_TICK, SwarmSetup, make_swarm_simulator
 from alight.geometry import Pose
 from alight.quadrotor.airspace import walls_of
 from alight.readings import BASE_FRAME
-from alight.robots import Quadrotor, load_robot, of_family
+from alight.robots.loading import load_robot, of_family
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.places import pads_in
 from alight.worlds.room import Room, is_generated_room, load_room, parse_density
 from alight.worlds.world import Box, World

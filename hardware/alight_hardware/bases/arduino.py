@@ -4,7 +4,7 @@ import math
 import re
 from typing import ClassVar
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base, Report
 
 _FRAME_SECONDS = 0.033  # The firmware divides 1000 ms by 30 in integers.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from alight.readings import Imu
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.ground.device import Device
 
 Pair = tuple[float, float]

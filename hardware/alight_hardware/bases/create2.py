@@ -4,7 +4,7 @@ import math
 import struct
 from typing import ClassVar
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base, Report
 from alight_hardware.framing import Framer
 

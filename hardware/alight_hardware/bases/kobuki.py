@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import ClassVar
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base, Report
 from alight_hardware.framing import Framer, wrapped, xor
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from alight.geometry import yaw_of
 from alight.readings import Imu
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base, Report
 from alight_hardware.framing import Framer, crc
 

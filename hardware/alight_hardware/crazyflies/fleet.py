@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 from alight.errors import AlightError
 from alight.flight.plant import MOST_DRONES
 from alight.geometry import Vector3
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.robots.values import Number
 from alight.util.files import read_yaml
 from alight.util.paths import user_path

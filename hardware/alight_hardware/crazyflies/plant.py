@@ -23,7 +23,7 @@ from alight.flight.states import (
 from alight.geometry import Array
 from alight.quadrotor.autopilot import Autopilot
 from alight.quadrotor.onboard import Build, neighbour_packet, packet_time
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight_hardware.clock import Clock
 from alight_hardware.crazyflies import lander
 from alight_hardware.crazyflies.drone import Drone

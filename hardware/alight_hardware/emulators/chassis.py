@@ -8,7 +8,7 @@ import numpy as np
 from alight.geometry import Array, wrap_angle
 from alight.plant import TICK, PlantSetup, Simulator
 from alight.readings import Command, Readings
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.emulators.faults import Miswiring
 
 _SCAN_RATE, _BEAMS = 25.0, 720

@@ -8,7 +8,7 @@ from alight.core import registry
 from alight.errors import AlightError
 from alight.plant import TICK, Simulator
 from alight.readings import Readings
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.emulators.chassis import Chassis
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground.cable import Cable

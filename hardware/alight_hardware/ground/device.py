@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 _SILENT_AFTER = 1.0
 

@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeVar
 
 from alight.core import registry
 from alight.errors import AlightError
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base
 from alight_hardware.bases.stopper import Stopper
 from alight_hardware.ground.device import Device

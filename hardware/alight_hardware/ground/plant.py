@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from alight.geometry import Pose
 from alight.plant import COMMAND_TIMEOUT, TICK
 from alight.readings import STOP, Command, Odometry, Readings
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base, Report
 from alight_hardware.clock import Clock
 from alight_hardware.ground.link import Link

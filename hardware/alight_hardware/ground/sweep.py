@@ -9,7 +9,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.readings import Scan
-from alight.robots import Lidar
+from alight.robots.ground import Lidar
 from alight_hardware.lidars.lidar import Return
 
 _KEPT_TURNS = 1.25  # While the robot turns, one turn of its lidar does not go all round.

@@ -5,7 +5,7 @@ from collections import deque
 
 from alight.geometry import Pose, wrap_angle
 from alight.readings import STOP, Command
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.bases.base import Base, Pair, Report
 from alight_hardware.framing import wrapped
 

@@ -3,7 +3,7 @@
 import struct
 from typing import ClassVar
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.framing import Framer, crc
 from alight_hardware.lidars.lidar import Lidar, Return
 

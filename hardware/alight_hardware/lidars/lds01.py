@@ -3,7 +3,7 @@
 import math
 import struct
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.framing import Framer
 from alight_hardware.lidars.lidar import Lidar
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.ground.device import Device
 
 Return = tuple[float, float]

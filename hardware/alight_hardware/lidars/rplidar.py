@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Generator
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.framing import xor
 from alight_hardware.lidars.lidar import Lidar, Return
 

@@ -12,7 +12,7 @@ from alight.errors import AlightError
 from alight.flight.plant import FLIGHT_TICK, SwarmSimulator
 from alight.flight.states import ROTORS, SILENT, Commands, States
 from alight.geometry import Array
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight_hardware.emulators.faults import Faults, Transit
 from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator, Setpoint
 from alight_hardware.emulators.quadrotor.exported import ExportedPolicy

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from alight.core.checks import Finding
 from alight.geometry import wrap_angle
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.ground.bringup.moving import ANGLE, DISTANCE, Moves
 
 _STILL_SHARE, _SPINNING_SHARE = 0.25, 0.4

@@ -11,7 +11,7 @@ from alight.geometry import Pose
 from alight.ground.scan_matching import points_of
 from alight.plant import COMMAND_TIMEOUT, Plant
 from alight.readings import STOP, Command, Scan
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.ground.bringup.matching import Matcher
 from alight_hardware.ground.bringup.watching import Watched, watch
 

@@ -9,7 +9,7 @@ from alight.core.checks import Finding
 from alight.ground.scan import beam_directions, is_masked
 from alight.ground.scan_matching import angles_of
 from alight.readings import Odometry, Scan
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.ground.bringup.watching import Watched
 
 SECONDS = 3.0

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from browsing import (
     address_of,
     shows,
 )
+from websockets.sync.client import connect
 
 from alight.core import messages
 from alight.core.messages import POLYGON, STRING
@@ -107,3 +109,26 @@ def test_a_version_is_gone_back_to(drive_about, visit, probe, tmp_path):
     shows(page, "#versions tr", f"v{base.version}in use")
     probe.send_goal(1.0, 1.0)
     probe.until_status(policy_version=base.version)
+
+
+@pytest.mark.thorough
+def test_a_map_that_was_published_before_the_console_began_is_sent_to_a_page(launch, probe):
+    from alight_ros.conversion import to_message
+    from alight_ros.topics import LATCHED
+
+    kind, info = "nav_msgs/msg/OccupancyGrid", {"resolution": 0.5, "width": 2, "height": 2}
+    fields = {"header": messages.header(0, "map"), "info": info, "data": [0, 0, 0, 100]}
+    probe.advertise(kind, "map", LATCHED).publish(to_message(kind, fields))
+    console = [sys.executable, "-m", "alight_cli.console.node", "--ros-args"]
+    url = address_of(launch([*console, "-r", f"__ns:={probe.namespace}"]), probe)
+    state = {}
+    with connect(url.replace("http", "ws") + "socket", proxy=None) as link:
+
+        def has_map():
+            state.update(json.loads(link.recv(10)))
+            link.send("seen")
+            return "map" in state
+
+        probe.until(has_map)
+    assert state["map"]["resolution"] == 0.5
+    assert state["map"]["url"].startswith("data:image/png")

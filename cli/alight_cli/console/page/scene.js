@@ -12,7 +12,7 @@ export class Scene {
     const [view, { goal, goal_number, frame, driver }] = [this.view, statuses?.[picked] ?? {}];
     if (goal && goal_number !== this.fitted) [view.span, this.fitted] = [Math.max(view.span, 2.4 * Math.hypot(...goal)), goal_number];
     view.grid(undefined, 0.1);
-    for (const [name, tip] of [["x", [view.span / 8, 0]], ["y", [0, view.span / 8]]]) {
+    for (const [name, tip] of [["x", [view.span / 4, 0]], ["y", [0, view.span / 4]]]) {
       view.line([[0, 0], tip], "faint");
       view.label(tip, name);
     }

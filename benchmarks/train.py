@@ -80,7 +80,9 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
     sizes = environment.current.privileged.shape[1], len(task.outputs)
     networks = Networks(task.inputs, *sizes, settings, rng)
     ppo = Ppo(environment, networks, backend := CompiledBackend(networks), 0)
-    forwards, backwards = np.add(networks.actor.multiply_adds, networks.critic.multiply_adds)
+    layers = np.concatenate([networks.actor.trunk, networks.critic.trunk])
+    weights = layers["inputs"] * layers["outputs"]
+    forwards, backwards = int(weights.sum()), int(weights @ (1 + layers["passes_back"]))
     samples = rng.standard_normal((ppo.steps_per_update, networks.columns), np.float32)
 
     def whole() -> float:

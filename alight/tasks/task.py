@@ -27,8 +27,8 @@ class Input(Settings):
     members: PositiveInt = 1
     """Above 1, it is a set of so many rows of equal length, whose order means nothing."""
     kind: Literal["vector", "ring", "set", "image"] = Field(default="vector", exclude=True)
-    """A ring is the sectors of a scan, all round and in order. In a ring or a set, greater values
-    mean nearer things. Format 1 has no such key, so a policy gets it from its task at load."""
+    """A ring is a scan's sectors in order, and `members` make a set. In both, greater values mean
+    nearer things. Format 1 has no such key, so a policy gets it from its task at load."""
 
     @model_validator(mode="before")
     @classmethod

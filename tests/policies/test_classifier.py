@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -49,8 +48,8 @@ def record(folder, steps):
             now, readings = tick / 10, readings_at(tick / 10, (x, 0, 0))
             if shows_mat is not None:
                 readings.thumbnail = shrink(now, view(shows_mat, tick))
-            said, decided = OperatorInput(mark=mark), replace(decision, goal_number=goal)
-            recorder.record(now, step_messages(now, readings, said, decided))
+            decision.statuses[0].goal_number = goal
+            recorder.record(now, step_messages(now, readings, OperatorInput(mark=mark), decision))
     return folder
 
 

@@ -124,7 +124,7 @@ def test_a_conservative_critic_doubts_what_nobody_tried_but_not_what_was_earned(
             own = trainer.agent.values(batch.states, trainer.agent.act(batch.states))
         doubts.append(float((tried - own)[:, batch.is_human > 0].mean()))
     assert doubts[1] > doubts[0] + 0.05
-    assert own.mean() > batch.outcomes.mean() - 0.1
+    assert own.mean() > batch.returns.mean() - 0.1
 
 
 def test_critics_of_departures_do_not_blame_an_action_for_the_danger_that_called_for_it(corrected):
@@ -248,12 +248,13 @@ def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
     learner = learn(tmp_path, quick(family="quadrotor", updates_per_second=30))
     assert learner.status()["takeovers"] == 20
     assert 2900 < learner.status()["steps"] < 3000
-    seen = np.array([x.decision.observations[1] for x in moments if 1 in x.decision.humans])
+    corrected = [x.decision for x in moments if x.decision.statuses[1].driver == "operator"]
+    seen = np.array([each.observations[1] for each in corrected])
     assert pull(learner.latest, seen, np.array([0, 0, 0.5]), base) > 0.3
 
     store.keep_up()
     swarm.pilot.start()
     swarm.run(8)
-    changes = np.diff([each.versions for each in swarm.decisions], axis=0) > 0
-    assert changes.any()
-    assert np.diff([each.goal_numbers for each in swarm.decisions], axis=0)[changes].all()
+    told = [[(x.policy_version, x.goal_number) for x in each.statuses] for each in swarm.decisions]
+    has_new_version, has_new_goal = np.diff(told, axis=0).T > 0
+    assert has_new_version.any() and has_new_goal[has_new_version].all()

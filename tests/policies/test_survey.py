@@ -152,7 +152,7 @@ def test_a_robot_file_that_is_corrected_as_advised_fits_later_versions_too(tmp_p
     found, corrected = turn_in(tmp_path), JACKAL.with_lidar_yaw(0.25)
     record_drive(tmp_path, corrected, askew)
     assert turn_in(tmp_path) == found
-    assert not NavPilot(child_of(BASE, lidar_turn=found), corrected).warning
+    assert child_of(BASE, lidar_turn=found).task_on(corrected).robot == corrected
     for policy, robot in ((BASE, corrected), (TURNED, JACKAL.with_lidar_yaw(-0.25))):
         with pytest.raises(AlightError, match="lidar's direction"):
             NavPilot(policy, robot)

@@ -44,11 +44,8 @@ def export_for_crazyflie(
             f"policy {policy.source} gives velocities, which go by radio: run it with `alight up "
             "swarm plant:=hardware`, or export one that gives thrusts, such as swarm-rotor"
         )
-    network, prisms, build = (
-        Network(policy),
-        Airspace.of(room).prisms,
-        Build.of(policy.digest, room),
-    )
+    network, prisms = Network(policy), Airspace.of(room).prisms
+    build = Build.of(policy.digest, room)
     _check_fits(policy, task, network, room)
     speed_limit = min(room.speed_limit, robot.limits.speed, task.settings.speed)
     numbers = {

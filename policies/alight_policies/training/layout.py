@@ -39,13 +39,6 @@ class Plan(NamedTuple):
     first_weight: int
     last_weight: int
 
-    @property
-    def multiply_adds(self) -> tuple[int, int]:
-        """Of one sample: forwards, and backwards."""
-        layers = np.concatenate([self.encoders, self.trunk])
-        sizes = layers["inputs"] * layers["outputs"]
-        return int(sizes.sum()), int(sizes @ (1 + layers["passes_back"]))
-
 
 class Networks:
     """The actor and the critic, and Adam's moments for them.

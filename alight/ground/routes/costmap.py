@@ -25,19 +25,17 @@ class Costmap:
         self.resolution = planning_resolution(robot.footprint)
         self.sensed = SensedGrid(robot.lidar, self.resolution)
         self._map: tuple[Grid, Array] | None = None
-        self._fence: tuple[str, Array, Array] | None = None
+        self.fence_frame: str | None = None
+        """map or odom, while there is a geofence."""
+        self._corners = self._posts = np.empty((0, 2))
 
     @property
     def has_map(self) -> bool:
         return self._map is not None and self._localiser.is_localised
 
     @property
-    def fence_frame(self) -> str | None:
-        return self._fence and self._fence[0]
-
-    @property
     def fence_awaits_pose(self) -> bool:
-        return self._fence is not None and self._localiser.from_fixed(self._fence[0]) is None
+        return self.fence_frame is not None and self._fence_origin() is None
 
     def use_map(self, grid: Grid) -> None:
         walls = grid.rescaled(self.resolution)
@@ -47,33 +45,26 @@ class Costmap:
 
     def use_fence(self, corners: Array, fixed_frame: str) -> None:
         """No corners lift the fence."""
-        self._fence = None
+        self.fence_frame, self._corners = fixed_frame if len(corners) else None, corners
         if len(corners):
-            posts = resample(np.vstack([corners, corners[:1]]), _FENCE_SPACING)
-            self._fence = fixed_frame, corners, posts
+            self._posts = resample(np.vstack([corners, corners[:1]]), _FENCE_SPACING)
 
     def shift_odometry(self, new_from_old: Pose) -> None:
-        if self._fence is not None and self._fence[0] == ODOM_FRAME:
-            self.use_fence(new_from_old.to_parent(self._fence[1]), ODOM_FRAME)
+        if self.fence_frame == ODOM_FRAME:
+            self.use_fence(new_from_old.to_parent(self._corners), ODOM_FRAME)
 
     def fence(self) -> Array | None:
         """The fence's corners (n, 2)."""
-        if self._fence is None:
-            return None
-        frame, corners, _ = self._fence
-        transform = self._localiser.from_fixed(frame)
-        return None if transform is None else transform.to_parent(corners)
+        origin = self._fence_origin()
+        return None if origin is None else origin.to_parent(self._corners)
 
     def fence_from_robot(self) -> tuple[Array, Array, bool] | None:
         """In base_link: the corners (n, 2), and posts (m, 2) close together along the fence; and
         whether it holds the robot."""
-        if self._fence is None:
+        if (origin := self._fence_origin()) is None:
             return None
-        frame, corners, posts = self._fence
-        if (transform := self._localiser.from_fixed(frame)) is None:
-            return None
-        pose = transform.inverse().compose(self._localiser.pose)
-        return pose.to_child(corners), pose.to_child(posts), _holds(corners, pose.position)
+        corners, pose = self._corners, origin.inverse().compose(self._localiser.pose)
+        return pose.to_child(corners), pose.to_child(self._posts), _holds(corners, pose.position)
 
     def is_fenced_in(self, point: Array) -> bool:
         fence = self.fence()
@@ -95,6 +86,9 @@ class Costmap:
             return Terrain(self._footprint, sensed, explored, np.empty((0, 2)), self.fence())
         returns = sensed.centres_of(np.argwhere(sensed.solid))
         return Terrain(self._footprint, self._map[0], None, self.unmapped(returns), self.fence())
+
+    def _fence_origin(self) -> Pose | None:
+        return None if self.fence_frame is None else self._localiser.from_fixed(self.fence_frame)
 
 
 def _holds(corners: Array, point: Array) -> bool:

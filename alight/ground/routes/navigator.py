@@ -17,7 +17,7 @@ from alight.geometry import Array, Pose, resample
 from alight.ground.localisation import Localiser
 from alight.ground.routes.costmap import Costmap
 from alight.ground.routes.planner import pick_route, plan_route
-from alight.ground.routes.route import Route
+from alight.ground.routes.route import OFF_ROUTE, Route
 from alight.ground.scan import Beams
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot
@@ -25,7 +25,6 @@ from alight.robots import Robot
 _FARTHEST = 10_000.0  # Metres: anything beyond is a mistake, and would exhaust memory.
 _SAME_GOAL = 0.3
 _REPLAN_SECONDS, _REPLAN_METRES = 1.0, 0.4
-_OFF_ROUTE = 0.4
 _WATCHED_METRES = np.linspace(0.2, 3.0, 20)
 
 
@@ -136,14 +135,14 @@ class Navigator:
         if self._goal is not None and goal is None:
             self.problem = "the goal is in the map frame, and no pose has come"
         elif self._goal is not None and self._goal.given_route is not None:
-            self._keep_to(self._goal.given_route, self._pose_by_route().position)
+            self._goal.given_route.keep_to(self._pose_by_route().position)
         elif goal is not None or may_pick:
             if self._job is None:
                 self._put_off(partial(self._plan_if_due, now, returns, self._goal))
             if self._job is not None and self._job.done():
                 self._adopt(self._job)
             if self._planned is not None:
-                self._keep_to(self._planned, pose.position)
+                self._planned.keep_to(pose.position)
                 self._planned.points[-1] = self.goal  # A goal in odom drifts on the map.
 
     def ahead(self, distances: Array) -> Array | None:
@@ -190,11 +189,6 @@ class Navigator:
         self.goal_number += 1
         self.replan()
 
-    @staticmethod
-    def _keep_to(route: Route, position: Array) -> None:
-        if route.follow(position) > _OFF_ROUTE:
-            route.join(position)
-
     def _wants_plan(self, now: float, pose: Pose, returns: Callable[[], Array]) -> bool:
         planned_at, planned_from = self._last_plan
         moved = math.dist(pose[:2], planned_from[:2]) > _REPLAN_METRES
@@ -206,18 +200,16 @@ class Navigator:
         unmapped = self.costmap.unmapped(pose.to_parent(returns()))
         gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
         blocked = int((gaps.min(axis=0) < self._footprint.outer_radius).sum()) >= 2
-        has_come_in = self.costmap.is_fenced_in(pose.position) > self.costmap.is_fenced_in(
-            planned_from.position
-        )
-        return blocked or has_come_in or self._planned.follow(pose.position) > _OFF_ROUTE
+        is_inside = self.costmap.is_fenced_in
+        has_come_in = is_inside(pose.position) and not is_inside(planned_from.position)
+        return blocked or has_come_in or self._planned.follow(pose.position) > OFF_ROUTE
 
     def _submit(self, now: float, pose: Pose, goal: Array | None) -> None:
         self._last_plan, self._map_is_new, start = (now, pose), False, pose.position
         if goal is None:
             seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
-            self._job = self._executor.submit(
-                pick_route, self.costmap.terrain(start[None]), start, seed, self.failure_sites
-            )
+            terrain = self.costmap.terrain(start[None])
+            self._job = self._executor.submit(pick_route, terrain, start, seed, self.failure_sites)
         elif math.dist(start, goal) > _FARTHEST:
             self.problem = f"the goal is over {_FARTHEST:g} m away"
         else:
@@ -229,12 +221,11 @@ class Navigator:
         self._job = None
         if (error := job.exception()) is not None:
             self._planned, self.problem = None, f"the planner failed: {error!r}"
-            return
-        if (points := job.result()) is None:
+        elif (points := job.result()) is None:
             self._planned = None
             self.problem = "no route to the goal" if self._goal else "no room for a goal"
-            return
-        if self._goal is None:
-            self._goal = _Goal(self._localiser.frame, points[-1].copy())
-            self.goal_number += 1
-        self._planned = Route(points)
+        else:
+            if self._goal is None:
+                self._goal = _Goal(self._localiser.frame, points[-1].copy())
+                self.goal_number += 1
+            self._planned = Route(points)

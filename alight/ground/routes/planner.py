@@ -75,17 +75,14 @@ def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) 
     walls = terrain.walls
     if terrain.explored is not None:
         walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
-    grid = _with_additions(
-        terrain, walls.around(start[None], _PRACTICE_REACH), start, trusting=True
-    )
+    nearby = walls.around(start[None], _PRACTICE_REACH)
+    grid = _with_additions(terrain, nearby, start, trusting=True)
     first = grid.cells_of(start)
     if not grid.holds(first):
         return None
     field = distance_field(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
-    roomy = (
-        replace(grid, solid=grid.solid | ~_fenced_in(terrain, grid)).clearances()
-        > terrain.footprint.outer_radius + 0.15
-    )
+    fenced = replace(grid, solid=grid.solid | ~_fenced_in(terrain, grid))
+    roomy = fenced.clearances() > terrain.footprint.outer_radius + 0.15
     cells = np.argwhere(roomy & (field.totals * grid.resolution < 3 * _PRACTICE_REACH))
     distances = np.hypot(*(cells - first).T) * grid.resolution
     if not len(cells) or distances.max() < 0.5:
@@ -152,9 +149,7 @@ def _costs(grid: Grid, footprint: Footprint, ends: tuple[Array, ...], squeezing:
     # Errors of the map or the pose may put either end of a route too near a wall, or in it.
     near = math.ceil(footprint.outer_radius / grid.resolution)
     for row, column in ends:
-        around = np.s_[
-            max(row - near, 0) : row + near + 1, max(column - near, 0) : column + near + 1
-        ]
+        around = tuple(slice(max(at - near, 0), at + near + 1) for at in (row, column))
         passable[around] |= ~grid.solid[around] | grid.solid[row, column]
     costs = np.full(clearances.shape, math.inf)
     costs[passable] = travel_costs(clearances[passable], footprint)

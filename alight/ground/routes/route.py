@@ -4,6 +4,7 @@ import numpy as np
 
 from alight.geometry import Array, distances_along
 
+OFF_ROUTE = 0.4
 SEARCH_POINTS = 12
 """How many points ahead progress may jump in one step: a route that loops is not cut short."""
 
@@ -20,11 +21,13 @@ class Route:
     def remaining(self) -> float:
         return float(self._along[-1] - self._along[self._reached])
 
-    def join(self, position: Array) -> None:
-        """Starts from the nearest point, in the first stretch that comes about as near as any."""
-        distances = np.hypot(*(self.points - position).T)
-        self._reached = int(np.argmax(distances <= distances.min() + 0.2))
-        self.follow(position)
+    def keep_to(self, position: Array) -> None:
+        """As `follow`. A robot that is off the route joins it anew, in the first stretch that
+        comes about as near as any."""
+        if self.follow(position) > OFF_ROUTE:
+            distances = np.hypot(*(self.points - position).T)
+            self._reached = int(np.argmax(distances <= distances.min() + 0.2))
+            self.follow(position)
 
     def follow(self, position: Array) -> float:
         """Advances to the nearest point ahead, and returns how far the robot is from it."""

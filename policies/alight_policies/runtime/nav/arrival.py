@@ -3,13 +3,7 @@
 import math
 
 from alight.core.status import GoalEvent
-from alight.piloting import (
-    AWAITS_MARK,
-    AWAITS_SUCCESS,
-    FAILURE_MARK,
-    SUCCESS_MARK,
-    Judge,
-)
+from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, FAILURE_MARK, SUCCESS_MARK, Judge
 from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 
 _NEARLY_THERE = 1.0  # Metres of route left: to pass the goal early on a loop is not to arrive.

@@ -20,7 +20,6 @@ from alight_policies.runtime.nav.glance import LOOKING, Glance
 from alight_policies.runtime.nav.mission import Mission
 from alight_policies.runtime.nav.safety_filter import NavSafetyFilter
 from alight_policies.runtime.nav.sensors import SensorMonitor
-from alight_policies.runtime.nav.stations import Stations
 from alight_policies.runtime.nav.trust.agreement import turn_on
 from alight_policies.runtime.nav.trust.findings import pinned
 from alight_policies.runtime.policy import Policy
@@ -55,10 +54,7 @@ class NavBehaviour(Behaviour):
         self.navigator = Navigator(robot, self.sensors.localiser, planner or InlineExecutor())
         self.safety = NavSafetyFilter(robot, self.period, self.sensors, self.navigator.costmap)
         self._glance = Glance(robot, self.sensors)
-        rounds = Stations(stations, setup.seed) if stations else None
-        self._mission = Mission(
-            robot, self.sensors, self.navigator, setup.picks_goals, judge, rounds
-        )
+        self._mission = Mission(setup, self.sensors, self.navigator, judge, stations)
         self._sent = deque([Command()] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
         self._readings, self._calibration = Readings(), (0.0, False)
         self._look: Command | None = None

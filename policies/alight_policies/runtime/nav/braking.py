@@ -1,16 +1,15 @@
 """The last stage before the plant: a command passes only if the robot could still stop after it."""
 
 from collections.abc import Callable
-from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from alight.geometry import Array, seen_along_arc
-from alight.readings import STOP, Command
+from alight.readings import Command
 from alight.robots import Robot
 from alight_policies.runtime.nav.hazards import MARGIN, Hazard, Movers, Points, WayBack
-from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion, Paths
+from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
 
 FOR_AN_OBSTACLE, FOR_THE_FENCE = "slowed for an obstacle", "slowed for the geofence"
 _ARC = np.linspace(0, 1, 6)
@@ -74,9 +73,8 @@ class Braking:
         since = motion.measured_at - motion.delays[1]
         commands = command, motion.velocity, *(each for _, each in self._sent.between(since, now))
         speed = max(abs(each.forward) for each in commands)
-        travel = speed * (now - since + self._period) + self._drivetrains[1].stopping_distance(
-            speed
-        )
+        stopping = self._drivetrains[1].stopping_distance(speed)
+        travel = speed * (now - since + self._period) + stopping
         return 1.2 * travel + self._swing + max(MARGIN, (speed - _TIGHT_SPEED) / _SPEED_PER_METRE)
 
     def restrain(
@@ -86,8 +84,7 @@ class Braking:
         if not len(around.returns) and not len(around.movers) and around.fence is None:
             return command, ""
         forecast = Forecast(self._drivetrains, motion, self._sent, now, self._period)
-        braking = cache(partial(forecast.paths, STOP))
-        hazards = self._hazards(around, braking)
+        hazards = self._hazards(around, forecast)
 
         def hazard_of(candidate: Command) -> str:
             paths = forecast.paths(candidate)
@@ -100,20 +97,19 @@ class Braking:
             return _nearest_allowed(slowed, lambda each: not hazard_of(each)), reason
         return slowed, "" if slowed == command else FOR_AN_OBSTACLE
 
-    def _hazards(self, around: Surroundings, braking: Callable[[], Paths]) -> list[Hazard]:
+    def _hazards(self, around: Surroundings, forecast: Forecast) -> list[Hazard]:
         footprint, hazards = self._footprint, list[Hazard]()
         if len(around.returns):
-            hazards.append(Points(footprint, around.returns, braking, FOR_AN_OBSTACLE))
+            hazards.append(Points(footprint, around.returns, forecast, FOR_AN_OBSTACLE, doubt=0.0))
         if len(around.movers):
             hazards.append(Movers(footprint, around.movers))
         if (fence := around.fence) is not None:
             gaps = footprint.clearance(*fence.posts.T) - fence.doubt
             if not fence.holds_robot or gaps.min() < 0:
                 deep_enough = footprint.outer_radius + MARGIN + fence.doubt
-                hazards.append(WayBack(fence.corners, deep_enough, braking))
+                hazards.append(WayBack(fence.corners, deep_enough, forecast.braking))
             elif len(posts := fence.posts[gaps < fence.reach]):
-                margin = MARGIN + fence.doubt
-                hazards.append(Points(footprint, posts, braking, FOR_THE_FENCE, margin))
+                hazards.append(Points(footprint, posts, forecast, FOR_THE_FENCE, fence.doubt))
         return hazards
 
     def _slowed_where_tight(self, command: Command, returns: Array) -> Command:

@@ -1,15 +1,13 @@
 """What a ground robot's path must keep clear of. Points are in base_link as of the last `odom`."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
 
 import cv2
 import numpy as np
 
 from alight.geometry import Array
 from alight.robots import Footprint
-from alight_policies.runtime.nav.motion import Paths
+from alight_policies.runtime.nav.motion import Forecast, Paths
 
 MARGIN = 0.03
 """Metres that the footprint keeps from every return."""
@@ -19,12 +17,6 @@ _STRAYING, _FANNING = 0.025, 0.2  # Metres for each metre ahead, and more for ea
 _COVERED = 0.003
 _HARMLESS_SPEED = 0.1
 _LEAST_HOMING = 0.1  # Metres nearer to the geofence, for each metre driven outside it.
-
-
-class Hazard(Protocol):
-    reason: str
-
-    def allows(self, paths: Paths) -> bool: ...
 
 
 def _seen_from(path: Array, x: Array, y: Array) -> tuple[Array, Array]:
@@ -47,15 +39,11 @@ class Points:
     """Things that stand still. Motion away from them is always allowed."""
 
     def __init__(
-        self,
-        footprint: Footprint,
-        points: Array,
-        braking: Callable[[], Paths],
-        reason: str,
-        margin: float = MARGIN,
+        self, footprint: Footprint, points: Array, forecast: Forecast, reason: str, doubt: float
     ) -> None:
+        """The points (n, 2) may be misplaced by `doubt` metres."""
         self.reason = reason
-        self._footprint, self._braking, self._spare = footprint, braking, margin - MARGIN
+        self._footprint, self._forecast, self._doubt = footprint, forecast, doubt
         self._x, self._y = points.T
 
     def allows(self, paths: Paths) -> bool:
@@ -64,13 +52,13 @@ class Points:
 
     def _gaps(self, paths: Paths) -> Array:
         seen = _seen_from(paths.states, self._x, self._y)
-        return self._footprint.clearance(*seen) - (self._spare + _straying(paths))[:, None]
+        return self._footprint.clearance(*seen) - (self._doubt + _straying(paths))[:, None]
 
     @cached_property
     def _floors(self) -> Array:
         """Where even braking ends inside the margin, the robot may come no nearer than that. This
         must not excuse running into something else, nor a harder blow where one is certain."""
-        gaps = self._gaps(self._braking())
+        gaps = self._gaps(self._forecast.braking)
         least = gaps.min(axis=0)
         floors = np.maximum(min(MARGIN, least.min()), np.minimum(least - MARGIN / 2, MARGIN / 2))
         floors = np.where(least < MARGIN / 2, np.maximum(least, 0.0), floors)
@@ -102,9 +90,9 @@ class WayBack:
 
     reason = "outside the geofence: only motion that leads back in is allowed"
 
-    def __init__(self, corners: Array, deep_enough: float, braking: Callable[[], Paths]) -> None:
+    def __init__(self, corners: Array, deep_enough: float, braking: Paths) -> None:
         self._corners, self._deep_enough = corners.astype(np.float32), deep_enough
-        self._braked = [self._rate(path) for path in braking().each]
+        self._braked = [self._rate(path) for path in braking.each]
 
     def allows(self, paths: Paths) -> bool:
         for path, (braked_loss, braked_credit) in zip(paths.each, self._braked, strict=True):
@@ -121,3 +109,6 @@ class WayBack:
         outside = np.hypot(*np.diff(path[1:3])) @ (depth[1:] < 0)
         loss = (np.maximum.accumulate(depth) - depth).max()
         return float(loss), float(min(depth[-1], 0.0) - _LEAST_HOMING * outside * (depth[-1] < 0))
+
+
+Hazard = Points | Movers | WayBack

@@ -1,37 +1,44 @@
 """The life of a goal: picked or given, pursued, and reached or abandoned."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
+from alight.core.failure_sites import favour_failure_sites
 from alight.core.status import GoalEvent
+from alight.geometry import Place
 from alight.ground.routes.navigator import Navigator
 from alight.piloting import Judge
-from alight.robots import Robot
+from alight.readings import MAP_FRAME
 from alight.tasks.nav.outcome import time_limit
+from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.nav.arrival import Arrival
 from alight_policies.runtime.nav.recovery import Recovery
 from alight_policies.runtime.nav.sensors import SensorMonitor
-from alight_policies.runtime.nav.stations import Stations
 
 NO_ROOM = "it finds no room for a goal: drive it out, or call start"
 _RECOVERIES_BEFORE_FORGETTING, _MOST_RECOVERIES, _BEST_MOVES = 2, 8, 3
 _SECONDS_WITHOUT_ROUTE = 3.0
 _WATCHED_METRES = 3.0
+_NEAREST_STATION = 1.0  # Metres: any nearer, and the robot may be at that station still.
 
 
 class Mission:
     def __init__(
         self,
-        robot: Robot,
+        setup: PilotSetup,
         sensors: SensorMonitor,
         navigator: Navigator,
-        picks_goals: bool,
         judge: Judge,
-        stations: Stations | None,
+        stations: Sequence[Place],
     ) -> None:
-        self.picks_goals, self._stations = picks_goals, stations
-        self.recovery, self.arrival = Recovery(robot), Arrival(judge)
-        self._robot, self._sensors, self._navigator = robot, sensors, navigator
+        """`stations` are fixed places in the map frame, where success can be seen."""
+        self.picks_goals, self._random = setup.picks_goals, np.random.default_rng(setup.seed)
+        self.recovery, self.arrival = Recovery(setup.robot), Arrival(judge)
+        self._robot, self._sensors, self._navigator = setup.robot, sensors, navigator
+        self._stations = np.array(stations, float)
         self._goal_number = self._judged_number = 0
         self._time_left = math.inf
         self._seconds_without_route = 0.0
@@ -48,10 +55,9 @@ class Mission:
     ) -> GoalEvent | None:
         """Once a control period. Time only counts against a goal while somebody may drive."""
         navigator, localiser = self._navigator, self._sensors.localiser
-        if self.picks_goals and self._stations is not None and navigator.goal is None:
+        if self.picks_goals and len(self._stations) and navigator.goal is None:
             self.arrival.forget()
-            position = localiser.pose.position if localiser.is_localised else None
-            self._stations.send_to_next(navigator, position)
+            self._head_for_a_station()
             if navigator.goal is None:
                 return None
         returns = partial(self._sensors.obstacles, _WATCHED_METRES)
@@ -80,6 +86,20 @@ class Mission:
         if not is_taken_over and self.recovery.is_needed(now, pose, self._sensors.contact):
             return self._recover(now)
         return None
+
+    def _head_for_a_station(self) -> None:
+        """Or says why not."""
+        navigator, localiser = self._navigator, self._sensors.localiser
+        position = localiser.pose.position
+        away = self._stations[np.hypot(*(self._stations - position).T) > _NEAREST_STATION]
+        if not localiser.is_localised:
+            navigator.drop_goal("the stations are in the map frame, and no pose has come")
+        elif choices := list(filter(navigator.costmap.is_fenced_in, away)):
+            ways = [np.linspace(position, each, 20) for each in choices]
+            chosen = favour_failure_sites(ways, navigator.failure_sites, self._random)
+            navigator.go_to(choices[chosen], MAP_FRAME)
+        else:
+            navigator.drop_goal(f"no station inside the geofence is {_NEAREST_STATION:g} m away")
 
     def _judge(self, now: float, is_on_its_own: bool) -> GoalEvent | None:
         navigator, position = self._navigator, self._sensors.localiser.pose[:2]

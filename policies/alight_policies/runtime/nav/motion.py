@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -178,6 +179,10 @@ class Forecast:
             for seconds, command in sent.between(motion.measured_at - delay, now):
                 states += drivetrain.follow(states[-1], command, seconds)
             self._committed.append(states)
+
+    @cached_property
+    def braking(self) -> Paths:
+        return self.paths(STOP)
 
     def paths(self, command: Command) -> Paths:
         paths = []

@@ -87,17 +87,14 @@ class NavSafetyFilter:
         return self._is_round or nearest - self._radius > _ROOM_TO_TURN
 
     def _surroundings(self, reach: float, command: Command) -> Surroundings:
-        sensors = self._sensors
-        returns = sensors.obstacles(reach)
+        sensors, coverage = self._sensors, self._sensors.scans.coverage
+        returns, is_fast = sensors.obstacles(reach), abs(command.forward) > CREEP
         # Driving straight on cannot show that scans are mirrored, so until then both sides count.
-        if not sensors.scans.agreement.is_handedness_seen and abs(command.forward) > CREEP:
+        if is_fast and not sensors.scans.agreement.is_handedness_seen:
             returns = np.vstack([returns, returns * (1, -1) + (0, 2 * self._lidar.y)])
-        if (
-            reach + 2 * self._radius > (sight := sensors.scans.coverage.sight)
-            and abs(command.forward) > CREEP
-        ):
-            is_silent = np.isinf(sensors.scans.coverage.profile) & ~sensors.scans.coverage.unseen
-            returns = np.vstack([returns, sight * RAYS[is_silent] + (self._lidar.x, self._lidar.y)])
+        if is_fast and reach + 2 * self._radius > coverage.sight:
+            ends_of_sight = coverage.sight * RAYS[np.isinf(coverage.profile) & ~coverage.unseen]
+            returns = np.vstack([returns, ends_of_sight + np.array([self._lidar.x, self._lidar.y])])
         return Surroundings(returns, sensors.movers(), self._fence(reach))
 
     def _fence(self, reach: float) -> Fence | None:

@@ -79,9 +79,8 @@ class Agreement:
 
     def pass_over(self, metres: float) -> None:
         """The scans show too little to tell anything of that distance."""
-        self.unchecked_metres = (
-            0.0 if self.is_seen else self.unchecked_metres + min(metres, _DISPUTE)
-        )
+        unchecked = self.unchecked_metres + min(metres, _DISPUTE)
+        self.unchecked_metres = 0.0 if self.is_seen else unchecked
 
     def dispute(self, metres: float) -> None:
         """The scans contradict odometry over that distance."""
@@ -109,15 +108,9 @@ class Agreement:
         else:
             self.dispute(metres)
         if self.is_seen and metres**2 > 100 * np.trace(move.covariance[:2, :2]):
-            self._lengths += (
-                min(metres, 1.0)
-                / _MEASURED_METRES
-                * (np.array([abs(seen) / metres, 1.0]) - self._lengths)
-            )
-        weights, yaw_errors = (
-            np.linalg.inv(covariance),
-            (np.array([yaws, -yaws]) - yaw) ** 2 / yaw_variance,
-        )
+            blend = min(metres, 1.0) / _MEASURED_METRES
+            self._lengths += blend * (np.array([abs(seen) / metres, 1.0]) - self._lengths)
+        yaw_errors = (np.array([yaws, -yaws]) - yaw) ** 2 / yaw_variance
 
         # Lengths do not depend on the lidar's yaw, so timing can be weighed by itself.
         variance = 2 * float(_squared(np.array(seen / abs(seen) if seen else 1.0), covariance))
@@ -129,7 +122,7 @@ class Agreement:
         errors = driven[best[1]] * _UNTURNED * cmath.exp(1j * self.turn) - seen
         # A slight bias, as from skidding, must not add up to a turn.
         kept_share = 1.0 if metres < _STANDING else 0.85 if self.is_seen else 0.97
-        self._turns.add(surprise(_squared(errors, weights)), kept_share)
+        self._turns.add(surprise(_squared(errors, np.linalg.inv(covariance))), kept_share)
         self._conclude_timing()
         self._conclude_turn()
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from alight.geometry import Array
-from alight.ground.scan import Beams, sector_of
+from alight.ground.scan import sector_of
 
 BEARINGS = 360
 RAYS = np.exp(1j * np.radians(np.arange(BEARINGS)))[:, None].view(float)
@@ -30,10 +30,6 @@ def nearest_by_bearing(bearings: Array, ranges: Array) -> Array:
     nearest = np.full(BEARINGS, np.inf)
     np.fmin.at(nearest, bearings, ranges)
     return nearest
-
-
-def profile_of(beams: Beams) -> Array:
-    return nearest_by_bearing(sector_of(beams.directions, BEARINGS), beams.ranges)
 
 
 def filtered(values: Array, operation: int, width: int) -> Array:

@@ -33,11 +33,8 @@ class Comparer:
             return
         guess, seconds = self._driven(key, view), stamp - key.stamp
         metres = math.hypot(guess.x, guess.y)
-        is_due = (
-            metres >= _TELLING_METRES
-            or abs(guess.yaw) >= _TELLING_RADIANS
-            or seconds >= _LONGEST_WAIT
-        )
+        has_moved = metres >= _TELLING_METRES or abs(guess.yaw) >= _TELLING_RADIANS
+        is_due = has_moved or seconds >= _LONGEST_WAIT
         if is_due:
             self._key = view
             self._agreement.pass_over(metres)
@@ -47,7 +44,8 @@ class Comparer:
 
     def _weigh(self, before: View, after: View, guess: Pose) -> Pose:
         """Returns the move that the scans should be compared by."""
-        agreement, driven = self._agreement, self._driven_if_late(before, after)
+        agreement = self._agreement
+        driven = self._odometry.moves(np.array([[before.stamp], [after.stamp]]) - LATENESSES)
         flow = flow_between(before.outline, after.outline, guess, self._noise)
         if flow is not None and agreement.fits(move := Move(*flow, driven)):
             agreement.add(move, fits=True)
@@ -59,7 +57,7 @@ class Comparer:
             agreement.dispute(math.hypot(guess.x, guess.y))
             return guess
         agreement.add(move, fits=False)
-        return flow.pose
+        return move.pose
 
     def _may_be_people(self, before: View, after: View, guess: Pose, driven: Array) -> bool:
         """Whether only what is small enough to walk contradicts odometry."""
@@ -71,11 +69,6 @@ class Comparer:
         return self._agreement.fits(Move(*flow, driven))
 
     def _driven(self, before: View, after: View) -> Pose:
-        start, end = (
-            self._odometry.pose_at(each.stamp - self._agreement.lateness)
-            for each in (before, after)
-        )
+        lateness = self._agreement.lateness
+        start, end = (self._odometry.pose_at(each.stamp - lateness) for each in (before, after))
         return start.inverse().compose(end)
-
-    def _driven_if_late(self, before: View, after: View) -> Array:
-        return self._odometry.moves(np.array([[before.stamp], [after.stamp]]) - LATENESSES)

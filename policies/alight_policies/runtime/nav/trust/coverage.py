@@ -15,8 +15,8 @@ from alight_policies.runtime.nav.trust.bearings import (
     bearings_of,
     filtered,
     flags_at,
+    nearest_by_bearing,
     odd_degrees,
-    profile_of,
     runs_of,
 )
 from alight_policies.runtime.nav.trust.flow import FASTEST_WALK, View
@@ -68,7 +68,7 @@ class Coverage:
         """`shadows` are the bearings that the robot's own body hides."""
         self._farthest = scan.range_max if 0 < scan.range_max < math.inf else self._farthest
         self._says_open |= bool(np.count_nonzero(scan.ranges == np.inf) >= _GAP)
-        profile = profile_of(beams)
+        profile = nearest_by_bearing(sector_of(beams.directions, BEARINGS), beams.ranges)
         self.profile = np.where(profile < 0.99 * self._farthest, profile, np.inf)
         has_return, is_mute = np.isfinite(self.profile), self._mute_stretches(beams)
         self._is_proven = (self._is_proven & ~is_mute) | has_return

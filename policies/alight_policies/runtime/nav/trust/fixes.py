@@ -30,7 +30,7 @@ class FixCheck:
         self._taken_at, self._restless_seconds = math.inf, 0.0
         self._localiser, self._drift = localiser, Drift(robot)
         self._waiting: PoseFix | None = None
-        self._anchor: tuple[tuple[float, ...], tuple[float, ...] | None] | None = None
+        self._anchor: tuple[tuple[float, ...], tuple[float, ...]] | None = None
         self._position: tuple[float, ...] | None = None
         self._fixed_at, self._metres_since = -math.inf, 0.0
         self._leapt_at = deque([-math.inf] * _LEAPS, _LEAPS)
@@ -91,10 +91,8 @@ class FixCheck:
         jumped = False
         if self._waiting is not None and (odometry := self._localiser.odometry):
             stamp = self.timing.stamp_of(self._waiting, odometry.stamp, scans_offset)
-            jumped, self._waiting = (
-                self._localiser.add_fix(replace(self._waiting, stamp=stamp)),
-                None,
-            )
+            jumped = self._localiser.add_fix(replace(self._waiting, stamp=stamp))
+            self._waiting = None
             if self._localiser.innovation > _UNSETTLING:
                 self._unsettled_at = now
             if 0 < self._metres_since < _UNMOVED:
@@ -119,13 +117,8 @@ class FixCheck:
 
     def _hangs(self, pose: Pose) -> bool:
         """A localiser that hangs may go on sending its last place, and hold the robot there."""
-        here, (place, there) = self._position, self._anchor or (None, None)
-        if (
-            place is None
-            or here is None
-            or there is None
-            or math.dist(pose[:2], place) > _SAME_PLACE
-        ):
-            self._anchor = pose[:2], here
+        if (here := self._position) is None:
             return False
-        return math.dist(here, there) > 2 * _UNMOVED
+        if self._anchor is None or math.dist(pose[:2], self._anchor[0]) > _SAME_PLACE:
+            self._anchor = pose[:2], here
+        return math.dist(here, self._anchor[1]) > 2 * _UNMOVED

@@ -2,13 +2,12 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.ground.scan import Beams
-from alight.ground.scan_matching import LEAST_FIT, Match, Surface
+from alight.ground.scan_matching import LEAST_FIT, Surface
 
 _CELL, _FARTHEST, _UNBROKEN, _WIDEST_PERSON = 0.05, 100.0, 0.15, 1.0  # Metres.
 FASTEST_WALK = 2.0
@@ -34,9 +33,7 @@ class View:
         firsts = np.flatnonzero(np.diff(np.floor(points / _CELL) @ (1, 1e4), prepend=np.inf))
         if len(firsts) < _PLENTY:
             return points
-        return np.asarray(
-            np.add.reduceat(points, firsts) / np.diff(firsts, append=len(points))[:, None]
-        )
+        return np.add.reduceat(points, firsts) / np.diff(firsts, append=len(points))[:, None]
 
     @cached_property
     def walls(self) -> Array:
@@ -48,12 +45,6 @@ class View:
         return np.vstack([np.empty((0, 2)), *walls])
 
 
-class Flow(NamedTuple):
-    pose: Pose
-    covariance: Array
-    """(3, 3)."""
-
-
 def has_leapt(before: View, after: View, guess: Pose) -> bool:
     """Whether nearly all that the lidar sees lies elsewhere than anybody could have walked to."""
     if min(len(before.outline), len(after.outline)) < _FEWEST:
@@ -63,20 +54,22 @@ def has_leapt(before: View, after: View, guess: Pose) -> bool:
     return bool((gaps > stride).mean() > _NEARLY_ALL)
 
 
-def flow_between(before: Array, after: Array, guess: Pose, noise: float) -> Flow | None:
-    """Of two outlines, if they can be matched. `noise` is that of a range."""
+def flow_between(
+    before: Array, after: Array, guess: Pose, noise: float
+) -> tuple[Pose, Array] | None:
+    """The move and its covariance (3, 3), if two outlines match. `noise` is that of a range."""
     if min(len(before), len(after)) < _FEWEST:
         return None
     surface = Surface(before, _NEIGHBOURS, max(0.06, 3 * noise))
     points = after[:: len(after) // _MOST + 1]
-    best: Match = surface.match(points, guess, 0.25, _ROUNDS)
+    best = surface.match(points, guess, 0.25, _ROUNDS)
     # Odometry is a poor guide to scans that are late, or mirrored.
     for other in (Pose(), guess._replace(yaw=-guess.yaw)):
         if best.fit < _GOOD_FIT:
             best = max(best, surface.match(points, other, 0.5, 2 * _ROUNDS), key=lambda x: x.fit)
     if best.fit < LEAST_FIT:
         return None
-    return Flow(best.pose, _covariance(best.information, points, max(noise, 0.01)))
+    return best.pose, _covariance(best.information, points, max(noise, 0.01))
 
 
 def _covariance(information: Array, points: Array, noise: float) -> Array:

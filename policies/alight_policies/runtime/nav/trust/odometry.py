@@ -43,10 +43,8 @@ class OdometryCheck:
 
     def take(self, now: float, odometry: Odometry, delay: float) -> Vetted | None:
         """None for a reading that is of no use. A command takes `delay` seconds to show."""
-        raw = self._raw
-        if odometry is raw or not is_plausible(
-            odometry.stamp / 1e3, *odometry.pose, *odometry.velocity
-        ):
+        raw, values = self._raw, (odometry.stamp / 1e3, *odometry.pose, *odometry.velocity)
+        if odometry is raw or not is_plausible(*values):
             return None
         if raw is not None and (is_repeat(odometry.stamp, raw.stamp) or _hangs(odometry, raw)):
             return None
@@ -88,17 +86,14 @@ class OdometryCheck:
         seconds = waited if changed_clock else odometry.stamp - stamp
         told = [each for _, each in self._sent.between(now - waited - delay - 0.1, now - delay)]
         move, reckoned = last.inverse().compose(pose), _arc(self._velocity, velocity, seconds)
-        velocities = self._velocity, velocity, *told
+        velocities, longest = (self._velocity, velocity, *told), max(seconds, waited)
         if waited > ODOM_TIMEOUT:
-            is_leap = _is_leap(move, velocities, min(max(seconds, waited), _COASTING))
+            is_leap = _is_leap(move, velocities, min(longest, _COASTING))
             # A driver that restarts counts from zero, which the robot might also have coasted to.
             is_leap |= not _is_leap(pose, (STOP,), 0.0) and _is_leap(move, (STOP,), 0.0)
-            is_leap |= (
-                move.x < -_LEAP[0] and min(x.forward for x in velocities) >= 0 and abs(move.yaw) < 1
-            )
-        elif is_leap := _is_leap(
-            reckoned.inverse().compose(move), velocities, max(seconds, waited)
-        ):
+            went_back = move.x < -_LEAP[0] and abs(move.yaw) < 1
+            is_leap |= went_back and min(x.forward for x in velocities) >= 0
+        elif is_leap := _is_leap(reckoned.inverse().compose(move), velocities, longest):
             self._leapt_at = min(now, self._leapt_at)
             if now - self._leapt_at < _LONGEST_SPIKE:
                 pose = last.compose(reckoned)
@@ -121,13 +116,12 @@ class OdometryCheck:
         limits = self._limits
         rates = move.x / seconds, move.yaw / seconds
         slacks = 0.05 + limits.acceleration * seconds, 0.2 + limits.turn_acceleration * seconds
-        votes = zip(velocity[:2], rates, told[:2], slacks, strict=True)
-        return Command(
-            *(
-                v if abs(v - r) < (slack if v else _STILL) else median((v, r, t))
-                for v, r, t, slack in votes
-            )
-        )
+        return Command(*map(_vote, velocity[:2], rates, told[:2], slacks))
+
+
+def _vote(stated: float, moved: float, told: float, slack: float) -> float:
+    is_borne_out = abs(stated - moved) < (slack if stated else _STILL)
+    return stated if is_borne_out else median((stated, moved, told))
 
 
 def _is_leap(error: Pose, velocities: tuple[Command, ...], seconds: float) -> bool:

@@ -55,10 +55,9 @@ class OwnBody:
         self._learn(bearings, ranges, move)
         if not self.shadows.any():
             return beams
-        farthest = filtered(np.where(self.shadows, self._ranges, 0.0), cv2.MORPH_DILATE, 5)
-        return beams.without(
-            (farthest[bearings] > 0) & (ranges < farthest[bearings] + self._tolerance)
-        )
+        posts = np.where(self.shadows, self._ranges, 0.0)
+        farthest = filtered(posts, cv2.MORPH_DILATE, 5)[bearings]
+        return beams.without((farthest > 0) & (ranges < farthest + self._tolerance))
 
     def _learn(self, bearings: Array, ranges: Array, move: Pose) -> None:
         nearest = nearest_by_bearing(bearings, ranges)

@@ -134,8 +134,6 @@ class World:
             corners, counts = np.concatenate(outlines), np.array([len(each) for each in outlines])
             following = np.arange(len(corners)) + 1
             following[counts.cumsum() - 1] -= counts
-            heights = np.repeat(
-                [(each.bottom, each.top) for each in self.obstacles], counts, axis=0
-            )
+            heights = np.repeat([(x.bottom, x.top) for x in self.obstacles], counts, axis=0)
             faces.append(np.hstack([corners, corners[following], heights]))
         return np.concatenate(faces)

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 from alight.robots.ground import Lidar, Limits
 
 _BOUNDED: dict[str, type[Lidar | Limits]] = {"lidar": Lidar, "limits": Limits}
-_COMMENT_COLUMN, _WIDTH = 30, 100
+_COMMENT_COLUMN = 30
+_COMMENTS = textwrap.TextWrapper(100, "# ", "# ", break_long_words=False, break_on_hyphens=False)
 
 
 class Entry(NamedTuple):
@@ -55,7 +56,7 @@ class Draft:
             "the robot. Units are SI, and positions are from the floor midway between the wheels",
             *(f"CHECK: {note}" for note in self.notes),
         ]
-        lines = [f"# {row}" for each in header for row in _wrapped(f"{each}.")] + ["format: 1"]
+        lines = [*(_COMMENTS.fill(_printable(f"{each}.")) for each in header), "format: 1"]
         for section, values in self.values().items():
             if isinstance(values, dict):
                 lines += [f"{section}:", *(self._line(f"{section}.{name}") for name in values)]
@@ -92,9 +93,3 @@ def _inline(value: Any) -> str:
 
 def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(
-        _printable(text), _WIDTH - 2, break_long_words=False, break_on_hyphens=False
-    )

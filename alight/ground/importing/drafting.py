@@ -46,11 +46,11 @@ def draft_robot(draft: Draft, model: Model, wheels: Undercarriage) -> str | None
 
 def _draft_mass(draft: Draft, model: Model, points: Array) -> None:
     links = model.links.values()
-    total = sum(link.mass or 0.0 for link in links)
+    total = sum(link.mass for link in links)
     bulks = [(np.ptp(link.points, axis=0).prod(), link.mass) for link in links if len(link.points)]
     unweighed = sum(bulk for bulk, mass in bulks if not mass)
     # A chassis's mass is often kept in a link of its own, which has no shape.
-    apart = sum(link.mass or 0.0 for link in links if not len(link.points))
+    apart = sum(link.mass for link in links if not len(link.points))
     if total >= 0.05 and (unweighed <= sum(bulk for bulk, _ in bulks) / 2 or apart > total / 2):
         draft.put("mass", total, True, "the sum of its parts")
     else:
@@ -64,11 +64,9 @@ def _draft_footprint(draft: Draft, points: Array, is_read: bool) -> None:
     offset, length, width = (x.min() + x.max()) / 2, np.ptp(x), 2 * np.abs(y).max()
     radius = np.hypot(x - offset, y).max()
     is_round = np.pi * radius**2 < length * width and abs(offset) < radius
-    for key, value in (
-        {"radius": radius} if is_round else {"length": length, "width": width}
-    ).items():
+    sizes = {"radius": radius} if is_round else {"length": length, "width": width}
+    for key, value in (sizes | {"offset": offset}).items():
         draft.put(f"footprint.{key}", value, is_read)
-    draft.put("footprint.offset", offset, is_read)
 
 
 def _draft_drive(draft: Draft, model: Model, wheels: Undercarriage, centres: Array) -> None:

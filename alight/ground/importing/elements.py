@@ -39,10 +39,9 @@ def origin_of(element: Element) -> Array:
     if origins[1:]:
         raise UnfitError(f"a <{element.tag}> has {len(origins)} <origin> elements. Keep one")
     for origin in origins:
-        if unknown := [name for name in origin.attrib if name not in _OF_AN_ORIGIN]:
-            raise UnfitError(
-                f"<origin> has no '{unknown[0]}': {suggest(unknown[0], _OF_AN_ORIGIN)}"
-            )
+        for name in origin.attrib:
+            if name not in _OF_AN_ORIGIN:
+                raise UnfitError(f"<origin> has no '{name}': {suggest(name, _OF_AN_ORIGIN)}")
         if (origin.text or "").strip():
             raise UnfitError('<origin> holds text. Write it as <origin xyz="0 0 0" rpy="0 0 0"/>')
         frame[:3, :3], frame[:3, 3] = _rotation(origin), attribute(origin, "xyz", 3, "0 0 0")

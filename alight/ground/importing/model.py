@@ -17,7 +17,8 @@ class UnfitError(Exception):
 class Link(NamedTuple):
     points: Array
     """(n, 3), of its colliders, or of what is drawn if it has none."""
-    mass: float | None
+    mass: float
+    """0 if the file gives none."""
 
 
 class Joint(NamedTuple):

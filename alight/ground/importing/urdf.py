@@ -26,9 +26,7 @@ _CHILDREN = {
     "collision": ("origin", "geometry"),
     "visual": ("origin", "geometry"),
 }
-_KINDS = {"continuous": "spins", "revolute": "swings", "fixed": "fixed"} | dict.fromkeys(
-    ("prismatic", "planar", "floating"), "slides"
-)
+_KINDS = ("continuous", "revolute", "fixed", "prismatic", "planar", "floating")
 
 
 def read_urdf(path: Path) -> Model:
@@ -40,10 +38,8 @@ def read_urdf(path: Path) -> Model:
     for name, element in elements.items():
         with _inside(element):
             mass = element.find("inertial/mass")
-            links[name] = Link(
-                placed(reader.points(element), frames[name]),
-                None if mass is None else float(attribute(mass, "value", 1)[0]),
-            )
+            points = placed(reader.points(element), frames[name])
+            links[name] = Link(points, 0.0 if mass is None else attribute(mass, "value", 1).item())
     return Model(
         robot.get("name", "").strip() or path.stem,
         links,
@@ -132,31 +128,18 @@ def _end(joint: Element, end: str, links: dict[str, Element]) -> str:
 
 
 def _joint(element: Element, parent: str, frame: Array) -> Joint:
-    name, kind = element.get("name", ""), _KINDS.get(element.get("type", ""))
-    if kind is None:
-        raise UnfitError(
-            f"its type is '{element.get('type', '')}'. Give one of {', '.join(_KINDS)}"
-        )
-    if kind in ("fixed", "slides"):
-        return Joint(name, parent, "fixed" if kind == "fixed" else "slides", *frame[:3, [3, 0]].T)
-    axis, limit = (
-        frame[:3, :3] @ attribute(element.find("axis"), "xyz", 3, "1 0 0"),
-        element.find("limit"),
-    )
+    name, kind, centre = element.get("name", ""), element.get("type", ""), frame[:3, 3]
+    if kind not in _KINDS:
+        raise UnfitError(f"its type is '{kind}'. Give one of {', '.join(_KINDS)}")
+    if kind not in ("continuous", "revolute"):
+        return Joint(name, parent, "fixed" if kind == "fixed" else "slides", centre, frame[:3, 0])
+    axis = frame[:3, :3] @ attribute(element.find("axis"), "xyz", 3, "1 0 0")
     if not (length := np.linalg.norm(axis)):
         raise UnfitError("its axis is zero. Give the one that it turns about")
-    lower, upper, speed = (
-        attribute(limit, key, 1, "0")[0] for key in ("lower", "upper", "velocity")
-    )
-    spins = kind == "spins" or upper - lower > 6.2
-    return Joint(
-        name,
-        parent,
-        "spins" if spins else "swings",
-        frame[:3, 3],
-        axis / length,
-        float(speed) or None,
-    )
+    limit = element.find("limit")
+    lower, upper, speed = (attribute(limit, x, 1, "0")[0] for x in ("lower", "upper", "velocity"))
+    spins = kind == "continuous" or upper - lower > 6.2
+    return Joint(name, parent, "spins" if spins else "swings", centre, axis / length, speed or None)
 
 
 @contextmanager

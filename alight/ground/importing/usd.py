@@ -86,10 +86,10 @@ class UsdRobots:
         pieces = [piece for piece in self._pieces[body] if piece.collides] or self._pieces[body]
         return np.concatenate([NO_POINTS, *(piece.points() for piece in pieces)])
 
-    def _mass(self, body: Sdf.Path) -> float | None:
+    def _mass(self, body: Sdf.Path) -> float:
         """The body's own mass overrides those of its colliders."""
         own, *parts = (value_of(prim, "physics:mass", 0.0) for prim in self._members[body])
-        return (own or sum(parts)) * UsdPhysics.GetStageKilogramsPerUnit(self._stage) or None
+        return (own or sum(parts)) * UsdPhysics.GetStageKilogramsPerUnit(self._stage)
 
     def _joint(self, prim: Usd.Prim, end: int, parent: str) -> Joint:
         local = Gf.Matrix4d().SetRotate(Gf.Quatd(value_of(prim, f"physics:localRot{end}")))
@@ -110,14 +110,13 @@ class UsdRobots:
         kind, unit = prim.GetTypeName(), UsdGeom.GetStageMetersPerUnit(self._stage)
         if kind not in ("Lidar", "IsaacRaycastSensor", "OmniLidar"):
             return None
-        rate = value_of(prim, "rotationRate") or value_of(prim, f"{_RTX}scanRateBaseHz")
+        near, far = (unit * value_of(prim, name, 0) for name in ("minRange", "maxRange"))
         view, step = value_of(prim, "horizontalFov"), value_of(prim, "horizontalResolution")
         stated = {
-            "range_min": unit * value_of(prim, "minRange", 0)
-            or value_of(prim, f"{_RTX}nearRangeM"),
-            "range_max": unit * value_of(prim, "maxRange", 0) or value_of(prim, f"{_RTX}farRangeM"),
+            "range_min": near or value_of(prim, f"{_RTX}nearRangeM"),
+            "range_max": far or value_of(prim, f"{_RTX}farRangeM"),
             "beams": view / step if view and step else value_of(prim, "numRays"),
-            "rate": rate,
+            "rate": value_of(prim, "rotationRate") or value_of(prim, f"{_RTX}scanRateBaseHz"),
         }
         return Scanner(
             self._name_of(self._anchor(prim)),

@@ -91,12 +91,9 @@ def _wheel(model: Model, link: str) -> Wheel:
 
 def _share_an_axle(one: Wheel, other: Wheel) -> bool:
     axle = one.centre - other.centre
-    return (
-        all(
-            abs(axle @ wheel.joint.axis) > _ALIGNED * np.linalg.norm(axle) for wheel in (one, other)
-        )
-        and abs(one.radius - other.radius) <= _ALIKE * one.radius
-    )
+    least = _ALIGNED * np.linalg.norm(axle)
+    is_aligned = all(abs(axle @ wheel.joint.axis) > least for wheel in (one, other))
+    return is_aligned and abs(one.radius - other.radius) <= _ALIKE * one.radius
 
 
 def _bottom(wheel: Wheel) -> float:

@@ -2,26 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
 from alight.geometry import Array
-from alight.worlds.usd.meshes import area_of
+from alight.worlds.usd.meshes import normals
 from alight.worlds.usd.stage import Piece
 from alight.worlds.world import RUG
 
 _SMALLEST = 4.0  # Square metres.
 _SMALLEST_TILE = 0.2  # The side of a piece that can be part of a floor.
 _SILL = 0.3  # A narrower gap in the floor, as under a door, is driven over.
-
-
-class Level(NamedTuple):
-    height: float
-    path: str
-    """Of one of its prims."""
 
 
 class Floors:
@@ -38,7 +31,8 @@ class Floors:
 
     def _add(self, piece: Piece, below: float) -> None:
         corners = piece.mesh.corners(piece.placement)
-        areas, heights = area_of(corners), corners[..., 2].max(axis=1)
+        areas = normals(corners)[:, 2] / 2  # Seen from above; negative for those that face down.
+        heights = corners[..., 2].max(axis=1)
         level = (np.ptp(corners[..., 2], axis=1) < RUG) & (heights < below)
         is_sheet = np.ptp(corners[..., 2]) < RUG  # Which way that faces means nothing.
         level &= areas != 0 if is_sheet else areas > 0
@@ -49,11 +43,11 @@ class Floors:
                 self._endless.append(height)
         self._ground.append(corners[level & (np.abs(heights) <= RUG)][..., :2])
 
-    def highest(self, plan_area: float) -> Level | None:
-        """The highest level that covers half of the plan."""
+    def highest(self, plan_area: float) -> tuple[float, str] | None:
+        """The highest level that covers half of the plan, and the path of one of its prims."""
         least = max(plan_area / 2, _SMALLEST)
         broad = [height for height, area in self._areas.items() if area >= least] + self._endless
-        return Level(max(broad), self._paths[max(broad)]) if broad else None
+        return (max(broad), self._paths[max(broad)]) if broad else None
 
     def ground(self) -> BaseGeometry | None:
         """The floor at z = 0; None if a plane collider, which has no edges, lies there."""

@@ -68,11 +68,6 @@ def _concave(points: Array, ring: Array, normal: Array) -> Array:
     return np.where(backwards[:, None], triangles[:, ::-1], triangles)
 
 
-def area_of(corners: Array) -> Array:
-    """(m,) of triangles (m, 3, 3) seen from above; negative for those that face down."""
-    return normals(corners)[:, 2] / 2
-
-
 def lids_above(corners: Array, point: Array) -> int:
     """How many more triangles (m, 3, 3) face up than down, straight above a point (3,). It is
     positive inside a solid, even one whose underside was left out."""

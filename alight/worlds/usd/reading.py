@@ -110,10 +110,11 @@ def _ground(floors: Floors, standing: Array, path: Path) -> BaseGeometry | None:
     level = floors.highest(np.ptp(standing[..., :2], axis=(0, 1)).prod() if len(standing) else 0)
     if level is None:
         return None
-    if abs(level.height) > RUG:
+    height, prim = level
+    if abs(height) > RUG:
         raise AlightError(
-            f"world {path} has its floor, {level.path}, at a height of {level.height:g} m, and "
-            f"robots stand at 0. Move the scene {'down' if level.height > 0 else 'up'} by that"
+            f"world {path} has its floor, {prim}, at a height of {height:g} m, and "
+            f"robots stand at 0. Move the scene {'down' if height > 0 else 'up'} by that"
         )
     return floors.ground()
 

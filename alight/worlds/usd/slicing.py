@@ -56,10 +56,8 @@ def section(corners: Array, height: float, is_room: bool = False) -> BaseGeometr
         if skin.envelope.covers(space):
             point = space.representative_point()
             above = lids[plans.query(point)]
-            if (
-                space.area < _POCKET
-                or lids_above(above, np.array([*point.coords[0], height])) > is_room
-            ):
+            inside = np.array([*point.coords[0], height])
+            if space.area < _POCKET or lids_above(above, inside) > is_room:
                 solid.append(space.buffer(SKIN / 2))
     return shapely.union_all(solid)
 

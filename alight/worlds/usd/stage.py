@@ -150,19 +150,14 @@ class Geometry:
 
     def _instances(self, prim: Usd.Prim, state: _Inherited) -> Iterator[Piece]:
         instancer = UsdGeom.PointInstancer(prim)
-        prototypes = [
-            self._stage.GetPrimAtPath(p) for p in instancer.GetPrototypesRel().GetTargets()
-        ]
+        prototypes = list(map(self._stage.GetPrimAtPath, instancer.GetPrototypesRel().GetTargets()))
         if not all(prototypes) or prim in self._instancers:
             raise UnreadableError("has a prototype that is missing, or is itself")
         indices = list(value_of(prim, "protoIndices", []))
         if not all(0 <= index < len(prototypes) for index in indices):
             raise UnreadableError("has protoIndices that do not fit its prototypes")
-        frames = np.array(
-            instancer.ComputeInstanceTransformsAtTime(
-                START, START, instancer.ExcludeProtoXform, instancer.IgnoreMask
-            )
-        )
+        options = instancer.ExcludeProtoXform, instancer.IgnoreMask
+        frames = np.array(instancer.ComputeInstanceTransformsAtTime(START, START, *options))
         if len(frames) != len(indices) or not np.isfinite(frames).all():
             raise UnreadableError("has positions that do not fit its protoIndices")
         self._instancers.append(prim)

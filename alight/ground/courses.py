@@ -50,12 +50,9 @@ class Floor:
         self._places = stride * np.argwhere(can_stand[::stride, ::stride])
         for walker in world.walkers:  # One with a short beat may have nowhere else to be.
             ends = np.reshape(walker[:4], (2, 1, 2))
-            farthest = np.linalg.norm(self._grid.centres_of(self._places) - ends, axis=2).max(
-                axis=0
-            )
-            self._places = self._places[
-                farthest > walker.radius + robot.footprint.outer_radius + 0.4
-            ]
+            distances = np.linalg.norm(self._grid.centres_of(self._places) - ends, axis=2)
+            needed = walker.radius + robot.footprint.outer_radius + 0.4
+            self._places = self._places[distances.max(axis=0) > needed]
         self._place_regions = self._regions[tuple(self._places.T)]
         if not len(self._places):
             raise self._too_small("to stand")

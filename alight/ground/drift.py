@@ -17,11 +17,11 @@ class Drift:
         scale = spread.wheel_size + abs((left + right) / 2 - 1) + spread.slip + robot.dynamics.slip
         mismatch = (2 * spread.wheel_mismatch + abs(left - right)) / robot.drive.track
         has_wheel_heading = not robot.gyro
+        turning = spread.track + abs(robot.dynamics.track_scale - 1) + scale
         self._sizes = (
             scale,
             spread.odometry_drift + mismatch * has_wheel_heading,  # Radians a metre.
-            (spread.track + abs(robot.dynamics.track_scale - 1) + scale)
-            * has_wheel_heading,  # Radians a radian.
+            turning * has_wheel_heading,  # Radians a radian.
             robot.dynamics.skid + spread.skid,  # Its slant, over the squared turn rate.
         )
         self.reset()
@@ -29,9 +29,8 @@ class Drift:
     @property
     def metres(self) -> float:
         """Since the last reset."""
-        return math.hypot(
-            *(size * abs(x) for size, x in zip(self._sizes, self._effects, strict=True))
-        )
+        errors = (size * abs(x) for size, x in zip(self._sizes, self._effects, strict=True))
+        return math.hypot(*errors)
 
     def reset(self) -> None:
         self._last: Pose | None = None

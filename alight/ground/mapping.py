@@ -49,9 +49,8 @@ def map_of(log: DriveLog, robot: Robot) -> Mapped:
         for scan, odometry in scans:
             beams = adapter.adapt(scan)
             returns = beams.points[(beams.ranges < _FARTHEST) & (beams.clearances > 0)]
-            pose = (
-                _by_fix(log, scan.stamp, _FIX_SECONDS if views else math.inf) or correction
-            ).compose(odometry)
+            correction = _by_fix(log, scan.stamp, _FIX_SECONDS if views else math.inf) or correction
+            pose = correction.compose(odometry)
             known = np.reshape(list(cells.values()), (-1, 2))
             known = known[np.hypot(*(known - pose[:2]).T) < _FARTHEST + 1]
             if min(len(known), len(returns)) >= LEAST_POINTS:
@@ -59,9 +58,8 @@ def map_of(log: DriveLog, robot: Robot) -> Mapped:
                 if fit > _LEAST_FIT and math.dist(found[:2], pose[:2]) < 2 * _DOUBT:
                     pose, matched = found, matched + 1
             correction, returns = pose.compose(odometry.inverse()), pose.to_parent(returns)
-            for cell, point in zip(
-                (returns // RESOLUTION).astype(int).tolist(), returns, strict=True
-            ):
+            struck = (returns // RESOLUTION).astype(int).tolist()
+            for cell, point in zip(struck, returns, strict=True):
                 cells.setdefault(tuple(cell), point)
             # No return may also be black or shiny, so it clears only half the range.
             reach = min(_FARTHEST, (scan.range_max or robot.lidar.range_max) / 2)
@@ -111,13 +109,10 @@ def _occupancy(views: list[View], robot: Robot, name: str) -> tuple[Grid, Array]
         eye = grid.cells_of(pose.to_parent((robot.lidar.x, robot.lidar.y)))
         tips, struck = grid.cells_of(ends), grid.cells_of(returns)
         first, last = np.vstack([tips, eye]).min(axis=0), np.vstack([tips, eye]).max(axis=0) + 1
-        window, seen = (
-            np.s_[first[0] : last[0], first[1] : last[1]],
-            np.zeros(last - first, np.uint8),
-        )
+        seen = np.zeros(last - first, np.uint8)
         rays = np.stack([np.broadcast_to(eye, tips.shape), tips], axis=1) - first
         cv2.polylines(seen, list(np.ascontiguousarray(rays[..., ::-1], np.int32)), False, (1,))
-        looks[window] += seen
+        looks[first[0] : last[0], first[1] : last[1]] += seen
         hits[tuple(struck.T)] += 1  # Once a cell, however many beams end in it.
         outline = grid.cells_of(pose.to_parent(robot.footprint.outline()))
         cv2.fillPoly(driven, [np.ascontiguousarray(outline[:, ::-1], np.int32)], (1,))

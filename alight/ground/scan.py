@@ -111,12 +111,11 @@ class ScanAdapter:
     def _ranges(self, reported: Array, scan: Scan) -> Array:
         """REP 117 out of every driver's habits, with "too close" at the least range."""
         farthest = scan.range_max if scan.range_max > 0 else self._lidar.range_max
+        nearest = scan.range_min if scan.range_min > 0 else self._lidar.range_min
         ranges = reported.copy()
         ranges[reported < scan.range_min] = np.nan
         ranges[(reported <= 0) | (reported >= farthest * (1 - 1e-6))] = np.inf
-        ranges[reported == -np.inf] = (
-            scan.range_min if scan.range_min > 0 else self._lidar.range_min
-        )
+        ranges[reported == -np.inf] = nearest
         return ranges
 
 

@@ -81,10 +81,8 @@ def level_gaps(prisms: Array, points: Array) -> tuple[Array, Array, Array]:
     along, across = cos * dx + sin * dy, cos * dy - sin * dx
     beyond_end, beyond_side = np.abs(along) - half_length, np.abs(across) - half_width
     # From inside, the way out is through the nearest face.
-    inside, ends_first = (
-        np.minimum(np.maximum(beyond_end, beyond_side), 0),
-        beyond_end > beyond_side,
-    )
+    inside = np.minimum(np.maximum(beyond_end, beyond_side), 0)
+    ends_first = beyond_end > beyond_side
     along = np.copysign(np.maximum(beyond_end, 1e-9 * ends_first), along)
     across = np.copysign(np.maximum(beyond_side, 1e-9 * ~ends_first), across)
     outside = np.sqrt(along * along + across * across)

@@ -82,9 +82,8 @@ def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
     barriers = normals, gaps, _ = _barriers(robot, sight)
     # Barriers alone come to a stand where a thing lies dead ahead.
     reach = np.minimum(np.linalg.norm(to_goals, axis=1, keepdims=True) / 2, _SWERVE_REACH) + 1e-9
-    blocking = np.maximum(-(normals @ wanted[..., None])[..., 0], 0) * np.clip(
-        1 - gaps / reach, 0, 1
-    )
+    closing = np.maximum(-(normals @ wanted[..., None])[..., 0], 0)
+    blocking = closing * np.clip(1 - gaps / reach, 0, 1)
     tangents = normals[..., [1, 0, 2]] * (-1, 1, 0)
     sides = np.where((tangents @ wanted[..., None])[..., 0] < 0, -1.0, 1.0)
     wanted = wanted + _SWERVE * (tangents * (sides * blocking)[..., None]).sum(axis=1)

@@ -30,10 +30,8 @@ class Detours:
         self._graphs: dict[bytes, Array] = {}
         x, y = np.moveaxis(_CORNERS * (self._halves + _BERTH)[:, None], 2, 0)
         cos, sin = self._prisms[:, 2:3], self._prisms[:, 3:4]
-        corners = (
-            np.stack([cos * x - sin * y, sin * x + cos * y], axis=2) + self._prisms[:, None, :2]
-        )
-        corners = corners.reshape(-1, 2)
+        turned = np.stack([cos * x - sin * y, sin * x + cos * y], axis=2)
+        corners = (turned + self._prisms[:, None, :2]).reshape(-1, 2)
         points = np.column_stack([corners, np.zeros(len(corners))])
         is_inside = airspace.around(points).distances[:, :WALLS].min(axis=1) > _GRAZE
         self._corners = corners[is_inside & airspace.is_fenced_in(points)]

@@ -98,9 +98,8 @@ def _from_table(path: Path, given: Mapping[str, str]) -> FlightLog:
             f"Crazyflie's PWM up to {_FULL_PWM}"
         )
     none = np.empty((0, 5))
-    motors = (
-        np.column_stack([times, motors / (_FULL_PWM if is_pwm else 1)]) if motors.size else none
-    )
+    shares = motors / (_FULL_PWM if is_pwm else 1)
+    motors = np.column_stack([times, shares]) if motors.size else none
     return FlightLog(str(path), times, rows[:, 1], velocities, rows[:, 5:9], motors, none, is_pwm)
 
 
@@ -179,12 +178,8 @@ def _from_bag(bag: Bag, given: Mapping[str, str]) -> list[FlightLog]:
         taken, states = taken[rising(taken)], states[rising(taken)]
         if len(states) > 1:
             velocities = Rotation.from_quat(states[:, 7:]).apply(states[:, 4:7])
-            motors, setpoints = (
-                as_late_as(
-                    np.nan_to_num(np.reshape(rows[odom, name], (-1, 5))), taken, states[:, 1]
-                )
-                for name in ("cmd_rotors", "cmd_vel")
-            )
+            sent = (np.reshape(rows[odom, name], (-1, 5)) for name in ("cmd_rotors", "cmd_vel"))
+            motors, setpoints = (as_late_as(np.nan_to_num(x), taken, states[:, 1]) for x in sent)
             logged = taken, states[:, 3], velocities, states[:, 7:], motors, setpoints
             flights.append(FlightLog(f"{bag.path}: {odom}", *logged, is_odometry=True))
     return flights

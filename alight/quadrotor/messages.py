@@ -4,15 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from alight.core.messages import (
-    Fields,
-    Message,
-    header,
-    stamp_of,
-    vector_fields,
-    xyz_of,
-    xyzw_of,
-)
+from alight.core.messages import Fields, Message, header, stamp_of, vector_fields, xyz_of, xyzw_of
 from alight.flight.states import Broadcast, States
 from alight.geometry import Array
 from alight.readings import MAP_FRAME, Command

@@ -12,16 +12,7 @@ from alight.geometry import Array
 from alight.robots.camera import Camera
 from alight.robots.drivers import SerialDrivers
 from alight.robots.model import RobotModel
-from alight.robots.values import (
-    ANY_CASE,
-    Angle,
-    Factor,
-    Length,
-    Number,
-    Position,
-    Seconds,
-    Share,
-)
+from alight.robots.values import ANY_CASE, Angle, Factor, Length, Number, Position, Seconds, Share
 from alight.util.settings import Settings
 
 

@@ -41,6 +41,11 @@ class Room:
     free_cells: Array | None = field(default=None, compare=False)
     """In a generated room, the centres (n, 2) of the cells without a pillar."""
 
+    @property
+    def size(self) -> Vector3:
+        left, near, right, far = self.bounds
+        return right - left, far - near, self.height
+
 
 def pillar_room(size: Vector3, density: float, rng: Generator) -> Room:
     """Full-height pillars on a share of the 1 m cells in the middle: 8 x 8 of them in 10 x 10 m."""
@@ -97,8 +102,7 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
         world = read_gazebo_world(path)
         obstacles = cast(tuple[Obstacle, ...], world.obstacles)  # Only USD gives prisms.
         room = Room(world.name, world.bounds, WALL_HEIGHT, obstacles)
-    left, bottom, right, top = room.bounds
-    _check_size(name, (right - left, top - bottom, room.height), _LONGEST_SIDE)
+    _check_size(name, room.size, _LONGEST_SIDE)
     if len(room.obstacles) > _MOST_OBSTACLES:
         raise AlightError(f"world {path} has over {_MOST_OBSTACLES} obstacles. Merge some")
     if path.suffix.lower() not in GAZEBO_SUFFIXES:  # There the room is made to fit.

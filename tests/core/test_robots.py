@@ -6,7 +6,8 @@ import pytest
 from alight.errors import AlightError
 from alight.export.urdf import to_urdf
 from alight.ground.links import parts_of
-from alight.robots import Footprint, load_robot, preset_names
+from alight.robots import Footprint, load_robot
+from alight.robots.loading import preset_names
 from support import altered
 
 

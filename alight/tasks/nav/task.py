@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -161,40 +162,30 @@ def _fit_measures(robot: Robot) -> dict[str, tuple[float, str, float]]:
 
 def _describe_inputs(settings: NavSettings) -> tuple[Input, ...]:
     half_speed, half_turn = settings.speeds[1] / 2, settings.turn_rate / 2
-    sent = REMEMBERED_COMMANDS
-    rows = (
-        (
-            "nearness",
-            settings.sectors,
-            "1",
-            f"{HALF_NEAR} / ({HALF_NEAR} + metres from the footprint to the nearest return), by "
-            "sector of beam direction, counter-clockwise from straight ahead",
-            0.15,
-            0.2,
+    described = partial(Input, frame=BASE_FRAME)
+    speeds = partial(described, unit="m/s", offset=half_speed, scale=half_speed)
+    turn_rates = partial(described, unit="rad/s", scale=half_turn)
+    sent = "the last commands, newest first"
+    return (
+        described(
+            name="nearness",
+            size=settings.sectors,
+            unit="1",
+            meaning=f"{HALF_NEAR} / ({HALF_NEAR} + metres from the footprint to the nearest "
+            "return), by sector of beam direction, counter-clockwise from straight ahead",
+            offset=0.15,
+            scale=0.2,
+            kind="ring",
         ),
-        (
-            "route",
-            2 * len(settings.lookaheads),
-            "1",
-            "x and y of the point at each lookahead along the route, over that lookahead",
-            0.0,
-            0.5,
+        described(
+            name="route",
+            size=2 * len(settings.lookaheads),
+            unit="1",
+            meaning="x and y of the point at each lookahead along the route, over that lookahead",
+            scale=0.5,
         ),
-        ("speed", 1, "m/s", "forward speed by odometry", half_speed, half_speed),
-        ("turn_rate", 1, "rad/s", "turn rate by odometry", 0.0, half_turn),
-        ("sent_speeds", sent, "m/s", "the last commands, newest first", half_speed, half_speed),
-        ("sent_turn_rates", sent, "rad/s", "the last commands, newest first", 0.0, half_turn),
-    )
-    return tuple(
-        Input(
-            name=name,
-            size=size,
-            unit=unit,
-            frame=BASE_FRAME,
-            meaning=meaning,
-            offset=offset,
-            scale=scale,
-            kind="ring" if name == "nearness" else "vector",
-        )
-        for name, size, unit, meaning, offset, scale in rows
+        speeds(name="speed", size=1, meaning="forward speed by odometry"),
+        turn_rates(name="turn_rate", size=1, meaning="turn rate by odometry"),
+        speeds(name="sent_speeds", size=REMEMBERED_COMMANDS, meaning=sent),
+        turn_rates(name="sent_turn_rates", size=REMEMBERED_COMMANDS, meaning=sent),
     )

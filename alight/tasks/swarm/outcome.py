@@ -44,9 +44,7 @@ class Scorer:
     def _only_touches_the_room(self, positions: Array) -> Array:
         """A contact that cannot be put down to a wall, the floor or the ceiling counts as a hit."""
         distances, z = self._airspace.around(positions).distances, positions[:, 2]
-        to_room = np.minimum(
-            distances[:, :WALLS].min(axis=1), np.minimum(z, self._airspace.ceiling - z)
-        )
+        to_room = np.column_stack([distances[:, :WALLS], z, self._airspace.ceiling - z]).min(axis=1)
         between = np.linalg.norm(positions - positions[:, None], axis=2)
         np.fill_diagonal(between, np.inf)
         to_others = np.column_stack([distances[:, WALLS:], between - self._radius]).min(axis=1)

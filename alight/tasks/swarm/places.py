@@ -40,9 +40,8 @@ def places_in(room: Room, count: int, rng: Generator) -> Array:
 
 def pads_in(room: Room, count: int, radius: float, rng: Generator) -> Array:
     """(count, 3) for drones of that radius to rest on the floor, with open air above."""
-    pads = _scattered(
-        room, count, (CLEARANCE, CLEARANCE), 0.4, rng, headroom=flying_heights(room)[0]
-    )
+    headroom, _ = flying_heights(room)
+    pads = _scattered(room, count, (CLEARANCE, CLEARANCE), 0.4, rng, headroom)
     pads[:, 2] = radius
     return pads
 

@@ -75,8 +75,7 @@ def _centre_for(room: Room, places: Array, rng: Generator) -> Array:
 
 def _some_formation(room: Room, count: int, rng: Generator, growth: float = 1.0) -> Array:
     """One that fits the room when grown by that factor, or else the one that misses by least."""
-    left, near, right, far = room.bounds
-    space = np.array([right - left, far - near, room.height]) - 2 * CLEARANCE
+    space = np.array(room.size) - 2 * CLEARANCE
     yaw = rng.uniform(0, math.tau)
     shapes = [formation(shape, count, yaw=yaw) for shape in rng.permutation(list(SHAPES))]
     return min(shapes, key=lambda places: max((growth * np.ptp(places, axis=0) / space).max(), 1))
@@ -131,10 +130,8 @@ def _versus(room: Room, count: int, rng: Generator) -> Array:
 
 
 def _lissajous(room: Room, count: int, rng: Generator) -> Array:
-    left, near, right, far = room.bounds
-    reach = np.minimum(
-        [(right - left) / 2 - 0.4, (far - near) / 2 - 0.4, room.height / 6], (1.5, 1, 0.4)
-    )
+    length, width, height = room.size
+    reach = np.minimum([length / 2 - 0.4, width / 2 - 0.4, height / 6], (1.5, 1, 0.4))
     pace = rng.uniform(0.15, 0.25) * min(room.speed_limit, 1.5)
     path = reach * np.sin(np.outer(_TIMES * pace, (1, 2, 2)) + rng.uniform(0, math.tau, 3))
     return _freed(room, path + _centre_for(room, path, rng))[:, None]

@@ -88,12 +88,8 @@ class SwarmTask:
         obstacles = features.obstacle_features(heading, *away, velocity, goal)
 
         observations = np.zeros((len(efforts), self._slices["obstacles"].stop), np.float32)
-        observations[:, : self._slices["neighbours"].start].T[:] = (
-            *goal,
-            *itself,
-            limit,
-            *efforts.T,
-        )
+        columns = *goal, *itself, limit, *efforts.T
+        observations[:, : len(columns)].T[:] = columns
         for name, members in (("neighbours", neighbours), ("obstacles", obstacles)):
             rows = np.array(members).T.reshape(len(efforts), -1)
             observations[:, self._slices[name]][:, : rows.shape[1]] = rows
@@ -173,6 +169,12 @@ def _inputs(settings: SwarmSettings) -> tuple[Input, ...]:
         return Input(name=name, unit=unit, scale=scale, meaning=meaning, **values)
 
     seconds, speed = _EFFORT_SECONDS[settings.action], settings.speed
+    efforts = f"running means of each action, and of all thrusts together, over {seconds} s"
+    neighbour = "each: nearness; and times that its direction, relative velocity and closing speed"
+    obstacle = (
+        "each: nearness; and times that its level direction, the closing speed, and the "
+        "direction's dot and cross product with `goal`"
+    )
     return (
         described("goal", 3, "1", 0.4, "the way to the goal, over 0.6 m plus its length"),
         described("goal_velocity", 3, "m/s", 0.6, "of the goal"),
@@ -181,28 +183,7 @@ def _inputs(settings: SwarmSettings) -> tuple[Input, ...]:
         described("rates", 3, "rad/s", 2.5, "by the gyroscope", frame=BODY_FRAME),
         described("floor_and_ceiling", 2, "1", 0.4, "nearness of what is below, and above"),
         described("speed_limit", 1, "m/s", speed / 3, "of the room", offset=0.6 * speed),
-        described(
-            "efforts",
-            len(seconds),
-            "1",
-            0.3,
-            f"running means of each action, and of all thrusts together, over {seconds} s",
-        ),
-        described(
-            "neighbours",
-            8,
-            "1, m/s",
-            0.25,
-            "each: nearness; and times that its direction, relative velocity and closing speed",
-            members=settings.neighbours,
-        ),
-        described(
-            "obstacles",
-            6,
-            "1, m/s",
-            0.25,
-            "each: nearness; and times that its level direction, the closing speed, and the "
-            "direction's dot and cross product with `goal`",
-            members=settings.obstacles,
-        ),
+        described("efforts", len(seconds), "1", 0.3, efforts),
+        described("neighbours", 8, "1, m/s", 0.25, neighbour, members=settings.neighbours),
+        described("obstacles", 6, "1, m/s", 0.25, obstacle, members=settings.obstacles),
     )

@@ -45,6 +45,10 @@ class SwarmDecision(Step[Commands]):
         return self._column("policy_version")
 
     @property
+    def counts(self) -> list[Mapping[str, int]]:
+        return self._column("counts")
+
+    @property
     def goals(self) -> Array:
         """(n, 3), and NaN where there is none."""
         return np.array([each or [math.nan] * 3 for each in self._column("goal")])

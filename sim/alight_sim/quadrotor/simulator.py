@@ -19,7 +19,7 @@ from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.autopilot import Autopilot, NoAutopilot
 from alight.quadrotor.vectors import components, up_of
-from alight_sim.delay import DelayLine
+from alight.util.delay import DelayLine
 from alight_sim.quadrotor.fast import onboard, records, ticks
 from alight_sim.quadrotor.fast.crowd import Crowd
 from alight_sim.quadrotor.fast.records import DRONE, LANES, SHORT_HISTORY, SHORT_RADIO_DELAY
@@ -76,9 +76,8 @@ class QuadrotorSimulator(ABC):
         self._autopilot = autopilot(robot, self._own, is_flying)
         self._flew_at = np.zeros(count)
         # The histories on board are short, so the rest of a longer delay is kept here.
-        overrun = max(robot.radio.delay - SHORT_RADIO_DELAY, 0.0)
-        self._uplink: DelayLine[Commands] = DelayLine(overrun)
-        self._downlink: DelayLine[Broadcast] = DelayLine(overrun)
+        self._overrun = max(robot.radio.delay - SHORT_RADIO_DELAY, 0.0)
+        self._uplink, self._downlink = DelayLine[Commands](), DelayLine[Broadcast]()
 
     def throw(self, states: States) -> None:
         """After a reset: into any state, as for replaying a log."""
@@ -89,10 +88,9 @@ class QuadrotorSimulator(ABC):
 
     def send(self, commands: Commands) -> None:
         by_radio = commands.kinds == VELOCITY
-        if self._uplink.seconds and by_radio.any():
-            self._uplink.put(
-                self.time, Commands(np.where(by_radio, VELOCITY, SILENT), commands.values.copy())
-            )
+        if self._overrun and by_radio.any():
+            delayed = Commands(np.where(by_radio, VELOCITY, SILENT), commands.values.copy())
+            self._uplink.put(self.time + self._overrun, delayed)
             commands = Commands(np.where(by_radio, SILENT, commands.kinds), commands.values)
         self._autopilot.hear(commands)
 
@@ -122,7 +120,7 @@ class QuadrotorSimulator(ABC):
         self._tend_landed()
         fresh, charges = np.ones(len(self.names), bool), lane["charge"].astype(float)
         if (broadcast := self._broadcast()) is not None:
-            self._downlink.put(self.time, broadcast)
+            self._downlink.put(self.time + self._overrun, broadcast)
         heard = [None, *self._downlink.take(self.time)][-1]
         return SwarmReadings(self.time, self._own, fresh, heard, charges)
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from numpy.random import Generator
 
-from alight_hardware.emulators.faults import Faults, Transit
+from alight.util.delay import DelayLine
+from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground.firmware import Firmware
 
 _TCGETS2, _TERMIOS2 = 0x802C542A, struct.Struct("40xI")  # Linux's way to any baud rate.
@@ -22,7 +23,7 @@ class Cable:
 
     def __init__(self, path: Path, firmware: Firmware, rng: Generator) -> None:
         self._path, self._firmware, self._random = path, firmware, rng
-        self._inward, self._outward = Transit(), Transit()
+        self._inward, self._outward = DelayLine[bytes](), DelayLine[bytes]()
         self._pty: int | None = None
         self._is_open = False
         self._plug_in()

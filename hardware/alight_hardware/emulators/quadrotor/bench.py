@@ -13,7 +13,8 @@ from alight.flight.plant import FLIGHT_TICK, SwarmSimulator
 from alight.flight.states import ROTORS, SILENT, Commands, States
 from alight.geometry import Array
 from alight.robots.quadrotor import Quadrotor
-from alight_hardware.emulators.faults import Faults, Transit
+from alight.util.delay import DelayLine
+from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator, Setpoint
 from alight_hardware.emulators.quadrotor.exported import ExportedPolicy
 from alight_hardware.emulators.quadrotor.stabiliser import Stabiliser
@@ -34,7 +35,7 @@ class Antenna:
         self._socket.setblocking(False)
         self.uri = f"udp://{_LOOPBACK}:{self._socket.getsockname()[1]}"
         self.sent = 0
-        self._inward, self._outward = Transit(), Transit()
+        self._inward, self._outward = DelayLine[bytes](), DelayLine[bytes]()
         self._peer: Any = None
 
     def receive(self, now: float, faults: Faults, latency: float) -> list[bytes]:

@@ -8,14 +8,13 @@ Item = TypeVar("Item")
 
 
 class DelayLine(Generic[Item]):
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    def __init__(self) -> None:
         self._items: deque[tuple[float, Item]] = deque()
 
-    def put(self, now: float, item: Item) -> None:
-        self._items.append((now + self.seconds, item))
+    def put(self, arrival: float, item: Item) -> None:
+        self._items.append((arrival, item))
 
     def take(self, now: float) -> Iterator[Item]:
-        """Those that are due, oldest first."""
+        """Those that are due, in the order of sending."""
         while self._items and self._items[0][0] <= now + 1e-9:
             yield self._items.popleft()[1]

@@ -10,8 +10,6 @@ from alight.readings import Readings
 
 
 class Dusty:
-    namespaces = ("",)
-
     def __init__(self, setup: PlantSetup) -> None:
         self._clear, self._random = make_simulator("fast", setup), np.random.default_rng(0)
         self.send, self.truth, self.close = self._clear.send, self._clear.truth, self._clear.close

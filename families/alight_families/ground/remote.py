@@ -31,7 +31,7 @@ class RemotePlant:
     def time(self) -> float:
         return time.time()
 
-    def send(self, command: Command, robot: int = 0) -> None:
+    def send(self, command: Command) -> None:
         self._has_driven = True
         self._cmd_vel.publish(command, self.time)
         self._conflicts.note_sent(command)

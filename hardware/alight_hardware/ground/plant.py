@@ -57,7 +57,7 @@ class HardwarePlant:
     def time(self) -> float:
         return self._clock.stamp()
 
-    def send(self, command: Command, robot: int = 0) -> None:
+    def send(self, command: Command) -> None:
         self._command = command if command.is_finite else STOP
         self._commanded_at = self._clock.now()
         if self._base is not None:

@@ -22,8 +22,6 @@ class GroundSimulator(ABC):
     """The watchdog, the drivetrain's delay and lag, odometry, and the sensors' timing and noise.
     A subclass moves the body and casts the rays."""
 
-    namespaces = ("",)
-
     def __init__(self, setup: PlantSetup) -> None:
         self._setup, self._robot = setup, setup.robot
         self._scene = build_scene([setup.world], setup.robot)
@@ -37,8 +35,8 @@ class GroundSimulator(ABC):
     def _cast(self) -> Array:
         """Exact float32 ranges from where the body is, at the scan's `_angles`."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027
+        """For a subclass that holds more than memory."""
 
     @property
     def time(self) -> float:
@@ -56,7 +54,7 @@ class GroundSimulator(ABC):
         self._angles = angle_min + increment * np.arange(beams)
         self._command, self._silent_ticks = STOP, 0
 
-    def send(self, command: Command, robot: int = 0) -> None:
+    def send(self, command: Command) -> None:
         self._command, self._silent_ticks = command if command.is_finite else STOP, 0
 
     def advance(self, seconds: float) -> Sequence[Readings]:

@@ -48,8 +48,8 @@ class QuadrotorSimulator(ABC):
     def _tick(self) -> None:
         """Moves the drones on by FLIGHT_TICK, and sets `_touched`."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027
+        """For a subclass that holds more than memory."""
 
     @property
     def time(self) -> float:
@@ -174,6 +174,3 @@ class FastSwarm(QuadrotorSimulator):
     def _tick(self) -> None:
         room = self._prisms, float(self._setup.room.height)
         ticks.fly(self._drones, self._air, self._clock, self._crowd, *room, self._touched)
-
-    def close(self) -> None:
-        """It holds nothing but memory."""

@@ -61,7 +61,7 @@ class EmulatedPlant(Emulation):
         stack.callback(self.drivers.close)
         self._is_frozen = False
 
-    def send(self, command: Command, robot: int = 0) -> None:
+    def send(self, command: Command) -> None:
         self.drivers.send(command)
 
     def advance(self, seconds: float) -> Sequence[Readings]:

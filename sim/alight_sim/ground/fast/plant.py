@@ -35,6 +35,3 @@ class FastPlant(GroundSimulator):
             self._scene, body, self._params, fan[0], rays, sensor.range_max, self._batch, ranges
         )
         return ranges[::-1].copy() if sensor.upside_down else ranges
-
-    def close(self) -> None:
-        """It holds nothing but memory."""

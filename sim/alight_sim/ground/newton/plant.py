@@ -29,9 +29,6 @@ class NewtonPlant(WheeledSimulator):
                 raise AlightError(f"Newton cannot load {self._subject}: {error}") from error
             super().__init__(setup)
 
-    def close(self) -> None:
-        """Warp frees the arrays with their last reference."""
-
     def _put(self, pose: Pose) -> None:
         model, state, base = self._model, self._state, self._imported.free_joint
         self._ticker.solver.reset(state)

@@ -12,7 +12,7 @@ pytest.importorskip("pxr")
 from alight.errors import AlightError
 from alight.robots import load_robot
 from alight_sim.ground.isaac.installation import VARIABLE, clean_environment, find_python
-from alight_sim.ground.isaac.rays import ray_starts
+from alight_sim.ground.isaac.plant import ray_starts
 from alight_sim.ground.workers.isaac_geometry import carried_on, is_collision, planar, planar_of
 from support import alight, figures, needs, room
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from alight.export.parts import Part
 from alight.export.urdf import to_urdf
-from alight.geometry import Array, Pose, quaternion_of, yaw_of
+from alight.geometry import GRAVITY, Array, Pose, quaternion_of, yaw_of
 from alight.ground.links import parts_of, wheel_torque
 from alight.plant import MAT_RADIUS, TICK, PlantSetup
 from alight.readings import Readings
@@ -20,7 +20,6 @@ from alight_sim.ground.wheeled import Rolled, Spins, WheeledSimulator
 
 _STEPS_PER_TICK = 4
 _STEP = TICK / _STEPS_PER_TICK
-_GRAVITY = 9.81
 _GEARBOX_INERTIA = 0.6
 _TOUCHING = 5e-4
 
@@ -29,7 +28,7 @@ class BulletPlant(WheeledSimulator):
     def __init__(self, setup: PlantSetup) -> None:
         robot, self._client = setup.robot, Client(setup.window, setup.robot.camera is not None)
         client = self._client
-        client.setGravity(0, 0, -_GRAVITY)
+        client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(fixedTimeStep=_STEP)
         self._floor = client.add_floor()
         for place in setup.mats:

@@ -15,8 +15,9 @@ from alight.geometry import Array
 from alight.plant import TICK
 from alight.tasks.nav.task import NavTask
 from alight.worlds import World
+from alight_sim.ground.newton.model import rotor_inertia
 from alight_sim.isaac_lab.mdp import NavMdp
-from alight_sim.isaac_lab.scene import rotor_inertia, scene_cfg, simulation_cfg, write_robot
+from alight_sim.isaac_lab.scene import scene_cfg, simulation_cfg, write_robot
 from alight_sim.isaac_lab.terrain import write_terrain
 
 _log = logging.getLogger(__name__)

@@ -17,17 +17,12 @@ from alight.export.usd_prims import Prims
 from alight.plant import TICK
 from alight.readings import BASE_FRAME
 from alight.robots import Robot
+from alight_sim.ground.newton.model import rotor_inertia
 from alight_sim.isaac_lab.solver import NewtonCapturedManager
 from alight_sim.isaac_lab.terrain import SLIPPERY
 
 _STEPS_PER_TICK = 2
 _MOST_CONTACTS = 16
-_ROTOR_INERTIA = 50
-"""In mass x wheel radius^2. It tells the solver that a geared motor hardly feels its load."""
-
-
-def rotor_inertia(robot: Robot) -> float:
-    return _ROTOR_INERTIA * robot.mass * robot.drive.wheel_radius**2
 
 
 def write_robot(robot: Robot, path: Path) -> Prims:

@@ -12,10 +12,10 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.export.usd import write_stage
-from alight.geometry import Array, Pose
+from alight.geometry import Array, Pose, Vector3
 from alight.plant import TICK, PlantSetup
+from alight.robots import Footprint
 from alight_sim.ground.isaac.installation import clean_environment, find_python
-from alight_sim.ground.isaac.rays import ray_starts
 from alight_sim.ground.subprocess_plant import SubprocessSimulator, Worker
 
 _log = logging.getLogger(__name__)
@@ -25,6 +25,22 @@ _PATIENCE = 1200.0
 @cache
 def _warn_once() -> None:
     _log.warning("starting Isaac Sim. The first time, it compiles shaders for several minutes")
+
+
+def ray_starts(footprint: Footprint, mount: Vector3, directions: Array) -> tuple[Array, Array]:
+    """Where level rays along `directions` (..., 3) have left the footprint, and how many metres
+    that is from the lidar's `mount`, all in base_link. Isaac's sensors would see the robot too."""
+    corners, lidar = footprint.outline(), np.array(mount)
+    outward = (np.roll(corners, -1, axis=0) - corners) @ [[0, -1], [1, 0]]
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    margin = 0.002 + 0.005 * footprint.outer_radius  # A circle bulges out of its outline.
+    room = ((corners - lidar[:2]) * outward).sum(axis=1) + margin
+    closing = directions[..., :2] @ outward.T
+    exits = np.where(closing > 1e-9, room / np.maximum(closing, 1e-9), np.inf).min(axis=-1)
+    # From a lidar outside the footprint, most rays pass it by.
+    meets = (exits[..., None] * closing <= room + 1e-9).all(axis=-1)
+    skipped = np.maximum(exits, 0.0) * meets
+    return lidar + skipped[..., None] * directions, skipped
 
 
 class IsaacPlant(SubprocessSimulator):

@@ -13,9 +13,6 @@ from alight_sim.ground.newton.engine import newton, wp
 
 _NEAR = 0.004
 """Shapes within twice this many metres get a contact."""
-_ROTOR_INERTIA = 50
-"""In mass x wheel radius^2. A geared motor under speed control hardly feels its load, and a heavy
-rotor says so to the contact solver, which takes no account of a drive's damping."""
 _SLIPPERY = 1e-4
 """The least friction: at none, the solver may divide by zero."""
 _SEEN = newton.ShapeFlags.COLLIDE_PARTICLES
@@ -39,6 +36,12 @@ class Imported(NamedTuple):
     """Among the shapes."""
 
 
+def rotor_inertia(robot: Robot) -> float:
+    """A geared motor under speed control hardly feels its load, and a heavy rotor says so to the
+    contact solver, which takes no account of a drive's damping."""
+    return 50 * robot.mass * robot.drive.wheel_radius**2
+
+
 def import_stage(robot: Robot, world: World) -> Imported:
     """On Warp's current device, with the robot at the map's origin."""
     stage, prims = build_stage(robot, world)
@@ -54,8 +57,7 @@ def import_stage(robot: Robot, world: World) -> Imported:
         for side, own in enumerate((prims.left_wheels, prims.right_wheels))
         for wheel in own
     ]
-    rotor_inertia = _ROTOR_INERTIA * robot.mass * robot.drive.wheel_radius**2
-    _fit_rotors(builder, [wheel[0] for wheel in wheels], rotor_inertia)
+    _fit_rotors(builder, [wheel[0] for wheel in wheels], rotor_inertia(robot))
     _prepare_shapes(builder)
     _face_both_ways(builder)
     model = builder.finalize()
@@ -69,7 +71,7 @@ def import_stage(robot: Robot, world: World) -> Imported:
         slice(first, first + 7),
         prims.lidar_at,
         wheels,
-        rotor_inertia,
+        rotor_inertia(robot),
         [paths["path_shape_map"][f"{walker}/shape_0"] for walker in prims.walkers],
     )
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,8 +41,7 @@ class Trace(NamedTuple):
     after: Array
 
 
-@dataclass(frozen=True)
-class Identified:
+class Identified(NamedTuple):
     parameters: Values
     errors: Values
     untold: dict[str, str]

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,9 @@ _SILENT_SECONDS, _RETRY_SECONDS = 3.0, 1.0
 # cflib's 100 end a link within a fraction of a second, and connecting anew takes longer than the
 # drone waits. A link that is really dead still ends, when a packet cannot be sent for 2 s.
 _RADIO_RETRIES = 2000
-Logged = Callable[[str, int, Mapping[str, float]], None]
-"""Takes the block's name, the drone's milliseconds, and the values."""
+_NO_ANSWER = "it does not answer. Switch it on, and check its URI"
+Logged = Callable[[int, Mapping[str, float], Any], None]
+"""Takes the drone's milliseconds, the values, and their block's LogConfig."""
 
 
 @cache
@@ -144,9 +145,7 @@ class Connection:
         while not event.wait(0.05):
             received, idle = self.received, (idle + 0.05) * (received == self.received)
             if self._broken.is_set() or idle > _SILENT_SECONDS:
-                raise AlightError(
-                    self.problem or "it does not answer. Switch it on, and check its URI"
-                )
+                raise AlightError(self.problem or _NO_ANSWER)
 
     def _settings_of(self, crazyflie: Any) -> dict[str, int | None]:
         """Another program may have left a controller that takes a velocity for a place."""
@@ -167,7 +166,7 @@ class Connection:
                 for variable, kind in block.items():
                     config.add_variable(variable, kind)
                 crazyflie.log.add_config(config)
-                config.data_received_cb.add_callback(partial(self._hear, name))
+                config.data_received_cb.add_callback(self._on_log)
                 config.start()
         except (KeyError, AttributeError) as error:
             raise AlightError(f"{error.args[0]}. Update its firmware") from error
@@ -179,9 +178,6 @@ class Connection:
         crazyflie.param.set_value(name, value)
         self._wait_for(answered)
 
-    def _hear(self, block: str, millis: int, values: Mapping[str, float], config: Any) -> None:
-        self._on_log(block, millis, values)
-
     def _count(self, packet: Any) -> None:
         self.received += 1
 
@@ -189,7 +185,7 @@ class Connection:
         if "Crazyradio" in message or "Access denied" in message:
             self.problem = "no Crazyradio can be opened. Plug it in, and add Bitcraze's udev rules"
         elif not self.problem:
-            self.problem = "it does not answer. Switch it on, and check its URI"
+            self.problem = _NO_ANSWER
         self.reconnect()
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from alight.errors import AlightError
 from alight.flight.states import GOAL, VELOCITY
@@ -150,10 +151,9 @@ class Drone:
             yaw = math.degrees(math.atan2(heading[1], heading[0]))
             post("setpoint", "commander.send_position_setpoint", *values[:3], yaw)
         else:
-            velocity, turn = from_heading(heading, (values[0], values[1], values[2])), values[3]
-            post(
-                "setpoint", "commander.send_velocity_world_setpoint", *velocity, math.degrees(turn)
-            )
+            velocity = from_heading(heading, (values[0], values[1], values[2]))
+            turn = math.degrees(values[3])
+            post("setpoint", "commander.send_velocity_world_setpoint", *velocity, turn)
 
     def _tend_estimator(self, now: float) -> None:
         connection, (fix, self._fix) = self.connection, (self._fix, [])
@@ -161,9 +161,8 @@ class Drone:
             self._unlinked_at = now
             return
         if fix:
-            connection.post(
-                "pose", "extpos.send_extpose" if fix[3:] else "extpos.send_extpos", *fix
-            )
+            method = "extpos.send_extpose" if fix[3:] else "extpos.send_extpos"
+            connection.post("pose", method, *fix)
         if self._flew_at == now:
             return
         if now - max(self.telemetry.state_at, self._unlinked_at) > _GONE_SECONDS:
@@ -176,7 +175,7 @@ class Drone:
     def _height_and_climb(self) -> tuple[float, float]:
         return float(self.telemetry.state.positions[2]), float(self.telemetry.state.velocities[2])
 
-    def _on_log(self, block: str, millis: int, values: Mapping[str, float]) -> None:
+    def _on_log(self, millis: int, values: Mapping[str, float], block: Any) -> None:
         """A reset puts a flow deck's estimate back on the pad, so only a reboot calls for one."""
         now, telemetry = self._clock.now(), self.telemetry
         booted_at, before = round(1000 * now) - millis, self._booted_at
@@ -184,7 +183,7 @@ class Drone:
             self._was_reset, telemetry.charge = False, math.nan
             self._tracking.has_leapt = False
         self._booted_at = booted_at
-        if block == "health":
+        if block.name == "health":
             telemetry.hear_health(values)
         else:
             telemetry.hear_state(now, values, self.is_flying)

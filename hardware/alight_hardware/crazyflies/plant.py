@@ -165,8 +165,7 @@ class CrazyfliePlant:
                     neighbour_packet(now, self._positions, index) if kinds[index] == GOAL else b""
                 )
                 drone.stream(now, kinds[index], values[index], others)
-                has_fallen = _has_fallen(drone.telemetry.supervisor)
-                if not drone.is_flying or has_fallen:
+                if not drone.is_flying or _has_fallen(drone.telemetry.supervisor):
                     autopilot.emergency(index)  # It follows no command until it takes off again.
             if self._watchdog is not None:
                 landings = [each.landing() for each in self.drones if each.needs_setpoints(now)]

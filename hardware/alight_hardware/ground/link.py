@@ -73,9 +73,8 @@ class Link(Generic[AnyDevice]):
         self._received += len(received)
         port.write(device.exchange(now, received), device.dtr)
         if self._is_watched and device.is_ready and isinstance(device, Base):
-            self._stopper = self._stopper or Stopper(
-                port.fileno(), device.halt(), device.farewell()
-            )
+            if self._stopper is None:
+                self._stopper = Stopper(port.fileno(), device.halt(), device.farewell())
             self._stopper.reassure(now)
         if device.is_silent(now):
             self._give_up_on(device)

@@ -75,10 +75,8 @@ class Sweep:
         return Scan(stamp, first, increment, least, greatest, filled)
 
     def _seen_now(self, angles: Array, metres: Array) -> tuple[Array, Array]:
-        now_from_odom, sense = (
-            self._pieces[-1].sensor.inverse(),
-            -1 if self._mount.upside_down else 1,
-        )
+        now_from_odom = self._pieces[-1].sensor.inverse()
+        sense = -1 if self._mount.upside_down else 1
         then = [now_from_odom.compose(each.sensor) for each in self._pieces]
         x, y, yaw = np.repeat(then, [len(each.angles) for each in self._pieces], axis=0).T
         directions = yaw + sense * angles

@@ -74,9 +74,8 @@ class Odometer:
         self.velocity = self._differenced(report.time, metres, turned)
         if report.rates is not None:
             speed, turn_rate = _motion_of(robot, report.rates)
-            self.velocity = Command(
-                speed, report.imu.rates[2] if has_gyro and report.imu else turn_rate
-            )
+            turn_rate = report.imu.rates[2] if has_gyro and report.imu else turn_rate
+            self.velocity = Command(speed, turn_rate)
         return True
 
     def _differenced(self, time: float, metres: float, turned: float) -> Command:

@@ -127,9 +127,8 @@ def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -
     stock |= {"delay": robot.dynamics.delay, "hold": COMMAND_TIMEOUT, "gyro": float(robot.gyro)}
     found = _Search(learned, unknowns, kept).best(stock | {"lidar_yaw": learned.rough_yaw})
     values, errors = stock | found.values, dict(found.errors)
-    for name, (value, error) in zip(
-        ("lidar_noise", "lidar_dropout"), noise_and_dropout(log.scans, robot.lidar), strict=True
-    ):
+    noise, dropout = noise_and_dropout(log.scans, robot.lidar)
+    for name, (value, error) in ("lidar_noise", noise), ("lidar_dropout", dropout):
         stock[name] = getattr(robot.lidar, _KEYS[name][1])
         values[name] = float(min(value, 0.2)) if math.isfinite(value) else stock[name]
         errors |= {name: float(error)} if math.isfinite(value) else {}

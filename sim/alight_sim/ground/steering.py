@@ -53,9 +53,8 @@ class Steering:
         waypoint, footprint = self._waypoint(pose, goal, goal_number), self._robot.footprint
         points = np.vstack([waypoint, obstacles])
         seen = np.array([seen_along_arc(points, speed, turn, _PLAN) for speed, turn in self._arcs])
-        rooms = footprint.clearance(seen[:, 0, :, 1:], seen[:, 1, :, 1:]).min(
-            2, initial=_ELBOW_ROOM
-        )
+        clearances = footprint.clearance(seen[:, 0, :, 1:], seen[:, 1, :, 1:])
+        rooms = clearances.min(2, initial=_ELBOW_ROOM)
         room_now = footprint.clearance(*obstacles.T).min(initial=_ELBOW_ROOM)
         x, y = seen[:, :, 1, 0].T  # Of the waypoint, halfway along each arc.
         scores = -np.hypot(x, y) / self.greatest[0] - 0.5 * np.abs(np.arctan2(y, x))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +46,7 @@ class Curriculum(NamedTuple):
     """Routes that avoid everything, for the reward and the critic."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     world: World
     grid: Grid
     goal: Array
@@ -113,9 +112,8 @@ def _plan(
     starts = rng.choice(candidates, STARTS)
     starts = starts[np.argsort(true.totals.ravel()[starts], kind="stable")]
     world, routes = replace(world, obstacles=world.obstacles + unmapped), packed(mapped.successors)
-    return Layout(
-        world, grid, goal, starts, routes, packed(true.successors) if unmapped else routes
-    )
+    true_routes = packed(true.successors) if unmapped else routes
+    return Layout(world, grid, goal, starts, routes, true_routes)
 
 
 def extended(curriculum: Curriculum, first: int, layouts: Sequence[Layout]) -> Curriculum:

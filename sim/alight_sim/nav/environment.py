@@ -151,14 +151,10 @@ class NavEnvironment(NavBatch):
 
 
 def _dynamics_of(robot_params: Array) -> dict[str, Array]:
-    lag, left, right = (
-        1 / robot_params["lag_gain"],
-        robot_params["left_scale"],
-        robot_params["right_scale"],
-    )
+    left, right = robot_params["left_scale"], robot_params["right_scale"]
     drawn = {
         "delay": 10 * TICK * robot_params["delay_ticks"],
-        "lag": 10 * TICK * lag,
+        "lag": 10 * TICK / robot_params["lag_gain"],
         "acceleration": 2 * np.log(robot_params["acceleration"]),
         "turn_acceleration": 2 * np.log(robot_params["turn_acceleration"]),
         "wheel_size": 5 * (left + right) * robot_params["grip"],

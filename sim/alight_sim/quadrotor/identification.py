@@ -44,10 +44,8 @@ class Flights:
         self.has_motors = any(len(log.motors) for log in logs)
         self.has_setpoints = not self.has_motors and any(len(log.setpoints) for log in logs)
         self.is_pwm = any(log.is_pwm for log in logs)
-        parts = [self._resampled(log, sensor_delay * log.is_odometry) for log in logs] or [
-            np.zeros((1, 18))
-        ]
-        table = np.vstack(parts)
+        parts = [self._resampled(log, sensor_delay * log.is_odometry) for log in logs]
+        table = np.vstack(parts) if parts else np.zeros((1, 17))
         self.velocities, self._commands = table[:, :3], table[:, 3:7]
         self._axes, is_free = table[:, 7:16].reshape(-1, 3, 3), table[:, 16] > 0
         lead = round(0.6 / _STEP)  # For the commands that are still on their way.
@@ -73,10 +71,8 @@ class Flights:
         following = np.searchsorted(log.times, times, "right")
         is_free = log.times[following] - log.times[following - 1] < _LONGEST_GAP
         is_free &= (np.interp(times, log.times, log.heights) > _LOWEST) & (axes[:, 2, 2] > 0.3)
-        commands, logged = (
-            np.zeros((len(times), 4)),
-            log.motors if self.has_motors else log.setpoints,
-        )
+        commands = np.zeros((len(times), 4))
+        logged = log.motors if self.has_motors else log.setpoints
         if len(logged):
             newest = np.searchsorted(logged[:, 0], times + _STEP / 2) - 1
             commands = logged[newest, 1:]
@@ -84,7 +80,7 @@ class Flights:
         elif self.has_motors or self.has_setpoints:
             is_free[:] = False
         is_free[-1] = False
-        return np.column_stack([velocities, commands, axes.reshape(-1, 9), is_free, times])
+        return np.column_stack([velocities, commands, axes.reshape(-1, 9), is_free])
 
     def measured(self) -> Array:
         """(checks, windows, 3) velocities."""
@@ -149,14 +145,11 @@ def identify_flight(
     kept = ~is_held_out(learned.stretches) | (test is not None)
     unknowns, measured = _unknowns(robot, learned), learned.measured()
     stock = {name: each.stock for name, each in unknowns.items()}
+    fitted = unknowns if learned.has_motors else ("drag_per_mass", "lean_x", "lean_y")
     # Errors add up along a window, so each check is weighed by what it adds.
     found = fit_what_is_told(
         lambda x: np.ravel(_added(learned.predict(stock | x) - measured)[:, kept]),
-        {
-            name: each
-            for name, each in unknowns.items()
-            if learned.has_motors or "lean" in name or name == "drag_per_mass"
-        },
+        {name: unknowns[name] for name in fitted},
         np.tile(learned.stretches[kept].repeat(3), _CHECKS),
         {"motor_lag": 0.05, "delay": 0.01, "drag_per_mass": 0.3},
     )
@@ -237,10 +230,8 @@ def _changes(robot: Quadrotor, values: Values, errors: Values, has_motors: bool)
     if not has_motors and "delay" in errors:
         changes["radio"] = {"delay": values["delay"]}
         doubt = max(SIGMAS * errors["delay"], 0.015) / max(values["delay"], 0.02)
-        changes["randomise"]["radio_delay"] = [
-            1 / (factor := 1 + min(max(doubt, 0.2), 3.0)),
-            factor,
-        ]
+        factor = 1 + min(max(doubt, 0.2), 3.0)
+        changes["randomise"]["radio_delay"] = [1 / factor, factor]
     # A log is of one drone and one battery, so each range keeps a least width.
     for key, name, least in (
         ("thrust_to_weight", "thrust_per_mass", 0.05),

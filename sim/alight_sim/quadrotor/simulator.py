@@ -130,10 +130,8 @@ class QuadrotorSimulator(ABC):
 
     def _estimates(self, ticks_ago: int) -> States:
         lane, slot = self._lane, (self._clock["tick"] - ticks_ago) % SHORT_HISTORY
-        positions, velocities = (
-            lane["sensed_positions"][:, slot],
-            lane["sensed_velocities"][:, slot],
-        )
+        positions = lane["sensed_positions"][:, slot]
+        velocities = lane["sensed_velocities"][:, slot]
         parts = positions, lane["sensed_orientation"], velocities, lane["sensed_rates"]
         return States(*(part.astype(float) for part in parts))
 
@@ -143,9 +141,8 @@ class QuadrotorSimulator(ABC):
             return None
         self._heard_at = int(clock["heard_at"])
         sent_at = self._heard_at - int(clock["radio_delay"])
-        late = self._estimates(
-            min(clock["tick"] - sent_at + clock["sensor_delay"], SHORT_HISTORY - 1)
-        )
+        age = clock["tick"] - sent_at + clock["sensor_delay"]
+        late = self._estimates(min(age, SHORT_HISTORY - 1))
         states = late._replace(positions=self._lane["heard_position"].astype(float))
         return Broadcast(max(sent_at, 0) * FLIGHT_TICK, self.names, states)
 

@@ -105,17 +105,15 @@ def training_flight(drones: int, difficulty: float, top_speed: float, rng: Gener
         room = pillar_room((sides[0], sides[1], height), density, rng)
         if rng.random() < 0.3:
             room = _furnished(room, rng)
-        speed = rng.choice(
-            [rng.uniform(SLOWEST_LIMIT, top_speed), 0.75 * top_speed], p=[0.35, 0.65]
-        )
+        speeds = rng.uniform(SLOWEST_LIMIT, top_speed), 0.75 * top_speed
+        speed = rng.choice(speeds, p=[0.35, 0.65])
         try:
             flight = plan_flight(scenario, replace(room, speed_limit=speed), drones, rng)
         except AlightError:
             density *= 0.8
             continue
-        return (
-            _head_on(flight) if scenario == "own" and drones > 1 and rng.random() < 0.4 else flight
-        )
+        is_head_on = scenario == "own" and drones > 1 and rng.random() < 0.4
+        return _head_on(flight) if is_head_on else flight
 
 
 def _head_on(flight: Flight) -> Flight:

@@ -99,11 +99,9 @@ class SwarmBench:
 
     def step(self, is_frozen: bool = False) -> None:
         """One tick, for the firmware alone if the world `is_frozen`."""
-        answers = []
+        answers, latency = [], 0.0 if is_frozen else self._robot.radio.delay
         for antenna, drone in zip(self.antennas, self.drones, strict=True):
-            heard = antenna.receive(
-                self.time, self.faults, self._robot.radio.delay * (not is_frozen)
-            )
+            heard = antenna.receive(self.time, self.faults, latency)
             answers.append([answer for each in heard if (answer := drone.hear(each))])
         if not is_frozen:
             self._thrusts = self._control(self._readings.own)

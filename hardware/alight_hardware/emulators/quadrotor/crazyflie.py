@@ -32,12 +32,10 @@ _VARIABLES = {
     **{f"stateEstimateZ.{name}": "h" for name in _PACKED},
     **{f"stateEstimate.{name}": "f" for name in _PACKED[:6]},
     **dict.fromkeys(_VARIANCES, "f"),
-    **{
-        "stateEstimateZ.quat": "I",
-        "supervisor.info": "H",
-        "stabilizer.thrust": "f",
-        "pm.vbat": "f",
-    },
+    "stateEstimateZ.quat": "I",
+    "supervisor.info": "H",
+    "stabilizer.thrust": "f",
+    "pm.vbat": "f",
 }
 _LEVELS_AFTER, _LOCKS_AFTER, _FLYING_SECONDS, _FIX_SECONDS = 0.5, 2.0, 2.0, 0.2
 _SETTLED_VARIANCE, _SPIN_UP_SECONDS = 1e-4, 0.3
@@ -63,9 +61,8 @@ class CrazyflieEmulator:
     Mellinger controller, which takes a velocity for a place at height zero."""
 
     def __init__(self, needs_mocap: bool, build: Build | None, booted_at: float = 0.0) -> None:
-        self.parameters = crtp.Parameters(
-            _PARAMETERS | (_OF_A_BUILD if build else {}), self._written
-        )
+        formats = _PARAMETERS | (_OF_A_BUILD if build else {})
+        self.parameters = crtp.Parameters(formats, self._written)
         values = self.parameters.values
         values |= {"stabilizer.estimator": 1, "stabilizer.controller": _MELLINGER}
         if build is not None:
@@ -90,10 +87,8 @@ class CrazyflieEmulator:
         setpoint = self._setpoint
         if not self._can_fly:
             return Setpoint()
-        if (
-            setpoint.mode == "velocity"
-            and self.parameters.values["stabilizer.controller"] == _MELLINGER
-        ):
+        is_mellinger = self.parameters.values["stabilizer.controller"] == _MELLINGER
+        if setpoint.mode == "velocity" and is_mellinger:
             return Setpoint("position")
         if self._now - self.set_at > _LEVELS_AFTER and setpoint.mode != "stop":
             if setpoint.mode == "attitude":

@@ -71,9 +71,8 @@ class Log:
             if block.period and tick >= block.due:
                 block.due, values = tick + block.period, read()
                 data = b"".join(_cast(values[name], form) for name, form in block.variables)
-                yield packet(
-                    LOG, 2, bytes([number]) + (10 * tick % 2**24).to_bytes(3, "little") + data
-                )
+                stamp = (10 * tick % 2**24).to_bytes(3, "little")
+                yield packet(LOG, 2, bytes([number]) + stamp + data)
 
     def _obey(self, tick: int, command: int, number: int, data: bytes) -> int:
         blocks = self._blocks

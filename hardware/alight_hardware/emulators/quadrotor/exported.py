@@ -54,10 +54,8 @@ class ExportedPolicy:
     def step(self, drone: int, now: float, own: States, goal: Array, set_at: float) -> Array | None:
         """The four thrusts; None where the stock controller must fly."""
         state = np.concatenate([part[drone] for part in own], dtype=np.float32)
-        aim, thrusts = (
-            np.concatenate([goal, np.zeros(3)], dtype=np.float32),
-            np.zeros(4, np.float32),
-        )
+        aim = np.concatenate([goal, np.zeros(3)], dtype=np.float32)
+        thrusts = np.zeros(4, np.float32)
         arguments = state.ctypes, aim.ctypes, _millis(set_at), _millis(now), thrusts.ctypes
         return thrusts if self._library.alightStep(self._memories[drone], *arguments) else None
 

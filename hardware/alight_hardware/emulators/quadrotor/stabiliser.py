@@ -27,12 +27,8 @@ class Stabiliser:
         values = np.nan_to_num([each.values for each in setpoints]).astype(float)
         towards = (_POSITION_GAIN * (values - own.positions)).clip(-_TOP_SPEED, _TOP_SPEED)
         wanted = np.where((modes == "position")[:, None], towards, values)
-        forces, trims = (
-            np.array(each).T
-            for each in controller.track_velocity(
-                model, components(wanted), components(own.velocities), components(self._trims)
-            )
-        )
+        inputs = map(components, (wanted, own.velocities, self._trims))
+        forces, trims = (np.array(each).T for each in controller.track_velocity(model, *inputs))
         is_tracking = (modes != "stop") & (modes != "attitude")
         self._trims = trims * is_tracking[:, None]
         forces[modes == "level", :2] = 0

@@ -49,6 +49,7 @@ def check_room(scan: Scan, robot: Robot) -> None:
 def move(plant: Plant, robot: Robot) -> Moves:
     speed = min(_SPEED, robot.limits.speed)
     turn_rate, seconds = min(_TURN_RATE, robot.limits.turn_rate), DISTANCE / speed
+    keep_off = partial(_keep_off, robot)
     try:
         ahead, watched = _measured(plant, robot, Command(speed), seconds)
         # It comes back as it tests silence, unless it may not reverse.
@@ -56,9 +57,7 @@ def move(plant: Plant, robot: Robot) -> Moves:
         lateness = _lateness(watched, seconds) - speed / robot.limits.acceleration / 2
         waited = COMMAND_TIMEOUT + 0.4 + 2 * min(max(lateness, 0.0), 0.6)
         lasting = max(seconds - waited, 1.0) if last.forward < 0 else 1.0
-        travel = watch(
-            plant, (last, lasting), (None, waited), on_scan=partial(_keep_off, robot)
-        ).travel()
+        travel = watch(plant, (last, lasting), (None, waited), on_scan=keep_off).travel()
         final = travel[travel[:, 0] >= travel[-1, 0] - 0.3]
         after_silence = abs(_slope_of(final)[0] / last.forward) if len(final) > 1 else 0.0
         turn = _measured(plant, robot, Command(turn=turn_rate), ANGLE / turn_rate)[0]

@@ -26,10 +26,8 @@ class FastPlant(GroundSimulator):
         sensor, body, angles = self._robot.lidar, self._body, self._angles
         increment = angles[1] - angles[0]
         fan = np.array([(beam_directions(sensor, angles).min(), increment, len(angles))], lidar.FAN)
-        rays, ranges = (
-            lidar.fan_directions(increment, len(angles)),
-            np.empty(len(angles), np.float32),
-        )
+        rays = lidar.fan_directions(increment, len(angles))
+        ranges = np.empty(len(angles), np.float32)
         body["scan_x"], body["scan_y"], body["scan_yaw"] = self._true_pose()
         lidar.cast(
             self._scene, body, self._params, fan[0], rays, sensor.range_max, self._batch, ranges

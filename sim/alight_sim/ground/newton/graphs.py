@@ -112,11 +112,8 @@ class Scanner:
 
     def __init__(self, imported: Imported, state: newton.State, directions: Array) -> None:
         rays, self._ranges = wp.array(directions, wp.vec3), _Mailbox(len(directions))
-        origins, aims, worlds = (
-            wp.empty_like(rays),
-            wp.empty_like(rays),
-            wp.full(len(rays), -1, int),
-        )
+        origins, aims = wp.empty_like(rays), wp.empty_like(rays)
+        worlds = wp.full(len(rays), -1, int)
         self._arrays = rays, origins, aims, worlds
         mount = [state.body_q, imported.base, imported.base_link, wp.vec3(imported.lidar_at)]
         with wp.ScopedCapture() as capture:

@@ -6,6 +6,7 @@ from alight.geometry import Array
 
 _RECENT_EPISODES = 4000
 _OUTCOMES = ("success", "collision", "timeout")
+RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
 
 
 class EpisodeStats:
@@ -15,9 +16,9 @@ class EpisodeStats:
         self._steps_to_last_level = steps_to_last_level
 
     def count(self, outcomes: Array) -> None:
-        """One a robot: 0 while its episode goes on, then 1, 2 or 3 for each of _OUTCOMES."""
+        """One a robot: RUNNING while its episode goes on, then how it ended."""
         ended = np.bincount(outcomes, minlength=len(self._recent))
-        ended[0] = 0
+        ended[RUNNING] = 0
         self._recent *= (1 - 1 / _RECENT_EPISODES) ** ended.sum()
         self._recent += ended
 

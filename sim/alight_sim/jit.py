@@ -16,6 +16,8 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any
+"""One element of a structured array; inside a kernel its fields are attributes."""
 
 # By default a waiting thread spins for milliseconds. Beside other work, that keeps the thread that
 # it waits for off the core.

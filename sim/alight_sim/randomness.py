@@ -3,8 +3,7 @@ the number of threads nor on a checkpoint in between."""
 
 import numpy as np
 
-from alight_sim.ground.fast.records import Record
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 
 _U64 = np.uint64
 _U32 = np.uint32

@@ -12,6 +12,7 @@ from alight.ground.routes.route import Route
 from alight.readings import Command, Truth
 from alight.robots import Robot
 from alight.worlds import Cylinder, World
+from alight_sim.ground.fast.scene import split_walls
 
 _WALL_SPACING = 0.03
 _FORESIGHT, _PLAN = np.linspace(0.1, 0.8, 8), np.linspace(0.25, 1.0, 4)
@@ -29,7 +30,7 @@ class Steering:
         self._robot, self._grid = robot, world.grid(planning_resolution(robot.footprint))
         clearances = self._grid.clearances()
         self._costs = np.where(clearances > 0, travel_costs(clearances, robot.footprint), math.inf)
-        self._walls = KDTree(_points_along(world.walls()))
+        self._walls = KDTree(split_walls(world.walls(), _WALL_SPACING)[:, :2])
         warm_up()
         self._field: tuple[int, Field] | None = None
         self.greatest = np.array([0.8 * min(limits.speed, 1.0), min(0.5 * limits.turn_rate, 1.2)])
@@ -88,11 +89,3 @@ class Steering:
         route = Route(self._grid.centres_of(self._field[1].trace(here)))
         lookahead = np.array([self._robot.footprint.outer_radius + 0.6 * self.greatest[0]])
         return np.asarray(pose.to_child(route.ahead(lookahead)[0]))
-
-
-def _points_along(walls: Array) -> Array:
-    counts = np.ceil(np.hypot(*(walls[:, 2:4] - walls[:, :2]).T) / _WALL_SPACING).astype(int)
-    points = (
-        np.linspace(w[:2], w[2:4], n, endpoint=False) for w, n in zip(walls, counts, strict=True)
-    )
-    return np.vstack([np.empty((0, 2)), *points])

@@ -8,9 +8,9 @@ from alight.geometry import Array
 from alight.robots import Robot
 from alight.tasks.nav.task import NavTask
 from alight.worlds import World
+from alight_sim.episode_stats import COLLISION, SUCCESS, TIMEOUT
 from alight_sim.nav import driven
 from alight_sim.nav.environment import NavBatch
-from alight_sim.nav.episodes import COLLISION, SUCCESS, TIMEOUT
 
 
 class NavMdp(NavBatch):
@@ -24,8 +24,8 @@ class NavMdp(NavBatch):
         super().__init__(task, robot, size, seed, worlds)
         self._make_layouts(1.0)  # The engine builds all worlds at once.
         self._scene.arenas["walker_count"] = 0
-        self._periods, self._rims = np.zeros(size, driven.PERIOD), np.zeros((size, 2))
-        self._robots = self._bodies, self._episodes, self._periods
+        self._robots = driven.Robots(self._bodies, self._episodes, np.zeros(size, driven.PERIOD))
+        self._rims = np.zeros((size, 2))
         self.ticks, self.longest_episode = self._config.ticks, self._config.longest_episode
         self.beams = self._config.rays.shape[2]
 
@@ -41,10 +41,10 @@ class NavMdp(NavBatch):
     def reset(self, chosen: Array) -> None:
         """New episodes for the robots of these indices, which the engine then puts at `poses`."""
         course = self._scene, self._curriculum, self._config, self._stats.level[0]
-        driven.reset(*course, *self._robots, chosen.astype(np.int64))
+        driven.reset(*course, self._robots, chosen.astype(np.int64))
 
     def send(self, actions: Array) -> None:
-        driven.send(self._config, self._episodes, self._periods, self._checked(actions))
+        driven.send(self._config, self._robots, self._checked(actions))
 
     def drive(self) -> Array:
         """(robots, 2): the m/s that the left and the right rims are to have in the next tick."""
@@ -54,13 +54,13 @@ class NavMdp(NavBatch):
     def follow(self, poses: Array, rims: Array) -> None:
         """Where that tick has left the robots, and how fast their rims do move."""
         moved = (np.ascontiguousarray(each, np.float64) for each in (poses, rims))
-        driven.follow(self._scene, self._config, *self._robots, *moved)
+        driven.follow(self._scene, self._config, self._robots, *moved)
 
     def score(self) -> None:
         """Fills the reward and the ends of `current`."""
         step, outcomes = self.current, self._episodes["outcome"]
         driven.compute_reward(
-            self._scene, self._curriculum, self._config, *self._robots, step.reward
+            self._scene, self._curriculum, self._config, self._robots, step.reward
         )
         step.terminated[:] = np.isin(outcomes, (SUCCESS, COLLISION))
         step.truncated[:] = outcomes == TIMEOUT
@@ -82,4 +82,4 @@ class NavMdp(NavBatch):
     def observe(self, ranges: Array) -> None:
         """Fills the observations of `current`, from exact metres along `rays`; a miss is +inf."""
         spoilt = np.array(ranges, np.float32, order="C")
-        driven.observe(self._curriculum, self._config, *self._robots, spoilt, self.current)
+        driven.observe(self._curriculum, self._config, self._robots, spoilt, self.current)

@@ -2,15 +2,16 @@
 numbers as `episodes.step_all`, so a seed gives both the same episodes and the same noise."""
 
 import math
+from typing import NamedTuple
 
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.plant import TICK
 from alight_sim.ground.fast import motion
 from alight_sim.ground.fast.contact import clearance
-from alight_sim.ground.fast.records import Record, record_type
+from alight_sim.ground.fast.records import record_type
 from alight_sim.ground.fast.scene import Scene
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 from alight_sim.nav import episodes as nav
 from alight_sim.nav.curriculum import Curriculum
 from alight_sim.nav.episodes import Config
@@ -19,26 +20,27 @@ PERIOD = record_type("jerk", ("scanned", "?"))
 """The control period under way: its action's squared change, and if a scan is due."""
 
 
+class Robots(NamedTuple):
+    """BODY, EPISODE and PERIOD records, one of each a robot."""
+
+    bodies: Array
+    episodes: Array
+    periods: Array
+
+
 @kernel
 def reset(
-    scene: Scene,
-    curriculum: Curriculum,
-    config: Config,
-    level: float,
-    bodies: Array,
-    episodes: Array,
-    periods: Array,
-    chosen: Array,
+    scene: Scene, curriculum: Curriculum, config: Config, level: float, robots: Robots, rows: Array
 ) -> None:
-    for i in chosen:
-        nav.reset(scene, curriculum, config, level, bodies[i], episodes[i])
-        periods[i].scanned = True
+    for i in rows:
+        nav.reset(scene, curriculum, config, level, robots.bodies[i], robots.episodes[i])
+        robots.periods[i].scanned = True
 
 
 @kernel
-def send(config: Config, episodes: Array, periods: Array, actions: Array) -> None:
-    for i in range(len(episodes)):
-        periods[i].jerk = nav.send(config, episodes[i], actions[i])
+def send(config: Config, robots: Robots, actions: Array) -> None:
+    for i in range(len(actions)):
+        robots.periods[i].jerk = nav.send(config, robots.episodes[i], actions[i])
 
 
 @kernel
@@ -66,16 +68,9 @@ def drive(config: Config, bodies: Array, episodes: Array, rims: Array) -> None:
 
 
 @kernel
-def follow(
-    scene: Scene,
-    config: Config,
-    bodies: Array,
-    episodes: Array,
-    periods: Array,
-    poses: Array,
-    rims: Array,
-) -> None:
+def follow(scene: Scene, config: Config, robots: Robots, poses: Array, rims: Array) -> None:
     """Takes over the engine's state after a tick. A robot that touches stays where it last was."""
+    bodies, episodes, periods = robots
     for i in range(len(bodies)):
         body, params = bodies[i], config.robot_params[episodes[i].params]
         x, y, yaw = poses[i, 0], poses[i, 1], poses[i, 2]
@@ -92,31 +87,18 @@ def follow(
 
 @kernel
 def compute_reward(
-    scene: Scene,
-    curriculum: Curriculum,
-    config: Config,
-    bodies: Array,
-    episodes: Array,
-    periods: Array,
-    rewards: Array,
+    scene: Scene, curriculum: Curriculum, config: Config, robots: Robots, rewards: Array
 ) -> None:
-    for i in range(len(bodies)):
-        period = periods[i]
-        rewards[i] = nav.compute_reward(
-            scene, curriculum, config, bodies[i], episodes[i], period.jerk
-        )
+    for i in range(len(rewards)):
+        body, episode, jerk = robots.bodies[i], robots.episodes[i], robots.periods[i].jerk
+        rewards[i] = nav.compute_reward(scene, curriculum, config, body, episode, jerk)
 
 
 @kernel
 def observe(
-    curriculum: Curriculum,
-    config: Config,
-    bodies: Array,
-    episodes: Array,
-    periods: Array,
-    ranges: Array,
-    result: BatchStep,
+    curriculum: Curriculum, config: Config, robots: Robots, ranges: Array, result: BatchStep
 ) -> None:
+    bodies, episodes, periods = robots
     for i in range(len(bodies)):
         if periods[i].scanned:
             nav.sense(config, bodies[i], episodes[i], ranges[i], result.observation[i])

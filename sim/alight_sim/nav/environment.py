@@ -133,17 +133,9 @@ class NavEnvironment(NavBatch):
 
     def step(self, actions: Array) -> BatchStep:
         self._make_layouts(self._stats.level[0])
-        episodes.step_all(
-            self._scene,
-            self._curriculum,
-            self._config,
-            self._stats.level[0],
-            self._bodies,
-            self._episodes,
-            self._checked(actions),
-            self._scratch,
-            self.current,
-        )
+        course = self._scene, self._curriculum, self._config, self._stats.level[0]
+        robots, actions = (self._bodies, self._episodes), self._checked(actions)
+        episodes.step_all(*course, *robots, actions, self._scratch, self.current)
         if self._witness is not None:  # A subclass may now change the observation.
             self._witness[...] = self.current.observation
         self._count_outcomes()

@@ -10,16 +10,16 @@ from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 from alight.tasks.nav.task import HALF_NEAR, REMEMBERED_COMMANDS
+from alight_sim.episode_stats import COLLISION, RUNNING, SUCCESS, TIMEOUT
 from alight_sim.ground.fast import lidar, motion
 from alight_sim.ground.fast.contact import FAR, clearance
-from alight_sim.ground.fast.records import Record, record_type
+from alight_sim.ground.fast.records import record_type
 from alight_sim.ground.fast.scene import Scene
-from alight_sim.jit import kernel, parallel_kernel
+from alight_sim.jit import Record, kernel, parallel_kernel
 from alight_sim.nav import twin
 from alight_sim.nav.curriculum import STARTS, Curriculum
 from alight_sim.randomness import normal, uniform
 
-RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
 PRIVILEGED = 10
 
 # A step along the true route at top speed earns _PROGRESS; arriving is worth as much as driving

@@ -7,8 +7,7 @@ import numpy as np
 from alight.geometry import Array
 from alight.ground.routes.route import SEARCH_POINTS
 from alight.tasks.nav.task import HALF_NEAR
-from alight_sim.ground.fast.records import Record
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 
 F32 = np.float32
 _STAY = 4 * 2 + 2

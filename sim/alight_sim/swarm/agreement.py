@@ -15,7 +15,8 @@ from alight.quadrotor.airspace import Surroundings
 from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmSettings, SwarmTask
 from alight.util.settings import validate
 from alight_sim.agreement import STEPS, Comparison, is_stock, unfit
-from alight_sim.quadrotor.fast.records import LANES, Record
+from alight_sim.jit import Record
+from alight_sim.quadrotor.fast.records import LANES
 from alight_sim.swarm.records import Fleet
 
 _ROOMS = 3

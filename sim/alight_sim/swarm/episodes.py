@@ -11,7 +11,8 @@ from alight.quadrotor.controller import Model
 from alight.quadrotor.vectors import HALF, ONE, Real, clamp, f32, length, subtract
 from alight.tasks.swarm.features import velocity_of
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS
-from alight_sim.jit import kernel, parallel_kernel
+from alight_sim.episode_stats import COLLISION, RUNNING, SUCCESS, TIMEOUT
+from alight_sim.jit import Record, kernel, parallel_kernel
 from alight_sim.quadrotor.fast.forces import meet, move, push
 from alight_sim.quadrotor.fast.onboard import drive_motors, sense, steer
 from alight_sim.quadrotor.fast.records import (
@@ -19,14 +20,13 @@ from alight_sim.quadrotor.fast.records import (
     PHYSICS_STEPS,
     SHORT_HISTORY,
     Airframe,
-    Record,
     get3,
     get4,
     put3,
 )
 from alight_sim.swarm import rewards, rooms
 from alight_sim.swarm.curriculum import Curriculum
-from alight_sim.swarm.records import ARRIVED, CRASHED, FLYING, LATE, Config, Fleet
+from alight_sim.swarm.records import Config, Fleet
 from alight_sim.swarm.twin import observe, prism_gap
 
 _FAR = f32(100.0)
@@ -104,21 +104,19 @@ def _score(
 ) -> None:
     """Into `out` from `at` on."""
     for lane in range(LANES):
-        crashed, earned = (
-            rewards.has_crashed(config, drone, agent, lane),
-            rewards.reward(config, block, drone, agent, lane),
-        )
+        crashed = rewards.has_crashed(config, drone, agent, lane)
+        earned = rewards.reward(config, block, drone, agent, lane)
         miss = length(subtract(get3(agent.goal, lane), get3(drone.position, lane)))
-        ending = ARRIVED if miss < SUCCESS_RADIUS else LATE
-        outcome = ending if block.age[lane] >= block.ends_at[lane] else FLYING
+        ending = SUCCESS if miss < SUCCESS_RADIUS else TIMEOUT
+        outcome = ending if block.age[lane] >= block.ends_at[lane] else RUNNING
         agent.reward[lane] = rewards.CRASH if crashed else earned
-        agent.outcome[lane] = CRASHED if crashed else outcome
+        agent.outcome[lane] = COLLISION if crashed else outcome
     for lane in range(LANES):
         outcome, own = agent.outcome[lane], np.uint64(at + lane)
-        out.reward[own], out.terminated[own] = agent.reward[lane], outcome == CRASHED
-        out.truncated[own] = (outcome == ARRIVED) | (outcome == LATE)
-        block.crashes[lane] += outcome == CRASHED
-        agent.outcome[lane] = FLYING if block.is_replay[lane] else outcome
+        out.reward[own], out.terminated[own] = agent.reward[lane], outcome == COLLISION
+        out.truncated[own] = (outcome == SUCCESS) | (outcome == TIMEOUT)
+        block.crashes[lane] += outcome == COLLISION
+        agent.outcome[lane] = RUNNING if block.is_replay[lane] else outcome
     _remember(config, agent)
 
 

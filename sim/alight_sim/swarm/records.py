@@ -10,8 +10,6 @@ from alight_sim.quadrotor.fast.records import CLOCK, DRONE, LANES, Airframe, lan
 from alight_sim.swarm.curriculum import MOST_PRISMS
 
 MOST_MEMBERS, MOST_EFFORTS, _MOST_INPUTS = 8, 5, 134
-FLYING, ARRIVED, CRASHED, LATE = range(4)
-"""How a drone's episode has ended."""
 SNAPSHOTS, REPLAYS = 3, 64
 
 AGENT = record_type(

@@ -16,8 +16,8 @@ from alight.quadrotor.vectors import (
     to_heading,
     up_of,
 )
-from alight_sim.jit import kernel
-from alight_sim.quadrotor.fast.records import Record, get3, get4
+from alight_sim.jit import Record, kernel
+from alight_sim.quadrotor.fast.records import get3, get4
 from alight_sim.swarm.records import Config
 
 CRASH = f32(-10.0)

@@ -6,9 +6,9 @@ from alight.flight.states import ROTORS
 from alight.geometry import Array
 from alight.quadrotor.vectors import ONE, ZERO, add, dot, f32, length, scale, subtract
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, KEY_SECONDS, KEYS
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 from alight_sim.quadrotor.fast.onboard import forget, place
-from alight_sim.quadrotor.fast.records import LANES, Record, bits_of, get3, put3
+from alight_sim.quadrotor.fast.records import LANES, bits_of, get3, put3
 from alight_sim.randomness import normal, random_bits, uniform
 from alight_sim.swarm.curriculum import MOST_PRISMS, Curriculum, X
 from alight_sim.swarm.records import AGENT_ROWS, DRONE_ROWS, REPLAYS, SNAPSHOTS, Config, Fleet
@@ -44,10 +44,8 @@ def aim(config: Config, curriculum: Curriculum, block: Record, agents: Array) ->
 def _read_key(curriculum: Curriculum, block: Record, agents: Array, lane: int) -> None:
     key, first = block.key[lane], curriculum.layouts[block.layout[lane]].first_drone
     for index in range(len(agents)):
-        before, after = (
-            curriculum.goals[first + index, key],
-            curriculum.goals[first + index, key + 1],
-        )
+        goals = curriculum.goals[first + index]
+        before, after = goals[key], goals[key + 1]
         way = after[0] - before[0], after[1] - before[1], after[2] - before[2]
         way = scale(way, ONE if length(way) <= FASTEST_GOAL * KEY_SECONDS else ZERO)
         put3(agents[index].goal_velocity, lane, scale(way, f32(1 / KEY_SECONDS)))
@@ -97,13 +95,9 @@ def reset(
     if block.is_replay[lane]:
         _replay(config, curriculum, block, fleet, lane, entry)
         return
-    _furnish(
-        curriculum, block, lane, block.first_layout + int(level * pick(block, block.layouts)), 0
-    )
-    layout, wind = (
-        curriculum.layouts[block.layout[lane]],
-        config.winds[pick(block, len(config.winds))],
-    )
+    number = block.first_layout + int(level * pick(block, block.layouts))
+    _furnish(curriculum, block, lane, number, 0)
+    layout, wind = curriculum.layouts[number], config.winds[pick(block, len(config.winds))]
     block.ends_at[lane] = int(layout.seconds / config.seconds)
     for index in range(block.count):
         row = block.first + index

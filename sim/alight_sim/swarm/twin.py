@@ -6,15 +6,9 @@ import numpy as np
 from alight.geometry import Array
 from alight.quadrotor.vectors import ONE, TINY, ZERO, Real, f32, heading_of, length, subtract
 from alight.tasks.swarm import features
-from alight.tasks.swarm.features import (
-    goal_features,
-    neighbour_features,
-    obstacle_features,
-    own_features,
-)
-from alight_sim.jit import compile_shared, kernel
+from alight_sim.jit import Record, compile_shared, kernel
 from alight_sim.quadrotor.fast.onboard import slot
-from alight_sim.quadrotor.fast.records import LANES, Record, copy_rows, get3, get4, put3
+from alight_sim.quadrotor.fast.records import LANES, copy_rows, get3, get4, put3
 from alight_sim.swarm.curriculum import HALF_X, HALF_Y, RADIUS, X, Y
 from alight_sim.swarm.records import MOST_MEMBERS, Config
 
@@ -75,25 +69,22 @@ def _choose_nearest(config: Config, block: Record, drones: Array, index: int) ->
 
 
 @kernel
-def _put(values: Array, lane: int, features: tuple[Real, ...]) -> None:
-    for at in range(len(features)):
-        values[at, lane] = features[at]
+def _put(values: Array, lane: int, numbers: tuple[Real, ...]) -> None:
+    for at in range(len(numbers)):
+        values[at, lane] = numbers[at]
 
 
 @kernel
 def _observe_itself(config: Config, block: Record, drone: Record, agent: Record) -> None:
-    scratch, radius, sensed = (
-        block.scratch,
-        config.air.radius,
-        slot(block.clock, block.clock.sensor_delay),
-    )
+    scratch, radius = block.scratch, config.air.radius
+    sensed = slot(block.clock, block.clock.sensor_delay)
     copy_rows(drone.sensed_positions[sensed], scratch.position, 3)
     copy_rows(drone.sensed_velocities[sensed], scratch.velocity, 3)
     for lane in range(LANES):
         orientation, position = get4(drone.sensed_orientation, lane), get3(scratch.position, lane)
         scratch.heading[0, lane], scratch.heading[1, lane] = heading = heading_of(orientation)
-        goal = goal_features(heading, subtract(get3(agent.goal, lane), position))
-        itself = own_features(
+        goal = features.goal_features(heading, subtract(get3(agent.goal, lane), position))
+        itself = features.own_features(
             heading,
             get3(agent.goal_velocity, lane),
             get3(scratch.velocity, lane),
@@ -112,16 +103,15 @@ def _observe_neighbour(scratch: Record, drones: Array) -> None:
     keys = scratch.candidate
     for lane in range(LANES):
         other = drones[np.uint64(keys[lane] & _INDEX_MASK if keys[lane] != _NOTHING else 0)]
-        _put(
-            scratch.other, lane, get3(other.heard_position, lane) + get3(other.heard_velocity, lane)
-        )
+        heard = get3(other.heard_position, lane) + get3(other.heard_velocity, lane)
+        _put(scratch.other, lane, heard)
     for lane in range(LANES):
         x, y, z = subtract(get3(scratch.other, lane), get3(scratch.position, lane))
         offset = x if keys[lane] != _NOTHING else _FARTHEST, y, z
         velocity = scratch.other[3, lane], scratch.other[4, lane], scratch.other[5, lane]
         heading = scratch.heading[0, lane], scratch.heading[1, lane]
         relative = subtract(velocity, get3(scratch.velocity, lane))
-        _put(scratch.member, lane, neighbour_features(heading, offset, relative))
+        _put(scratch.member, lane, features.neighbour_features(heading, offset, relative))
 
 
 @kernel
@@ -133,13 +123,12 @@ def _observe_prism(block: Record, radius: Real) -> None:
         for column in range(5):
             scratch.other[column, lane] = prisms[column, lane]
     for lane in range(LANES):
-        x, y, distance = prism_gap(
-            scratch.other, lane, scratch.position[0, lane], scratch.position[1, lane]
-        )
+        own_x, own_y, _ = get3(scratch.position, lane)
+        x, y, distance = prism_gap(scratch.other, lane, own_x, own_y)
         clearance = distance - radius if keys[lane] != _NOTHING else _FARTHEST
         heading = scratch.heading[0, lane], scratch.heading[1, lane]
         own = get3(scratch.velocity, lane), get3(scratch.goal, lane)
-        _put(scratch.member, lane, obstacle_features(heading, x, y, clearance, *own))
+        _put(scratch.member, lane, features.obstacle_features(heading, x, y, clearance, *own))
 
 
 @kernel

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from alight_sim.ground.fast.records import Record
 from alight_sim.ground.fast.scene import Scene, tiles_within
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 
 FAR = 0.3
 """Clearances are exact up to this many metres."""

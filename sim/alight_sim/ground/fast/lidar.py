@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from alight.geometry import Array
-from alight_sim.ground.fast.records import Record, record_type
+from alight_sim.ground.fast.records import record_type
 from alight_sim.ground.fast.scene import Scene, tiles_within
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 from alight_sim.randomness import bell, random_bits, scramble
 
 F32 = np.float32
@@ -72,14 +72,8 @@ def _paint_circles(
 ) -> None:
     """`batch` holds x, y and radius, relative to the lidar and along the world's axes."""
     per_radian, count, beams = F32(1 / fan.increment), F32(fan.count), fan.count
-    xs, ys, radii, tangents, firsts, ends = (
-        batch[0],
-        batch[1],
-        batch[2],
-        batch[3],
-        batch[4],
-        batch[5],
-    )
+    xs, ys, radii = batch[0], batch[1], batch[2]
+    tangents, firsts, ends = batch[3], batch[4], batch[5]
     for i in range(size):
         x, y = cos * xs[i] + sin * ys[i], cos * ys[i] - sin * xs[i]
         xs[i], ys[i], tangents[i] = x, y, x * x + y * y - radii[i] * radii[i]

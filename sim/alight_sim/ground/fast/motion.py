@@ -5,9 +5,9 @@ import math
 
 from alight.plant import TICK
 from alight_sim.ground.fast.contact import clearance
-from alight_sim.ground.fast.records import QUEUE_TICKS, Record
+from alight_sim.ground.fast.records import QUEUE_TICKS
 from alight_sim.ground.fast.scene import Scene
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 from alight_sim.randomness import normal, uniform
 
 _PERSONAL_SPACE = 0.2  # Metres that walkers keep from a robot's turning circle.

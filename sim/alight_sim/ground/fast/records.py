@@ -10,9 +10,6 @@ from alight.geometry import Array
 from alight.plant import TICK
 from alight.robots import Robot
 
-Record = Any
-"""One element of a structured array; inside a kernel its fields are attributes."""
-
 QUEUE_TICKS = 64
 MOST_WALKERS = 8
 

@@ -8,9 +8,9 @@ from alight.plant import TICK
 from alight.robots import Robot
 from alight.worlds import Cylinder, World
 from alight_sim.ground.fast import motion
-from alight_sim.ground.fast.records import BODY, Record, draw_robot_params
+from alight_sim.ground.fast.records import BODY, draw_robot_params
 from alight_sim.ground.fast.scene import Scene, build_scene
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 
 _BOUNDLESS = 1e30
 

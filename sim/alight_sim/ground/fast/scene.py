@@ -9,8 +9,8 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots import Robot
 from alight.worlds import Cylinder, World
-from alight_sim.ground.fast.records import MOST_WALKERS, Record, record_type
-from alight_sim.jit import kernel
+from alight_sim.ground.fast.records import MOST_WALKERS, record_type
+from alight_sim.jit import Record, kernel
 
 TILE = 1.0
 """Side of a tile in metres. A shape belongs to the tile of its centre."""
@@ -92,16 +92,17 @@ def _shapes(world: World, lidar_height: float) -> tuple[Array, Array]:
         else:
             others.append(obstacle)
     circles = np.reshape(posts, (-1, 5))
-    walls = _split(World(world.name, world.bounds, tuple(others), map=world.map).walls())
+    walls = World(world.name, world.bounds, tuple(others), map=world.map).walls()
+    walls = split_walls(walls, 2 * OVERHANG)
     return (
         np.column_stack([circles[:, :3], seen(circles[:, 3:])]),
         np.column_stack([walls[:, :4], seen(walls[:, 4:])]),
     )
 
 
-def _split(walls: Array) -> Array:
-    """The same walls in pieces that stay within OVERHANG of their centres."""
-    pieces = np.ceil(np.hypot(*(walls[:, 2:4] - walls[:, :2]).T) / (2 * OVERHANG)).astype(int)
+def split_walls(walls: Array, longest: float) -> Array:
+    """The same walls (n, 6), in pieces of at most `longest` metres."""
+    pieces = np.ceil(np.hypot(*(walls[:, 2:4] - walls[:, :2]).T) / longest).astype(int)
     split = walls.repeat(pieces, axis=0)
     number = np.arange(len(split)) - (np.cumsum(pieces) - pieces).repeat(pieces)
     start, stride = split[:, :2], (split[:, 2:4] - split[:, :2]) / pieces.repeat(pieces)[:, None]
@@ -118,6 +119,5 @@ def tiles_within(arena: Record, x: float, y: float, reach: float) -> tuple[range
     right = min(max(int(x + reach + 1), left), arena.columns)
     bottom, top = max(int(y - reach), 0), min(int(y + reach + 1), arena.rows)
     first = arena.first_tile + left
-    return range(first + bottom * arena.columns, first + top * arena.columns, arena.columns), (
-        right - left
-    )
+    rows = range(first + bottom * arena.columns, first + top * arena.columns, arena.columns)
+    return rows, right - left

@@ -21,8 +21,8 @@ from alight.quadrotor.vectors import (
     turned,
     up_of,
 )
-from alight_sim.jit import compile_shared, kernel
-from alight_sim.quadrotor.fast.records import LANES, STEP, Airframe, Record, get3, get4, put3, put4
+from alight_sim.jit import Record, compile_shared, kernel
+from alight_sim.quadrotor.fast.records import LANES, STEP, Airframe, get3, get4, put3, put4
 
 compile_shared(vectors)
 G = f32(GRAVITY)
@@ -95,11 +95,8 @@ def push(drone: Record, air: Airframe) -> None:
         full = get4(drone.full_thrusts, lane)
         a, b, c, d = a * full[0], b * full[1], c * full[2], d * full[3]
         lever, twist, mass = gain * drone.lever[lane], gain * drone.twist[lane], drone.mass[lane]
-        put3(
-            drone.torque,
-            lane,
-            (lever * (c + d - a - b), lever * (b + c - a - d), twist * (b + d - a - c)),
-        )
+        torque = lever * (c + d - a - b), lever * (b + c - a - d), twist * (b + d - a - c)
+        put3(drone.torque, lane, torque)
         wash = min(drone.downwash[lane], air.wash_limit) * drone.wash[lane]
         lift = scale(up_of(get4(drone.orientation, lane)), gain * (a + b + c + d) - mass * G * wash)
         wind = add(get3(drone.wind, lane), get3(drone.gust, lane))

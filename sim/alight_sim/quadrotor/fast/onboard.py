@@ -25,18 +25,9 @@ from alight.quadrotor.vectors import (
     subtract,
     turned,
 )
-from alight_sim.jit import compile_shared, kernel
+from alight_sim.jit import Record, compile_shared, kernel
 from alight_sim.quadrotor.fast.forces import G
-from alight_sim.quadrotor.fast.records import (
-    LANES,
-    TICK,
-    Airframe,
-    Record,
-    get3,
-    get4,
-    put3,
-    put4,
-)
+from alight_sim.quadrotor.fast.records import LANES, TICK, Airframe, get3, get4, put3, put4
 from alight_sim.randomness import bell, scramble
 
 compile_shared(controller)
@@ -80,10 +71,8 @@ def steer(drone: Record, air: Airframe, clock: Record) -> None:
         forward, left, up, turn = get4(drone.setpoint, lane)
         orientation, rates = get4(drone.sensed_orientation, lane), get3(drone.sensed_rates, lane)
         wanted = from_heading(heading_of(orientation), (forward, left, up))
-        trim = get3(drone.trim, lane)
-        thrust, next_trim = track_velocity(
-            air.model, wanted, get3(drone.known_velocity, lane), trim
-        )
+        velocity, trim = get3(drone.known_velocity, lane), get3(drone.trim, lane)
+        thrust, next_trim = track_velocity(air.model, wanted, velocity, trim)
         is_velocity = ONE if drone.mode[lane] == VELOCITY else ZERO
         put3(drone.trim, lane, add(trim, scale(subtract(next_trim, trim), is_velocity)))
         last_rates = get3(drone.last_rates, lane)

@@ -17,7 +17,6 @@ from alight.quadrotor.vectors import Real, Rotation, Vector, f32
 from alight.robots.quadrotor import LONGEST_SENSOR_DELAY, Quadrotor
 from alight_sim.jit import kernel, view_kernel
 
-Record = Any
 LANES = 32
 PHYSICS_STEPS = 2
 """In a tick of the controller."""
@@ -75,12 +74,8 @@ DRONE = record_type(
     sensed_velocities=lanes(HISTORY, 3),
     commands=lanes(HISTORY, 4),
 )
-CLOCK = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("tick", "history", "sensor_delay", "radio_delay", "radio_period", "heard_at")
-    ]
-)
+_CLOCK_FIELDS = "tick", "history", "sensor_delay", "radio_delay", "radio_period", "heard_at"
+CLOCK = np.dtype([(name, np.int64) for name in _CLOCK_FIELDS])
 """In ticks. All lanes share it, since a delay of each lane's own would not vectorise."""
 
 
@@ -163,9 +158,8 @@ def draw_clocks(
         ("sensor_delay", robot.sensors.delay, LONGEST_SENSOR_DELAY),
         ("radio_delay", radio.delay, longest_radio_delay),
     ):
-        clocks[name] = np.rint(
-            RATE * np.minimum(delay * _factors(robot, name, count, rng), longest)
-        )
+        seconds = np.minimum(delay * _factors(robot, name, count, rng), longest)
+        clocks[name] = np.rint(RATE * seconds)
     is_short = clocks["radio_delay"].max() <= round(RATE * SHORT_RADIO_DELAY)
     clocks["history"] = SHORT_HISTORY if is_short else HISTORY
     rates = radio.rate * _factors(robot, "radio_rate", count, rng)

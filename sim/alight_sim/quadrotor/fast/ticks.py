@@ -20,19 +20,11 @@ from alight.quadrotor.vectors import (
     to_world,
     up_of,
 )
-from alight_sim.jit import kernel
+from alight_sim.jit import Record, kernel
 from alight_sim.quadrotor.fast.crowd import Crowd, blow, line_up
 from alight_sim.quadrotor.fast.forces import move, push
 from alight_sim.quadrotor.fast.onboard import drive_motors, sense, steer
-from alight_sim.quadrotor.fast.records import (
-    PHYSICS_STEPS,
-    Airframe,
-    Record,
-    get3,
-    get4,
-    put3,
-    put4,
-)
+from alight_sim.quadrotor.fast.records import PHYSICS_STEPS, Airframe, get3, get4, put3, put4
 
 _FRICTION, _KNOCK = f32(0.5), f32(8.0)  # The second in rad/s for each m/s of impact.
 _UP, _DOWN = (ZERO, ZERO, ONE), (ZERO, ZERO, -ONE)

@@ -44,7 +44,7 @@ def shared_data(name):
 def needs(plant):
     """A mark that skips a test where that simulator is not installed."""
     try:
-        family_named("ground").simulator(plant)
+        family_named("ground").check_simulator(plant)
     except AlightError as error:
         return pytest.mark.skip(reason=str(error))
     return pytest.mark.skipif(False, reason="")

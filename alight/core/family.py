@@ -145,16 +145,19 @@ class Family(ABC):
             )
         raise AlightError(f"unknown plant '{name}': {suggest(name, self.plant_names())}")
 
-    def simulator(self, name: str, **options: Any) -> PlantFactory:
-        """Refuses a simulator that is unknown, not installed or for another family."""
+    def simulator(self, name: str) -> PlantFactory:
+        """Refuses a simulator that is unknown or for another family."""
         if name == HARDWARE:
             raise AlightError(
                 "this needs a simulator, and plant hardware is a real robot. Use one of "
                 + ", ".join(each for each in self.plant_names() if each != HARDWARE)
             )
-        factory = self.plant(name)
+        return self.plant(name)
+
+    def check_simulator(self, name: str, **options: Any) -> None:
+        """Also refuses one that is not installed, for a caller that will only make it later."""
+        self.simulator(name)
         self.check_installed(name, **options)
-        return factory
 
 
 @cache

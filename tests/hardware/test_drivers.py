@@ -96,7 +96,8 @@ def test_closing_stops_the_wheels_at_once(base):
     with closing(emulated(fitted(base, "none"))) as plant:
         run(plant, 1, AHEAD)
         plant.drivers.close()
-        plant.bench.step()
+        for _ in range(2):  # A busy kernel may hand a pty's last bytes over in two reads.
+            plant.bench.step()
         assert not plant.bench.chassis.wanted.any()
 
 

@@ -116,7 +116,7 @@ def _episodes(given: set[str], plants: list[str], options: dict[str, Any]) -> An
     own = own_options(family := family_of(robot), options)
     (kind := family.episodes()).check_options(given)
     for plant in plants:  # The last must not fail when the first has taken minutes.
-        family.simulator(plant)
+        family.check_simulator(plant)
     simulated = robot if named or policy is None else policy.calibrated_robot
     simulated = of_family(load_robot(other), family.robot_model) if other else simulated
     return kind(policy, robot, simulated, plants[0], *common, **own)

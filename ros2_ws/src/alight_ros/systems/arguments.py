@@ -139,7 +139,7 @@ class RobotArguments(LearningArguments, CommandingArguments):
             raise self.family.lacks("node of drivers for plant:=hardware")
         if self.plant == EXTERNAL:
             return []
-        self.family.simulator(self.plant, **self.simulator_options)
+        self.family.check_simulator(self.plant, **self.simulator_options)
         own = {"robot": self.simulated(robot).model_dump_json()}
         parameters = self.parameters(self.plant_parameters, values | own)
         return [NodeDescription("plant", parameters, program=self.plant_program)]

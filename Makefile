@@ -104,8 +104,8 @@ $(TRIALS)/base/installed $(TRIALS)/demo/installed: pyproject.toml setup.py requi
 	touch $@
 
 # What needs no torch: all that the packages share, the pilots and the drivers.
-CORE_TESTS := tests/core tests/policies/test_pilot.py tests/policies/test_swarm_pilot.py \
-	tests/policies/test_safety.py tests/policies/test_trust.py tests/policies/test_trust_lidar.py \
+CORE_TESTS := tests/core tests/policies/runtime/nav/test_pilot.py tests/policies/runtime/swarm/test_swarm_pilot.py \
+	tests/policies/runtime/nav/test_safety.py $(wildcard tests/policies/runtime/nav/test_trust*.py) \
 	tests/hardware/test_protocols.py tests/hardware/test_drivers.py
 
 test-python3.10 test-python3.13: test-%: $(TRIALS)/%/installed

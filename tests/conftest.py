@@ -10,7 +10,7 @@ from alight.errors import AlightError
 from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
 from hosts import OtherHost
-from support import shared_data
+from support import figures, forget_entry_points, installed, shared_data
 
 # The tests' DDS traffic stays on this host, and out of the user's own domain.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -83,3 +83,27 @@ def other_host():
     host = OtherHost()
     yield host
     host.close()
+
+
+@pytest.fixture(scope="session")
+def reacher_site(tmp_path_factory):
+    return installed("reacher", tmp_path_factory.mktemp("reacher"))
+
+
+@pytest.fixture(scope="module")
+def with_reacher(reacher_site):
+    """examples/reacher is installed, in this process and in those that it starts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(reacher_site), prepend=os.pathsep)
+        patch.syspath_prepend(reacher_site)
+        forget_entry_points()
+        yield
+    forget_entry_points()
+
+
+@pytest.fixture(scope="module")
+def reach_policy(with_reacher, reacher_site):
+    """It is trained once."""
+    if not (policy := reacher_site.parent / "run/policy.onnx").exists():
+        figures("train", "reach", "--steps", 500_000, "--out", policy.parent)
+    return policy

@@ -25,16 +25,9 @@ from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.control import Pilot
 from alight_policies.runtime.policy import load_policy
 from pages import Page
-from support import forget_entry_points, installed, record
+from support import record
 
-
-@pytest.fixture(scope="module", autouse=True)
-def _installed(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(installed("reacher", tmp_path_factory.mktemp("reacher")))
-        forget_entry_points()
-        yield
-    forget_entry_points()
+pytestmark = pytest.mark.usefixtures("with_reacher")
 
 
 def printed(*arguments):

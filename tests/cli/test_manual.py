@@ -74,7 +74,7 @@ def broken_links(text, page):
 
 
 @each_page
-def test_every_command_parses(page):
+def test_every_command_parses(page, with_reacher):
     assert faults_of_commands(page.read_text()) == []
 
 

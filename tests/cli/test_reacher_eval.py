@@ -1,23 +1,13 @@
 """`alight eval` of a family from outside: examples/reacher."""
 
-import os
-
 import pytest
 
 from alight.evaluation.results import read_evaluation
-from support import alight, figures, installed
+from support import alight, figures
 
 
-@pytest.fixture(scope="module")
-def policy(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reacher")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(installed("reacher", folder)), prepend=os.pathsep)
-        yield figures("train", "reach", "--steps", 300_000, "--out", folder / "run")["policy"]
-
-
-def test_its_policy_is_scored_and_kept(policy, tmp_path):
-    scored = figures("eval", policy, "--episodes", 15, "--out", tmp_path)
+def test_its_policy_is_scored_and_kept(reach_policy, tmp_path):
+    scored = figures("eval", reach_policy, "--episodes", 15, "--out", tmp_path)
     assert scored["success"] > 0.5
     assert scored["success"] + scored["timeout"] == pytest.approx(1)
     kept = read_evaluation(tmp_path)
@@ -34,7 +24,7 @@ def test_its_policy_is_scored_and_kept(policy, tmp_path):
         ("--video a.mp4", "family reacher has no picture for --video"),
     ],
 )
-def test_what_it_lacks_is_refused(policy, tmp_path, options, cause):
-    result = alight("eval", policy, *options.split(), cwd=tmp_path)
+def test_what_it_lacks_is_refused(reach_policy, tmp_path, options, cause):
+    result = alight("eval", reach_policy, *options.split(), cwd=tmp_path)
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr

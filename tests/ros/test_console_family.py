@@ -8,19 +8,13 @@ import subprocess
 import pytest
 from browsing import PHONE, address_of, shows, touch
 
-from support import ALIGHT, installed
+from support import ALIGHT
 
 pytestmark = pytest.mark.thorough
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    return installed("reacher", tmp_path_factory.mktemp("reacher"))
-
-
 @pytest.fixture
-def reacher(site, monkeypatch, launch, probe):
-    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+def reacher(with_reacher, launch, probe):
     given = "policy:=none", "goals:=given", f"namespace:={probe.namespace}"
     system = launch([*ALIGHT, "up", "reach", *given])
     probe.until_status(started=True)

@@ -1,6 +1,5 @@
 """examples/reacher, installed as a package of its own, through all that a family gets."""
 
-import os
 import subprocess
 
 import numpy as np
@@ -9,29 +8,16 @@ import pytest
 from alight.core import messages
 from alight.core.messages import POINT, TWIST
 from alight.readings import Command
-from support import ALIGHT, ROOT, figures, installed
+from support import ALIGHT, ROOT, figures
 
 pytestmark = pytest.mark.thorough
 JOINT_STATE = "sensor_msgs/msg/JointState"
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        site = installed("reacher", tmp_path_factory.mktemp("reacher"))
-        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
-        yield site
-
-
-@pytest.fixture(scope="module")
-def policy(site):
-    return figures("train", "reach", "--steps", 300_000, "--out", site.parent / "run")["policy"]
-
-
 @pytest.fixture
-def reach(launch, probe, policy):
+def reach(launch, probe, reach_policy):
     def start(**arguments):
-        given = {"policy": policy, "namespace": probe.namespace, "console": False} | arguments
+        given = {"policy": reach_policy, "namespace": probe.namespace, "console": False} | arguments
         probe.listen(JOINT_STATE, "joint_states")
         return launch([*ALIGHT, "up", "reach", *(f"{key}:={given[key]}" for key in given)])
 
@@ -55,9 +41,9 @@ def test_it_is_small():
     assert 0 < sum(len(each.read_text().splitlines()) for each in files) <= 400
 
 
-def test_it_is_checked_trained_and_scored(policy):
+def test_it_is_checked_trained_and_scored(reach_policy):
     assert figures("check", "--robot", "reacher", "--plant", "fast")["passed"]
-    assert figures("eval", policy, "--episodes", 40)["success"] >= 0.8
+    assert figures("eval", reach_policy, "--episodes", 40)["success"] >= 0.8
 
 
 def test_it_is_taken_over_recorded_fine_tuned_and_reported(reach, probe, tmp_path):

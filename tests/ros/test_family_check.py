@@ -1,23 +1,17 @@
 """`alight check` on the running graph of a family that has no checks of its own."""
 
 import json
-import os
 
 import pytest
 
 from alight.core.messages import STRING
-from support import ALIGHT, alight, installed
+from support import ALIGHT, alight
 
 pytestmark = pytest.mark.thorough
 JOINT_STATE = "sensor_msgs/msg/JointState"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _installed(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        site = installed("reacher", tmp_path_factory.mktemp("reacher"))
-        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
-        yield
+pytestmark = pytest.mark.usefixtures("with_reacher")
 
 
 def test_a_running_robot_passes_and_has_no_description(launch, probe):

@@ -1,7 +1,6 @@
 """Training and fine-tuning by what a family declares, tried on examples/reacher."""
 
 import json
-import os
 from contextlib import closing
 from itertools import islice
 
@@ -29,18 +28,9 @@ from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.promotion_store import PromotionStore
 from alight_policies.training.settings import plan_run
-from support import ROOT, alight, figures, forget_entry_points, installed, record
+from support import ROOT, alight, figures, record
 
-
-@pytest.fixture(scope="module", autouse=True)
-def _reacher(tmp_path_factory):
-    site = installed("reacher", tmp_path_factory.mktemp("reacher"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
-        patch.syspath_prepend(site)
-        forget_entry_points()
-        yield
-    forget_entry_points()
+pytestmark = pytest.mark.usefixtures("with_reacher")
 
 
 def untrained_policy():

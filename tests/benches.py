@@ -12,9 +12,9 @@ from alight.plant import PlantSetup, make_simulator
 from alight.robots import load_robot
 from alight.worlds import Box, World
 from alight.worlds.room import load_room
-from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.ground_bench import GroundBench
+from alight_hardware.emulators.ground.bench import GroundBench
+from alight_hardware.emulators.ground.chassis import for_emulation
 from alight_hardware.emulators.quadrotor.bench import SwarmBench
 from alight_hardware.fitting import fitted
 

@@ -19,9 +19,9 @@ from alight.robots import Robot, load_robot, of_family
 from alight.worlds import load_world
 from alight_families.drivers import DriverArguments
 from alight_families.ground.launch import NavArguments
-from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.ground_bench import GroundBench
+from alight_hardware.emulators.ground.bench import GroundBench
+from alight_hardware.emulators.ground.chassis import for_emulation
 from alight_hardware.fitting import fitted
 from alight_ros.parameters import PLANT_KIND
 from alight_ros.systems.guard import GuardArguments

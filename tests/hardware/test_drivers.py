@@ -16,8 +16,8 @@ from alight.plant import PlantSetup, make_simulator
 from alight.readings import Command
 from alight_hardware import fitting
 from alight_hardware.emulators.faults import Faults
+from alight_hardware.emulators.ground.bench import GroundBench
 from alight_hardware.emulators.ground.rplidar import RplidarEmulator
-from alight_hardware.emulators.ground_bench import GroundBench
 from alight_hardware.ground.plant import HardwarePlant
 from emulating import BASES, LIDARS, PAIRS, emulated, fitted, last, run
 from support import altered, figures, room

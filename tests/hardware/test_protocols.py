@@ -13,7 +13,7 @@ from alight.core import registry
 from alight.ground.contract import contract_room
 from alight.plant import TICK, PlantSetup, make_simulator
 from alight_hardware.bases import create2, kobuki, opencr
-from alight_hardware.emulators.chassis import Chassis, for_emulation
+from alight_hardware.emulators.ground.chassis import Chassis, for_emulation
 from alight_hardware.emulators.quadrotor.crazyflie import CrazyflieEmulator
 from alight_hardware.lidars import ld19, lds02, rplidar
 from emulating import BASES, LIDARS, fitted

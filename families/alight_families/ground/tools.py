@@ -56,8 +56,8 @@ class GroundTools(Tools):
         return identify_ground(drive, robot, read_drive(test, given) if test else None)
 
     def emulate(self, robot: Robot, options: EmulateOptions, stack: ExitStack) -> Emulated:
-        from alight_hardware.emulators.chassis import for_emulation
-        from alight_hardware.emulators.ground_bench import GroundBench
+        from alight_hardware.emulators.ground.bench import GroundBench
+        from alight_hardware.emulators.ground.chassis import for_emulation
         from alight_policies.runtime.policy import shipped_names
 
         robot = fitted(robot, options.devices)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from alight_hardware.emulators.chassis import Chassis
+from alight_hardware.emulators.ground.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import Firmware
 from alight_hardware.framing import wrapped
 

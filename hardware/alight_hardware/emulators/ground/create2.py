@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from alight_hardware.emulators.chassis import Chassis
+from alight_hardware.emulators.ground.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import Firmware
 
 _OFF, _PASSIVE, _SAFE, _FULL = range(4)

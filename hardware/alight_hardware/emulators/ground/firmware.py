@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from alight.geometry import Array
-from alight_hardware.emulators.chassis import Chassis
+from alight_hardware.emulators.ground.chassis import Chassis
 
 
 class Firmware(ABC):

@@ -4,7 +4,7 @@ import math
 import struct
 
 from alight_hardware.bases import kobuki
-from alight_hardware.emulators.chassis import Chassis
+from alight_hardware.emulators.ground.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import Firmware
 
 _HALF_TRACK, _RADIUS, _TOP_SPEED = 115.0, 35.0, 700

@@ -2,7 +2,7 @@
 
 import struct
 
-from alight_hardware.emulators.chassis import Chassis
+from alight_hardware.emulators.ground.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import SpinningFirmware
 from alight_hardware.lidars.lds01 import checksum
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.geometry import GRAVITY
 from alight_hardware.bases import opencr
-from alight_hardware.emulators.chassis import Chassis
+from alight_hardware.emulators.ground.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import Firmware
 from alight_hardware.framing import wrapped
 

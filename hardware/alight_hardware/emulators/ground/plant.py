@@ -9,10 +9,10 @@ from pathlib import Path
 from alight.geometry import Pose
 from alight.plant import TICK, PlantSetup, Simulator, make_simulator
 from alight.readings import Command, PoseFix, Readings, Truth
-from alight_hardware.emulators.chassis import for_emulation
 from alight_hardware.emulators.emulation import Emulation
 from alight_hardware.emulators.faults import Faults
-from alight_hardware.emulators.ground_bench import GroundBench
+from alight_hardware.emulators.ground.bench import GroundBench
+from alight_hardware.emulators.ground.chassis import for_emulation
 from alight_hardware.ground.plant import HardwarePlant
 
 

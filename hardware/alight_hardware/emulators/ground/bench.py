@@ -9,9 +9,9 @@ from alight.errors import AlightError
 from alight.plant import TICK, Simulator
 from alight.readings import Readings
 from alight.robots.ground import Robot
-from alight_hardware.emulators.chassis import Chassis
 from alight_hardware.emulators.faults import Faults
 from alight_hardware.emulators.ground.cable import Cable
+from alight_hardware.emulators.ground.chassis import Chassis
 from alight_hardware.emulators.ground.firmware import Firmware
 
 

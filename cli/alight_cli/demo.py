@@ -1,12 +1,14 @@
 """The demo: the whole loop on one machine."""
 
-import sys
 import time
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import click
 
 from alight.core import registry
 from alight.core.family import family_of
@@ -29,10 +31,7 @@ from alight_ros.systems.processes import RunningSystem
 
 _ROBOT, _WORLD, _PLANT = "jackal", "clutter", "pybullet"
 _LOADED_ROBOT = Path(__file__).with_name("loaded_jackal.yaml")
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+_say = partial(click.echo, err=True)
 
 
 def _practise(turns: Generator[Any, None, None], recording: Path, seconds: float) -> None:

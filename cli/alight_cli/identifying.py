@@ -45,9 +45,8 @@ def _rounded(value: Any) -> Any:
 def plot(found: Identified) -> bytes:
     """A PNG of the held-out stretches, one after the other."""
     figure = Figure((10, 7), layout="constrained")
-    for axes, trace in zip(
-        figure.subplots(len(found.traces), sharex=True), found.traces, strict=True
-    ):
+    rows = figure.subplots(len(found.traces), sharex=True)
+    for axes, trace in zip(rows, found.traces, strict=True):
         times, measured, before, after = _joined(trace)
         axes.plot(times, before, color=ORANGE, label=f"before: {found.error_before:.3g}")
         axes.plot(times, after, color=BLUE, label=f"after: {found.error_after:.3g}")

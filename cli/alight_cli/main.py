@@ -3,27 +3,13 @@
 import io
 import sys
 from contextlib import suppress
+from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
 from alight.errors import AlightError, exit_on_wrong_input
-from alight_cli.commands import (
-    check,
-    classifier,
-    demo,
-    emulate,
-    evaluate,
-    export,
-    finetune,
-    identify,
-    import_,
-    inspect,
-    report,
-    teleop,
-    train,
-    up,
-    versions,
-)
+from alight_cli import commands
 
 _INTERRUPTED = 130
 
@@ -34,30 +20,13 @@ def alight() -> None:
     """Train a robot's policy in minutes, run it over ROS 2, correct it, and fine-tune it."""
 
 
-for module in (
-    check,
-    classifier,
-    demo,
-    emulate,
-    evaluate,
-    export,
-    finetune,
-    identify,
-    import_,
-    inspect,
-    report,
-    teleop,
-    train,
-    up,
-    versions,
-):
-    alight.add_command(module.command)
+for module in iter_modules(commands.__path__, f"{commands.__name__}."):
+    alight.add_command(import_module(module.name).command)
 
 
 def main() -> None:
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A name must not crash a terminal that lacks its letters.
+    # A name must not crash a terminal that lacks its letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with exit_on_wrong_input():
         try:

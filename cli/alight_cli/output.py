@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,9 @@ def _namespace(_: click.Context, __: click.Parameter, text: str) -> str:
         raise click.BadParameter(f"{error}.") from error
 
 
-namespace_option = click.option("--namespace", default="/", callback=_namespace, help="Of topics.")
+namespace_option = partial(click.option, "--namespace", default="/", callback=_namespace)
+_REACHES = click.Choice(["auto", "localhost", "network"])
+discovery_option = partial(click.option, "--discovery", type=_REACHES, default="auto")
 
 
 def given_options(context: click.Context) -> set[str]:

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.output import json_option, namespace_option, report
+from alight_cli.output import discovery_option, json_option, namespace_option, report
 
 _DEVICES = "base", "base_port", "lidar", "lidar_port", "uris"
 SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
@@ -23,8 +23,8 @@ SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
 @click.option("--lidar-port", default="")
 @click.option("--uris", default="", help="For Crazyflies: cflib's, or a crazyflies.yaml.")
 @click.option("--isaac-python", default="", help="For isaac, in place of ISAAC_PYTHON.")
-@namespace_option
-@click.option("--discovery", type=click.Choice(["auto", "localhost", "network"]), default="auto")
+@namespace_option(help="Of topics.")
+@discovery_option()
 @click.option("--move/--no-move", "--yes", default=None, help="[default: ask]")
 @click.option("--saw", type=click.Choice(SAW), help="How it drove and turned.  [default: ask]")
 @json_option
@@ -50,21 +50,21 @@ def command(robot: str, plant: str, as_json: bool, **options: Any) -> int:
     checks = family_of(run.robot).checks()
     results: Any = (checks.on_robot if plant in (EXTERNAL, HARDWARE) else checks.in_simulator)(run)
     if not all(isinstance(each, Check) for each in results):
-        return _show_findings(results, as_json)
+        _show_findings(results, as_json)
+        return int(any(each.fault for each in results))
     passed = not any(problem for _, problem in results)
     report({name: problem or "ok" for name, problem in results} | {"passed": passed}, as_json)
     return int(not passed)
 
 
-def _show_findings(findings: list[Any], as_json: bool) -> int:
-    """Returns the exit status."""
+def _show_findings(findings: list[Any], as_json: bool) -> None:
     from alight.core.checks import lines_of
 
     faults, lines = [each.fault for each in findings if each.fault], lines_of(findings)
     if as_json:
         document = {"passed": not faults, "faults": faults, "robot_file": lines}
         click.echo(json.dumps(document | {"findings": [each._asdict() for each in findings]}))
-        return int(bool(faults))
+        return
     width = max(len(each.name) for each in findings) + 2
     for name, measured, fault, advice, _ in findings:
         click.echo(f"{'FAULT' if fault else 'ok':7}{name:{width}}{measured}")
@@ -72,4 +72,3 @@ def _show_findings(findings: list[Any], as_json: bool) -> int:
             click.echo(f"{'':{7 + width}}{': '.join(filter(None, (fault, advice)))}")
     if lines:
         click.echo("\nMerge these into the robot file:\n\n" + "\n".join(lines))
-    return int(bool(faults))

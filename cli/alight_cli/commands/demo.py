@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,18 +16,10 @@ _MINUTES = click.FloatRange(0.01, 600)
 @click.option("--in-process", is_flag=True, help="Practise without ROS 2, as where there is none.")
 @seed_option
 @json_option
-def command(
-    out: Path | None,
-    training_minutes: float,
-    practice_minutes: float,
-    episodes: int,
-    in_process: bool,
-    seed: int,
-    as_json: bool,
-) -> None:
+def command(out: Path | None, episodes: int, seed: int, as_json: bool, **options: Any) -> None:
     """The whole loop: train, meet a different robot, take corrections, fine-tune."""
     from alight.util.files import new_run_folder
     from alight_cli.demo import Demo
 
     demo = Demo(out or new_run_folder("demo"), seed, episodes)
-    report(demo.run(training_minutes, practice_minutes, in_process), as_json)
+    report(demo.run(**options), as_json)

@@ -21,7 +21,7 @@ _MOST_SECONDS_BEHIND = 0.2
 @click.option("--drones", type=click.IntRange(1, 128), help="Crazyflies.  [default: 2]")
 @click.option("--udp-port", type=click.IntRange(0, 65535), default=19850, help="Of the first.")
 @click.option("--mocap", is_flag=True, help="They need motion capture; publish it on cfN/mocap.")
-@namespace_option
+@namespace_option(help="Of topics.")
 @click.option("--firmware", type=PATH, metavar="DIR", help="They run what `alight export` wrote.")
 @click.option("--plant", default="fast", help="The simulator behind them: fast or pybullet.")
 @click.option("--world", help="[default: clutter, or an empty 4x4x2]")

@@ -50,22 +50,16 @@ def command(
     write_outputs({out: text.encode(), picture: identifying.plot(found)})
     if found.error_after >= found.error_before:
         _log.warning("the fit predicts the held-out stretches no better than %s", stock.name)
-    figures: dict[str, Any] = {
-        "robot_file": str(out),
-        "plot": str(picture),
-        "error": found.error_meaning,
-    }
+    figures: dict[str, Any] = {"robot_file": str(out), "plot": str(picture)}
+    figures["error"] = found.error_meaning
     figures |= {"error_before": found.error_before, "error_after": found.error_after}
     if as_json:
         rest = {"parameters": found.parameters, "standard_errors": found.errors}
         report(figures | rest | {"cannot_tell": found.untold}, as_json)
         return
     for name, value in found.parameters.items():
-        error = found.errors.get(name)
-        doubt = (
-            f"kept, as the log cannot tell: {found.untold[name]}"
-            if error is None
-            else f"± {error:.2g}"
-        )
-        figures[name] = f"{value:.4g} {doubt}"
+        if (error := found.errors.get(name)) is None:
+            figures[name] = f"{value:.4g} kept, as the log cannot tell: {found.untold[name]}"
+        else:
+            figures[name] = f"{value:.4g} ± {error:.2g}"
     report(figures, as_json)

@@ -5,10 +5,11 @@ import click
 
 from alight.errors import AlightError
 from alight.util.paths import user_path
+from alight_cli.output import discovery_option, namespace_option
 
 
 @click.command("teleop", context_settings={"ignore_unknown_options": True})
-@click.option("--namespace", default="/", help="The robot's, such as cf3 for one of a group.")
+@namespace_option(help="The robot's, such as cf3 for one of a group.")
 @click.option("--speed", type=click.FloatRange(0.01, 5), default=0.2, help="In m/s.")
 @click.option("--turn-rate", type=click.FloatRange(0.01, 12), default=1.0, help="In rad/s.")
 @click.option(
@@ -18,12 +19,7 @@ from alight.util.paths import user_path
     metavar="[DEVICE]",
     help="Publish a gamepad on joy instead.  [default: /dev/input/js0]",
 )
-@click.option(
-    "--discovery",
-    type=click.Choice(["auto", "localhost", "network"]),
-    default="auto",
-    help="localhost keeps it to the robots and simulations of this host.",
-)
+@discovery_option(help="localhost keeps it to the robots and simulations of this host.")
 @click.argument("ros_arguments", nargs=-1, type=click.UNPROCESSED, metavar="[--ros-args ...]")
 def command(
     namespace: str,
@@ -39,14 +35,9 @@ def command(
     os.environ.update(process_environment(os.environ, discovery))
     from alight_ros.nodes.joystick import publish_joystick
     from alight_ros.nodes.teleop import teleoperate
-    from alight_ros.systems.system import check_namespace
 
     if ros_arguments and ros_arguments[0] != "--ros-args":
         raise AlightError(f"unknown argument '{ros_arguments[0]}'. See `alight teleop --help`")
-    try:
-        namespace = check_namespace(namespace)
-    except ValueError as error:
-        raise AlightError(f"--namespace {error}") from error
     if gamepad is None:
         teleoperate(namespace, speed, turn_rate, ros_arguments)
     else:

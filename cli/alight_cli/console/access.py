@@ -6,7 +6,6 @@ import os
 import re
 import secrets
 import socket
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from alight.errors import AlightError
@@ -31,25 +30,18 @@ def listen(host: str, port: int) -> socket.socket:
     )
 
 
-@dataclass(frozen=True)
 class Access:
     """The token is the first part of each path, so that the page's relative links carry it."""
 
-    address: str
-    port: int
-    names: frozenset[str]
-    token: str
-
-    @classmethod
-    def to(cls, listener: socket.socket, host: str) -> "Access":
-        address, port = listener.getsockname()[:2]
-        names, token = {*_OWN_NAMES, host.lower()}, os.environ.get(TOKEN_VARIABLE, "")
-        if token and not re.fullmatch(r"[\w-]{16,}", token, re.ASCII):
+    def __init__(self, listener: socket.socket, host: str) -> None:
+        self.address, self.port = listener.getsockname()[:2]
+        self.names, self.token = {*_OWN_NAMES, host.lower()}, os.environ.get(TOKEN_VARIABLE, "")
+        if self.token and not re.fullmatch(r"[\w-]{16,}", self.token, re.ASCII):
             raise AlightError(f"{TOKEN_VARIABLE} needs 16 or more letters, digits, - or _")
-        if not ipaddress.ip_address(address).is_loopback:
+        if not ipaddress.ip_address(self.address).is_loopback:
             name = socket.gethostname().lower()
-            names, token = names | {name, f"{name}.local"}, token or secrets.token_urlsafe(16)
-        return cls(address, port, frozenset(names), token)
+            self.names |= {name, f"{name}.local"}
+            self.token = self.token or secrets.token_urlsafe(16)
 
     @property
     def url(self) -> str:

@@ -19,7 +19,7 @@ from alight_cli.console.services import RosServices
 from alight_cli.console.starts import Starts
 from alight_cli.console.stops import Stops
 from alight_ros.parameters import CONSOLE_TELEOP
-from alight_ros.topics import LATCHED, RELIABLE, Publisher
+from alight_ros.topics import LATCHED, RELIABLE, Publisher, stamp_now
 
 _OLDEST_REQUEST = 0.5  # Seconds since the frame that the page last had.
 _NEVER_TOO_LATE = ("leave", "pick")
@@ -101,8 +101,8 @@ class CommandBridge:
                 marks.publish({"data": request.mark})
                 client.tell(f"marked: {request.mark}")
             case Click(do=tool) if tool in self.topics and (request.points or tool == "fence"):
-                stamp, points = self._node.get_clock().now().nanoseconds / 1e9, request.points
-                click = self.topics[tool], np.array(points), request.frame, stamp
+                points, stamp = np.array(request.points), stamp_now(self._node)
+                click = self.topics[tool], points, request.frame, stamp
                 self._publisher(tool, robot).publish(self._view.click_fields(*click))
             case Choose() if request.menu in self._view.menus:
                 self._publisher(request.menu, robot).publish({"data": request.choice})

@@ -16,7 +16,7 @@ from alight.errors import AlightError
 from alight.util.paths import user_path
 from alight_cli.console.metrics import RollingMetrics
 from alight_policies.runtime.versions import Versions
-from alight_ros.topics import subscribe
+from alight_ros.topics import stamp_now, subscribe
 
 _SILENT_AFTER, _VERSIONS_SECONDS, _PROBLEM_SECONDS = 1.0, 2.0, 3.0
 _NOT_A_PILOTS = (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError)
@@ -85,7 +85,7 @@ class StatusMonitor:
     def _on_status(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):
             robots = read_status(document := json.loads(message.data, parse_constant=_refuse))
-            self._metrics.hear(self._node.get_clock().now().nanoseconds / 1e9, robots)
+            self._metrics.hear(stamp_now(self._node), robots)
             self._statuses = read_status(document | {GROUP: None}) | robots
             self._heard_at = time.monotonic()
 

@@ -31,7 +31,7 @@ class ConsoleNode(Node):
         super().__init__("console")
         family = family_of(robot := robot_named(read_parameters(self, ConsoleParameters).robot))
         settings = read_parameters(self, arguments_of(family).console_parameters)
-        access = Access.to(listener := listen(settings.host, settings.port), settings.host)
+        access = Access(listener := listen(settings.host, settings.port), settings.host)
         view, teleop = family.console_view(), family.teleop(robot)
         view.prepare(settings, robot)
         background, table = stack.enter_context(ThreadPoolExecutor(1)), family.topics(view.names)

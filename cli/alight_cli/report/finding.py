@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
@@ -62,12 +63,8 @@ def _runs_in(folder: Path) -> list[tuple[Kind, Path]]:
         raise AlightError(
             f"cannot read folder {folder}: {error.strerror}. Check the path"
         ) from error
-    runs = [
-        (kind, place)
-        for place in (folder, *below)
-        for kind, sign in _SIGNS.items()
-        if any(place.glob(sign))
-    ]
+    candidates = product((folder, *below), _SIGNS)
+    runs = [(kind, place) for place, kind in candidates if any(place.glob(_SIGNS[kind]))]
     if not runs:
         raise AlightError(
             f"{folder} holds no training run, evaluation or recording. Give the folder of "

@@ -1,7 +1,7 @@
 """Trails and places, seen from above or from the side. Metres."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -100,12 +100,5 @@ def _draw_layer(axes: Axes, layer: Layer) -> None:
         return
     size = {"★": 10, "✕": 7, "▲": 7}.get(sign, 5) * (0.65 if len(points) > 40 else 1)
     edge, edge_width = (colour, size / 3.5) if sign == "✕" else ("white", 0.5)
-    axes.plot(
-        *points.T,
-        _SHAPES[sign],
-        color=colour,
-        ms=size,
-        mec=edge,
-        mew=edge_width,
-        rasterized=len(points) > 300,
-    )
+    style: dict[str, Any] = {"color": colour, "ms": size, "mec": edge, "mew": edge_width}
+    axes.plot(*points.T, _SHAPES[sign], rasterized=len(points) > 300, **style)

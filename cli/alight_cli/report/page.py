@@ -93,11 +93,8 @@ def add_seeds(
     for name, seeds in groups:
         if len(seeds) < 2:
             continue
-        estimates = {
-            key: estimate
-            for key in measures
-            if (estimate := over_seeds([each.get(key, math.nan) for each in seeds]))
-        }
+        figures = {key: [each.get(key, math.nan) for each in seeds] for key in measures}
+        estimates = {key: each for key in measures if (each := over_seeds(figures[key]))}
         cells = {measures[key].heading: measures[key].cell(each) for key, each in estimates.items()}
         rows.append({"runs": name, "seeds": str(len(seeds)), **cells})
         aggregate: dict[str, object] = {"runs": name, "seeds": len(seeds)}

@@ -69,7 +69,7 @@ def curves_plot(
     with canvas(*_CURVE_INCHES) as axes:
         for index, group in enumerate(groups):
             seeds = [curve for curve in group if len(curve.x)]
-            style: dict[str, Any] = {"color": colour_of(index), "linewidth": 1.6}
+            style: dict[str, Any] = {"color": (colour := colour_of(index)), "linewidth": 1.6}
             style["drawstyle"] = "steps-post" if are_steps else "default"
             for curve in seeds:
                 faint: Any = {"alpha": 0.35, "linewidth": 0.7} if seeds[1:] else {}
@@ -77,13 +77,8 @@ def curves_plot(
                 axes.plot(*curve, marker=dots, **style | faint)
             if seeds[1:]:
                 x, value, low, high = band_over_seeds(seeds)
-                axes.fill_between(
-                    *(x, low, high),
-                    color=style["color"],
-                    alpha=0.18,
-                    linewidth=0,
-                    step="post" if are_steps else None,
-                )
+                step: Any = "post" if are_steps else None
+                axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0, step=step)
                 axes.plot(x, value, marker="." * (len(x) == 1), **style)
         axes.set_xlim(left=0)
         if not any((curve.y < 0).any() for group in groups for curve in group):

@@ -28,15 +28,6 @@ class Curve(NamedTuple):
     """(n,), NaN where there is no figure."""
 
 
-class Band(NamedTuple):
-    """Each (n,)."""
-
-    x: Array
-    value: Array
-    low: Array
-    high: Array
-
-
 def interquartile_mean(values: ArrayLike) -> Array:
     """Along the last axis: the mean without the lowest and highest quarter, each rounded down."""
     ordered = np.sort(values, axis=-1)
@@ -56,12 +47,13 @@ def over_seeds(values: ArrayLike) -> Estimate | None:
     return Estimate(float(interquartile_mean(known)), low, high)
 
 
-def band_over_seeds(curves: Sequence[Curve]) -> Band:
-    """Only as far as every seed got, lest a run's end look like a change in the rest."""
+def band_over_seeds(curves: Sequence[Curve]) -> Array:
+    """(4, n): x, the estimate, and its interval's ends. Only as far as every seed got, lest a
+    run's end look like a change in the rest."""
     x = np.unique(np.concatenate([curve.x for curve in curves]))
     x = x[(x >= max(curve.x[0] for curve in curves)) & (x <= min(curve.x[-1] for curve in curves))]
     if len(x) > _BAND_POINTS:
         x = np.linspace(x[0], x[-1], _BAND_POINTS)
     columns = np.array([np.interp(x, *curve) for curve in curves]).T
     estimates = [over_seeds(column) or (np.nan,) * 3 for column in columns]
-    return Band(x, *np.reshape(estimates, (-1, 3)).T)
+    return np.vstack([x, np.reshape(estimates, (-1, 3)).T])

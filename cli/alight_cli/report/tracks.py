@@ -65,9 +65,8 @@ class Tracks:
         if seconds - self._sampled_at >= _SAMPLE_SECONDS:
             self._sampled_at = seconds
             if sheet.samples.wants_next():
-                placed = {
-                    n: (at, x.driver) for n, x in statuses.items() if (at := locator.position(n))
-                }
+                places = ((name, locator.position(name)) for name in statuses)
+                placed = {name: (at, statuses[name].driver) for name, at in places if at}
                 sheet.samples.add(Sample(self._stretch, placed))
         is_due = seconds - self._scanned_at >= _SCAN_SECONDS
         if is_due and (obstacles := locator.obstacles(step)) is not None:

@@ -65,24 +65,18 @@ def training_section(found: Sequence[Found]) -> Section:
     others = {tag: _TRAINER_TITLES.get(tag, tag) for tag in tags if tag not in _OUTCOME_TITLES}
     outcomes = {tag: title for tag, title in _OUTCOME_TITLES.items() if tag in tags}
     keys = group_keys(names)
+    commands = [{"run": run.found.name, "command": run.command or "unknown"} for run in runs]
     section.blocks += [
         Block("Curves", note, keys=keys, plots=_plots(groups, outcomes)),
         Block("The trainer's own curves", keys=keys, plots=_plots(groups, others), is_folded=True),
-        Block(
-            "Commands",
-            rows=[{"run": run.found.name, "command": run.command or "unknown"} for run in runs],
-            is_folded=True,
-        ),
+        Block("Commands", rows=commands, is_folded=True),
     ]
     return section
 
 
 def _read(found: Found) -> _Run:
     # Imported here, since it takes half a second, and no other section needs it.
-    from tensorboard.backend.event_processing.event_accumulator import (
-        SCALARS,
-        EventAccumulator,
-    )
+    from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
 
     # It drops the steps that a resumed run took again, and stops where a log was cut off.
     logs = found.folder / TRAINING_LOGS

@@ -34,14 +34,9 @@ def write_report(
             sections.append(make_section(runs))
     page = render(_title(folders), sections)
     write_outputs({path: sealed(path, page.encode())})
-    over_seeds = [
-        {"section": section.title, **each} for section in sections for each in section.aggregates
-    ]
-    return {
-        "report": str(path),
-        "runs": dict(Counter(each.kind for each in found)),
-        "over_seeds": over_seeds,
-    }
+    over_seeds = [{"section": x.title, **each} for x in sections for each in x.aggregates]
+    counts = dict(Counter(each.kind for each in found))
+    return {"report": str(path), "runs": counts, "over_seeds": over_seeds}
 
 
 def _title(folders: Sequence[Path]) -> str:

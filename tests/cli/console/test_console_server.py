@@ -19,7 +19,7 @@ from alight_cli.console.server import Server
 
 def serving(host):
     listener, heard = listen(host, 0), Queue()
-    access = Access.to(listener, host)
+    access = Access(listener, host)
     return Server(listener, access, lambda _, request: heard.put(request)), access, heard
 
 

@@ -87,9 +87,8 @@ def _add_link(model: Element, part: Part) -> Element:
     link = SubElement(model, "link", name=part.name)
     inertial = SubElement(link, "inertial")
     fill(inertial, pose=numbers((*part.centre_of_mass, 0, 0, 0)), mass=part.mass)
-    fill(
-        SubElement(inertial, "inertia"), dict(zip(("ixx", "iyy", "izz"), part.inertia, strict=True))
-    )
+    ixx, iyy, izz = part.inertia
+    fill(SubElement(inertial, "inertia"), ixx=ixx, iyy=iyy, izz=izz)
     for number, shape in enumerate(part.collisions):
         _add_friction(_add_shape(link, "collision", number, shape), part.friction)
     paint = numbers((*part.colour, 1))

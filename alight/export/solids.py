@@ -67,11 +67,8 @@ def _blocks(name: str, grid: Grid) -> list[Box]:
             "speckles"
         )
     for row, column, rows, columns in rectangles:
-        centre = (
-            (column - 1 + columns / 2) * grid.resolution,
-            (row - 1 + rows / 2) * grid.resolution,
-        )
-        x, y = grid.origin.to_parent(centre).tolist()
+        middle = column - 1 + columns / 2, row - 1 + rows / 2
+        x, y = grid.origin.to_parent(np.multiply(middle, grid.resolution)).tolist()
         size = columns * grid.resolution, rows * grid.resolution
         boxes.append(Box(x, y, grid.origin.yaw, *size, 0.0, WALL_HEIGHT))
     return boxes

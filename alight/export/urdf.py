@@ -13,9 +13,8 @@ def to_urdf(name: str, parts: Sequence[Part]) -> str:
     for part in parts:
         _add_link(root, part)
     for part in parts[1:]:
-        joint = SubElement(
-            root, "joint", name=part.name, type="continuous" if part.side else "fixed"
-        )
+        kind = "continuous" if part.side else "fixed"
+        joint = SubElement(root, "joint", name=part.name, type=kind)
         SubElement(joint, "parent", link=parts[0].name)
         SubElement(joint, "child", link=part.name)
         SubElement(joint, "origin", xyz=numbers(part.at), rpy=numbers(part.rpy))

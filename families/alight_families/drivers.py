@@ -1,7 +1,5 @@
 """The system of alight's hardware drivers alone, for a robot of either built-in family."""
 
-from pydantic import Field
-
 from alight.errors import AlightError
 from alight.robots import Quadrotor, load_robot
 from alight.robots.drivers import NO_DEVICE
@@ -9,11 +7,11 @@ from alight_families.ground.launch import SerialArguments
 from alight_families.quadrotor.launch import RadioArguments
 from alight_hardware.fitting import fitted
 from alight_ros.parameters import REAL
-from alight_ros.systems.system import CommandingArguments, NodeDescription, System
+from alight_ros.systems.system import CommandingArguments, NodeDescription, System, argument
 
 
 class DriverArguments(RadioArguments, SerialArguments, CommandingArguments):
-    robot: str = Field(default="", description="a preset or a YAML file; or name only devices")
+    robot: str = argument("", "a preset or a YAML file; or name only devices")
 
     def describe(self) -> System:
         return self.around(self._node(), plant_kind=REAL)

@@ -46,6 +46,12 @@ def pads_in(room: Room, count: int, radius: float, rng: Generator) -> Array:
     return pads
 
 
+def starts_in(room: Room, count: int, radius: float, seed: int) -> Array:
+    """(count, 4): x, y, z and a yaw of 0, on the pads of that seed."""
+    pads = pads_in(room, count, radius, np.random.default_rng(seed))
+    return np.column_stack([pads, np.zeros(count)])
+
+
 def _scattered(
     room: Room,
     count: int,

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, cast, get_args
-
-from pydantic import Field
+from typing import Any, Literal, cast, get_args
 
 from alight.core.family import EXTERNAL, HARDWARE
 from alight.errors import AlightError, suggest
@@ -35,14 +33,14 @@ from alight_ros.parameters import (
     SuccessDetectorParameters,
 )
 from alight_ros.systems.arguments import RobotArguments
-from alight_ros.systems.system import NodeDescription, System
+from alight_ros.systems.system import NodeDescription, System, argument
 
 
 class SerialArguments(Parameters):
-    base: str = Field(default="", description="arduino, opencr, create2, kobuki or none")
-    base_port: str = Field(default="", description="by default these four are the robot file's")
-    lidar: str = Field(default="", description="rplidar, ld19, ld06, lds01, lds02 or none")
-    lidar_port: str = Field(default="", description="such as /dev/ttyUSB0")
+    base: str = argument("", "arduino, opencr, create2, kobuki or none")
+    base_port: str = argument("", "by default these four are the robot file's")
+    lidar: str = argument("", "rplidar, ld19, ld06, lds01, lds02 or none")
+    lidar_port: str = argument("", "such as /dev/ttyUSB0")
 
     def serial_drivers(self, robot: Robot, stamped: Stamped, is_whole: bool) -> NodeDescription:
         robot = fitted(robot, self.model_dump(include=set(SerialArguments.model_fields)))
@@ -56,37 +54,28 @@ class SerialArguments(Parameters):
 
 
 class NavArguments(SerialArguments, RobotArguments):
-    family_name: ClassVar[str] = "ground"
-    plant_parameters: ClassVar[Any] = GroundPlantParameters
-    pilot_parameters: ClassVar[Any] = GroundPilotParameters
-    console_parameters: ClassVar[Any] = GroundConsoleParameters
+    family_name = "ground"
+    plant_parameters = GroundPlantParameters
+    pilot_parameters = GroundPilotParameters
+    console_parameters = GroundConsoleParameters
 
-    world: str = Field(
-        default="clutter",
-        description="a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage",
+    world: str = argument(
+        "clutter", "a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage"
     )
-    start: Start = Field(
-        default="auto", description="x,y,yaw of a simulated robot; auto: free floor near the origin"
+    start: Start = argument(
+        "auto", "x,y,yaw of a simulated robot; auto: free floor near the origin"
     )
-    map: str = Field(
-        default="",
-        description="a ROS map for the pilot; by default the world, if it is one; or none",
+    map: str = argument("", "a ROS map for the pilot; by default the world, if it is one; or none")
+    pose: bool = argument(True, "the simulator publishes a noisy pose")
+    isaac_python: str = argument("", "for plant isaac, its python.sh; by default ISAAC_PYTHON")
+    camera: str = argument("", "a device such as /dev/video0, or a video file")
+    calibration: str = argument("", "that camera's, from camera_calibration")
+    judge: str = argument(
+        "pose", "who says that a goal is reached: pose, operator, topic, or a classifier file"
     )
-    pose: bool = Field(default=True, description="the simulator publishes a noisy pose")
-    isaac_python: str = Field(
-        default="", description="for plant isaac, its python.sh; by default ISAAC_PYTHON"
-    )
-    camera: str = Field(default="", description="a device such as /dev/video0, or a video file")
-    calibration: str = Field(default="", description="that camera's, from camera_calibration")
-    judge: str = Field(
-        default="pose",
-        description="who says that a goal is reached: pose, operator, topic, or a classifier file",
-    )
-    stations: Places = Field(
-        default="", description="places in the map frame to pick goals among: 'x,y; x,y; ...'"
-    )
-    guard: Literal["local", "remote"] = Field(
-        default="local", description="remote: send through `alight up guard` on the robot"
+    stations: Places = argument("", "places in the map frame to pick goals among: 'x,y; x,y; ...'")
+    guard: Literal["local", "remote"] = argument(
+        "local", "remote: send through `alight up guard` on the robot"
     )
 
     @property
@@ -96,13 +85,12 @@ class NavArguments(SerialArguments, RobotArguments):
     def describe(self) -> System:
         if not self.is_simulated:
             self.refuse(["start"], "a simulator")
-        for names, plant in (
-            (["guard"], EXTERNAL),
-            (["isaac_python"], "isaac"),
-            (SerialArguments.model_fields, HARDWARE),
-        ):
-            if self.plant != plant:
-                self.refuse(names, f"plant:={plant}")
+        if self.plant != EXTERNAL:
+            self.refuse(["guard"], "plant:=external")
+        if self.plant != "isaac":
+            self.refuse(["isaac_python"], "plant:=isaac")
+        if self.plant != HARDWARE:
+            self.refuse(SerialArguments.model_fields, "plant:=hardware")
         if self.stations and not self.picks_goals:
             raise AlightError("stations are for a robot that picks its goals. Add goals:=own")
         remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
@@ -122,10 +110,8 @@ class NavArguments(SerialArguments, RobotArguments):
         return [node]
 
     def pilot_nodes(self, robot: Robot, values: dict[str, Any]) -> list[NodeDescription]:
-        nodes, classifier = (
-            super().pilot_nodes(robot, values) + self._cameras(robot),
-            self._judge(robot)[1],
-        )
+        nodes = super().pilot_nodes(robot, values) + self._cameras(robot)
+        _, classifier = self._judge(robot)
         if classifier or (values["record"] and self._has_camera(robot)):
             detector = SuccessDetectorParameters(classifier=classifier)
             nodes.append(NodeDescription("lookout", detector, is_essential=False))
@@ -134,11 +120,8 @@ class NavArguments(SerialArguments, RobotArguments):
     def _judge(self, robot: Robot) -> tuple[Judge, str]:
         """The pilot's, and the classifier that speaks on its topic, if any."""
         if (word := self.judge.lower()) in get_args(Judge):
-            if (word, self.operator, self.policy.lower()) == (
-                "operator",
-                "scripted",
-                self.family.no_policy,
-            ):
+            has_no_policy = self.policy.lower() == self.family.no_policy
+            if word == "operator" and self.operator == "scripted" and has_no_policy:
                 raise AlightError(
                     "the scripted operator cannot both drive and judge. Give a policy"
                 )

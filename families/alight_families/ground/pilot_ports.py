@@ -80,12 +80,8 @@ class GroundPilotPorts(PilotPorts):
 
     def readings(self) -> Sequence[Topic]:
         settings = self.settings
-        unused = [
-            IMU,
-            *[SUCCESS] * (settings.judge != "topic"),
-            *[THUMBNAIL] * (not settings.record),
-        ]
-        readings = [topic for topic in super().readings() if topic not in unused]
+        is_used = {IMU: False, SUCCESS: settings.judge == "topic", THUMBNAIL: settings.record}
+        readings = [topic for topic in super().readings() if is_used.get(topic, True)]
         # In real time a scan is answered at once, so all else must be in before it.
         return sorted(readings, key=lambda x: x is SCAN and settings.pace != "lockstep")
 

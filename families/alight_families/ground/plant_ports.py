@@ -14,14 +14,9 @@ class GroundPlantPorts(PlantPorts):
     def stage(self) -> Lone:
         settings, robot = self.settings, self.robot
         world, start = settings.place(robot)
-        self.setup = PlantSetup(
-            robot,
-            world,
-            settings.pose,
-            window=settings.window,
-            isaac_python=settings.isaac_python,
-            mats=places_in(settings.stations),
-        )
+        own = {"window": settings.window, "isaac_python": settings.isaac_python}
+        mats = places_in(settings.stations)
+        self.setup = PlantSetup(robot, world, settings.pose, mats=mats, **own)
         lacking = [CONTACT] * (not robot.bumper) + [POSE] * (not settings.pose)
         self.unused = {BATTERY, IMU, SUCCESS, THUMBNAIL, *lacking}
         self.place = f"{world.name} at {','.join(f'{each:.3g}' for each in start)}"

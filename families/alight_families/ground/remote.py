@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
-from alight.core import messages
 from alight.core.messages import Message
-from alight.core.topics import ODOM
+from alight.core.topics import ODOM, Topic
 from alight.errors import AlightError
 from alight.readings import Command, Readings
 from alight.robots.ground import Robot
@@ -24,8 +24,8 @@ class RemotePlant:
         self._cmd_vel = CommandPublisher(probe.node, "cmd_vel", "auto")
         self._conflicts = PublisherConflictMonitor(probe.node, self._cmd_vel)
         self._conflicts.exposure = Exposure(probe.node, self._cmd_vel, robot).stop_reason
-        for topic, callback in (SCAN, self._on_scan), (ODOM, self._on_odom):
-            subscribe(probe.node, topic.type, topic.name, callback, BEST_EFFORT)
+        for topic in (SCAN, ODOM):
+            subscribe(probe.node, topic.type, topic.name, partial(self._hear, topic), BEST_EFFORT)
 
     @property
     def time(self) -> float:
@@ -49,8 +49,5 @@ class RemotePlant:
         if senders := self._conflicts.other_senders():
             raise AlightError(f"{', '.join(senders)} also sends cmd_vel: stop it before the check")
 
-    def _on_scan(self, message: Message) -> None:
-        self._readings.scan = messages.scan_of(message)
-
-    def _on_odom(self, message: Message) -> None:
-        self._readings.odom = messages.odometry_of(message)
+    def _hear(self, topic: Topic, message: Message) -> None:
+        setattr(self._readings, topic.name, topic.decode(message))

@@ -22,9 +22,8 @@ class GroundLocator(Locator):
     def follow(self, step: RecordedStep, statuses: Mapping[str, Status]) -> None:
         localiser, (status,) = self._localiser, statuses.values()
         origin = status.extra.get("odom_origin")
-        if (message := step.message("odom")) and is_plausible(
-            *(odometry := messages.odometry_of(message)).pose
-        ):
+        odometry = (message := step.message("odom")) and messages.odometry_of(message)
+        if odometry and is_plausible(*odometry.pose):
             localiser.add_odometry(odometry)
         # Without the pilot's own word, its correction is worked out again from the same fixes.
         if not origin and localiser.odometry and (message := step.message("pose")):

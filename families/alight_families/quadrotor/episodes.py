@@ -15,7 +15,7 @@ from alight.evaluation.tracing import scene_of
 from alight.flight.plant import MOST_DRONES, SwarmSetup, drone_names
 from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.outcome import Scorer
-from alight.tasks.swarm.places import pads_in
+from alight.tasks.swarm.places import starts_in
 from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, Flight, plan_flight
 from alight.worlds.room import PUBLISHED_ROOM, Room, is_generated_room, load_room, parse_density
 from alight_families.quadrotor.video import FlightPanel
@@ -102,11 +102,10 @@ class QuadrotorEpisodes(Episodes):
 
     def practice(self) -> tuple[Any, Any, dict[str, Any]]:
         room = load_room(self.world, self._share, self.seed)
-        pads = pads_in(room, self.drones, self.simulated.radius, np.random.default_rng(self.seed))
+        starts = starts_in(room, self.drones, self.simulated.radius, self.seed)
         # Drones that all faced one way would learn a wind as a bias of their own.
-        yaws = np.linspace(-np.pi, np.pi, self.drones, endpoint=False)
-        setup = SwarmSetup(self.simulated, room, self.drones, True)
-        return setup, np.column_stack([pads, yaws]), {"room": room}
+        starts[:, 3] = np.linspace(-np.pi, np.pi, self.drones, endpoint=False)
+        return SwarmSetup(self.simulated, room, self.drones, True), starts, {"room": room}
 
 
 def _carrying(robot: Quadrotor, factor: float) -> dict[str, Any]:

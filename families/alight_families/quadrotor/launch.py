@@ -2,10 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Literal
-
-import numpy as np
-from pydantic import Field
+from typing import Any, Literal
 
 from alight.core.family import HARDWARE
 from alight.errors import AlightError, missing_extra
@@ -13,7 +10,7 @@ from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS
 from alight.quadrotor.onboard import Build
 from alight.robots import Quadrotor
-from alight.tasks.swarm.places import pads_in
+from alight.tasks.swarm.places import starts_in
 from alight.worlds.room import PUBLISHED_ROOM, is_generated_room
 from alight_families.quadrotor.parameters import (
     Density,
@@ -32,14 +29,14 @@ from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.proposals import Proposer
 from alight_ros.parameters import Parameters, Stamped
 from alight_ros.systems.arguments import RobotArguments
-from alight_ros.systems.system import NodeDescription
+from alight_ros.systems.system import NodeDescription, argument
 
 _FEW_DRONES, _PERIOD_OF_FEW = 8, 0.02  # As a radio would, the plant reports of few more often.
 
 
 class RadioArguments(Parameters):
-    uris: str = Field(default="", description="cflib's, with commas; or a crazyflies.yaml")
-    mocap: bool = Field(default=False, description="positions come on cfN/mocap")
+    uris: str = argument("", "cflib's, with commas; or a crazyflies.yaml")
+    mocap: bool = argument(False, "positions come on cfN/mocap")
 
     def with_radio(self, robot: Quadrotor) -> Quadrotor:
         return fitted(robot, self.model_dump(include=set(RadioArguments.model_fields)))
@@ -58,30 +55,20 @@ class RadioArguments(Parameters):
 
 
 class SwarmArguments(RadioArguments, RobotArguments):
-    family_name: ClassVar[str] = "quadrotor"
-    plant_parameters: ClassVar[Any] = SwarmPlantParameters
-    console_parameters: ClassVar[Any] = SwarmConsoleParameters
-    plant_program: ClassVar[str] = "swarm_plant"
+    family_name = "quadrotor"
+    plant_parameters = SwarmPlantParameters
+    console_parameters = SwarmConsoleParameters
+    plant_program = "swarm_plant"
 
-    drones: Drones = Field(default=8, description="how many, called cf0, cf1, ...; or one a URI")
-    policy: str = Field(
-        default="swarm-velocity", description="a shipped name, an ONNX file, or classical"
+    drones: Drones = argument(8, "how many, called cf0, cf1, ...; or one a URI")
+    policy: str = argument("swarm-velocity", "a shipped name, an ONNX file, or classical")
+    world: str = argument(PUBLISHED_ROOM, "a size in metres, a room file or a Gazebo world")
+    density: Density = argument("auto", "for a size: the share of cells with a pillar; auto: 0.2")
+    pilots: Literal["one", "each"] = argument("one", "one pilot for all drones, or one for each")
+    pace: Literal["auto", "realtime", "lockstep"] = argument(  # type: ignore[assignment]
+        "auto", "realtime or lockstep; auto: lockstep for a rotor policy"
     )
-    world: str = Field(
-        default=PUBLISHED_ROOM, description="a size in metres, a room file or a Gazebo world"
-    )
-    density: Density = Field(
-        default="auto", description="for a size: the share of cells with a pillar; auto: 0.2"
-    )
-    pilots: Literal["one", "each"] = Field(
-        default="one", description="one pilot for all drones, or one for each"
-    )
-    pace: Literal["auto", "realtime", "lockstep"] = Field(  # type: ignore[assignment]
-        default="auto", description="realtime or lockstep; auto: lockstep for a rotor policy"
-    )
-    randomise: bool = Field(
-        default=False, description="draw the simulated drones from the robot file's ranges"
-    )
+    randomise: bool = argument(False, "draw the simulated drones from the robot file's ranges")
 
     def shared_values(self, policy: Policy | None, robot: Quadrotor) -> dict[str, Any]:
         if not self.is_simulated:
@@ -109,9 +96,8 @@ class SwarmArguments(RadioArguments, RobotArguments):
         if self.plant == HARDWARE:
             build = Build.of(values["digest"], values["room"]) if values["on_board"] else None
             return [self.radio_drivers(robot, self.stamped, build)]
-        if self.is_simulated:
-            radius = self.simulated(robot).radius
-            pads_in(values["room"], self.drones, radius, np.random.default_rng(self.seed))
+        if self.is_simulated:  # A room that is too small is refused before any node starts.
+            starts_in(values["room"], self.drones, self.simulated(robot).radius, self.seed)
         return super().plant_nodes(robot, values)
 
     def pilot_nodes(self, robot: Quadrotor, values: dict[str, Any]) -> list[NodeDescription]:

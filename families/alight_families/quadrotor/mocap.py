@@ -7,7 +7,7 @@ from rclpy.node import Node
 from alight.core import messages
 from alight.flight.states import States
 from alight.readings import MAP_FRAME
-from alight_ros.topics import BEST_EFFORT, Publisher
+from alight_ros.topics import BEST_EFFORT, Publisher, stamp_now
 
 
 class MotionCapture:
@@ -18,10 +18,8 @@ class MotionCapture:
         ]
 
     def publish(self, truth: States) -> None:
-        header = messages.header(self._node.get_clock().now().nanoseconds / 1e9, MAP_FRAME)
+        header = messages.header(stamp_now(self._node), MAP_FRAME)
         for publisher, at, turned in zip(self._publishers, *truth[:2], strict=True):
-            pose = {
-                "position": messages.vector_fields(at),
-                "orientation": messages.vector_fields(turned),
-            }
+            position, orientation = messages.vector_fields(at), messages.vector_fields(turned)
+            pose = {"position": position, "orientation": orientation}
             publisher.publish({"header": header, "pose": pose})

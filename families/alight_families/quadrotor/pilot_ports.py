@@ -49,11 +49,8 @@ class QuadrotorPilotPorts(PilotPorts):
         swarm, self._room = drone_names(settings.drones), settings.room()
         if settings.drone and settings.drone not in swarm:
             raise AlightError(f"drone '{settings.drone}' is none of cf0 to {swarm[-1]}")
-        if (
-            task_for(policy, robot).is_rotor
-            and not settings.on_board
-            and settings.pace != "lockstep"
-        ):
+        sends_thrusts = task_for(policy, robot).is_rotor and not settings.on_board
+        if sends_thrusts and settings.pace != "lockstep":
             raise AlightError(f"policy {settings.policy} gives thrusts, so it needs pace lockstep")
         self.names = (settings.drone,) if settings.drone else swarm
         self.speaks_for_all, self._rows = not settings.drone, [*map(swarm.index, self.names)]
@@ -89,12 +86,9 @@ class QuadrotorPilotPorts(PilotPorts):
             top = corners[:, 2].max(initial=0.0)
             behaviour.use_fence(corners[:, :2], math.inf if top <= _FLOOR else top)
         else:
-            goals = (
-                self._goals(message) if topic.name == "swarm/goals" else self._formation(message)
-            )
-            behaviour.goals.check(
-                goals, behaviour.airspace
-            )  # All, so that each pilot refuses alike.
+            goals_of = self._goals if topic.name == "swarm/goals" else self._formation
+            # All are checked, so that each pilot refuses alike.
+            behaviour.goals.check(goals := goals_of(message), behaviour.airspace)
             behaviour.go_to(goals[self._rows])
 
     def _placed(self, points: list[Message], message: Message) -> Array:

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, drone_names
-from alight.tasks.swarm.places import pads_in
+from alight.tasks.swarm.places import starts_in
 from alight_families.quadrotor.parameters import SwarmPlantParameters
 from alight_families.quadrotor.topics import CMD_GOAL
 from alight_ros.ports.staging import PlantPorts
@@ -18,5 +16,4 @@ class QuadrotorPlantPorts(PlantPorts):
         settings, room, count = self.settings, self.settings.room(), self.settings.drones
         self.setup = SwarmSetup(self.robot, room, count, settings.randomise, settings.window)
         self.names, self.place, self.interval = drone_names(count), room.name, settings.period
-        pads = pads_in(room, count, self.robot.radius, np.random.default_rng(settings.seed))
-        return self.begin(np.column_stack([pads, np.zeros(count)]))
+        return self.begin(starts_in(room, count, self.robot.radius, settings.seed))

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from itertools import product
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from alight.core.tools import Emulated, EmulateOptions, ExportOptions, Tools
 from alight.errors import AlightError
@@ -17,7 +16,7 @@ from alight.quadrotor.airspace import walls_of
 from alight.readings import BASE_FRAME
 from alight.robots.loading import load_robot, of_family
 from alight.robots.quadrotor import Quadrotor
-from alight.tasks.swarm.places import pads_in
+from alight.tasks.swarm.places import starts_in
 from alight.worlds.room import Room, is_generated_room, load_room, parse_density
 from alight.worlds.world import Box, World
 from alight_hardware.fitting import fitted
@@ -43,9 +42,7 @@ class QuadrotorTools(Tools):
 
     def start(self, robot: Quadrotor, world: World, options: ExportOptions) -> Pose:
         room = _room(options.world, options.seed, options.density)
-        return Pose(
-            *pads_in(room, 1, robot.radius, np.random.default_rng(options.seed))[0, :2].tolist()
-        )
+        return Pose(*starts_in(room, 1, robot.radius, options.seed)[0, :2].tolist())
 
     def exporters(self) -> Mapping[str, Callable[[ExportOptions], dict[str, Any]]]:
         return {"crazyflie": _export_for_crazyflie}
@@ -68,8 +65,7 @@ class QuadrotorTools(Tools):
         room, count = _room(options.world, options.seed), options.drones or 2
         setup = SwarmSetup(robot, room, count, window=options.window, has_autopilot=False)
         simulator = stack.enter_context(closing(make_swarm_simulator(options.plant, setup)))
-        pads = pads_in(room, count, robot.radius, np.random.default_rng(options.seed))
-        simulator.reset(np.column_stack([pads, np.zeros(count)]), options.seed)
+        simulator.reset(starts_in(room, count, robot.radius, options.seed), options.seed)
         bench = SwarmBench(simulator, robot, options.faults, options.udp_port, options.firmware)
         stack.callback(bench.close)
         cameras = robot.drivers.mocap and _motion_capture(simulator.names, options.namespace, stack)
@@ -118,14 +114,9 @@ def _export_for_crazyflie(options: ExportOptions) -> dict[str, Any]:
 
 def _airframe(robot: Quadrotor) -> Part:
     arm, offset = robot.arm, robot.arm / math.sqrt(2)
-    arms = [
-        Shape("box", (2 * arm, arm / 8, arm / 8), rpy=(0, 0, sign * math.pi / 4))
-        for sign in (1, -1)
-    ]
-    rotors = [
-        Shape("cylinder", (arm, arm, arm / 20), (x * offset, y * offset, arm / 10))
-        for x in (1, -1)
-        for y in (1, -1)
-    ]
+    bar, disc, height = (2 * arm, arm / 8, arm / 8), (arm, arm, arm / 20), arm / 10
+    arms = [Shape("box", bar, rpy=(0, 0, yaw)) for yaw in (math.pi / 4, -math.pi / 4)]
+    hubs = product((offset, -offset), repeat=2)
+    rotors = [Shape("cylinder", disc, (x, y, height)) for x, y in hubs]
     hull = Shape("sphere", (2 * robot.radius,) * 3)
     return Part(BASE_FRAME, robot.mass, robot.inertia, collisions=(hull,), visuals=(*arms, *rotors))

@@ -80,9 +80,8 @@ class QuadrotorTopics(TopicMap):
         for drone, kind in enumerate(commands.kinds.tolist()):
             if kind != SILENT or to_all:
                 topic, values = _TOPICS.get(kind, CMD_VEL), commands.values[drone]
-                yield Item(
-                    topic, drone, flight.command_from(values) if topic is CMD_VEL else values
-                )
+                value = flight.command_from(values) if topic is CMD_VEL else values
+                yield Item(topic, drone, value)
 
     def join_commands(self, items: Sequence[Item]) -> Commands:
         commands = Commands.silent(len(self.names))
@@ -98,9 +97,8 @@ class QuadrotorTopics(TopicMap):
             yield from (Item(CONTACT, drone, touched), Item(GROUND_TRUTH, drone, odometry))
 
     def command_values(self, commands: Commands) -> Sequence[Sequence[float] | None]:
-        rows = zip(
-            commands.kinds.tolist(), commands.values.astype(float).round(4).tolist(), strict=True
-        )
+        values = commands.values.astype(float).round(4).tolist()
+        rows = zip(commands.kinds.tolist(), values, strict=True)
         return [x if kind != SILENT and math.isfinite(sum(x)) else None for kind, x in rows]
 
     def answered_stamp(self, message: Message) -> float:

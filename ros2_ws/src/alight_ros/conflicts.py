@@ -65,9 +65,8 @@ class PublisherConflictMonitor:
         publishers = self._look()
         is_heard = time.monotonic() < self._heard_until
         own_type = self._publisher.type_name
-        return sorted(
-            {each.node_name for each in publishers if is_heard or each.topic_type != own_type}
-        )
+        senders = (each for each in publishers if is_heard or each.topic_type != own_type)
+        return sorted({each.node_name for each in senders})
 
     def conflict(self) -> str:
         """Why a robot that is driven must stop. Empty if it need not."""

@@ -1,7 +1,7 @@
 """rclpy's message classes, by type name and from the fields that alight.core.messages gives."""
 
-import array
 import importlib
+from array import array
 from functools import cache
 from typing import Any
 
@@ -35,12 +35,10 @@ def fill(message: Message, fields: Fields) -> Message:
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             element = _element_class(message.__class__, name)
             setattr(message, name, [fill(element(), each) for each in value])
-        elif isinstance(value, np.ndarray) and isinstance(
-            old := getattr(message, name), array.array
-        ):
+        elif isinstance(value, np.ndarray) and isinstance(old := getattr(message, name), array):
             # rclpy checks any other sequence element by element.
             data = value.astype(old.typecode, copy=False).tobytes()
-            setattr(message, name, array.array(old.typecode, data))
+            setattr(message, name, array(old.typecode, data))
         else:
             setattr(message, name, value)
     return message

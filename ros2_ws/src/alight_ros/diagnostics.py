@@ -8,7 +8,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from alight.core import messages
-from alight_ros.topics import Publisher, every
+from alight_ros.topics import Publisher, every, stamp_now
 
 Health = tuple[bool, str, dict[str, Any]]
 """Whether all is well, one line that says how things are, and the details."""
@@ -25,23 +25,23 @@ def publish_diagnostics(node: Node, diagnose: Callable[[], Health]) -> None:
             message=summary,
             values=[KeyValue(key=key, value=json.dumps(value)) for key, value in details.items()],
         )
-        header = messages.header(node.get_clock().now().nanoseconds / 1e9, "")
-        publisher.publish({"header": header, "status": [status]})
+        publisher.publish({"header": messages.header(stamp_now(node), ""), "status": [status]})
 
     every(node, 1.0, publish)
 
 
 def publish_problems(node: Node, problems: Callable[[], list[str]], all_well: str) -> None:
-    """Each change also goes to the log."""
-    said = [""]
+    """Those that are empty are none. Each change also goes to the log."""
+    said = ""
 
     def diagnose() -> Health:
-        summary = "; ".join(found := problems()) or all_well
-        if summary != said[0] and found:
+        nonlocal said
+        summary = (found := "; ".join(filter(None, problems()))) or all_well
+        if summary != said and found:
             node.get_logger().warning(summary, throttle_duration_sec=2)
-        elif summary != said[0]:
+        elif summary != said:
             node.get_logger().info(summary)
-        said[0] = summary
+        said = summary
         return not found, summary, {}
 
     publish_diagnostics(node, diagnose)

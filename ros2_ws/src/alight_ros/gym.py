@@ -86,14 +86,8 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         headway = _HEADWAY * self.task.headway(self._observation) * is_heard
         terminated = self._ending in rewards
         truncated = not terminated and bool(self._ending or not is_heard)
-        info = {"status": self._status}
-        return (
-            self._observation.copy(),
-            rewards.get(self._ending, headway),
-            terminated,
-            truncated,
-            info,
-        )
+        reward = rewards.get(self._ending, headway)
+        return self._observation.copy(), reward, terminated, truncated, {"status": self._status}
 
     def close(self) -> None:
         if self._context.ok():
@@ -131,9 +125,8 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
             raise AlightError("the pilot observes otherwise than this robot's task. Give its robot")
         seen, slices = np.array(message.data, np.float32), input_slices(self.task.inputs)
         # The pilot notes its commands just before the agent's answer, and so is one behind.
-        for name, last in zip(
-            ("sent_speeds", "sent_turn_rates"), self._status.get("command", ()), strict=False
-        ):
+        command = self._status.get("command", ())
+        for name, last in zip(("sent_speeds", "sent_turn_rates"), command, strict=False):
             seen[slices[name]] = last, *seen[slices[name]][:-1]
         self._observation, self._is_new = seen, True
 

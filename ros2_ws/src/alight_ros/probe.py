@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
@@ -43,8 +44,9 @@ class Probe:
         Those that come only now and then are left out."""
         readings = [each for each in topics.readings if not (each.is_event or each.is_latched)]
         counts: Counter[Topic] = Counter()
-        for x in readings:
-            subscribe(self.node, x.type, x.name, _counting(counts, x), BEST_EFFORT)
+        for topic in readings:
+            count = partial(lambda heard, _: counts.update([heard]), topic)
+            subscribe(self.node, topic.type, topic.name, count, BEST_EFFORT)
         deadline = time.monotonic() + DISCOVERY_SECONDS
         while len(counts) < len(readings) and time.monotonic() < deadline:
             self.spin(0.1)
@@ -64,11 +66,8 @@ class Probe:
         """The topic's types and qualities of service at the robot's end."""
         node, name = self.node, self.node.resolve_topic_name(topic.name)
         wanted = [TWIST, TWIST_STAMPED] if topic.type == TWIST_STAMPED else [topic.type]
-        ends_of = (
-            node.get_subscriptions_info_by_topic
-            if is_command
-            else node.get_publishers_info_by_topic
-        )
+        subscriptions_of = node.get_subscriptions_info_by_topic
+        ends_of = subscriptions_of if is_command else node.get_publishers_info_by_topic
         ends = [each for each in ends_of(name) if owner(each) != identity(node)]
         described = ", ".join(sorted(set(map(_described, ends)))) or "nobody"
         if any(each.topic_type in wanted for each in ends):
@@ -77,10 +76,6 @@ class Probe:
         others = [other for other, types in known if set(types) & set(wanted) and other != name]
         cure = f"remap {' or '.join(others)} to it, or give --namespace" if others else _NOTHING
         return Finding(topic.name, described, f"no {wanted[0].split('/')[-1]}", cure)
-
-
-def _counting(counts: Counter[Topic], topic: Topic) -> Any:
-    return lambda _: counts.update([topic])
 
 
 def _described(end: Any) -> str:

@@ -44,6 +44,11 @@ def every(node: Node, seconds: float, callback: Callable[[], None]) -> None:
     node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
+def stamp_now(node: Node) -> float:
+    """In seconds by the node's clock, which may be a simulator's."""
+    return float(node.get_clock().now().nanoseconds / 1e9)
+
+
 def patience_for(robots: int) -> int:
     """How many times less often to look at the graph, in a node with the topics of many robots."""
     return math.ceil(robots / 2)
@@ -98,12 +103,8 @@ def subscribe_with_history(
     latched: list[Any] = []
 
     def look() -> None:
-        if latched:
-            return
-        offered = (
-            each.qos_profile.durability for each in node.get_publishers_info_by_topic(resolved)
-        )
-        if DurabilityPolicy.TRANSIENT_LOCAL in offered:
+        senders = [] if latched else node.get_publishers_info_by_topic(resolved)
+        if any(each.qos_profile.durability == LATCHED.durability for each in senders):
             latched.append(subscribe(node, type_name, topic, callback, LATCHED))
 
     every(node, 5 * _GRAPH_POLL_SECONDS, look)
@@ -111,9 +112,8 @@ def subscribe_with_history(
 
 def listen(node: Node, topic: Topic, name: str, callback: Callback, qos: Any = RELIABLE) -> None:
     """To one of a family's topics, under that name."""
-    (subscribe_with_history if topic.is_latched else subscribe)(
-        node, topic.type, name, callback, qos
-    )
+    subscribe_to = subscribe_with_history if topic.is_latched else subscribe
+    subscribe_to(node, topic.type, name, callback, qos)
 
 
 def _type_for(stamped: Stamped) -> str:
@@ -188,7 +188,7 @@ class CommandPublisher:
         return messages.command_of(message)
 
     def send_last_stop(self) -> None:
-        self.publish(STOP, self._node.get_clock().now().nanoseconds / 1e9)
+        self.publish(STOP, stamp_now(self._node))
         time.sleep(0.05)  # For DDS to deliver it before the process ends.
 
     def _look(self) -> None:
@@ -200,9 +200,8 @@ class CommandPublisher:
         if self.gate is not None:
             self.gate.look()
             if self.gate.is_in_force and self._can_divert and self._diversion is None:
-                self._diversion = Publisher(
-                    self._node, TWIST_STAMPED, f"{self._prefix}{DIVERTED}cmd_vel"
-                )
+                diverted = f"{self._prefix}{DIVERTED}cmd_vel"
+                self._diversion = Publisher(self._node, TWIST_STAMPED, diverted)
 
     def _adapt(self) -> None:
         node = self._node
@@ -212,9 +211,8 @@ class CommandPublisher:
             # The base counts, and it is the node with the odometry. Failing that: echo and bag
             # tools take the type that they find, which at first is TwistStamped.
             bases = set(map(owner, publishers_of(node, f"{self._prefix}odom")))
-            listeners = [each for each in listeners if owner(each) in bases] or [
-                each for each in listeners if each.topic_type == TWIST
-            ]
+            of_bases = [each for each in listeners if owner(each) in bases]
+            listeners = of_bases or [each for each in listeners if each.topic_type == TWIST]
         if self._publisher and (type_name := _type_to_switch_to(self.type_name, listeners)):
             for let_go in self.before_switch:
                 let_go()

@@ -11,7 +11,7 @@ from alight_ros.cameras import CameraTopics
 from alight_ros.diagnostics import publish_problems
 from alight_ros.parameters import CameraParameters, robot_named
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import every
+from alight_ros.topics import every, stamp_now
 
 
 def _build(stack: ExitStack) -> list[Node]:
@@ -24,12 +24,11 @@ def _build(stack: ExitStack) -> list[Node]:
 
     def publish() -> None:
         if (frame := capture.take()) is not None:
-            topics.publish(
-                max(node.get_clock().now().nanoseconds / 1e9 - frame[0], 0), lambda: frame[1]
-            )
+            age, pixels = frame
+            topics.publish(max(stamp_now(node) - age, 0), lambda: pixels)
 
     every(node, 1 / camera.rate, publish)
-    publish_problems(node, lambda: [capture.problem] * bool(capture.problem), "filming")
+    publish_problems(node, lambda: [capture.problem], "filming")
     return [node]
 
 

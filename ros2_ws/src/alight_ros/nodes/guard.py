@@ -12,7 +12,7 @@ from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
 from alight_ros.parameters import GUARD, GUARD_CURE, GUARDED, RELAYED, GuardParameters
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import CommandPublisher, Publisher, every, subscribe
+from alight_ros.topics import CommandPublisher, Publisher, every, stamp_now, subscribe
 
 _SECONDS_OF_ZEROS = 1.0
 _LIMITS = (
@@ -29,9 +29,8 @@ class GuardNode(Node):
 
     def __init__(self, stack: ExitStack) -> None:
         super().__init__(GUARD)
-        self._cmd_vel = CommandPublisher(
-            self, "cmd_vel", read_parameters(self, GuardParameters).stamped
-        )
+        parameters = read_parameters(self, GuardParameters)
+        self._cmd_vel = CommandPublisher(self, "cmd_vel", parameters.stamped)
         self._driven_at, self._answer = -math.inf, Publisher(self, BOOL, GUARDED)
         if not self._cmd_vel.resolved_topic.endswith(RELAYED):
             self.get_logger().warning(_LIMITS)
@@ -48,7 +47,7 @@ class GuardNode(Node):
 
     def _watch(self) -> None:
         if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:
-            self._cmd_vel.publish(STOP, self.get_clock().now().nanoseconds / 1e9)
+            self._cmd_vel.publish(STOP, stamp_now(self))
 
     def _leave_stopped(self) -> None:
         if math.isfinite(self._driven_at):

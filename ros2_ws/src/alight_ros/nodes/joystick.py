@@ -14,7 +14,7 @@ from alight.core import messages
 from alight.errors import AlightError
 from alight_ros.interlock import ambiguity
 from alight_ros.running import ros_session
-from alight_ros.topics import Publisher
+from alight_ros.topics import Publisher, stamp_now
 
 HELP = """\
   hold LB or L1, and push the left stick   drive; that takes over from the policy
@@ -81,7 +81,7 @@ def publish_joystick(path: Path, namespace: str, ros_arguments: Sequence[str]) -
                         if doubt := ambiguity(node):
                             node.get_logger().warning(doubt, throttle_duration_sec=10)
                         else:
-                            joy.publish(opened.fields(node.get_clock().now().nanoseconds / 1e9))
+                            joy.publish(opened.fields(stamp_now(node)))
                         stopping.wait(_SHORTEST_PERIOD)
                 except OSError:
                     print(f"{path} is gone: waiting for it", flush=True)

@@ -29,7 +29,7 @@ class _LinkLostError(Exception):
     pass
 
 
-class CourierNode(Node):
+class RecordingSyncNode(Node):
     """Best effort, since it repeats what is lost by itself: reliable delivery would block on a cut
     link, and deliver a backlog of stale pieces after it."""
 
@@ -55,9 +55,8 @@ class CourierNode(Node):
         now = time.monotonic()
         if now - max(self._heard_at, self._began_at) > _RESTART_AFTER:
             raise _LinkLostError
-        if now >= min(
-            self._took_at + _SETTLING_SECONDS, self._acknowledged_at + _ACKNOWLEDGE_SECONDS
-        ):
+        has_settled = now >= self._took_at + _SETTLING_SECONDS
+        if has_settled or now >= self._acknowledged_at + _ACKNOWLEDGE_SECONDS:
             self._acknowledged_at, self._took_at = now, math.inf
             try:
                 self._holdings.publish_json(self._mirror.holdings())
@@ -96,7 +95,7 @@ class CourierNode(Node):
 
 def main() -> None:
     try:
-        run_nodes(lambda stack: [CourierNode()])
+        run_nodes(lambda stack: [RecordingSyncNode()])
     except _LinkLostError:
         # DDS keeps to the interfaces and addresses that the process found at its start, so after
         # booting without Wi-Fi, or with a new address, it would never find the other host.

@@ -11,17 +11,11 @@ from alight.core import messages
 from alight.core.messages import STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
+from alight_ros import topics
 from alight_ros.conflicts import SETTLING_SECONDS, PublisherConflictMonitor
 from alight_ros.parameters import OBJECTION, RELAY, RELAYED, RelayParameters
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import (
-    BEST_EFFORT,
-    CommandPublisher,
-    CommandSubscription,
-    Publisher,
-    every,
-    subscribe,
-)
+from alight_ros.topics import BEST_EFFORT, stamp_now
 
 _SECONDS_OF_ZEROS = 1.0
 
@@ -34,19 +28,18 @@ class RelayNode(Node):
     def __init__(self, stack: ExitStack) -> None:
         super().__init__(RELAY)
         parameters = read_parameters(self, RelayParameters)
-        self._cmd_vel = CommandPublisher(self, "cmd_vel", parameters.stamped)
+        self._cmd_vel = topics.CommandPublisher(self, "cmd_vel", parameters.stamped)
         self._driven_at = -math.inf
         # Until the backstop has discovered this node, nothing would stop what it sets going.
         self._relays_from = time.monotonic() + SETTLING_SECONDS
-        if parameters.relays:
-            CommandSubscription(self, RELAYED, "auto", self._relay)
         self._direct: Any = None
         self._conflicts = PublisherConflictMonitor(self, self._cmd_vel)
         self._cmd_vel.before_switch.append(self._stop_listening)
         if parameters.relays:
-            self._objection = Publisher(self, STRING, OBJECTION)
-            every(self, 0.05, self._object)
-        every(self, 0.02, self._watch)
+            topics.CommandSubscription(self, RELAYED, "auto", self._relay)
+            self._objection = topics.Publisher(self, STRING, OBJECTION)
+            topics.every(self, 0.05, self._object)
+        topics.every(self, 0.02, self._watch)
         stack.callback(self._leave_stopped)
 
     def _relay(self, message: Message) -> None:
@@ -54,7 +47,8 @@ class RelayNode(Node):
             return
         command = messages.command_of(message)
         self._notice(message)
-        self._cmd_vel.publish(sent := command if command.is_finite else STOP, self._stamp())
+        # Stamped by the robot's clock: a base may drop commands whose stamps look old.
+        self._cmd_vel.publish(sent := command if command.is_finite else STOP, stamp_now(self))
         self._conflicts.note_sent(sent)
 
     def _object(self) -> None:
@@ -75,13 +69,9 @@ class RelayNode(Node):
     def _watch(self) -> None:
         if self._direct is None:
             type_name = self._cmd_vel.type_name
-            self._direct = subscribe(self, type_name, "cmd_vel", self._notice, BEST_EFFORT)
+            self._direct = topics.subscribe(self, type_name, "cmd_vel", self._notice, BEST_EFFORT)
         if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:
-            self._cmd_vel.publish(STOP, self._stamp())
-
-    def _stamp(self) -> float:
-        """By the robot's clock: a base may drop commands whose stamps look old."""
-        return float(self.get_clock().now().nanoseconds / 1e9)
+            self._cmd_vel.publish(STOP, stamp_now(self))
 
     def _leave_stopped(self) -> None:
         if time.monotonic() - self._driven_at < COMMAND_TIMEOUT + _SECONDS_OF_ZEROS:

@@ -3,7 +3,6 @@ It is apart from the pilot so that control waits for neither."""
 
 import math
 import time
-from contextlib import ExitStack
 
 from rclpy.node import Node
 
@@ -19,8 +18,8 @@ from alight_ros.topics import NEWEST_ONLY, Publisher, subscribe
 _LEAST_INTERVAL, _SILENT_SECONDS = 0.08, 3.0
 
 
-class LookoutNode(Node):
-    def __init__(self, _: ExitStack) -> None:
+class SuccessDetectorNode(Node):
+    def __init__(self) -> None:
         super().__init__("lookout")
         name = read_parameters(self, SuccessDetectorParameters).classifier
         self._classifier = load_classifier(name) if name else None
@@ -47,11 +46,11 @@ class LookoutNode(Node):
     def _problems(self) -> list[str]:
         if time.monotonic() - self._heard_at > _SILENT_SECONDS:
             return [f"nothing comes on {IMAGE_TOPIC}"]
-        return [self._problem] * bool(self._problem)
+        return [self._problem]
 
 
 def main() -> None:
-    run_nodes(lambda stack: [LookoutNode(stack)])
+    run_nodes(lambda stack: [SuccessDetectorNode()])
 
 
 if __name__ == "__main__":

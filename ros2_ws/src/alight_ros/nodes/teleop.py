@@ -23,7 +23,7 @@ from alight.piloting import COLLISION_MARK
 from alight.readings import STOP, Command
 from alight_ros.interlock import ambiguity
 from alight_ros.running import ros_session
-from alight_ros.topics import CommandPublisher, Publisher, subscribe
+from alight_ros.topics import CommandPublisher, Publisher, stamp_now, subscribe
 
 HELP = """\
   q w e    hold to drive (arrows too); that takes over from the policy
@@ -84,7 +84,7 @@ class TeleopNode(Node):
         now = time.monotonic()
         if self._command != STOP:
             self._command = self._command if now < self._held_until else STOP
-            self._commands.publish(self._command, self.get_clock().now().nanoseconds / 1e9)
+            self._commands.publish(self._command, stamp_now(self))
         if self._start_at is not None and now >= self._start_at:
             self._start_at = None
             self._start.call_async(Trigger.Request()).add_done_callback(self._on_answer)

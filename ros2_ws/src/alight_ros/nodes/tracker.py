@@ -14,7 +14,7 @@ from alight_hardware.cameras.tracker import Tracker
 from alight_ros.diagnostics import publish_problems
 from alight_ros.parameters import TrackerParameters
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import Publisher, every
+from alight_ros.topics import Publisher, every, stamp_now
 
 _SECONDS = 0.1
 _POSITION_SIGMA, _YAW_SIGMA = 0.02, 0.03
@@ -28,15 +28,13 @@ def _build(stack: ExitStack) -> list[Node]:
     tracker, poses = Tracker(arena, lens), Publisher(node, READING_TYPES["pose"], "pose")
 
     def track() -> None:
-        now, frame = node.get_clock().now().nanoseconds / 1e9, capture.take()
+        now, frame = stamp_now(node), capture.take()
         if frame is not None and (pose := tracker.locate(frame[1])) is not None:
             fix = PoseFix(now - frame[0], pose, _POSITION_SIGMA, _YAW_SIGMA)
             poses.publish(messages.fix_fields(fix))
 
     every(node, _SECONDS, track)
-    publish_problems(
-        node, lambda: list(filter(None, [capture.problem or tracker.problem])), "tracking"
-    )
+    publish_problems(node, lambda: [capture.problem or tracker.problem], "tracking")
     return [node]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, TypeVar
 
-from pydantic import Field, create_model
+from pydantic import create_model
 
 from alight.core.family import EXTERNAL, HARDWARE, Family, family_named
 from alight.errors import AlightError
@@ -31,7 +31,7 @@ from alight_ros.parameters import (
     policy_and_robot,
 )
 from alight_ros.systems.learner import LearningArguments
-from alight_ros.systems.system import CommandingArguments, NodeDescription, System
+from alight_ros.systems.system import CommandingArguments, NodeDescription, System, argument
 
 Model = TypeVar("Model", bound=Parameters)
 
@@ -46,51 +46,33 @@ class RobotArguments(LearningArguments, CommandingArguments):
     console_parameters: ClassVar[Any] = ConsoleParameters
     plant_program: ClassVar[str] = ""
 
-    robot: str = Field(
-        default="", description="a preset or a YAML file; by default the policy's, or the family's"
-    )
-    policy: str = Field(
-        default="", description="a shipped name, an ONNX file, or none; by default the robot's own"
-    )
-    plant: str = Field(
-        default="pybullet",
-        description="a simulator such as fast or pybullet; hardware; or external, for a robot's "
+    robot: str = argument("", "a preset or a YAML file; by default the policy's, or the family's")
+    policy: str = argument("", "a shipped name, an ONNX file, or none; by default the robot's own")
+    plant: str = argument(
+        "pybullet",
+        "a simulator such as fast or pybullet; hardware; or external, for a robot's "
         "own ROS drivers",
     )
-    pace: Pace = Field(
-        default="realtime", description="realtime, or lockstep: as fast as plant and pilot can"
+    pace: Pace = argument("realtime", "realtime, or lockstep: as fast as plant and pilot can")
+    record: str = argument("", "a folder to record into")
+    console: bool = argument(False, "serve the browser console")
+    console_port: Port = argument(0, "0: the first free one from 8400 up")
+    console_host: str = argument(LOOPBACK, "the address to listen on; any other needs a token")
+    gamepad: LayoutName = argument(
+        "auto", "the layout of joy: xbox, playstation, sdl, auto or none"
     )
-    record: str = Field(default="", description="a folder to record into")
-    console: bool = Field(default=False, description="serve the browser console")
-    console_port: Port = Field(default=0, description="0: the first free one from 8400 up")
-    console_host: str = Field(
-        default=LOOPBACK, description="the address to listen on; any other needs a token"
+    autostart: AutoSwitch = argument("auto", "move without start; auto: only in simulation")
+    goals: Literal["auto", "own", "given"] = argument(
+        "auto", "own: pick goals until one is given; auto: own in simulation"
     )
-    gamepad: LayoutName = Field(
-        default="auto", description="the layout of joy: xbox, playstation, sdl, auto or none"
+    use_sim_time: AutoSwitch = argument("auto", "stamp by /clock; auto: only in simulation")
+    finetune: bool = argument(False, "learn from the recording, and try out the new versions")
+    learner: Literal["local", "remote"] = argument(
+        "local", "remote: `alight up learner` runs on another host"
     )
-    autostart: AutoSwitch = Field(
-        default="auto", description="move without start; auto: only in simulation"
-    )
-    goals: Literal["auto", "own", "given"] = Field(
-        default="auto", description="own: pick goals until one is given; auto: own in simulation"
-    )
-    use_sim_time: AutoSwitch = Field(
-        default="auto", description="stamp by /clock; auto: only in simulation"
-    )
-    finetune: bool = Field(
-        default=False, description="learn from the recording, and try out the new versions"
-    )
-    learner: Literal["local", "remote"] = Field(
-        default="local", description="remote: `alight up learner` runs on another host"
-    )
-    operator: Literal["none", "scripted"] = Field(
-        default="none", description="scripted: it corrects the policy"
-    )
-    window: bool = Field(default=False, description="show the simulator's window")
-    simulated_robot: str = Field(
-        default="", description="the simulator's robot, if it is to differ from robot"
-    )
+    operator: Literal["none", "scripted"] = argument("none", "scripted: it corrects the policy")
+    window: bool = argument(False, "show the simulator's window")
+    simulated_robot: str = argument("", "the simulator's robot, if it is to differ from robot")
 
     @property
     def family(self) -> Family:
@@ -209,8 +191,8 @@ def arguments_of(family: Family) -> type[RobotArguments]:
     """Its own, or those of any family, with its first plant as the default."""
     if own := family.launch_arguments():
         return own
-    described = RobotArguments.model_fields["plant"].description
-    plant = Field(default=next(iter(family.plants()), EXTERNAL), description=described)
+    described = RobotArguments.model_fields["plant"].description or ""
+    plant = argument(next(iter(family.plants()), EXTERNAL), described)
     arguments = create_model("Arguments", __base__=RobotArguments, plant=(str, plant))
     arguments.family_name = family.name
     return arguments

@@ -2,8 +2,6 @@
 
 from importlib.util import find_spec
 
-from pydantic import Field
-
 from alight.errors import missing_extra
 from alight.recording.inspection import files_of
 from alight.util.files import new_run_folder
@@ -11,13 +9,13 @@ from alight.util.paths import user_path
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
 from alight_policies.finetuning.settings import recipe_for
 from alight_ros.parameters import LearnerParameters, RecordingSyncParameters, Seed
-from alight_ros.systems.system import NodeDescription, PlacedArguments, System
+from alight_ros.systems.system import NodeDescription, PlacedArguments, System, argument
 
 
 class LearningArguments(PlacedArguments):
-    recipe: str = Field(default=DEFAULT_RECIPE, description=f"one of {', '.join(RECIPES)}")
-    prior: str = Field(default="", description="an earlier recording to learn from as well")
-    seed: Seed = Field(default=0, description="of the world and of all noise")
+    recipe: str = argument(DEFAULT_RECIPE, f"one of {', '.join(RECIPES)}")
+    prior: str = argument("", "an earlier recording to learn from as well")
+    seed: Seed = argument(0, "of the world and of all noise")
 
     def learner_on(self, record: str, is_essential: bool) -> NodeDescription:
         if find_spec("torch") is None:
@@ -30,7 +28,7 @@ class LearningArguments(PlacedArguments):
 
 
 class LearnerArguments(LearningArguments):
-    record: str = Field(default="", description="a folder for the replica; by default in runs/")
+    record: str = argument("", "a folder for the replica; by default in runs/")
 
     def describe(self) -> System:
         record = self.record or str(new_run_folder("learner"))

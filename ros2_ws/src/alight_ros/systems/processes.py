@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from importlib.metadata import entry_points
-from types import TracebackType
 from typing import IO
 
 from alight.errors import WRONG_INPUT_STATUS, missing_extra
@@ -47,12 +46,7 @@ class RunningSystem:
                 )
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         # Pilots go before the plant, so that their last commands to stop are heard.
         pilots = [name for name in self.processes if name.startswith("pilot")]
         self._stop(pilots)

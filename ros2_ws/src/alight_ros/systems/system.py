@@ -4,7 +4,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -65,6 +65,11 @@ class System:
         )
 
 
+def argument(default: Any, description: str) -> Any:
+    """A field of a subclass of Arguments."""
+    return Field(default=default, description=description)
+
+
 class Arguments(Parameters):
     """A system's arguments, each with a default and a description."""
 
@@ -82,10 +87,9 @@ class Arguments(Parameters):
 
 
 class PlacedArguments(Arguments):
-    namespace: Namespace = Field(default="/", description="for all of the system's topics")
-    discovery: Discovery = Field(
-        default="auto",
-        description="localhost, network or auto; auto: localhost for a simulator or drivers",
+    namespace: Namespace = argument("/", "for all of the system's topics")
+    discovery: Discovery = argument(
+        "auto", "localhost, network or auto; auto: localhost for a simulator or drivers"
     )
 
     def around(self, *nodes: NodeDescription, plant_kind: str = "") -> System:
@@ -98,6 +102,4 @@ class PlacedArguments(Arguments):
 
 
 class CommandingArguments(PlacedArguments):
-    stamped: Stamped = Field(
-        default="auto", description="cmd_vel as TwistStamped: true, false or auto"
-    )
+    stamped: Stamped = argument("auto", "cmd_vel as TwistStamped: true, false or auto")

@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-from pydantic import Field
-
 from alight.errors import AlightError
 from alight_hardware.cameras.arena import load_arena
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.cameras.capture import source_path
 from alight_ros.parameters import TrackerParameters
-from alight_ros.systems.system import NodeDescription, PlacedArguments, System
+from alight_ros.systems.system import NodeDescription, PlacedArguments, System, argument
 
 
 class TrackerArguments(PlacedArguments):
-    arena: str = Field(default="", description="a YAML file of the camera and the markers")
+    arena: str = argument("", "a YAML file of the camera and the markers")
 
     def describe(self) -> System:
         if not self.arena:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
+from alight.core.topics import LONE
 from alight.errors import AlightError
 from alight.piloting import OperatorInput, Step
 from alight.plant import Lone, Simulator
@@ -16,12 +17,12 @@ each robot."""
 class Pilot(Protocol):
     """What the loop needs of alight_policies.runtime.control.Pilot."""
 
-    @property
-    def period(self) -> float: ...
+    period: float
+    names: Sequence[str]
 
     def start(self, robot: int | None = None) -> None: ...
 
-    def step(self, now: float, readings: Any, operator: Mapping[int, OperatorInput]) -> Any: ...
+    def step(self, now: float, readings: Any, operator: Any) -> Any: ...
 
 
 class Operator(Protocol):
@@ -34,7 +35,7 @@ class Moment(NamedTuple):
     time: float
     readings: Any
     operator: Any
-    """By robot, what the operator said; from `drive`, the one OperatorInput."""
+    """A lone robot's OperatorInput, or those of a group by robot."""
     decision: Any
     """A Step."""
     truth: Any
@@ -50,20 +51,17 @@ def obey(plant: Any, step: Step[Any]) -> None:
 def run(simulator: Simulator, pilot: Pilot, react: Reaction | None = None) -> Iterator[Moment]:
     """One moment a control period, for as long as the caller iterates."""
     step: Step[Any] | None = None
+    is_lone = pilot.names == LONE
     while True:
         readings, truth, now = simulator.advance(pilot.period), simulator.truth(), simulator.time
         said = react(now, truth, step.status()) if react and step else {}
         for robot, each in said.items():
-            if each.release and step and not step.statuses[robot].started:
+            # A lone robot that is started hears the release itself. A drone may have to take off.
+            if each.release and step and not (is_lone and step.statuses[0].started):
                 pilot.start(robot)
-        obey(simulator, step := pilot.step(now, readings, said))
-        yield Moment(now, readings, said, step, truth)
-
-
-def reaction_of(operator: Operator | None) -> Reaction | None:
-    if operator is None:
-        return None
-    return lambda now, truth, status: {0: operator.react(truth, status)}
+        heard = said.get(0, OperatorInput()) if is_lone else said
+        obey(simulator, step := pilot.step(now, readings, heard))
+        yield Moment(now, readings, heard, step, truth)
 
 
 def drive(
@@ -74,5 +72,8 @@ def drive(
 ) -> Iterator[Moment]:
     """`run` for a simulator that lists its one robot's readings, as those of ground robots do.
     `look` adds to the readings what the camera shows."""
-    for moment in run(Lone(simulator, look), pilot, reaction_of(operator)):
-        yield moment._replace(operator=moment.operator.get(0) or OperatorInput())
+
+    def react(now: float, truth: Any, status: dict[str, Any]) -> Mapping[int, OperatorInput]:
+        return {0: operator.react(truth, status)} if operator else {}
+
+    return run(Lone(simulator, look), pilot, None if operator is None else react)

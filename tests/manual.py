@@ -39,6 +39,8 @@ def shell_commands(text):
 
 def alight_arguments(words):
     """What a command hands to `alight`, in any of the ways to start it; or None."""
+    if words[:4] == ["ros2", "launch", "alight", "robot.launch.py"] and words[4:]:
+        return ["up", words[4].removeprefix("system:="), *words[5:]]
     if words[:3] == ["ros2", "launch", "alight"] and words[3:]:
         return ["up", words[3].removesuffix(".launch.py"), *words[4:]]
     if "alight_cli" in words[1:]:

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from alight.core import registry
-from alight.core.family import family_named
+from alight.core.family import families, family_named
 from alight.core.topics import LONE
 from alight.errors import AlightError
 from alight.geometry import Pose
@@ -201,5 +201,5 @@ def installed(example, folder):
 
 
 def forget_entry_points():
-    for each in registry._installed, registry.load, family_named:
+    for each in registry._installed, registry.load, family_named, families:
         each.cache_clear()

@@ -6,6 +6,7 @@ reaches a family only through this class. docs/families.md is the tutorial.
 
 from __future__ import annotations
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -28,7 +29,7 @@ if TYPE_CHECKING:  # A family fills in every layer, so this names the types of t
     from alight.robots.model import RobotModel
     from alight_policies.runtime.behaviour import Behaviour, PilotSetup, SafetyFilter
     from alight_ros.ports.pilot import PilotPorts
-    from alight_ros.ports.staging import PlantPorts
+    from alight_ros.ports.plant import PlantPorts
     from alight_ros.systems.arguments import RobotArguments
 
 HARDWARE, EXTERNAL = "hardware", "external"
@@ -143,7 +144,9 @@ class Family(ABC):
                 f"plant {name} is for {' and '.join(others)} robots. "
                 f"A {self.name} robot has {', '.join(self.plant_names()) or 'none'}"
             )
-        raise AlightError(f"unknown plant '{name}': {suggest(name, self.plant_names())}")
+        raise AlightError(
+            f"unknown plant '{name}': {suggest(name, [*self.plant_names(), EXTERNAL])}"
+        )
 
     def simulator(self, name: str) -> PlantFactory:
         """Refuses a simulator that is unknown or for another family."""
@@ -162,13 +165,37 @@ class Family(ABC):
 
 @cache
 def family_named(name: str) -> Family:
-    family: Family = registry.load("family", name)()
-    return family
+    try:
+        return registry.load("family", name)()  # type: ignore[no-any-return]
+    except AlightError:
+        raise
+    except Exception as error:  # It is anybody's code.
+        raise AlightError(
+            f"family {name} cannot be loaded: {error!r}. Mend or remove it"
+        ) from error
 
 
 def family_of(robot: RobotModel) -> Family:
     return family_named(robot.family)
 
 
+@cache
 def families() -> list[Family]:
-    return [family_named(name) for name in sorted(registry.names("family"))]
+    """Those that can be loaded: one that is broken must not keep the others from running."""
+    loaded = []
+    for name in sorted(registry.names("family")):
+        try:
+            loaded.append(family_named(name))
+        except AlightError as error:
+            logging.getLogger(__name__).warning("%s", error)
+    return loaded
+
+
+def only_family(having: Callable[[Family], bool], what: str) -> Family | None:
+    """So that no package silently takes over another's preset or system."""
+    found = [each for each in families() if having(each)]
+    if found[1:]:
+        raise AlightError(
+            f"families {found[0].name} and {found[1].name} both have {what}. Rename one"
+        )
+    return next(iter(found), None)

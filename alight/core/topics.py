@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from alight.core import messages
 from alight.core.messages import Fields, Message
+from alight.errors import AlightError
 
 LONE = ("",)
 """The namespaces of a robot that is not one of a group."""
@@ -20,7 +21,7 @@ class Topic:
     type: str
     """As in "sensor_msgs/msg/JointState"."""
     encode: Callable[[Any, float], Fields] | None = None
-    """From a value and the stamp in seconds. Without it, alight never sends on the topic."""
+    """From a value and the stamp in seconds. Without it, alight neither sends nor records it."""
     decode: Callable[[Message], Any] = lambda message: message
     per_robot: bool = True
     """Whether each robot of a group has its own, in its namespace."""
@@ -34,6 +35,13 @@ class Topic:
     def fields(self, value: Any, stamp: float) -> Fields:
         assert self.encode is not None
         return self.encode(value, stamp)
+
+    def read(self, message: Message) -> Any:
+        """`decode`, which anybody's message may be too short or too odd for."""
+        try:
+            return self.decode(message)
+        except (LookupError, ValueError, TypeError, ArithmeticError) as error:
+            raise AlightError(f"it cannot be read as this robot's: {error!r}") from error
 
 
 class Item(NamedTuple):

@@ -41,7 +41,8 @@ def step_messages(
 
 def _encoded(topics: TopicMap, items: Iterable[Item], stamp: float, ending: str = "") -> Messages:
     for topic, robot, value in items:
-        yield topics.path(topic, robot) + ending, topic.type, topic.fields(value, stamp)
+        if topic.encode is not None:
+            yield topics.path(topic, robot) + ending, topic.type, topic.fields(value, stamp)
 
 
 def _said(prefix: str, stamp: float, operator: OperatorInput) -> Messages:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from alight.core.family import families, family_named, family_of
+from alight.core.family import Family, families, family_named, family_of, only_family
 from alight.errors import AlightError, mistyped, suggest
 from alight.robots.model import RobotModel
 from alight.util.files import check_format, read_yaml
@@ -19,12 +19,12 @@ Model = TypeVar("Model", bound=RobotModel)
 _LONGEST_CHAIN = 100  # Of files that extend one another.
 
 
-def _presets() -> dict[str, Path]:
-    return {path.stem: path for each in families() for path in each.presets.glob("*.yaml")}
+def _presets_of(family: Family) -> set[str]:
+    return {path.stem for path in family.presets.glob("*.yaml")}
 
 
 def preset_names() -> list[str]:
-    return sorted(_presets())
+    return sorted(name for each in families() for name in _presets_of(each))
 
 
 def load_robot(name: str | Path) -> Any:
@@ -68,8 +68,8 @@ def of_family(robot: RobotModel, model: type[Model]) -> Model:
 
 
 def _locate(name: str, folder: Path) -> Path:
-    if preset := _presets().get(name.lower()):
-        return preset
+    if family := only_family(lambda each: name.lower() in _presets_of(each), f"a preset {name}"):
+        return family.presets / f"{name.lower()}.yaml"
     path = folder / user_path(name)
     if not path.suffix and not is_file(path):
         raise AlightError(

@@ -7,6 +7,7 @@ import pytest
 
 from alight.core import messages
 from alight.core.messages import POINT, TWIST
+from alight.core.topics import Topic, TopicMap
 from alight.readings import Command
 from support import ALIGHT, ROOT, figures
 
@@ -104,3 +105,31 @@ def test_it_does_not_start_while_another_node_sends_its_commands(reach, probe):
     publisher = probe.advertise(JOINT_STATE, "joint_targets")
     probe.spin(1.5)
     assert "probe also sends joint_targets" in probe.call("start").message
+
+
+def test_a_real_arms_joints_are_read_by_name_and_a_short_message_is_dropped(reach, probe):
+    probe.listen(JOINT_STATE, "joint_targets")
+    system, zeros = reach(plant="external"), [0.0, 0.0]
+    state = {"name": ["elbow", "shoulder"], "position": [1.5, 0.2], "velocity": zeros}
+    probe.publish(JOINT_STATE, "joint_states", {"name": ["elbow"], "position": [1.5]})
+    probe.until(lambda: "joint_states refused" in system.log.read_text())
+    probe.node.create_timer(0.02, lambda: probe.publish(JOINT_STATE, "joint_states", state))
+    probe.spin(0.5)
+    assert probe.call("start").success
+    probe.until(lambda: probe.heard["joint_targets"])
+    assert list(probe.heard["joint_targets"][-1].position) == [0.2, 1.5]
+
+
+def test_its_simulation_ends_beside_a_real_arms_readings(reach, probe):
+    probe.advertise(JOINT_STATE, "joint_states")
+    system = reach()
+    assert system.process.wait(60) == 2
+    assert "a simulation and a real robot share" in system.log.read_text()
+
+
+def test_a_topic_of_commands_with_a_slash_passes_the_gate_too(probe):
+    from alight_ros.topics import command_publisher
+
+    table = TopicMap()
+    table.readings = table.commands = [Topic("arm/commands", JOINT_STATE, lambda *_: {})]
+    assert command_publisher(probe.node, table, "arm/commands", "auto", 1).gate is not None

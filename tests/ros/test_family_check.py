@@ -7,11 +7,10 @@ import pytest
 from alight.core.messages import STRING
 from support import ALIGHT, alight
 
-pytestmark = pytest.mark.thorough
 JOINT_STATE = "sensor_msgs/msg/JointState"
 
 
-pytestmark = pytest.mark.usefixtures("with_reacher")
+pytestmark = [pytest.mark.thorough, pytest.mark.usefixtures("with_reacher")]
 
 
 def test_a_running_robot_passes_and_has_no_description(launch, probe):

@@ -101,7 +101,8 @@ class NavTask:
         self, nearness: Array, route: Array, velocity: Command, sent: Sequence[Command]
     ) -> Array:
         """The observation, from the route's points (lookaheads, 2) in base_link, the measured
-        velocity, and the last REMEMBERED_COMMANDS commands, newest first."""
+        velocity, and the last REMEMBERED_COMMANDS commands, newest first. Training uses a compiled
+        copy of this, in alight_sim/nav/episodes.py: docs/extending.md shows how to add a term."""
         # Far from the route, only its direction counts: the policy has seen nothing longer.
         lengths = np.maximum(np.hypot(*route.T), self.lookaheads)
         return np.concatenate(

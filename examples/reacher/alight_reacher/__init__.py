@@ -13,11 +13,16 @@ from alight.core.topics import Topic, TopicMap
 from alight.geometry import Array
 from alight_reacher.robot import Joints, Reacher, ReacherSimulator
 
-JOINT_STATE = "sensor_msgs/msg/JointState"
+JOINT_STATE, NAMES = "sensor_msgs/msg/JointState", ["shoulder", "elbow"]
 
 
 def _fields(stamp: float, **values: Array) -> Fields:
-    return {"header": header(stamp, ""), "name": ["shoulder", "elbow"], **values}
+    return {"header": header(stamp, ""), "name": NAMES, **values}
+
+
+def _values(message: Any, field: str) -> Array:
+    """A driver lists its joints in any order. The node drops a message that lacks one."""
+    return np.array([getattr(message, field)[list(message.name).index(each)] for each in NAMES])
 
 
 class ReacherTopics(TopicMap):
@@ -28,7 +33,7 @@ class ReacherTopics(TopicMap):
             lambda joints, stamp: _fields(
                 stamp, position=joints.angles, velocity=joints.velocities
             ),
-            lambda message: Joints(np.array(message.position), np.array(message.velocity)),
+            lambda message: Joints(_values(message, "position"), _values(message, "velocity")),
         ),
     )
     commands = (
@@ -36,7 +41,7 @@ class ReacherTopics(TopicMap):
             "joint_targets",
             JOINT_STATE,
             lambda targets, stamp: _fields(stamp, position=targets),
-            lambda message: np.array(message.position),
+            lambda message: _values(message, "position"),
         ),
     )
     goals = (Topic("goal_point", POINT, decode=lambda x: np.array([x.point.x, x.point.y])),)

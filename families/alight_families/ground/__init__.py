@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from alight_policies.runtime.behaviour import Behaviour, PilotSetup, SafetyFilter
     from alight_policies.runtime.nav.behaviour import NavBehaviour
     from alight_ros.ports.pilot import PilotPorts
-    from alight_ros.ports.staging import PlantPorts
+    from alight_ros.ports.plant import PlantPorts
     from alight_ros.systems.arguments import RobotArguments
 
 

@@ -16,18 +16,21 @@ class ScanInbox(Inbox):
 
     behaviour: NavBehaviour
 
-    def __init__(self, behaviour: NavBehaviour) -> None:
-        super().__init__(behaviour)
+    def __init__(self, behaviour: NavBehaviour, is_lockstep: bool) -> None:
+        super().__init__(behaviour, is_lockstep)
         self.poll_seconds = behaviour.period / 8
         self._scanned_at, self._scan_interval = -math.inf, math.inf
 
-    def calls_for_step(self, now: float, topic: Topic) -> bool:
+    def put(self, now: float, topic: Topic, robot: int, value: Any) -> None:
+        super().put(now, topic, robot, value)
         if topic is SCAN:
             self._scan_interval, self._scanned_at = now - self._scanned_at, now
-        elif topic is ODOM and self._scan_is_near(now):
+        elif topic is ODOM and not self.is_lockstep and self._scan_is_near(now):
             # Taken ahead of the step, so that the scan is answered sooner.
-            self.behaviour.sense(now, Readings(self.news[ODOM, 0]))
+            self.behaviour.sense(now, Readings(value))
             self.behaviour.catch_up()
+
+    def calls_for_step(self, now: float, topic: Topic) -> bool:
         return topic is SCAN
 
     def is_overdue(self, now: float, last: Step[Any] | None) -> bool:

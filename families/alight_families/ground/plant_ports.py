@@ -5,7 +5,7 @@ from alight.plant import Lone, PlantSetup
 from alight.readings import STOP
 from alight_families.ground.parameters import GroundPlantParameters, places_in
 from alight_families.ground.topics import BATTERY, IMU, POSE, SUCCESS, THUMBNAIL
-from alight_ros.ports.staging import PlantPorts
+from alight_ros.ports.plant import PlantPorts
 
 
 class GroundPlantPorts(PlantPorts):

@@ -32,7 +32,7 @@ THUMBNAIL = Topic(
     lambda x, _: images.thumbnail_fields(x),
     images.thumbnail_of,
 )
-SUCCESS = Topic("success", CONTACT.type, CONTACT.encode, CONTACT.decode)
+SUCCESS = Topic("success", CONTACT.type, CONTACT.encode, CONTACT.decode, is_event=True)
 _FIELDS = {
     IMU: "imu",
     BATTERY: "charge",

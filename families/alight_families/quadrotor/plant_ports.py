@@ -6,7 +6,7 @@ from alight.flight.plant import FLIGHT_TICK, SwarmSetup, drone_names
 from alight.tasks.swarm.places import starts_in
 from alight_families.quadrotor.parameters import SwarmPlantParameters
 from alight_families.quadrotor.topics import CMD_GOAL
-from alight_ros.ports.staging import PlantPorts
+from alight_ros.ports.plant import PlantPorts
 
 
 class QuadrotorPlantPorts(PlantPorts):

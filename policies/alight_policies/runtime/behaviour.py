@@ -14,7 +14,7 @@ import numpy as np
 from alight.core.family import family_of
 from alight.core.outcomes import Signs
 from alight.core.status import ControlMode, Status
-from alight.core.topics import LONE
+from alight.core.topics import LONE, TopicMap
 from alight.geometry import Array
 from alight.piloting import OperatorInput
 from alight.readings import Command
@@ -82,6 +82,8 @@ class Behaviour(ABC):
         self.task = task_for(policy, robot)
         self.period: float = 1 / self.task.control_rate
         self.topics, self.teleop = family.topics(setup.names), family.teleop(robot)
+        if not self.topics.is_lone and not self._serves_groups():
+            raise family.lacks("behaviour and topics for a group of robots")
         self.arbiters = [TakeoverArbiter(self.teleop) for _ in setup.names]
         self.random = np.random.default_rng([setup.seed, *"".join(setup.names).encode()])
         self.sensed_at = -math.inf
@@ -162,3 +164,11 @@ class Behaviour(ABC):
 
     def catch_up(self) -> None:  # noqa: B027
         """The work that a step has put off, for once its command is on its way."""
+
+    def _serves_groups(self) -> bool:
+        """These defaults would stop only the first robot, and take one's readings for all."""
+        own, topics = type(self), type(self.topics)
+        is_own = (
+            own.select is not Behaviour.select and own.stop_reasons is not Behaviour.stop_reasons
+        )
+        return is_own and topics.split_commands is not TopicMap.split_commands

@@ -13,7 +13,7 @@ from alight.geometry import Array
 from alight.piloting import Decision, OperatorInput, Step
 from alight.readings import STOP
 from alight_policies.runtime.actor import Actor
-from alight_policies.runtime.behaviour import Control, PilotSetup
+from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
 from alight_policies.runtime.ranges import RangeWatch
 
 _NOT_FINITE = "the policy's action is not finite"
@@ -31,9 +31,10 @@ class Pilot:
 
     def __init__(self, setup: PilotSetup, **options: Any) -> None:
         family, count = family_of(setup.robot), len(setup.names)
-        self.behaviour: Any = family.behaviour(setup, **options)
+        self.behaviour: Behaviour = family.behaviour(setup, **options)
         self.safety = family.safety(self.behaviour)
-        self.task, self.period, self.names = self.behaviour.task, self.behaviour.period, setup.names
+        self.task, self.period = self.behaviour.task, self.behaviour.period
+        self.names: Sequence[str] = tuple(setup.names)
         self.actor = Actor(setup.policy, setup.practice, count, self.behaviour.random)
         self._practice, self._referees = setup.practice, [Referee() for _ in range(count)]
         self._ranges = RangeWatch(setup.policy.metadata, count) if setup.policy else None
@@ -138,7 +139,7 @@ class Pilot:
         for robot, control in enumerate(controls):
             if control.mode == "policy" and control.is_policys_action and actions is not None:
                 chosen[robot] = actions[robot]
-            elif control.mode == "operator" and control.teleop != STOP:
+            elif control.teleop is not None and control.teleop != STOP:
                 is_taught = not self.behaviour.arbiters[robot].is_repositioning
                 if is_taught and (action := self.behaviour.action_of(control.teleop)) is not None:
                     chosen[robot] = action

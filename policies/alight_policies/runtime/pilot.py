@@ -1,4 +1,5 @@
-"""The pilot as it is put together for a ground robot. control.py has its step."""
+"""The pilot as it is put together for a ground robot. control.py has the pilot itself, and
+nav/behaviour.py what it does with a scan."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -45,6 +46,15 @@ class NavPilot(Pilot):
             policy, robot, ("",), options.picks_goals, options.seed, options.practice
         )
         super().__init__(setup, judge=options.judge, stations=options.stations, planner=planner)
+
+    @property
+    def policy(self) -> Policy | None:
+        """The version in use."""
+        return next(iter(self.actor.policies), None)
+
+    def stop(self, reason: str = "") -> None:  # type: ignore[override]
+        """With a `reason`, it calls for help."""
+        super().stop(None, reason)
 
     def go_to(self, goal: Array, frame: str) -> None:
         self.behaviour.go_to(goal, frame)

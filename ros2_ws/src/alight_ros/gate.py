@@ -27,11 +27,12 @@ class Gate:
     nothing but its subscription. So beside a simulator, the topic is open only while each
     subscriber is known to be no base."""
 
-    def __init__(self, node: Node, prefix: str, resolved_topic: str) -> None:
+    def __init__(self, node: Node, prefix: str, resolved_topic: str, reading: str = "odom") -> None:
         self.belongs_to_simulation = self.is_in_force = is_in_a_simulation()
         self.conflict = ""
         """Says so while a real robot has the simulator's topics."""
         self._node, self._prefix, self._topic = node, prefix, resolved_topic
+        self._reading = reading
         self._marker = node.resolve_topic_name(prefix + graph.SIMULATOR)
         self._watched = {
             node.resolve_topic_name(name, only_expand=is_plain)
@@ -70,7 +71,7 @@ class Gate:
     def _vet(self) -> int:
         """Returns how many subscribers there are."""
         node = self._node
-        sign = graph.sign_of_real_robot(node, self._prefix)
+        sign = graph.sign_of_real_robot(node, self._prefix, self._reading)
         self.conflict = sign and conflict_over(sign)
         listeners = node.get_subscriptions_info_by_topic(self._topic)
         allies = [*map(graph.owner, node.get_publishers_info_by_topic(self._marker))]

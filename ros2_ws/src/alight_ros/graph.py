@@ -57,11 +57,11 @@ def listens_to(node: Node, endpoint: Any, topics: Set[str]) -> bool:
     return any(topic in topics for topic, _ in heard)
 
 
-def sign_of_real_robot(node: Node, prefix: str) -> str:
+def sign_of_real_robot(node: Node, prefix: str, reading: str = "odom") -> str:
     """The topic or service of a plant's that more nodes offer than there are simulators. Empty if
-    there is none."""
+    there is none. `reading` is a topic that each plant of the family publishes."""
     simulators = count_publishers(node, prefix + SIMULATOR)
-    for topic in ("odom", "scan"):
+    for topic in dict.fromkeys((reading, "odom", "scan")):
         if count_publishers(node, prefix + topic) > simulators:
             return str(node.resolve_topic_name(prefix + topic))
     if prefix and hasattr(node, "count_services"):  # Humble cannot count them.

@@ -34,17 +34,20 @@ def announce_real_system(stack: ExitStack) -> None:
     Publisher(node, BOOL, graph.REAL_SYSTEM)
 
 
-def announce_simulator(node: Node, prefixes: Sequence[str]) -> None:
+def announce_simulator(node: Node, prefixes: Sequence[str], reading: str = "odom") -> None:
     """Call it just before the robots' topics are made, so that none is made beside a real one."""
-    if conflict := _conflict(node, prefixes):
+    if conflict := _conflict(node, prefixes, reading):
         raise AlightError(conflict)
-    give_way(node, prefixes, 0.0)
+    give_way(node, prefixes, 0.0, reading)
     for prefix in prefixes:
         Publisher(node, BOOL, prefix + graph.SIMULATOR)
 
 
 def give_way(
-    node: Node, prefixes: Sequence[str] = ("",), after: float = _SIMULATOR_GOES_FIRST
+    node: Node,
+    prefixes: Sequence[str] = ("",),
+    after: float = _SIMULATOR_GOES_FIRST,
+    reading: str = "odom",
 ) -> None:
     """Has the node's executor raise AlightError once a real robot has been seen for `after`
     seconds, and at least twice: a simulator that leaves does not lose all of its topics at once."""
@@ -52,7 +55,7 @@ def give_way(
 
     def look() -> None:
         nonlocal since
-        if not (conflict := _conflict(node, prefixes)):
+        if not (conflict := _conflict(node, prefixes, reading)):
             since = math.inf
         elif time.monotonic() - since >= after:
             raise AlightError(conflict)
@@ -72,8 +75,8 @@ def ambiguity(node: Node) -> str:
     return "a simulation and another robot both listen: end one, or give --discovery localhost"
 
 
-def _conflict(node: Node, prefixes: Sequence[str]) -> str:
+def _conflict(node: Node, prefixes: Sequence[str], reading: str) -> str:
     if is_in_a_simulation() and graph.count_publishers(node, graph.REAL_SYSTEM):
         return conflict_over(f"the namespace {node.get_namespace()}")
-    signs = (graph.sign_of_real_robot(node, prefix) for prefix in prefixes)
+    signs = (graph.sign_of_real_robot(node, prefix, reading) for prefix in prefixes)
     return next((conflict_over(sign) for sign in signs if sign), "")

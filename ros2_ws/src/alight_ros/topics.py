@@ -9,6 +9,7 @@ import math
 import posixpath
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from rclpy.clock import Clock, ClockType
@@ -19,7 +20,7 @@ from std_srvs.srv import Trigger
 
 from alight.core import messages
 from alight.core.messages import TWIST, TWIST_STAMPED, Fields, Message
-from alight.core.topics import CMD_VEL, Topic
+from alight.core.topics import CMD_VEL, Topic, TopicMap
 from alight.errors import AlightError
 from alight.readings import STOP, Command
 from alight_ros.conversion import fill, message_class, to_message
@@ -225,13 +226,14 @@ class CommandPublisher:
 class _OtherCommandPublisher(CommandPublisher):
     """For commands of a family's own type, of which none is known to be harmless."""
 
-    def __init__(self, node: Node, kind: Topic, topic: str, patience: int) -> None:
-        self._kind, self.type_name, self.before_switch = kind, kind.type, []
+    def __init__(self, node: Node, table: TopicMap, topic: str, patience: int) -> None:
+        self._kind = kind = table.commands[0]
+        self.type_name, self.before_switch = kind.type, []
         self._publisher = self._own = Publisher(node, kind.type, topic)
         self.resolved_topic, self.gate = self._own.handle.topic_name, None
-        if posixpath.basename(topic) == kind.name:
+        if topic.endswith(kind.name):
             prefix = topic.removesuffix(kind.name)
-            self.gate = Gate(node, prefix, self.resolved_topic)
+            self.gate = Gate(node, prefix, self.resolved_topic, table.readings[-1].name)
             self._diverted = Publisher(node, kind.type, prefix + DIVERTED + kind.name)
             self.gate.look()
             every(node, patience * _GRAPH_POLL_SECONDS, self.gate.look)
@@ -247,15 +249,17 @@ class _OtherCommandPublisher(CommandPublisher):
         return self.fingerprint_of(to_message(self.type_name, self._kind.fields(command, 0.0)))
 
     def fingerprint_of(self, message: Message) -> Any:
-        return repr(self._kind.decode(message))
+        with suppress(AlightError):
+            return repr(self._kind.read(message))
 
 
 def command_publisher(
-    node: Node, kind: Topic, topic: str, stamped: Stamped, patience: int
+    node: Node, table: TopicMap, topic: str, stamped: Stamped, patience: int
 ) -> CommandPublisher:
-    if kind is CMD_VEL:
+    """For the first of the topics `commands`, under that name."""
+    if table.commands[0] is CMD_VEL:
         return CommandPublisher(node, topic, stamped, patience)
-    return _OtherCommandPublisher(node, kind, topic, patience)
+    return _OtherCommandPublisher(node, table, topic, patience)
 
 
 class CommandSubscription:

@@ -16,7 +16,7 @@ from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.parameters import REAL, DriverParameters, robot_named
 from alight_ros.ports.operator_inputs import listen_for_estops
-from alight_ros.ports.plant import PlantBridge
+from alight_ros.ports.plant_bridge import PlantBridge
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.tf import publish_mounts
 

@@ -18,7 +18,7 @@ from alight_hardware.crazyflies.plant import CrazyfliePlant
 from alight_ros.description import publish_description
 from alight_ros.diagnostics import publish_problems
 from alight_ros.parameters import REAL, robot_named
-from alight_ros.ports.plant import PlantBridge
+from alight_ros.ports.plant_bridge import PlantBridge
 from alight_ros.running import read_parameters, run_nodes
 from alight_ros.topics import NEWEST_ONLY, subscribe
 

@@ -1,4 +1,9 @@
-"""The pilot's node, for every family."""
+"""The pilot's node, for every family.
+
+A reading goes from `_on_reading` into the Inbox, and from there into Pilot.step, which hands its
+command to `_send`. For a ground robot, alight_families/ground has the rest: topics.py decodes the
+scan, and inbox.py calls for a step on it.
+"""
 
 import math
 import os
@@ -12,6 +17,7 @@ from rclpy.node import Node
 from alight.core.family import Family, family_of
 from alight.core.messages import Message, stamp_of
 from alight.core.topics import Topic
+from alight.errors import AlightError
 from alight.piloting import OperatorInput, Step
 from alight.recording.steps import step_messages
 from alight_policies.runtime.behaviour import PilotSetup, task_for
@@ -39,7 +45,7 @@ class PilotNode(Node):
         self._assemble(stack, family or self._family_of_its_robot())
         behaviour, settings = self._pilot.behaviour, self._ports.settings
         self._topics, self._is_lockstep = behaviour.topics, settings.pace == "lockstep"
-        self._inbox = self._ports.inbox_type(behaviour)
+        self._inbox = self._ports.inbox_type(behaviour, self._is_lockstep)
         self._last: Step[Any] | None = None
         self._driven_at, self._lockstep_time = -math.inf, 0.0
         is_at_once = self._is_lockstep and not self._topics.services
@@ -58,6 +64,8 @@ class PilotNode(Node):
         kind = family.pilot_ports() or PilotPorts
         settings = read_parameters(self, kind.parameters)
         policy, robot = policy_and_robot(settings.policy, settings.robot, family)
+        if policy is None and not settings.robot:
+            raise AlightError("without a policy, the pilot does not know its robot. Set robot")
         self._ports = ports = kind(self, stack, settings, policy, robot)
         self._recorder, practice = begin_recording(
             self, stack, settings, robot, task_for(policy, robot), policy, len(ports.names)
@@ -94,7 +102,11 @@ class PilotNode(Node):
 
     def _on_reading(self, topic: Topic, robot: int, message: Message) -> None:
         now = time.monotonic()
-        self._ports.hear(now, topic, robot, message)
+        try:
+            self._ports.hear(now, topic, robot, message)
+        except AlightError as error:  # Without sound readings, the robot soon stands.
+            self._ports.refuse(topic, robot, error)
+            return
         if not self._is_lockstep:
             if self._inbox.calls_for_step(now, topic):
                 self._step_in_real_time()
@@ -114,10 +126,10 @@ class PilotNode(Node):
             self._step_in_real_time()
 
     def _on_timer(self) -> None:
-        if self._inbox.is_overdue(time.monotonic(), self._last) or self._must_give_way():
+        if self._inbox.is_overdue(time.monotonic(), self._last) or self._has_conflict():
             self._step_in_real_time()
 
-    def _must_give_way(self) -> bool:
+    def _has_conflict(self) -> bool:
         is_reactive = self._pilot.behaviour.is_reactive
         return is_reactive and any(x.is_started and x.conflicts.conflict() for x in self._links)
 

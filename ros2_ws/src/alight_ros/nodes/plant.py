@@ -10,9 +10,9 @@ from alight.robots.loading import of_family
 from alight_ros.cameras import SimulatedCameras
 from alight_ros.description import publish_description
 from alight_ros.parameters import SIMULATED, PlantParameters, robot_named
-from alight_ros.ports.plant import PlantBridge
+from alight_ros.ports.plant import PlantPorts
+from alight_ros.ports.plant_bridge import PlantBridge
 from alight_ros.ports.scripted_operator import OperatorNode
-from alight_ros.ports.staging import PlantPorts
 from alight_ros.running import read_parameters, run_nodes
 
 

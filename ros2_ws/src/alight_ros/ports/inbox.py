@@ -17,28 +17,28 @@ class Inbox:
     """It calls for a step when the last of the topics `readings` has come for each robot, at most
     once a period, and by the timer if some are missing."""
 
-    def __init__(self, behaviour: Behaviour) -> None:
-        self.behaviour: Any = behaviour
+    def __init__(self, behaviour: Behaviour, is_lockstep: bool) -> None:
+        self.behaviour, self.is_lockstep = behaviour, is_lockstep
         self.poll_seconds = behaviour.period / 4
         self._topics, self._last_topic = behaviour.topics, behaviour.topics.readings[-1]
-        self.news: dict[tuple[Topic, int], Any] = {}
+        self._news: dict[tuple[Topic, int], Any] = {}
         self._endings: dict[tuple[Topic, int], Any] = {}
         self._heard_at = [-math.inf] * len(self._topics.names)
         self._stamps: dict[int, float] = {}
-        self._taken_at, self._answered = -math.inf, math.nan
+        self._taken_at, self._answered, self._interval = -math.inf, math.nan, math.inf
 
     def put(self, now: float, topic: Topic, robot: int, value: Any) -> None:
         key = topic, robot
         self._endings.pop(key, None)
         # An event that has already ended is reported first, and its end in the next step.
-        has_ended = topic.is_event and self.news.get(key) and not value
-        (self._endings if has_ended else self.news)[key] = value
+        has_ended = topic.is_event and self._news.get(key) and not value
+        (self._endings if has_ended else self._news)[key] = value
         if topic is self._last_topic:
-            self._heard_at[robot] = now
+            self._interval, self._heard_at[robot] = now - self._heard_at[robot], now
 
     def take(self, now: float, stamp: float) -> Any:
         """The family's readings."""
-        news, self.news, self._endings = self.news, self._endings, {}
+        news, self._news, self._endings = self._news, self._endings, {}
         self._taken_at = now
         return self._topics.join_readings(news, stamp)
 
@@ -47,10 +47,12 @@ class Inbox:
 
     def calls_for_step(self, now: float, topic: Topic) -> bool:
         """In real time, after a message on that topic."""
-        if topic is not self._last_topic or now - self._taken_at < 0.75 * self.behaviour.period:
+        # Readings may come a little early, so that steps keep in time with them.
+        slack = min(self.behaviour.period / 4, self._interval / 2)
+        if topic is not self._last_topic or now - self._taken_at < self.behaviour.period - slack:
             return False
         return all(
-            (topic, robot) in self.news or now - heard_at > _AWAITED_SECONDS
+            (topic, robot) in self._news or now - heard_at > _AWAITED_SECONDS
             for robot, heard_at in enumerate(self._heard_at)
         )
 
@@ -71,5 +73,5 @@ class Inbox:
         """In lockstep, a plant repeats the readings of a step until it has an answer."""
         is_repeated, self._answered = stamp == self._answered, stamp
         if is_repeated:
-            self.news = {}
+            self._news = {}
         return is_repeated

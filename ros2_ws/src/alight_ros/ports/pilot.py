@@ -51,18 +51,25 @@ class PilotPorts:
         return list(self.behaviour.topics.readings)
 
     def hear(self, now: float, topic: Topic, robot: int, message: Message) -> None:
-        self.inbox.put(now, topic, robot, topic.decode(message))
+        self.inbox.put(now, topic, robot, topic.read(message))
 
     def hear_goal(self, topic: Topic, robot: int, message: Message) -> None:
         try:
             self.take_goal(topic, robot, message)
             self.refusal = ""
         except AlightError as error:
-            self.refusal = f"{self.behaviour.topics.path(topic, robot)} refused: {error}"
+            self.refuse(topic, robot, error)
+
+    def refuse(self, topic: Topic, robot: int, error: AlightError) -> None:
+        before, self.refusal = (
+            self.refusal,
+            f"{self.behaviour.topics.path(topic, robot)} refused: {error}",
+        )
+        if self.refusal != before:
             self.node.get_logger().warning(self.refusal)
 
     def take_goal(self, topic: Topic, robot: int, message: Message) -> None:
-        self.behaviour.set_goal(topic.name, robot, topic.decode(message))
+        self.behaviour.set_goal(topic.name, robot, topic.read(message))
 
     def check_start(self) -> None:
         """Raises AlightError unless it `may_start`."""

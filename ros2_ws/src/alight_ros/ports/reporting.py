@@ -78,10 +78,11 @@ class Reporter:
         if (step := self._step) is None:
             return False, "no readings yet", {}
         status, idle = step.status(), self._behaviour.idle_reasons
+        unwell = ("stopped",) if self._topics.is_lone else ("stopped", "recovery")
         stands = (
             label + each.reason
             for label, each in zip(self._labels, step.statuses, strict=True)
-            if each.driver == "stopped" and each.reason not in idle
+            if each.driver in unwell and each.reason not in idle
         )
         problem = (self._recorder and self._recorder.problem) or self._ports.refusal
         problem = problem or status["help"] or status["warning"] or next(stands, "")

@@ -39,10 +39,10 @@ class RobotLink:
         self.inputs = OperatorInputs(node, prefix, gamepad, acts, patience)
         self._main, *others = table.commands
         self._name = name = table.path(self._main, robot)
-        self.commands = command_publisher(node, self._main, name, settings.stamped, patience)
+        self.commands = command_publisher(node, table, name, settings.stamped, patience)
         self.proposals = command_publisher(
             node,
-            self._main,
+            table,
             name + PROPOSED,
             settings.stamped,
             patience * (1 if table.is_lone else 4),

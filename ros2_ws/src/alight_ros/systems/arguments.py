@@ -11,6 +11,7 @@ from alight.errors import AlightError
 from alight.robots.loading import load_robot, of_family
 from alight.util.files import new_run_folder
 from alight.util.paths import user_path
+from alight.util.settings import validate
 from alight_policies.runtime.behaviour import task_for
 from alight_policies.runtime.gamepad import LayoutName
 from alight_policies.runtime.policy import Policy, shipped_names
@@ -131,7 +132,8 @@ class RobotArguments(LearningArguments, CommandingArguments):
 
     def parameters(self, model: type[Model], values: dict[str, Any]) -> Model:
         given = self.model_dump() | values
-        return model(**{name: given[name] for name in given.keys() & model.model_fields.keys()})
+        own = {name: given[name] for name in given.keys() & model.model_fields.keys()}
+        return validate(model, own, f"the nodes of {self.family.system}")
 
     def simulated(self, robot: Any) -> Any:
         """The simulator's robot."""
@@ -189,10 +191,9 @@ class RobotArguments(LearningArguments, CommandingArguments):
 
 def arguments_of(family: Family) -> type[RobotArguments]:
     """Its own, or those of any family, with its first plant as the default."""
-    if own := family.launch_arguments():
-        return own
-    described = RobotArguments.model_fields["plant"].description or ""
+    base = family.launch_arguments() or RobotArguments
+    described = base.model_fields["plant"].description or ""
     plant = argument(next(iter(family.plants()), EXTERNAL), described)
-    arguments = create_model("Arguments", __base__=RobotArguments, plant=(str, plant))
+    arguments = create_model("Arguments", __base__=base, plant=(str, plant))
     arguments.family_name = family.name
     return arguments

@@ -175,7 +175,7 @@ def test_a_frozen_reading_that_is_stamped_anew_is_stale(topic):
 def test_an_action_that_is_not_finite_stops_the_robot(monkeypatch):
     bench = Bench()
     bench.step(3)
-    monkeypatch.setattr(bench.pilot.actor.policies[0], "act", lambda *_: np.full((1, 2), np.nan))
+    monkeypatch.setattr(bench.pilot.policy, "act", lambda *_: np.full((1, 2), np.nan))
     stopped = bench.step()
     assert (stopped.command, stopped.reason) == (STOP, "the policy's action is not finite")
 

@@ -3,11 +3,14 @@
 import subprocess
 import sys
 from contextlib import closing
+from unittest.mock import Mock
 
 import gymnasium
 import pytest
 
 from alight.core import messages
+from alight.core.status import Status
+from alight.core.topics import TopicMap
 from alight.errors import AlightError
 from alight_policies.runtime.policy import load_policy
 from support import ROOT, figures
@@ -53,3 +56,20 @@ def test_a_policy_of_stable_baselines_is_trained_imported_and_deployed(up, probe
     assert figures("eval", policy, "--world", "clutter", "--episodes", 30)["success"] > 0.6
     up(policy=policy, pace="lockstep")
     probe.until(lambda: sum('"reached"' in each.data for each in probe.heard["status"]) > 1)
+
+
+def test_a_pilot_tells_its_status_before_the_observation_that_an_agent_waits_for(
+    probe, monkeypatch
+):
+    from alight_ros.ports.reporting import Reporter
+    from alight_ros.topics import Publisher
+
+    sent = []
+    monkeypatch.setattr(Publisher, "is_heard", True)
+    monkeypatch.setattr(Publisher, "publish", lambda self, _: sent.append(self.type_name))
+    link, ports = Mock(robot=0, status=None), Mock(**{"warning.return_value": ""})
+    link.conflicts.stop_reason.return_value = ""
+    step = Mock(statuses=[Status("operator", "", started=True)], proposed=None, observations=[0.0])
+    step.status.return_value = {}
+    Reporter(probe.node, Mock(topics=TopicMap()), [link], ports, None).report(0.0, 0.0, step)
+    assert sent == [messages.STRING, messages.FLOATS]

@@ -53,11 +53,11 @@ class Reporter:
                 log.warning(label + status.warning, throttle_duration_sec=30)
             if status.help and status.help != (old and old.help):
                 log.error(f"help: {label}{status.help}")
-        if step.has_acted:
-            self._publish_proposals(step, stamp)
         if is_news or (step.has_acted and now - self._reported_at >= self._interval):
             self._reported_at = now
             self._publish_status(step)
+        if step.has_acted:  # After `status`, from which an agent learns the observation's goal.
+            self._publish_proposals(step, stamp)
 
     def _publish_proposals(self, step: Step[Any], stamp: float) -> None:
         if step.proposed is not None and any(link.proposals.is_heard for link in self._links):

@@ -109,11 +109,11 @@ def test_it_does_not_start_while_another_node_sends_its_commands(reach, probe):
 
 def test_a_real_arms_joints_are_read_by_name_and_a_short_message_is_dropped(reach, probe):
     probe.listen(JOINT_STATE, "joint_targets")
-    system, zeros = reach(plant="external"), [0.0, 0.0]
-    state = {"name": ["elbow", "shoulder"], "position": [1.5, 0.2], "velocity": zeros}
-    probe.publish(JOINT_STATE, "joint_states", {"name": ["elbow"], "position": [1.5]})
-    probe.until(lambda: "joint_states refused" in system.log.read_text())
+    system, state = reach(plant="external"), {"name": ["elbow"], "position": [1.5]}
+    probe.advertise(JOINT_STATE, "joint_states")
     probe.node.create_timer(0.02, lambda: probe.publish(JOINT_STATE, "joint_states", state))
+    probe.until(lambda: "joint_states refused" in system.log.read_text())
+    state |= {"name": ["elbow", "shoulder"], "position": [1.5, 0.2], "velocity": [0.0, 0.0]}
     probe.spin(0.5)
     assert probe.call("start").success
     probe.until(lambda: probe.heard["joint_targets"])

@@ -18,6 +18,7 @@ from alight.robots import Quadrotor, load_robot, of_family
 from alight.tasks.swarm.task import SwarmTask
 from alight.worlds.room import Room
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
+from alight_policies.runtime.swarm.bypasses import NO_WAY
 from alight_policies.runtime.swarm.clearances import clearances_of
 from alight_policies.runtime.swarm.drone import TAKING_OFF, DroneSupervisor
 from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
@@ -131,6 +132,8 @@ class SwarmBehaviour(Behaviour):
         return self._situation, proposed.values
 
     def note_sent(self, now: float, commands: Commands) -> None:
+        for drone in self.safety.bypasses.given_up:
+            self.arbiters[drone].wait_for_help(NO_WAY)
         self._is_steered = commands.kinds == VELOCITY
         self._proposer.note(*commands)
         asked, made = (

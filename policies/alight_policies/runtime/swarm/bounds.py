@@ -22,7 +22,7 @@ class Caution(NamedTuple):
     """A gap may close no faster than in this time."""
 
 
-BOLD = Caution(0.02, 0.04, 0.12)
+BOLD = Caution(0.05, 0.04, 0.12)
 """Behind a policy, which has learned to pass closely."""
 CAREFUL = Caution(0.1, 0.25, 0.4)
 """Behind anybody else."""
@@ -59,23 +59,23 @@ def bounds_of(
     apart = cautions[:, 1:2] + 2 * unsure
     seconds, stops = cautions[:, 2:] + _CLOSING_PER_SECOND * slow, motion.stops(course)
 
+    offsets = senses.shadows.offsets
     flat = planes.to_floor_and_ceiling(airspace.ceiling, stops)
     flat.gaps[:, 0] -= _WASH_MARGIN
-    reach = float((margins + top_speed * seconds).max())
+    reach = float((margins + top_speed * seconds).max() + np.abs(offsets).max())
     things = _to_things(senses, airspace, course.positions, stops, reach, is_outside)
     speeds = np.sqrt(np.square(others.velocities).sum(axis=1))
     apart = apart + np.maximum(others.unseen - _QUICK_NEWS, 0) * (_SWERVE + _SWERVE_SHARE * speeds)
     drones = planes.to_others(motion, stops, others, apart)
     shared = np.maximum(_SHARED_CLOSING * others.unseen, seconds)
-    return Bounds(
-        np.concatenate([flat.normals, things.normals, drones.normals], axis=1),
-        np.hstack(
-            [
-                (np.hstack([flat.gaps, things.gaps]) - margins) / seconds,
-                (drones.gaps - apart) / np.where(drones.gaps > apart, shared, seconds),
-            ]
-        ),
-    )
+    normals = np.concatenate([flat.normals, things.normals, drones.normals], axis=1)
+    gaps = np.hstack([flat.gaps - margins, things.gaps - margins, drones.gaps - apart])
+    # The drone may as well be where its commands have taken it. A slow one has a margin for that.
+    nearer = normals @ offsets
+    gaps -= np.maximum(np.maximum(nearer[..., 0], nearer[..., 1]) - blown, 0)
+    speeds, between = gaps / seconds, gaps[:, -apart.shape[1] :]
+    np.copyto(speeds[:, -apart.shape[1] :], between / shared, where=between > 0)
+    return Bounds(normals, speeds)
 
 
 def _to_things(

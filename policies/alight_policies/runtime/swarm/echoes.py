@@ -7,7 +7,7 @@ from alight_policies.runtime.swarm.estimates import Estimates
 from alight_policies.runtime.swarm.lags import LONGEST, LagFinder, Trail
 from alight_policies.runtime.swarm.neighbours import Neighbours
 
-_NOTICEABLE = 0.0005
+_NOTICEABLE, _ALL_AXES = 0.0005, np.ones(3)
 _APART, _NOISES, _JITTER_SECONDS = 0.15, 6.0, 0.1
 
 
@@ -43,7 +43,7 @@ class Echoes:
         if not has_aged:
             return
         is_news = (neighbours.silences(now)[:count] < 0.03) & (now - estimates.read_at < 0.03)
-        errors = np.square(trail - neighbours.positions[:count]).sum(axis=2)
+        errors = np.square(trail - neighbours.positions[:count]) @ _ALL_AXES
         speeds = np.sqrt(np.square(neighbours.steady_velocities[:count]).sum(axis=1))
         apart = _APART + _NOISES * noise + speeds * (late + _JITTER_SECONDS)
         np.copyto(self.is_misplaced, errors.min(axis=0) > apart * apart, where=is_news)

@@ -8,7 +8,7 @@ from alight.flight.states import States, SwarmReadings
 from alight.geometry import Array
 from alight.readings import hangs
 from alight.robots.quadrotor import Sensors
-from alight_policies.runtime.swarm.lags import LONGEST
+from alight_policies.runtime.swarm.lags import LONGEST, Slips
 from alight_policies.runtime.swarm.reckoning import Reckoning
 
 _ABSURD, _SPIKE_SECONDS = 1e4, 0.15
@@ -27,6 +27,7 @@ class Estimates:
         """When a state last came, and when one last agreed with the reckoning."""
         self.stamps, self.stamped_late = np.full(count, math.nan), np.zeros(count)
         """The second is in seconds, beyond the usual difference of the two clocks."""
+        self.slips = Slips(count)
         self._told, self._skews = np.zeros((count, 13)), np.zeros(count)
 
     def take(
@@ -52,17 +53,16 @@ class Estimates:
         is_sound = self.reckoning.follow(self.own, new, seconds, is_new, sensors)
         if (is_free := is_new & self._may_be_moved(now, new, phases)).any():
             self.reckoning.believe(is_free, new)
+            self.slips.forget(is_free)
         self.is_news = is_news = is_sound | is_free
         is_off = self.reckoning.is_off
         if (is_distrusted := is_news & self.is_distrusted(now)).any():
             # It may be the velocity that is wrong, so the commands now say how the drone moves.
             by = (expected - new.velocities) * np.minimum(passed, _SPIKE_SECONDS)[:, None]
             self.reckoning.steer(is_distrusted, by)
-        new = new._replace(
-            positions=np.where(is_off[:, None], self.reckoning.positions, new.positions)
-        )
-        parts = zip(new, self.own, strict=True)
-        self.own = States(*(np.where(is_news[:, None], part, old) for part, old in parts))
+        new = self._believed(new)
+        self.slips.watch(self.own, new, passed * (is_news & ~is_free))
+        self.own = new
         self._time(now, stamps, is_sane)
         self._told, self.agreed_at[is_news & ~is_off] = told, now
 
@@ -75,6 +75,14 @@ class Estimates:
         faded = self.stamped_late * drones * min(seconds / _CLOCK_SECONDS, 1)
         self.stamped_late -= faded
         self._skews += faded
+
+    def _believed(self, new: States) -> States:
+        if (is_off := self.reckoning.is_off[:, None]).any():
+            new = new._replace(positions=np.where(is_off, self.reckoning.positions, new.positions))
+        if self.is_news.all():
+            return new
+        parts = zip(new, self.own, strict=True)
+        return States(*(np.where(self.is_news[:, None], part, old) for part, old in parts))
 
     def _may_be_moved(self, now: float, new: States, phases: Array) -> Array:
         """On the ground a drone may be carried, and its estimator reset."""
@@ -92,7 +100,7 @@ class Estimates:
             # The pilot's clock may be the stamps' own. If it is merely near, that soon fades.
             kept = np.where(is_first, offsets * ((offsets > 0) & (offsets < LONGEST)), 0.0)
             np.copyto(self._skews, offsets - kept - self.stamped_late, where=is_news & ~is_sane)
-        late = np.clip(np.nan_to_num(offsets - self._skews), 0, None)
+        late = np.fmax(offsets - self._skews, 0)
         np.copyto(self.stamped_late, late, where=is_news)
         np.copyto(self._skews, np.minimum(self._skews, offsets), where=is_news)
         np.copyto(self.stamps, stamps, where=is_news)

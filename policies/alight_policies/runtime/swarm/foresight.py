@@ -14,6 +14,8 @@ from alight_policies.runtime.swarm.straying import Straying
 _NOTICEABLE, _WEIGHTS = 0.003, np.array([1, 1, 0.5])
 _MOST_UNEXPLAINED = 0.7
 _WEAKNESS_SECONDS = 0.25  # Weakness looks like a delay, and is let count as so much of one.
+# The controller on board integrates its error in velocity, up to so many m/s, and so overshoots.
+_TRIM_GAINS, _TRIM_ERRORS = np.array([4.0, 4, 14]), np.array([0.1, 0.1, 0.3])
 
 
 class Foresight:
@@ -26,7 +28,9 @@ class Foresight:
         """(n,) seconds from each drone's newest state until a command sent now acts."""
         self._sent, self._expected = Trail(count), Trail(count)
         self._finder, self._sent_at = LagFinder(count, _NOTICEABLE), -math.inf
-        self.straying = Straying(count)
+        self.straying, self._trims = Straying(count), np.zeros((count, 3))
+        self.slipped = np.zeros(count)
+        """(n,) seconds of lateness that the positions have shown."""
 
     @property
     def expected(self) -> Array:
@@ -36,7 +40,7 @@ class Foresight:
     @property
     def lateness(self) -> Array:
         """(n,) seconds by which the drones are seen to answer later than the model."""
-        return np.maximum(self._finder.lags - self.motion.delay, 0)
+        return np.maximum(self._finder.lags - self.motion.delay, self.slipped)
 
     def is_too_late(self, stamped_late: Array) -> Array:
         """(n,) bool: more is on its way than is remembered; or so much that no stamp accounts for
@@ -49,8 +53,11 @@ class Foresight:
     def is_seen_late(self) -> Array:
         return self.lateness > 2 * STEP
 
-    def watch(self, now: float, own: States, is_news: Array, is_steered: Array) -> None:
-        """Once a step. Only an axis that `is_steered` (n, 3) by velocities tells anything."""
+    def watch(
+        self, now: float, own: States, is_news: Array, is_steered: Array, is_washed: Array
+    ) -> None:
+        """Once a step. Only an axis that `is_steered` (n, 3) by velocities tells anything, and
+        the height of a drone that `is_washed` (n,) by another's downwash tells less."""
         is_steered = is_steered & (now - self._sent_at < COMMAND_TIMEOUT)
         self._sent.advance(now)
         steps, expected = (
@@ -59,18 +66,25 @@ class Foresight:
         )
         for slot in range(min(steps, SLOTS - 1), 0, -1):
             before, sent = Course(expected[slot], expected[slot]), self._sent.values[slot]
-            expected[slot - 1] = self.motion.after(before, sent, STEP).velocities
+            errors = np.minimum(np.maximum(sent - expected[slot], -_TRIM_ERRORS), _TRIM_ERRORS)
+            self._trims += STEP * _TRIM_GAINS / self.motion.gains * errors
+            expected[slot - 1] = self.motion.after(before, sent + self._trims, STEP).velocities
         if not is_steered.all():
             np.copyto(expected, own.velocities, where=~is_steered)
             self.straying.forget(~is_steered)
+            self._trims[~is_steered] = 0
         if steps:
-            self._compare(own, is_news & is_steered[:, 0])
+            self._compare(own, is_news & is_steered[:, 0], is_washed)
 
-    def _compare(self, own: States, is_news: Array) -> None:
+    def _compare(self, own: States, is_news: Array, is_washed: Array) -> None:
         expected, finder = self._expected.values, self._finder
-        self.straying.watch(self.motion, own, expected, self.motion.delay + self.lateness, is_news)
+        self.straying.watch(
+            self.motion, own, expected, self.motion.delay + self.lateness, is_news, is_washed
+        )
         is_told = is_news & ~(self.straying.is_weak & (self.lateness > _WEAKNESS_SECONDS))
-        finder.compare(np.square(expected - own.velocities) @ _WEIGHTS, is_told, self.motion.delay)
+        errors = np.square(expected - own.velocities)
+        errors[:, is_washed, 2] = 0
+        finder.compare(errors @ _WEIGHTS, is_told, self.motion.delay)
 
     def course(self, own: States, ages: Array, stamped_late: Array) -> Course:
         """`ages` (n,) are the seconds since each state came, and `stamped_late` those by which its
@@ -78,7 +92,7 @@ class Foresight:
         late = np.maximum(self.lateness, stamped_late)
         self.delays = np.minimum(self.motion.delay + late + ages, LONGEST)
         course, slots = Course(own.positions, own.velocities), math.ceil(self.delays.max() / STEP)
-        seconds = np.clip(self.delays - STEP * np.arange(slots)[:, None], 0, STEP)[..., None]
+        seconds = (self.delays - STEP * np.arange(slots)[:, None]).clip(0, STEP)[..., None]
         for slot in range(slots, 0, -1):
             course = self.motion.after(course, self._sent.values[slot], seconds[slot - 1])
         return course

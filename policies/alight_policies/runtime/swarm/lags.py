@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from alight.flight.states import States
 from alight.geometry import Array
 
 STEP, SLOTS = 0.04, 42
 LONGEST = STEP * (SLOTS - 2)
 _MEMORY_SECONDS, _EXPLAINED = 1.0, 0.5
+_SLIP_SECONDS, _CRAWL, _JITTER_SECONDS = 6.0, 0.22, 0.06  # The second is in m/s.
 _SLOTS = np.arange(SLOTS)[:, None]
 
 
@@ -55,3 +57,30 @@ class LagFinder:
 
     def forget(self, drones: Array) -> None:
         self._errors[:, drones], self._slots[drones] = 0, 0
+
+
+class Slips:
+    """Readings that fall behind cover less of a drone's way than its velocity does in the time
+    that passes. Unlike a lag, that shows in a steady cruise, whatever their stamps say."""
+
+    def __init__(self, count: int) -> None:
+        self._lost = np.zeros(count)
+
+    @property
+    def seconds(self) -> Array:
+        """(n,) by which they have lately fallen behind."""
+        return np.maximum(self._lost - _JITTER_SECONDS, 0)
+
+    def watch(self, last: States, new: States, passed: Array) -> None:
+        """`passed` (n,) are the seconds from `last` to `new`, or zero to leave a drone out."""
+        velocities = new.velocities
+        ways = (last.velocities + velocities) * passed[:, None] / 2
+        short = ((last.positions + ways - new.positions) * velocities).sum(axis=1) * (passed > 0)
+        lost = short / (np.square(velocities).sum(axis=1) + _CRAWL**2)
+        # It fades, since a queue may empty unseen while the drone hovers.
+        self._lost = np.maximum(
+            self._lost * np.exp(-passed / _SLIP_SECONDS) + lost, -_JITTER_SECONDS
+        )
+
+    def forget(self, drones: Array) -> None:
+        self._lost[drones] = 0

@@ -52,6 +52,7 @@ class Neighbours:
         self.names, self._own = list(own_names), len(own_names)
         for field, value in _UNHEARD.items():
             setattr(self, field, np.array([value] * self._own))
+        self._selves = np.diag_indices(self._own)
         self._rows: tuple[tuple[str, ...], Array] = (), np.zeros(0, int)
 
     def hear(self, now: float, broadcast: Broadcast, noise: float) -> None:
@@ -128,7 +129,7 @@ class Neighbours:
         """(own, all, 3) to each drone that is heard of; far away for the rest, and for itself."""
         offsets = self.positions - own_positions[:, None]
         offsets[:, self.is_lost(now)] = FAR
-        offsets[np.diag_indices(self._own)] = FAR
+        offsets[self._selves] = FAR
         return offsets
 
     def _rows_of(self, names: tuple[str, ...]) -> Array:

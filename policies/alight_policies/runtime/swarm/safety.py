@@ -19,11 +19,14 @@ from alight.readings import Command
 from alight.robots import Quadrotor
 from alight_policies.runtime.behaviour import Control
 from alight_policies.runtime.swarm.bounds import BOLD, CAREFUL, bounds_of
+from alight_policies.runtime.swarm.bypasses import Bypasses
+from alight_policies.runtime.swarm.flyers import as_command
 from alight_policies.runtime.swarm.proposals import as_command
 from alight_policies.runtime.swarm.senses import SwarmSenses
 
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 _WELL_INSIDE, _LEAST_INWARD = 0.4, 0.1  # Metres; and the share of a speed that must lead back in.
+_BARRED = 0.1  # A drone that may not close on a thing by so many m/s of its command is held up.
 _ABSURD = 1e6  # A command's square must not overflow.
 
 
@@ -47,6 +50,7 @@ class FlightSafety:
     ) -> None:
         self.robot, self._room, self._senses, self._kind = robot, room, senses, kind
         self._fastest, self._ways_back = fastest, Detours(room, len(senses.charges))
+        self.bypasses = Bypasses(len(senses.charges))
 
     @property
     def speed_limit(self) -> float:
@@ -88,6 +92,11 @@ class FlightSafety:
             if controls[drone].mode == "policy":
                 reason = "too fast: braking" if is_fast[drone] else "out of bounds: flying back"
                 controls[drone].mode, controls[drone].reason = "recovery", reason
+        for drone in list(self.bypasses.leads):
+            if controls[drone].mode == "policy":
+                controls[drone].mode, controls[drone].reason = "recovery", "stuck: going round"
+            elif controls[drone].mode != "recovery":
+                del self.bypasses.leads[drone]
 
     def _wanted(self, at: Situation, proposed: Array, who: Array) -> tuple[Array, Array]:
         """Velocities (n, 3) in the map frame within the limits, and turn rates (n,)."""
@@ -114,7 +123,11 @@ class FlightSafety:
         cautions[who == "recovery"] = BOLD
         size = self.robot.radius, self.speed_limit
         bounds = bounds_of(self._senses, airspace, at.ahead, cautions, *size, is_outside)
+        if self._kind == VELOCITY and self.bypasses.is_due(at.now):
+            self._watch_for_dead_ends(at, bounds, wanted * (who == "policy")[:, None])
         bounds.speeds[at.phases != "flying", :2] = FAR
+        # One that is unsure of its place could back away from one thing into another.
+        np.maximum(bounds.speeds, 0, out=bounds.speeds, where=self._senses.is_reckoned[:, None])
         if airspace.ceiling < self._room.ceiling:
             # From above a geofence, a drone need not sink, but it may not climb.
             is_above = course.positions[:, 2] > airspace.ceiling
@@ -128,14 +141,23 @@ class FlightSafety:
             bounds = Bounds(
                 np.hstack([bounds.normals, inwards]), np.hstack([bounds.speeds, speeds])
             )
-        return self._limited(
-            braking.restrain(self._senses.foresight.motion, course, bounds, wanted)
-        )
+        motion, wanted = self._senses.foresight.motion, self._senses.shadows.slowed(wanted, size[1])
+        return self._limited(braking.restrain(motion, course, bounds, wanted))
+
+    def _watch_for_dead_ends(self, at: Situation, bounds: Bounds, asked: Array) -> None:
+        """`asked` (n, 3) by the policy. Other drones are no dead end, since they make way."""
+        excess = -(bounds.normals @ asked[..., None])[..., 0] - np.maximum(bounds.speeds, 0)
+        is_barred = (excess[:, 2 : -len(at.ahead[1].velocities)] > _BARRED).any(axis=1)
+        prisms = at.airspace.including(list(self._senses.columns.values())).prisms
+        self.bypasses.watch(at.now, at.own.positions, at.sight.goals, is_barred, prisms)
 
     def _recovery(self, at: Situation) -> Array:
         """Velocities (n, 3) by the classical baseline. A drone outside the geofence heads for the
         nearest place inside, and heeds only real things: the fence would push it into them."""
-        positions, velocities = at.own.positions, avoidance.seek(self.robot, at.own, at.sight)
+        positions, goals = at.own.positions, at.sight.goals.copy()
+        for drone, place in self.bypasses.leads.items():
+            goals[drone] = place
+        velocities = avoidance.seek(self.robot, at.own, at.sight._replace(goals=goals))
         if (is_outside := ~at.airspace.holds(positions)).any():
             inside = at.airspace.nearest_free(positions, _WELL_INSIDE)
             sight = at.sight._replace(

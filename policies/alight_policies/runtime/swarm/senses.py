@@ -38,6 +38,7 @@ class SwarmSenses:
     ) -> None:
         count, self._robot, self._is_rotor = len(names), robot, rotor_period is not None
         self.neighbours, self.foresight = Neighbours(names), Foresight(Motion.of(robot), count)
+        self.shadows = self.foresight.straying.shadows
         self.charges, self.is_blind = np.ones(count), np.ones(count, bool)
         """Nothing says where a command would take a drone that is blind."""
         self._estimates, self._echoes = Estimates(count), Echoes(count)
@@ -55,13 +56,17 @@ class SwarmSenses:
     @property
     def doubts(self) -> Array:
         """Metres by which each position may be out."""
-        reckoning, speeds = (
-            self._estimates.reckoning,
-            np.sqrt(np.square(self.own.velocities).sum(1)),
-        )
+        # A late reading may still show at rest a drone that has set off.
+        velocities = self.own.velocities, self.foresight.expected
+        reckoning, speeds = self._estimates.reckoning, np.sqrt(np.square(velocities).sum(2).max(0))
         doubts = reckoning.doubts + _RECKONING_ERROR * reckoning.is_off
-        doubts += 2 * np.maximum(self.foresight.straying.metres - _GUSTED, 0)
+        doubts += 2 * np.maximum(self.foresight.straying.metres - _GUSTED, 0) + self.shadows.doubts
         return np.asarray(np.minimum(doubts + _LATENESS_ERROR * self._late * speeds, _MOST_DOUBT))
+
+    @property
+    def is_reckoned(self) -> Array:
+        """(n,) bool: its estimate is not believed, and `own` has its place by dead reckoning."""
+        return self._estimates.reckoning.is_off
 
     @property
     def _late(self) -> Array:
@@ -76,8 +81,10 @@ class SwarmSenses:
         """What is wrong with each drone's readings. It `is_steered` if it follows velocities."""
         estimates, sensors = self._estimates, self._robot.sensors
         estimates.take(now, readings, self.foresight.expected, phases, sensors)
-        axes = self._steered_axes(now, phases) & is_steered[:, None]
-        self.foresight.watch(now, self.own, estimates.is_news, axes)
+        # The plant decides how fast a drone rises or lands.
+        axes = np.array([phases != "rising"] * 2 + [phases == "flying"]).T & is_steered[:, None]
+        self.foresight.slipped = estimates.slips.seconds
+        self.foresight.watch(now, self.own, estimates.is_news, axes, self._is_washed(now))
         if not self._is_rotor:
             estimates.doubt_stamps(~self.foresight.is_seen_late, 1 / VELOCITY_RATE)
         if readings.broadcast is not None:
@@ -91,13 +98,11 @@ class SwarmSenses:
         self.columns = self.neighbours.columns(now, self.foresight.motion)
         return self._faults(now)
 
-    def _steered_axes(self, now: float, phases: Array) -> Array:
-        """(n, 3) bool. The plant decides how fast a drone rises or lands, and one that is below
-        another sinks whatever it is told."""
+    def _is_washed(self, now: float) -> Array:
+        """(n,) bool: it is, or has just been, below another, and sinks whatever it is told."""
         x, y, z = components(self.neighbours.offsets(now, self.own.positions))
         self._washed_at[((z > 0) & (x * x + y * y < _WASH_RADIUS**2)).any(axis=1)] = now
-        is_level, is_clear = phases != "rising", now - self._washed_at > _WASH_SECONDS
-        return np.array([is_level, is_level, (phases == "flying") & is_clear]).T
+        return np.asarray(now - self._washed_at < _WASH_SECONDS)
 
     def _faults(self, now: float) -> list[Fault | None]:
         estimates, positions, count = self._estimates, self.own.positions, len(self.charges)
@@ -116,8 +121,11 @@ class SwarmSenses:
             faults.LATE_STATES: self._echoes.found > self._robot.radio.delay + _MOST_LATENESS,
             faults.STRAYS: self.foresight.straying.is_astray,
         }
-        self.is_blind = np.any([signs[each] for each in faults.BLINDING], axis=0)
         kinds, table = list(signs), np.array(list(signs.values()))
+        if not table.any():
+            self.is_blind = table[0]
+            return [None] * count
+        self.is_blind = np.any([signs[each] for each in faults.BLINDING], axis=0)
         rows = zip(table.max(axis=0).tolist(), table.argmax(axis=0).tolist(), strict=True)
         return [kinds[first] if is_faulty else None for is_faulty, first in rows]
 
@@ -138,9 +146,10 @@ class SwarmSenses:
         unseen = self.others_ages(now) + self.foresight.delays[:, None]
         positions = neighbours.offsets(now, 0 * self.own.positions)
         velocities, is_lost = neighbours.steady_velocities, neighbours.is_lost(now)[:, None]
-        heard = neighbours.positions[: len(ages)], velocities[: len(ages)]
-        pairs = zip(course, heard, strict=True)
-        echo = Course(*(np.where(is_lost[: len(ages)], *pair) for pair in pairs))
+        echo = Course(neighbours.positions[: len(ages)], velocities[: len(ages)])
+        if is_lost.any():
+            pairs = zip(course, echo, strict=True)
+            echo = Course(*(np.where(is_lost[: len(ages)], *pair) for pair in pairs))
         return course, Others(positions, velocities, echo, unseen)
 
     def others_ages(self, now: float) -> Array:

@@ -8,6 +8,7 @@ from alight.geometry import GRAVITY, Array
 from alight.quadrotor.motion import Motion
 from alight.quadrotor.vectors import components, up_of
 from alight_policies.runtime.swarm.lags import SLOTS, STEP
+from alight_policies.runtime.swarm.shadows import Shadows
 
 _LEVEL = np.array([1, 1, 0])
 _TRYING, _LACKING = 0.5, 0.2  # In m/s^2 and m/s.
@@ -20,6 +21,8 @@ _FARTHEST = (
 )
 _BRISK = np.array([1.5, 0, 0])
 _AROUND = np.arange(-6, 3)[:, None]  # Slots by which a drone may answer sooner or later.
+_USUAL = 4  # Which of those fits a drone that is not the slowest of its kind.
+_BOBBING = 0.3  # In m/s, upwards, after downwash has pressed a drone down.
 
 
 class Straying:
@@ -30,17 +33,28 @@ class Straying:
         """It leans towards its command, so it has heard that, but less than its model would."""
         self.is_astray = np.zeros(count, bool)
         """A weak one may only have been blown away, and recovers. Any other has to land."""
+        self._motion: Motion | None = None
         self._ways, self._steepest = np.zeros((count, 3)), np.zeros(count)
-        self._since_weak = np.full(count, np.inf)
+        self._since_weak, self.shadows = np.full(count, np.inf), Shadows(count)
 
     @property
     def metres(self) -> Array:
         return np.asarray(np.sqrt(np.square(self._ways).sum(axis=1)))
 
     def watch(
-        self, motion: Motion, own: States, expected: Array, lags: Array, is_news: Array
+        self,
+        motion: Motion,
+        own: States,
+        expected: Array,
+        lags: Array,
+        is_news: Array,
+        is_washed: Array,
     ) -> None:
-        """Once a STEP. `expected` is a Trail of the velocities that they follow after `lags`."""
+        """Once a STEP. `expected` is a Trail of the velocities that they follow after `lags`.
+        A drone that `is_washed` (n,) by another's downwash may sink, but not climb."""
+        if motion is not self._motion:
+            self._motion = motion
+            self._farthest = _FARTHEST * _BRISK[0] * motion.stopping_seconds(_BRISK)[0]
         leans = GRAVITY * np.array(up_of(components(own.orientations))).T * _LEVEL
         lacking = (expected[round(motion.delay / STEP) - 1] - own.velocities) * _LEVEL
         sizes, efforts = np.sqrt(np.square(lacking).sum(axis=1)), np.abs(leans).max(axis=1)
@@ -48,19 +62,25 @@ class Straying:
         tries = (leans * lacking).sum(axis=1) > _TRYING * np.maximum(sizes, _LACKING)
         self.is_weak = tries & (self._steepest < _WEAKEST_SOUND)
 
-        slots = np.minimum(np.rint(lags / STEP).astype(int) + _AROUND, SLOTS - 1).clip(0)
+        slots = np.maximum(np.minimum(np.rint(lags / STEP).astype(int) + _AROUND, SLOTS - 1), 0)
         recent = expected[slots, np.arange(len(lags))]
         low, high = recent.min(axis=0), recent.max(axis=0)
         fastest = np.maximum(high, -low).max(axis=1, keepdims=True)
         slack = (_GUSTS + _OVERSHOOT * fastest + efforts[:, None] * _LEVEL / 2) / motion.gains
         excess = own.velocities - np.minimum(np.maximum(own.velocities, low - slack), high + slack)
         excess[self.is_weak, :2] = 0
-        self._ways += STEP * is_news[:, None] * (excess - self._ways / _MEMORY_SECONDS)
+        if is_washed.any():
+            excess[is_washed, 2] = np.maximum(excess[is_washed, 2] - _BOBBING, 0)
+            self._ways[is_washed, 2] = np.maximum(self._ways[is_washed, 2], 0)
+        seconds = STEP * is_news[:, None]
+        self._ways += seconds * (excess - self._ways / _MEMORY_SECONDS)
+        self.shadows.watch(motion, own.velocities - recent[_USUAL], seconds)
         self._since_weak = np.where(self.is_weak, 0, self._since_weak + STEP)
         self.is_astray &= self._since_weak > _MEMORY_SECONDS
-        self.is_astray |= self.metres > _FARTHEST * _BRISK[0] * motion.stopping_seconds(_BRISK)[0]
+        self.is_astray |= self.metres > self._farthest
 
     def forget(self, axes: Array) -> None:
         """`axes` (n, 3) bool."""
         self._ways[axes] = 0
+        self.shadows.forget(axes)
         self.is_astray &= ~axes.all(axis=1)

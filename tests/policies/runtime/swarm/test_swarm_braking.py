@@ -85,6 +85,33 @@ def test_slow_drones_swap_corners_under_the_shipped_policy():
     assert not swarm.touched.any()
 
 
+def facing_a_narrow_gap(*others):
+    posts = [Cylinder(0, y, 0.3, 0, 3) for y in (-0.55, 0.55)]
+    swarm = Swarm("swarm-velocity", [(-1.5, 0, 1)], hall(*posts, *others), SLOW)
+    swarm.pilot.go_to([(1.5, 0, 1)])
+    return swarm
+
+
+def test_a_slow_drone_is_led_round_a_gap_that_is_too_narrow_for_it():
+    swarm = facing_a_narrow_gap()
+    swarm.run(20)
+    assert "stuck: going round" in {each.reasons[0] for each in swarm.decisions}
+    assert math.dist(swarm.positions[0], (1.5, 0, 1)) < 0.3
+    assert (swarm.last.drivers, swarm.touched.any()) == (["policy"], False)
+
+
+def test_a_drone_with_no_way_that_is_wide_enough_hovers_and_says_so():
+    sides = [sign * y for sign in (-1, 1) for y in np.arange(1.1, 4, 0.55)]
+    swarm = facing_a_narrow_gap(*(Cylinder(0, y, 0.3, 0, 3) for y in sides))
+    swarm.run(25)
+    assert swarm.last.calls[0].startswith("it finds no way that is wide enough")
+    assert (swarm.positions[0, 2] > 0.5, swarm.touched.any()) == (True, False)
+    swarm.pilot.go_to([(-3, 0, 1)])
+    swarm.pilot.start()
+    swarm.run(8)
+    assert math.dist(swarm.positions[0], (-3, 0, 1)) < 0.3
+
+
 @pytest.mark.parametrize("is_corrected", [False, True])
 def test_a_model_that_is_replaced_in_flight_counts_at_once(is_corrected):
     wide = altered(CRAZYFLIE, radius=0.5, radio={"delay": 0.3})

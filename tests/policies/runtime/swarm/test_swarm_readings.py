@@ -153,6 +153,33 @@ def test_an_estimate_that_runs_off_with_its_own_velocity_lands_it():
     assert swarm.positions[0, 0] < 3.5
 
 
+@pytest.mark.parametrize("push", [0.1, 0.3, 1])
+def test_an_estimate_that_coasts_away_from_a_wall_does_not_take_the_drone_into_it(push):
+    swarm = Swarm("swarm-velocity", [(-3, 3.7, 1)])
+    swarm.pilot.go_to([(3, 3.7, 1)])
+    swarm.run(0.5)
+    trails = swarm.run(
+        10, spoil=moved(lambda t: (0, -push * t * t / 2, 0), lambda t: (0, -push * t, 0))
+    )
+    assert trails[..., 1].max() < 3.9
+    assert "positioning" in swarm.last.calls[0]
+
+
+def test_downwash_does_not_excuse_an_estimate_that_climbs():
+    swarm, up = Swarm("swarm-velocity", [(0, 0, 0.6), (0.2, 0, 2.8)]), np.outer((1, 0), (0, 0, 1))
+    swarm.run(1)
+    trails = swarm.run(2.2, spoil=moved(lambda t: 0.4 * t * t * up, lambda t: 0.8 * t * up))
+    assert trails[:, 0, 2].min() > 0.2
+    assert swarm.last.reasons[0] == "it does not move as it is told"
+
+
+def test_a_drone_that_is_flown_by_dead_reckoning_does_not_back_away():
+    swarm = Swarm("swarm-velocity", [(0, 0, 1), (0.45, 0, 1)])
+    swarm.run(1)
+    trails = swarm.run(2, spoil=moved(lambda _: [(0, 2, 0), (0, -2, 0)]))
+    assert np.abs(trails - trails[0]).max() < 0.08
+
+
 def test_a_state_that_freezes_at_rest_does_not_let_it_be_rammed_into_a_wall():
     swarm = Swarm("swarm-velocity", [(2.5, 0, 1)])
     swarm.run(1)
@@ -190,6 +217,29 @@ def test_readings_that_are_late_from_the_start_are_allowed_for(is_restamped):
     assert math.dist(swarm.positions[1], (2, 2, 1)) < 0.3
     assert not swarm.touched.any()
     assert "s late" in swarm.last.warnings[0]
+
+
+def test_a_queue_that_is_stamped_anew_shows_in_a_steady_cruise():
+    swarm, told = Swarm("classical", [(-3.5, 0, 1)]), {0: OperatorInput(teleop=Command(1))}
+    swarm.run(2, told)
+    swarm.run(3, told, late(lambda steps: 0.15 * steps, is_restamped=True))
+    assert swarm.pilot.behaviour.senses.foresight.lateness[0] == pytest.approx(0.4, abs=0.15)
+
+
+def test_readings_that_go_on_from_before_a_long_gap_do_not_set_it_flying_again():
+    swarm, past = cruising(), []
+
+    def spoil(readings):
+        past.append(readings)
+        if len(past) <= 40:
+            return replace(readings, fresh=np.zeros(1, bool), broadcast=None)
+        old = past[-41]
+        told = old.broadcast and old.broadcast._replace(stamp=readings.stamp)
+        return replace(old, stamp=readings.stamp, broadcast=told)
+
+    trails = swarm.run(7, spoil=spoil)
+    assert np.abs(trails[35:, 0, :2] - trails[35, 0, :2]).max() < 0.1
+    assert swarm.last.calls[0].startswith("it answers too late")
 
 
 def test_a_queue_that_keeps_growing_lands_it():

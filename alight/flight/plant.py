@@ -7,7 +7,7 @@ from typing import Protocol, cast, runtime_checkable
 from alight.flight.states import Commands, SwarmReadings, SwarmTruth
 from alight.geometry import Array
 from alight.plant import Plant, make_simulator
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.worlds.room import Room
 
 FLIGHT_TICK = 0.01

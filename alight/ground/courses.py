@@ -10,9 +10,9 @@ from alight.errors import AlightError
 from alight.geometry import Array, Pose
 from alight.ground.routes.field import distance_field, planning_resolution
 from alight.ground.routes.planner import MOST_FIELD_CELLS
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.tasks.nav.outcome import SHORTEST_COURSE, SUCCESS_RADIUS, time_limit
-from alight.worlds import World
+from alight.worlds.world import World
 
 _PASSING_ROOM, _STANDING_ROOM = 0.03, 0.1  # Beyond the robot's turning circle, in metres.
 _ATTEMPTS = 50

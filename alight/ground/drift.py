@@ -5,7 +5,7 @@ import math
 
 from alight.geometry import Pose, wrap_angle
 from alight.readings import Odometry
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 
 class Drift:

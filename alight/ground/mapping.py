@@ -13,7 +13,7 @@ from alight.ground.logs import DriveLog
 from alight.ground.scan import ScanAdapter
 from alight.ground.scan_matching import LEAST_POINTS, Surface, thinned
 from alight.readings import Scan
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.util.progress import progress_bar
 
 RESOLUTION = 0.05

@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.readings import Scan
-from alight.robots import Lidar, Robot
+from alight.robots.ground import Lidar, Robot
 
 _OWN_BODY_DEPTH = 0.01  # A return this deep in the footprint is not an obstacle touching it...
 WIDEST_POST = math.radians(20)  # ...unless so many are, that something covers the lidar.

@@ -10,9 +10,8 @@ import numpy as np
 from alight.core.geofence import check_geofence
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room
-from alight.worlds.world import Obstacle
+from alight.worlds.world import Box, Cylinder, Obstacle
 
 PRISM_COLUMNS = ("x", "y", "cos", "sin", "half_length", "half_width", "radius", "bottom", "top")
 """Any obstacle as an upright rectangle, grown by a radius."""

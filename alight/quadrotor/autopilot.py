@@ -9,7 +9,7 @@ from alight.flight.states import GOAL, OFF, ROTORS, SILENT, VELOCITY, Commands, 
 from alight.geometry import Array
 from alight.plant import COMMAND_TIMEOUT
 from alight.quadrotor.vectors import components, up_of
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 
 TAKEOFF_HEIGHT = 0.5
 HOLD_SECONDS = 2.0

@@ -8,7 +8,7 @@ import numpy as np
 from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 
 _NEAREST = 4
 _PASSES = 6

@@ -19,7 +19,7 @@ class RobotStep(NamedTuple):
     status: Status
     observation: Array | None
     action: Array | None
-    """That of whoever drove. The safety stage comes after it, as part of the robot."""
+    """That of whoever drove. The safety filter comes after it, as part of the robot."""
     heard: Signs
     is_in_group: bool
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.worlds.world import Box, Cylinder, Obstacle, Walker, World
 
 TRAINING, EVALUATION = 0, 1

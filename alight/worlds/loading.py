@@ -4,7 +4,7 @@ from pathlib import Path
 
 from alight.errors import AlightError, suggest
 from alight.ground.routes.field import planning_resolution
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.util.paths import user_path
 from alight.worlds.gazebo import read_gazebo_world
 from alight.worlds.generate import KINDS, generate_world

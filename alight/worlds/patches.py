@@ -8,7 +8,7 @@ from scipy import ndimage
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.ground.routes.field import planning_resolution
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.worlds.generate import TRAINING, generate_world
 from alight.worlds.loading import is_generated, load_world
 from alight.worlds.world import World

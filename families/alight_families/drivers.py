@@ -1,8 +1,9 @@
 """The system of alight's hardware drivers alone, for a robot of either built-in family."""
 
 from alight.errors import AlightError
-from alight.robots import Quadrotor, load_robot
 from alight.robots.drivers import NO_DEVICE
+from alight.robots.loading import load_robot
+from alight.robots.quadrotor import Quadrotor
 from alight_families.ground.launch import SerialArguments
 from alight_families.quadrotor.launch import RadioArguments
 from alight_hardware.fitting import fitted

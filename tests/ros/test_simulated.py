@@ -84,7 +84,7 @@ def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up, probe, tmp_path
     probe.listen(ODOMETRY, "ground_truth")
     system = up(record=folder)
     probe.until(lambda: probe.status["driver"] == "policy" and probe.heard["ground_truth"])
-    back = Command(-0.1)  # Slow enough for the safety stage to let it pass.
+    back = Command(-0.1)  # Slow enough for the safety filter to let it pass.
     fields = (
         messages.twist_fields(back)
         if type_name == TWIST

@@ -10,7 +10,7 @@ from alight.ground.routes.field import planning_resolution
 from alight.ground.routes.planner import Terrain
 from alight.ground.routes.sensed import SensedGrid
 from alight.readings import ODOM_FRAME
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 _EXPLAINED_WITHIN = 0.2  # A return this near a mapped wall is that wall, seen from a noisy pose.
 _UNSEEN_MARGIN = 1.5

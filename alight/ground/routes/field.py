@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alight.geometry import Array
-from alight.robots import Footprint
+from alight.robots.ground import Footprint
 
 SQUEEZE_COST = 200.0  # Of a metre in a gap that the robot seems not to fit. Open floor costs 1.
 _STEPS = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)])

@@ -20,7 +20,7 @@ from alight.ground.routes.planner import pick_route, plan_route
 from alight.ground.routes.route import OFF_ROUTE, Route
 from alight.ground.scan import Beams
 from alight.readings import MAP_FRAME, ODOM_FRAME
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 _FARTHEST = 10_000.0  # Metres: anything beyond is a mistake, and would exhaust memory.
 _SAME_GOAL = 0.3

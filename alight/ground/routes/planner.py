@@ -10,7 +10,7 @@ from alight.core.failure_sites import CHOICES, favour_failure_sites
 from alight.core.grid import Grid
 from alight.geometry import Array, resample
 from alight.ground.routes.field import Field, distance_field, travel_costs
-from alight.robots import Footprint
+from alight.robots.ground import Footprint
 from alight.tasks.nav.outcome import SHORTEST_COURSE
 
 MOST_FIELD_CELLS = 10_000_000

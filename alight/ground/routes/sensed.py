@@ -6,7 +6,7 @@ import numpy as np
 from alight.core.grid import Grid
 from alight.geometry import Array, Pose
 from alight.ground.scan import Beams
-from alight.robots import Lidar
+from alight.robots.ground import Lidar
 
 _CELLS = 1280  # A side of the window that follows the robot: 64 m at 5 cm.
 _REACH = 6.0

@@ -11,7 +11,8 @@ from pydantic import Field, PositiveFloat
 from alight.geometry import Array, wrap_angle
 from alight.ground.scan import Beams, sector_clearances
 from alight.readings import BASE_FRAME, Command
-from alight.robots import AnyRobot, Robot, of_family
+from alight.robots.ground import Robot
+from alight.robots.loading import AnyRobot, of_family
 from alight.tasks.task import Input, Output, input_slices
 from alight.util.settings import Settings, validate
 

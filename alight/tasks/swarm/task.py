@@ -11,7 +11,8 @@ from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.quadrotor import controller
 from alight.quadrotor.vectors import components, heading_of
-from alight.robots import AnyRobot, Quadrotor, of_family
+from alight.robots.loading import AnyRobot, of_family
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm import features
 from alight.tasks.task import Input, Output, input_slices
 from alight.util.settings import Settings, validate

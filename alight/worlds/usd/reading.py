@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.worlds.usd.articulations import articulations_of
 from alight.worlds.usd.floors import Floors
 from alight.worlds.usd.scenery import obstacles_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from alight.geometry import Array, Pose
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.worlds.usd.meshes import Mesh
 from alight.worlds.usd.slicing import slice_mesh
 from alight.worlds.usd.stage import Piece

@@ -64,9 +64,9 @@ class GroundFamily(Family):
         plants.check_installed(plant, **options)
 
     def precompile(self) -> None:
-        from alight_sim.precompile import compile_driving
+        from alight_sim.ground.compiling import compile_kernels
 
-        compile_driving()
+        compile_kernels()
 
     def scripted_operator(self, setup: Any, seed: int, corrects: bool = True) -> Reaction:
         from alight_sim.ground.operator import ScriptedOperator

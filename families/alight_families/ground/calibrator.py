@@ -1,6 +1,6 @@
 """Whether a ground robot's lidar points where its robot file says, told from a recording.
 
-A lidar that is askew misleads the planner and the safety stage as well as the policy, and no
+A lidar that is askew misleads the planner and the safety filter as well as the policy, and no
 residual can mend those. So a version says how far it is turned, and its pilot turns each scan back.
 """
 

@@ -20,8 +20,7 @@ from alight.plant import Lone, PlantSetup
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots.ground import Robot
 from alight.util.paths import user_path
-from alight.worlds import load_world
-from alight.worlds.loading import is_generated
+from alight.worlds.loading import is_generated, load_world
 from alight_families.ground.video import DrivePanel
 from alight_policies.runtime.pilot import NavPilot
 

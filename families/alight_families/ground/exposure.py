@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_hardware.fitting import stops_on_silence
 from alight_ros import graph
 from alight_ros.discovery import CHOSEN

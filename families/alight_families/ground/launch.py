@@ -7,7 +7,7 @@ from typing import Any, Literal, cast, get_args
 from alight.core.family import EXTERNAL, HARDWARE
 from alight.errors import AlightError, suggest
 from alight.piloting import Judge
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.util.paths import user_path
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map

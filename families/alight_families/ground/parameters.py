@@ -12,9 +12,10 @@ from alight.errors import AlightError
 from alight.geometry import Place, Pose
 from alight.ground.courses import Floor
 from alight.piloting import Judge
-from alight.robots import Robot
-from alight.worlds import World, load_world
+from alight.robots.ground import Robot
 from alight.worlds.gazebo import ForeignGeometryError
+from alight.worlds.loading import load_world
+from alight.worlds.world import World
 from alight_ros.parameters import ConsoleParameters, PilotParameters, PlantParameters
 
 _STATIONS_APART = 2.0  # Any nearer, and success at one could be taken for success at the next.

@@ -16,7 +16,7 @@ from alight.geometry import Array
 from alight.ground.routes.field import planning_resolution
 from alight.ground.routes.planner import warm_up
 from alight.readings import MAP_FRAME, ODOM_FRAME, PoseFix
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.util.paths import user_path
 from alight.util.workers import LastingWorker
 from alight.worlds.ros_map import read_map

@@ -19,8 +19,9 @@ from alight.robots.loading import load_robot, of_family
 from alight.util.files import make_folder
 from alight.util.outputs import check_outputs
 from alight.util.paths import user_path
-from alight.worlds import World, load_world
+from alight.worlds.loading import load_world
 from alight.worlds.ros_map import map_files, write_map
+from alight.worlds.world import World
 from alight_hardware.fitting import fitted
 
 

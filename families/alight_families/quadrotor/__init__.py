@@ -70,6 +70,11 @@ class QuadrotorFamily(Family):
         if plant == "pybullet" and find_spec("pybullet") is None:
             raise missing_extra("pybullet")
 
+    def precompile(self) -> None:
+        from alight_sim.quadrotor.compiling import compile_kernels
+
+        compile_kernels()
+
     def scripted_operator(self, setup: Any, seed: int, corrects: bool = True) -> Reaction:
         from alight_sim.quadrotor.operator import ScriptedSwarmOperator
 

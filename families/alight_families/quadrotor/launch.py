@@ -9,7 +9,7 @@ from alight.errors import AlightError, missing_extra
 from alight.flight.plant import drone_names
 from alight.flight.states import ROTORS
 from alight.quadrotor.onboard import Build
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.places import starts_in
 from alight.worlds.room import PUBLISHED_ROOM, is_generated_room
 from alight_families.quadrotor.parameters import (

@@ -15,7 +15,7 @@ from alight.errors import AlightError
 from alight.flight.plant import drone_names
 from alight.geometry import Array
 from alight.readings import MAP_FRAME
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.formations import Formation
 from alight.util.settings import validate
 from alight_families.quadrotor.parameters import SwarmPilotParameters
@@ -78,7 +78,7 @@ class QuadrotorPilotPorts(PilotPorts):
         if topic.name == "goal_pose":
             goal = self._placed([message.pose.position], message)
             if abs(goal[0, 2]) <= _FLOOR:
-                goal[0, 2] = max(behaviour.senses.own.positions[robot, 2], _LOWEST_GOAL)
+                goal[0, 2] = max(behaviour.sensors.own.positions[robot, 2], _LOWEST_GOAL)
             behaviour.go_to(goal, [robot])
         elif topic.name == "geofence":
             points = message.polygon.points

@@ -9,7 +9,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.quadrotor.airspace import WALLS, Airspace
 from alight.quadrotor.onboard import NEIGHBOURS_IN_A_PACKET, Build
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmTask
 from alight.util.outputs import check_outputs, sealed, write_outputs
 from alight.worlds.room import Room

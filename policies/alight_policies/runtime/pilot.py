@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from alight.core.grid import Grid
 from alight.geometry import Array, Place
 from alight.piloting import Judge
-from alight.robots import Robot, of_family
+from alight.robots.ground import Robot
+from alight.robots.loading import of_family
 from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.control import Pilot
 from alight_policies.runtime.nav.behaviour import NavBehaviour
@@ -69,6 +70,6 @@ class NavPilot(Pilot):
         self.behaviour.use_fence(corners, frame)
 
     def use_model(self, robot: Robot) -> None:
-        """From now on, the safety stage goes by that robot's footprint, limits and dynamics."""
+        """From now on, the safety filter goes by that robot's footprint, limits and dynamics."""
         self.behaviour.safety.use_model(robot)
         self.behaviour.sensors.use_model(robot)

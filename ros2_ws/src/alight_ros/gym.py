@@ -28,7 +28,7 @@ Info = dict[str, Any]
 
 
 class LiveNavEnv(gymnasium.Env[Array, Array]):
-    """The agent is the operator of a pilot without a policy. So the pilot's limits, safety stage,
+    """The agent is the operator of a pilot without a policy. So the pilot's limits, safety filter,
     geofence and emergency stop all hold, and the robot stands whenever the agent is late."""
 
     def __init__(

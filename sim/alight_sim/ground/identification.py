@@ -11,7 +11,7 @@ from alight.errors import AlightError
 from alight.geometry import Array, Pose
 from alight.ground.logs import DriveLog, poses_at
 from alight.plant import COMMAND_TIMEOUT, TICK
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.util.progress import progress_bar
 from alight_sim.fitting import (
     SIGMAS,

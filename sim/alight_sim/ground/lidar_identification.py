@@ -12,7 +12,7 @@ from alight.ground.logs import DriveLog
 from alight.ground.scan import ScanAdapter, is_masked
 from alight.ground.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, angles_of, points_of
 from alight.readings import Scan
-from alight.robots import Lidar, Robot
+from alight.robots.ground import Lidar, Robot
 from alight.util.progress import progress_bar
 
 _METRES, _RADIANS, _SECONDS = 0.25, 0.35, 1.0  # A move ends at the first of these.

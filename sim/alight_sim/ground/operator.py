@@ -10,8 +10,8 @@ from alight.geometry import Place, Pose
 from alight.piloting import AWAITS_MARK, COLLISION_MARK, FAILURE_MARK, SUCCESS_MARK, OperatorInput
 from alight.plant import MAT_RADIUS
 from alight.readings import Command, Truth
-from alight.robots import Robot
-from alight.worlds import World
+from alight.robots.ground import Robot
+from alight.worlds.world import World
 from alight_sim.attention import NOISE, Attention
 from alight_sim.ground.steering import Steering
 

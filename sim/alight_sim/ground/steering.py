@@ -10,8 +10,8 @@ from alight.ground.routes.field import Field, distance_field, planning_resolutio
 from alight.ground.routes.planner import warm_up
 from alight.ground.routes.route import Route
 from alight.readings import Command, Truth
-from alight.robots import Robot
-from alight.worlds import Cylinder, World
+from alight.robots.ground import Robot
+from alight.worlds.world import Cylinder, World
 from alight_sim.ground.fast.scene import split_walls
 
 _WALL_SPACING = 0.03
@@ -23,7 +23,7 @@ _BLOCKED_SECONDS, _SHUNNED_SECONDS = 0.7, 3.0
 
 class Steering:
     """It is used to the robot's delay. A command that the robot does not follow, as when the
-    safety stage forbids it, is left alone for a while."""
+    safety filter forbids it, is left alone for a while."""
 
     def __init__(self, world: World, robot: Robot) -> None:
         world, limits = world.up_to(robot.height), robot.limits

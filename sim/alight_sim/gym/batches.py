@@ -9,7 +9,9 @@ from numpy.random import Generator
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.robots import Quadrotor, Robot, load_robot, of_family
+from alight.robots.ground import Robot
+from alight.robots.loading import load_robot, of_family
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Task

@@ -11,9 +11,9 @@ import torch
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.tasks.nav.task import NavTask
-from alight.worlds import World
+from alight.worlds.world import World
 from alight_sim.isaac_lab.installation import check_isaac_lab
 
 

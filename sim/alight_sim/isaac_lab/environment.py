@@ -14,7 +14,7 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.plant import TICK
 from alight.tasks.nav.task import NavTask
-from alight.worlds import World
+from alight.worlds.world import World
 from alight_sim.ground.newton.model import rotor_inertia
 from alight_sim.isaac_lab.mdp import NavMdp
 from alight_sim.isaac_lab.scene import scene_cfg, simulation_cfg, write_robot

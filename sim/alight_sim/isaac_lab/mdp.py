@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from alight.geometry import Array
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight.tasks.nav.task import NavTask
-from alight.worlds import World
+from alight.worlds.world import World
 from alight_sim.episode_stats import COLLISION, SUCCESS, TIMEOUT
 from alight_sim.nav import driven
 from alight_sim.nav.environment import NavBatch

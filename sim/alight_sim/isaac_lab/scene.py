@@ -16,7 +16,7 @@ from alight.export.usd import build_stage
 from alight.export.usd_prims import Prims
 from alight.plant import TICK
 from alight.readings import BASE_FRAME
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_sim.ground.newton.model import rotor_inertia
 from alight_sim.isaac_lab.solver import NewtonCapturedManager
 from alight_sim.isaac_lab.terrain import SLIPPERY

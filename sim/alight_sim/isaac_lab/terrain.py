@@ -9,7 +9,7 @@ from pxr import Usd, UsdGeom
 
 from alight.export.usd_parts import add_mesh, make_solid
 from alight.geometry import Array
-from alight.worlds import World
+from alight.worlds.world import World
 
 SLIPPERY = 1e-4
 """The floor's friction. The solver takes the greater of two, so the robot's own decide."""

@@ -13,10 +13,9 @@ from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.ground.routes.field import planning_resolution, travel_costs
-from alight.robots import Footprint, Robot
-from alight.worlds import Box, Cylinder, World
+from alight.robots.ground import Footprint, Robot
 from alight.worlds.generate import TRAINING, generate_world
-from alight.worlds.world import Obstacle
+from alight.worlds.world import Box, Cylinder, Obstacle, World
 from alight_sim.ground.fast.records import record_type
 from alight_sim.nav.field import distance_field, passes_through
 from alight_sim.nav.twin import packed

@@ -11,11 +11,11 @@ from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.ground.scan import beam_directions, is_masked, sector_of
 from alight.plant import TICK
-from alight.robots import Lidar, Robot
+from alight.robots.ground import Lidar, Robot
 from alight.tasks.nav.task import NavTask
 from alight.util.memory import aligned_zeros
 from alight.util.progress import progress_bar
-from alight.worlds import World
+from alight.worlds.world import World
 from alight_sim.agreement import check_buffers
 from alight_sim.episode_stats import EpisodeStats
 from alight_sim.ground.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions

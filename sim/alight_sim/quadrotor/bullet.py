@@ -7,8 +7,7 @@ from alight.flight.states import States
 from alight.geometry import GRAVITY, Array, quaternion_of
 from alight.quadrotor.airspace import walls_of
 from alight.quadrotor.vectors import to_world
-from alight.worlds import Box, Cylinder
-from alight.worlds.world import Obstacle
+from alight.worlds.world import Box, Cylinder, Obstacle
 from alight_sim.bullet.camera import film
 from alight_sim.bullet.client import Client, pybullet
 from alight_sim.quadrotor.fast import onboard, ticks

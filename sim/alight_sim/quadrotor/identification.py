@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from alight.errors import AlightError
 from alight.geometry import GRAVITY, Array
 from alight.quadrotor.logs import FlightLog
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight_sim.fitting import (
     SIGMAS,
     Identified,

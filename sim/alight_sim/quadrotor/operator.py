@@ -12,7 +12,7 @@ from alight.quadrotor import avoidance
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.vectors import from_heading, heading_of, to_heading
 from alight.readings import Command
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.worlds.room import Room
 from alight_sim.attention import NOISE, Attention
 

@@ -14,9 +14,8 @@ from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.vectors import f32
 from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, KEYS, Flight, plan_flight
 from alight.tasks.swarm.task import SLOWEST_LIMIT
-from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room, pillar_room
-from alight.worlds.world import Obstacle
+from alight.worlds.world import Box, Cylinder, Obstacle
 
 MOST_PRISMS = 64
 X, Y, HALF_X, HALF_Y, RADIUS = range(5)

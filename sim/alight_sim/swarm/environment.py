@@ -9,8 +9,7 @@ from numpy.random import Generator
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.quadrotor import controller
-from alight.robots import Quadrotor
-from alight.robots.quadrotor import LONGEST_RADIO_DELAY
+from alight.robots.quadrotor import LONGEST_RADIO_DELAY, Quadrotor
 from alight.tasks.swarm.scenarios import Flight
 from alight.tasks.swarm.task import SwarmTask
 from alight.util.memory import aligned_zeros

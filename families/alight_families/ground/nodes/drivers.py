@@ -9,7 +9,8 @@ from alight.core.topics import CMD_VEL, LONE
 from alight.ground.links import lidar_part
 from alight.plant import TICK, Lone
 from alight.readings import STOP
-from alight.robots import Robot, of_family
+from alight.robots.ground import Robot
+from alight.robots.loading import of_family
 from alight.util.signals import interruptible
 from alight_hardware.ground.plant import HardwarePlant
 from alight_ros.description import publish_description

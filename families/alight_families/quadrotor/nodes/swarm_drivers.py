@@ -10,7 +10,8 @@ from rclpy.node import Node
 from alight.core.messages import POSE, Message, xyz_of, xyzw_of
 from alight.plant import TICK
 from alight.quadrotor.onboard import Build
-from alight.robots import Quadrotor, of_family
+from alight.robots.loading import of_family
+from alight.robots.quadrotor import Quadrotor
 from alight.util.signals import interruptible
 from alight_families.quadrotor.parameters import SwarmDriverParameters
 from alight_families.quadrotor.topics import CMD_ROTORS, QuadrotorTopics

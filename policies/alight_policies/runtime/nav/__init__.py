@@ -1,1 +1,1 @@
-"""The nav task at run time: a ground robot's sensor checks, goals and safety stage."""
+"""The nav task at run time: a ground robot's sensor checks, goals and safety filter."""

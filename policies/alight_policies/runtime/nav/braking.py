@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.geometry import Array, seen_along_arc
 from alight.readings import Command
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.hazards import MARGIN, Hazard, Movers, Points, WayBack
 from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
 

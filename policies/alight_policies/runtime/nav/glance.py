@@ -6,7 +6,7 @@ import numpy as np
 
 from alight.geometry import Pose
 from alight.readings import Command
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.sensors import SensorMonitor
 
 LOOKING = "looking around"

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from alight.geometry import Array
-from alight.robots import Footprint
+from alight.robots.ground import Footprint
 from alight_policies.runtime.nav.motion import Forecast, Paths
 
 MARGIN = 0.03

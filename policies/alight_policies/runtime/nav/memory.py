@@ -4,7 +4,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.ground.scan import Beams
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.trust.bearings import bearings_of
 
 _METRES, _CELL = 1.0, 0.02

@@ -11,7 +11,7 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.readings import STOP, Command
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 LOGGED_SECONDS = 4.0
 _LEAST_SPREAD = 0.25  # Of accelerations, even where a robot file claims to know them exactly.

@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.ground.scan import Beams
-from alight.robots import Lidar
+from alight.robots.ground import Lidar
 from alight_policies.runtime.nav.trust.bearings import bearings_of, filtered
 
 _WATCHED_METRES = 7.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose, seen_along_arc
 from alight.readings import Command
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.hazards import MARGIN
 
 _PATIENCE = 4.0
@@ -43,7 +43,7 @@ class Recovery:
         return now >= self._until and (touching or now - self._moved_at > _PATIENCE)
 
     def begin(self, now: float, pose: Pose, obstacles: Array, rank: int) -> None:
-        """Takes a short move that the safety stage will let it begin: with a `rank` of 0 the one
+        """Takes a short move that the safety filter will let it begin: with a `rank` of 0 the one
         that leaves the most room, with 1 the next best."""
         rooms, least = {}, min(MARGIN, self._footprint.clearance(*obstacles.T).min(initial=1.0))
         for move in self._moves:

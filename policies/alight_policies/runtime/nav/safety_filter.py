@@ -1,4 +1,4 @@
-"""Between whoever drives a ground robot and its plant: limits, creeping, and the safety stage."""
+"""Between whoever drives a ground robot and its plant: limits, creeping, and the safety filter."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.ground.routes.costmap import Costmap
 from alight.readings import MAP_FRAME, STOP, Command
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.behaviour import Control
 from alight_policies.runtime.nav.braking import Braking, Fence, Surroundings
 from alight_policies.runtime.nav.sensors import SensorMonitor

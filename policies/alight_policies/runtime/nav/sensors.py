@@ -8,7 +8,7 @@ import numpy as np
 from alight.geometry import Array, Pose
 from alight.ground.localisation import Localiser
 from alight.readings import STOP, Odometry, Readings
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.motion import CommandLog, Motion
 from alight_policies.runtime.nav.trust import findings
 from alight_policies.runtime.nav.trust.creeping import Creeping

@@ -14,7 +14,8 @@ from alight.piloting import OperatorInput
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.detours import Detours
 from alight.readings import MAP_FRAME, Command
-from alight.robots import Quadrotor, load_robot, of_family
+from alight.robots.loading import load_robot, of_family
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.task import SwarmTask
 from alight.worlds.room import Room
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
@@ -23,8 +24,8 @@ from alight_policies.runtime.swarm.clearances import clearances_of
 from alight_policies.runtime.swarm.drone import TAKING_OFF, DroneSupervisor
 from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
 from alight_policies.runtime.swarm.proposals import Proposer
-from alight_policies.runtime.swarm.safety import FlightSafety, Situation
-from alight_policies.runtime.swarm.senses import SwarmSenses
+from alight_policies.runtime.swarm.safety_filter import Situation, SwarmSafetyFilter
+from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 from alight_policies.runtime.swarm.views import Views
 
 _STALL_ASKED, _STALL_MADE = 0.25, 0.06  # In m/s.
@@ -44,11 +45,13 @@ class SwarmBehaviour(Behaviour):
         self.period, self.kind = self._proposer.period, self._proposer.kind
         self._room = self.airspace = Airspace.of(room)
         self._detours, self._practice = Detours(self.airspace, count), setup.practice
-        self.senses = SwarmSenses(names, robot, room, self.period if self.kind == ROTORS else None)
+        self.sensors = SwarmSensorMonitor(
+            names, robot, room, self.period if self.kind == ROTORS else None
+        )
         fastest = min(room.speed_limit, self.task.settings.speed)
-        self.safety = FlightSafety(robot, self._room, self.senses, self.kind, fastest)
+        self.safety = SwarmSafetyFilter(robot, self._room, self.sensors, self.kind, fastest)
         trained_on = policy.metadata.robot if policy else load_robot("crazyflie")
-        self._views = Views(of_family(trained_on, Quadrotor), self.senses)
+        self._views = Views(of_family(trained_on, Quadrotor), self.sensors)
         self._drones = [DroneSupervisor(each) for each in self.arbiters]
         self.goals = Goals(count, room, self.random)
         self.goals.picks[:] = setup.picks_goals
@@ -81,15 +84,15 @@ class SwarmBehaviour(Behaviour):
 
     def sense(self, now: float, readings: SwarmReadings) -> None:
         self._now = now
-        self._faults = self.senses.take(now, readings, self._phases(), self._is_steered)
-        self._near = self.airspace.around(self.senses.own.positions)
+        self._faults = self.sensors.take(now, readings, self._phases(), self._is_steered)
+        self._near = self.airspace.around(self.sensors.own.positions)
 
     def stop_reasons(self, now: float, operator: Mapping[int, OperatorInput]) -> Sequence[str]:
         """It also takes off and lands, by `requests`."""
         for drone, said in operator.items():
             self._drones[drone].must_land |= bool(said.estop)
         requests, radius = {}, self.safety.robot.radius
-        columns = self._near.below - radius, self._near.above - radius, self.senses.charges
+        columns = self._near.below - radius, self._near.above - radius, self.sensors.charges
         for drone, row in enumerate(np.array(columns).T.tolist()):
             if request := self._drones[drone].update(now, *row, self._faults[drone]):  # type: ignore[call-arg]
                 requests[drone] = request
@@ -97,8 +100,8 @@ class SwarmBehaviour(Behaviour):
         return [x.stop_reason(fault) for x, fault in zip(self._drones, self._faults, strict=True)]
 
     def observe(self, now: float, controls: Sequence[Control]) -> Array | None:
-        senses, positions, near = self.senses, self.senses.own.positions, self._near
-        modes, ahead = np.array([each.mode for each in controls]), senses.ahead(now)
+        sensors, positions, near = self.sensors, self.sensors.own.positions, self._near
+        modes, ahead = np.array([each.mode for each in controls]), sensors.ahead(now)
         self._is_flown = modes != "stopped"
         self.goals.hold(modes == "policy", positions, self.airspace)
         failure_sites = self._practice.failure_sites[MAP_FRAME] if self._practice else ()
@@ -107,11 +110,11 @@ class SwarmBehaviour(Behaviour):
             self.arbiters[drone].wait_for_help(NO_PLACE)
         self._targets, velocities = self.goals.at(now)
         own, offsets = self._views.of(now, ahead[0], self._is_steered)
-        if own is not senses.own or senses.columns:
-            near = senses.surroundings(own.positions, self.airspace)
+        if own is not sensors.own or sensors.columns:
+            near = sensors.surroundings(own.positions, self.airspace)
         targets = np.where(np.isnan(self._targets), positions, self._targets)
         aims, limit = self._detours.aims(now, positions, targets), self.safety.speed_limit
-        others = offsets, senses.neighbours.velocities
+        others = offsets, sensors.neighbours.velocities
         sight = Sight(aims, velocities, *others, near, self._views.slowed(limit))
         humans = {drone: x.teleop for drone, x in enumerate(controls) if x.teleop is not None}
         self._situation = Situation(now, own, sight, ahead, self.airspace, self._phases(), humans)
@@ -138,7 +141,7 @@ class SwarmBehaviour(Behaviour):
         self._proposer.note(*commands)
         asked, made = (
             np.square(each).sum(axis=1)
-            for each in (commands.values[:, :3], self.senses.own.velocities)
+            for each in (commands.values[:, :3], self.sensors.own.velocities)
         )
         is_stalled = self._is_steered & (asked > _STALL_ASKED**2) & (made < _STALL_MADE**2)
         for each, stalls in zip(self._drones, is_stalled.tolist(), strict=True):
@@ -154,9 +157,9 @@ class SwarmBehaviour(Behaviour):
         return [x.mode == "policy" or (bool(fault) and y.phase == "flying") for x, fault, y in rows]
 
     def report(self, now: float, statuses: Sequence[Status]) -> Sequence[Signs]:
-        positions, warnings = self.senses.own.positions, self.senses.warnings()
+        positions, warnings = self.sensors.own.positions, self.sensors.warnings()
         events = self.goals.events(now, positions, self._is_flown)
-        gaps = clearances_of(now, self.senses, self._room, self.safety.robot.radius)
+        gaps = clearances_of(now, self.sensors, self._room, self.safety.robot.radius)
         rows = zip(statuses, self._targets.round(3).tolist(), gaps.round(3).tolist(), strict=True)
         for drone, (status, goal, clearance) in enumerate(rows):
             status.goal, status.frame = None if math.isnan(goal[0]) else goal, MAP_FRAME

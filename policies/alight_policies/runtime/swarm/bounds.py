@@ -10,7 +10,7 @@ from alight.quadrotor.airspace import WALLS, Airspace
 from alight.quadrotor.braking import Bounds
 from alight.quadrotor.motion import Course
 from alight.quadrotor.planes import FAR, Others, Planes
-from alight_policies.runtime.swarm.senses import SwarmSenses
+from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 
 
 class Caution(NamedTuple):
@@ -39,7 +39,7 @@ _QUICK_NEWS, _SWERVE, _SWERVE_SHARE = 0.27, 0.15, 0.3
 
 
 def bounds_of(
-    senses: SwarmSenses,
+    sensors: SwarmSensorMonitor,
     airspace: Airspace,
     ahead: tuple[Course, Others],
     cautions: Array,
@@ -49,21 +49,21 @@ def bounds_of(
 ) -> Bounds:
     """`cautions` are (n, 3), as Caution. A drone that `is_outside` the geofence is not kept off
     its sides. The first two bounds are the floor and the ceiling."""
-    (course, others), motion = ahead, senses.foresight.motion
-    slow = np.maximum(senses.foresight.delays - _QUICK_SECONDS, 0)[:, None]
+    (course, others), motion = ahead, sensors.foresight.motion
+    slow = np.maximum(sensors.foresight.delays - _QUICK_SECONDS, 0)[:, None]
     unsure = radius + _MARGIN_PER_SECOND * slow + _MARGIN_FOR_GUSTS / max(motion.braking[0], 0.5)
-    unsure += senses.doubts[:, None]
+    unsure += sensors.doubts[:, None]
     lag = 1 / motion.gains[0]
     blown = _MARGIN_PER_LAG * max(lag - _QUICK_SECONDS, 0) + _GUST * lag * slow
     margins = cautions[:, :1] + unsure + blown
     apart = cautions[:, 1:2] + 2 * unsure
     seconds, stops = cautions[:, 2:] + _CLOSING_PER_SECOND * slow, motion.stops(course)
 
-    offsets = senses.shadows.offsets
+    offsets = sensors.shadows.offsets
     flat = planes.to_floor_and_ceiling(airspace.ceiling, stops)
     flat.gaps[:, 0] -= _WASH_MARGIN
     reach = float((margins + top_speed * seconds).max() + np.abs(offsets).max())
-    things = _to_things(senses, airspace, course.positions, stops, reach, is_outside)
+    things = _to_things(sensors, airspace, course.positions, stops, reach, is_outside)
     speeds = np.sqrt(np.square(others.velocities).sum(axis=1))
     apart = apart + np.maximum(others.unseen - _QUICK_NEWS, 0) * (_SWERVE + _SWERVE_SHARE * speeds)
     drones = planes.to_others(motion, stops, others, apart)
@@ -79,17 +79,17 @@ def bounds_of(
 
 
 def _to_things(
-    senses: SwarmSenses,
+    sensors: SwarmSensorMonitor,
     airspace: Airspace,
     starts: Array,
     stops: Array,
     reach: float,
     is_outside: Array,
 ) -> Planes:
-    prisms = airspace.including(list(senses.columns.values())).prisms
+    prisms = airspace.including(list(sensors.columns.values())).prisms
     is_heeded = np.ones((len(starts), len(prisms)), bool)
     is_heeded[is_outside, WALLS : airspace.fence_end] = False
-    for prism, drone in enumerate(senses.columns, start=len(airspace.prisms)):
+    for prism, drone in enumerate(sensors.columns, start=len(airspace.prisms)):
         is_heeded[drone : drone + 1, prism] = False
     things = planes.to_prisms(prisms, is_heeded, starts, stops, reach)
     if not is_outside.any():

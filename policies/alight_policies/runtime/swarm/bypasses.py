@@ -1,5 +1,5 @@
 """A policy heads for gaps that are too narrow for a slow drone, or for one with late readings.
-When the safety stage holds a drone up there, it is led round by a wider way. All in the map frame.
+When the safety filter holds a drone up there, it is led round by a wider way. All in the map frame.
 """
 
 import math

@@ -11,7 +11,7 @@ from alight.quadrotor.autopilot import HOLD_SECONDS
 from alight.quadrotor.motion import Motion
 from alight.quadrotor.planes import FAR
 from alight.readings import hangs
-from alight.worlds import Cylinder
+from alight.worlds.world import Cylinder
 
 LOST_AFTER = 0.5
 """Seconds without news, after which a drone is an obstacle."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from alight.flight.piloting import SwarmDecision
 from alight.geometry import Array
-from alight.robots import Quadrotor, of_family
+from alight.robots.loading import of_family
+from alight.robots.quadrotor import Quadrotor
 from alight.worlds.room import Room
 from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.control import Pilot
@@ -47,7 +48,7 @@ class SwarmPilot(Pilot):
         self.behaviour.use_fence(corners, ceiling)
 
     def use_model(self, robot: Quadrotor) -> None:
-        """From the next step on, the safety stage goes by this robot's size, delay, lag, limits,
+        """From the next step on, the safety filter goes by this robot's size, delay, lag, limits,
         thrust and noise. The commands that are on their way still count."""
         self.behaviour.safety.robot = of_family(robot, Quadrotor)
-        self.behaviour.senses.use_model(robot)
+        self.behaviour.sensors.use_model(robot)

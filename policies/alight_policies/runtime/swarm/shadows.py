@@ -1,6 +1,6 @@
 """Where each drone would be if its commands were right, and its estimate wrong.
 
-An estimate that runs off slowly looks like a gust, until it is decimetres out. So the safety stage
+An estimate that runs off slowly looks like a gust, until it is decimetres out. So the safety filter
 does not wait for a verdict: it keeps both places clear. A gust fades, and has cost a little room.
 """
 

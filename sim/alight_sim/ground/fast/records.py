@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from alight.geometry import Array
 from alight.plant import TICK
-from alight.robots import Robot
+from alight.robots.ground import Robot
 
 QUEUE_TICKS = 64
 MOST_WALKERS = 8

@@ -5,8 +5,8 @@ import numpy as np
 from alight.geometry import Array
 from alight.ground.logs import DriveLog
 from alight.plant import TICK
-from alight.robots import Robot
-from alight.worlds import Cylinder, World
+from alight.robots.ground import Robot
+from alight.worlds.world import Cylinder, World
 from alight_sim.ground.fast import motion
 from alight_sim.ground.fast.records import BODY, draw_robot_params
 from alight_sim.ground.fast.scene import Scene, build_scene

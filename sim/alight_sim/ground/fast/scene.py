@@ -7,8 +7,8 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.robots import Robot
-from alight.worlds import Cylinder, World
+from alight.robots.ground import Robot
+from alight.worlds.world import Cylinder, World
 from alight_sim.ground.fast.records import MOST_WALKERS, record_type
 from alight_sim.jit import Record, kernel
 

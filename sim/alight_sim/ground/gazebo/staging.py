@@ -8,10 +8,9 @@ from alight.core.tools import links_of
 from alight.export import sdf
 from alight.export.markup import document
 from alight.plant import TICK
-from alight.robots import Robot
-from alight.worlds import World
+from alight.robots.ground import Robot
 from alight.worlds.gazebo import is_sun_or_floor, parse_gazebo_world
-from alight.worlds.world import GAZEBO_SUFFIXES
+from alight.worlds.world import GAZEBO_SUFFIXES, World
 
 _GAZEBOS_STEP = 0.001
 

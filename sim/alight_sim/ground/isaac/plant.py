@@ -14,7 +14,7 @@ from alight.errors import AlightError
 from alight.export.usd import write_stage
 from alight.geometry import Array, Pose, Vector3
 from alight.plant import TICK, PlantSetup
-from alight.robots import Footprint
+from alight.robots.ground import Footprint
 from alight_sim.ground.isaac.installation import clean_environment, find_python
 from alight_sim.ground.subprocess_plant import SubprocessSimulator, Worker
 

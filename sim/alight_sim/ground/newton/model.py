@@ -7,8 +7,8 @@ from pxr import UsdPhysics
 
 from alight.export.usd import build_stage
 from alight.geometry import Vector3
-from alight.robots import Robot
-from alight.worlds import World
+from alight.robots.ground import Robot
+from alight.worlds.world import World
 from alight_sim.ground.newton.engine import newton, wp
 
 _NEAR = 0.004

@@ -1,4 +1,4 @@
-"""The ground robot's safety stage: what it foresees, and the geofence."""
+"""The ground robot's safety filter: what it foresees, and the geofence."""
 
 import math
 from dataclasses import replace

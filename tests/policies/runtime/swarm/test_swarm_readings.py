@@ -183,7 +183,7 @@ def test_a_drone_that_is_flown_by_dead_reckoning_does_not_back_away():
 def test_a_state_that_freezes_at_rest_does_not_let_it_be_rammed_into_a_wall():
     swarm = Swarm("swarm-velocity", [(2.5, 0, 1)])
     swarm.run(1)
-    still = swarm.pilot.behaviour.senses.own._replace(velocities=np.zeros((1, 3)))
+    still = swarm.pilot.behaviour.sensors.own._replace(velocities=np.zeros((1, 3)))
     assert_lands(swarm, changed(lambda *_: still), "odom is stale", "radio", RAM)
 
 
@@ -223,7 +223,7 @@ def test_a_queue_that_is_stamped_anew_shows_in_a_steady_cruise():
     swarm, told = Swarm("classical", [(-3.5, 0, 1)]), {0: OperatorInput(teleop=Command(1))}
     swarm.run(2, told)
     swarm.run(3, told, late(lambda steps: 0.15 * steps, is_restamped=True))
-    assert swarm.pilot.behaviour.senses.foresight.lateness[0] == pytest.approx(0.4, abs=0.15)
+    assert swarm.pilot.behaviour.sensors.foresight.lateness[0] == pytest.approx(0.4, abs=0.15)
 
 
 def test_readings_that_go_on_from_before_a_long_gap_do_not_set_it_flying_again():

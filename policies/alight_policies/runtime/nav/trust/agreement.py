@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.geometry import Array, Pose, wrap_angle
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn
 from alight_policies.runtime.nav.trust.evidence import RULED_OUT, Evidence, surprise
 from alight_policies.runtime.nav.trust.response import TOO_LATE

@@ -8,7 +8,7 @@ import numpy as np
 from alight.geometry import Array, Pose
 from alight.ground.scan import WIDEST_POST, Beams, beam_directions, is_masked, sector_of
 from alight.readings import Scan
-from alight.robots import Lidar
+from alight.robots.ground import Lidar
 from alight_policies.runtime.nav.trust.bearings import (
     BEARINGS,
     OFF_AHEAD,

@@ -3,7 +3,7 @@
 import math
 
 from alight.geometry import wrap_angle
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.trust.bearings import in_words, runs_of
 from alight_policies.runtime.nav.trust.odometry import OdometryCheck
 from alight_policies.runtime.nav.trust.response import TOO_LATE, Response

@@ -8,7 +8,7 @@ from alight.geometry import Pose
 from alight.ground.drift import Drift
 from alight.ground.localisation import Localiser
 from alight.readings import MAP_FRAME, Odometry, PoseFix
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.trust.fix_timing import FixTiming
 from alight_policies.runtime.nav.trust.odometry import OdometryCheck, is_plausible
 

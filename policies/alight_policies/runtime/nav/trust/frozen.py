@@ -8,7 +8,7 @@ import numpy as np
 
 from alight.geometry import Pose
 from alight.readings import Scan
-from alight.robots import Lidar
+from alight.robots.ground import Lidar
 
 _NOTICEABLE_MOTION = 0.01  # Metres or radians.
 _NARROWEST, _FEWEST = math.radians(9), 9

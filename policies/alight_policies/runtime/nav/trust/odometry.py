@@ -10,7 +10,7 @@ import numpy as np
 from alight.geometry import Array, Pose
 from alight.ground.track import Track
 from alight.readings import STOP, Command, Odometry, hangs
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.motion import CommandLog
 
 ODOM_TIMEOUT = 0.25

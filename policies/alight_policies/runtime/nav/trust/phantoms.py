@@ -9,7 +9,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.ground.scan import WIDEST_POST, Beams, sector_of
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.trust.bearings import (
     BEARINGS,
     RAYS,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from alight.readings import Command, Odometry
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.motion import CommandLog
 from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.nav.trust.evidence import Evidence, surprise

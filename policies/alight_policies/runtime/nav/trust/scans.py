@@ -7,7 +7,7 @@ import numpy as np
 from alight.geometry import Pose
 from alight.ground.scan import Beams, ScanAdapter
 from alight.readings import Odometry, Scan
-from alight.robots import Robot
+from alight.robots.ground import Robot
 from alight_policies.runtime.nav.memory import HiddenReturns
 from alight_policies.runtime.nav.movers import MoverTracker
 from alight_policies.runtime.nav.trust.agreement import Agreement

@@ -16,13 +16,12 @@ from alight.quadrotor.motion import Course
 from alight.quadrotor.planes import FAR, Others
 from alight.quadrotor.vectors import components, from_heading, heading_of
 from alight.readings import Command
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight_policies.runtime.behaviour import Control
 from alight_policies.runtime.swarm.bounds import BOLD, CAREFUL, bounds_of
 from alight_policies.runtime.swarm.bypasses import Bypasses
-from alight_policies.runtime.swarm.flyers import as_command
 from alight_policies.runtime.swarm.proposals import as_command
-from alight_policies.runtime.swarm.senses import SwarmSenses
+from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 _WELL_INSIDE, _LEAST_INWARD = 0.4, 0.1  # Metres; and the share of a speed that must lead back in.
@@ -44,20 +43,25 @@ class Situation(NamedTuple):
     humans: Mapping[int, Command]
 
 
-class FlightSafety:
+class SwarmSafetyFilter:
     def __init__(
-        self, robot: Quadrotor, room: Airspace, senses: SwarmSenses, kind: int, fastest: float
+        self,
+        robot: Quadrotor,
+        room: Airspace,
+        sensors: SwarmSensorMonitor,
+        kind: int,
+        fastest: float,
     ) -> None:
-        self.robot, self._room, self._senses, self._kind = robot, room, senses, kind
-        self._fastest, self._ways_back = fastest, Detours(room, len(senses.charges))
-        self.bypasses = Bypasses(len(senses.charges))
+        self.robot, self._room, self._sensors, self._kind = robot, room, sensors, kind
+        self._fastest, self._ways_back = fastest, Detours(room, len(sensors.charges))
+        self.bypasses = Bypasses(len(sensors.charges))
 
     @property
     def speed_limit(self) -> float:
         return min(self._fastest, self.robot.limits.speed)
 
     def stop(self, now: float) -> Commands:
-        count = len(self._senses.charges)
+        count = len(self._sensors.charges)
         return Commands(np.full(count, VELOCITY), np.zeros((count, 4)))
 
     def filter(
@@ -73,19 +77,19 @@ class FlightSafety:
         if (is_velocity := kinds == VELOCITY).any():
             wanted, turns = self._wanted(at, values, who)
             sent = (
-                self._restrained(at, wanted, who) * (is_velocity & ~self._senses.is_blind)[:, None]
+                self._restrained(at, wanted, who) * (is_velocity & ~self._sensors.is_blind)[:, None]
             )
             commands = as_command(at.own, sent)
             commands[:, 3] = turns
             values[is_velocity] = commands[is_velocity]
         values[kinds == SILENT] = 0
         # While it rises or lands, the plant decides how fast.
-        np.copyto(sent[:, 2], self._senses.own.velocities[:, 2], where=at.phases != "flying")
-        self._senses.foresight.note(at.now, sent)
+        np.copyto(sent[:, 2], self._sensors.own.velocities[:, 2], where=at.phases != "flying")
+        self._sensors.foresight.note(at.now, sent)
         return Commands(kinds, values)
 
     def _overrule(self, at: Situation, controls: Sequence[Control]) -> None:
-        own, runaway = self._senses.own, _RUNAWAY_FACTOR * self.speed_limit + _RUNAWAY_SPEED
+        own, runaway = self._sensors.own, _RUNAWAY_FACTOR * self.speed_limit + _RUNAWAY_SPEED
         is_fast = np.square(own.velocities).sum(axis=1) > runaway**2
         is_astray = at.sight.surroundings.nearest < 0
         for drone in np.flatnonzero(is_fast | is_astray).tolist():
@@ -106,7 +110,7 @@ class FlightSafety:
         heading = heading_of(components(at.own.orientations))
         wanted = np.array(from_heading(heading, components(asked[:, :3]))).T
         if (is_landing := at.phases == "landing").any():
-            own, everyone = self._senses.own.positions, self._senses.last_known()
+            own, everyone = self._sensors.own.positions, self._sensors.last_known()
             wanted[is_landing] = avoidance.spread_out(own, everyone, self._room)[is_landing]
         if (is_recovering := who == "recovery").any():
             wanted[is_recovering] = self._recovery(at)[is_recovering]
@@ -122,12 +126,12 @@ class FlightSafety:
         cautions = np.where((who == "policy")[:, None], BOLD, CAREFUL)
         cautions[who == "recovery"] = BOLD
         size = self.robot.radius, self.speed_limit
-        bounds = bounds_of(self._senses, airspace, at.ahead, cautions, *size, is_outside)
+        bounds = bounds_of(self._sensors, airspace, at.ahead, cautions, *size, is_outside)
         if self._kind == VELOCITY and self.bypasses.is_due(at.now):
             self._watch_for_dead_ends(at, bounds, wanted * (who == "policy")[:, None])
         bounds.speeds[at.phases != "flying", :2] = FAR
         # One that is unsure of its place could back away from one thing into another.
-        np.maximum(bounds.speeds, 0, out=bounds.speeds, where=self._senses.is_reckoned[:, None])
+        np.maximum(bounds.speeds, 0, out=bounds.speeds, where=self._sensors.is_reckoned[:, None])
         if airspace.ceiling < self._room.ceiling:
             # From above a geofence, a drone need not sink, but it may not climb.
             is_above = course.positions[:, 2] > airspace.ceiling
@@ -141,14 +145,17 @@ class FlightSafety:
             bounds = Bounds(
                 np.hstack([bounds.normals, inwards]), np.hstack([bounds.speeds, speeds])
             )
-        motion, wanted = self._senses.foresight.motion, self._senses.shadows.slowed(wanted, size[1])
+        motion, wanted = (
+            self._sensors.foresight.motion,
+            self._sensors.shadows.slowed(wanted, size[1]),
+        )
         return self._limited(braking.restrain(motion, course, bounds, wanted))
 
     def _watch_for_dead_ends(self, at: Situation, bounds: Bounds, asked: Array) -> None:
         """`asked` (n, 3) by the policy. Other drones are no dead end, since they make way."""
         excess = -(bounds.normals @ asked[..., None])[..., 0] - np.maximum(bounds.speeds, 0)
         is_barred = (excess[:, 2 : -len(at.ahead[1].velocities)] > _BARRED).any(axis=1)
-        prisms = at.airspace.including(list(self._senses.columns.values())).prisms
+        prisms = at.airspace.including(list(self._sensors.columns.values())).prisms
         self.bypasses.watch(at.now, at.own.positions, at.sight.goals, is_barred, prisms)
 
     def _recovery(self, at: Situation) -> Array:

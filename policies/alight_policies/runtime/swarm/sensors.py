@@ -10,10 +10,10 @@ from alight.quadrotor.airspace import Airspace, Surroundings
 from alight.quadrotor.motion import Course, Motion
 from alight.quadrotor.planes import FAR, Others
 from alight.quadrotor.vectors import components
-from alight.robots import Quadrotor
+from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.task import VELOCITY_RATE
-from alight.worlds import Cylinder
 from alight.worlds.room import Room
+from alight.worlds.world import Cylinder
 from alight_policies.runtime.swarm import faults
 from alight_policies.runtime.swarm.echoes import Echoes
 from alight_policies.runtime.swarm.estimates import Estimates
@@ -29,7 +29,7 @@ _WASH_RADIUS, _WASH_SECONDS = 0.3, 1.0
 _GUSTED = 0.03  # Metres.
 
 
-class SwarmSenses:
+class SwarmSensorMonitor:
     """Arrays have one row a drone. Thrusts that answer an old state would turn a drone over, so
     with a `rotor_period`, a state may be only three of those old."""
 

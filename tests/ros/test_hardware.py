@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import signal
 
 import numpy as np
@@ -39,7 +40,7 @@ def on_board(launch, probe, tmp_path):
         return launch(
             [
                 "env",
-                f"PYTHONPATH={blocked}",
+                f"PYTHONPATH={blocked}:{os.environ.get('PYTHONPATH', blocked)}",
                 *ALIGHT,
                 "up",
                 system,

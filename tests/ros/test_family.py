@@ -63,6 +63,9 @@ def test_it_is_taken_over_recorded_fine_tuned_and_reported(reach, probe, tmp_pat
     probe.spin(0.5)
     assert angles(probe) == pytest.approx(before, abs=0.01)
     assert probe.call("start").success
+    probe.until_status(driver="policy")
+    assert system.interrupt() == 0
+    system = reach(record=folder, finetune=True, pace="lockstep")  # Learning needs minutes of it.
     probe.until(lambda: probe.status["policy_version"] > 0, 200)
     assert system.interrupt() == 0
 

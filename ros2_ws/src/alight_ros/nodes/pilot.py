@@ -52,7 +52,7 @@ class PilotNode(Node):
         self._autostart = Autostart(settings.autostart, is_at_once)
         self._listen()
         self._reporter = Reporter(self, behaviour, self._links, self._ports, self._recorder)
-        self.has_many_topics = not self._topics.is_lone
+        self.has_many_topics = not (self._topics.is_lone and self._is_lockstep)
         stack.callback(self._leave_stopped)
         self.get_logger().info(f"running policy {settings.policy}")
 

@@ -53,6 +53,8 @@ class Pose(NamedTuple):
 
     def to_parent(self, points: ArrayLike) -> Array:
         """Points (..., 2) of the child frame, in the parent frame."""
+        if not any(self):  # As between odom and map before any fix.
+            return np.array(points, float)
         return np.asarray(points) @ self._rotation().T + (self.x, self.y)
 
     def to_child(self, points: ArrayLike) -> Array:

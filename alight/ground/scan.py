@@ -133,6 +133,6 @@ def sector_clearances(beams: Beams, sectors: int, sight: float) -> Array:
     sector = sector_of(beams.directions[valid], sectors)
     least = np.full(sectors, np.inf)
     np.minimum.at(least, sector, np.where(beams.ranges <= sight, beams.clearances, np.inf)[valid])
-    empty = np.flatnonzero(np.bincount(sector, minlength=sectors) == 0)
-    least[empty] = np.minimum(least[empty - 1], least[(empty + 1) % sectors])
+    if len(empty := (np.bincount(sector, minlength=sectors) == 0).nonzero()[0]):
+        least[empty] = np.minimum(least[empty - 1], least[(empty + 1) % sectors])
     return least

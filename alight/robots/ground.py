@@ -52,6 +52,8 @@ class Footprint(Settings):
 
     def clearance(self, x: Array | float, y: Array | float) -> Array:
         """Distance from the outline to points of base_link; negative inside."""
+        if self.radius:  # The same, in half the steps: a command waits for it.
+            return np.sqrt(np.square(x - self.offset) + np.square(y)) - self.radius  # type: ignore[no-any-return]
         half_length, half_width, radius = self.rounded_box
         along, across = np.abs(x - self.offset) - half_length, np.abs(y) - half_width
         outside = np.sqrt(np.maximum(along, 0.0) ** 2 + np.maximum(across, 0.0) ** 2)

@@ -49,7 +49,8 @@ def record(folder, steps):
             if shows_mat is not None:
                 readings.thumbnail = shrink(now, view(shows_mat, tick))
             decision.statuses[0].goal_number = goal
-            recorder.record(now, step_messages(now, readings, OperatorInput(mark=mark), decision))
+            written = list(step_messages(now, readings, OperatorInput(mark=mark), decision))
+            recorder.record(now, iter(written))
     return folder
 
 

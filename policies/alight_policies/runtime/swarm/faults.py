@@ -39,4 +39,4 @@ STRAYS = Fault(
     "check its positioning, its heading and its robot file, and shelter it from wind",
 )
 BLINDING = STALE, TURNED, OUTSIDE, LATE, STRAYS
-"""With these, nothing says where a command would take the drone."""
+"""With these, no reading says where a command would take the drone."""

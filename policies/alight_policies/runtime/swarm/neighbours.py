@@ -32,6 +32,11 @@ _UNHEARD = {
 }
 
 
+def landing_seconds(heights: Array) -> Array:
+    """The longest that drones take to hold, and come down."""
+    return 2 * HOLD_SECONDS + heights / _LANDING_SPEED
+
+
 class Neighbours:
     """One row a drone. The pilot's own come first; any others are added as they are heard of."""
 
@@ -62,6 +67,9 @@ class Neighbours:
         is_news = (np.abs(told) < 10 * FAR).all(axis=1) & (self.stamps[rows] != broadcast.stamp)
         # So is one that has a drone fly, and stay exactly where it was.
         is_news &= ~hangs(told, self._told[rows], twists)
+        if (is_lost := self.is_lost(now)[rows]).any():
+            # Once it holds, it would seem to be back where its position froze.
+            is_news &= ~(is_lost & hangs(told, self._told[rows], self.steady_velocities[rows]))
         rows, told, twists = rows[is_news], told[is_news], twists[is_news]
         seconds, moves = broadcast.stamp - self.stamps[rows], told - self._told[rows]
         is_timed = (seconds > 0) & (seconds < LOST_AFTER)
@@ -99,8 +107,7 @@ class Neighbours:
 
     def _has_landed(self, now: float) -> Array:
         """(all,) bool: it has been unheard for as long as it takes to hold, and come down."""
-        seconds = 2 * HOLD_SECONDS + self.positions[:, 2] / _LANDING_SPEED
-        return np.asarray(now - self._heard_at > seconds)
+        return np.asarray(now - self._heard_at > landing_seconds(self.positions[:, 2]))
 
     def silences(self, now: float) -> Array:
         """(all,) seconds since each was heard of, up to when it is lost."""

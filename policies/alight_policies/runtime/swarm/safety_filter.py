@@ -22,6 +22,7 @@ from alight_policies.runtime.swarm.bounds import BOLD, CAREFUL, bounds_of
 from alight_policies.runtime.swarm.bypasses import Bypasses
 from alight_policies.runtime.swarm.proposals import as_command
 from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
+from alight_policies.runtime.swarm.sidesteps import Sidesteps
 
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 _WELL_INSIDE, _LEAST_INWARD = 0.4, 0.1  # Metres; and the share of a speed that must lead back in.
@@ -54,7 +55,7 @@ class SwarmSafetyFilter:
     ) -> None:
         self.robot, self._room, self._sensors, self._kind = robot, room, sensors, kind
         self._fastest, self._ways_back = fastest, Detours(room, len(sensors.charges))
-        self.bypasses = Bypasses(len(sensors.charges))
+        self.bypasses, self._sidesteps = Bypasses(len(sensors.charges)), Sidesteps(sensors)
 
     @property
     def speed_limit(self) -> float:
@@ -79,6 +80,7 @@ class SwarmSafetyFilter:
             sent = (
                 self._restrained(at, wanted, who) * (is_velocity & ~self._sensors.is_blind)[:, None]
             )
+            self._sidesteps.steer(at.now, sent, at.ahead[0], at.airspace, self.robot.radius)
             commands = as_command(at.own, sent)
             commands[:, 3] = turns
             values[is_velocity] = commands[is_velocity]

@@ -19,14 +19,14 @@ from alight_policies.runtime.swarm.echoes import Echoes
 from alight_policies.runtime.swarm.estimates import Estimates
 from alight_policies.runtime.swarm.faults import Fault
 from alight_policies.runtime.swarm.foresight import Foresight
-from alight_policies.runtime.swarm.neighbours import Neighbours
+from alight_policies.runtime.swarm.neighbours import Neighbours, landing_seconds
 
 _STALE_AFTER = 0.3
 _MOST_LATENESS, _NOTABLE_LATENESS = 0.9, 0.4  # Seconds, beyond what the robot file says.
 _BEYOND_ROOM, _RECKONING_ERROR, _MOST_DOUBT = 0.3, 0.15, 0.6
 _LATENESS_ERROR = 0.3  # A queue may have grown by this share since its length last showed.
 _WASH_RADIUS, _WASH_SECONDS = 0.3, 1.0
-_GUSTED = 0.03  # Metres.
+_GUSTED, _STRAY_RADIUS = 0.03, 0.3  # Metres.
 
 
 class SwarmSensorMonitor:
@@ -40,11 +40,14 @@ class SwarmSensorMonitor:
         self.neighbours, self.foresight = Neighbours(names), Foresight(Motion.of(robot), count)
         self.shadows = self.foresight.straying.shadows
         self.charges, self.is_blind = np.ones(count), np.ones(count, bool)
-        """Nothing says where a command would take a drone that is blind."""
+        """No reading says where a command would take a drone that is blind."""
+        self.may_creep = np.zeros(count, bool)
+        """It holds blind, but its heading and the place where it went blind are known."""
         self._estimates, self._echoes = Estimates(count), Echoes(count)
         self._stale_after = _STALE_AFTER if rotor_period is None else 3.01 * rotor_period
         self.columns: dict[int, Cylinder] = {}
         """The lost drones as obstacles, by row."""
+        self._strays: dict[int, tuple[float, Cylinder]] = {}
         self._washed_at = np.full(count, -np.inf)
         left, near, right, far = room.bounds
         self._low, self._high = np.array([(left, near, 0), (right, far, room.height)])
@@ -96,7 +99,23 @@ class SwarmSensorMonitor:
         if readings.charges is not None:
             np.copyto(self.charges, readings.charges, where=readings.charges >= 0)
         self.columns = self.neighbours.columns(now, self.foresight.motion)
-        return self._faults(now)
+        self.columns |= self._stray_columns(now, phases)
+        return self._faults(now, phases)
+
+    def _stray_columns(self, now: float, phases: Array) -> dict[int, Cylinder]:
+        """An estimate that runs off takes its drone's place in swarm/states along, while the drone
+        lands where its commands have left it."""
+        foresight, is_astray = self.foresight, self.foresight.straying.is_astray
+        for drone in np.flatnonzero(is_astray).tolist():
+            if drone not in self._strays:
+                braking = foresight.expected[drone] / foresight.motion.gains
+                x, y, z = self.own.positions[drone] - self.shadows.ways[drone] + braking
+                column = Cylinder(x, y, _STRAY_RADIUS, 0.0, z + 2 * _STRAY_RADIUS)
+                self._strays[drone] = now + float(landing_seconds(z)), column
+        for drone in list(self._strays):
+            if phases[drone] == "flying" and not is_astray[drone]:
+                del self._strays[drone]
+        return {drone: column for drone, (until, column) in self._strays.items() if now < until}
 
     def _is_washed(self, now: float) -> Array:
         """(n,) bool: it is, or has just been, below another, and sinks whatever it is told."""
@@ -104,7 +123,7 @@ class SwarmSensorMonitor:
         self._washed_at[((z > 0) & (x * x + y * y < _WASH_RADIUS**2)).any(axis=1)] = now
         return np.asarray(now - self._washed_at < _WASH_SECONDS)
 
-    def _faults(self, now: float) -> list[Fault | None]:
+    def _faults(self, now: float, phases: Array) -> list[Fault | None]:
         estimates, positions, count = self._estimates, self.own.positions, len(self.charges)
         is_off = estimates.is_distrusted(now)
         is_lost, beyond = self.neighbours.is_lost(now)[:count], self._low - positions
@@ -123,9 +142,11 @@ class SwarmSensorMonitor:
         }
         kinds, table = list(signs), np.array(list(signs.values()))
         if not table.any():
-            self.is_blind = table[0]
+            self.is_blind = self.may_creep = table[0]
             return [None] * count
         self.is_blind = np.any([signs[each] for each in faults.BLINDING], axis=0)
+        is_only_stale = signs[faults.STALE] & (table.sum(axis=0) - is_lost == 1)
+        self.may_creep = (is_only_stale | signs[faults.STRAYS] & ~is_off) & (phases == "flying")
         rows = zip(table.max(axis=0).tolist(), table.argmax(axis=0).tolist(), strict=True)
         return [kinds[first] if is_faulty else None for is_faulty, first in rows]
 

@@ -13,7 +13,7 @@ _MEMORY_SECONDS, _SMOOTHING_SECONDS, _CALMING_SECONDS = 2.5, 0.25, 1.0
 # An estimate is out by what it has gained, some of which is forgotten, and by what it will gain
 # before the drone has stopped. A gust may hide the first, and then only its speed tells of it.
 _GAIN_SHARES, _SURPLUS_SECONDS = np.array([1.4, 0.0]), np.array([1.0, 1.6])
-_MOST_OFFSET, _DOUBTED_SHARE = 1.0, 0.3
+_MOST_OFFSET, _DOUBTED_SHARE, _GAINED_SHARE = 1.0, 0.3, 1.25
 _GUSTED, _ALARMING, _CREEP = 0.22, 0.48, 0.2  # Metres of offset, and m/s.
 _QUICK_GAIN = 4.8  # In 1/s. A softer controller lets a gust take a drone further.
 
@@ -31,6 +31,11 @@ class Shadows:
         gained, surplus = self._gained[..., None], self._surplus[..., None]
         offsets = gained * _GAIN_SHARES + surplus * _SURPLUS_SECONDS
         return np.asarray(np.minimum(np.maximum(offsets, -_MOST_OFFSET), _MOST_OFFSET))
+
+    @property
+    def ways(self) -> Array:
+        """(n, 3) metres from each drone to its estimate by now, if that is running off."""
+        return _GAINED_SHARE * self._gained
 
     @property
     def doubts(self) -> Array:

@@ -115,6 +115,57 @@ def test_a_lost_drone_bars_the_way_only_until_it_has_landed():
     assert math.dist(trails[-1, 1], (0, 0, 1)) < 0.15
 
 
+def test_a_position_that_stays_frozen_does_not_move_the_drone_back_there_for_the_others():
+    swarm = cruising()
+    at = swarm.positions
+    spoil, misses = changed(lambda _, states: states._replace(positions=at)), []
+    swarm.run(1, spoil=spoil)
+    for _ in range(30):
+        swarm.run(0.04, spoil=spoil)
+        column = swarm.pilot.behaviour.sensors.columns[0]
+        misses.append(math.dist(column[:2], swarm.positions[0, :2]) - column.radius)
+    assert max(misses) < 0
+
+
+def test_the_others_keep_clear_of_a_drone_whose_estimate_has_run_off():
+    swarm, way = Swarm("classical", [(0, 0, 1.5), (-1.5, 0, 0.6)]), np.outer((1, 0), (0, 1, 0))
+    swarm.run(1)
+    spoil = moved(lambda t: 0.25 * t * t * way, lambda t: 0.5 * t * way)
+    swarm.run(2.5, spoil=spoil)
+    swarm.pilot.go_to([(*swarm.positions[0, :2], 0.6)], [1])
+    trails = swarm.run(4, spoil=spoil)
+    assert np.linalg.norm(trails[:, 1] - trails[:, 0], axis=1).min() > 0.25
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [moved(lambda _: math.nan), moved(lambda t: (t * t / 2, 0, 0), lambda t: (t, 0, 0))],
+    ids=["stale", "coasting"],
+)
+def test_blind_drones_do_not_land_on_each_other(spoil):
+    swarm = Swarm("classical", [(0, 0, 1.5), (0, 0.04, 0.7)])
+    swarm.run(0.2)
+    ends = swarm.run(9, spoil=spoil)[-1]
+    assert ends[:, 2].max() < 0.05
+    assert math.dist(*ends) > 0.2
+
+
+@pytest.mark.parametrize(("start", "end"), [(3.8, 3.7), (3, 3)])
+def test_a_blind_drone_creeps_clear_of_a_wall_and_otherwise_holds_still(start, end):
+    swarm = Swarm("classical", [(start, 0, 1)])
+    swarm.pilot.go_to([(start, 0, 1)])
+    swarm.run(0.2)
+    trails = swarm.run(2.2, spoil=moved(lambda _: math.nan))
+    assert trails[-1, 0] == pytest.approx((end, 0, 1), abs=0.04)
+    assert swarm.speeds(trails).max() < 0.2
+
+
+def test_a_drone_that_was_blind_for_a_moment_flies_on():
+    swarm = cruising()
+    swarm.run(5, spoil=moved(lambda seconds: math.nan if seconds < 1 else 0))
+    assert math.dist(swarm.positions[0], (3.6, 0, 1)) < 0.15
+
+
 def test_a_landing_ends_gently():
     swarm = Swarm("classical", [(0, 0, 1)])
     swarm.run(0.5)

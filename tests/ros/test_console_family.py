@@ -57,6 +57,7 @@ def test_the_reacher_is_seen_driven_and_stopped_in_the_console(reacher, visit, p
     page.click("#estop")
     probe.until_status(reason="emergency stop")
     page.click("#lift")
+    probe.spin(0.5)  # This pilot hears of it at its next step.
     page.click("#start")
     probe.until_status(started=True)
     assert reacher.interrupt() == 0

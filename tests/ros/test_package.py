@@ -51,7 +51,7 @@ def test_the_manifest_declares_the_ros_packages_that_the_code_uses():
 def test_colcon_builds_it(tmp_path, options):
     prefix, environment = build(tmp_path, *options)
     launch_files = {path.name for path in (prefix / "share/alight/launch").glob("*.py")}
-    assert launch_files == {f"{name}.launch.py" for name in SYSTEMS}
+    assert launch_files == {f"{name}.launch.py" for name in (*SYSTEMS, "robot")}
     assert (prefix / "share/ament_index/resource_index/packages/alight").is_file()
     executables = {path.name for path in (prefix / "lib/alight").iterdir()}
     assert executables == {
@@ -160,3 +160,15 @@ def test_ros2_launch_starts_the_same_system(tmp_path, launch, probe):
         probe.until(lambda node=node: node in probe.node.get_node_names())
         probe.spin(4)
         assert system.interrupt() == 0
+
+
+@needs_ros2_launch
+def test_ros2_launch_starts_a_family_of_another_package(
+    with_reacher, reacher_site, tmp_path, launch, probe
+):
+    _, environment = build(tmp_path)
+    environment["PYTHONPATH"] += f"{os.pathsep}{reacher_site}"
+    arguments = "system:=reach", "policy:=none", f"namespace:={probe.namespace}"
+    system = launch(["ros2", "launch", "alight", "robot.launch.py", *arguments], environment)
+    probe.until_status(started=True, frame="base_link")
+    assert system.interrupt() == 0

@@ -125,6 +125,14 @@ def test_scans_that_come_seldom_and_agree_only_now_and_then_end_in_a_stand():
     assert "look for a queue" in drive.run(10, spoil=spoil)[-1].decision.help
 
 
+@pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
+@pytest.mark.parametrize(("growth", "is_named"), [(0.0, False), (0.25, True)])
+def test_a_robot_that_stands_tells_of_a_queue_that_grows(robot, growth, is_named):
+    spoil = faults.delayed(("scan", "odom"), lambda now: growth * now, True)
+    last = Drive(YARD, robot, (-4, 0, 0)).run(12, spoil=spoil)[-1].decision
+    assert ("look for a queue" in last.warning) == is_named
+
+
 def test_gaps_that_come_now_and_then_never_add_up_to_a_stand():
     pillars = (Cylinder(x, y, 0.2) for x in range(-5, 6) for y in (-1.2, 1.2))
     drive = Drive(room(*pillars, half=6), TURTLEBOT, (-4, 0, 0))

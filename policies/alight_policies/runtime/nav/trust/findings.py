@@ -10,6 +10,7 @@ from alight_policies.runtime.nav.trust.response import TOO_LATE, Response
 from alight_policies.runtime.nav.trust.scans import ScanCheck
 
 _LATE = 0.3  # Seconds.
+_SLOW = 1.15  # Times the usual interval between scans.
 _DISPUTED_METRES, _UNCHECKED_METRES = 0.4, 0.5
 _SPECKLED, _TOO_SPECKLED = 0.03, 0.15
 _MOSTLY, _WRONG_SCALE, _OFTEN = 0.5, 1.3, 3.0
@@ -111,6 +112,10 @@ def remarks(scans: ScanCheck, response: Response, robot: Robot) -> list[str]:
         said.append(f"the lidar is blind {in_words(coverage.dead[0])}: clean it, or mask that")
     if coverage.lapses > _OFTEN:
         said.append("a part of the lidar keeps going blind: see to its cable and its driver")
+    if scans.slowness > _SLOW:  # A robot that stands has no other sign of a queue that grows.
+        said.append(
+            f"scans come more seldom than {lidar.rate:g} Hz: look for a queue, or set lidar.rate"
+        )
     if scans.specks.share > _SPECKLED:
         said.append("the lidar's scans are speckled: shade or clean it")
     if scans.turn:

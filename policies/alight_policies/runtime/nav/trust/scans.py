@@ -33,7 +33,9 @@ class ScanCheck:
         """When that scan was taken by odometry's clock, and where."""
         self.arrived_at, self.interval, self.age = -math.inf, math.inf, 0.0
         """`age` is in seconds, beyond what the lidar's sweep explains."""
-        self._overdue_at = -math.inf
+        self.slowness = 1.0
+        """The mean time between scans lately, over what is usual for this lidar and this pilot."""
+        self._overdue_at, self._least_interval = -math.inf, math.inf
         self.is_blank = False
         """Whether the scans that come show nothing, where the last good one did."""
         self.widest_span, self._sweep = 0.0, 0.75 / robot.lidar.rate
@@ -86,6 +88,10 @@ class ScanCheck:
         self.interval, self.arrived_at = now - self.arrived_at, now
         if _OVERDUE * self.timeout < self.interval < math.inf:
             self._overdue_at = now
+        if self.interval < math.inf:
+            self._least_interval = min(self._least_interval, self.interval)
+            usual = max(self._least_interval, 1 / self._robot.lidar.rate)
+            self.slowness += 0.05 * (min(self.interval / usual, 2.0) - self.slowness)
         self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
         self.widest_span = max(self.widest_span, abs(scan.angle_increment) * len(scan.ranges))
         return True

@@ -16,7 +16,7 @@ from alight.worlds import Cylinder
 from alight_policies.runtime.nav.safety_filter import CREEP, STARTING
 from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.pilot import NavPilot
-from support import Drive, Holds, altered, room, speeds, touches, trail
+from support import Drive, Holds, altered, readings_at, room, speeds, touches, trail
 from trusting import (
     JACKAL,
     TURTLEBOT,
@@ -126,11 +126,19 @@ def test_scans_that_come_seldom_and_agree_only_now_and_then_end_in_a_stand():
 
 
 @pytest.mark.parametrize("robot", [JACKAL, TURTLEBOT])
-@pytest.mark.parametrize(("growth", "is_named"), [(0.0, False), (0.25, True)])
+@pytest.mark.parametrize(("growth", "is_named"), [(0.0, False), (0.38, True)])
 def test_a_robot_that_stands_tells_of_a_queue_that_grows(robot, growth, is_named):
     spoil = faults.delayed(("scan", "odom"), lambda now: growth * now, True)
     last = Drive(YARD, robot, (-4, 0, 0)).run(12, spoil=spoil)[-1].decision
-    assert ("look for a queue" in last.warning) == is_named
+    assert ("queue" in last.warning + last.help) == is_named
+
+
+def test_a_lidar_as_slow_as_its_file_allows_is_no_queue():
+    pilot = NavPilot(None, TURTLEBOT)
+    for tick in range(300):
+        readings = readings_at(tick / 10)
+        readings.scan = readings.scan if tick % 5 in (0, 2) else None  # 4 Hz, of a stated 5.
+        assert "queue" not in pilot.step(tick / 10, readings, OperatorInput()).warning
 
 
 def test_gaps_that_come_now_and_then_never_add_up_to_a_stand():

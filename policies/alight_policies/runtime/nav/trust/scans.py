@@ -20,6 +20,7 @@ from alight_policies.runtime.nav.trust.phantoms import OwnBody, Specks
 _LEAST_VALID_SHARE, _SHARE_THAT_CANNOT_VANISH = 0.05, 0.25
 _SAME_CLOCK, _OTHER_CLOCK = 0.25, 0.5  # Seconds between a scan's stamp and odometry's.
 _SHORTEST_LOOK = 0.07  # Seconds between two scans that are compared.
+_LONGEST_PERIOD = 0.25  # Of a pilot, which in process is given at most one scan in each.
 _OVERDUE, _LATELY = 0.8, 2.0  # A share of the timeout; and seconds.
 
 
@@ -35,7 +36,7 @@ class ScanCheck:
         """`age` is in seconds, beyond what the lidar's sweep explains."""
         self.slowness = 1.0
         """The mean time between scans lately, over what is usual for this lidar and this pilot."""
-        self._overdue_at, self._least_interval = -math.inf, math.inf
+        self._overdue_at, self._least_interval = -math.inf, _LONGEST_PERIOD
         self.is_blank = False
         """Whether the scans that come show nothing, where the last good one did."""
         self.widest_span, self._sweep = 0.0, 0.75 / robot.lidar.rate
@@ -90,7 +91,8 @@ class ScanCheck:
             self._overdue_at = now
         if self.interval < math.inf:
             self._least_interval = min(self._least_interval, self.interval)
-            usual = max(self._least_interval, 1 / self._robot.lidar.rate)
+            slowest = self._robot.lidar.rate * (1 - self._robot.randomise.lidar_rate)
+            usual = max(self._least_interval, 1 / slowest)
             self.slowness += 0.05 * (min(self.interval / usual, 2.0) - self.slowness)
         self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
         self.widest_span = max(self.widest_span, abs(scan.angle_increment) * len(scan.ranges))

@@ -23,7 +23,7 @@ from alight.recording.steps import step_messages
 from alight_policies.runtime.behaviour import PilotSetup, task_for
 from alight_policies.runtime.control import Pilot
 from alight_ros import topics
-from alight_ros.parameters import PilotParameters, policy_and_robot
+from alight_ros.parameters import PilotParameters, policy_and_robot, robot_named
 from alight_ros.ports.autostart import Autostart
 from alight_ros.ports.operator_inputs import listen_for_estops
 from alight_ros.ports.pilot import PilotPorts
@@ -58,7 +58,9 @@ class PilotNode(Node):
 
     def _family_of_its_robot(self) -> Family:
         named = read_parameters(self, PilotParameters)
-        return family_of(policy_and_robot(named.policy, named.robot)[1])
+        if named.robot:  # Then the policy need not be loaded for this.
+            return family_of(robot_named(named.robot))
+        return family_of(policy_and_robot(named.policy, "")[1])
 
     def _assemble(self, stack: ExitStack, family: Family) -> None:
         kind = family.pilot_ports() or PilotPorts
@@ -155,7 +157,7 @@ class PilotNode(Node):
 
     def _step_in_real_time(self) -> None:
         if not self._is_lockstep:
-            self._step(time.monotonic(), self.get_clock().now().nanoseconds / 1e9)
+            self._step(time.monotonic(), topics.stamp_now(self))
 
     def _step(self, now: float, stamp: float) -> None:
         said = {x.robot: each for x in self._links if (each := x.inputs.take()) != _NOTHING}
@@ -193,7 +195,7 @@ class PilotNode(Node):
         if self._last is None or not any(each.started for each in self._last.statuses):
             return
         now = self._lockstep_time if self._is_lockstep else time.monotonic()
-        self._send(self._pilot.safety.stop(now), self.get_clock().now().nanoseconds / 1e9)
+        self._send(self._pilot.safety.stop(now), topics.stamp_now(self))
         for link in self._links if self._topics.stop_service else ():
             link.call(self._topics.stop_service)
         time.sleep(0.1)  # For DDS to deliver them before the process ends.

@@ -11,6 +11,7 @@ from alight.robots.ground import Robot
 from alight.util.paths import user_path
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
+from alight_families.ground.frame_names import FrameNames
 from alight_families.ground.parameters import (
     GroundConsoleParameters,
     GroundPilotParameters,
@@ -53,7 +54,7 @@ class SerialArguments(Parameters):
         return NodeDescription("plant", parameters, program="drivers")
 
 
-class NavArguments(SerialArguments, RobotArguments):
+class NavArguments(FrameNames, SerialArguments, RobotArguments):
     family_name = "ground"
     plant_parameters = GroundPlantParameters
     pilot_parameters = GroundPilotParameters
@@ -74,6 +75,7 @@ class NavArguments(SerialArguments, RobotArguments):
         "pose", "who says that a goal is reached: pose, operator, topic, or a classifier file"
     )
     stations: Places = argument("", "places in the map frame to pick goals among: 'x,y; x,y; ...'")
+    goal_heading: bool = argument(False, "turn to the heading of goal_pose at the end")
     guard: Literal["local", "remote"] = argument(
         "local", "remote: send through `alight up guard` on the robot"
     )

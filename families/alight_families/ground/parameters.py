@@ -16,6 +16,7 @@ from alight.robots.ground import Robot
 from alight.worlds.gazebo import ForeignGeometryError
 from alight.worlds.loading import load_world
 from alight.worlds.world import World
+from alight_families.ground.frame_names import FrameNames
 from alight_ros.parameters import ConsoleParameters, PilotParameters, PlantParameters
 
 _STATIONS_APART = 2.0  # Any nearer, and success at one could be taken for success at the next.
@@ -83,12 +84,13 @@ class GroundPlantParameters(PlantParameters):
         return world, start or floor.central_start()
 
 
-class GroundPilotParameters(PilotParameters):
+class GroundPilotParameters(FrameNames, PilotParameters):
+    goal_heading: bool = False
     map: str = ""
     needs_guard: bool = False
     judge: Judge = "pose"
     stations: Places = ""
 
 
-class GroundConsoleParameters(ConsoleParameters):
+class GroundConsoleParameters(FrameNames, ConsoleParameters):
     map: str = ""

@@ -21,6 +21,7 @@ from alight.util.paths import user_path
 from alight.util.workers import LastingWorker
 from alight.worlds.ros_map import read_map
 from alight_families.ground.exposure import Exposure
+from alight_families.ground.goals import Goals
 from alight_families.ground.inbox import ScanInbox
 from alight_families.ground.parameters import GroundPilotParameters, places_in
 from alight_families.ground.topics import IMU, POSE, SCAN, SUCCESS, THUMBNAIL
@@ -71,6 +72,7 @@ class GroundPilotPorts(PilotPorts):
             self._warming.result()
         super().attach(behaviour, inbox, links)
         self._frames, self._gate = tf.listen(node), link.commands.gate
+        self._goals = Goals(node, behaviour, self.settings, self._placed)
         link.conflicts.exposure = Exposure(node, link.commands, robot).stop_reason
         if not self.may_start:
             topics.subscribe(node, BOOL, GUARDED, self._on_guarded, topics.NEWEST_ONLY)
@@ -106,12 +108,11 @@ class GroundPilotPorts(PilotPorts):
     def take_goal(self, topic: Topic, robot: int, message: Message) -> None:
         behaviour, frame = self.behaviour, message.header.frame_id
         if topic.name == "goal_pose":
-            points, frame = self._placed([message.pose.position], frame)
-            behaviour.go_to(points[0], frame)
+            self._goals.take_pose(message)
         elif topic.name == "plan":
-            behaviour.follow(*self._placed([x.pose.position for x in message.poses], frame))
+            self._goals.take_plan(message)
         elif topic.name == "geofence":
-            behaviour.use_fence(*self._placed(message.polygon.points, frame))
+            behaviour.use_fence(*self._placed_points(message.polygon.points, frame))
         elif frame.lstrip("/") == MAP_FRAME:
             behaviour.navigator.use_map(messages.grid_of(message))
         else:
@@ -127,7 +128,12 @@ class GroundPilotPorts(PilotPorts):
     def _on_guarded(self, message: Message) -> None:
         self.may_start |= message.data
 
-    def _placed(self, points: list[Message], frame: str) -> tuple[Array, str]:
+    def _placed(self, poses: Sequence[Message], frame: str) -> tuple[Array, str]:
+        planar = np.reshape([messages.pose_of(x.position, x.orientation) for x in poses], (-1, 3))
+        points, frame = self._placed_points([x.position for x in poses], frame)
+        return np.column_stack([points, planar[:, 2]]), frame
+
+    def _placed_points(self, points: list[Message], frame: str) -> tuple[Array, str]:
         """Points in a frame that the pilot knows, if TF leads to one."""
         array = messages.points_of(points)
         if frame.lstrip("/") not in (MAP_FRAME, ODOM_FRAME):

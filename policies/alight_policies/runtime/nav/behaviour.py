@@ -96,7 +96,7 @@ class NavBehaviour(Behaviour):
         if self._mission.recovery.attempts > 1:  # What it remembers out of view may have left.
             self.sensors.scans.hidden.forget()
 
-    def go_to(self, goal: Array, frame: str) -> None:
+    def go_to(self, goal: Array, frame: str, heading: float | None = None) -> None:
         self.navigator.go_to(goal, frame)
         self._mission.picks_goals = False
 

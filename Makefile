@@ -10,10 +10,10 @@ ifdef ROS_DISTRO
 EXTRAS := train,dev
 VENV_FLAGS := --system-site-packages
 else
-EXTRAS := train,dev,ros
+EXTRAS := train,dev,ros,interfaces
 endif
 
-.PHONY: install gazebo demo test bench lint lock
+.PHONY: install interfaces gazebo demo test bench lint lock
 .PHONY: trials test-full test-jazzy test-python3.10 test-python3.13
 
 install: .venv/installed
@@ -25,6 +25,16 @@ install: .venv/installed
 	$(BIN)/python -m alight_sim.precompile
 	$(BIN)/python -m alight_policies.training.compiled
 	touch $@
+
+# tf2_msgs and nav2_msgs, which the wheels lack. The tests go on without them where there is no
+# compiler, for which the script's status is 3.
+DEFINITIONS := $(shell find ros2_ws/interfaces -type f)
+test test-full: TOLERATED := 3
+
+interfaces: .venv/interfaces
+
+.venv/interfaces: .venv/installed $(DEFINITIONS)
+	@ros2_ws/interfaces/build .venv && touch $@ || test $$? = "$(TOLERATED)"
 
 # 3 GB, from conda-forge. Needs micromamba, mamba or conda.
 gazebo: .venv/gazebo/installed
@@ -39,7 +49,7 @@ demo: install
 	$(BIN)/alight demo
 
 # The ROS tests run by the real clock, so they have the machine to themselves.
-test: install
+test: install interfaces
 	$(BIN)/python -m pytest -m 'not slow and not thorough' --ignore tests/ros -n 2 --dist loadfile
 	$(BIN)/python -m pytest -m 'not slow and not thorough' tests/ros
 
@@ -48,7 +58,9 @@ test: install
 PACKAGES_python3.10 := '.[meshes,sim,test,usd]' 'numpy<2'
 PACKAGES_python3.13 := '.[meshes,test,usd]' numba
 PACKAGES_jazzy := '.[colcon,crazyflie,gym,test,train]' playwright stable-baselines3 \
-	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces ros-jazzy-std-srvs
+	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces ros-jazzy-std-srvs cmake ninja \
+	$(addprefix ros-jazzy-,ament-cmake ament-cmake-include-directories ament-cmake-ros ament-package \
+		rosidl-core-generators rosidl-default-generators)
 PACKAGES_base := '.[colcon,ros]'
 PACKAGES_demo := '.[ros,train]'
 
@@ -113,10 +125,11 @@ test-python3.10 test-python3.13: test-%: $(TRIALS)/%/installed
 
 # test_installed.py starts systems on Kilted, and two distributions must not meet.
 test-jazzy: $(TRIALS)/jazzy/installed
+	ros2_ws/interfaces/build $(TRIALS)/jazzy
 	$(TRIALS)/jazzy/bin/python -m pytest tests/ros --ignore tests/ros/test_installed.py
 
 # One after the other, even under -j: the ROS tests need the machine to themselves.
-test-full: install trials
+test-full: install interfaces trials
 	$(BIN)/python -m pytest
 	$(if $(ON_WHEELS),$(MAKE) test-jazzy,@echo "No tests on Jazzy's wheels: they need Linux x86_64 with no ROS sourced")
 	$(MAKE) test-python3.10

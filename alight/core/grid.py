@@ -57,21 +57,43 @@ class Grid:
         origin = self.origin.compose(Pose(low[1] * self.resolution, low[0] * self.resolution))
         return Grid(self.solid[low[0] : high[0], low[1] : high[1]], self.resolution, origin)
 
+    def widened(self, points: Array, margin: float, most: float) -> "Grid":
+        """With free cells added, to `margin` past itself and the points (n, 2), but at `most` that
+        many metres on each side."""
+        cells, border = self.cells_of(points), round(margin / self.resolution)
+        past = np.array([-cells.min(axis=0), cells.max(axis=0) + 1 - self.solid.shape])
+        low, high = np.clip(past + border, border, round(most / self.resolution))
+        origin = self.origin.compose(Pose(*(-low[::-1] * self.resolution).tolist()))
+        return Grid(np.pad(self.solid, np.transpose([low, high])), self.resolution, origin)
+
+    def solid_under(self, other: "Grid") -> Array:
+        """Whether this grid is solid, or has ended, at each cell of one with parallel sides."""
+        x, y = self.origin.to_child(other.origin.position)
+        indices = (
+            np.clip(
+                (start + (np.arange(cells) + 0.5) * other.resolution) // self.resolution, -1, own
+            )
+            for start, cells, own in zip((y, x), other.solid.shape, self.solid.shape, strict=True)
+        )
+        edged = np.pad(self.solid, (0, 1), constant_values=True)
+        return edged[np.ix_(*(each.astype(int) for each in indices))]
+
     def check_splits(self, what: str, resolution: float) -> int:
         """Into how many a side is split to come near `resolution`. Refuses a vast result."""
         parts = max(round(self.resolution / resolution), 1)
         check_cells(what, tuple(parts * x for x in self.solid.shape), self.resolution / parts)
         return parts
 
-    def rescaled(self, resolution: float) -> "Grid":
-        """With cells split or merged by a whole factor, to near `resolution`. No wall is lost."""
+    def rescaled(self, resolution: float, beyond: bool = True) -> "Grid":
+        """With cells split or merged by a whole factor, to near `resolution`. No wall is lost.
+        `beyond` is whether what lies past the edge is solid."""
         if resolution < self.resolution:
             parts = self.check_splits("the map", resolution)
             solid = self.solid.repeat(parts, axis=0).repeat(parts, axis=1)
             return Grid(solid, self.resolution / parts, self.origin)
         group = int(resolution / self.resolution + 1e-6)
         padding = [(0, -size % group) for size in self.solid.shape]
-        padded = np.pad(self.solid, padding, constant_values=True)
+        padded = np.pad(self.solid, padding, constant_values=beyond)
         blocks = padded.reshape(len(padded) // group, group, -1, group)
         return Grid(np.asarray(blocks.any(axis=(1, 3))), self.resolution * group, self.origin)
 

@@ -1,5 +1,7 @@
 """Everything that the robot knows of the floor: a map, its own scans, and a geofence."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ from alight.core.grid import Grid
 from alight.geometry import Array, Pose, resample
 from alight.ground.localisation import Localiser
 from alight.ground.routes.field import planning_resolution
+from alight.ground.routes.goal import Cause
 from alight.ground.routes.planner import Terrain
 from alight.ground.routes.sensed import SensedGrid
 from alight.readings import ODOM_FRAME
@@ -17,6 +20,14 @@ _UNSEEN_MARGIN = 1.5
 _FENCE_SPACING = 0.04
 
 
+class _Map(NamedTuple):
+    walls: Grid
+    occupied: Grid | None
+    explained: Array
+    """The cells in which a return is no news."""
+    is_growing: bool
+
+
 class Costmap:
     """Gives points in the localiser's frame. A map only counts once the robot is localised."""
 
@@ -24,7 +35,7 @@ class Costmap:
         self._footprint, self._localiser = robot.footprint, localiser
         self.resolution = planning_resolution(robot.footprint)
         self.sensed = SensedGrid(robot.lidar, self.resolution)
-        self._map: tuple[Grid, Array] | None = None
+        self._map: _Map | None = None
         self.fence_frame: str | None = None
         """map or odom, while there is a geofence."""
         self._corners = self._posts = np.empty((0, 2))
@@ -37,11 +48,17 @@ class Costmap:
     def fence_awaits_pose(self) -> bool:
         return self.fence_frame is not None and self._fence_origin() is None
 
-    def use_map(self, grid: Grid) -> None:
-        walls = grid.rescaled(self.resolution)
+    def use_map(self, walls: Grid, occupied: Grid | None = None) -> None:
+        """With `occupied`, a route may lead over those of the `walls` that are only unknown."""
+        walls, before = walls.rescaled(self.resolution), self._map
+        occupied = occupied and occupied.rescaled(self.resolution, beyond=False)
         side = 2 * round(_EXPLAINED_WITHIN / walls.resolution) + 1
-        explained = cv2.dilate(walls.solid.astype(np.uint8), np.ones((side, side), np.uint8)) > 0
-        self._map = walls, explained
+        solid = (occupied or walls).solid.astype(np.uint8)
+        explained = cv2.dilate(solid, np.ones((side, side), np.uint8)) > 0
+        is_growing = before is not None and (
+            before.is_growing or not np.array_equal(before.walls.solid, walls.solid)
+        )
+        self._map = _Map(walls, occupied, explained, is_growing)
 
     def use_fence(self, corners: Array, fixed_frame: str) -> None:
         """No corners lift the fence."""
@@ -74,18 +91,32 @@ class Costmap:
         """Those of the points (n, 2) that the map does not explain."""
         if self._map is None:
             return points
-        walls, explained = self._map
+        walls, occupied, explained, _ = self._map
         cells = walls.cells_of(points)
         on_map = walls.holds(cells)
-        return points[on_map][~explained[tuple(cells[on_map].T)]]
+        is_news = ~on_map & (occupied is not None)  # Routes may leave a map from a topic.
+        is_news[on_map] = ~explained[tuple(cells[on_map].T)]
+        return points[is_news]
+
+    def hindrance(self, place: Array) -> tuple[Cause, str] | None:
+        """What is wrong with that place itself, if anything."""
+        if not self.is_fenced_in(place):
+            return "geofence", "it lies outside the geofence"
+        if self._map is None or not self.has_map:
+            return None
+        grid = self._map.occupied or self._map.walls
+        if not grid.holds(cell := grid.cells_of(place)):
+            return "outside_map", "it lies outside the map, and no way leads there"
+        return ("occupied", "the map has an obstacle there") if grid.solid[tuple(cell)] else None
 
     def terrain(self, ends: Array) -> Terrain:
         """A snapshot for planning between the points (n, 2)."""
         sensed, explored = self.sensed.snapshot(ends, _UNSEEN_MARGIN)
         if self._map is None or not self.has_map:
             return Terrain(self._footprint, sensed, explored, np.empty((0, 2)), self.fence())
-        returns = sensed.centres_of(np.argwhere(sensed.solid))
-        return Terrain(self._footprint, self._map[0], None, self.unmapped(returns), self.fence())
+        walls, occupied, _, is_growing = self._map
+        unmapped = self.unmapped(sensed.centres_of(np.argwhere(sensed.solid)))
+        return Terrain(self._footprint, walls, None, unmapped, self.fence(), occupied, is_growing)
 
     def _fence_origin(self) -> Pose | None:
         return None if self.fence_frame is None else self._localiser.from_fixed(self.fence_frame)

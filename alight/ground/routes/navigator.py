@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,9 +12,10 @@ import numpy as np
 from alight.core.geofence import check_geofence
 from alight.core.grid import Grid
 from alight.errors import AlightError
-from alight.geometry import Array, Pose, resample
+from alight.geometry import Array, Pose, distances_along, resample, wrap_angle
 from alight.ground.localisation import Localiser
 from alight.ground.routes.costmap import Costmap
+from alight.ground.routes.goal import Cause, Ending, Goal
 from alight.ground.routes.planner import pick_route, plan_route
 from alight.ground.routes.route import OFF_ROUTE, Route
 from alight.ground.scan import Beams
@@ -23,7 +23,9 @@ from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots.ground import Robot
 
 _FARTHEST = 10_000.0  # Metres: anything beyond is a mistake, and would exhaust memory.
-_SAME_GOAL = 0.3
+NO_POSE, NO_ROUTE = "the goal is in the map frame, and no pose has come", "no route to the goal"
+PLANNING = "planning a route"
+_SAME_GOAL, _PASSED = 0.3, 0.5
 _REPLAN_SECONDS, _REPLAN_METRES = 1.0, 0.4
 _WATCHED_METRES = np.linspace(0.2, 3.0, 20)
 
@@ -37,15 +39,6 @@ class InlineExecutor(Executor):
         return future
 
 
-@dataclass
-class _Goal:
-    frame: str
-    """map or odom: the goal stays put there."""
-    point: Array
-    given_route: Route | None = None
-    """In the same frame."""
-
-
 class Navigator:
     """Never waits for the executor: the last route serves until the next one is ready. So what
     only the next route needs is put off until `catch_up`, unless the executor plans at once."""
@@ -55,21 +48,45 @@ class Navigator:
         self.goal_number = 0
         self.problem = "no goal"
         """Why there is no route, while there is none."""
+        self.ending: Ending | None = None
+        """Of the last goal that ended. One that another replaces has none."""
         self.failure_sites = np.empty((0, 2))
         """Places, in the localiser's frame, that picked routes are to pass more often."""
         self._footprint, self._localiser, self._executor = robot.footprint, localiser, executor
-        self._goal: _Goal | None = None
+        self._goal: Goal | None = None
         self._planned: Route | None = None
         self._job: Future[Array | None] | None = None
         self._last_plan: tuple[float, Pose] = (-math.inf, Pose())
-        self._map_is_new = False
+        self._is_outdated = False
         self._chores: deque[Callable[[], None]] = deque()
 
     @property
     def goal(self) -> Array | None:
         """In the localiser's frame."""
-        transform = self._goal and self._localiser.from_fixed(self._goal.frame)
-        return transform.to_parent(self._goal.point) if self._goal and transform else None
+        return self._place(-1)
+
+    @property
+    def goal_pose(self) -> Pose | None:
+        """In base_link, for a goal that has a heading."""
+        if self._goal is None or self._goal.heading is None:
+            return None
+        wanted = Pose(*self._goal.places[-1].tolist(), self._goal.heading)
+        transform = self._localiser.from_fixed(self._goal.frame)
+        return transform and self._localiser.pose.inverse().compose(transform.compose(wanted))
+
+    @property
+    def places_left(self) -> int:
+        """The goal itself counts."""
+        return 0 if self._goal is None else len(self._goal.places)
+
+    @property
+    def metres_left(self) -> float:
+        """Along the route to the next place, and in straight lines from there on."""
+        if self._goal is None or (place := self._place(0)) is None:
+            return 0.0
+        straight = math.dist(place, self._localiser.pose[:2])
+        first = straight if self.route is None else max(self.route.remaining, straight)
+        return first + float(distances_along(self._goal.places)[-1])
 
     @property
     def route(self) -> Route | None:
@@ -80,38 +97,48 @@ class Navigator:
         """Whether the goal or the geofence lies in the map frame."""
         return MAP_FRAME in (self._goal and self._goal.frame, self.costmap.fence_frame)
 
-    def go_to(self, point: Array, frame: str) -> None:
-        fixed_frame, (point,) = self._admit(point[None], frame)
-        self._begin(_Goal(fixed_frame, point))
+    def go_to(
+        self, point: Array, frame: str, heading: float | None = None, via: Array | None = None
+    ) -> None:
+        """`via` are places (n, 2) to pass on the way, in order."""
+        goal = self._admit(point[None] if via is None else np.vstack([via, point]), frame, heading)
+        for place in goal.places[:-1]:
+            self._check_fenced_in(place, goal.frame, "it leads")
+        self._begin(goal)
 
-    def follow(self, points: Array, frame: str) -> None:
+    def follow(self, points: Array, frame: str, heading: float | None = None) -> None:
         """A route from outside. One that ends at the current goal only replaces its route."""
-        fixed_frame, points = self._admit(points, frame)
-        goal = _Goal(fixed_frame, points[-1], Route(resample(points, self.costmap.resolution)))
-        before, self._goal = self.goal, goal
-        after = self.goal
-        if before is None or after is None or math.dist(before, after) > _SAME_GOAL:
+        goal = self._admit(points, frame, heading)
+        goal.given_route = Route(resample(goal.places, self.costmap.resolution))
+        before, wanted, goal.places = self.goal, self.goal_pose, goal.places[-1:]
+        self._goal = goal
+        if before is None or (after := self.goal) is None or math.dist(before, after) > _SAME_GOAL:
             self._begin(goal)
+        elif heading is None and wanted is not None:
+            goal.heading = self._pose_by_route().compose(wanted).yaw
 
     def use_fence(self, corners: Array, frame: str) -> None:
         if len(corners):
             check_geofence(corners)
-            frame, corners = self._fix(corners, frame)
+            frame, transform = self._fix(corners, frame)
+            corners = transform.to_parent(corners)
         self.costmap.use_fence(corners, frame)
         self.replan()
 
-    def use_map(self, grid: Grid) -> None:
+    def use_map(self, walls: Grid, occupied: Grid | None = None) -> None:
         """The route in use serves until one on the new map is ready: SLAM sends maps often."""
-        self.costmap.use_map(grid)
-        self._map_is_new = True
+        self.costmap.use_map(walls, occupied)
+        self._is_outdated = True
 
     def shift_odometry(self, new_from_old: Pose) -> None:
         """Odometry has begun anew. A goal in its frame is too doubtful to keep."""
         self.costmap.shift_odometry(new_from_old)
         if self._goal is not None and self._goal.frame == ODOM_FRAME:
-            self.drop_goal("no goal")
+            self.drop_goal("goal dropped: odom began anew")
 
-    def drop_goal(self, why: str) -> None:
+    def drop_goal(self, why: str, cause: Cause = "other") -> None:
+        if self._goal is not None:
+            self.ending = Ending(self.goal_number, cause, why)
         self._goal, self.problem = None, why
         self.replan()
 
@@ -133,17 +160,18 @@ class Navigator:
         """Once a control period. `returns` gives the lidar's (n, 2), in base_link."""
         pose, goal = self._localiser.pose, self.goal
         if self._goal is not None and goal is None:
-            self.problem = "the goal is in the map frame, and no pose has come"
+            self.problem = NO_POSE
         elif self._goal is not None and self._goal.given_route is not None:
             self._goal.given_route.keep_to(self._pose_by_route().position)
         elif goal is not None or may_pick:
+            self._pass_places()
             if self._job is None:
                 self._put_off(partial(self._plan_if_due, now, returns, self._goal))
             if self._job is not None and self._job.done():
                 self._adopt(self._job)
             if self._planned is not None:
                 self._planned.keep_to(pose.position)
-                self._planned.points[-1] = self.goal  # A goal in odom drifts on the map.
+                self._planned.points[-1] = self._place(0)  # A goal in odom drifts on the map.
 
     def ahead(self, distances: Array) -> Array | None:
         """Points (k, 2) that far along the route, in base_link."""
@@ -151,15 +179,36 @@ class Navigator:
             return None
         return self._pose_by_route().to_child(self.route.ahead(distances))
 
+    def hindrance(self) -> tuple[Cause, str]:
+        """Why there is no route to the next place."""
+        if (place := self._place(0)) is None:
+            return "no_pose", NO_POSE
+        return self.costmap.hindrance(place) or ("no_route", self.problem)
+
+    def _place(self, index: int) -> Array | None:
+        transform = self._goal and self._localiser.from_fixed(self._goal.frame)
+        return transform.to_parent(self._goal.places[index]) if self._goal and transform else None
+
+    def _pass_places(self) -> None:
+        """The route to one that is passed serves until the next is ready."""
+        position = self._localiser.pose[:2]
+        while self._goal and self.places_left > 1 and (place := self._place(0)) is not None:
+            route_left = 0.0 if self._planned is None else self._planned.remaining
+            if math.dist(place, position) > _PASSED or route_left > 2 * _PASSED:
+                return
+            self._goal.places, in_use = self._goal.places[1:], self._planned
+            self.replan()
+            self._planned, self._is_outdated = in_use, True
+
     def _put_off(self, chore: Callable[[], None]) -> None:
         self._chores.append(chore)
         if isinstance(self._executor, InlineExecutor):
             self.catch_up()
 
-    def _plan_if_due(self, now: float, returns: Callable[[], Array], goal: _Goal | None) -> None:
+    def _plan_if_due(self, now: float, returns: Callable[[], Array], goal: Goal | None) -> None:
         pose = self._localiser.pose
         if goal is self._goal and self._wants_plan(now, pose, returns):
-            self._submit(now, pose, self.goal)
+            self._submit(now, pose, self._place(0))
 
     def _pose_by_route(self) -> Pose:
         """The robot's pose in the frame of its route."""
@@ -167,25 +216,32 @@ class Navigator:
         transform = self._localiser.from_fixed(self._goal.frame) if self._goal and given else None
         return (transform or Pose()).inverse().compose(self._localiser.pose)
 
-    def _fix(self, points: Array, frame: str) -> tuple[str, Array]:
+    def _fix(self, points: Array, frame: str) -> tuple[str, Pose]:
+        """The fixed frame for sound points, and the transform into it."""
         if not (np.abs(points) < 1e8).all():
             raise AlightError("its coordinates are not finite")
         if np.abs(np.diff(points, axis=0)).sum() > _FARTHEST:
             raise AlightError(f"it is over {_FARTHEST:g} m long")
-        fixed_frame, transform = self._localiser.anchor(frame)
-        return fixed_frame, transform.to_parent(points)
+        return self._localiser.anchor(frame)
 
-    def _admit(self, points: Array, frame: str) -> tuple[str, Array]:
+    def _admit(self, points: Array, frame: str, heading: float | None) -> Goal:
         if not len(points):
             raise AlightError("it has no poses")
-        fixed_frame, points = self._fix(points, frame)
-        transform = self._localiser.from_fixed(fixed_frame)
-        if transform is not None and not self.costmap.is_fenced_in(transform.to_parent(points[-1])):
-            raise AlightError("it ends outside the geofence")
-        return fixed_frame, points
+        if not math.isfinite(heading or 0.0):
+            raise AlightError("its heading is not finite")
+        fixed_frame, transform = self._fix(points, frame)
+        heading = None if heading is None else wrap_angle(heading + transform.yaw)
+        goal = Goal(fixed_frame, transform.to_parent(points), heading)
+        self._check_fenced_in(goal.places[-1], fixed_frame, "it ends")
+        return goal
 
-    def _begin(self, goal: _Goal) -> None:
-        self._goal, self.problem = goal, "planning a route"
+    def _check_fenced_in(self, place: Array, fixed_frame: str, subject: str) -> None:
+        transform = self._localiser.from_fixed(fixed_frame)
+        if transform is not None and not self.costmap.is_fenced_in(transform.to_parent(place)):
+            raise AlightError(f"{subject} outside the geofence")
+
+    def _begin(self, goal: Goal) -> None:
+        self._goal, self.problem = goal, PLANNING
         self.goal_number += 1
         self.replan()
 
@@ -195,7 +251,7 @@ class Navigator:
         if not moved and now - planned_at < _REPLAN_SECONDS:
             return False
         # Each scan tells more of an unmapped place; a route on a map stays good until it is not.
-        if self._planned is None or not self.costmap.has_map or self._map_is_new:
+        if self._planned is None or not self.costmap.has_map or self._is_outdated:
             return True
         unmapped = self.costmap.unmapped(pose.to_parent(returns()))
         gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
@@ -205,7 +261,7 @@ class Navigator:
         return blocked or has_come_in or self._planned.follow(pose.position) > OFF_ROUTE
 
     def _submit(self, now: float, pose: Pose, goal: Array | None) -> None:
-        self._last_plan, self._map_is_new, start = (now, pose), False, pose.position
+        self._last_plan, self._is_outdated, start = (now, pose), False, pose.position
         if goal is None:
             seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
             terrain = self.costmap.terrain(start[None])
@@ -223,9 +279,9 @@ class Navigator:
             self._planned, self.problem = None, f"the planner failed: {error!r}"
         elif (points := job.result()) is None:
             self._planned = None
-            self.problem = "no route to the goal" if self._goal else "no room for a goal"
+            self.problem = NO_ROUTE if self._goal else "no room for a goal"
         else:
             if self._goal is None:
-                self._goal = _Goal(self._localiser.frame, points[-1].copy())
+                self._goal = Goal(self._localiser.frame, points[-1:].copy())
                 self.goal_number += 1
             self._planned = Route(points)

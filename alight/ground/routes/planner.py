@@ -18,6 +18,8 @@ MOST_FIELD_CELLS = 10_000_000
 _MOST_CELLS_AT_FIRST = 2_000_000
 _LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
 _PRACTICE_REACH = 8.0
+_UNKNOWN_COST = 2.0  # Times that of floor which is known to be free.
+_PAST_THE_MAP = 2.0, 20.0  # Metres: at least, and at most towards a goal.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Terrain:
     """Returns (n, 2) that the map does not explain."""
     fence: Array | None
     """The polygon (n, 2) to stay inside."""
+    occupied: Grid | None = None
+    """Of a map from a topic: its `walls` without the cells that are only unknown."""
+    is_growing: bool = False
+    """Whether that map has changed since the first, as SLAM's does."""
 
 
 def warm_up() -> None:
@@ -42,31 +48,16 @@ def warm_up() -> None:
 
 def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None) -> Array | None:
     """Points (n, 2) from the start to the goal, or None where there is no way. Unseen floor
-    counts as free."""
-    is_map = terrain.explored is None
-    if is_map and not terrain.walls.holds(terrain.walls.cells_of([start, goal])).all():
-        return None
-    windows = [terrain.walls]
-    if terrain.walls.solid.size > _MOST_CELLS_AT_FIRST:
-        ends = np.array([start, goal])
-        windows = [terrain.walls.around(ends, margin) for margin in (10, 40)] + windows
-    for walls in map(_coarse_enough, windows):
-        # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
-        for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
-            grid = _with_additions(terrain, walls, start, trusting)
-            first, last = np.clip(grid.cells_of([start, goal]), 0, np.array(grid.solid.shape) - 1)
-            costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
-            if in_use is not None:
-                costs[_corridor(grid, in_use)] *= _LOYALTY
-            if is_map and grid.solid[tuple(last)]:
-                continue
-            field = _field_towards(grid, costs, (first, last), in_use)
-            if math.isfinite(field.totals[tuple(first)]):
-                points = grid.centres_of(field.trace(first))
-                # A goal beyond what has been seen is headed for in a straight line.
-                onward = resample(np.array([points[-1], goal]), grid.resolution)
-                return np.vstack([points, onward[1:]])
-    return None
+    counts as free. What a finished map leaves unknown is mostly the inside of things, so that is
+    crossed only where no other way exists."""
+    ends, walls, occupied = np.array([start, goal]), terrain.walls, terrain.occupied
+    is_held = terrain.explored is not None or walls.holds(walls.cells_of(ends)).all()
+    route = None
+    if is_held and not (occupied and terrain.is_growing):
+        route = _search(terrain, walls, ends, in_use)
+    if route is None and occupied is not None:
+        route = _search(terrain, occupied.widened(ends, *_PAST_THE_MAP), ends, in_use)
+    return route
 
 
 def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) -> Array | None:
@@ -92,6 +83,31 @@ def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) 
     goals = rng.choice(far_enough, CHOICES if len(failure_sites) else 1)
     routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
     return routes[favour_failure_sites(routes, failure_sites, rng)]
+
+
+def _search(terrain: Terrain, whole: Grid, ends: Array, in_use: Array | None) -> Array | None:
+    (start, goal), is_map, windows = ends, terrain.explored is None, [whole]
+    if whole.solid.size > _MOST_CELLS_AT_FIRST:
+        windows = [whole.around(ends, margin) for margin in (10, 40)] + windows
+    for walls in map(_coarse_enough, windows):
+        # What was sensed may be noise, or gone by now: rather squeeze or hope than give up.
+        for trusting in (True, False) if not is_map or len(terrain.unmapped) else (True,):
+            grid = _with_additions(terrain, walls, start, trusting)
+            first, last = np.clip(grid.cells_of([start, goal]), 0, np.array(grid.solid.shape) - 1)
+            costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
+            if whole is not terrain.walls:
+                costs[terrain.walls.solid_under(grid)] *= _UNKNOWN_COST
+            if in_use is not None:
+                costs[_corridor(grid, in_use)] *= _LOYALTY
+            if is_map and grid.solid[tuple(last)]:
+                continue
+            field = _field_towards(grid, costs, (first, last), in_use)
+            if math.isfinite(field.totals[tuple(first)]):
+                points = grid.centres_of(field.trace(first))
+                # A goal beyond what has been seen is headed for in a straight line.
+                onward = resample(np.array([points[-1], goal]), grid.resolution)
+                return np.vstack([points, onward[1:]])
+    return None
 
 
 def _coarse_enough(walls: Grid) -> Grid:

@@ -84,7 +84,7 @@ class GroundEpisodes(Episodes):
             if math.dist(position, course.goal) <= course.success_radius:
                 return Result(["success"], seconds, course.route_length)
             # These two stand for good, and in Gazebo the wait would take minutes.
-            if moment.decision.reason in _GOAL_ENDINGS and _is_at_rest(moment):
+            if moment.decision.reason.startswith(_GOAL_ENDINGS) and _is_at_rest(moment):
                 return Result(["timeout"], limit)
             if world.walkers or "call start" not in moment.decision.help or not _is_at_rest(moment):
                 hopeful_at = moment.time

@@ -57,8 +57,11 @@ class NavPilot(Pilot):
         """With a `reason`, it calls for help."""
         super().stop(None, reason)
 
-    def go_to(self, goal: Array, frame: str) -> None:
-        self.behaviour.go_to(goal, frame)
+    def go_to(
+        self, goal: Array, frame: str, heading: float | None = None, via: Array | None = None
+    ) -> None:
+        """`via` are places (n, 2) to pass first, in order. The `heading` is in radians."""
+        self.behaviour.go_to(goal, frame, heading, via)
 
     def follow(self, route: Array, frame: str) -> None:
         self.behaviour.follow(route, frame)

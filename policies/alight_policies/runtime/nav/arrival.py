@@ -6,7 +6,7 @@ from alight.core.status import GoalEvent
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, FAILURE_MARK, SUCCESS_MARK, Judge
 from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 
-_NEARLY_THERE = 1.0  # Metres of route left: to pass the goal early on a loop is not to arrive.
+NEARLY_THERE = 1.0  # Metres of route left: to pass the goal early on a loop is not to arrive.
 _FRESH_SECONDS, _LOOKING_SECONDS = 0.5, 1.5
 
 
@@ -37,19 +37,19 @@ class Arrival:
             self._mark, self._marked_at = mark, now
 
     def verdict(
-        self, now: float, distance: float, route_left: float, is_on_its_own: bool
+        self, now: float, distance: float, route_left: float, is_on_its_own: bool, is_aligned: bool
     ) -> GoalEvent | None:
         """Once a control period. `distance` is to the goal. A robot that is stopped or taken over
         is not on its own, and then no time counts against it."""
-        is_there = distance < ARRIVAL_RADIUS and route_left < _NEARLY_THERE
+        is_there = distance < ARRIVAL_RADIUS and route_left < NEARLY_THERE and is_aligned
         if self._judge == "pose":
             return "reached" if is_there else None
-        if max(distance, route_left) >= _NEARLY_THERE:
+        if max(distance, route_left) >= NEARLY_THERE:
             self.forget()
             return None
         if now - self._marked_at < _FRESH_SECONDS:
             return "reached" if self._mark == SUCCESS_MARK else "abandoned"
-        if now - self._seen_at < _FRESH_SECONDS:
+        if now - self._seen_at < _FRESH_SECONDS and is_aligned:
             return "reached"
         if self._stands_since is None:
             self._stands_since = now if is_there else None

@@ -11,11 +11,13 @@ from alight.core.outcomes import Signs
 from alight.core.status import GoalEvent, Status
 from alight.errors import AlightError
 from alight.geometry import Array, Place, Pose
-from alight.ground.routes.navigator import InlineExecutor, Navigator
+from alight.ground.routes.goal import Ending, Progress
+from alight.ground.routes.navigator import PLANNING, InlineExecutor, Navigator
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
 from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
+from alight_policies.runtime.nav.alignment import ALIGNING
 from alight_policies.runtime.nav.glance import LOOKING, Glance
 from alight_policies.runtime.nav.mission import Mission
 from alight_policies.runtime.nav.safety_filter import NavSafetyFilter
@@ -27,6 +29,7 @@ from alight_policies.runtime.takeover import CHANGE_BATTERY
 
 _SECONDS_BETWEEN_MAPPED_SCANS = 0.15
 _MOST_DRIFT = 0.5
+_CANCELLED = "goal cancelled"
 
 
 class NavBehaviour(Behaviour):
@@ -36,7 +39,7 @@ class NavBehaviour(Behaviour):
     task: NavTask
     is_reactive = True
     idle_reasons = Behaviour.idle_reasons.union(
-        ["goal reached", "planning a route", AWAITS_MARK, AWAITS_SUCCESS]
+        ["goal reached", _CANCELLED, PLANNING, AWAITS_MARK, AWAITS_SUCCESS]
     )
 
     def __init__(
@@ -71,9 +74,14 @@ class NavBehaviour(Behaviour):
         return [self.navigator.goal_number]
 
     @property
+    def ending(self) -> Ending | None:
+        return self.navigator.ending
+
+    @property
     def _policy_drives(self) -> bool:
         is_recovering = self._mission.recovery.command(self.acted_at) is not None
-        return not self._arbiter.is_taken_over and not is_recovering
+        is_aligning = self._mission.alignment.command is not None
+        return not (self._arbiter.is_taken_over or is_recovering or is_aligning)
 
     @property
     def _needs_charging(self) -> bool:
@@ -96,13 +104,25 @@ class NavBehaviour(Behaviour):
         if self._mission.recovery.attempts > 1:  # What it remembers out of view may have left.
             self.sensors.scans.hidden.forget()
 
-    def go_to(self, goal: Array, frame: str, heading: float | None = None) -> None:
-        self.navigator.go_to(goal, frame)
+    def go_to(
+        self, goal: Array, frame: str, heading: float | None = None, via: Array | None = None
+    ) -> None:
+        """`via` are places (n, 2) to pass first, in order. The `heading` is in radians."""
+        self.navigator.go_to(goal, frame, heading, via)
         self._mission.picks_goals = False
 
-    def follow(self, route: Array, frame: str) -> None:
-        self.navigator.follow(route, frame)
+    def follow(self, route: Array, frame: str, heading: float | None = None) -> None:
+        self.navigator.follow(route, frame, heading)
         self._mission.picks_goals = False
+
+    def cancel_goal(self) -> None:
+        self.navigator.drop_goal(_CANCELLED, "cancelled")
+        self._mission.picks_goals = False
+        self._mission.recovery.rest()
+
+    def progress(self) -> Progress:
+        navigator = self.navigator
+        return Progress(navigator.metres_left, navigator.places_left, self._mission.recoveries)
 
     def use_fence(self, corners: Array, frame: str) -> None:
         navigator, before = self.navigator, self.navigator.costmap.fence()
@@ -113,7 +133,7 @@ class NavBehaviour(Behaviour):
             if goal is not None and self._mission.picks_goals:
                 navigator.drop_goal(NO_GOAL)
             elif goal is not None and not navigator.costmap.is_fenced_in(goal):
-                navigator.drop_goal("the goal lies outside the geofence")
+                navigator.drop_goal("the goal lies outside the geofence", "geofence")
         if self._practice is not None:
             self._practice.fence = corners.tolist() if frame.lstrip("/") == MAP_FRAME else []
 
@@ -195,15 +215,22 @@ class NavBehaviour(Behaviour):
         (control,) = controls
         if control.mode != "policy":
             return control.teleop
-        if not (reason := self._fault or self._mission.arrival.reason_to_stand):
+        reason, alignment = (
+            self._fault or self._mission.arrival.reason_to_stand,
+            self._mission.alignment,
+        )
+        if not reason:
             if (move := self._mission.recovery.command(now)) is not None:
                 control.mode, control.reason = "recovery", "stuck: backing out"
                 return move
-            if self._look is not None:
+            if self._look is not None and self.navigator.places_left:
                 control.reason, control.is_policys_action = LOOKING, False
                 return self._look
-            if proposed is not None:
-                return self.safety.steadied(self._glance.forwards(proposed))
+            if proposed is not None and self.navigator.places_left:
+                if alignment.command is not None:
+                    control.reason, control.is_policys_action = ALIGNING, False
+                    return alignment.command
+                return self.safety.steadied(alignment.slowed(self._glance.forwards(proposed)))
             reason = self.navigator.problem if self.navigator.route is None else NOBODY_DRIVES
         control.mode, control.reason = "stopped", reason
         return None

@@ -3,6 +3,8 @@ hears, and ends after three minutes.
 
     far_node.py NAMESPACE watcher    # hears `status`, `odom` and `cmd_vel`
     far_node.py NAMESPACE NAME       # a standing robot's own drivers, in a node of that name
+
+`--ros-args` may follow.
 """
 
 import sys
@@ -29,7 +31,7 @@ def publish():
             publishers[topic].publish(fields)
 
 
-namespace, name = sys.argv[1:]
+namespace, name = sys.argv[1:3]
 rclpy.init()
 node, publishers = rclpy.create_node(name, namespace=namespace), {}
 subscribe(

@@ -53,6 +53,23 @@ def test_it_is_driven_only_once_a_guard_runs_beside_it(
     check_is_driven(probe, heard)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["local", "remote"])
+def test_so_is_a_base_with_another_name_for_cmd_vel(other_host, up, far_node, launch, probe, kind):
+    remapping = "sh", "-c", 'exec "$@" --ros-args -r cmd_vel:=diff/cmd_vel', "sh"
+    heard = far_node("base", [*other_host.prefix, *remapping])
+    cure = "up guard discovery:=network", f"namespace:={probe.namespace}"
+    guard = [*ALIGHT, *" ".join(cure).split(), f"cmd_vel_topic:={probe.namespace}/diff/cmd_vel"]
+    misplaced = launch(guard)
+    probe.until(lambda: "relay" in probe.node.get_node_names())
+    up(plant="external", guard=kind, discovery="network", cmd_vel_topic="diff/cmd_vel")
+    check_is_refused(probe, heard)
+    assert " ".join(guard[len(ALIGHT) :]) in probe.status["warning"]
+    misplaced.interrupt()
+    launch([*other_host.prefix, *guard])
+    check_is_driven(probe, heard)
+
+
 @thorough
 def test_robotis_driver_is_known_by_its_name_under_any_robot_file(other_host, up, far_node, probe):
     heard = far_node("turtlebot3_node", other_host.prefix)

@@ -135,7 +135,7 @@ def test_check_names_a_topic_that_nobody_has_and_moves_nothing_unasked(probe):
     result = alight("check", "--namespace", probe.namespace)
     probe.spin(0.2)
     assert (result.returncode, probe.heard["cmd_vel"]) == (1, [])
-    assert f"no LaserScan: remap {probe.namespace}/front/scan to it" in result.stdout
+    assert "no LaserScan: add --scan-topic front/scan" in result.stdout
 
 
 @pytest.mark.slow

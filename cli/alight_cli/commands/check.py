@@ -7,7 +7,18 @@ from alight.errors import AlightError
 from alight_cli.output import discovery_option, json_option, namespace_option, report
 
 _DEVICES = "base", "base_port", "lidar", "lidar_port", "uris"
+_TOPICS = "scan", "odom", "cmd_vel", "map", "pose", "joy", "battery"
+_FRAMES = "map", "odom", "base"
 SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
+
+
+def _names(command: Any) -> Any:
+    """The options that are the launch arguments of the same names."""
+    for names, kind in ((_FRAMES, "frame"), (_TOPICS, "topic")):
+        for name in reversed(names):
+            flag, text = f"--{name.replace('_', '-')}-{kind}", f"The robot's name for that {kind}."
+            command = click.option(flag, default="", metavar="NAME", help=text)(command)
+    return command
 
 
 @click.command("check")
@@ -24,6 +35,8 @@ SAW = ("forward,left", "forward,right", "backward,left", "backward,right")
 @click.option("--uris", default="", help="For Crazyflies: cflib's, or a crazyflies.yaml.")
 @click.option("--isaac-python", default="", help="For isaac, in place of ISAAC_PYTHON.")
 @namespace_option(help="Of topics.")
+@_names
+@click.option("--remap", default="", metavar="FROM:=TO,...", help="Names of other topics.")
 @discovery_option()
 @click.option("--move/--no-move", "--yes", default=None, help="[default: ask]")
 @click.option("--saw", type=click.Choice(SAW), help="How it drove and turned.  [default: ask]")
@@ -42,6 +55,8 @@ def command(robot: str, plant: str, as_json: bool, **options: Any) -> int:
     from alight_ros.checking import CheckRun
 
     devices = {name: value for name in _DEVICES if (value := options.pop(name))}
+    options["frames"] = {f"{name}_frame": options.pop(f"{name}_frame") for name in _FRAMES}
+    options["remappings"] = _remappings(options)
     run = CheckRun(load_robot(robot), plant, devices, **options)
     if devices and plant != HARDWARE and not plant.startswith("emulated-"):
         raise AlightError("devices and ports are for --plant hardware. Add that")
@@ -55,6 +70,18 @@ def command(robot: str, plant: str, as_json: bool, **options: Any) -> int:
     passed = not any(problem for _, problem in results)
     report({name: problem or "ok" for name, problem in results} | {"passed": passed}, as_json)
     return int(not passed)
+
+
+def _remappings(options: dict[str, Any]) -> dict[str, str]:
+    """It takes the options that name topics out of `options`."""
+    from alight_ros.names import ARGUMENTS, check_topic, remappings_of, rules_in
+
+    try:
+        given = {usual: check_topic(options.pop(name)) for usual, name in ARGUMENTS.items()}
+        rules = [each for each in given.items() if each[1]] + rules_in(options.pop("remap"))
+    except ValueError as error:
+        raise AlightError(f"{error}. See `alight check --help`") from error
+    return remappings_of(rules, options["namespace"])
 
 
 def _show_findings(findings: list[Any], as_json: bool) -> None:

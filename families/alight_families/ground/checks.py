@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -46,7 +47,7 @@ class GroundChecks(Checks):
             probe, plant = _connect(run, robot, stack)
             click.echo("listening...", err=True)
             watched = watch(plant, (None, standing.SECONDS))
-            topics = [probe.ends(each, each is CMD_VEL) for each in (SCAN, ODOM, CMD_VEL)]
+            topics = list(probe.ends((SCAN, ODOM), [CMD_VEL]))
             found = topics + standing.static_checks(watched, robot)
             if any(each.fault for each in topics) or not (watched.scans and watched.odoms):
                 return found
@@ -72,6 +73,7 @@ def _connect(run: CheckRun, robot: Robot, stack: ExitStack) -> tuple[Any, Any]:
     drivers = None
     if run.plant == HARDWARE:
         system = _Drivers(robot=robot, namespace=run.namespace, discovery=run.discovery).describe()
+        system = replace(system, remappings=run.remappings)
         drivers = stack.enter_context(RunningSystem(system, sys.stderr.buffer))
     probe = stack.enter_context(run.probe())
     from alight_families.ground.remote import RemotePlant

@@ -5,11 +5,12 @@ from typing import Any
 
 from rclpy.node import Node
 
+from alight.core.topics import CMD_VEL
 from alight.robots.ground import Robot
 from alight_hardware.fitting import stops_on_silence
 from alight_ros import graph
 from alight_ros.discovery import CHOSEN
-from alight_ros.parameters import BACKSTOP, GUARD_CURE, RELAY, RELAYED
+from alight_ros.parameters import BACKSTOP, RELAY
 from alight_ros.topics import CommandPublisher
 
 _STOP_ON_SILENCE = {RELAY, BACKSTOP, "plant"}
@@ -17,7 +18,7 @@ _DRIVE_ON = {"turtlebot3_node"}
 """Nodes that take `cmd_vel`, by what they do when it falls silent."""
 _EXPOSED = (
     "the base has no timeout and seems to be on another computer, so it would drive on if the "
-    f"network dropped: {GUARD_CURE}. If it is on this computer, set discovery to localhost"
+    "network dropped: {}. If it is on this computer, set discovery to localhost"
 )
 
 
@@ -27,13 +28,14 @@ class Exposure:
     def __init__(self, node: Node, publisher: CommandPublisher, robot: Robot) -> None:
         self._node, self._publisher = node, publisher
         self._times_out = os.environ.get(CHOSEN) == "localhost" or stops_on_silence(robot)
-        self._is_relayed = publisher.resolved_topic.endswith(RELAYED)
+        self._is_relayed = graph.is_relayed(node)
+        self._exposed = _EXPOSED.format(graph.guard_cure(node))
 
     def stop_reason(self) -> str:
         """Empty unless the base is exposed."""
         gate = self._publisher.gate
         is_simulated = gate is not None and gate.is_in_force
-        return "" if self._times_out or is_simulated or not self._is_exposed() else _EXPOSED
+        return "" if self._times_out or is_simulated or not self._is_exposed() else self._exposed
 
     def _is_exposed(self) -> bool:
         node, own = self._node, graph.identity(self._node)
@@ -43,7 +45,7 @@ class Exposure:
         guarded = {graph.host_of(x) for x in listeners if x.node_name in _STOP_ON_SILENCE}
         if self._is_relayed and not guarded:  # Then nothing reaches the base.
             return False
-        senders = node.get_publishers_info_by_topic(self._publisher.resolved_topic)
+        senders = graph.publishers_of(node, "cmd_vel")
         if not (here := {graph.host_of(x) for x in senders if graph.owner(x) == own}):
             return False  # The publisher is changing its type, and sends nothing meanwhile.
         hosts = {graph.host_of(each) for each in listeners if not graph.is_tool(each)}
@@ -52,9 +54,12 @@ class Exposure:
         return bool((robots or hosts) - guarded - (here - {None}))
 
     def _listeners(self) -> Any:
-        """Of the base's own topic. Asked by its name in ROS, the node would remap that."""
-        topic = self._publisher.resolved_topic
-        listeners_of = self._node.get_subscriptions_info_by_topic
+        """Of the base's own topic. A relay shows which that is, since it listens there too."""
+        node, topic = self._node, self._publisher.resolved_topic
+        listeners = graph.ends_at(node, topic, are_listeners=True)
         if not self._is_relayed:
-            return listeners_of(topic)
-        return listeners_of(f"rt{topic.removesuffix(RELAYED)}cmd_vel", no_mangle=True)
+            return listeners
+        relays = [each for each in listeners if each.node_name == RELAY]
+        heard = {name: x for each in relays for name, x in graph.heard_by(node, each).items()}
+        bases = [x for x in heard if x != topic and graph.types_of(CMD_VEL) & set(heard[x])]
+        return [each for name in bases for each in graph.ends_at(node, name, are_listeners=True)]

@@ -34,7 +34,14 @@ from alight_ros.parameters import (
     SuccessDetectorParameters,
 )
 from alight_ros.systems.arguments import RobotArguments
-from alight_ros.systems.system import NodeDescription, System, argument
+from alight_ros.systems.system import (
+    BatteryArguments,
+    NodeDescription,
+    PoseArguments,
+    System,
+    TopicName,
+    argument,
+)
 
 
 class SerialArguments(Parameters):
@@ -54,7 +61,11 @@ class SerialArguments(Parameters):
         return NodeDescription("plant", parameters, program="drivers")
 
 
-class NavArguments(FrameNames, SerialArguments, RobotArguments):
+class SensorArguments(BatteryArguments):
+    scan_topic: TopicName = argument("", "the robot's name for scan")
+
+
+class NavArguments(FrameNames, PoseArguments, SensorArguments, SerialArguments, RobotArguments):
     family_name = "ground"
     plant_parameters = GroundPlantParameters
     pilot_parameters = GroundPilotParameters
@@ -67,6 +78,7 @@ class NavArguments(FrameNames, SerialArguments, RobotArguments):
         "auto", "x,y,yaw of a simulated robot; auto: free floor near the origin"
     )
     map: str = argument("", "a ROS map for the pilot; by default the world, if it is one; or none")
+    map_topic: TopicName = argument("", "another name for map, such as /robot1/map")
     pose: bool = argument(True, "the simulator publishes a noisy pose")
     isaac_python: str = argument("", "for plant isaac, its python.sh; by default ISAAC_PYTHON")
     camera: str = argument("", "a device such as /dev/video0, or a video file")
@@ -95,8 +107,11 @@ class NavArguments(FrameNames, SerialArguments, RobotArguments):
             self.refuse(SerialArguments.model_fields, "plant:=hardware")
         if self.stations and not self.picks_goals:
             raise AlightError("stations are for a robot that picks its goals. Add goals:=own")
-        remappings = {"cmd_vel": RELAYED} if self.guard == "remote" else {}
-        return replace(super().describe(), remappings=remappings)
+        system = super().describe()
+        if self.guard == "local":
+            return system
+        # Only the guard on the robot sends to the base's own topic.
+        return replace(system, remappings={**system.remappings, "cmd_vel": RELAYED})
 
     def shared_values(self, policy: Policy | None, robot: Robot) -> dict[str, Any]:
         values = {"map": self._map(), "judge": self._judge(robot)[0]}

@@ -11,6 +11,7 @@ from alight.readings import Command, Readings
 from alight.robots.ground import Robot
 from alight_families.ground.exposure import Exposure
 from alight_families.ground.topics import SCAN
+from alight_ros.base_clock import BaseClock
 from alight_ros.conflicts import PublisherConflictMonitor
 from alight_ros.probe import Probe
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, subscribe
@@ -21,6 +22,7 @@ class RemotePlant:
 
     def __init__(self, robot: Robot, probe: Probe) -> None:
         self._probe, self._readings, self._has_driven = probe, Readings(), False
+        self._base_clock = BaseClock()
         self._cmd_vel = CommandPublisher(probe.node, "cmd_vel", "auto")
         self._conflicts = PublisherConflictMonitor(probe.node, self._cmd_vel)
         self._conflicts.exposure = Exposure(probe.node, self._cmd_vel, robot).stop_reason
@@ -33,7 +35,7 @@ class RemotePlant:
 
     def send(self, command: Command) -> None:
         self._has_driven = True
-        self._cmd_vel.publish(command, self.time)
+        self._cmd_vel.publish(command, self._base_clock.now())
         self._conflicts.note_sent(command)
 
     def advance(self, seconds: float) -> Sequence[Readings]:
@@ -43,11 +45,13 @@ class RemotePlant:
 
     def close(self) -> None:
         if self._has_driven:
-            self._cmd_vel.send_last_stop()
+            self._cmd_vel.send_last_stop(self._base_clock.now())
 
     def check_is_free(self) -> None:
         if senders := self._conflicts.other_senders():
             raise AlightError(f"{', '.join(senders)} also sends cmd_vel: stop it before the check")
 
     def _hear(self, topic: Topic, message: Message) -> None:
+        if topic is ODOM:
+            self._base_clock.hear(message)
         setattr(self._readings, topic.name, topic.decode(message))

@@ -1,5 +1,6 @@
 """The swarm system: a plant, and one pilot for all drones or one for each."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -29,7 +30,7 @@ from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.proposals import Proposer
 from alight_ros.parameters import Parameters, Stamped
 from alight_ros.systems.arguments import RobotArguments
-from alight_ros.systems.system import NodeDescription, argument
+from alight_ros.systems.system import BatteryArguments, NodeDescription, argument
 
 _FEW_DRONES, _PERIOD_OF_FEW = 8, 0.02  # As a radio would, the plant reports of few more often.
 
@@ -54,7 +55,7 @@ class RadioArguments(Parameters):
         return NodeDescription("plant", parameters, program="swarm_drivers")
 
 
-class SwarmArguments(RadioArguments, RobotArguments):
+class SwarmArguments(BatteryArguments, RadioArguments, RobotArguments):
     family_name = "quadrotor"
     plant_parameters = SwarmPlantParameters
     console_parameters = SwarmConsoleParameters
@@ -91,6 +92,9 @@ class SwarmArguments(RadioArguments, RobotArguments):
         values |= {} if self.is_simulated else self._real_room()
         room = self.parameters(RoomParameters, values).room()
         return values | {"room": room, "digest": policy and policy.digest}
+
+    def robot_names(self, values: dict[str, Any]) -> Sequence[str]:
+        return drone_names(values["drones"])
 
     def plant_nodes(self, robot: Quadrotor, values: dict[str, Any]) -> list[NodeDescription]:
         if self.plant == HARDWARE:

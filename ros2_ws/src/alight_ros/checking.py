@@ -1,7 +1,7 @@
 """One run of `alight check`: its options, and the checks that suit every family."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -27,6 +27,9 @@ class CheckRun(NamedTuple):
     move: bool | None = None
     """Whether a real robot may move. This and the next are asked for where they are None."""
     saw: str | None = None
+    remappings: Mapping[str, str] = {}
+    frames: Mapping[str, str] = {}
+    """Launch arguments such as `base_frame`."""
 
     def shared_contract(self, braking_seconds: float) -> list[Check]:
         fresh_plant = partial(make_simulator, self.plant, PlantSetup(self.robot))
@@ -47,5 +50,8 @@ class CheckRun(NamedTuple):
         from alight_ros.probe import Probe
         from alight_ros.running import ros_session
 
-        with ros_session(False, ["check"]) as stop, closing(Probe(self.namespace, stop)) as probe:
+        with (
+            ros_session(False, ["check"]) as stop,
+            closing(Probe(self.namespace, self.remappings, stop)) as probe,
+        ):
             yield probe

@@ -80,12 +80,12 @@ class PublisherConflictMonitor:
         return f"{who} also sent {topic}: stop it or remap it, then call start"
 
     def _look(self) -> Any:
-        node, topic = self._node, self._publisher.resolved_topic
+        node, topic = self._node, self._publisher.topic
         self._exposed = self.exposure()
         if self._objections is None and graph.count_publishers(node, OBJECTION):
             self._objections = subscribe(node, STRING, OBJECTION, self._on_objection, BEST_EFFORT)
         allies = ((x, node.get_namespace()) for x in (node.get_name(), GUARD, RELAY, BACKSTOP))
-        publishers = graph.without(node.get_publishers_info_by_topic(topic), allies)
+        publishers = graph.without(graph.publishers_of(node, topic), allies)
         if not publishers:
             self._stop_listening()
         elif self._subscription is None and not self._publisher.is_switching:

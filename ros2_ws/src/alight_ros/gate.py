@@ -8,7 +8,8 @@ from rclpy.node import Node
 from alight_ros import graph
 from alight_ros.parameters import BACKSTOP, CONSOLE_TELEOP, PLANT_KIND, RELAY, SIMULATED
 
-_WATCHED = "status", "ground_truth", "odom", "scan", "cmd_vel_policy", "observation", CONSOLE_TELEOP
+_SENSED = "odom", "scan"
+_WATCHED = "status", "ground_truth", *_SENSED, "cmd_vel_policy", "observation", CONSOLE_TELEOP
 """What a simulated robot senses or decides, or only a pilot hears. A base has no use for that."""
 _WAY_OUT = "give the simulation a namespace, such as namespace:=sim, or another ROS_DOMAIN_ID"
 
@@ -27,18 +28,18 @@ class Gate:
     nothing but its subscription. So beside a simulator, the topic is open only while each
     subscriber is known to be no base."""
 
-    def __init__(self, node: Node, prefix: str, resolved_topic: str, reading: str = "odom") -> None:
+    def __init__(self, node: Node, prefix: str, topic: str, reading: str = "odom") -> None:
         self.belongs_to_simulation = self.is_in_force = is_in_a_simulation()
         self.conflict = ""
         """Says so while a real robot has the simulator's topics."""
-        self._node, self._prefix, self._topic = node, prefix, resolved_topic
+        self._node, self._prefix, self._topic = node, prefix, topic
         self._reading = reading
         self._marker = node.resolve_topic_name(prefix + graph.SIMULATOR)
-        self._watched = {
-            node.resolve_topic_name(name, only_expand=is_plain)
-            for name in ("status", *(prefix + each for each in _WATCHED))
-            for is_plain in (True, False)
-        }
+        names = {"status", *(prefix + each for each in _WATCHED)}
+        self._watched = set(map(node.resolve_topic_name, names))
+        # If the simulator's readings are remapped, those of the plain names are a real robot's.
+        plain = names - {prefix + each for each in _SENSED}
+        self._watched |= {node.resolve_topic_name(name, only_expand=True) for name in plain}
         self._suspects: list[str] = []
         self._said: list[str] = []
         self._vetted: int | None = None
@@ -62,8 +63,9 @@ class Gate:
         if self._suspects == before != self._said and not self.conflict:  # It is no passing state.
             self._said = self._suspects
             if self._suspects:
+                topic = self._node.resolve_topic_name(self._topic)
                 self._node.get_logger().warning(
-                    f"{', '.join(self._suspects)} listens to {self._topic} and may be a real base, "
+                    f"{', '.join(self._suspects)} listens to {topic} and may be a real base, "
                     f"so the simulation's commands are kept off that topic. If it is one, "
                     f"{_WAY_OUT}. If not, let it subscribe to status too"
                 )

@@ -19,9 +19,6 @@ RELAYED = "cmd_vel_remote"
 """What the guard on a robot relays to its `cmd_vel`."""
 GUARDED = "guarded"
 """The answer of the guard beside a pilot to each `status`: whether it could stop the robot."""
-GUARD_CURE = (
-    "run `alight up guard discovery:=network` on the robot, and give the pilot guard:=remote"
-)
 OBJECTION = "guard_objection"
 """Why the guard on a robot holds that it must not be driven, repeated while it does."""
 DIVERTED = "_simulator_"

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from alight.core.checks import Finding
-from alight.core.messages import TWIST, TWIST_STAMPED
 from alight.core.topics import Topic, TopicMap
-from alight_ros.graph import identity, owner
+from alight_ros import graph
+from alight_ros.lookalikes import Naming, advice, namings
 from alight_ros.topics import BEST_EFFORT, subscribe
 
 DISCOVERY_SECONDS = 6.0
@@ -24,8 +24,12 @@ _NOTHING = "start the robot's drivers; check ROS_DOMAIN_ID, and --discovery netw
 class Probe:
     """`stopping` ends any wait."""
 
-    def __init__(self, namespace: str, stopping: threading.Event) -> None:
-        self.node, self._stopping = Node("check", namespace=namespace), stopping
+    def __init__(
+        self, namespace: str, remappings: Mapping[str, str], stopping: threading.Event
+    ) -> None:
+        rules = [x for old, new in remappings.items() for x in ("-r", f"{old}:={new}")]
+        self.node = Node("check", namespace=namespace, cli_args=["--ros-args", *rules])
+        self._stopping = stopping
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
 
@@ -52,30 +56,35 @@ class Probe:
             self.spin(0.1)
         counts.clear()
         self.spin(_COUNTING_SECONDS)
-        yield from (self.ends(each, is_command=False) for each in readings)
-        yield from (self.ends(each, is_command=True) for each in topics.commands)
+        yield from self.ends(readings, topics.commands)
         for topic in readings:
             rate, needed = counts[topic] / _COUNTING_SECONDS, topic is topics.readings[-1]
             finding = Finding(f"{topic.name} rate", f"{rate:.1f} Hz")
             if not rate or rate < _LEAST_SHARE_OF_RATE * control_rate * needed:
-                advice = f"the pilot acts at {control_rate:g} Hz: publish it at least so often"
-                finding = finding._replace(fault=f"too few {topic.name}", advice=advice * needed)
+                cure = f"the pilot acts at {control_rate:g} Hz: publish it at least so often"
+                finding = finding._replace(fault=f"too few {topic.name}", advice=cure * needed)
             yield finding
 
-    def ends(self, topic: Topic, is_command: bool) -> Finding:
-        """The topic's types and qualities of service at the robot's end."""
-        node, name = self.node, self.node.resolve_topic_name(topic.name)
-        wanted = [TWIST, TWIST_STAMPED] if topic.type == TWIST_STAMPED else [topic.type]
-        subscriptions_of = node.get_subscriptions_info_by_topic
-        ends_of = subscriptions_of if is_command else node.get_publishers_info_by_topic
-        ends = [each for each in ends_of(name) if owner(each) != identity(node)]
-        described = ", ".join(sorted(set(map(_described, ends)))) or "nobody"
-        if any(each.topic_type in wanted for each in ends):
-            return Finding(topic.name, described)
-        known = node.get_topic_names_and_types()
-        others = [other for other, types in known if set(types) & set(wanted) and other != name]
-        cure = f"remap {' or '.join(others)} to it, or give --namespace" if others else _NOTHING
-        return Finding(topic.name, described, f"no {wanted[0].split('/')[-1]}", cure)
+    def namings(self, readings: Sequence[Topic], commands: Sequence[Topic]) -> list[Naming]:
+        """Under which the topics that are missing would be found."""
+        offers = graph.offers(self.node, readings, commands)
+        in_use = {usual: self.node.resolve_topic_name(usual) for usual in offers}
+        return namings(offers, in_use, self.node.get_namespace())
+
+    def ends(self, readings: Sequence[Topic], commands: Sequence[Topic]) -> Iterator[Finding]:
+        """Each topic's types and qualities of service at the robot's end."""
+        node, listeners_of = self.node, self.node.get_subscriptions_info_by_topic
+        cure = advice(self.namings(readings, commands), node.get_namespace(), as_options=True)
+        for topic in (*readings, *commands):
+            ends_of = listeners_of if topic in commands else node.get_publishers_info_by_topic
+            ends = [
+                each for each in ends_of(topic.name) if graph.owner(each) != graph.identity(node)
+            ]
+            finding = Finding(topic.name, ", ".join(sorted(set(map(_described, ends)))) or "nobody")
+            if not any(each.topic_type in graph.types_of(topic) for each in ends):
+                kind = min(graph.types_of(topic)).rpartition("/")[2]
+                finding = finding._replace(fault=f"no {kind}", advice=cure or _NOTHING)
+            yield finding
 
 
 def _described(end: Any) -> str:

@@ -33,6 +33,8 @@ BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 """A subscription with it hears both kinds of publisher."""
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+UNSTAMPED = 0.0
+"""ros2_control and Nav2 take a command with this stamp for one of the moment that it arrives."""
 
 _GRAPH_POLL_SECONDS = 0.1
 _MOVING = "cmd_vel", "cmd_vel_teleop"
@@ -100,11 +102,11 @@ def subscribe_with_history(
     node: Node, type_name: str, topic: str, callback: Callback, qos: Any = RELIABLE
 ) -> None:
     """Also gets what a latching publisher, such as a map server, sent before this node began."""
-    resolved = subscribe(node, type_name, topic, callback, qos).topic_name
+    subscribe(node, type_name, topic, callback, qos)
     latched: list[Any] = []
 
     def look() -> None:
-        senders = [] if latched else node.get_publishers_info_by_topic(resolved)
+        senders = [] if latched else publishers_of(node, topic)
         if any(each.qos_profile.durability == LATCHED.durability for each in senders):
             latched.append(subscribe(node, type_name, topic, callback, LATCHED))
 
@@ -140,7 +142,7 @@ class CommandPublisher:
     robot passes a gate, so that a real one never gets what is meant for a simulator."""
 
     def __init__(self, node: Node, topic: str, stamped: Stamped, patience: int = 1) -> None:
-        self._node, self._topic = node, topic
+        self._node, self.topic = node, topic
         self.type_name = _type_for(stamped)
         self._publisher: Publisher | None = Publisher(node, self.type_name, topic)
         self.resolved_topic: str = self._publisher.handle.topic_name
@@ -148,7 +150,7 @@ class CommandPublisher:
         """A node cannot hold one topic under two types, so its other ends must go first."""
         name = posixpath.basename(topic)
         self._prefix, self._adapts = topic.removesuffix(name), stamped == "auto"
-        self.gate = Gate(node, self._prefix, self.resolved_topic) if name in _MOVING else None
+        self.gate = Gate(node, self._prefix, topic) if name in _MOVING else None
         self._can_divert, self._has_set_moving = name == "cmd_vel", False
         self._diversion: Publisher | None = None
         self._tend_gate()
@@ -188,8 +190,8 @@ class CommandPublisher:
     def fingerprint_of(self, message: Message) -> Any:
         return messages.command_of(message)
 
-    def send_last_stop(self) -> None:
-        self.publish(STOP, stamp_now(self._node))
+    def send_last_stop(self, stamp: float = UNSTAMPED) -> None:
+        self.publish(STOP, stamp)
         time.sleep(0.05)  # For DDS to deliver it before the process ends.
 
     def _look(self) -> None:
@@ -206,7 +208,7 @@ class CommandPublisher:
 
     def _adapt(self) -> None:
         node = self._node
-        listeners = node.get_subscriptions_info_by_topic(self.resolved_topic)
+        listeners = node.get_subscriptions_info_by_topic(self.topic)
         listeners = [each for each in listeners if owner(each) != identity(node)]
         if len({each.topic_type for each in listeners}) > 1:
             # The base counts, and it is the node with the odometry. Failing that: echo and bag
@@ -220,7 +222,7 @@ class CommandPublisher:
             node.destroy_publisher(self._publisher.handle)
             self._publisher, self.type_name = None, type_name
         if self._publisher is None:
-            self._publisher = _remade(lambda: Publisher(node, self.type_name, self._topic))
+            self._publisher = _remade(lambda: Publisher(node, self.type_name, self.topic))
 
 
 class _OtherCommandPublisher(CommandPublisher):
@@ -228,12 +230,12 @@ class _OtherCommandPublisher(CommandPublisher):
 
     def __init__(self, node: Node, table: TopicMap, topic: str, patience: int) -> None:
         self._kind = kind = table.commands[0]
-        self.type_name, self.before_switch = kind.type, []
+        self.topic, self.type_name, self.before_switch = topic, kind.type, []
         self._publisher = self._own = Publisher(node, kind.type, topic)
         self.resolved_topic, self.gate = self._own.handle.topic_name, None
         if topic.endswith(kind.name):
             prefix = topic.removesuffix(kind.name)
-            self.gate = Gate(node, prefix, self.resolved_topic, table.readings[-1].name)
+            self.gate = Gate(node, prefix, topic, table.readings[-1].name)
             self._diverted = Publisher(node, kind.type, prefix + DIVERTED + kind.name)
             self.gate.look()
             every(node, patience * _GRAPH_POLL_SECONDS, self.gate.look)
@@ -277,13 +279,13 @@ class CommandSubscription:
         self._node, self._topic, self._callback = node, topic, callback
         self._type_name = first_type or _type_for(stamped)
         self._handle = subscribe(node, self._type_name, topic, callback, BEST_EFFORT)
-        self._resolved_topic, self._has_warned = self._handle.topic_name, False
+        self._has_warned = False
         if stamped == "auto":
             every(node, patience * _GRAPH_POLL_SECONDS, self._adapt)
 
     def _adapt(self) -> None:
         node = self._node
-        senders = node.get_publishers_info_by_topic(self._resolved_topic)
+        senders = publishers_of(node, self._topic)
         if self._handle and (type_name := _type_to_switch_to(self._type_name, senders)):
             node.destroy_subscription(self._handle)
             self._handle, self._type_name = None, type_name

@@ -10,30 +10,31 @@ from rclpy.node import Node
 from alight.core.messages import BOOL, STRING, Message
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
-from alight_ros.parameters import GUARD, GUARD_CURE, GUARDED, RELAYED, GuardParameters
+from alight_ros.graph import guard_cure, is_relayed
+from alight_ros.parameters import GUARD, GUARDED, GuardParameters
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import CommandPublisher, Publisher, every, stamp_now, subscribe
+from alight_ros.topics import UNSTAMPED, CommandPublisher, Publisher, every, subscribe
 
 _SECONDS_OF_ZEROS = 1.0
 _LIMITS = (
     "guard:=local stops the robot if the pilot dies or hangs. It cannot stop it if the network "
     "(Wi-Fi) drops, if this computer fails, or if the robot's own driver dies: a base with no "
-    f"timeout then drives on. Unless the base is on this computer, {GUARD_CURE}"
+    "timeout then drives on. Unless the base is on this computer"
 )
 
 
 class GuardNode(Node):
     """Listens to the pilot's `status`, and sends no command unless a started pilot falls silent.
     DDS may connect a new pilot to the base seconds before it does to this node, so the pilot waits
-    for its answer."""
+    for its answer. Its zeros have no stamp, and so depend on no clock."""
 
     def __init__(self, stack: ExitStack) -> None:
         super().__init__(GUARD)
         parameters = read_parameters(self, GuardParameters)
         self._cmd_vel = CommandPublisher(self, "cmd_vel", parameters.stamped)
         self._driven_at, self._answer = -math.inf, Publisher(self, BOOL, GUARDED)
-        if not self._cmd_vel.resolved_topic.endswith(RELAYED):
-            self.get_logger().warning(_LIMITS)
+        if not is_relayed(self):
+            self.get_logger().warning(f"{_LIMITS}, {guard_cure(self)}")
         subscribe(self, STRING, "status", self._on_status)
         every(self, 0.05, self._watch)
         stack.callback(self._leave_stopped)
@@ -47,7 +48,7 @@ class GuardNode(Node):
 
     def _watch(self) -> None:
         if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:
-            self._cmd_vel.publish(STOP, stamp_now(self))
+            self._cmd_vel.publish(STOP, UNSTAMPED)
 
     def _leave_stopped(self) -> None:
         if math.isfinite(self._driven_at):

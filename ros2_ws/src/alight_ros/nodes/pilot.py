@@ -23,8 +23,10 @@ from alight.recording.steps import step_messages
 from alight_policies.runtime.behaviour import PilotSetup, task_for
 from alight_policies.runtime.control import Pilot
 from alight_ros import topics
+from alight_ros.base_clock import BaseClock
 from alight_ros.parameters import PilotParameters, policy_and_robot, robot_named
 from alight_ros.ports.autostart import Autostart
+from alight_ros.ports.name_hints import NameHints
 from alight_ros.ports.operator_inputs import listen_for_estops
 from alight_ros.ports.pilot import PilotPorts
 from alight_ros.ports.recording import begin_recording
@@ -50,8 +52,10 @@ class PilotNode(Node):
         self._driven_at, self._lockstep_time = -math.inf, 0.0
         is_at_once = self._is_lockstep and not self._topics.services
         self._autostart = Autostart(settings.autostart, is_at_once)
+        self._base_clocks = [BaseClock() for _ in self._topics.names]
         self._listen()
-        self._reporter = Reporter(self, behaviour, self._links, self._ports, self._recorder)
+        self._names = names = NameHints(self, self._topics)
+        self._reporter = Reporter(self, behaviour, self._links, self._ports, self._recorder, names)
         self.has_many_topics = not (self._topics.is_lone and self._is_lockstep)
         stack.callback(self._leave_stopped)
         self.get_logger().info(f"running policy {settings.policy}")
@@ -110,6 +114,8 @@ class PilotNode(Node):
             self._ports.refuse(topic, robot, error)
             return
         if not self._is_lockstep:
+            if topic is self._topics.readings[-1]:
+                self._base_clocks[robot].hear(message)
             if self._inbox.calls_for_step(now, topic):
                 self._step_in_real_time()
         elif self._inbox.completes_step(topic, robot, message):
@@ -136,6 +142,8 @@ class PilotNode(Node):
         return is_reactive and any(x.is_started and x.conflicts.conflict() for x in self._links)
 
     def _start(self, robot: int | None) -> None:
+        if self._names.hint and not self._ports.may_start:
+            raise AlightError(self._names.hint)
         for link in (links := self._links if robot is None else [self._links[robot]]):
             link.check_start(self._inbox.is_heard(link.robot, time.monotonic()))
         self._ports.check_start()
@@ -187,8 +195,10 @@ class PilotNode(Node):
             self._recorder.record(stamp, step_messages(stamp, readings, said, step))
 
     def _send(self, commands: Any, stamp: float) -> None:
+        """In lockstep, the stamp tells the plant which step is answered."""
         for topic, robot, value in self._topics.split_commands(commands, self._is_lockstep):
-            self._links[robot].send(topic, value, stamp)
+            sent_at = stamp if self._is_lockstep else self._base_clocks[robot].now()
+            self._links[robot].send(topic, value, sent_at)
         os.sched_yield()  # A receiver that is woken on this core must not wait for the checks.
 
     def _leave_stopped(self) -> None:

@@ -9,13 +9,16 @@ from rclpy.node import Node
 
 from alight.core import messages
 from alight.core.messages import STRING, Message
+from alight.core.topics import CMD_VEL
 from alight.plant import COMMAND_TIMEOUT
 from alight.readings import STOP
-from alight_ros import topics
+from alight_ros import graph, topics
+from alight_ros.base_clock import BaseClock
 from alight_ros.conflicts import SETTLING_SECONDS, PublisherConflictMonitor
+from alight_ros.lookalikes import advice, namings
 from alight_ros.parameters import OBJECTION, RELAY, RELAYED, RelayParameters
 from alight_ros.running import read_parameters, run_nodes
-from alight_ros.topics import BEST_EFFORT, stamp_now
+from alight_ros.topics import BEST_EFFORT
 
 _SECONDS_OF_ZEROS = 1.0
 
@@ -35,7 +38,10 @@ class RelayNode(Node):
         self._direct: Any = None
         self._conflicts = PublisherConflictMonitor(self, self._cmd_vel)
         self._cmd_vel.before_switch.append(self._stop_listening)
+        self._base_clock = BaseClock.of_odometry(self) if parameters.relays else BaseClock()
+        self._hint, self._has_base = "", False
         if parameters.relays:
+            topics.every(self, 1.0, self._look_for_base)
             topics.CommandSubscription(self, RELAYED, "auto", self._relay)
             self._objection = topics.Publisher(self, STRING, OBJECTION)
             topics.every(self, 0.05, self._object)
@@ -47,14 +53,26 @@ class RelayNode(Node):
             return
         command = messages.command_of(message)
         self._notice(message)
-        # Stamped by the robot's clock: a base may drop commands whose stamps look old.
-        self._cmd_vel.publish(sent := command if command.is_finite else STOP, stamp_now(self))
+        sent = command if command.is_finite else STOP
+        self._cmd_vel.publish(sent, self._base_clock.now())
         self._conflicts.note_sent(sent)
 
     def _object(self) -> None:
-        """A pilot that sends through this node cannot see who else sends to the base."""
-        if (interference := self._conflicts.interference()) and self.count_publishers(RELAYED):
-            self._objection.publish({"data": interference})
+        """A pilot that sends through this node cannot see the base, or who else sends to it."""
+        objection = self._conflicts.interference() or self._hint
+        if objection and graph.count_publishers(self, RELAYED):
+            self._objection.publish({"data": objection})
+
+    def _look_for_base(self) -> None:
+        if self._has_base or time.monotonic() < self._relays_from:
+            return
+        topic, namespace = self._cmd_vel.resolved_topic, self.get_namespace()
+        offers = graph.offers(self, (), [CMD_VEL])
+        self._has_base = topic in offers[CMD_VEL.name]
+        cure = advice(namings(offers, {CMD_VEL.name: topic}, namespace), namespace)
+        self._hint = cure and f"no base takes {topic}: {cure} to `alight up guard`"
+        if self._hint:
+            self.get_logger().warning(self._hint, throttle_duration_sec=30)
 
     def _notice(self, message: Message) -> None:
         """Its own zeros come back too, so a zero says nothing of the sender."""
@@ -71,11 +89,11 @@ class RelayNode(Node):
             type_name = self._cmd_vel.type_name
             self._direct = topics.subscribe(self, type_name, "cmd_vel", self._notice, BEST_EFFORT)
         if 0 < time.monotonic() - self._driven_at - COMMAND_TIMEOUT < _SECONDS_OF_ZEROS:
-            self._cmd_vel.publish(STOP, stamp_now(self))
+            self._cmd_vel.publish(STOP, self._base_clock.now())
 
     def _leave_stopped(self) -> None:
         if time.monotonic() - self._driven_at < COMMAND_TIMEOUT + _SECONDS_OF_ZEROS:
-            self._cmd_vel.send_last_stop()
+            self._cmd_vel.send_last_stop(self._base_clock.now())
 
 
 def main() -> None:

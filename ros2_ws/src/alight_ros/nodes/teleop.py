@@ -21,9 +21,10 @@ from alight.core.status import GROUP, read_status
 from alight.errors import AlightError
 from alight.piloting import COLLISION_MARK
 from alight.readings import STOP, Command
+from alight_ros.base_clock import BaseClock
 from alight_ros.interlock import ambiguity
 from alight_ros.running import ros_session
-from alight_ros.topics import CommandPublisher, Publisher, stamp_now, subscribe
+from alight_ros.topics import CommandPublisher, Publisher, subscribe
 
 HELP = """\
   q w e    hold to drive (arrows too); that takes over from the policy
@@ -48,6 +49,7 @@ class TeleopNode(Node):
         self.line = "waiting for the pilot"
         self._fastest = Command(speed, turn_rate, speed, speed)
         self._commands = CommandPublisher(self, "cmd_vel_teleop", stamped="auto")
+        self._base_clock = BaseClock.of_odometry(self)  # It may be remapped to a base.
         self._estop, self._mark = Publisher(self, BOOL, "estop"), Publisher(self, STRING, "mark")
         self._start, self._stop = (self.create_client(Trigger, name) for name in ("start", "stop"))
         self._emergency = self.create_client(Trigger, "emergency")
@@ -84,7 +86,7 @@ class TeleopNode(Node):
         now = time.monotonic()
         if self._command != STOP:
             self._command = self._command if now < self._held_until else STOP
-            self._commands.publish(self._command, stamp_now(self))
+            self._commands.publish(self._command, self._base_clock.now())
         if self._start_at is not None and now >= self._start_at:
             self._start_at = None
             self._start.call_async(Trigger.Request()).add_done_callback(self._on_answer)

@@ -13,6 +13,7 @@ from alight.piloting import Step
 from alight.recording.recorder import Recorder
 from alight_policies.runtime.behaviour import Behaviour
 from alight_ros.diagnostics import Health, publish_diagnostics
+from alight_ros.ports.name_hints import NameHints
 from alight_ros.ports.pilot import PilotPorts
 from alight_ros.ports.robot_link import RobotLink
 from alight_ros.topics import Publisher
@@ -28,9 +29,10 @@ class Reporter:
         links: Sequence[RobotLink],
         ports: PilotPorts,
         recorder: Recorder | None,
+        names: NameHints,
     ) -> None:
         self._node, self._behaviour, self._links, self._ports = node, behaviour, links, ports
-        self._recorder, self._topics = recorder, behaviour.topics
+        self._recorder, self._topics, self._names = recorder, behaviour.topics, names
         self._labels = [name and f"{name}: " for name in self._topics.names]
         self._status = self._observations = None
         if ports.speaks_for_all:
@@ -45,7 +47,8 @@ class Reporter:
         before, self._step, is_news = self._step, step, self._step is None
         for link, status in zip(self._links, step.statuses, strict=True):
             old = before and before.statuses[link.robot]
-            status.warning = link.conflicts.stop_reason() or self._ports.warning() or status.warning
+            urgent = link.conflicts.stop_reason() or self._names.hint or self._ports.warning()
+            status.warning = urgent or status.warning
             is_news |= bool(status.event or not old or old.driver != status.driver)
             is_news |= bool(old and old.reason != status.reason)
             label, log = self._labels[link.robot], self._node.get_logger()

@@ -1,12 +1,13 @@
 """The system of a robot of any family: a plant, a pilot and, for fine-tuning, a learner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import create_model
 
 from alight.core.family import EXTERNAL, HARDWARE, Family, family_named
+from alight.core.topics import LONE
 from alight.errors import AlightError
 from alight.robots.loading import load_robot, of_family
 from alight.util.files import new_run_folder
@@ -32,7 +33,13 @@ from alight_ros.parameters import (
     policy_and_robot,
 )
 from alight_ros.systems.learner import LearningArguments
-from alight_ros.systems.system import CommandingArguments, NodeDescription, System, argument
+from alight_ros.systems.system import (
+    CommandingArguments,
+    NodeDescription,
+    System,
+    TopicName,
+    argument,
+)
 
 Model = TypeVar("Model", bound=Parameters)
 
@@ -62,6 +69,7 @@ class RobotArguments(LearningArguments, CommandingArguments):
     gamepad: LayoutName = argument(
         "auto", "the layout of joy: xbox, playstation, sdl, auto or none"
     )
+    joy_topic: TopicName = argument("", "the gamepad's name for joy")
     autostart: AutoSwitch = argument("auto", "move without start; auto: only in simulation")
     goals: Literal["auto", "own", "given"] = argument(
         "auto", "own: pick goals until one is given; auto: own in simulation"
@@ -110,12 +118,17 @@ class RobotArguments(LearningArguments, CommandingArguments):
         nodes = self.plant_nodes(robot, values)
         values["record"], learning = self._learning(policy)
         nodes += self.pilot_nodes(robot, values) + learning + self._consoles(values)
-        system = self.around(*nodes, plant_kind=SIMULATED if self.is_simulated else REAL)
+        kind = SIMULATED if self.is_simulated else REAL
+        system = self.around(*nodes, plant_kind=kind, robots=self.robot_names(values))
         return replace(system, use_sim_time=self.resolved(self.use_sim_time))
 
     def shared_values(self, policy: Policy | None, robot: Any) -> dict[str, Any]:
         """The nodes' parameters that are not simply arguments."""
         return {}
+
+    def robot_names(self, values: dict[str, Any]) -> Sequence[str]:
+        """The namespaces of a group's robots."""
+        return LONE
 
     def plant_nodes(self, robot: Any, values: dict[str, Any]) -> list[NodeDescription]:
         if self.plant == HARDWARE:

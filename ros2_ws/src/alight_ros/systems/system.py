@@ -1,15 +1,18 @@
 """What a system is."""
 
 import os
+import posixpath
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from alight.core.topics import LONE
 from alight.errors import WRONG_INPUT_STATUS
 from alight_ros.discovery import Discovery, process_environment, settled, warn_of_confinement
+from alight_ros.names import ARGUMENTS, check_rules, check_topic, remappings_of, rules_in
 from alight_ros.parameters import PLANT_KIND, Parameters, Stamped
 
 
@@ -21,6 +24,7 @@ def check_namespace(namespace: str) -> str:
 
 
 Namespace = Annotated[str, AfterValidator(check_namespace)]
+TopicName = Annotated[str, AfterValidator(check_topic)]
 
 
 @dataclass(frozen=True)
@@ -91,15 +95,42 @@ class PlacedArguments(Arguments):
     discovery: Discovery = argument(
         "auto", "localhost, network or auto; auto: localhost for a simulator or drivers"
     )
+    remap: Annotated[str, AfterValidator(check_rules)] = argument(
+        "", "other names for any topics: from:=to,from:=to"
+    )
 
-    def around(self, *nodes: NodeDescription, plant_kind: str = "") -> System:
-        """The system of those nodes. `plant_kind` is SIMULATED or REAL, if they drive a robot."""
+    def remappings(self, robots: Sequence[str] = LONE) -> dict[str, str]:
+        """Of `remap`, and of arguments such as `odom_topic`, which hold for each of the robots."""
+        given = {usual: getattr(self, name, "") for usual, name in ARGUMENTS.items()}
+        rules = [
+            (posixpath.join(robot, usual), posixpath.join(robot, name))
+            for robot in robots
+            for usual, name in given.items()
+            if name
+        ]
+        return remappings_of(rules + rules_in(self.remap), self.namespace)
+
+    def around(
+        self, *nodes: NodeDescription, plant_kind: str = "", robots: Sequence[str] = LONE
+    ) -> System:
+        """The system of those nodes. `plant_kind` is SIMULATED or REAL, if they drive a robot.
+        `robots` are the namespaces of a group."""
         discovery = settled(self.discovery, any(node.name == "plant" for node in nodes))
         if discovery == "localhost":
             warn_of_confinement(os.environ)
         environment = process_environment(os.environ, discovery) | {PLANT_KIND: plant_kind}
-        return System(nodes, self.namespace, False, environment)
+        return System(nodes, self.namespace, False, environment, self.remappings(robots))
 
 
 class CommandingArguments(PlacedArguments):
     stamped: Stamped = argument("auto", "cmd_vel as TwistStamped: true, false or auto")
+    cmd_vel_topic: TopicName = argument("", "the robot's name for cmd_vel")
+    odom_topic: TopicName = argument("", "the robot's name for odom, such as platform/odom")
+
+
+class BatteryArguments(Parameters):
+    battery_topic: TopicName = argument("", "the robot's name for battery_state")
+
+
+class PoseArguments(Parameters):
+    pose_topic: TopicName = argument("", "another name for pose, such as amcl_pose")

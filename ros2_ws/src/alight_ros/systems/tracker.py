@@ -7,10 +7,16 @@ from alight_hardware.cameras.arena import load_arena
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.cameras.capture import source_path
 from alight_ros.parameters import TrackerParameters
-from alight_ros.systems.system import NodeDescription, PlacedArguments, System, argument
+from alight_ros.systems.system import (
+    NodeDescription,
+    PlacedArguments,
+    PoseArguments,
+    System,
+    argument,
+)
 
 
-class TrackerArguments(PlacedArguments):
+class TrackerArguments(PoseArguments, PlacedArguments):
     arena: str = argument("", "a YAML file of the camera and the markers")
 
     def describe(self) -> System:

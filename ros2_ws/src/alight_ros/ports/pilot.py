@@ -77,3 +77,7 @@ class PilotPorts:
     def warning(self) -> str:
         """It takes the place of the pilot's in `status`."""
         return ""
+
+    def catch_up(self) -> None:
+        """After each step: the work that its command need not wait for."""
+        self.behaviour.catch_up()

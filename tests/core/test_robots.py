@@ -19,7 +19,8 @@ def robot_file(tmp_path, text, encoding="utf-8"):
 
 def test_the_presets_load():
     names = [load_robot(name).name for name in preset_names()]
-    assert names == ["crazyflie", "diffbot", "jackal", "turtlebot3"]
+    turtlebots = ["turtlebot3", "turtlebot3_waffle", "turtlebot4"]
+    assert names == ["crazyflie", "diffbot", "jackal", *turtlebots]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

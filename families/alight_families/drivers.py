@@ -5,6 +5,7 @@ from alight.flight.plant import drone_names
 from alight.robots.drivers import NO_DEVICE
 from alight.robots.loading import load_robot
 from alight.robots.quadrotor import Quadrotor
+from alight_families.ground.frame_names import FrameNames
 from alight_families.ground.launch import SensorArguments, SerialArguments
 from alight_families.quadrotor.launch import RadioArguments
 from alight_hardware.crazyflies.fleet import fleet_of
@@ -13,7 +14,9 @@ from alight_ros.parameters import REAL
 from alight_ros.systems.system import CommandingArguments, System, argument
 
 
-class DriverArguments(SensorArguments, RadioArguments, SerialArguments, CommandingArguments):
+class DriverArguments(
+    FrameNames, SensorArguments, RadioArguments, SerialArguments, CommandingArguments
+):
     robot: str = argument("", "a preset or a YAML file; or name only devices")
 
     def describe(self) -> System:

@@ -17,6 +17,7 @@ from alight.errors import AlightError
 from alight.ground.contract import check_contract, contract_room
 from alight.plant import PlantSetup, make_simulator
 from alight.robots.ground import Robot
+from alight_families.ground.frame_names import FrameNames
 from alight_families.ground.launch import SerialArguments
 from alight_families.ground.topics import SCAN
 from alight_hardware.fitting import fitted
@@ -61,7 +62,7 @@ class GroundChecks(Checks):
         return found + diagnose(moves, robot, partial(_witness, run), not starts_drivers)
 
 
-class _Drivers(SerialArguments, PlacedArguments):
+class _Drivers(FrameNames, SerialArguments, PlacedArguments):
     robot: Robot
 
     def describe(self) -> System:
@@ -72,8 +73,8 @@ def _connect(run: CheckRun, robot: Robot, stack: ExitStack) -> tuple[Any, Any]:
     """The probe, and the robot as a plant, once that has been heard or has had its time."""
     drivers = None
     if run.plant == HARDWARE:
-        system = _Drivers(robot=robot, namespace=run.namespace, discovery=run.discovery).describe()
-        system = replace(system, remappings=run.remappings)
+        placed = {"namespace": run.namespace, "discovery": run.discovery, **run.frames}
+        system = replace(_Drivers(robot=robot, **placed).describe(), remappings=run.remappings)
         drivers = stack.enter_context(RunningSystem(system, sys.stderr.buffer))
     probe = stack.enter_context(run.probe())
     from alight_families.ground.remote import RemotePlant

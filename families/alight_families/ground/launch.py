@@ -14,6 +14,7 @@ from alight.worlds.ros_map import read_map
 from alight_families.ground.frame_names import FrameNames
 from alight_families.ground.parameters import (
     GroundConsoleParameters,
+    GroundDriverParameters,
     GroundPilotParameters,
     GroundPlantParameters,
     Places,
@@ -27,7 +28,6 @@ from alight_policies.runtime.policy import Policy
 from alight_ros.parameters import (
     RELAYED,
     CameraParameters,
-    DriverParameters,
     GuardParameters,
     Parameters,
     Stamped,
@@ -57,7 +57,10 @@ class SerialArguments(Parameters):
             raise AlightError(
                 "a pilot needs a base and a lidar. For one alone: `alight up drivers`"
             )
-        parameters = DriverParameters(robot=robot.model_dump_json(), stamped=stamped)
+        frames = self.model_dump(include=set(FrameNames.model_fields))
+        parameters = GroundDriverParameters(
+            robot=robot.model_dump_json(), stamped=stamped, **frames
+        )
         return NodeDescription("plant", parameters, program="drivers")
 
 

@@ -17,7 +17,12 @@ from alight.worlds.gazebo import ForeignGeometryError
 from alight.worlds.loading import load_world
 from alight.worlds.world import World
 from alight_families.ground.frame_names import FrameNames
-from alight_ros.parameters import ConsoleParameters, PilotParameters, PlantParameters
+from alight_ros.parameters import (
+    ConsoleParameters,
+    DriverParameters,
+    PilotParameters,
+    PlantParameters,
+)
 
 _STATIONS_APART = 2.0  # Any nearer, and success at one could be taken for success at the next.
 
@@ -56,7 +61,11 @@ Places = Annotated[str, BeforeValidator(_checked_places)]
 Start = Annotated[str, BeforeValidator(_start_or_auto)]
 
 
-class GroundPlantParameters(PlantParameters):
+class GroundDriverParameters(FrameNames, DriverParameters):
+    pass
+
+
+class GroundPlantParameters(FrameNames, PlantParameters):
     period: Annotated[float, Field(ge=0.02, le=0.3)] = 0.1
     world: str = "clutter"
     start: Start = "auto"

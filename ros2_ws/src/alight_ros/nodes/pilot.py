@@ -190,7 +190,7 @@ class PilotNode(Node):
             self._links[robot].call(service)
         self._reporter.report(now, stamp, step)
         self._last = step
-        self._pilot.behaviour.catch_up()
+        self._ports.catch_up()
         if self._recorder is not None:
             self._recorder.record(stamp, step_messages(stamp, readings, said, step))
 

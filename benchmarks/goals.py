@@ -104,7 +104,9 @@ class Trials:
             Pose(*course.goal.tolist(), x).compose(Pose(_PEN)) for x in np.arange(4) * np.pi / 2
         )
         pen = tuple(Box(*side, 0.08, 2 * _PEN + 0.08) for side in sides)
-        course = replace(course, world=replace(course.world, boxes=(*course.world.boxes, *pen)))
+        course = replace(
+            course, world=replace(course.world, obstacles=(*course.world.obstacles, *pen))
+        )
         slam = Slam(robot, course.start, Pose(), math.inf)
         event, run = self._play(robot, course, index, _MOST_SECONDS, None, slam)
         return run._replace(is_met=event == "abandoned" and not run.touched)

@@ -124,7 +124,8 @@ def _field_towards(
     first, last = ends
     if in_use is not None and grid.holds(cells := grid.cells_of(in_use)).all():
         ahead = cells[np.hypot(*(cells - first).T).argmin() :]
-        budget = float(np.hypot(*np.diff(ahead, axis=0).T) @ costs[tuple(ahead[1:].T)])
+        steps = np.hypot(*np.diff(ahead, axis=0).T)
+        budget = float(steps[steps > 0] @ costs[tuple(ahead[1:][steps > 0].T)])
         budget = 1.1 * budget + 1.0 / grid.resolution
         rows, columns = (np.arange(size, dtype=np.float32) for size in costs.shape)
         lengths = sum(np.sqrt((rows[:, None] - y) ** 2 + (columns - x) ** 2) for y, x in ends)

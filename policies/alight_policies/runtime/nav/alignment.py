@@ -12,11 +12,12 @@ from alight_policies.runtime.nav.arrival import NEARLY_THERE
 from alight_policies.runtime.nav.sensors import SensorMonitor
 
 ALIGNING = "turning to the goal's heading"
-_ON_IT, _OFF_IT, _LEFT_IT = 0.04, 0.11, 2 * ARRIVAL_RADIUS  # Metres from the goal.
+_ON_IT, _OFF_IT = 0.04, 0.11  # Metres from the goal.
 _TOLERANCE, _AIMED = 0.07, 0.5  # Radians.
 _STILL = Command(0.03, 0.1)
 _SLOWEST, _FASTEST = Command(0.03, 0.12), Command(0.15, 1.2)  # Real motors ignore much less.
 _HELD_SECONDS, _MOST_SECONDS, _MOST_RETURNS = 1.5, 40.0, 2
+_LONGEST_LAST_METRE = 8.0  # Seconds. A policy shies from a goal that has little room about it.
 
 
 class Alignment:
@@ -33,7 +34,7 @@ class Alignment:
         self.is_done = False
         self._phase: Literal["approaching", "closing", "turning"] = "approaching"
         self._top_speed = math.inf
-        self._seconds = self._held_seconds = self._detour = 0.0
+        self._seconds = self._held_seconds = self._near_seconds = self._detour = 0.0
         self._returns = 0
 
     @property
@@ -70,10 +71,12 @@ class Alignment:
         self._held_seconds = self._held_seconds + period if is_held else 0.0
         if is_blocked := self._held_seconds > _HELD_SECONDS:
             self._held_seconds = 0.0
-        if distance > _LEFT_IT or left > NEARLY_THERE:
+        if left > NEARLY_THERE:
             self._phase = "approaching"
         elif self._phase == "approaching":
-            self._phase = "closing" if distance < ARRIVAL_RADIUS else "approaching"
+            self._near_seconds += period
+            if distance < ARRIVAL_RADIUS or self._near_seconds > _LONGEST_LAST_METRE:
+                self._phase, self._near_seconds = "closing", 0.0
         elif self._phase == "closing":
             if distance < _ON_IT or is_blocked:
                 self._phase = "turning" if distance < ARRIVAL_RADIUS else "approaching"

@@ -102,7 +102,7 @@ class Mission:
     def _press_on(self, now: float, period: float, route_left: float) -> GoalEvent | None:
         pose = self._sensors.localiser.pose
         if self.alignment.has_failed:
-            return self._end("no_progress", "there is no room to turn to its heading")
+            return self._end("no_progress", "there is no room to stand there at that heading")
         if self.alignment.command is not None:
             return None
         if self._headway.has_ended(pose, route_left, period):

@@ -79,7 +79,8 @@ def test_a_heading_that_there_is_no_room_for_is_given_up(jackal):
     drive = Drive(room(*(Box(0, y, 0, 6, 0.1) for y in (-0.36, 0.36))), jackal, start=(1, 0, 0))
     drive.pilot.go_to(GOAL, "map", math.pi)
     moments = drive.run(90)
-    assert moments[-1].decision.reason == "goal abandoned: there is no room to turn to its heading"
+    assert moments[-1].decision.reason.endswith("no room to stand there at that heading")
+    assert math.dist(trail(moments)[-1], GOAL) < 0.15
     assert not touches(moments)
 
 

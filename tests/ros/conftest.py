@@ -1,6 +1,9 @@
 import itertools
 import os
+import pty
+import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -59,6 +62,21 @@ def up(launch, probe):
         )
 
     return start
+
+
+@pytest.fixture
+def press(probe):
+    """Types into `alight teleop`, in the probe's namespace."""
+    keyboard, terminal = pty.openpty()
+    command = [*ALIGHT, "teleop", "--namespace", probe.namespace]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.DEVNULL) as teleop:
+        try:
+            probe.until(lambda: not termios.tcgetattr(terminal)[3] & termios.ICANON)
+            yield lambda keys: os.write(keyboard, keys) and None
+        finally:
+            teleop.terminate()
+    os.close(keyboard)
+    os.close(terminal)
 
 
 @pytest.fixture

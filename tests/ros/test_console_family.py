@@ -1,9 +1,6 @@
 """A family of another package, which has no ConsoleView, in the console and in `alight teleop`."""
 
 import math
-import os
-import pty
-import subprocess
 
 import pytest
 from browsing import PHONE, address_of, shows, touch
@@ -64,18 +61,8 @@ def test_the_reacher_is_seen_driven_and_stopped_in_the_console(reacher, visit, p
     assert "Traceback" not in reacher.log.read_text()
 
 
-def test_the_reacher_is_driven_from_a_terminal(reacher, probe):
-    keyboard, terminal = pty.openpty()
-    command = [*ALIGHT, "teleop", "--namespace", probe.namespace]
-    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.DEVNULL) as teleop:
-        try:
-            probe.until(lambda: "teleop" in probe.node.get_node_names())
-            probe.spin(1)
-            os.write(keyboard, b"a")
-            until_it_moves(probe, joint=0, sign=1)
-            os.write(keyboard, b"x")
-            probe.until_status(reason="emergency stop")
-        finally:
-            teleop.terminate()
-    os.close(keyboard)
-    os.close(terminal)
+def test_the_reacher_is_driven_from_a_terminal(reacher, probe, press):
+    probe.until(lambda: press(b"a") or probe.spin(0.1) or probe.status["driver"] == "operator")
+    until_it_moves(probe, joint=0, sign=1)
+    press(b"x")
+    probe.until_status(reason="emergency stop")

@@ -26,6 +26,7 @@ def reach(launch, probe, reach_policy):
 
 
 def angles(probe):
+    probe.until(lambda: probe.heard["joint_states"])
     return np.array(probe.heard["joint_states"][-1].position)
 
 
@@ -83,10 +84,12 @@ def test_it_takes_a_goal_and_refuses_one_out_of_reach(reach, probe):
     probe.until(lambda: "goal_point refused: it is out of reach" in system.log.read_text())
     probe.publish(POINT, "goal_point", {"point": {"x": 0.4, "y": 0.1}})
     probe.until(lambda: probe.status["counts"]["unassisted"] == 1)
-    probe.spin(0.5)  # For the newest joint states.
-    headings = np.cumsum(angles(probe))
-    tip = np.cos(headings) @ (0.3, 0.25), np.sin(headings) @ (0.3, 0.25)
-    assert tip == pytest.approx((0.4, 0.1), abs=0.05)
+
+    def tip():
+        headings = np.cumsum(angles(probe))
+        return np.cos(headings) @ (0.3, 0.25), np.sin(headings) @ (0.3, 0.25)
+
+    probe.until(lambda: tip() == pytest.approx((0.4, 0.1), abs=0.05))
 
 
 def test_its_simulation_does_not_drive_what_may_be_a_real_arm(reach, probe):

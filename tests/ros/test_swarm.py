@@ -2,9 +2,6 @@
 
 import json
 import math
-import os
-import pty
-import subprocess
 import sys
 from contextlib import closing
 
@@ -19,7 +16,6 @@ from alight.readings import Command
 from alight.recording.inspection import describe_recording
 from alight.recording.reader import RecordingReader
 from alight.tasks.swarm.formations import formation
-from support import ALIGHT
 
 ODOMETRY, CLOCK = READING_TYPES["odom"], "rosgraph_msgs/msg/Clock"
 GOALS = np.array([(1.0, 1.0, 1.5), (-1.0, 1.0, 1.0), (0.0, -2.0, 2.0)])
@@ -67,21 +63,15 @@ def test_a_pilot_outlives_a_change_of_teleops_type(up_swarm, probe):
 
 
 @pytest.mark.thorough
-def test_a_key_cuts_the_motors(up_swarm, probe):
+def test_a_key_cuts_the_motors(up_swarm, probe, press):
     up_swarm(drones=1)
     probe.listen(ODOMETRY, "cf0/ground_truth")
-    keyboard, terminal = pty.openpty()
-    command = [*ALIGHT, "teleop", "--namespace", probe.namespace]
-    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.DEVNULL) as teleop:
-        try:
-            probe.until(lambda: "teleop" in probe.node.get_node_names())
-            probe.spin(1)
-            probe.until(lambda: positions(probe)[0, 2] > 0.5)
-            probe.last_odometry("cf0/ground_truth")
-            os.write(keyboard, b"!")
-            probe.until(lambda: positions(probe)[0, 2] < 0.07)
-        finally:
-            teleop.terminate()
+    until_all_fly(probe)
+    send_goals(probe, goals := np.array([(0.0, 0.0, 2.5)]))
+    until_at(probe, goals)
+    probe.last_odometry("cf0/ground_truth")
+    press(b"!")
+    probe.until(lambda: probe.last_odometry("cf0/ground_truth").position[2] < 0.07)
     truths = map(messages.odometry_of, probe.heard["cf0/ground_truth"])
     assert min(each.linear[2] for each in truths) < -2  # A landing is far slower.
 

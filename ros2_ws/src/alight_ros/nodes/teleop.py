@@ -1,6 +1,7 @@
 """Driving by keyboard, in a terminal."""
 
 import json
+import math
 import os
 import re
 import select
@@ -39,8 +40,32 @@ _STOPPING = " x!"
 _ARROWS = {"A": "w", "B": "s", "C": "d", "D": "a"}
 # A terminal tells of presses, not releases: a key counts as held until its next repeat is overdue.
 _FIRST_REPEAT, _LATER_REPEAT = 0.5, 0.15
-_PERIOD = 0.05
+_PERIOD, _REPEAT = 0.05, 0.25
+_LATEST_CUT = 10.0  # Seconds. Any later, and nobody expects a drone to fall.
 _SETTLING = 0.15  # Seconds for a last message to arrive before `start` does.
+
+
+class _Insistent:
+    """A Trigger that is called until it answers. DDS drops a call to a service that it has yet to
+    discover."""
+
+    def __init__(self, node: Node, service: str, most_seconds: float = math.inf) -> None:
+        self._client, self._most_seconds = node.create_client(Trigger, service), most_seconds
+        self._until = self._called_at = -math.inf
+
+    def ask(self, now: float) -> None:
+        self._until, self._called_at = now + self._most_seconds, -math.inf
+
+    def withdraw(self) -> None:
+        self._until = -math.inf
+
+    def repeat(self, now: float) -> bool:
+        """Returns whether it called."""
+        is_due = now < self._until and now - self._called_at >= _REPEAT
+        if is_called := is_due and self._client.service_is_ready():
+            self._called_at = now
+            self._client.call_async(Trigger.Request()).add_done_callback(lambda _: self.withdraw())
+        return bool(is_called)
 
 
 class TeleopNode(Node):
@@ -51,8 +76,8 @@ class TeleopNode(Node):
         self._commands = CommandPublisher(self, "cmd_vel_teleop", stamped="auto")
         self._base_clock = BaseClock.of_odometry(self)  # It may be remapped to a base.
         self._estop, self._mark = Publisher(self, BOOL, "estop"), Publisher(self, STRING, "mark")
-        self._start, self._stop = (self.create_client(Trigger, name) for name in ("start", "stop"))
-        self._emergency = self.create_client(Trigger, "emergency")
+        self._start, self._stop = self.create_client(Trigger, "start"), _Insistent(self, "stop")
+        self._emergency = _Insistent(self, "emergency", _LATEST_CUT)
         self._command, self._held_until = STOP, 0.0
         self._start_at: float | None = None
         self._holds_estop, self._refusal = False, ""
@@ -70,20 +95,25 @@ class TeleopNode(Node):
             if self._holds_estop:  # Never someone else's.
                 self._estop.publish({"data": False})
             self._held_until, self._start_at, self._holds_estop = 0.0, now + _SETTLING, False
-        elif key == " ":
+            self._stop.withdraw()
+            self._emergency.withdraw()
+        elif key in _STOPPING:
             self._held_until, self._start_at = 0.0, None
-            self._stop.call_async(Trigger.Request())
-        elif key in "x!":
-            self._held_until, self._start_at, self._holds_estop = 0.0, None, True
-            self._estop.publish({"data": True})
+            self._stop.ask(now)  # Nothing confirms `estop` itself.
+            if key != " ":
+                self._holds_estop = True
+                self._estop.publish({"data": True})
             if key == "!":
-                self._emergency.call_async(Trigger.Request())
+                self._emergency.ask(now)
         elif key == "c":
             self._mark.publish({"data": COLLISION_MARK})
 
     def stream(self) -> None:
         """Sends the held command, and one zero when it is let go."""
         now = time.monotonic()
+        self._emergency.repeat(now)
+        if self._stop.repeat(now) and self._holds_estop:
+            self._estop.publish({"data": True})
         if self._command != STOP:
             self._command = self._command if now < self._held_until else STOP
             self._commands.publish(self._command, self._base_clock.now())

@@ -72,7 +72,7 @@ def press(probe):
     with subprocess.Popen(command, stdin=terminal, stdout=subprocess.DEVNULL) as teleop:
         try:
             probe.until(lambda: not termios.tcgetattr(terminal)[3] & termios.ICANON)
-            yield lambda keys: os.write(keyboard, keys) and None
+            yield lambda keys: os.write(keyboard, keys)
         finally:
             teleop.terminate()
     os.close(keyboard)

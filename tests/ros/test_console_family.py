@@ -62,7 +62,8 @@ def test_the_reacher_is_seen_driven_and_stopped_in_the_console(reacher, visit, p
 
 
 def test_the_reacher_is_driven_from_a_terminal(reacher, probe, press):
-    probe.until(lambda: press(b"a") or probe.spin(0.1) or probe.status["driver"] == "operator")
+    holding = probe.node.create_timer(0.05, lambda: press(b"a"))
     until_it_moves(probe, joint=0, sign=1)
+    holding.cancel()
     press(b"x")
     probe.until_status(reason="emergency stop")

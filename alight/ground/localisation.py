@@ -7,10 +7,10 @@ from alight.geometry import Pose, wrap_angle
 from alight.ground.track import Track
 from alight.readings import BASE_FRAME, MAP_FRAME, ODOM_FRAME, Odometry, PoseFix
 
-_BODY_FRAMES = (BASE_FRAME, "base_footprint")
+FOOTPRINT_FRAME = "base_footprint"
 _HISTORY = 500
 _LATEST_SCAN, _LATEST_FIX = 0.8, 3.5  # Seconds. An older stamp must be from another clock.
-_JUMP_METRES, _JUMP_RADIANS = 0.5, 0.5
+JUMP_METRES, _JUMP_RADIANS = 0.5, 0.5
 # How fast odometry's error grows, as variance for each metre, radian and second.
 _POSITION_DRIFT = (1e-3, 1e-4, 1e-4)
 _YAW_DRIFT = (3e-3, 1e-3, 1e-4)
@@ -54,7 +54,7 @@ class Localiser:
             return ODOM_FRAME, Pose()
         if name == MAP_FRAME:
             return MAP_FRAME, Pose()
-        if name in _BODY_FRAMES and self.odometry is not None:
+        if name in (BASE_FRAME, FOOTPRINT_FRAME) and self.odometry is not None:
             return ODOM_FRAME, self._odom_pose
         raise AlightError(f"unknown frame '{frame}': use map, odom or base_link")
 
@@ -93,7 +93,7 @@ class Localiser:
         self.innovation = math.dist(believed[:2], fix.pose[:2]) * self.is_localised
         jumped = (
             not self.is_localised
-            or self.innovation > _JUMP_METRES
+            or self.innovation > JUMP_METRES
             or abs(wrap_angle(believed.yaw - fix.pose.yaw)) > _JUMP_RADIANS
         )
         gain = yaw_gain = 1.0

@@ -19,5 +19,6 @@ class GroundPlantPorts(PlantPorts):
         self.setup = PlantSetup(robot, world, settings.pose, mats=mats, **own)
         lacking = [CONTACT] * (not robot.bumper) + [POSE] * (not settings.pose)
         self.unused = {BATTERY, IMU, SUCCESS, THUMBNAIL, *lacking}
+        self.frames = settings.renamed_frames()
         self.place = f"{world.name} at {','.join(f'{each:.3g}' for each in start)}"
         return Lone(self.begin([start]))

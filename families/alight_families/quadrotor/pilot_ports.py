@@ -23,11 +23,11 @@ from alight_families.quadrotor.topics import STATES
 from alight_policies.runtime.behaviour import task_for
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.swarm.behaviour import SwarmBehaviour
-from alight_ros import tf
 from alight_ros.ports.inbox import Inbox
 from alight_ros.ports.pilot import PilotPorts
 from alight_ros.ports.robot_link import RobotLink
 from alight_ros.ports.showing import show
+from alight_ros.tf_listener import TransformListener
 
 _FLOOR = 0.05  # RViz puts its goals and polygons on the floor: such a height means none.
 _LOWEST_GOAL = 0.5
@@ -60,7 +60,7 @@ class QuadrotorPilotPorts(PilotPorts):
 
     def attach(self, behaviour: SwarmBehaviour, inbox: Inbox, links: Sequence[RobotLink]) -> None:
         super().attach(behaviour, inbox, links)
-        self._frames = tf.listen(self.node)
+        self._listener = TransformListener(self.node)
         if self._rows[0] == 0:
             show(self.node, POLYGON, "geofence_in_use", self._fence_in_use)
 
@@ -72,6 +72,10 @@ class QuadrotorPilotPorts(PilotPorts):
             problem = f"odom is ignored: its frame is '{frame}', and not {self._frame}"
             self.refusal, value = f"{self.names[robot]}/{problem}", None
         self.inbox.put(now, topic, robot, value)
+
+    def catch_up(self) -> None:
+        super().catch_up()
+        self._listener.catch_up(self._frame)
 
     def take_goal(self, topic: Topic, robot: int, message: Message) -> None:
         behaviour = self.behaviour
@@ -94,12 +98,12 @@ class QuadrotorPilotPorts(PilotPorts):
     def _placed(self, points: list[Message], message: Message) -> Array:
         """(n, 3) in the drones' frame."""
         placed = np.array([messages.xyz_of(point) for point in points]).reshape(-1, 3)
-        transform = self._frames.lookup(self._frame, frame := message.header.frame_id)
+        self._listener.catch_up(self._frame)
+        frame, stamp = message.header.frame_id, messages.stamp_of(message)
+        transform = self._listener.tree.lookup(self._frame, frame.lstrip("/"), stamp)
         if transform is None:
             raise AlightError(f"frame '{frame}' is unknown: use {self._frame}")
-        placed[:, :2] = transform.to_parent(placed[:, :2])
-        placed[:, 2] += self._frames.height_of(frame, above=self._frame)
-        return placed
+        return transform.to_parent(placed)
 
     def _goals(self, message: Message) -> Array:
         if len(message.poses) != (count := self.settings.drones):

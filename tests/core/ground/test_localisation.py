@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alight.core.frames import FrameTree
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.localisation import Localiser
@@ -51,20 +50,3 @@ def test_fixes_and_drifting_odometry_are_better_together_than_either():
 def test_an_unknown_frame_is_refused(frame):
     with pytest.raises(AlightError, match="unknown frame"):
         moved_to(Localiser(), 0.0).anchor(frame)
-
-
-def test_frames_are_connected_through_their_common_parent():
-    tree = FrameTree()
-    tree.set("map", "odom", Pose(1, 0, math.pi / 2))
-    tree.set("/map", "dock", Pose(1, 2, 0))
-    assert tree.lookup("odom", "dock") == pytest.approx((2, 0, -math.pi / 2))
-    assert tree.lookup("odom", "moon") is None
-
-
-def test_a_transform_that_is_no_longer_sent_expires_unless_it_is_static():
-    tree = FrameTree()
-    tree.set("map", "world", Pose(1, 0, 0))
-    tree.set("world", "odom", Pose(2, 0, 0), heard_at=10.0)
-    assert tree.lookup("map", "odom", since=9.0) == Pose(3, 0, 0)
-    assert tree.lookup("map", "odom", since=11.0) is None
-    assert tree.lookup("map", "world", since=11.0) == Pose(1, 0, 0)

@@ -24,7 +24,15 @@ def _build(family: Family | None, stack: ExitStack) -> list[Node]:
     robot = of_family(robot_named(settings.robot), family.robot_model)
     ports = kind(node, stack, settings, robot)
     simulator, table = ports.stage(), family.topics(ports.names)
-    bridge = PlantBridge(node, simulator, table, settings.stamped, ports.unused, is_simulated=True)
+    bridge = PlantBridge(
+        node,
+        simulator,
+        table,
+        settings.stamped,
+        ports.unused,
+        is_simulated=True,
+        frames=ports.frames,
+    )
     node.has_many_topics = not table.is_lone
     publish_description(node, robot)
     who = robot.name if table.is_lone else f"{len(table.names)} x {robot.name}"

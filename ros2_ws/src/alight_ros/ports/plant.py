@@ -1,6 +1,6 @@
 """What a family may add to a simulator's node: its world, its robots' starts, its parameters."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import ExitStack
 from typing import Any, ClassVar
 
@@ -16,6 +16,8 @@ class PlantPorts:
     names: Sequence[str] = LONE
     unused: Set[Topic] = frozenset()
     """The topics that this simulator lacks."""
+    frames: Mapping[str, str] | None = None
+    """New names for any of map, odom and base_link."""
     tick = interval = TICK
     """The simulator's step, and in real time the seconds between two of its reports."""
     stop: Any = None

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,11 @@ from alight.core.messages import Message
 from alight.core.topics import CMD_VEL, ODOM, Item, Topic, TopicMap
 from alight.errors import AlightError
 from alight.plant import COMMAND_TIMEOUT
+from alight.readings import PoseFix
 from alight_ros import topics
 from alight_ros.interlock import announce_simulator
 from alight_ros.parameters import DIVERTED, Stamped
-from alight_ros.tf import TransformPublisher
+from alight_ros.tf import TransformPublisher, renamed
 from alight_ros.topics import BEST_EFFORT, CommandSubscription, Publisher
 
 _MOST_REPORTS_AT_ONCE, _LONGEST_STEP, _REPEAT_SECONDS = 5, 0.2, 0.25
@@ -24,7 +25,7 @@ _MOST_REPORTS_AT_ONCE, _LONGEST_STEP, _REPEAT_SECONDS = 5, 0.2, 0.25
 
 class PlantBridge:
     """After it is made, one of `poll`, `keep_up` and `lockstep` sets it going. `unused` are the
-    topics that this plant lacks."""
+    topics that this plant lacks, and `frames` has new names for any of map, odom and base_link."""
 
     def __init__(
         self,
@@ -34,6 +35,7 @@ class PlantBridge:
         stamped: Stamped,
         unused: Set[Topic],
         is_simulated: bool,
+        frames: Mapping[str, str] | None = None,
     ) -> None:
         self.before_readings: Callable[[], None] = lambda: None
         self.after_readings: Callable[[], None] = lambda: None
@@ -48,7 +50,9 @@ class PlantBridge:
         self._clock = Publisher(node, "rosgraph_msgs/msg/Clock", "/clock") if is_simulated else None
         self._readings = self._publishers([x for x in table.readings if x not in unused])
         self._truths = self._publishers(table.truths if is_simulated else ())
-        self._transforms = TransformPublisher(node)
+        self._frames = frames or {}
+        has_odometry = (ODOM, 0) in self._readings
+        self._transforms = TransformPublisher(node, self._frames) if has_odometry else None
         for topic in (each for each in table.commands if each not in unused):
             for robot in table.robots_of(topic):
                 self._listen(topic, robot, stamped)
@@ -149,6 +153,9 @@ class PlantBridge:
         self._publish()
         self.after_readings()
 
+    def _fields(self, topic: Topic, value: Any, stamp: float) -> messages.Fields:
+        return renamed(topic.fields(value, stamp), self._frames)
+
     def _publish(self) -> None:
         now, table = self._plant.time, self._table
         if self._clock is not None:
@@ -156,12 +163,14 @@ class PlantBridge:
         if heard := {key: each for key, each in self._truths.items() if each.is_heard}:
             for topic, robot, value in table.split_truth(self._plant.truth(), now):
                 if (topic, robot) in heard:
-                    heard[topic, robot].publish(topic.fields(value, now))
-        poses = {table.prefixes[x.robot]: x.value for x in self._items if x.topic is ODOM}
-        self._transforms.publish(poses)
+                    heard[topic, robot].publish(self._fields(topic, value, now))
+        if self._transforms is not None:
+            poses = {table.prefixes[x.robot]: x.value for x in self._items if x.topic is ODOM}
+            fixes = (x.value for x in self._items if isinstance(x.value, PoseFix))
+            self._transforms.publish(poses, next(fixes, None))
         for topic, robot, value in self._items:
             key = topic, robot
             is_due = abs(now - self._published_at.get(key, -math.inf)) >= topic.period
             if is_due and key in self._readings:
                 self._published_at[key] = now
-                self._readings[key].publish(topic.fields(value, now))
+                self._readings[key].publish(self._fields(topic, value, now))

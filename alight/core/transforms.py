@@ -24,6 +24,13 @@ class Transform(NamedTuple):
     def level(cls, pose: Pose) -> "Transform":
         return cls((pose.x, pose.y, 0.0), quaternion_of(pose.yaw))
 
+    @classmethod
+    def of_rpy(cls, at: Vector3, rpy: Vector3) -> "Transform":
+        """Turned about the parent's x, then its y, and then its z, as in URDF."""
+        roll, pitch, yaw = (quaternion_of(each)[2:] for each in rpy)
+        rolled, pitched = (roll[0], 0.0, 0.0, roll[1]), (0.0, pitch[0], 0.0, pitch[1])
+        return cls(at, (0.0, 0.0, *yaw)).compose(cls(turned=pitched)).compose(cls(turned=rolled))
+
     @property
     def planar(self) -> Pose:
         """Seen from above. The yaw is the direction of the child's x axis."""

@@ -24,6 +24,16 @@ METADATA_FILE, _INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"
 _CHUNK_NANOSECONDS = 500_000_000  # A chunk that is cut off is lost whole.
 _LARGEST_INDEX = 100_000  # Numbers: about 15 minutes of a lone robot.
 _BAG_VERSION = 5  # Humble's, which every later rosbag2 reads.
+_LATCHED = (  # Reliable and transient local, in the numbers of that version.
+    "[{history: 1, depth: 1, reliability: 1, durability: 1, deadline: {sec: 0, nsec: 0}, "
+    "lifespan: {sec: 0, nsec: 0}, liveliness: 1, liveliness_lease_duration: {sec: 0, nsec: 0}, "
+    "avoid_ros_namespace_conventions: false}]"
+)
+
+
+def _offered(topic: str) -> dict[str, str]:
+    """How `ros2 bag play` publishes it. TF's listeners hear static transforms only if latched."""
+    return {"offered_qos_profiles": _LATCHED if topic == "/tf_static" else ""}
 
 
 def natural_order(path: Path) -> list[int | str]:
@@ -89,7 +99,7 @@ class BagFileWriter:
             self._schemas[type_name] = self._writer.register_schema(type_name, "ros2msg", text)
         if topic not in self._channels:
             self._channels[topic] = self._writer.register_channel(
-                topic, "cdr", self._schemas[type_name], {"offered_qos_profiles": ""}
+                topic, "cdr", self._schemas[type_name], _offered(topic)
             )
         self._writer.add_message(self._channels[topic], nanoseconds, data, nanoseconds)
 
@@ -142,7 +152,7 @@ def write_metadata(folder: Path) -> None:
                 "name": topic,
                 "type": type_name,
                 "serialization_format": "cdr",
-                "offered_qos_profiles": "",
+                **_offered(topic),
             },
             "message_count": count,
         }

@@ -6,13 +6,16 @@ import queue
 import threading
 import time
 import uuid
+from itertools import chain
 from pathlib import Path
 
 from alight.core import messages
+from alight.core.transforms import TF_MESSAGE
 from alight.errors import NO_ROOM, AlightError
 from alight.recording import bag, cdr
 from alight.recording.mcap_file import Entry
 from alight.recording.steps import Messages
+from alight.recording.tf import static_transforms
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
 from alight.util.files import make_folder
@@ -52,6 +55,7 @@ class Recorder:
                 f"cannot record into {folder}: {error.strerror}. {way_out}"
             ) from error
         cdr.definition(messages.STRING)  # Loads the message types now, and not while driving.
+        self._mounts, self._has_mounts = static_transforms(robot), False
         self._steps: queue.Queue[Step | threading.Event | None] = queue.Queue(_MOST_WAITING_STEPS)
         self._thread = threading.Thread(target=self._write_until_closed, daemon=True)
         self._thread.start()
@@ -114,11 +118,17 @@ class Recorder:
                 finally:
                     step.set()
                 continue
-            if self._file.is_long:  # Between two steps, and so no file is without one.
-                self._about |= {"id": uuid.uuid4().hex, "continues": self._about["id"]}
-                self._file.split(bag.next_file(self.folder), {bag.METADATA_NAME: self._about})
-            nanoseconds = round(step[0] * 1e9)
-            for topic, type_name, fields in step[1]:
-                data = cdr.serialise(type_name, fields)
-                self._file.write(Entry(f"/{topic}", type_name, nanoseconds, data))
+            self._write(*step)
         return True
+
+    def _write(self, stamp: float, step: Messages) -> None:
+        if self._file.is_long:  # Between two steps, and so no file is without one.
+            self._about |= {"id": uuid.uuid4().hex, "continues": self._about["id"]}
+            self._file.split(bag.next_file(self.folder), {bag.METADATA_NAME: self._about})
+            self._has_mounts = False
+        if self._mounts and not self._has_mounts:  # A viewer may be given any one of the files.
+            step = chain([("tf_static", TF_MESSAGE, {"transforms": self._mounts})], step)
+        self._has_mounts, nanoseconds = True, round(stamp * 1e9)
+        for topic, type_name, fields in step:
+            data = cdr.serialise(type_name, fields)
+            self._file.write(Entry(f"/{topic}", type_name, nanoseconds, data))

@@ -10,7 +10,9 @@ import numpy as np
 from alight.core import messages
 from alight.core.messages import BOOL, FLOATS, STRING, TWIST_STAMPED, Fields
 from alight.core.topics import Item, TopicMap
+from alight.core.transforms import TF_MESSAGE
 from alight.piloting import Decision, OperatorInput, Step
+from alight.recording.tf import moving_transforms
 
 Messages = Iterator[tuple[str, str, Fields]]
 """Topic, type and fields."""
@@ -26,7 +28,9 @@ def step_messages(
 ) -> Messages:
     """A group's observations and actions are one message each, a robot after the other."""
     topics = step.topics
-    yield from _encoded(topics, topics.split_readings(readings), stamp)
+    yield from _encoded(topics, items := list(topics.split_readings(readings)), stamp)
+    if transforms := list(moving_transforms(items, step)):
+        yield "tf", TF_MESSAGE, {"transforms": transforms}
     for robot, said in ({0: operator} if isinstance(operator, OperatorInput) else operator).items():
         yield from _said(topics.prefixes[robot], stamp, said)
     if step.proposed is not None:

@@ -23,6 +23,11 @@ def test_transforms_move_points_as_scipy_does(first, second, point):
     assert first.inverse().to_parent(outer[None])[0] == pytest.approx(inner, abs=1e-9)
 
 
+@given(triples)
+def test_roll_pitch_and_yaw_are_as_in_urdf(rpy):
+    assert Transform.of_rpy((0, 0, 0), rpy).turned == pytest.approx(turned(*rpy).turned, abs=1e-9)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_turn_is_interpolated_the_short_way(sign):
     first, second = turned(0.3, -1, 3), turned(1, 0.2, -2.5)

@@ -10,6 +10,7 @@ from alight.core.messages import Fields, transform_fields
 from alight.core.transforms import TF_MESSAGE, Transform
 from alight.export.parts import Part
 from alight.readings import BASE_FRAME, Odometry, PoseFix
+from alight.recording.tf import mount_fields
 from alight_ros.topics import Publisher
 
 HAS_TF = find_spec("tf2_msgs") is not None
@@ -54,13 +55,8 @@ class TransformPublisher:
 
 
 def publish_mounts(node: Node, parts: Sequence[Part], base: str = BASE_FRAME) -> None:
-    """Where each lies in the frame `base`. Wheels are shown at rest."""
-    if HAS_TF and parts:
-        from scipy.spatial.transform import Rotation  # A pilot does without SciPy.
-
-        turns = Rotation.from_euler("xyz", [part.rpy for part in parts]).as_quat().tolist()
-        mounts = zip(parts, turns, strict=True)
-        _publish_static(node, [transform_fields(0, base, x.name, x.at, turn) for x, turn in mounts])
+    if parts:
+        _publish_static(node, [mount_fields(each, base) for each in parts])
 
 
 def _publish_static(node: Node, transforms: list[Fields]) -> None:

@@ -13,6 +13,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from alight.core import messages
+from alight.core.frames import FrameTree
+from alight.core.transforms import Transform
 from alight.errors import AlightError
 from alight.recording import bag
 from alight.recording.inspection import describe_recording, repair_recording
@@ -81,6 +83,29 @@ def test_it_is_a_rosbag_and_a_second_run_adds_to_it(tmp_path, turtlebot, moments
         np.testing.assert_array_equal(message.ranges, scan.ranges)
 
 
+def test_its_transforms_put_each_scan_on_the_walls_of_the_map(tmp_path, turtlebot):
+    robot, tree = turtlebot.with_lidar_yaw(0.5), FrameTree()
+    record_drive(
+        tmp_path, robot, Drive(room(half=2), robot, (0.5, -0.4, 2), picks_goals=True).run(3)
+    )
+    for topic in ("/tf_static", "/tf"):
+        for each in (x for told in read_by_rosbags(tmp_path, topic) for x in told.transforms):
+            parent, given = each.header.frame_id, each.transform
+            link = Transform(messages.xyz_of(given.translation), messages.xyzw_of(given.rotation))
+            stamp, child = messages.stamp_of(each), each.child_frame_id
+            tree.set(parent, child, stamp, link, is_static=topic == "/tf_static")
+    for message in read_by_rosbags(tmp_path, "/scan")[2:]:
+        scan = messages.scan_of(message)
+        points = scan.ranges * np.exp(1j * (scan.angle_min + scan.angle_increment * np.arange(360)))
+        points = points[np.isfinite(points)]
+        lidar = tree.lookup("map", message.header.frame_id, scan.stamp).planar
+        walls = np.abs(lidar.to_parent(np.column_stack([points.real, points.imag]))).max(axis=1)
+        assert np.median(np.abs(walls - 1.95)) < 0.08
+    with AnyReader([tmp_path]) as reader:
+        (static,) = (each for each in reader.connections if each.topic == "/tf_static")
+        assert static.ext.offered_qos_profiles[0].durability.name == "TRANSIENT_LOCAL"
+
+
 def test_a_run_that_is_split_is_one_part_also_of_a_growing_replica(
     tmp_path, turtlebot, moments, monkeypatch
 ):
@@ -97,6 +122,7 @@ def test_a_run_that_is_split_is_one_part_also_of_a_growing_replica(
     assert followed == steps_of(folder)
     assert [step.part for step in followed] == [0] * 40 + [1] * len(moments[40:])
     assert len(read_by_rosbags(folder, "/status")) == len(moments)
+    assert len(read_by_rosbags(folder, "/tf_static")) == len(bag.bag_files(folder))
     (first := folder / "part_0.mcap").write_bytes(first.read_bytes()[:-20])
     assert steps_of(folder)[-1].part == 2
 

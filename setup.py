@@ -1,8 +1,22 @@
 """The parts of the packaging that colcon must find in setup.py; pyproject.toml has the rest."""
 
+import os
+import sys
 from glob import glob
+from pathlib import Path
 
-from setuptools import find_packages, setup
+from setuptools import __version__, find_packages, setup
+
+# Ubuntu 22.04's pip builds with the system's setuptools, which passes over [project]. It would
+# report success, and install no dependency.
+if "PEP517_BUILD_BACKEND" in os.environ and int(__version__.split(".")[0]) < 61:
+    sys.exit("This pip is too old to install alight. Run `pip install --upgrade pip` first")
+
+# The executables run on the Python that has alight's libraries, whichever one runs colcon. So the
+# workspace's other packages never meet those libraries. setuptools takes the name from sys.
+OWN_PYTHON = Path(__file__).resolve().parent / ".venv/bin/python"
+if OWN_PYTHON.exists():
+    sys.executable = str(OWN_PYTHON)
 
 PACKAGE_FOLDERS = {
     "alight": "alight",
@@ -42,7 +56,7 @@ setup(
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/alight"]),
-        ("share/alight", ["package.xml"]),
+        ("share/alight", ["package.xml", "resource/path.dsv"]),
         ("share/alight/launch", glob("launch/*.launch.py") + glob("launch/*.rviz")),
     ],
     entry_points={
@@ -51,6 +65,7 @@ setup(
             "alight_camera = alight_ros.nodes.camera:main",
             "alight_console = alight_cli.console.node:main",
             "alight_courier = alight_ros.nodes.recording_sync:main",
+            "alight_describe = alight_ros.systems.describing:main",
             "alight_drivers = alight_families.ground.nodes.drivers:main",
             "alight_guard = alight_ros.nodes.guard:main",
             "alight_learner = alight_ros.nodes.learner:main",

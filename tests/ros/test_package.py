@@ -26,6 +26,7 @@ needs_ros2_launch = pytest.mark.skipif(
 def build(folder, *options):
     """Builds a copy of the repository, and returns the environment that sourcing it gives."""
     workspace = copy_repository(folder) / "ros2_ws"
+    (workspace.parent / ".venv").symlink_to(sys.prefix)
     environment = colcon_build(sys.executable, workspace, *options)
     return workspace / "install" / "alight", environment
 
@@ -43,7 +44,37 @@ def test_the_manifest_declares_the_ros_packages_that_the_code_uses():
     )
     used = {"".join(groups) for text in sources for groups in naming.findall(text)}
     declared = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
-    assert used | {"ros2launch"} == {key for key in declared if not key.startswith("python3-")}
+    used = {"tf2_ros_py" if name == "tf2_ros" else name for name in used}
+    tools = {"ros2launch", "rosbag2_storage_mcap"}
+    optional = {"action_msgs", "nav2_msgs", "tf2_ros_py"}
+    assert used | tools | optional == {key for key in declared if not key.startswith("python3-")}
+
+
+def test_a_workspace_does_not_see_the_interfaces_for_the_wheels(tmp_path):
+    """They would shadow ROS's own. rosdep looks for packages by this function."""
+    packages = pytest.importorskip("catkin_pkg.packages")
+    assert packages.find_package_paths(ROOT / "ros2_ws") == []
+    building = [sys.executable, "-m", "colcon", "build", "--base-paths", ROOT / "ros2_ws"]
+    subprocess.run(building, cwd=tmp_path, check=True)
+    assert [path for path in (tmp_path / "build").iterdir() if path.is_dir()] == []
+
+
+def test_the_interfaces_are_not_built_beside_a_sourced_ros(tmp_path):
+    (tmp_path / "share/rclpy").mkdir(parents=True)
+    command = [ROOT / "ros2_ws/interfaces/build", tmp_path]
+    said = subprocess.check_output(command, env=os.environ | {"ROS_DISTRO": "jazzy"}, text=True)
+    assert "No interfaces to build" in said
+
+
+def test_the_tests_start_beside_ross_plugins_for_pytest(tmp_path):
+    (tmp_path / "old_hooks.py").write_text("def pytest_pycollect_makemodule(path, parent): pass")
+    (information := tmp_path / "ros-1.dist-info").mkdir()
+    (information / "METADATA").write_text("Name: ros\nVersion: 1")
+    plugins = (f"{name} = old_hooks" for name in ("launch_testing", "launch_ros", "launch_pytest"))
+    (information / "entry_points.txt").write_text("\n".join(["[pytest11]", *plugins]))
+    command = [sys.executable, "-m", "pytest", "--noconftest", "--markers"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    assert b"thorough" in subprocess.check_output(command, cwd=ROOT, env=environment)
 
 
 @pytest.mark.parametrize("options", [(), ("--symlink-install",)])
@@ -59,6 +90,7 @@ def test_colcon_builds_it(tmp_path, options):
         "alight_camera",
         "alight_console",
         "alight_courier",
+        "alight_describe",
         "alight_drivers",
         "alight_guard",
         "alight_learner",
@@ -72,6 +104,10 @@ def test_colcon_builds_it(tmp_path, options):
         "alight_swarm_plant",
         "alight_tracker",
     }
+
+    pilot = Path(shutil.which("alight_pilot", path=environment["PATH"]))
+    assert pilot == prefix / "lib/alight/alight_pilot"
+    assert pilot.read_text().startswith(f"#!{tmp_path}/alight/.venv/bin/python\n")
 
     def output(*command):
         return subprocess.check_output(

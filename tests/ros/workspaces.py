@@ -17,4 +17,9 @@ def colcon_build(python, workspace, *options, environment=None):
     where = {"cwd": workspace, "env": environment}
     subprocess.run([python, "-m", "colcon", "build", *options], check=True, **where)
     listing = subprocess.check_output(["bash", "-c", ". install/setup.bash && env -0"], **where)
-    return dict(line.split("=", 1) for line in listing.decode().split("\0") if line)
+    return environment_in(listing.decode())
+
+
+def environment_in(listing):
+    """Of what `env -0` prints."""
+    return dict(line.split("=", 1) for line in listing.split("\0") if line)

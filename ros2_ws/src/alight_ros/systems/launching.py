@@ -1,5 +1,15 @@
-"""Handing a system to `ros2 launch`."""
+"""Handing a system to `ros2 launch`.
 
+That runs on the system's Python, which lacks alight's libraries. So this module imports none, and
+asks describing.py, which is installed beside the nodes and runs on their Python.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from launch import LaunchDescription
@@ -7,25 +17,29 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from alight.errors import exit_on_wrong_input
-from alight.util.settings import validate
-from alight_ros.systems.finding import arguments_named
-from alight_ros.systems.system import NodeDescription, System
+from alight.errors import AlightError, exit_on_wrong_input
+from alight_ros.systems.ending import has_ended
 
 
 def launch_description(system_name: str) -> LaunchDescription:
-    arguments = arguments_named(system_name)
+    listing = _ask("arguments", system_name)
 
     def start(context: Any) -> list[Node]:
-        given = {name: context.launch_configurations[name] for name in arguments.model_fields}
-        with exit_on_wrong_input():
-            system = validate(arguments, given, "launch arguments").describe()
+        given = (f"{name}:={context.launch_configurations[name]}" for name, *_ in listing)
+        nodes = _ask("nodes", system_name, *given)
+        essential = {node["name"] for node in nodes if node["is_essential"]}
         statuses: dict[str, int] = {}
-        return [_node(system, node, statuses) for node in system.nodes]
+
+        def on_exit(name: str, event: Any, context: Any) -> list[Shutdown]:
+            statuses[name] = event.returncode
+            is_over = has_ended(essential, statuses) and not context.is_shutdown
+            return [Shutdown(reason=f"{name} ended")] if is_over else []
+
+        return [_action(node, partial(on_exit, node["name"])) for node in nodes]
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, default, description in arguments.listing()
+        for name, default, description in listing
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
@@ -34,32 +48,43 @@ def launch_description_of_any() -> LaunchDescription:
     """Of the system that the launch argument `system` names."""
 
     def include(context: Any) -> list[Any]:
-        with exit_on_wrong_input():
-            return list(launch_description(context.launch_configurations["system"]).entities)
+        return list(launch_description(context.launch_configurations["system"]).entities)
 
-    named = DeclareLaunchArgument("system", description="as in `alight up SYSTEM`")
+    described = "as in `alight up SYSTEM`; `alight up SYSTEM --show-args` lists its arguments"
+    named = DeclareLaunchArgument("system", description=described)
     return LaunchDescription([named, OpaqueFunction(function=include)])
 
 
-def _node(system: System, node: NodeDescription, statuses: dict[str, int]) -> Node:
-    def on_exit(event: Any, context: Any) -> list[Shutdown]:
-        statuses[node.name] = event.returncode
-        is_over = system.has_ended(statuses) and not context.is_shutdown
-        return [Shutdown(reason=f"{node.name} ended")] if is_over else []
+def _ask(*question: str) -> list[Any]:
+    """Exits as the program does if that refuses, since it has then said why."""
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    folders = [*(f"{prefix}/lib/alight" for prefix in prefixes), *os.get_exec_path()]
+    program = shutil.which("alight_describe", path=os.pathsep.join(folders))
+    with exit_on_wrong_input():
+        if program is None:
+            raise AlightError("alight's nodes are not found. Source install/setup.bash")
+        try:
+            answered = subprocess.run([program, *question], stdout=subprocess.PIPE, check=False)
+        except FileNotFoundError as error:
+            raise AlightError(
+                f"the Python that {program} names is gone. Run `colcon build` again"
+            ) from error
+    if answered.returncode:
+        raise SystemExit(answered.returncode)
+    return list(json.loads(answered.stdout))
 
+
+def _action(node: dict[str, Any], on_exit: Callable[..., list[Shutdown]]) -> Node:
     parameters = {
         # With its type stated, text is not read as YAML.
         name: ParameterValue(value, value_type=type(value))
-        for name, value in system.parameters_of(node).items()
+        for name, value in node["parameters"].items()
     }
     return Node(
         package="alight",
-        executable=node.executable,
-        name=node.renaming,
-        namespace=system.namespace,
+        **node["action"],
         parameters=[parameters],
-        remappings=list(system.remappings.items()),
-        additional_env=dict(system.environment),
+        remappings=list(map(tuple, node["remappings"])),
         output="screen",
         on_exit=on_exit,
     )

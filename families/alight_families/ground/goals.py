@@ -1,29 +1,74 @@
-"""Goals and routes, as they come from ROS."""
+"""Goals and routes, as they come from ROS: on topics, or by Nav2's actions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 from rclpy.node import Node
 
-from alight.core.messages import Message
+from alight.core.messages import Message, stamp_of
+from alight.errors import AlightError
 from alight.geometry import Array
+from alight_families.ground.nav2.action import Placer
+from alight_families.ground.nav2.bridge import Bridge
+from alight_families.ground.nav2.dispatcher import Dispatcher
+from alight_families.ground.nav2.roles import is_for_nav2
+from alight_families.ground.nav2.servers import Servers
 from alight_families.ground.parameters import GroundPilotParameters
 from alight_policies.runtime.nav.behaviour import NavBehaviour
+from alight_ros.topics import every
 
-Placer = Callable[[Sequence[Message], str], tuple[Array, str]]
-"""From Pose messages and their frame to (n, 3) x, y and yaw, in a frame that the pilot knows."""
+_FEEDBACK_SECONDS = 0.1
 
 
 class Goals:
     def __init__(
         self, node: Node, behaviour: NavBehaviour, settings: GroundPilotParameters, place: Placer
     ) -> None:
-        self._behaviour, self._place, self._heeds_heading = behaviour, place, settings.goal_heading
+        self._node, self._behaviour, self._settings, self._place = node, behaviour, settings, place
+        self._dispatcher = Dispatcher(behaviour)
+        self._servers: Servers | None = None
+        self._left_to_nav2: set[str] = set()
+
+    def serve_actions(self, stack: ExitStack, name_of: Callable[[str], str]) -> None:
+        """`name_of` gives what the robot calls map or odom."""
+        choice = getattr(self._settings, "actions", "auto")
+        if choice == "none":
+            return
+        if find_spec("nav2_msgs") is None:
+            if choice == "auto":
+                return
+            raise AlightError(f"actions:={choice} needs the ROS package nav2_msgs. Install it")
+        bridge = Bridge(self._node, self._behaviour, self._dispatcher, self._place, name_of)
+        self._servers = servers = Servers(self._node, stack, choice, bridge)
+
+        def tend() -> None:
+            servers.keep_running()
+            bridge.tend()
+
+        every(self._node, _FEEDBACK_SECONDS, tend)
 
     def take_pose(self, message: Message) -> None:
-        ((*point, yaw),), frame = self._place([message.pose], message.header.frame_id)
-        self._behaviour.go_to(np.array(point), frame, yaw if self._heeds_heading else None)
+        if self._is_ours("goal_pose"):
+            ((*point, yaw),), frame = self._placed([message.pose], message)
+            heading = float(yaw) if self._settings.goal_heading else None
+            go = partial(self._behaviour.go_to, np.array(point), frame, heading)
+            self._dispatcher.give_way(go)
 
     def take_plan(self, message: Message) -> None:
-        poses, frame = self._place([x.pose for x in message.poses], message.header.frame_id)
-        self._behaviour.follow(poses[:, :2], frame)
+        if self._is_ours("plan"):
+            poses, frame = self._placed([each.pose for each in message.poses], message)
+            self._dispatcher.give_way(partial(self._behaviour.follow, poses[:, :2], frame))
+
+    def _placed(self, poses: Sequence[Message], message: Message) -> tuple[Array, str]:
+        return self._place(poses, message.header.frame_id, stamp_of(message))
+
+    def _is_ours(self, topic: str) -> bool:
+        if self._servers is None or not is_for_nav2(self._node, topic, self._servers.held):
+            return True
+        if topic not in self._left_to_nav2:
+            self._left_to_nav2.add(topic)
+            self._node.get_logger().info(f"{topic} is left to Nav2, which calls follow_path")
+        return False

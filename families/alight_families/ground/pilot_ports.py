@@ -61,7 +61,7 @@ class GroundPilotPorts(PilotPorts):
         robot: Robot,
     ) -> None:
         super().__init__(node, stack, settings, policy, robot)
-        self._background = stack.enter_context(ThreadPoolExecutor(1))
+        self._stack, self._background = stack, stack.enter_context(ThreadPoolExecutor(1))
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
         planner = None if settings.pace == "lockstep" else stack.enter_context(LastingWorker())
         self._warming = None if planner is None else planner.submit(warm_up)
@@ -85,6 +85,7 @@ class GroundPilotPorts(PilotPorts):
         self._fixes = FixSource(self.frames, self._localiser)
         self._latched = Latched(self.frames, self._localiser)
         self._goals = Goals(node, behaviour, self.settings, self._placed)
+        self._goals.serve_actions(self._stack, self.frames.name_of)
         link.conflicts.exposure = Exposure(node, link.commands, robot).stop_reason
         if not self._is_guarded:
             topics.subscribe(node, BOOL, GUARDED, self._on_guarded, topics.NEWEST_ONLY)

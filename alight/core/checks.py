@@ -34,6 +34,14 @@ class Finding(NamedTuple):
     """Values of the robot file, by section."""
 
 
+class Outlook(NamedTuple):
+    """The findings of a running robot, and how to go on from them."""
+
+    findings: list[Finding]
+    figures: dict[str, Any]
+    """Any of `draft`, `guessed` and `preset`, and the shell lines `train`, `guard` and `launch`."""
+
+
 class Checks:
     """The defaults follow from the family's topics, teleoperation, behaviour and safety filter."""
 
@@ -44,7 +52,7 @@ class Checks:
         """The plant contract: what every simulator of the family must do."""
         return run.shared_contract(self.braking_seconds)
 
-    def on_robot(self, run: CheckRun) -> list[Check] | list[Finding]:
+    def on_robot(self, run: CheckRun) -> list[Check] | list[Finding] | Outlook:
         """With the plant `external` or `hardware`. Nothing may move unless the user agrees."""
         if run.plant == HARDWARE:
             raise family_of(run.robot).lacks("checks for --plant hardware")

@@ -1,6 +1,7 @@
 """Point-to-line ICP: where a scan lies among points that were seen before."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -27,6 +28,15 @@ class Match(NamedTuple):
 
 def angles_of(scan: Scan) -> Array:
     return scan.angle_min + scan.angle_increment * np.arange(len(scan.ranges))
+
+
+def view_of(scans: Sequence[Scan]) -> tuple[float, float]:
+    """The least and the greatest angle that a lidar scans. One that counts from 0 to a full turn
+    sees all round, though its driver may crop each scan to the first and the last return."""
+    ends = [x.angle_min + x.angle_increment * n for x in scans for n in (0, len(x.ranges) - 1)]
+    first, last, step = min(ends), max(ends), abs(scans[-1].angle_increment)
+    is_whole = last - first + step > math.tau - 0.05 or (first > -0.01 and last > 1.25 * math.pi)
+    return (-math.pi, math.pi) if is_whole else (first, last)
 
 
 def points_of(scan: Scan, nearest: float) -> Array:

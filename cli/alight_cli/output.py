@@ -92,4 +92,9 @@ def _text(value: Any) -> str:
         return ", ".join(f"{key} {_text(each)}" for key, each in value.items()) or "none"
     if isinstance(value, list | tuple):
         return ", ".join(map(_text, value)) or "none"
-    return "none" if value is None else "".join(filter(str.isprintable, str(value)))
+    return "none" if value is None else printable(str(value))
+
+
+def printable(text: str) -> str:
+    """A file's or a robot's words must not steer the terminal."""
+    return "".join(filter(str.isprintable, text))

@@ -23,8 +23,9 @@ class Entry(NamedTuple):
 class Draft:
     """Keys are dotted, as in `drive.track`."""
 
-    def __init__(self, source: str) -> None:
-        self._source = source
+    def __init__(self, origin: str) -> None:
+        """`origin` follows the words "Drafted by"."""
+        self._origin = origin
         self.entries: dict[str, Entry] = {}
         self.notes: list[str] = []
         """What the user must check beyond the guesses."""
@@ -38,7 +39,7 @@ class Draft:
         """Files are full of placeholders, such as a top speed of 1000, which must not count."""
         if stated is None:
             self.put(key, guess, False)
-        elif _allows(key, stated):
+        elif allows(key, stated):
             self.put(key, stated, True, source)
         else:
             self.put(key, guess, False, f"the file's {stated:.4g} is out of range")
@@ -52,7 +53,7 @@ class Draft:
 
     def text(self) -> str:
         header = [
-            f"Drafted by `alight import` from {self._source}. Check what is marked `guess` against "
+            f"Drafted by {self._origin}. Check what is marked `guess` against "
             "the robot. Units are SI, and positions are from the floor midway between the wheels",
             *(f"CHECK: {note}" for note in self.notes),
         ]
@@ -71,7 +72,7 @@ class Draft:
         return f"{setting:{_COMMENT_COLUMN}}# {origin}"
 
 
-def _allows(key: str, value: float) -> bool:
+def allows(key: str, value: float) -> bool:
     section, name = key.split(".")
     field = _BOUNDED[section].model_fields[name]
     bounded: Any = Annotated[field.annotation, field]

@@ -18,6 +18,12 @@ _SPEEDS = 0.1, 2.5  # A joint's limit that means another, in m/s, is taken for a
 
 def draft_robot(draft: Draft, model: Model, wheels: Undercarriage) -> str | None:
     """Returns the name of the lidar's frame, if it has one."""
+    points = draft_body(draft, model, wheels)
+    return draft_lidar(draft, model, wheels.base_from_model, float(points[:, 2].max()))
+
+
+def draft_body(draft: Draft, model: Model, wheels: Undercarriage) -> Array:
+    """All but the lidar. Returns the points (n, 3) of its shapes, in base_link."""
     if wheels.radius < _SMALLEST_WHEEL and not wheels.left[0].is_measured:
         cause = f" ({model.unread[0]})" if model.unread else ""
         raise UnfitError(f"its wheels have no shape to measure{cause}. Give them one")
@@ -38,10 +44,10 @@ def draft_robot(draft: Draft, model: Model, wheels: Undercarriage) -> str | None
     draft.put("name", model.name[:100], True)
     _draft_mass(draft, model, points)
     draft.put("height", points[:, 2].max(), is_whole)
-    _draft_footprint(draft, points, is_whole)
+    draft_footprint(draft, points, is_whole)
     _draft_drive(draft, model, wheels, centres)
     _draft_limits(draft, model, wheels)
-    return draft_lidar(draft, model, wheels.base_from_model, float(points[:, 2].max()))
+    return points
 
 
 def _draft_mass(draft: Draft, model: Model, points: Array) -> None:
@@ -58,7 +64,7 @@ def _draft_mass(draft: Draft, model: Model, points: Array) -> None:
         draft.put("mass", float(f"{guess:.2g}"), False, "from its size")
 
 
-def _draft_footprint(draft: Draft, points: Array, is_read: bool) -> None:
+def draft_footprint(draft: Draft, points: Array, is_read: bool) -> None:
     """The smaller of the circle and the rectangle around everything, centred left and right."""
     x, y = points[:, 0], points[:, 1]
     offset, length, width = (x.min() + x.max()) / 2, np.ptp(x), 2 * np.abs(y).max()

@@ -17,7 +17,7 @@ SUFFIXES = (".urdf", ".xacro", ".xml", *USD_SUFFIXES)
 
 def draft_from(source: Path, folder: Path) -> Draft:
     """`folder` is where the draft will lie: it names a USD asset relative to that."""
-    draft = Draft(source.name)
+    draft = Draft(f"`alight import` from {source.name}")
     try:
         if source.suffix.lower() in USD_SUFFIXES:
             _draft_usd(draft, source, folder)
@@ -26,14 +26,18 @@ def draft_from(source: Path, folder: Path) -> Draft:
             draft_robot(draft, model, undercarriage_of(model))
     except UnfitError as error:
         raise AlightError(f"cannot import {source}: {error}") from error
+    check_draft(draft, f"cannot import {source}")
+    return draft
+
+
+def check_draft(draft: Draft, source: str) -> None:
     try:
-        robot_from(draft.values(), f"cannot import {source}")
+        robot_from(draft.values(), source)
     except AlightError as error:
         raise AlightError(
             f"{error}. Check its units (metres and kilograms, a mesh's scale, a stage's "
             "metersPerUnit), and that z is up"
         ) from error
-    return draft
 
 
 def _draft_usd(draft: Draft, source: Path, folder: Path) -> None:

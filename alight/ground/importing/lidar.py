@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 from alight.geometry import Array
 from alight.ground.importing.draft import Draft
@@ -12,17 +13,26 @@ _NAMED_LIKE_ONE = re.compile(
     "laser|lidar|scan|hokuyo|velodyne|ouster|livox|(?<![a-z])(sick|lms|lds|urg|ust|tim|ld)(?![a-z])"
 )
 _ONLY_HOLDS_ONE = re.compile("mount|bracket|plate|stand|holder|support|visual|collision|mesh")
+NO_LIDAR = "It has no lidar, nor a frame named like one. Measure where yours is"
+_USUAL = {key: field.default for key, field in Lidar.model_fields.items()}
 _LEVEL = math.cos(math.radians(5))
 
 
 def draft_lidar(draft: Draft, model: Model, base_from_model: Array, height: float) -> str | None:
     """Returns the name of the frame that it was found at."""
+    scanner = draft_mount(draft, model, base_from_model, height)
+    draft_scan(draft, scanner.stated if scanner else {}, scanner.angles if scanner else None)
+    return scanner.name if scanner else None
+
+
+def draft_mount(
+    draft: Draft, model: Model, base_from_model: Array, height: float
+) -> Scanner | None:
     found = _candidates(model)
     if not found:
-        draft.notes.append("It has no lidar, nor a frame named like one. Measure where yours is")
+        draft.notes.append(NO_LIDAR)
         for key, value in {"x": 0.0, "y": 0.0, "z": height, "yaw": 0.0}.items():
             draft.put(f"lidar.{key}", value, False, "on top" * (key == "z"))
-        _draft_scan(draft, {}, None)
         return None
     scanner, *others = found
     if others:
@@ -37,8 +47,7 @@ def draft_lidar(draft: Draft, model: Model, base_from_model: Array, height: floa
     doubt = "" if is_level else "its frame's z is not upright"
     draft.put("lidar.yaw", math.atan2(frame[1, 0], frame[0, 0]), is_level, doubt)
     draft.put("lidar.upside_down", bool(frame[2, 2] < -0.5), is_level)
-    _draft_scan(draft, scanner.stated, scanner.angles)
-    return scanner.name
+    return scanner
 
 
 def _candidates(model: Model) -> list[Scanner]:
@@ -61,7 +70,12 @@ def _view(angles: tuple[float, float] | None) -> float:
     return math.tau if angles is None else angles[1] - angles[0]
 
 
-def _draft_scan(draft: Draft, stated: dict[str, float], angles: tuple[float, float] | None) -> None:
+def draft_scan(
+    draft: Draft,
+    stated: dict[str, float],
+    angles: tuple[float, float] | None,
+    guesses: Mapping[str, float] = _USUAL,
+) -> None:
     stated, view = dict(stated), _view(angles)
     if angles and view > math.tau - 0.05:
         stated["field_of_view"] = math.tau
@@ -77,4 +91,4 @@ def _draft_scan(draft: Draft, stated: dict[str, float], angles: tuple[float, flo
     if not stated.get("noise"):  # Only a simulated lidar has none.
         stated.pop("noise", None)
     for key in ("beams", "field_of_view", "rate", "range_min", "range_max", "noise"):
-        draft.read_or_guess(f"lidar.{key}", stated.get(key), "", Lidar.model_fields[key].default)
+        draft.read_or_guess(f"lidar.{key}", stated.get(key), "", guesses[key])

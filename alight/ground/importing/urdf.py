@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -18,7 +19,7 @@ from alight.ground.importing.urdf_shapes import LinkShapes
 from alight.util.files import MEBIBYTE, read_text
 from alight.util.xml_text import parse_xml
 
-_MOST_LINKS = 1000
+_MOST_LINKS, _LARGEST = 1000, 16 * MEBIBYTE
 _CHILDREN = {
     "robot": ("link", "joint"),
     "link": ("collision", "visual", "inertial"),
@@ -30,18 +31,36 @@ _KINDS = ("continuous", "revolute", "fixed", "prismatic", "planar", "floating")
 
 
 def read_urdf(path: Path) -> Model:
-    robot = _parse(path)
+    # Meshes are looked for from the URDF's folder.
+    expanded = Path(path.parent if os.access(path.parent, os.W_OK) else "", "expanded.urdf")
+    cure = (
+        "With your ROS workspace sourced, or after `pip install xacro`, "
+        f"run `{shlex.join(['xacro', str(path), '-o', str(expanded)])}`, and import that"
+    )
+    robot = _parse(read_text(path, "URDF", _LARGEST), f"URDF {path}", cure)
+    return _model(robot, path.stem, LinkShapes(path.parent))
+
+
+def read_description(text: str) -> Model:
+    """That of the topic robot_description. A robot's own computer may lack the reader of meshes."""
+    if len(text) > _LARGEST:
+        raise UnfitError(f"it is over the limit of {_LARGEST // MEBIBYTE} MiB")
+    robot = _parse(text.lstrip("\ufeff"), "it", "Give robot_state_publisher what xacro makes of it")
+    return _model(robot, "robot", LinkShapes(Path(), reads_meshes=bool(find_spec("trimesh"))))
+
+
+def _model(robot: Element, default_name: str, reader: LinkShapes) -> Model:
     elements = _links(robot)
     frames, joints = _tree(robot, elements)
     joints = _with_control_limits(robot, joints)
-    reader, links = LinkShapes(path), {}
+    links = {}
     for name, element in elements.items():
         with _inside(element):
             mass = element.find("inertial/mass")
             points = placed(reader.points(element), frames[name])
             links[name] = Link(points, 0.0 if mass is None else attribute(mass, "value", 1).item())
     return Model(
-        robot.get("name", "").strip() or path.stem,
+        robot.get("name", "").strip() or default_name,
         links,
         joints,
         faces_x=True,
@@ -53,19 +72,14 @@ def read_urdf(path: Path) -> Model:
     )
 
 
-def _parse(path: Path) -> Element:
-    robot = parse_xml(read_text(path, "URDF", 16 * MEBIBYTE), f"URDF {path}", _CHILDREN)
+def _parse(text: str, source: str, cure_for_macros: str) -> Element:
+    robot = parse_xml(text, source, _CHILDREN)
     if any("xacro" in element.tag for element in robot.iter()) or any(
         "${" in value or "$(" in value
         for element in (*robot.iterfind("link"), *robot.iterfind("*//origin"))
         for value in element.attrib.values()
     ):
-        # Meshes are looked for from the URDF's folder.
-        expanded = Path(path.parent if os.access(path.parent, os.W_OK) else "", "expanded.urdf")
-        raise UnfitError(
-            "it has xacro's macros. With your ROS workspace sourced, or after `pip install xacro`, "
-            f"run `{shlex.join(['xacro', str(path), '-o', str(expanded)])}`, and import that"
-        )
+        raise UnfitError(f"it has xacro's macros. {cure_for_macros}")
     if robot.tag != "robot":
         raise UnfitError(f"it begins with <{robot.tag}>, and a URDF with <robot>. Give a URDF")
     return robot

@@ -26,8 +26,8 @@ class _UnreadError(Exception):
 class LinkShapes:
     """Reads each mesh file once."""
 
-    def __init__(self, urdf: Path) -> None:
-        self._folder = urdf.absolute().parent
+    def __init__(self, folder: Path, reads_meshes: bool = True) -> None:
+        self._folder, self._reads_meshes = folder.absolute(), reads_meshes
         self._meshes: dict[str, Array] = {}
         self.unread: list[str] = []
 
@@ -55,6 +55,8 @@ class LinkShapes:
             raise _UnreadError(f"a <{element.tag}> has no geometry")
         if shape.tag == "mesh":
             name = shape.get("filename", "").strip()
+            if not self._reads_meshes:
+                raise _UnreadError(f"{name} needs `pip install trimesh`")
             if name not in self._meshes:
                 self._meshes[name] = _load(self._locate(name))
             return self._meshes[name] * attribute(shape, "scale", 3, "1 1 1")

@@ -20,12 +20,12 @@ from alight_ros.topics import BEST_EFFORT, CommandPublisher, subscribe
 class RemotePlant:
     """Its time is this host's, whatever the robot stamps with."""
 
-    def __init__(self, robot: Robot, probe: Probe) -> None:
+    def __init__(self, probe: Probe) -> None:
         self._probe, self._readings, self._has_driven = probe, Readings(), False
         self._base_clock = BaseClock()
         self._cmd_vel = CommandPublisher(probe.node, "cmd_vel", "auto")
         self._conflicts = PublisherConflictMonitor(probe.node, self._cmd_vel)
-        self._conflicts.exposure = Exposure(probe.node, self._cmd_vel, robot).stop_reason
+        self.newest: dict[Topic, Message] = {}
         for topic in (SCAN, ODOM):
             subscribe(probe.node, topic.type, topic.name, partial(self._hear, topic), BEST_EFFORT)
 
@@ -47,11 +47,17 @@ class RemotePlant:
         if self._has_driven:
             self._cmd_vel.send_last_stop(self._base_clock.now())
 
-    def check_is_free(self) -> None:
+    def exposure(self, robot: Robot) -> str:
+        """Says so if a lost link would leave that robot driving."""
+        return Exposure(self._probe.node, self._cmd_vel, robot).stop_reason()
+
+    def check_is_free(self, robot: Robot) -> None:
+        self._conflicts.exposure = partial(self.exposure, robot)
         if senders := self._conflicts.other_senders():
             raise AlightError(f"{', '.join(senders)} also sends cmd_vel: stop it before the check")
 
     def _hear(self, topic: Topic, message: Message) -> None:
+        self.newest[topic] = message
         if topic is ODOM:
             self._base_clock.hear(message)
         setattr(self._readings, topic.name, topic.decode(message))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from alight.core.checks import Check, Finding
@@ -14,6 +15,7 @@ from alight.plant import PlantSetup, make_simulator
 from alight_policies.runtime.behaviour import PilotSetup, task_for
 from alight_policies.runtime.control import Pilot
 from alight_ros.discovery import Discovery, process_environment, settled
+from alight_ros.lookalikes import Naming
 
 
 class CheckRun(NamedTuple):
@@ -30,6 +32,11 @@ class CheckRun(NamedTuple):
     remappings: Mapping[str, str] = {}
     frames: Mapping[str, str] = {}
     """Launch arguments such as `base_frame`."""
+    robot_name: str = ""
+    """As a launch line would give it."""
+    draft: Path | None = None
+    """Where to draft the robot's file, if the user has named none. `robot` is then a stand-in."""
+    force: bool = False
 
     def shared_contract(self, braking_seconds: float) -> list[Check]:
         fresh_plant = partial(make_simulator, self.plant, PlantSetup(self.robot))
@@ -52,6 +59,6 @@ class CheckRun(NamedTuple):
 
         with (
             ros_session(False, ["check"]) as stop,
-            closing(Probe(self.namespace, self.remappings, stop)) as probe,
+            closing(Probe(Naming(self.namespace, dict(self.remappings)), stop)) as probe,
         ):
             yield probe

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -28,11 +29,23 @@ def namings(offers: Offers, in_use: Mapping[str, str], namespace: str) -> list[N
     missing = [usual for usual in offers if in_use[usual] not in offers[usual]]
     robots = _namespaces_of_robots(offers)
     if 2 * len(missing) > len(offers) and robots and namespace not in robots:
-        return [Naming(each, _renamed(offers, each, others=[])) for each in robots]
-    # What lies in another whole robot's namespace is that robot's.
-    others = [each for each in robots if not _is_below(namespace, each)]
-    found = _renamed({usual: offers[usual] for usual in missing}, namespace, others, in_use)
+        return [_in_namespace(offers, each) for each in robots]
+    found = further(offers, in_use, namespace, offers)
     return [Naming(namespace, found)] if found else []
+
+
+def further(
+    offers: Offers, in_use: Mapping[str, str], namespace: str, needed: Offers
+) -> dict[str, str]:
+    """Names for those of `offers` that are missing. A namespace that has all of the `needed`
+    topics is another robot's, and so is what lies in it."""
+    others = [each for each in _namespaces_of_robots(needed) if not _is_below(namespace, each)]
+    missing = {
+        usual: [name for name in names if not any(_is_below(name, each) for each in others)]
+        for usual, names in offers.items()
+        if in_use[usual] not in names
+    }
+    return _likeliest(missing, namespace)
 
 
 def advice(found: Sequence[Naming], namespace: str, as_options: bool = False) -> str:
@@ -40,20 +53,18 @@ def advice(found: Sequence[Naming], namespace: str, as_options: bool = False) ->
     return f"add {', or '.join(choices)}" if found else ""
 
 
-def _renamed(
-    offers: Offers, namespace: str, others: Sequence[str], in_use: Mapping[str, str] | None = None
-) -> dict[str, str]:
+def _in_namespace(offers: Offers, namespace: str) -> Naming:
+    missing = {x: names for x, names in offers.items() if posixpath.join(namespace, x) not in names}
+    return Naming(namespace, _likeliest(missing, namespace))
+
+
+def _likeliest(offers: Offers, namespace: str) -> dict[str, str]:
     """A name is given in full, unless it lies in a robot's own namespace."""
-    renamed = {}
-    for usual, names in offers.items():
-        free = [name for name in names if not any(_is_below(name, each) for each in others)]
-        best = min(free, key=lambda name: _unlikeness(name, usual, namespace), default="")
-        if best and best != (in_use[usual] if in_use else posixpath.join(namespace, usual)):
-            renamed[usual] = best if namespace == "/" else within(namespace, best)
-    return renamed
+    best = {x: min(offers[x], key=partial(_unlikeness, x, namespace)) for x in offers if offers[x]}
+    return best if namespace == "/" else {x: within(namespace, name) for x, name in best.items()}
 
 
-def _unlikeness(name: str, usual: str, namespace: str) -> tuple[object, ...]:
+def _unlikeness(usual: str, namespace: str, name: str) -> tuple[object, ...]:
     """The nearest to the namespace is the likeliest: a multiplexer's input, which honours the
     robot's emergency stop, lies above its controller's."""
     last = posixpath.basename(name).removesuffix("_unstamped").removesuffix("_stamped")

@@ -1,37 +1,97 @@
 """The node with which `alight check` looks at a running robot's topics."""
 
+import posixpath
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
-from typing import Any
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
 
+from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import parameter_value_to_python
 
 from alight.core.checks import Finding
+from alight.core.messages import Message
 from alight.core.topics import Topic, TopicMap
 from alight_ros import graph
 from alight_ros.lookalikes import Naming, advice, namings
-from alight_ros.topics import BEST_EFFORT, subscribe
+from alight_ros.topics import BEST_EFFORT, subscribe, subscribe_with_history
 
 DISCOVERY_SECONDS = 6.0
 _COUNTING_SECONDS, _LEAST_SHARE_OF_RATE = 3.0, 0.75
 _NOTHING = "start the robot's drivers; check ROS_DOMAIN_ID, and --discovery network"
+_ATTEMPTS = 3
+Answer = TypeVar("Answer")
 
 
 class Probe:
     """`stopping` ends any wait."""
 
-    def __init__(
-        self, namespace: str, remappings: Mapping[str, str], stopping: threading.Event
-    ) -> None:
-        rules = [x for old, new in remappings.items() for x in ("-r", f"{old}:={new}")]
-        self.node = Node("check", namespace=namespace, cli_args=["--ros-args", *rules])
-        self._stopping = stopping
-        self._executor = SingleThreadedExecutor()
+    def __init__(self, naming: Naming, stopping: threading.Event) -> None:
+        self._stopping, self._executor = stopping, SingleThreadedExecutor()
+        self._open(naming)
+
+    def _open(self, naming: Naming) -> None:
+        rules = [x for old, new in naming.remappings.items() for x in ("-r", f"{old}:={new}")]
+        self.node = Node("check", namespace=naming.namespace, cli_args=["--ros-args", *rules])
+        self.naming = naming
         self._executor.add_node(self.node)
+
+    def find(self, readings: Sequence[Topic], commands: Sequence[Topic]) -> None:
+        """Takes a new node with the names under which the robot has those topics, if only one robot
+        can be meant. It keeps the names that were given, and stays within its namespace."""
+
+        def has_all() -> bool:
+            offers = graph.offers(self.node, readings, commands)
+            return all(self.node.resolve_topic_name(x) in names for x, names in offers.items())
+
+        if self.wait_for(has_all, DISCOVERY_SECONDS):
+            return
+        given, found = self.naming, self.namings(readings, commands)
+        if len(found) == 1 and PurePosixPath(found[0].namespace).is_relative_to(given.namespace):
+            self._executor.remove_node(self.node)
+            self.close()
+            self._open(found[0]._replace(remappings=found[0].remappings | given.remappings))
+
+    def wait_for(self, answer: Callable[[], Answer], seconds: float) -> Answer:
+        """Until it is true, or so long has passed."""
+        deadline = time.monotonic() + seconds
+        while not (found := answer()) and time.monotonic() < deadline:
+            self.spin(0.1)
+        return found
+
+    def latched(self, type_name: str, topic: str) -> Message | None:
+        heard: list[Message] = []
+        if graph.count_publishers(self.node, topic):
+            subscribe_with_history(self.node, type_name, topic, heard.append)
+            self.wait_for(lambda: heard, DISCOVERY_SECONDS)
+        return heard[-1] if heard else None
+
+    def numbers_of(self, owner: graph.Owner, names: Set[str]) -> dict[str, float]:
+        """Those of another node's parameters that it has, and that are numbers or switches."""
+        path = posixpath.join(*reversed(owner))
+        listed = self._ask(ListParameters, f"{path}/list_parameters")
+        # Asked for one that it lacks, a node gives none.
+        asked = [name for name in listed.result.names if name in names] if listed else []
+        answer = asked and self._ask(GetParameters, f"{path}/get_parameters", names=asked)
+        values = zip(
+            asked, map(parameter_value_to_python, answer.values if answer else ()), strict=False
+        )
+        return {name: value for name, value in values if isinstance(value, int | float)}
+
+    def _ask(self, kind: Any, service: str, **fields: Any) -> Any:
+        """None if there is no answer. A new client's first request may be lost."""
+        if service not in dict(self.node.get_service_names_and_types()):
+            return None
+        client = self.node.create_client(kind, service)
+        for _ in range(_ATTEMPTS if self.wait_for(client.service_is_ready, _ATTEMPTS) else 0):
+            if self.wait_for((future := client.call_async(kind.Request(**fields))).done, 1.0):
+                return future.result()
+        return None
 
     def spin(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -51,9 +111,7 @@ class Probe:
         for topic in readings:
             count = partial(lambda heard, _: counts.update([heard]), topic)
             subscribe(self.node, topic.type, topic.name, count, BEST_EFFORT)
-        deadline = time.monotonic() + DISCOVERY_SECONDS
-        while len(counts) < len(readings) and time.monotonic() < deadline:
-            self.spin(0.1)
+        self.wait_for(lambda: len(counts) == len(readings), DISCOVERY_SECONDS)
         counts.clear()
         self.spin(_COUNTING_SECONDS)
         yield from self.ends(readings, topics.commands)

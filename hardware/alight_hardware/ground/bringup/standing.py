@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.core.checks import Finding
 from alight.ground.scan import beam_directions, is_masked
-from alight.ground.scan_matching import angles_of
+from alight.ground.scan_matching import angles_of, view_of
 from alight.readings import Odometry, Scan
 from alight.robots.ground import Robot
 from alight_hardware.ground.bringup.watching import Watched
@@ -15,24 +15,30 @@ from alight_hardware.ground.bringup.watching import Watched
 SECONDS = 3.0
 _RATE_TOLERANCE, _LONGEST_GAP, _MOST_SKEW = 0.25, 0.3, 0.25
 _BINS, _OWN_SHARE, _MASK_MARGIN = 180, 0.25, 0.03
+_SYNCHRONISE = "synchronise the hosts, as with chrony"
 _NO_READINGS = "check that its device is connected"
 
 
-def static_checks(watched: Watched, robot: Robot) -> list[Finding]:
+def static_checks(watched: Watched, robot: Robot, may_keep_own_time: bool = False) -> list[Finding]:
+    """With `may_keep_own_time`, a clock that scan and odom share is no fault, however it is set."""
     findings = [_scan_rate(watched.scans, robot), _odom_rate(watched.odoms)]
     if len(watched.scans) > 1 and len(watched.odoms) > 1:
         scans = [scan for _, scan in watched.scans]
-        findings += [_clock(watched), _view(scans[-1], robot), _own_body(scans, robot)]
+        findings += [
+            _clock(watched, may_keep_own_time),
+            _view(scans, robot),
+            _own_body(scans, robot),
+        ]
     return findings
 
 
-def _rate_of(readings: Sequence[tuple[float, object]]) -> float:
+def rate_of(readings: Sequence[tuple[float, object]]) -> float:
     return (len(readings) - 1) / (readings[-1][0] - readings[0][0]) if len(readings) > 1 else 0.0
 
 
 def _scan_rate(scans: Sequence[tuple[float, Scan]], robot: Robot) -> Finding:
     # It listens 50 times a second, so it cannot count more.
-    rate, expected = _rate_of(scans), min(robot.lidar.rate, 50)
+    rate, expected = rate_of(scans), min(robot.lidar.rate, 50)
     finding = Finding("scan rate", f"{rate:.1f} Hz")
     if rate < 2:
         return finding._replace(fault="too few scans", advice=_NO_READINGS)
@@ -42,7 +48,7 @@ def _scan_rate(scans: Sequence[tuple[float, Scan]], robot: Robot) -> Finding:
 
 
 def _odom_rate(odoms: Sequence[tuple[float, Odometry]]) -> Finding:
-    finding = Finding("odom rate", f"{_rate_of(odoms):.1f} Hz")
+    finding = Finding("odom rate", f"{rate_of(odoms):.1f} Hz")
     if len(odoms) < 2:
         return finding._replace(fault="too little odom", advice=_NO_READINGS)
     gaps = np.diff([each for each, _ in odoms])
@@ -55,7 +61,7 @@ def _odom_rate(odoms: Sequence[tuple[float, Odometry]]) -> Finding:
     return finding
 
 
-def _clock(watched: Watched) -> Finding:
+def _clock(watched: Watched, may_keep_own_time: bool) -> Finding:
     """A scan may be stamped at the start of its turn, so it is allowed a period more."""
     odom_age, scan_age = (
         float(np.median([watched.began + arrival - each.stamp for arrival, each in readings]))
@@ -64,14 +70,19 @@ def _clock(watched: Watched) -> Finding:
     finding = Finding(
         "clock", f"odom is {odom_age:.2f} s old on arrival, and scan {scan_age:.2f} s"
     )
-    period = 1 / _rate_of(watched.scans)
-    if abs(odom_age) > _MOST_SKEW or not -_MOST_SKEW < scan_age < _MOST_SKEW + period:
-        return finding._replace(fault="clock skew", advice="synchronise the hosts, as with chrony")
-    return finding
+    period = 1 / rate_of(watched.scans)
+    if abs(odom_age) <= _MOST_SKEW and -_MOST_SKEW < scan_age < _MOST_SKEW + period:
+        return finding
+    if may_keep_own_time and -_MOST_SKEW < scan_age - odom_age < _MOST_SKEW + period:
+        return finding._replace(
+            advice=f"alight bears this clock skew. For other nodes, {_SYNCHRONISE}"
+        )
+    return finding._replace(fault="clock skew", advice=_SYNCHRONISE)
 
 
-def _view(scan: Scan, robot: Robot) -> Finding:
-    span = min(abs(scan.angle_increment) * len(scan.ranges), math.tau)
+def _view(scans: Sequence[Scan], robot: Robot) -> Finding:
+    scan, (first, last) = scans[-1], view_of(scans)
+    span = min(last - first + abs(scan.angle_increment), math.tau)
     finding = Finding(
         "field of view", f"{math.degrees(span):.0f} degrees in {len(scan.ranges)} beams"
     )

@@ -88,10 +88,12 @@ def test_a_base_on_this_host_or_of_an_unknown_kind_is_driven(
 
 
 @thorough
-def test_the_check_does_not_move_it_either(other_host, far_node, probe):
-    heard = far_node("base", other_host.prefix)
-    result = alight("check", "--namespace", probe.namespace, "--discovery", "network", "--move")
+def test_the_check_does_not_move_it_either(other_host, far_node, probe, tmp_path):
+    heard, options = far_node("base", other_host.prefix), ("--discovery", "network", "--move")
+    result = alight("check", "--namespace", probe.namespace, *options, cwd=tmp_path)
     assert EXPOSED in result.stdout
+    assert f"    alight up guard discovery:=network namespace:={probe.namespace}\n" in result.stdout
+    assert " guard:=remote" in result.stdout.splitlines()[-1]
     assert "move" not in heard()
 
 

@@ -132,7 +132,7 @@ def test_check_prints_the_lines_that_mend_a_robot(emulate, on_board, probe, tmp_
 def test_check_names_a_topic_that_nobody_has_and_moves_nothing_unasked(probe):
     probe.advertise(READING_TYPES["scan"], "front/scan")
     probe.listen(TWIST, "cmd_vel")
-    result = alight("check", "--namespace", probe.namespace)
+    result = alight("check", "--robot", "turtlebot3", "--namespace", probe.namespace)
     probe.spin(0.2)
     assert (result.returncode, probe.heard["cmd_vel"]) == (1, [])
     assert "no LaserScan: add --scan-topic front/scan" in result.stdout

@@ -70,13 +70,6 @@ def _view(angles: tuple[float, float] | None) -> float:
     return math.tau if angles is None else angles[1] - angles[0]
 
 
-def _unseen(first: float, last: float) -> tuple[float, float]:
-    """A mask of over half a turn would be taken for one whose ends are swapped."""
-    if last - first >= math.pi:
-        return last, first
-    return (-last, first) if last > -first else (last, -first)
-
-
 def draft_scan(
     draft: Draft,
     stated: dict[str, float],
@@ -90,7 +83,7 @@ def draft_scan(
         # A robot file's field is centred on angle 0, so a lopsided one is widened and masked.
         stated["field_of_view"] = min(2 * max(-angles[0], angles[1]), math.tau)
         if abs(sum(angles)) > 0.02:
-            draft.put("lidar.masked", [[round(x, 4) for x in _unseen(*angles)]], True, "unseen")
+            draft.put("lidar.masked", [[round(angles[1], 4), round(angles[0], 4)]], True, "unseen")
             if "beams" in stated:
                 stated["beams"] *= stated["field_of_view"] / view
     if "beams" in stated:

@@ -1,7 +1,6 @@
 """Telling whether a lost link would leave a base driving, with nothing beside it to stop it."""
 
 import os
-from typing import Any
 
 from rclpy.node import Node
 
@@ -29,17 +28,18 @@ class Exposure:
         self._node, self._publisher = node, publisher
         self._times_out = os.environ.get(CHOSEN) == "localhost" or stops_on_silence(robot)
         self._is_relayed = graph.is_relayed(node)
-        self._exposed = _EXPOSED.format(graph.guard_cure(node))
 
     def stop_reason(self) -> str:
         """Empty unless the base is exposed."""
         gate = self._publisher.gate
         is_simulated = gate is not None and gate.is_in_force
-        return "" if self._times_out or is_simulated or not self._is_exposed() else self._exposed
+        topics = [] if self._times_out or is_simulated else self._base_topics()
+        cures = (graph.guard_cure(self._node, x) for x in topics if self._is_exposed(x))
+        return next(map(_EXPOSED.format, cures), "")
 
-    def _is_exposed(self) -> bool:
+    def _is_exposed(self, topic: str) -> bool:
         node, own = self._node, graph.identity(self._node)
-        listeners = graph.without(self._listeners(), [own])
+        listeners = graph.without(graph.ends_at(node, topic, are_listeners=True), [own])
         if self._times_out is None and not any(x.node_name in _DRIVE_ON for x in listeners):
             return False
         guarded = {graph.host_of(x) for x in listeners if x.node_name in _STOP_ON_SILENCE}
@@ -53,13 +53,11 @@ class Exposure:
         robots = hosts & set(map(graph.host_of, graph.publishers_of(node, "odom")))
         return bool((robots or hosts) - guarded - (here - {None}))
 
-    def _listeners(self) -> Any:
-        """Of the base's own topic. A relay shows which that is, since it listens there too."""
+    def _base_topics(self) -> list[str]:
+        """A relay shows which topic it sends to, since it listens there too."""
         node, topic = self._node, self._publisher.resolved_topic
-        listeners = graph.ends_at(node, topic, are_listeners=True)
         if not self._is_relayed:
-            return listeners
-        relays = [each for each in listeners if each.node_name == RELAY]
+            return [topic]
+        relays = [x for x in graph.ends_at(node, topic, are_listeners=True) if x.node_name == RELAY]
         heard = {name: x for each in relays for name, x in graph.heard_by(node, each).items()}
-        bases = [x for x in heard if x != topic and graph.types_of(CMD_VEL) & set(heard[x])]
-        return [each for name in bases for each in graph.ends_at(node, name, are_listeners=True)]
+        return [x for x in heard if x != topic and graph.types_of(CMD_VEL) & set(heard[x])]

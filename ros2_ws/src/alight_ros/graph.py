@@ -112,11 +112,10 @@ def is_relayed(node: Node) -> bool:
     return bool(node.resolve_topic_name("cmd_vel").endswith(RELAYED))
 
 
-def guard_cure(node: Node) -> str:
-    """How to put a guard beside the base that this node commands."""
-    names = {usual: node.resolve_topic_name(usual) for usual in ("odom", "cmd_vel")}
-    plain = {node.resolve_topic_name(x, only_expand=True) for x in (*names, RELAYED)}
-    own = {usual: name for usual, name in names.items() if name not in plain}
+def guard_cure(node: Node, cmd_vel: str) -> str:
+    """How to put a guard beside the base that takes commands under that full name."""
+    names = {"odom": node.resolve_topic_name("odom"), "cmd_vel": cmd_vel}
+    own = {x: name for x, name in names.items() if name != posixpath.join(node.get_namespace(), x)}
     command = guard_command(node.get_namespace(), own)
     return f"run `{command}` on the robot, and give the pilot guard:=remote"
 

@@ -71,12 +71,12 @@ def test_tf_and_scans_count_for_more_than_the_description(rover):
         ([scan(0.35, 320, ranges=(0.0, 100.0))], math.tau, ()),
         ([scan(math.pi, 360, -math.tau / 360)], math.tau, ()),
         ([scan(-1.0, 201, 0.01)], 2.0, ()),
-        ([scan(-1.0, 301, 0.01)], 4.0, ((-2.0, -1.0),)),
+        ([scan(-1.0, 301, 0.01)], 4.0, ((2.0, -1.0),)),
         ([scan(step=math.nan), scan(step=0.0)], math.tau, ()),
     ],
 )
 def test_the_view_is_that_of_the_scans_unless_the_driver_crops_them(rover, scans, view, masked):
-    lidar = drafted(urdf_of(rover), scans).robot.lidar
+    lidar = drafted(urdf_of(rover), scans, {}).robot.lidar
     assert (lidar.field_of_view, lidar.masked) == (pytest.approx(view, abs=1e-3), masked)
     assert lidar.range_min >= 0.1 and lidar.range_max <= 12
 

@@ -34,7 +34,8 @@ class GuardNode(Node):
         self._cmd_vel = CommandPublisher(self, "cmd_vel", parameters.stamped)
         self._driven_at, self._answer = -math.inf, Publisher(self, BOOL, GUARDED)
         if not is_relayed(self):
-            self.get_logger().warning(f"{_LIMITS}, {guard_cure(self)}")
+            cure = guard_cure(self, self._cmd_vel.resolved_topic)
+            self.get_logger().warning(f"{_LIMITS}, {cure}")
         subscribe(self, STRING, "status", self._on_status)
         every(self, 0.05, self._watch)
         stack.callback(self._leave_stopped)

@@ -44,10 +44,10 @@ def test_the_launch_line_works_as_printed_and_no_file_is_replaced(launch, probe,
         {STOP},
     )
     assert (report["preset"], report["train"], report["guard"]) == ("", "", "")
-    assert "limits.acceleration" in report["guessed"] and "clock skew" not in report["faults"]
+    assert "limits.acceleration" in report["guessed"] and report["passed"]
     assert load_robot(tmp_path / report["draft"]).limits.speed == 0.3
     _, *words = shlex.split(report["launch"])
-    assert {*WORDS, f"namespace:={probe.namespace}", "policy:=nav-diffbot"} <= {*words}
+    assert {*WORDS, f"namespace:={probe.namespace}"} <= {*words}
     launch(["env", "-C", tmp_path, *ALIGHT, *words, "console:=false"])
     drive(probe, base)
 

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from alight.core.topics import LONE
-from alight.errors import WRONG_INPUT_STATUS
 from alight_ros.discovery import Discovery, process_environment, settled, warn_of_confinement
 from alight_ros.names import ARGUMENTS, check_rules, check_topic, remappings_of, rules_in
 from alight_ros.parameters import PLANT_KIND, Parameters, Stamped
+from alight_ros.systems.ending import has_ended
 
 
 def check_namespace(namespace: str) -> str:
@@ -59,14 +59,7 @@ class System:
         return node.parameters.model_dump() | {"use_sim_time": self.use_sim_time}
 
     def has_ended(self, statuses: Mapping[str, int]) -> bool:
-        """From the exit statuses of the nodes that have exited, by name. A crash ends only its
-        node; a wrong input or a request to stop ends all."""
-        essential = {node.name for node in self.nodes if node.is_essential}
-        return (
-            essential <= statuses.keys()
-            or WRONG_INPUT_STATUS in statuses.values()
-            or any(statuses.get(name) == 0 for name in essential)
-        )
+        return has_ended({node.name for node in self.nodes if node.is_essential}, statuses)
 
 
 def argument(default: Any, description: str) -> Any:

@@ -35,6 +35,8 @@ class OperatorInput:
     mark: str | None = None
     release: bool = False
     """Hands the robot back to the policy."""
+    is_direct: bool = False
+    """Whether `teleop` and `release` are of a gamepad that drives the base past the pilot."""
 
 
 @dataclass(frozen=True)

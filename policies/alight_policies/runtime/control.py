@@ -15,6 +15,7 @@ from alight.readings import STOP
 from alight_policies.runtime.actor import Actor
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
 from alight_policies.runtime.ranges import RangeWatch
+from alight_policies.runtime.takeover import BYPASSED
 
 _NOT_FINITE = "the policy's action is not finite"
 _NOTHING_SAID, _NO_SIGNS = OperatorInput(), Signs()
@@ -110,7 +111,9 @@ class Pilot:
         for robot, each in said.items():
             arbiters[robot].hear(now, each)
         for arbiter, fault in zip(arbiters, self.behaviour.stop_reasons(now, said), strict=True):
-            if reason := arbiter.stop_reason(now) or fault:
+            if arbiter.is_bypassed(now):
+                controls.append(Control("operator", BYPASSED, arbiter.operator_command(now)))
+            elif reason := arbiter.stop_reason(now) or fault:
                 controls.append(Control("stopped", reason))
             else:
                 teleop = arbiter.operator_command(now)

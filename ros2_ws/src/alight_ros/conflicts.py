@@ -13,6 +13,7 @@ from alight.errors import AlightError
 from alight.readings import STOP
 from alight_ros import graph
 from alight_ros.parameters import BACKSTOP, GUARD, OBJECTION, RELAY
+from alight_ros.stock_gamepad import StockGamepad
 from alight_ros.topics import BEST_EFFORT, CommandPublisher, every, subscribe
 
 SETTLING_SECONDS = 3.0
@@ -25,10 +26,16 @@ class PublisherConflictMonitor:
     """Nav2 keeps publishers that it does not use, so the graph alone cannot tell. While there are
     other publishers this listens, and counts what it did not send itself. It also passes on
     what else forbids driving: a simulator beside a real robot, a guard's objection, or
-    `exposure`."""
+    `exposure`. The commands of a `gamepad` are no conflict."""
 
-    def __init__(self, node: Node, publisher: CommandPublisher, patience: int = 1) -> None:
-        self._node, self._publisher, self._exposed = node, publisher, ""
+    def __init__(
+        self,
+        node: Node,
+        publisher: CommandPublisher,
+        patience: int = 1,
+        gamepad: StockGamepad | None = None,
+    ) -> None:
+        self._node, self._publisher, self._gamepad, self._exposed = node, publisher, gamepad, ""
         self.exposure: Callable[[], str] = lambda: ""
         """Says so while a lost link would leave the robot driving."""
         self._subscription: Any = None
@@ -66,7 +73,8 @@ class PublisherConflictMonitor:
         is_heard = time.monotonic() < self._heard_until
         own_type = self._publisher.type_name
         senders = (each for each in publishers if is_heard or each.topic_type != own_type)
-        return sorted({each.node_name for each in senders})
+        names = {each.node_name for each in senders}
+        return sorted((self._gamepad and names - self._gamepad.names) or names)
 
     def conflict(self) -> str:
         """Why a robot that is driven must stop. Empty if it need not."""
@@ -86,6 +94,10 @@ class PublisherConflictMonitor:
             self._objections = subscribe(node, STRING, OBJECTION, self._on_objection, BEST_EFFORT)
         allies = ((x, node.get_namespace()) for x in (node.get_name(), GUARD, RELAY, BACKSTOP))
         publishers = graph.without(graph.publishers_of(node, topic), allies)
+        if self._gamepad is not None:
+            self._gamepad.look_among(publishers)
+            for command in self._gamepad.strays():
+                self._note_stranger(command)
         if not publishers:
             self._stop_listening()
         elif self._subscription is None and not self._publisher.is_switching:
@@ -107,7 +119,10 @@ class PublisherConflictMonitor:
         command = self._publisher.fingerprint_of(message)
         if command in self._own:
             self._own.remove(command)
-        else:
-            self._heard_until = time.monotonic() + _QUIET_SECONDS
-            if command != STOP:
-                self._moved_at.append(time.monotonic())
+        elif self._gamepad is None or not self._gamepad.takes(command):
+            self._note_stranger(command)
+
+    def _note_stranger(self, command: Any) -> None:
+        self._heard_until = time.monotonic() + _QUIET_SECONDS
+        if command != STOP:
+            self._moved_at.append(time.monotonic())

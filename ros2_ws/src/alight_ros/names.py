@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations, product
 
 from alight.errors import AlightError
-from alight_ros.parameters import CONSOLE_TELEOP, GUARDED, OBJECTION, RELAYED
+from alight_ros.parameters import CONSOLE_TELEOP, GAMEPAD_NEWS, GUARDED, OBJECTION, RELAYED
 
 ARGUMENTS = {
     "scan": "scan_topic",
@@ -19,7 +19,7 @@ ARGUMENTS = {
 }
 """By a topic's usual name. `remap` renames any other."""
 TELEOP = "cmd_vel_teleop"
-FIXED = "cmd_vel_policy", CONSOLE_TELEOP, RELAYED, GUARDED, OBJECTION
+FIXED = "cmd_vel_policy", CONSOLE_TELEOP, RELAYED, GUARDED, OBJECTION, GAMEPAD_NEWS
 """Under another name, these would pass by the safety filter or the gate, or miss a guard."""
 _NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _LONGEST_NAME = 200

@@ -13,6 +13,7 @@ from alight_policies.runtime.nav.braking import Braking, Fence, Surroundings
 from alight_policies.runtime.nav.sensors import SensorMonitor
 from alight_policies.runtime.nav.trust.bearings import RAYS
 from alight_policies.runtime.nav.trust.creeping import CREEP
+from alight_policies.runtime.takeover import BYPASSED
 
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
 _ROOM_TO_TURN = 0.08
@@ -46,18 +47,24 @@ class NavSafetyFilter:
 
     def filter(self, now: float, wanted: Command, controls: Sequence[Control]) -> Command:
         command, reason = STOP, ""
-        if wanted != STOP:
-            command, reason = self._creep_if_unsure(self._braking.within_limits(wanted))
-        if command != STOP:
-            motion = self._sensors.motion
-            around = self._surroundings(self._braking.reach(now, command, motion), command)
-            command, hazard = self._braking.restrain(now, command, motion, around)
-            reason = hazard or reason
+        if any(control.reason == BYPASSED for control in controls):
+            command = wanted  # The base has had it, so the robot's motion is judged by it.
+        elif wanted != STOP:
+            command, reason = self._restrained(now, wanted)
         self._sensors.sent.add(now, command)
         self._last_grounds = self._grounds
         for control in controls:
             control.reason = control.reason or reason
         return command
+
+    def _restrained(self, now: float, wanted: Command) -> tuple[Command, str]:
+        command, reason = self._creep_if_unsure(self._braking.within_limits(wanted))
+        if command == STOP:
+            return command, reason
+        motion = self._sensors.motion
+        around = self._surroundings(self._braking.reach(now, command, motion), command)
+        command, hazard = self._braking.restrain(now, command, motion, around)
+        return command, hazard or reason
 
     @property
     def _grounds(self) -> tuple[bool, ...]:

@@ -1,5 +1,6 @@
 """The guard on a robot's own computer: it stops the robot when the link to it is lost."""
 
+import json
 import math
 import time
 from contextlib import ExitStack
@@ -11,13 +12,14 @@ from alight.core import messages
 from alight.core.messages import STRING, Message
 from alight.core.topics import CMD_VEL
 from alight.plant import COMMAND_TIMEOUT
-from alight.readings import STOP
+from alight.readings import STOP, Command
 from alight_ros import graph, topics
 from alight_ros.base_clock import BaseClock
 from alight_ros.conflicts import SETTLING_SECONDS, PublisherConflictMonitor
 from alight_ros.lookalikes import advice, namings
-from alight_ros.parameters import OBJECTION, RELAY, RELAYED, RelayParameters
+from alight_ros.parameters import GAMEPAD_NEWS, OBJECTION, RELAY, RELAYED, RelayParameters
 from alight_ros.running import read_parameters, run_nodes
+from alight_ros.stock_gamepad import StockGamepad
 from alight_ros.topics import BEST_EFFORT
 
 _SECONDS_OF_ZEROS = 1.0
@@ -36,7 +38,9 @@ class RelayNode(Node):
         # Until the backstop has discovered this node, nothing would stop what it sets going.
         self._relays_from = time.monotonic() + SETTLING_SECONDS
         self._direct: Any = None
-        self._conflicts = PublisherConflictMonitor(self, self._cmd_vel)
+        self._news = topics.Publisher(self, STRING, GAMEPAD_NEWS) if parameters.relays else None
+        self._gamepad = StockGamepad(self, self._cmd_vel.resolved_topic, self._tell_of_gamepad)
+        self._conflicts = PublisherConflictMonitor(self, self._cmd_vel, gamepad=self._gamepad)
         self._cmd_vel.before_switch.append(self._stop_listening)
         self._base_clock = BaseClock.of_odometry(self) if parameters.relays else BaseClock()
         self._hint, self._has_base = "", False
@@ -49,7 +53,7 @@ class RelayNode(Node):
         stack.callback(self._leave_stopped)
 
     def _relay(self, message: Message) -> None:
-        if time.monotonic() < self._relays_from:
+        if time.monotonic() < self._relays_from or self._gamepad.is_driving:
             return
         command = messages.command_of(message)
         self._notice(message)
@@ -62,6 +66,10 @@ class RelayNode(Node):
         objection = self._conflicts.interference() or self._hint
         if objection and graph.count_publishers(self, RELAYED):
             self._objection.publish({"data": objection})
+
+    def _tell_of_gamepad(self, command: Command | None) -> None:
+        if self._news is not None:
+            self._news.publish({"data": json.dumps(command)})
 
     def _look_for_base(self) -> None:
         if self._has_base or time.monotonic() < self._relays_from:

@@ -18,7 +18,7 @@ from alight_policies.runtime.takeover import OPERATOR_TIMEOUT
 from alight_ros import topics
 from alight_ros.parameters import CONSOLE_ESTOP, CONSOLE_TELEOP
 
-_TELEOP, _JOY = "cmd_vel_teleop", "joy"
+_TELEOP, _JOY, _STOCK = "cmd_vel_teleop", "joy", "the robot's own gamepad"
 
 
 def listen_for_estops(node: Node, prefix: str, hear: Callable[[str, Message], None]) -> None:
@@ -76,6 +76,16 @@ class OperatorInputs:
             self._estops.append(is_held)
         self.on_news(False)
 
+    def hear_stock_gamepad(self, command: Command | None) -> None:
+        """A command that the base has had already, so it comes before any other operator's. None
+        is a release."""
+        if command is None and self._driver != _STOCK:
+            return
+        self._driver, self._driven_at = _STOCK, -math.inf if command is None else time.monotonic()
+        said = self._said
+        said.teleop, said.release, said.is_direct = command, command is None, True
+        self.on_news(False)
+
     def _is_anothers(self, source: str) -> bool:
         return source != self._driver and time.monotonic() - self._driven_at < OPERATOR_TIMEOUT
 
@@ -85,7 +95,7 @@ class OperatorInputs:
         # Only a teleop node sends zeros with nobody's hand on it.
         if command != STOP or source != _TELEOP:
             self._driver, self._driven_at = source, time.monotonic()
-        self._said.teleop = command
+        self._said.teleop, self._said.is_direct = command, False
         self.on_news(command == STOP)
 
     def _mark(self, mark: str) -> None:
@@ -95,7 +105,7 @@ class OperatorInputs:
     def _release(self, source: str) -> None:
         if self._is_anothers(source):
             raise AlightError(f"somebody is driving on {self._driver}")
-        self._said.teleop, self._said.release = None, True
+        self._said.teleop, self._said.release, self._said.is_direct = None, True, False
         self.on_news(False)
 
     def _on_twist(self, source: str, message: Message) -> None:

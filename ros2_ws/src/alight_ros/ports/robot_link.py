@@ -1,21 +1,27 @@
 """One robot's commands, services and operator, at its pilot's end."""
 
+import json
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from alight.core.messages import STRING
-from alight.core.topics import Topic
+from alight.core.messages import STRING, Message
+from alight.core.topics import CMD_VEL, Topic
 from alight.errors import AlightError
+from alight.readings import Command
 from alight.recording.steps import PROPOSED
 from alight_policies.runtime.behaviour import Behaviour
 from alight_policies.runtime.gamepad import Gamepad
+from alight_ros import graph
 from alight_ros.conflicts import PublisherConflictMonitor
-from alight_ros.parameters import PilotParameters
+from alight_ros.parameters import GAMEPAD_NEWS, PilotParameters
 from alight_ros.ports.operator_inputs import OperatorInputs
-from alight_ros.topics import Publisher, command_publisher, patience_for
+from alight_ros.stock_gamepad import StockGamepad
+from alight_ros.topics import BEST_EFFORT, Publisher, command_publisher, patience_for, subscribe
 
 
 class RobotLink:
@@ -48,7 +54,9 @@ class RobotLink:
             patience * (1 if table.is_lone else 4),
         )
         self._others = {x: Publisher(node, x.type, table.path(x, robot)) for x in others}
-        self.conflicts = PublisherConflictMonitor(node, self.commands, patience)
+        may_yield = table.is_lone and self._main is CMD_VEL and settings.pace != "lockstep"
+        stock = self._find_stock_gamepad() if may_yield else None
+        self.conflicts = PublisherConflictMonitor(node, self.commands, patience, stock)
         self.status = None if table.is_lone else Publisher(node, STRING, f"{prefix}status")
         self._clients = {x: node.create_client(Trigger, prefix + x) for x in table.pilots_services}
 
@@ -71,14 +79,27 @@ class RobotLink:
             raise AlightError(f"{', '.join(senders)} also sends {self._name}: stop it or remap it")
 
     def send(self, topic: Topic, value: Any, stamp: float) -> None:
-        if topic is self._main:
+        """Nothing while the robot's own gamepad drives the base, since the two would fight."""
+        if topic is not self._main:
+            self._others[topic].publish(topic.fields(value, stamp))
+        elif not self._arbiter.is_bypassed(time.monotonic()):
             self.commands.publish(value, stamp)
             self.conflicts.note_sent(value)
-        else:
-            self._others[topic].publish(topic.fields(value, stamp))
 
     def call(self, service: str) -> None:
         self._clients[service].call_async(Trigger.Request()).add_done_callback(self._hear_answer)
+
+    def _find_stock_gamepad(self) -> StockGamepad:
+        if graph.is_relayed(self._node):
+            subscribe(self._node, STRING, GAMEPAD_NEWS, self._on_gamepad_news, BEST_EFFORT)
+        return StockGamepad(
+            self._node, self.commands.resolved_topic, self.inputs.hear_stock_gamepad
+        )
+
+    def _on_gamepad_news(self, message: Message) -> None:
+        with suppress(ValueError, TypeError):  # Another node's topic of that name.
+            values = json.loads(message.data)
+            self.inputs.hear_stock_gamepad(None if values is None else Command(*map(float, values)))
 
     def _hear_answer(self, future: Any) -> None:
         if (answer := future.result()) is not None and not answer.success:

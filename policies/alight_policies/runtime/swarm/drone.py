@@ -29,9 +29,10 @@ class DroneSupervisor:
         self._judged_at, self._faulty_for = -math.inf, 0.0
 
     def start(self) -> None:
+        if not self._arbiter.is_started:  # Calling it again and again must not put off a landing.
+            self._faulty_for = 0.0
         self._arbiter.start()
-        self._wants_takeoff = self.phase in ("landed", "landing")
-        self.must_land, self._faulty_for = False, 0.0
+        self._wants_takeoff, self.must_land = self.phase in ("landed", "landing"), False
 
     def stop(self, reason: str = "") -> None:
         """Also lands a drone that something else has launched."""

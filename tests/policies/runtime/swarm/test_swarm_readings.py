@@ -323,3 +323,11 @@ def test_a_clock_that_is_set_does_not_stop_it(odom, states):
 def test_a_source_that_keeps_dropping_out_lands_it():
     spoil = moved(lambda seconds: math.nan if seconds % 1.5 < 1.2 else 0)
     assert_lands(cruising(), spoil, "odom is stale", "positioning", seconds=9)
+
+
+def test_calling_start_again_and_again_does_not_keep_a_drone_with_a_fault_aloft():
+    swarm, spoil, lowest = cruising(), moved(lambda _: (0, 2, 0)), math.inf
+    for _ in range(24):
+        swarm.pilot.start()
+        lowest = min(lowest, swarm.run(0.4, None, spoil)[:, 0, 2].min())
+    assert lowest < 0.05

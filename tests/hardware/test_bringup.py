@@ -11,6 +11,7 @@ from alight.core.checks import lines_of
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.plant import PlantSetup, make_simulator
+from alight.readings import STOP
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
 from alight_hardware.ground.bringup import moving, standing
@@ -127,6 +128,23 @@ class Careless(FastPlant):
         self.send(self._command)
         (readings,) = super().advance(seconds)
         return [replace(readings, odom=replace(readings.odom, stamp=self.time - 3))]
+
+
+class Patient(FastPlant):
+    """It keeps its last command for half a second, as diff_drive_controller does."""
+
+    kept, until = None, 0.0
+
+    def send(self, command):
+        self.kept, self.until = command, self.time + 0.5
+
+    def advance(self, seconds):
+        super().send(self.kept if self.time < self.until else STOP)
+        return super().advance(seconds)
+
+
+def test_a_base_with_the_usual_timeout_is_not_taken_for_one_that_drives_on():
+    assert check(Patient(PlantSetup(ROBOT, WORLD)), ROBOT) == ([], [])
 
 
 def test_a_base_that_drives_on_and_a_skewed_clock_are_named():

@@ -12,6 +12,7 @@ from alight.util.paths import user_path
 from alight.worlds.loading import MAP_SUFFIXES
 from alight.worlds.ros_map import read_map
 from alight_families.ground.frame_names import FrameNames
+from alight_families.ground.nav2.parameters import ActionChoice
 from alight_families.ground.parameters import (
     GroundConsoleParameters,
     GroundDriverParameters,
@@ -68,7 +69,9 @@ class SensorArguments(BatteryArguments):
     scan_topic: TopicName = argument("", "the robot's name for scan")
 
 
-class NavArguments(FrameNames, PoseArguments, SensorArguments, SerialArguments, RobotArguments):
+class NavArguments(
+    ActionChoice, FrameNames, PoseArguments, SensorArguments, SerialArguments, RobotArguments
+):
     family_name = "ground"
     plant_parameters = GroundPlantParameters
     pilot_parameters = GroundPilotParameters

@@ -17,6 +17,7 @@ from alight.worlds.gazebo import ForeignGeometryError
 from alight.worlds.loading import load_world
 from alight.worlds.world import World
 from alight_families.ground.frame_names import FrameNames
+from alight_families.ground.nav2.parameters import ActionChoice
 from alight_ros.parameters import (
     ConsoleParameters,
     DriverParameters,
@@ -93,7 +94,7 @@ class GroundPlantParameters(FrameNames, PlantParameters):
         return world, start or floor.central_start()
 
 
-class GroundPilotParameters(FrameNames, PilotParameters):
+class GroundPilotParameters(ActionChoice, FrameNames, PilotParameters):
     goal_heading: bool = False
     map: str = ""
     needs_guard: bool = False

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 
 from alight.core.messages import BOOL
 from alight.errors import AlightError
 from alight_ros import graph
 from alight_ros.gate import conflict_over, is_in_a_simulation
+from alight_ros.side_node import side_node
 from alight_ros.topics import Publisher, every, patience_for
 
 _POLL_SECONDS = 0.1
@@ -23,15 +23,7 @@ gates are shut meanwhile."""
 
 def announce_real_system(stack: ExitStack) -> None:
     """By a hidden node, which is there before the process's own has loaded or connected."""
-    node = Node(
-        "real_system",
-        cli_args=["--ros-args", "-r", f"__node:=_real_system_{os.getpid()}"],
-        enable_rosout=False,
-        start_parameter_services=False,
-        parameter_overrides=[Parameter("use_sim_time", value=False)],
-    )
-    stack.callback(node.destroy_node)
-    Publisher(node, BOOL, graph.REAL_SYSTEM)
+    Publisher(side_node(stack, f"_real_system_{os.getpid()}"), BOOL, graph.REAL_SYSTEM)
 
 
 def announce_simulator(node: Node, prefixes: Sequence[str], reading: str = "odom") -> None:

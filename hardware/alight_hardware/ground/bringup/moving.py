@@ -9,7 +9,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.scan_matching import points_of
-from alight.plant import COMMAND_TIMEOUT, Plant
+from alight.plant import Plant
 from alight.readings import STOP, Command, Scan
 from alight.robots.ground import Robot
 from alight_hardware.ground.bringup.matching import Matcher
@@ -19,6 +19,7 @@ DISTANCE, ANGLE, ROOM = 0.3, 1.0, 0.5
 """It drives so far and back, then turns so far left; and needs that much room all round."""
 _SPEED, _TURN_RATE, _RESTING_SECONDS = 0.1, 0.5, 1.5
 _NEAREST, _POINTS_OF_A_THING = 0.17, 3
+_USUAL_TIMEOUT = 0.5  # Of diff_drive_controller and the Create 3. That of alight's drivers is less.
 
 
 class Move(NamedTuple):
@@ -55,7 +56,7 @@ def move(plant: Plant, robot: Robot) -> Moves:
         # It comes back as it tests silence, unless it may not reverse.
         last = Command(-min(speed, robot.limits.reverse_speed) or speed)
         lateness = _lateness(watched, seconds) - speed / robot.limits.acceleration / 2
-        waited = COMMAND_TIMEOUT + 0.4 + 2 * min(max(lateness, 0.0), 0.6)
+        waited = _USUAL_TIMEOUT + 0.4 + 2 * min(max(lateness, 0.0), 0.6)
         lasting = max(seconds - waited, 1.0) if last.forward < 0 else 1.0
         travel = watch(plant, (last, lasting), (None, waited), on_scan=keep_off).travel()
         final = travel[travel[:, 0] >= travel[-1, 0] - 0.3]

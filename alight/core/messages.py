@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from alight.core.grid import Grid
-from alight.errors import AlightError
 from alight.geometry import Array, Pose, Quaternion, Vector3, quaternion_of, yaw_of
 from alight.readings import BASE_FRAME, LIDAR_FRAME, Command, Imu, Odometry, PoseFix, Scan
 
@@ -31,7 +29,11 @@ READING_TYPES = {
 }
 POINT, POSE = "geometry_msgs/msg/PointStamped", "geometry_msgs/msg/PoseStamped"
 
-_FREE_UP_TO = 19  # Per cent: map_server's usual free_thresh.
+LEAST_CHARGE = 0.001
+"""Of a flat battery: zero would mean that its charge is not known."""
+OPENCR_EMPTY_VOLTS = 10.5
+"""Below this a TurtleBot3's board leaves the percentage at whatever it last was."""
+_OVERFULL = 1.05  # A gauge that counts from 0 to 1 may overshoot so far.
 
 
 def time_fields(seconds: float) -> Fields:
@@ -153,7 +155,19 @@ def battery_fields(stamp: float, charge: float, volts: float = math.nan) -> Fiel
 def charge_of(message: Message) -> float | None:
     """From 0 to 1. Some drivers give per cent, and those that do not know leave it at zero."""
     percentage = float(message.percentage)
-    return percentage / (100 if percentage > 1.2 else 1) if percentage > 0 else None
+    if _is_of_a_flat_turtlebot3(message):
+        return max(percentage / 100 * (message.voltage >= OPENCR_EMPTY_VOLTS), LEAST_CHARGE)
+    if not percentage > 0:
+        return None
+    return min(percentage / (100 if percentage > _OVERFULL else 1), 1.0)
+
+
+def _is_of_a_flat_turtlebot3(battery: Message) -> bool:
+    """Its last per cent or so would pass for a share. ROBOTIS's driver states a pack of 1.8 Ah,
+    and measures nothing but the voltage, which for three cells is above that of any two."""
+    is_low = 8.5 < battery.voltage < OPENCR_EMPTY_VOLTS + 0.05 and battery.percentage >= 0
+    is_gauged = battery.charge or battery.capacity or battery.current
+    return bool(is_low and not is_gauged and abs(battery.design_capacity - 1.8) < 1e-3)
 
 
 def transform_fields(
@@ -176,14 +190,3 @@ def polygon_fields(corners: Array, frame: str, stamp: float) -> Fields:
 def points_of(points: list[Message]) -> Array:
     """(n, 2) from Point or Point32 messages."""
     return np.array([(point.x, point.y) for point in points]).reshape(-1, 2)
-
-
-def grid_of(message: Message) -> Grid:
-    """From an OccupancyGrid. As in a map file, unknown cells are solid."""
-    info, cells = message.info, np.asarray(message.data, np.int8)
-    origin = pose_of(info.origin.position, info.origin.orientation)
-    is_placed = 0.001 <= info.resolution <= 2 and np.isfinite(origin).all()
-    if not is_placed or not cells.size or cells.size != info.width * info.height:
-        raise AlightError("its size, resolution or origin is impossible")
-    solid = (cells < 0) | (cells > _FREE_UP_TO)
-    return Grid(solid.reshape(info.height, info.width), round(info.resolution, 6), origin)

@@ -167,3 +167,20 @@ def test_a_real_rplidars_answers_start_the_scan(frames):
     assert b"".join(sent).hex(" ") == "a5 25 a5 50 a5 52 a5 20"
     assert not driver.dtr
     assert rplidar.request(0x82, b"\3\0\0\0\0") in answers
+
+
+def test_an_opencrs_last_percentage_is_not_believed_once_the_battery_is_flat():
+    driver, robot = driver_of("opencr")
+    simulator = make_simulator("fast", for_emulation(PlantSetup(robot, contract_room())))
+    firmware, said, charges = (
+        registry.load("emulator", "opencr")(Chassis(simulator, robot)),
+        b"",
+        [],
+    )
+    for tick in range(40):
+        firmware.chassis.charge = 0.3 if tick < 20 else -0.1
+        said = firmware.hear(tick * TICK, driver.exchange(tick * TICK, said))
+        said += firmware.run((tick + 1) * TICK)
+        charges += [report.charge for report in driver.take()]
+    assert set(charges) >= {0.3, 0.0}
+    assert charges[-1] == 0

@@ -4,6 +4,7 @@ import math
 import struct
 from typing import ClassVar
 
+from alight.core.messages import OPENCR_EMPTY_VOLTS
 from alight.geometry import yaw_of
 from alight.readings import Imu
 from alight.robots.ground import Robot
@@ -108,5 +109,5 @@ class OpenCr(Base):
             imu=Imu((x, y, z, w), motion[:3], motion[3:]) if has_imu else None,
             is_bumped=self.robot.bumper and any(table[_BUMPERS : _BUMPERS + 2]),
             volts=volts / 100,
-            charge=percentage / 10_000,
+            charge=percentage / 10_000 if volts / 100 >= OPENCR_EMPTY_VOLTS else 0.0,
         )

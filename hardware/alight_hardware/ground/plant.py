@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from alight.core.messages import LEAST_CHARGE
 from alight.geometry import Pose
 from alight.plant import COMMAND_TIMEOUT, TICK
 from alight.readings import STOP, Command, Odometry, Readings
@@ -14,8 +15,6 @@ from alight_hardware.ground.link import Link
 from alight_hardware.ground.sweep import Sweep
 from alight_hardware.ground.wheels import Odometer, wheel_rates
 from alight_hardware.lidars.lidar import Lidar
-
-_LEAST_CHARGE = 0.001  # Zero would mean that it is not known.
 
 
 class HardwarePlant:
@@ -99,7 +98,7 @@ class HardwarePlant:
         readings.odom = Odometry.planar(self.time, odometer.pose, *odometer.velocity[:2])
         readings.imu, readings.volts = report.imu, report.volts
         if report.charge is not None:
-            readings.charge = min(max(report.charge, _LEAST_CHARGE), 1.0)
+            readings.charge = min(max(report.charge, LEAST_CHARGE), 1.0)
         if self._robot.bumper or (self._base and "contact" in self._base.kind.sensors):
             readings.contact = bool(readings.contact or report.is_bumped or report.is_at_cliff)
 

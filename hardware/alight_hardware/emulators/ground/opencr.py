@@ -44,8 +44,9 @@ class OpenCrEmulator(Firmware):
         chassis, table = self.chassis, self.table
         struct.pack_into("<I", table, 10, round(now * 1000) % 2**32)
         table[28] = table[29] = chassis.is_touching
-        volts = 10.5 + 1.8 * chassis.charge
-        struct.pack_into("<2i", table, 42, round(100 * volts), round(10_000 * chassis.charge))
+        struct.pack_into("<i", table, 42, round(100 * (10.5 + 1.8 * chassis.charge)))
+        if chassis.charge >= 0:  # Below 10.5 V the firmware leaves the last percentage.
+            struct.pack_into("<i", table, 46, round(10_000 * chassis.charge))
         x, y, z, w = chassis.odom.orientation
         struct.pack_into("<6f", table, 60, *chassis.odom.angular, 0, 0, GRAVITY)
         struct.pack_into("<4f", table, 96, w, x, y, z)

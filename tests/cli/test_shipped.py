@@ -14,6 +14,12 @@ def test_generated_worlds_in_pybullet(policy):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("policy", ["nav-turtlebot3_waffle", "nav-turtlebot4"])
+def test_the_other_turtlebots_in_pybullet(policy):
+    assert figures("eval", policy, "--plant", "pybullet", "--episodes", 20)["success"] >= 0.9
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("plant", ["fast", "pybullet"])
 def test_barn(barn, plant):
     result = figures("eval", "nav-jackal", "--plant", plant, "--barn", barn, "--trials", 1)

@@ -18,6 +18,7 @@ ODOM_TIMEOUT = 0.25
 _LEAP = 0.1, 0.12  # Metres and radians beyond what its speeds account for.
 _SHORTEST_INTERVAL, _LONGEST_SPIKE, _CLOCK_STEP = 0.01, 0.25, 0.3  # Seconds.
 _STILL = 0.05  # Some drivers leave their speeds at zero.
+_WRAP = math.tau / 0.08  # ROBOTIS's turn rate holds a full turn whenever the IMU's heading wraps.
 _COASTING = 1.5  # Seconds for which a robot may roll on, unheard.
 _TRACKED, _FORESEEN = 4.0, 0.6  # Seconds before and after the newest reading.
 
@@ -101,7 +102,8 @@ class OdometryCheck:
         elif self._leapt_at > now and seconds > _SHORTEST_INTERVAL:
             velocity = self._outvoted(velocity, move, seconds, told[-1])
         self._leapt_at = math.inf
-        self.share_mended += 0.05 * ((velocity[:2] != odometry.velocity[:2]) - self.share_mended)
+        is_mended = velocity[:2] != odometry.velocity[:2] and abs(odometry.velocity.turn) < _WRAP
+        self.share_mended += 0.05 * (is_mended - self.share_mended)
         return Vetted(_moving_at(odometry, pose, velocity), is_leap, changed_clock)
 
     def _possible(self, velocity: Command) -> Command:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from alight.ground.mount import Mount
 
 from alight.core.checks import Finding, Outlook
 from alight.errors import AlightError
 from alight.ground.importing.controller import PARAMETERS
 from alight.ground.importing.running import Drafted, Heard, draft_running
+from alight.ground.mount import Mount
 from alight.robots.ground import Robot
 from alight.util.files import new_run_folder
 from alight.util.outputs import check_outputs, write_outputs

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 
-from alight.ground.frames import RobotFrames
-from alight.ground.mount import Mount, lidar_mount
-from alight_ros.tf_listener import TransformListener
-
 from alight.core.messages import STRING
 from alight.core.topics import CMD_VEL, LONE, ODOM, Topic
+from alight.ground.frames import RobotFrames
+from alight.ground.mount import Mount, lidar_mount
 from alight_families.ground.frame_names import FrameNames
 from alight_families.ground.remote import RemotePlant
 from alight_families.ground.topics import BATTERY, SCAN, GroundTopics
@@ -15,6 +13,7 @@ from alight_ros import graph
 from alight_ros.lookalikes import further
 from alight_ros.parameters import RELAYED
 from alight_ros.probe import DISCOVERY_SECONDS, Probe
+from alight_ros.tf_listener import TransformListener
 
 _DESCRIPTION = Topic("robot_description", STRING)
 _MAP = next(each for each in GroundTopics(LONE).goals if each.name == "map")

@@ -1,5 +1,6 @@
 # Bitcraze Crazyflie 2.x. Its published models disagree, so this one lies among them and its ranges
 # span them: 27 to 48 g, thrust of 1.48 to 2.25 times the weight, motor lags of 18 to 138 ms.
+# Today's firmware gives a stock one 0.12 N a motor: 1.69 times its weight bare, and 1.48 at 33 g.
 format: 1
 name: crazyflie
 family: quadrotor

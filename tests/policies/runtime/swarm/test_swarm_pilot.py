@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from alight.errors import AlightError
-from alight.flight.states import SILENT, States
+from alight.flight.states import ROTORS, SILENT, Commands, States
 from alight.piloting import OperatorInput
 from alight.readings import Command
 from alight.robots import load_robot
@@ -337,3 +337,30 @@ def test_a_drone_that_lies_on_something_unknown_is_stopped_and_calls_for_help():
     swarm.run(4)
     assert swarm.last.drivers == ["stopped", "policy"]
     assert "does not move as it is told" in swarm.last.calls[0]
+
+
+@pytest.mark.parametrize(
+    "mass",
+    [
+        pytest.param(0.029, marks=pytest.mark.slow),
+        0.033,
+        pytest.param(0.036, marks=pytest.mark.slow),
+    ],
+)
+@pytest.mark.thorough
+def test_the_rotor_policy_flies_on_the_firmwares_thrust(mass, crazyflie):
+    """A full command is 0.12 N, and a motor that is asked for under 0.0128 N is switched off."""
+    real = altered(crazyflie, mass=mass, motors={"thrust": 0.12}, battery={"sag": 0.0})
+    swarm, goals = Swarm("swarm-rotor", PADS, robot=real, told=crazyflie), [(1, 0, 1), (-1, 0, 1)]
+    send = swarm.simulator.send
+
+    def cut_off(commands):
+        is_off = (commands.kinds == ROTORS)[:, None] & (commands.values < 0.0128 / 0.12)
+        send(Commands(commands.kinds, np.where(is_off, 0.0, commands.values)))
+
+    swarm.simulator.send = cut_off
+    swarm.run(3)
+    swarm.touched[:] = False
+    swarm.pilot.go_to(goals)
+    swarm.run(6)
+    assert (misses(swarm, goals) < 0.3, swarm.touched.any()) == (True, False)

@@ -55,7 +55,7 @@ class GroundChecks(Checks):
             watched = watch(plant, (None, standing.SECONDS))
             topics = list(probe.ends((SCAN, ODOM), [CMD_VEL]))
             named, unnamed = _as_found(run, probe.naming)
-            found, figures = [], {}
+            found, figures = Outlook([], {})
             if run.plant == EXTERNAL and watched.scans and watched.odoms:
                 from alight_families.ground.first_run import look_ahead
 
@@ -107,7 +107,11 @@ def _connect(run: CheckRun, robot: Robot, stack: ExitStack) -> tuple[Any, Any]:
     """The probe, and the robot as a plant, once that has been heard or has had its time."""
     drivers = None
     if run.plant == HARDWARE:
-        placed = {"namespace": run.namespace, "discovery": run.discovery, **run.frames}
+        placed: dict[str, Any] = {
+            "namespace": run.namespace,
+            "discovery": run.discovery,
+            **run.frames,
+        }
         system = replace(_Drivers(robot=robot, **placed).describe(), remappings=run.remappings)
         drivers = stack.enter_context(RunningSystem(system, sys.stderr.buffer))
     probe = stack.enter_context(run.probe())

@@ -15,6 +15,7 @@ from alight.ground.importing.controller import PARAMETERS
 from alight.ground.importing.running import Drafted, Heard, draft_running
 from alight.ground.mount import Mount
 from alight.robots.ground import Robot
+from alight.robots.loading import of_family
 from alight.util.files import new_run_folder
 from alight.util.outputs import check_outputs, write_outputs
 from alight_families.ground.survey import Survey
@@ -107,7 +108,7 @@ def _shipped_policy(robot: Robot) -> str:
             (policy := load_policy(name)).task_on(robot)
             here, there = (
                 (x.limits.speed, x.limits.turn_rate, x.footprint.outer_radius, x.drive.track)
-                for x in (robot, policy.metadata.robot)
+                for x in (robot, of_family(policy.metadata.robot, Robot))
             )
             unlikeness[name] = sum(abs(math.log(a / b)) for a, b in zip(here, there, strict=True))
     return min(unlikeness, key=unlikeness.__getitem__, default="")

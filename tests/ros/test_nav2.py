@@ -43,10 +43,10 @@ def answer(probe, ask):
     return ask.result()
 
 
-def call(probe, kind, name):
-    client = probe.node.create_client(kind, name)
+def call(probe, client):
+    """Make the client before the pilot, which may otherwise answer before it has found it."""
     probe.until(client.service_is_ready)
-    return answer(probe, client.call_async(kind.Request()))
+    return answer(probe, client.call_async(client.srv_type.Request()))
 
 
 def pilot_serves(probe):
@@ -96,11 +96,13 @@ def test_each_action_drives_the_robot_and_gives_its_result(up, probe, send):
 
 
 def test_a_goal_waits_for_start_and_ends_by_cancel_preemption_or_exit(up, probe, send):
+    client = probe.node.create_client
+    states = [client(GetState, f"{node}/get_state") for node in ("bt_navigator", "amcl")]
+    clearing = client(ClearEntireCostmap, "local_costmap/clear_entirely_local_costmap")
     system = up(start="0,0,0", goals="given", autostart=False)
-    assert call(probe, GetState, "bt_navigator/get_state").current_state.label == "active"
-    assert call(probe, GetState, "amcl/get_state").current_state.label == "active"
+    assert [call(probe, each).current_state.label for each in states] == ["active"] * 2
     assert probe.call("lifecycle_manager_navigation/is_active").success
-    call(probe, ClearEntireCostmap, "local_costmap/clear_entirely_local_costmap")
+    call(probe, clearing)
     probe.until_status(frame="map")
     probe.listen(messages.READING_TYPES["pose"], "amcl_pose", topics.LATCHED)
     probe.publish(messages.READING_TYPES["pose"], "initialpose", {})

@@ -20,8 +20,6 @@ from alight_families.ground.parameters import GroundPilotParameters
 from alight_policies.runtime.nav.behaviour import NavBehaviour
 from alight_ros.topics import every
 
-_FEEDBACK_SECONDS = 0.1
-
 
 class Goals:
     def __init__(
@@ -41,14 +39,14 @@ class Goals:
             if choice == "auto":
                 return
             raise AlightError(f"actions:={choice} needs the ROS package nav2_msgs. Install it")
-        bridge = Bridge(self._node, self._behaviour, self._dispatcher, self._place, name_of)
-        self._servers = servers = Servers(self._node, stack, choice, bridge)
+        self._bridge = Bridge(self._node, self._behaviour, self._dispatcher, self._place, name_of)
+        self._servers = Servers(self._node, stack, choice, self._bridge)
+        every(self._node, 0.1, self.catch_up)
 
-        def tend() -> None:
-            servers.keep_running()
-            bridge.tend()
-
-        every(self._node, _FEEDBACK_SECONDS, tend)
+    def catch_up(self) -> None:
+        """After each step, so that a long feedback message delays no command."""
+        if self._servers is not None:
+            self._bridge.tend()
 
     def take_pose(self, message: Message) -> None:
         if self._is_ours("goal_pose"):

@@ -1,5 +1,7 @@
 """Between the servers' thread and the pilot's, which alone may change what the pilot does."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +18,7 @@ from alight_policies.runtime.nav.behaviour import NavBehaviour
 from alight_ros.gate import is_in_a_simulation
 from alight_ros.topics import stamp_now
 
+_LEAST_BETWEEN_FEEDBACK = 0.05  # Seconds. In lockstep, steps come much faster.
 _ENDED = Outcome("other", "the pilot has ended")
 
 
@@ -35,6 +38,7 @@ class Bridge:
         self._node, self._behaviour, self._place, self._name_of = node, behaviour, place, name_of
         self._localiser, self._log = behaviour.sensors.localiser, node.get_logger()
         self._chores: deque[Callable[[], None]] = deque()
+        self._reported_at = -math.inf
 
     @property
     def is_localised(self) -> bool:
@@ -62,7 +66,10 @@ class Bridge:
     def tend(self) -> None:
         """Sends the result or the feedback that is due."""
         self._dispatcher.advance()
-        if self._dispatcher.action is not None and self._localiser.odometry is not None:
+        if self._dispatcher.action is None or self._localiser.odometry is None:
+            return
+        if (now := time.monotonic()) - self._reported_at > _LEAST_BETWEEN_FEEDBACK:
+            self._reported_at = now
             self._dispatcher.report(self.pose(), stamp_now(self._node))
 
     def close(self) -> None:

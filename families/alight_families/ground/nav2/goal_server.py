@@ -25,7 +25,7 @@ def interface_of(kind: type[Action]) -> Any:
 
 class GoalServer:
     def __init__(self, node: Node, kind: type[Action], bridge: Bridge) -> None:
-        self.name, self._kind, self._interface = kind.name, kind, interface_of(kind)
+        self._kind, self._interface = kind, interface_of(kind)
         self._executor, self._bridge = node.executor, bridge
         self._open: dict[bytes, tuple[Action, Future]] = {}
         self._ended_at = -math.inf

@@ -11,6 +11,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.task import Future
+from rclpy.type_support import check_for_type_support
 
 from alight.core.messages import READING_TYPES, Message
 from alight_families.ground.nav2.action import known_to
@@ -23,7 +24,7 @@ from alight_ros.conversion import fill, message_class
 from alight_ros.gate import is_in_a_simulation
 from alight_ros.side_node import side_node
 
-_LOOK_SECONDS, _DISCOVERY_SECONDS, _WINDING_UP_SECONDS = 0.5, 1.5, 1.0
+_LOOK_SECONDS, _DISCOVERY_SECONDS, _WINDING_UP_SECONDS = 0.5, 0.9, 1.0
 
 
 class Servers:
@@ -33,20 +34,22 @@ class Servers:
     def __init__(self, pilot: Node, stack: ExitStack, choice: str, bridge: Bridge) -> None:
         self.held: dict[Role, tuple[list[GoalServer], ExitStack]] = {}
         self._choice, self._bridge, self._log = choice, bridge, pilot.get_logger()
-        for action in ACTIONS:  # Loading these would hold up control later on.
-            interface_of(action).__import_type_support__()
+        for interface in (*map(interface_of, ACTIONS), *map(message_class, ANSWERS)):
+            check_for_type_support(interface)  # Loading it later would hold up control.
         self._node = side_node(stack, f"{pilot.get_name()}_actions", pilot.get_namespace())
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._vacant_since: dict[Role, float] = {}
+        self._announced: list[str] | None = None
         self._stopping, self._thread = threading.Event(), stack.enter_context(ThreadPoolExecutor(1))
         self._job: Job[None] | None = None
         topics.every(self._node, _LOOK_SECONDS, self._look)
+        topics.every(pilot, _LOOK_SECONDS, self._keep_running)
         stack.callback(self._close)
 
-    def keep_running(self) -> None:
-        """Call it often, once the pilot spins. It raises what has ended the thread, since a robot
-        must not drive on while its goal cannot be cancelled."""
+    def _keep_running(self) -> None:
+        """Starts the thread once the pilot spins. It raises what has ended the thread, since a
+        robot must not drive on while its goal cannot be cancelled."""
         if self._job is None:
             self._job = self._thread.submit(self._spin)
         elif self._job.done():
@@ -75,18 +78,24 @@ class Servers:
         now, vacant = time.monotonic(), self._vacant()
         self._vacant_since = {role: self._vacant_since.get(role, now) for role in vacant}
         for role in self.held.keys() - vacant:
-            if self._leave(role) and role.actions:
-                self._log.warning(f"another {role.node} has come, and the pilot gives way to it")
+            self._leave(role)
         for role in vacant - self.held.keys():
-            if now - self._vacant_since[role] >= _DISCOVERY_SECONDS - _LOOK_SECONDS / 2:
+            if now - self._vacant_since[role] >= _DISCOVERY_SECONDS:
                 self._stand_in(role)
+        if self.held.keys() == vacant:
+            self._announce()
+
+    def _announce(self) -> None:
+        names = sorted(action.name for role in self.held for action in role.actions)
+        if names != self._announced:
+            self._announced = names
+            self._log.info(f"serving {', '.join(names) or 'no action, since other nodes do'}")
 
     def _stand_in(self, role: Role) -> None:
         node, entities = self._node, ExitStack()
         servers = [GoalServer(node, action, self._bridge) for action in role.actions]
         for server in servers:
             entities.callback(server.destroy)
-            self._log.info(f"serving {server.name}")
         if role.service is not None:
             name, type_name = role.service
             answer, group = partial(self._answer, role, type_name), ReentrantCallbackGroup()
@@ -98,14 +107,13 @@ class Servers:
             self._echo_initial_poses(entities)
         self.held[role] = servers, entities
 
-    def _leave(self, role: Role) -> bool:
+    def _leave(self, role: Role) -> None:
+        """Call it until the role is no longer held: its clients must get their results first."""
         servers, entities = self.held[role]
         may_go = [server.wind_up(f"another {role.node} has come") for server in servers]
-        if not all(may_go):
-            return False
-        entities.close()
-        del self.held[role]
-        return True
+        if all(may_go):
+            entities.close()
+            del self.held[role]
 
     async def _answer(self, role: Role, type_name: str, _: Message, response: Message) -> Message:
         if role not in self._vacant():

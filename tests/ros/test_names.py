@@ -1,4 +1,4 @@
-"""Other names for topics, and finding them by their types. No node runs."""
+"""Other names for topics, and finding them by their types. No system runs."""
 
 import pytest
 
@@ -104,3 +104,15 @@ def test_drones_cannot_share_one_topic_of_commands():
 def test_the_advice_is_the_arguments_that_are_missing(offers, namespace, expected):
     in_use = {usual: f"{namespace.rstrip('/')}/{usual}" for usual in offers}
     assert advice(namings(offers, in_use, namespace), namespace) == expected
+
+
+@pytest.mark.parametrize("text", ["no", "2026", 'a "b" \\ c', "\x9b\x85\u2028\n", "é🤖"])
+def test_any_text_reaches_a_node_as_it_is(text):
+    rclpy = pytest.importorskip("rclpy")
+    from alight_ros.systems.processes import _as_yaml
+
+    (context := rclpy.Context()).init(["--ros-args", "-p", f"words:={_as_yaml(text)}"])
+    node = rclpy.create_node("reader", context=context)
+    assert node.declare_parameter("words", "").value == text
+    node.destroy_node()
+    context.shutdown()

@@ -11,6 +11,8 @@ import time
 from importlib.metadata import entry_points
 from typing import IO
 
+import yaml
+
 from alight.errors import WRONG_INPUT_STATUS, missing_extra
 from alight.util.signals import ctrl_c_held_back, stop_event
 from alight_ros.discovery import has_rclpy
@@ -86,8 +88,15 @@ class RunningSystem:
         for topic, other in self._system.remappings.items():
             command += ["-r", f"{topic}:={other}"]
         for name, value in self._system.parameters_of(node).items():
-            command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+            command += ["-p", f"{name}:={_as_yaml(value)}"]
         return command
+
+
+def _as_yaml(value: object) -> str:
+    """JSON leaves some control characters as they are, and YAML forbids them."""
+    if not isinstance(value, str):
+        return json.dumps(value)
+    return yaml.dump(value, default_style='"', allow_unicode=True, width=sys.maxsize).strip()
 
 
 def run_system(system: System) -> int:

@@ -84,7 +84,7 @@ class Transform(NamedTuple):
 
 def transforms_in(data: bytes) -> Iterator[tuple[str, str, float, Transform]]:
     """Parent, child, stamp and transform of each in a TFMessage that is serialised as CDR. A busy
-    robot sends thousands a second, and rclpy takes many times as long to build their messages."""
+    robot sends thousands a second, and rclpy takes three times as long to build their messages."""
     count_at, stamp_at, numbers_at = _LAYOUTS[data[1] & 1]
     body, place = data[4:], 4
     for _ in range(count_at(body)[0]):

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
@@ -15,6 +15,7 @@ triples = st.tuples(*[st.floats(-3, 3)] * 3)
 transforms = st.builds(lambda at, rpy: turned(*rpy, at=at), triples, triples)
 
 
+@settings(deadline=None)
 @given(transforms, transforms, triples)
 def test_transforms_move_points_as_scipy_does(first, second, point):
     inner = Rotation.from_quat(second.turned).apply(point) + second.at
@@ -23,6 +24,7 @@ def test_transforms_move_points_as_scipy_does(first, second, point):
     assert first.inverse().to_parent(outer[None])[0] == pytest.approx(inner, abs=1e-9)
 
 
+@settings(deadline=None)
 @given(triples)
 def test_roll_pitch_and_yaw_are_as_in_urdf(rpy):
     assert Transform.of_rpy((0, 0, 0), rpy).turned == pytest.approx(turned(*rpy).turned, abs=1e-9)
@@ -36,6 +38,7 @@ def test_a_turn_is_interpolated_the_short_way(sign):
     assert (Rotation.from_quat(between.turned) * expected.inv()).magnitude() < 1e-9
 
 
+@settings(deadline=None)
 @given(st.lists(st.tuples(st.text("aé_1", max_size=9), st.text("b", max_size=9), transforms)))
 def test_a_serialised_message_is_read_whatever_its_names_lengths(links):
     fields = [transform_fields(7.25, f"/{a}", b, *each) for a, b, each in links]

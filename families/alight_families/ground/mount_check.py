@@ -49,7 +49,6 @@ class MountCheck:
             self._is_known, self.fault = True, mount.fault(self._lidar)
 
     def check_start(self) -> None:
-        self.look()
         if self.fault:
             raise AlightError(self.fault)
         if not self._is_known and self._scan_frame and self._is_expected:

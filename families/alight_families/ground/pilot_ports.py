@@ -9,7 +9,7 @@ import numpy as np
 from rclpy.node import Node
 
 from alight.core import messages
-from alight.core.messages import BOOL, PATH, POLYGON, Message
+from alight.core.messages import BOOL, Message
 from alight.core.topics import ODOM, Topic
 from alight.core.transforms import Transform
 from alight.errors import AlightError
@@ -30,6 +30,7 @@ from alight_families.ground.latched import Latched
 from alight_families.ground.mount_check import MountCheck
 from alight_families.ground.parameters import GroundPilotParameters, places_in
 from alight_families.ground.placing import into_fixed, placed_map, placed_points, placed_poses
+from alight_families.ground.shown import show_route_and_fence
 from alight_families.ground.topics import IMU, POSE, SCAN, SUCCESS, THUMBNAIL
 from alight_policies.runtime.nav.behaviour import NavBehaviour
 from alight_policies.runtime.policy import Policy
@@ -38,14 +39,12 @@ from alight_ros.parameters import GUARDED
 from alight_ros.ports.inbox import Inbox
 from alight_ros.ports.pilot import PilotPorts
 from alight_ros.ports.robot_link import RobotLink
-from alight_ros.ports.showing import show
 from alight_ros.tf_listener import TransformListener
 
 _UNGUARDED = (
     "the guard has not found both the pilot and the base yet: check that the base takes cmd_vel"
 )
 _GUARD_IS_LATE_AFTER = 5.0  # Seconds, within which DDS has usually connected the three.
-_SHOWN_POINTS, _NO_POINTS = 32, np.empty((0, 2))
 
 
 class GroundPilotPorts(PilotPorts):
@@ -90,8 +89,7 @@ class GroundPilotPorts(PilotPorts):
         if not self._is_guarded:
             topics.subscribe(node, BOOL, GUARDED, self._on_guarded, topics.NEWEST_ONLY)
         self._guard_is_late_at = time.monotonic() + _GUARD_IS_LATE_AFTER
-        show(node, PATH, "route", self._route_ahead)
-        show(node, POLYGON, "geofence_in_use", self._fence_in_use)
+        show_route_and_fence(node, behaviour, self.frames)
 
     def readings(self) -> Sequence[Topic]:
         settings = self.settings
@@ -143,10 +141,9 @@ class GroundPilotPorts(PilotPorts):
             transform, fixed = self._into_fixed(message.header.frame_id, messages.stamp_of(message))
             self.behaviour.use_fence(placed_points(corners, transform), fixed)
         else:
-            self.behaviour.use_fence(_NO_POINTS, self._localiser.frame)
+            self.behaviour.use_fence(np.empty((0, 2)), self._localiser.frame)
 
     def check_start(self) -> None:
-        self._listener.catch_up(self.frames.odom)
         self._mount.check_start()
         if not self._is_guarded:
             raise AlightError(f"{_UNGUARDED}, and call start again")
@@ -185,17 +182,3 @@ class GroundPilotPorts(PilotPorts):
         """(n, 3) x, y and yaw in map or odom, and which of the two."""
         transform, fixed = self._into_fixed(frame, stamp)
         return placed_poses(poses, transform), fixed
-
-    def _route_ahead(self) -> tuple[Array, str]:
-        navigator, localiser = self.behaviour.navigator, self._localiser
-        frame = self.frames.name_of(localiser.frame)
-        if navigator.route is None or localiser.odometry is None:
-            return _NO_POINTS, frame
-        ahead = navigator.ahead(np.linspace(0, navigator.route.remaining, _SHOWN_POINTS))
-        return _NO_POINTS if ahead is None else localiser.pose.to_parent(ahead), frame
-
-    def _fence_in_use(self) -> tuple[Array, str]:
-        corners = self.behaviour.navigator.costmap.fence()
-        return _NO_POINTS if corners is None else corners, self.frames.name_of(
-            self._localiser.frame
-        )

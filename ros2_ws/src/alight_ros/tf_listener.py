@@ -43,6 +43,8 @@ class TransformListener:
         self._own: list[Any] = []
         self._shared: list[Any] = []
         self._looked_at, self._seemed_shared, self._has_own_tree = -math.inf, False, False
+        usual = node.resolve_topic_name("tf", only_expand=True)
+        self._may_share = HAS_TF and node.resolve_topic_name("tf") == usual != "/tf"
         if HAS_TF:
             self._hidden = Node(
                 f"_tf_listener_{os.getpid()}",
@@ -66,8 +68,7 @@ class TransformListener:
         self.tree.now = now = time.monotonic()
         self._has_own_tree |= self._take(self._own, fixed_frame)
         self._take(self._shared, fixed_frame)
-        may_share = bool(self._own and fixed_frame) and self._own[0].topic_name != "/tf"
-        if may_share and now - self._looked_at > _LOOK_SECONDS:
+        if self._may_share and fixed_frame and now - self._looked_at > _LOOK_SECONDS:
             # Twice in a row, since DDS discovers a node's topics one by one.
             seemed, self._seemed_shared = self._seemed_shared, self._is_on_shared(fixed_frame)
             self._looked_at = now
@@ -103,7 +104,7 @@ class TransformListener:
             or not (senders := self._senders("/tf", "/tf_static"))
         ):
             return False
-        if "/" in frame or namespace.split("/")[-2] in frame:
+        if "/" in frame or frame.startswith(f"{namespace.split('/')[-2]}_"):
             return True
         bases = self._senders(node.resolve_topic_name(ODOM.name))
         own = {x for x in senders if x in bases or f"{x[1]}/".startswith(namespace)}

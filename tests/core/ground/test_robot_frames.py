@@ -4,14 +4,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from alight.core import messages
+from alight.core.topics import Topic
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.fix_source import FixSource
 from alight.ground.frames import RobotFrames
 from alight.ground.localisation import Localiser
 from alight.ground.mount import lidar_mount
+from alight.ground.scan import beam_directions
 from alight.readings import Odometry, PoseFix
+from alight.recording import cdr
 from alight.robots.ground import Lidar
+from alight_families.ground.console import GroundConsoleView
+from alight_families.ground.parameters import GroundConsoleParameters
 from alight_families.ground.placing import into_fixed, placed_poses
 from transforming import level, trees, turned  # noqa: F401
 
@@ -174,8 +180,6 @@ def test_the_usual_names_serve_a_prefixed_robot_unless_they_are_anothers(tree):
     ],
 )
 def test_the_values_that_a_wrong_mount_is_named_with_put_beams_where_tf_does(tree, mount, values):
-    from alight.ground.scan import beam_directions
-
     frames = Robot(tree).frames
     assert lidar_mount(frames, "laser") is None
     tree.set("base_link", "laser", 0.0, mount, is_static=True)
@@ -193,3 +197,20 @@ def test_a_scan_that_is_not_level_is_named(tree):
     frames = Robot(tree).frames
     tree.set("base_footprint", "optical", 0.0, OPTICAL, is_static=True)
     assert "tilted by 90 degrees" in lidar_mount(frames, "optical").fault(Lidar(z=0.3))
+
+
+def test_the_console_clicks_in_the_names_that_odom_and_the_pilots_route_have(turtlebot):
+    view, goal = GroundConsoleView(), Topic("goal_pose", messages.POSE)
+    view.prepare(GroundConsoleParameters(), turtlebot)
+    topics = {each.name: each for each in view.topics}
+
+    def names_after(topic, fields):
+        kind = topics[topic].type
+        topics[topic].decode(cdr.deserialise(kind, cdr.serialise(kind, fields)))
+        clicks = (view.click_fields(goal, np.ones((1, 2)), x, 0) for x in ("map", "odom"))
+        return [each["header"]["frame_id"] for each in clicks]
+
+    odometry = messages.odometry_fields(Odometry.planar(1, Pose(), 0, 0, "r/odom"))
+    assert names_after("odom", odometry) == ["map", "r/odom"]
+    assert names_after("route", {"header": messages.header(0, "r/odom")}) == ["map", "r/odom"]
+    assert names_after("route", {"header": messages.header(0, "r/map")}) == ["r/map", "r/odom"]

@@ -126,7 +126,7 @@ def test_a_latched_map_and_pose_a_plan_and_an_unknown_frame(up, probe):
 
     Drivers(probe)
     cells = np.zeros((100, 100), np.int8)
-    cells[:, 70] = 100  # A wall at x = 12, which the lidar does not see.
+    cells[:, 70:] = 100  # Solid from x = 12 on, which the lidar does not see.
     info = {"resolution": 0.1, "width": 100, "height": 100, "origin": {"position": {"x": 5.0}}}
     grid = {"header": messages.header(0, "map"), "info": info, "data": cells.ravel()}
     fix = messages.fix_fields(PoseFix(0.0, Pose(10, 5, 0), 0.1, 0.1))

@@ -110,13 +110,26 @@ def test_a_prefixed_map_is_found_in_pose_with_no_argument_and_no_tf(up, probe):
     robot = StandingRobot(probe, {"map": "robot1/map"})
     fence = messages.polygon_fields(SQUARE, "robot1/map", 0)
     Publisher(probe.node, POLYGON, "geofence", LATCHED).publish(fence)
+    cells = np.zeros((60, 60), np.int8)
+    cells[30:] = 100  # Solid from y = 1 on.
+    info = {
+        "resolution": 0.1,
+        "width": 60,
+        "height": 60,
+        "origin": {"position": {"x": -2.0, "y": -2.0}},
+    }
+    grid = {"header": messages.header(0, "robot1/map"), "info": info, "data": cells.ravel()}
+    Publisher(probe.node, "nav_msgs/msg/OccupancyGrid", "map", LATCHED).publish(grid)
     probe.listen(POLYGON, "geofence_in_use")
     probe.listen(PATH, "route")
     system = up(plant="external", autostart=True)
     probe.until(lambda: "geofence refused: unknown frame" in system.log.read_text())
     robot.fix = Pose()
     probe.until_status(started=True, frame="map")
-    probe.send_goal(1.0, 0.5, "robot1/map")
+    probe.send_goal(0.0, 2.8, "robot1/map")
+    probe.until_status(reason="no route to the goal")
+    probe.send_goal(1.0, 0.0, "robot1/map")
+    probe.until_status(driver="policy", goal=[1, 0])
     probe.until(robot.has_been_driven)
     probe.until(lambda: probe.heard["route"][-1].poses)
     route, fence = probe.heard["route"][-1], probe.heard["geofence_in_use"][-1]

@@ -70,7 +70,7 @@ UNLOCKED_jazzy := -e '/^ros-/d'
 
 # The wheels of ROS exist for one platform, and must never meet a sourced installation.
 ifeq ($(ROS_DISTRO)$(shell uname -sm),Linux x86_64)
-ON_WHEELS := jazzy base demo
+ON_WHEELS := jazzy base demo ubuntu
 endif
 
 trials: $(foreach name,python3.10 python3.13 $(ON_WHEELS),$(TRIALS)/$(name)/installed)
@@ -105,6 +105,12 @@ $(TRIALS)/python3.13/installed: pyproject.toml setup.py requirements.lock
 $(TRIALS)/jazzy/installed: pyproject.toml setup.py requirements.lock
 	$(need_wheels)
 	$(call build_trial,$(PYTHON))
+	touch $@
+
+$(TRIALS)/ubuntu/installed: pyproject.toml setup.py requirements.lock tests/ros/ubuntu.py
+	$(need_wheels)
+	$(call need_python,PYTHON310,3.10)
+	$(PYTHON310) tests/ros/ubuntu.py $(@D)
 	touch $@
 
 # Only what alight needs, and what builds it: the tests install alight itself, with no network.

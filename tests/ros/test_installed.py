@@ -11,8 +11,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from workspaces import colcon_build, copy_repository
+from workspaces import colcon_build, copy_repository, environment_in
 
+import manual
 from alight_policies.runtime.policy import load_policy
 from support import ALIGHT, ROOT
 
@@ -27,7 +28,11 @@ MANIFEST = """<package format="3">
   <export><build_type>ament_python</build_type></export>
 </package>"""
 SETUP = """from setuptools import setup
-setup(name="my_robot", version="1.0.0", data_files=[("share/my_robot", ["package.xml"])])"""
+setup(
+    name="my_robot", version="1.0.0", data_files=[("share/my_robot", ["package.xml"])],
+    py_modules=["my_node"], entry_points={"console_scripts": ["my_node = my_node:main"]},
+)"""
+NODE = "import sys, numpy\ndef main(): print(sys.prefix, numpy.__version__)"
 
 
 class Trial:
@@ -39,7 +44,8 @@ class Trial:
             pytest.skip("this needs `make trials`, on Linux x86_64 with no ROS sourced")
         self.python, self.alight = self.prefix / "bin/python", self.prefix / "bin/alight"
         self.environment = {key: os.environ[key] for key in os.environ if key not in INHERITED}
-        self.output(self.python, "-m", "pip", "uninstall", "--yes", "alight")
+        if self.python.exists():
+            self.output(self.python, "-m", "pip", "uninstall", "--yes", "alight")
 
     def run(self, *command):
         where = {"cwd": self.folder, "env": self.environment}
@@ -107,12 +113,16 @@ def from_a_wheel(trial):
     return trial.alight
 
 
+def users_workspace(folder):
+    (own := folder / "robot_ws/src/my_robot").mkdir(parents=True)
+    for name, text in ("package.xml", MANIFEST), ("setup.py", SETUP), ("my_node.py", NODE):
+        (own / name).write_text(text)
+    return folder / "robot_ws"
+
+
 def from_a_users_workspace(trial):
-    workspace = trial.folder / "robot_ws"
+    workspace = users_workspace(trial.folder)
     copy_repository(workspace / "src")
-    (own := workspace / "src/my_robot").mkdir()
-    (own / "package.xml").write_text(MANIFEST)
-    (own / "setup.py").write_text(SETUP)
     trial.environment = colcon_build(trial.python, workspace, environment=trial.environment)
     assert {x.name for x in workspace.glob("install/*") if x.is_dir()} == {"alight", "my_robot"}
     assert trial.home_of("alight_ros").is_relative_to(workspace / "install")
@@ -127,14 +137,18 @@ def test_the_base_install_deploys_a_policy(tmp_path, launch, probe, install):
     refused = trial.run(alight, "train", "nav", "--minutes", 1, "--out", "trained")
     assert refused.returncode == 2
     assert "pip install" in refused.stderr
+    drive_to_a_goal(trial, alight, launch, probe)
 
+
+def drive_to_a_goal(trial, alight, launch, probe):
+    """By that `alight` command, on an emulated robot."""
     emulator = launch([*ALIGHT, "emulate", "--json", "--world", "empty"])
     probe.until(lambda: emulator.log.read_text().endswith("}\n"))
     given = json.loads(emulator.log.read_text().splitlines()[-1])
-    given |= {"namespace": probe.namespace, "record": tmp_path / "drive"}
+    given |= {"namespace": probe.namespace, "record": trial.folder / "drive"}
     arguments = (f"{name}:={value}" for name, value in given.items())
     # Nodes start as `python -m`, which would find the package in the repository's root.
-    system = launch(["env", "-C", tmp_path, alight, "up", "nav", *arguments], trial.environment)
+    system = launch(["env", "-C", trial.folder, alight, "up", "nav", *arguments], trial.environment)
     probe.listen("nav_msgs/msg/Odometry", "odom")
     probe.until_status(reason="waiting for start")
     probe.send_goal(0.8, 0.3, "odom")
@@ -145,3 +159,62 @@ def test_the_base_install_deploys_a_policy(tmp_path, launch, probe, install):
     assert system.interrupt() == 0
     assert "Traceback" not in system.log.read_text()
     assert json.loads(trial.output(alight, "inspect", "drive", "--json"))["goals_reached"] == 1
+
+
+@pytest.fixture
+def ubuntu(tmp_path):
+    """The stand-in of ubuntu.py, with a user's workspace in the home folder."""
+    trial = Trial("ubuntu", tmp_path)
+    users_workspace(tmp_path)
+    clone = copy_repository(tmp_path / "origin")
+    commit = "git -c user.name=A -c user.email=a@robot.example commit -qm all"
+    subprocess.run(f"git init -q && git add . && {commit}", shell=True, cwd=clone, check=True)
+    trial.environment |= {
+        "HOME": str(tmp_path),
+        "CLONE": str(clone),
+        "PATH": f"{trial.prefix}/usr/bin:/usr/bin:/bin",
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": str(trial.prefix / "wheels"),
+    }
+    return trial
+
+
+def commands_of_the_manual(trial):
+    """Those for a user's workspace. The stand-in has what rosdep would install, and launcher.py
+    takes the place of `ros2 launch`."""
+    section = (ROOT / "docs/install.md").read_text().partition("### In your own workspace")[2]
+    commands = manual.blocks(section, "sh")[0].replace("/opt/ros/jazzy", f"{trial.prefix}/ros")
+    file = "install/$2/share/$2/launch/$3"
+    return f"""set -eo pipefail
+rosdep() {{ :; }}
+ros2() {{ python3 -S {ROOT}/tests/ros/launcher.py {file} "${{@:4}}" > ~/launched.json; }}
+{commands.replace(" && ", "; ")}"""
+
+
+def test_the_manual_installs_it_on_ubuntu_22_04(ubuntu, launch, probe):
+    versions = (
+        "import numpy, pip, setuptools\nfor x in numpy, pip, setuptools: print(x.__version__)"
+    )
+    assert ubuntu.output("python3", "-c", versions).split() == ["1.21.5", "22.0.2", "59.6.0"]
+    ubuntu.output("bash", "-c", f"{commands_of_the_manual(ubuntu)}\nenv -0 > ~/environment")
+    ubuntu.environment = environment_in((ubuntu.folder / "environment").read_text())
+    nodes = json.loads((ubuntu.folder / "launched.json").read_text())["nodes"]
+    assert "alight_pilot" in [node["executable"] for node in nodes]
+
+    workspace = ubuntu.folder / "robot_ws"
+    assert ubuntu.output(workspace / "src/alight/.venv/bin/python", "-c", versions)[:2] == "1."
+    drive_to_a_goal(ubuntu, "alight", launch, probe)
+    # Whenever and however the user builds again, each node keeps its Python.
+    for rebuild in "true", "colcon build", "rm -r build install; colcon build --symlink-install":
+        nodes = "my_node; python3 -c 'import my_node; my_node.main()'; alight inspect nav-jackal"
+        script = f"set -e; cd {workspace}; {rebuild} >&2; . install/setup.bash; {nodes}"
+        *own, inspected = ubuntu.output("bash", "-c", script).split("\n", 2)
+        assert own == [f"{ubuntu.prefix}/usr 1.21.5"] * 2
+        assert "jackal" in inspected
+
+
+def test_ubuntus_own_pip_is_refused_and_not_left_to_install_nothing(ubuntu):
+    commands = commands_of_the_manual(ubuntu).splitlines()
+    result = ubuntu.run("bash", "-c", "\n".join(x for x in commands if "--upgrade pip" not in x))
+    assert result.returncode
+    assert "Run `pip install --upgrade pip` first" in result.stderr

@@ -31,7 +31,7 @@ install: .venv/installed
 DEFINITIONS := $(shell find ros2_ws/interfaces -type f)
 test test-full: TOLERATED := 3
 
-interfaces: .venv/interfaces
+interfaces: $(if $(ROS_DISTRO),,.venv/interfaces)
 
 .venv/interfaces: .venv/installed $(DEFINITIONS)
 	@ros2_ws/interfaces/build .venv && touch $@ || test $$? = "$(TOLERATED)"
@@ -60,6 +60,7 @@ PACKAGES_python3.13 := '.[meshes,test,usd]' numba
 PACKAGES_jazzy := '.[colcon,crazyflie,gym,test,train]' playwright stable-baselines3 \
 	'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces ros-jazzy-std-srvs cmake ninja \
 	$(addprefix ros-jazzy-,ament-cmake ament-cmake-include-directories ament-cmake-ros ament-package \
+		ament-cmake-gmock ament-cmake-gtest ament-cmake-pytest python-cmake-module \
 		rosidl-core-generators rosidl-default-generators)
 PACKAGES_base := '.[colcon,ros]'
 PACKAGES_demo := '.[ros,train]'

@@ -58,9 +58,10 @@ def mistyped(word: str, choices: tuple[str, ...]) -> str | None:
 
 
 def missing_extra(module: str) -> AlightError:
+    """It names this Python, since beside an installed ROS a bare `pip` is the system's."""
     return AlightError(
-        f"this needs {module}, which is not installed: "
-        f"run `pip install '.[{_EXTRA_OF_MODULE[module]}]'` in alight's folder"
+        f"this needs {module}, which is not installed: run "
+        f"`{sys.executable} -m pip install '.[{_EXTRA_OF_MODULE[module]}]'` in alight's folder"
     )
 
 

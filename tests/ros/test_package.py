@@ -45,11 +45,11 @@ def test_the_manifest_declares_the_ros_packages_that_the_code_uses():
     used = {"".join(groups) for text in sources for groups in naming.findall(text)}
     declared = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
     used = {"tf2_ros_py" if name == "tf2_ros" else name for name in used}
-    tools = {"ros2launch", "rosbag2_storage_mcap"}
-    optional = {"action_msgs", "nav2_msgs", "tf2_ros_py"}
-    assert used | tools | optional == {key for key in declared if not key.startswith("python3-")}
+    unnamed = {"action_msgs", "ros2launch", "rosbag2_storage_mcap"}
+    assert used | unnamed == {key for key in declared if not key.startswith("python3-")}
 
 
+@pytest.mark.thorough
 def test_a_workspace_does_not_see_the_interfaces_for_the_wheels(tmp_path):
     """They would shadow ROS's own. rosdep looks for packages by this function."""
     packages = pytest.importorskip("catkin_pkg.packages")

@@ -32,7 +32,7 @@ class Goals:
 
     def serve_actions(self, stack: ExitStack, name_of: Callable[[str], str]) -> None:
         """`name_of` gives what the robot calls map or odom."""
-        choice = getattr(self._settings, "actions", "auto")
+        choice = self._settings.actions
         if choice == "none":
             return
         if find_spec("nav2_msgs") is None:

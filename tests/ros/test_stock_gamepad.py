@@ -15,7 +15,7 @@ from test_external import Drivers
 
 from alight_ros.topics import Publisher, subscribe
 
-ENABLE, TURBO = 4, 5
+MARK, ENABLE, TURBO = 0, 4, 5
 NORMAL, FAST = Command(0.2, 0.125), Command(0.5, 0.475)
 
 
@@ -104,8 +104,10 @@ def test_a_held_button_holds_the_robot_and_a_pad_that_drops_out_leaves_it_stoppe
     pad.is_connected = False
     probe.until(lambda: "the operator is silent" in probe.status["reason"])
     probe.until(lambda: not drivers.is_driven())
-    pad.is_connected, pad.button = True, None
-    probe.spin(1.5)
+    pad.is_connected = True
+    for button in (None, MARK, None):
+        pad.hold(button)
+        probe.spin(0.8)
     assert probe.status["driver"] == "stopped"
 
 

@@ -45,7 +45,7 @@ class StockGamepad:
         self._unexplained: deque[tuple[float, Command]] = deque()
         self._due, self._held_at, self._joy_at = 0.0, -math.inf, -math.inf
         self._command: Command | None = None
-        """Its last, until it has handed back."""
+        """Its last, until it has handed back or dropped out."""
         self._commanded_at = -math.inf
         every(node, _SURVEY_SECONDS, self._survey)
 
@@ -92,7 +92,7 @@ class StockGamepad:
         only if messages keep coming, and not those of an idle second pad."""
         now, was_held = time.monotonic(), self._is_held
         if now - self._joy_at > OPERATOR_TIMEOUT:
-            was_held = self._may_hand_back = False
+            was_held, self._may_hand_back, self._command = False, False, None
         self._joy_at, self._is_held = now, any(message.buttons)
         if self._is_held or was_held:
             left = self._due if now - self._held_at < _APART else 0.0

@@ -23,6 +23,7 @@ _APART = 0.25  # Seconds between a `joy` message and the command that it causes,
 _COMMANDS_PER_JOY, _MOST_DUE = 1.3, 10.0  # Some `joy` messages are lost, and some come in bursts.
 _SURVEY_SECONDS = 1.0
 _NAMED = re.compile(r"(^|[_/])joy(stick)?($|[_/])")
+_TWISTS = {TWIST, TWIST_STAMPED}
 _HEARD_BY_ALL = {"/clock", "/parameter_events"}
 
 
@@ -124,10 +125,11 @@ class StockGamepad:
         self._publishers = []  # DDS may tell of a node's subscriptions after its publishers.
         for topic in self._mux_inputs():
             for each in graph.publishers_of(self._node, topic):
-                if self._follow_joy(each, topic):
-                    self._subscribe(
-                        each.topic_type, topic, lambda x: self._hear(command_of(x), True)
-                    )
+                if each.topic_type in _TWISTS and self._follow_joy(each, topic):
+                    self._subscribe(each.topic_type, topic, self._on_mux_input)
+
+    def _on_mux_input(self, message: Message) -> None:
+        self._hear(command_of(message), is_surely_its=True)
 
     def _mux_inputs(self) -> list[str]:
         """The other commands that the far end of the base's topic takes, and this node does not."""
@@ -138,7 +140,7 @@ class StockGamepad:
             for each in graph.ends_at(node, self._topic, are_listeners=True)
             if each.node_name not in (node.get_name(), RELAY, BACKSTOP) and not graph.is_tool(each)
             for topic, types in graph.heard_by(node, each).items()
-            if {TWIST, TWIST_STAMPED} & {*types} and node.resolve_topic_name(topic) not in known
+            if _TWISTS & {*types} and node.resolve_topic_name(topic) not in known
         ]
 
     def _subscribe(self, type_name: str, topic: str, hear: Callable[[Message], None]) -> None:

@@ -66,106 +66,92 @@ class _Trial:
         expect("the scan's distance from the walls", float(np.quantile(errors, 0.9)), 0, allowed)
 
 
-def _stands_still_unless_told(trial: _Trial) -> None:
-    trial.drive(None, 1.0)
-    expect("the distance travelled", math.hypot(*trial.odom.pose[:2]), 0, 0.005)
-    expect("the heading", trial.odom.pose.yaw, 0, 0.01)
-    if trial.odom.frame != ODOM_FRAME:
-        raise BreachError(f"odom is in frame '{trial.odom.frame}'")
+class _Contract(_Trial):
+    """Each method is one check."""
 
+    def stands_still_unless_told(self) -> None:
+        self.drive(None, 1.0)
+        expect("the distance travelled", math.hypot(*self.odom.pose[:2]), 0, 0.005)
+        expect("the heading", self.odom.pose.yaw, 0, 0.01)
+        if self.odom.frame != ODOM_FRAME:
+            raise BreachError(f"odom is in frame '{self.odom.frame}'")
 
-def _scans_the_room_in_metres_counter_clockwise(trial: _Trial) -> None:
-    trial.drive(STOP, 1.0)
-    trial.expect_walls_at(Pose(), 0.01)
-    scan = trial.scans[-1]
-    finite = scan.ranges[np.isfinite(scan.ranges)]
-    if scan.angle_increment <= 0 or finite.min() < scan.range_min or finite.max() > scan.range_max:
-        raise BreachError("the scan runs clockwise, or breaks REP 117")
+    def scans_the_room_in_metres_counter_clockwise(self) -> None:
+        self.drive(STOP, 1.0)
+        self.expect_walls_at(Pose(), 0.01)
+        scan = self.scans[-1]
+        finite = scan.ranges[np.isfinite(scan.ranges)]
+        if (
+            scan.angle_increment <= 0
+            or finite.min() < scan.range_min
+            or finite.max() > scan.range_max
+        ):
+            raise BreachError("the scan runs clockwise, or breaks REP 117")
 
+    def keeps_its_rates(self) -> None:
+        self.drive(STOP, 4.0)
+        for name, readings in (("scan", self.scans), ("odom", self.odoms)):
+            gaps = np.diff([each.stamp for each in readings])
+            if not len(gaps) or gaps.min() <= 0:
+                raise BreachError(f"the stamps of {name} do not rise")
+            expect(f"the age of the last {name}", self.plant.time - readings[-1].stamp, 0, 0.55)
+        rate = min(self.robot.lidar.rate, 1 / TICK)
+        expect("the scan rate", len(self.scans) / 4.0, rate, 0.1 * rate + 0.5)
+        expect("the longest gap in odom", float(gaps.max()), 0, 0.1)
 
-def _keeps_its_rates(trial: _Trial) -> None:
-    trial.drive(STOP, 4.0)
-    for name, readings in (("scan", trial.scans), ("odom", trial.odoms)):
-        gaps = np.diff([each.stamp for each in readings])
-        if not len(gaps) or gaps.min() <= 0:
-            raise BreachError(f"the stamps of {name} do not rise")
-        expect(f"the age of the last {name}", trial.plant.time - readings[-1].stamp, 0, 0.55)
-    rate = min(trial.robot.lidar.rate, 1 / TICK)
-    expect("the scan rate", len(trial.scans) / 4.0, rate, 0.1 * rate + 0.5)
-    expect("the longest gap in odom", float(gaps.max()), 0, 0.1)
+    def drives_in_metres_a_second(self) -> None:
+        for speed in (self.speed, -min(self.speed, self.robot.limits.reverse_speed)):
+            self.drive(Command(speed), _SETTLING)
+            before = self.odom.pose.x
+            self.drive(Command(speed), 1.0)
+            expect("the speed", self.odom.velocity.forward, speed, 0.1 * self.speed)
+            expect("a second's travel", self.odom.pose.x - before, speed, 0.05 * self.speed)
+            self.drive(STOP, _SETTLING)
+            self.expect_walls_at(self.odom.pose, 0.04)
 
+    def turns_left_in_radians_a_second(self) -> None:
+        # Skidding wheels turn a robot less surely, which its file states as doubt about its track.
+        tolerance = max(0.1, self.robot.randomise.track) * self.turn_rate
+        self.drive(Command(turn=self.turn_rate), _SETTLING)
+        before = self.odom.pose.yaw
+        self.drive(Command(turn=self.turn_rate), 1.0)
+        expect("the turn rate", self.odom.velocity.turn, self.turn_rate, 1.5 * tolerance)
+        turned = wrap_angle(self.odom.pose.yaw - before)
+        expect("a second's turn", turned, self.turn_rate, tolerance)
+        self.drive(STOP, _SETTLING)
+        self.expect_walls_at(self.odom.pose, 0.1)
 
-def _drives_in_metres_a_second(trial: _Trial) -> None:
-    for speed in (trial.speed, -min(trial.speed, trial.robot.limits.reverse_speed)):
-        trial.drive(Command(speed), _SETTLING)
-        before = trial.odom.pose.x
-        trial.drive(Command(speed), 1.0)
-        expect("the speed", trial.odom.velocity.forward, speed, 0.1 * trial.speed)
-        expect("a second's travel", trial.odom.pose.x - before, speed, 0.05 * trial.speed)
-        trial.drive(STOP, _SETTLING)
-        trial.expect_walls_at(trial.odom.pose, 0.04)
+    def reports_velocity_in_the_body_frame(self) -> None:
+        self.drive(Command(turn=self.turn_rate), math.pi / 2 / self.turn_rate)
+        self.drive(Command(self.speed), 1.5)
+        expect("the speed", self.odom.velocity.forward, self.speed, 0.1 * self.speed)
+        expect("the sideways speed", self.odom.velocity.left, 0, 0.1 * self.speed)
+        expect("the bearing of its travel", math.atan2(*self.odom.pose[1::-1]), math.pi / 2, 0.4)
 
+    def stops_on_silence(self) -> None:
+        self.drive(Command(self.speed), _SETTLING)
+        self.drive(None, COMMAND_TIMEOUT - 0.1)
+        speed = self.odom.velocity.forward
+        expect("the speed before the timeout", speed, self.speed, 0.2 * self.speed)
+        dynamics = self.robot.dynamics
+        braking = dynamics.delay + 3 * dynamics.lag + self.speed / self.robot.limits.acceleration
+        self.drive(None, 0.1 + braking)
+        expect("the speed after the timeout", self.odom.velocity.forward, 0, 0.07 * self.speed)
 
-def _turns_left_in_radians_a_second(trial: _Trial) -> None:
-    # Skidding wheels turn a robot less surely, which its file states as doubt about its track.
-    tolerance = max(0.1, trial.robot.randomise.track) * trial.turn_rate
-    trial.drive(Command(turn=trial.turn_rate), _SETTLING)
-    before = trial.odom.pose.yaw
-    trial.drive(Command(turn=trial.turn_rate), 1.0)
-    expect("the turn rate", trial.odom.velocity.turn, trial.turn_rate, 1.5 * tolerance)
-    turned = wrap_angle(trial.odom.pose.yaw - before)
-    expect("a second's turn", turned, trial.turn_rate, tolerance)
-    trial.drive(STOP, _SETTLING)
-    trial.expect_walls_at(trial.odom.pose, 0.1)
+    def keeps_its_limits(self) -> None:
+        self.drive(Command(turn=100.0), 2.0)
+        top = self.robot.limits.turn_rate
+        expect("the top turn rate", self.odom.velocity.turn, 0.85 * top, 0.25 * top)
 
-
-def _reports_velocity_in_the_body_frame(trial: _Trial) -> None:
-    trial.drive(Command(turn=trial.turn_rate), math.pi / 2 / trial.turn_rate)
-    trial.drive(Command(trial.speed), 1.5)
-    expect("the speed", trial.odom.velocity.forward, trial.speed, 0.1 * trial.speed)
-    expect("the sideways speed", trial.odom.velocity.left, 0, 0.1 * trial.speed)
-    expect("the bearing of its travel", math.atan2(*trial.odom.pose[1::-1]), math.pi / 2, 0.4)
-
-
-def _stops_on_silence(trial: _Trial) -> None:
-    trial.drive(Command(trial.speed), _SETTLING)
-    trial.drive(None, COMMAND_TIMEOUT - 0.1)
-    expect(
-        "the speed before the timeout", trial.odom.velocity.forward, trial.speed, 0.2 * trial.speed
-    )
-    dynamics = trial.robot.dynamics
-    braking = dynamics.delay + 3 * dynamics.lag + trial.speed / trial.robot.limits.acceleration
-    trial.drive(None, 0.1 + braking)
-    expect("the speed after the timeout", trial.odom.velocity.forward, 0, 0.07 * trial.speed)
-
-
-def _keeps_its_limits(trial: _Trial) -> None:
-    trial.drive(Command(turn=100.0), 2.0)
-    top = trial.robot.limits.turn_rate
-    expect("the top turn rate", trial.odom.velocity.turn, 0.85 * top, 0.25 * top)
-
-
-def _stops_on_a_command_that_is_not_finite(trial: _Trial) -> None:
-    trial.drive(Command(trial.speed), _SETTLING)
-    trial.drive(Command(math.nan, math.inf), 2 * _SETTLING)
-    expect("the speed", trial.odom.velocity.forward, 0, 0.05 * trial.speed)
-    trial.expect_walls_at(trial.odom.pose, 0.04)
-
-
-_CHECKS = (
-    _stands_still_unless_told,
-    _scans_the_room_in_metres_counter_clockwise,
-    _keeps_its_rates,
-    _drives_in_metres_a_second,
-    _turns_left_in_radians_a_second,
-    _reports_velocity_in_the_body_frame,
-    _stops_on_silence,
-    _keeps_its_limits,
-    _stops_on_a_command_that_is_not_finite,
-)
+    def stops_on_a_command_that_is_not_finite(self) -> None:
+        self.drive(Command(self.speed), _SETTLING)
+        self.drive(Command(math.nan, math.inf), 2 * _SETTLING)
+        expect("the speed", self.odom.velocity.forward, 0, 0.05 * self.speed)
+        self.expect_walls_at(self.odom.pose, 0.04)
 
 
 def check_contract(fresh_plant: Callable[[], Plant], robot: Robot) -> list[Check]:
     """`fresh_plant` gives a plant whose robot rests at the origin of `contract_room()`; each is
     closed after one check."""
-    return run_checks(_CHECKS, fresh_plant, lambda plant: _Trial(plant, robot))
+    checks = [each for each in vars(_Contract).values() if callable(each)]
+    return run_checks(checks, fresh_plant, lambda plant: _Contract(plant, robot))

@@ -70,110 +70,91 @@ class _Trial:
                 expect(f"the {what} along {axis}", value, expected, 0.05 + 0.1 * abs(expected))
 
 
-def _ignores_commands_until_it_takes_off(trial: _Trial) -> None:
-    trial.fly((trial.speed, 0, trial.speed, 0), 1.0)
-    rest = (*_PADS[1], trial.robot.radius)
-    expect("the distance from its pad", math.dist(trial.position, rest), 0, 0.03)
+class _Contract(_Trial):
+    """Each method is one check."""
 
+    def ignores_commands_until_it_takes_off(self) -> None:
+        self.fly((self.speed, 0, self.speed, 0), 1.0)
+        rest = (*_PADS[1], self.robot.radius)
+        expect("the distance from its pad", math.dist(self.position, rest), 0, 0.03)
 
-def _takes_off_and_lands_on_its_pad(trial: _Trial) -> None:
-    trial.take_off()
-    expect("the height after take-off", trial.height, TAKEOFF_HEIGHT, 0.08)
-    trial.plant.land(1)
-    trial.fly(_HOVER, 4.0)
-    expect("the height after landing", trial.height, 0, 0.02)
-    expect("the distance from its pad", math.dist(trial.position[:2], _PADS[1]), 0, 0.15)
-    expect("the other drone's height", trial.own.positions[0, 2], TAKEOFF_HEIGHT, 0.15)
+    def takes_off_and_lands_on_its_pad(self) -> None:
+        self.take_off()
+        expect("the height after take-off", self.height, TAKEOFF_HEIGHT, 0.08)
+        self.plant.land(1)
+        self.fly(_HOVER, 4.0)
+        expect("the height after landing", self.height, 0, 0.02)
+        expect("the distance from its pad", math.dist(self.position[:2], _PADS[1]), 0, 0.15)
+        expect("the other drone's height", self.own.positions[0, 2], TAKEOFF_HEIGHT, 0.15)
 
+    def keeps_its_rates(self) -> None:
+        self.fly(None, 2.0)
+        for name, stamps in ("odom", self.stamps), ("states", [x.stamp for x in self.broadcasts]):
+            if len(stamps) < 3 or np.diff(stamps[1:]).min() <= 0:
+                raise BreachError(f"the stamps of {name} do not rise")
+            expect(f"the age of the last {name}", self.plant.time - stamps[-1], 0, 0.4)
+        expect("the longest gap in odom", float(np.diff(self.stamps).max()), 0, 0.1)
+        rate = min(self.robot.radio.rate, 1 / _PERIOD)
+        expect("the rate of states", len(self.broadcasts) / 2.0, rate, 0.2 * rate)
 
-def _keeps_its_rates(trial: _Trial) -> None:
-    trial.fly(None, 2.0)
-    for name, stamps in ("odom", trial.stamps), ("states", [x.stamp for x in trial.broadcasts]):
-        if len(stamps) < 3 or np.diff(stamps[1:]).min() <= 0:
-            raise BreachError(f"the stamps of {name} do not rise")
-        expect(f"the age of the last {name}", trial.plant.time - stamps[-1], 0, 0.4)
-    expect("the longest gap in odom", float(np.diff(trial.stamps).max()), 0, 0.1)
-    rate = min(trial.robot.radio.rate, 1 / _PERIOD)
-    expect("the rate of states", len(trial.broadcasts) / 2.0, rate, 0.2 * rate)
+    def broadcasts_every_drone_where_it_is(self) -> None:
+        self.take_off()
+        if not self.broadcasts or set(self.broadcasts[-1].names) != set(self.plant.names):
+            raise BreachError("states does not name every drone")
+        _, names, states = self.broadcasts[-1]
+        for name, position in zip(self.plant.names, self.own.positions, strict=True):
+            heard = states.positions[names.index(name)]
+            expect(f"the distance of {name} from its odom", math.dist(heard, position), 0, 0.06)
 
+    def flies_in_metres_a_second(self) -> None:
+        self.take_off()
+        for wanted in self.speed * np.eye(3):
+            self.expect_velocity((*wanted, 0), wanted)
+        expect("the other drone's drift", math.dist(self.own.positions[0, :2], _PADS[0]), 0, 0.15)
 
-def _broadcasts_every_drone_where_it_is(trial: _Trial) -> None:
-    trial.take_off()
-    if not trial.broadcasts or set(trial.broadcasts[-1].names) != set(trial.plant.names):
-        raise BreachError("states does not name every drone")
-    _, names, states = trial.broadcasts[-1]
-    for name, position in zip(trial.plant.names, trial.own.positions, strict=True):
-        heard = states.positions[names.index(name)]
-        expect(f"the distance of {name} from its odom", math.dist(heard, position), 0, 0.06)
+    def turns_left_and_flies_by_its_heading(self) -> None:
+        self.take_off()
+        rate = min(self.robot.limits.turn_rate, 0.8)
+        self.fly((0, 0, 0, rate), math.pi / 2 / rate)
+        expect("the turn rate", self.own.rates[1, 2], rate, 0.2 * rate)
+        self.fly(_HOVER, 1.0)
+        yaw = yaw_of(tuple(self.own.orientations[1]))
+        expect("the heading after a quarter turn", wrap_angle(yaw), math.pi / 2, 0.2)
+        ahead = self.speed * math.cos(yaw), self.speed * math.sin(yaw), 0
+        self.expect_velocity((self.speed, 0, 0, 0), ahead)
 
+    def holds_and_then_lands_on_silence(self) -> None:
+        self.take_off()
+        self.fly((self.speed, 0, 0, 0), _SETTLING)
+        self.fly(None, COMMAND_TIMEOUT - 0.1)
+        expect("the speed before the timeout", self.own.velocities[1, 0], self.speed, 0.1)
+        self.fly(None, HOLD_SECONDS - 0.2)
+        expect("the speed after the timeout", math.hypot(*self.own.velocities[1]), 0, 0.08)
+        expect("the height while it holds", self.height, TAKEOFF_HEIGHT, 0.1)
+        self.fly(None, 4.0)
+        expect("the height in the end", self.height, 0, 0.02)
 
-def _flies_in_metres_a_second(trial: _Trial) -> None:
-    trial.take_off()
-    for wanted in trial.speed * np.eye(3):
-        trial.expect_velocity((*wanted, 0), wanted)
-    expect("the other drone's drift", math.dist(trial.own.positions[0, :2], _PADS[0]), 0, 0.15)
+    def keeps_its_limits(self) -> None:
+        self.take_off()
+        self.fly((100, 0, 0, 0), 3.0)
+        top = self.robot.limits.speed
+        expect("the top speed", self.own.velocities[1, 0], 0.85 * top, 0.25 * top)
 
+    def holds_on_a_command_that_is_not_finite(self) -> None:
+        self.take_off()
+        self.fly((self.speed, 0, 0, 0), _SETTLING)
+        self.expect_velocity((math.nan, 0, math.inf, 0), (0, 0, 0))
 
-def _turns_left_and_flies_by_its_heading(trial: _Trial) -> None:
-    trial.take_off()
-    rate = min(trial.robot.limits.turn_rate, 0.8)
-    trial.fly((0, 0, 0, rate), math.pi / 2 / rate)
-    expect("the turn rate", trial.own.rates[1, 2], rate, 0.2 * rate)
-    trial.fly(_HOVER, 1.0)
-    yaw = yaw_of(tuple(trial.own.orientations[1]))
-    expect("the heading after a quarter turn", wrap_angle(yaw), math.pi / 2, 0.2)
-    ahead = trial.speed * math.cos(yaw), trial.speed * math.sin(yaw), 0
-    trial.expect_velocity((trial.speed, 0, 0, 0), ahead)
-
-
-def _holds_and_then_lands_on_silence(trial: _Trial) -> None:
-    trial.take_off()
-    trial.fly((trial.speed, 0, 0, 0), _SETTLING)
-    trial.fly(None, COMMAND_TIMEOUT - 0.1)
-    expect("the speed before the timeout", trial.own.velocities[1, 0], trial.speed, 0.1)
-    trial.fly(None, HOLD_SECONDS - 0.2)
-    expect("the speed after the timeout", math.hypot(*trial.own.velocities[1]), 0, 0.08)
-    expect("the height while it holds", trial.height, TAKEOFF_HEIGHT, 0.1)
-    trial.fly(None, 4.0)
-    expect("the height in the end", trial.height, 0, 0.02)
-
-
-def _keeps_its_limits(trial: _Trial) -> None:
-    trial.take_off()
-    trial.fly((100, 0, 0, 0), 3.0)
-    top = trial.robot.limits.speed
-    expect("the top speed", trial.own.velocities[1, 0], 0.85 * top, 0.25 * top)
-
-
-def _holds_on_a_command_that_is_not_finite(trial: _Trial) -> None:
-    trial.take_off()
-    trial.fly((trial.speed, 0, 0, 0), _SETTLING)
-    trial.expect_velocity((math.nan, 0, math.inf, 0), (0, 0, 0))
-
-
-def _falls_in_an_emergency(trial: _Trial) -> None:
-    trial.take_off()
-    trial.plant.emergency(1)
-    trial.fly((0, 0, trial.speed, 0), 0.8)
-    expect("the height", trial.height, 0, 0.05)
-    expect("the other drone's height", trial.own.positions[0, 2], TAKEOFF_HEIGHT, 0.15)
-
-
-_CHECKS = (
-    _ignores_commands_until_it_takes_off,
-    _takes_off_and_lands_on_its_pad,
-    _keeps_its_rates,
-    _broadcasts_every_drone_where_it_is,
-    _flies_in_metres_a_second,
-    _turns_left_and_flies_by_its_heading,
-    _holds_and_then_lands_on_silence,
-    _keeps_its_limits,
-    _holds_on_a_command_that_is_not_finite,
-    _falls_in_an_emergency,
-)
+    def falls_in_an_emergency(self) -> None:
+        self.take_off()
+        self.plant.emergency(1)
+        self.fly((0, 0, self.speed, 0), 0.8)
+        expect("the height", self.height, 0, 0.05)
+        expect("the other drone's height", self.own.positions[0, 2], TAKEOFF_HEIGHT, 0.15)
 
 
 def check_swarm_contract(fresh_plant: Callable[[], SwarmPlant], robot: Quadrotor) -> list[Check]:
     """`fresh_plant` gives a plant with two drones that rest on an empty floor at (-3, -3) and the
     origin, facing x; each is closed after one check."""
-    return run_checks(_CHECKS, fresh_plant, lambda plant: _Trial(plant, robot))
+    checks = [each for each in vars(_Contract).values() if callable(each)]
+    return run_checks(checks, fresh_plant, lambda plant: _Contract(plant, robot))

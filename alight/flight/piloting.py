@@ -1,73 +1,41 @@
 """What a swarm's pilot decides, and the in-process loop that flies by it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
-from alight.core.status import ControlMode, GoalEvent
 from alight.flight.plant import SwarmSimulator
 from alight.flight.states import Commands, SwarmTruth
-from alight.geometry import Array
 from alight.loop import Moment, Pilot, run
 from alight.piloting import OperatorInput, Step
 
 
+def _column(key: str, gather: Callable[[list[Any]], Any] = list) -> Any:
+    return property(lambda step: gather([getattr(each, key) for each in step.statuses]))
+
+
+def _where_given(values: list[Any]) -> dict[int, Any]:
+    return {drone: value for drone, value in enumerate(values) if value}
+
+
 class SwarmDecision(Step[Commands]):
-    """A Step that also has its `statuses` by column. Mappings are by row, and leave out the drones
-    that have none."""
+    """A Step that also has its `statuses` by column."""
 
-    def _column(self, key: str) -> list[Any]:
-        return [getattr(each, key) for each in self.statuses]
-
-    def _where_given(self, key: str) -> dict[int, Any]:
-        return {drone: value for drone, value in enumerate(self._column(key)) if value}
-
-    @property
-    def drivers(self) -> list[ControlMode]:
-        return self._column("driver")
-
-    @property
-    def reasons(self) -> list[str]:
-        return self._column("reason")
-
-    @property
-    def started(self) -> list[bool]:
-        return self._column("started")
-
-    @property
-    def calls(self) -> list[str]:
-        return self._column("help")
-
-    @property
-    def versions(self) -> list[int]:
-        return self._column("policy_version")
-
-    @property
-    def counts(self) -> list[Mapping[str, int]]:
-        return self._column("counts")
-
-    @property
-    def goals(self) -> Array:
-        """(n, 3), and NaN where there is none."""
-        return np.array([each or [math.nan] * 3 for each in self._column("goal")])
-
-    @property
-    def goal_numbers(self) -> Array:
-        return np.array(self._column("goal_number"))
-
-    @property
-    def clearances(self) -> Array:
-        return np.array(self._column("clearance"))
-
-    @property
-    def events(self) -> dict[int, GoalEvent]:
-        return self._where_given("event")
-
-    @property
-    def warnings(self) -> dict[int, str]:
-        return self._where_given("warning")
+    drivers = _column("driver")
+    reasons = _column("reason")
+    started = _column("started")
+    calls = _column("help")
+    versions = _column("policy_version")
+    counts = _column("counts")
+    goals = _column("goal", lambda goals: np.array([each or [math.nan] * 3 for each in goals]))
+    """(n, 3), and NaN where there is none."""
+    goal_numbers = _column("goal_number", np.array)
+    clearances = _column("clearance", np.array)
+    events = _column("event", _where_given)
+    warnings = _column("warning", _where_given)
+    """These two are mappings by row, and leave out the drones that have none."""
 
     def status_of(self, drone: int) -> dict[str, Any]:
         return self.statuses[drone].document()

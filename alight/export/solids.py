@@ -1,6 +1,5 @@
 """Worlds as rigid parts."""
 
-import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -10,7 +9,7 @@ from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.export.parts import Part, Shape
 from alight.geometry import Array
-from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Prism, Walker, World
+from alight.worlds.world import WALL_HEIGHT, Box, Cylinder, Obstacle, Prism, Walker, World, sides_of
 
 WALL_COLOUR = (0.62, 0.66, 0.72)
 _PANEL_THICKNESS = 0.004
@@ -38,23 +37,14 @@ def _heavy_part(name: str, shapes: tuple[Shape, ...], x: float = 0, y: float = 0
 
 
 def _shapes(obstacle: Obstacle | Prism) -> tuple[Shape, ...]:
-    if isinstance(obstacle, Prism):
-        return tuple(shape for panel in _panels(obstacle) for shape in _shapes(panel))
+    if isinstance(obstacle, Prism):  # Not every format has concave colliders.
+        panels = sides_of(obstacle.outline(), _PANEL_THICKNESS, obstacle.bottom, obstacle.top)
+        return tuple(shape for panel in panels for shape in _shapes(panel))
     height = obstacle.top - obstacle.bottom
     at = obstacle.x, obstacle.y, obstacle.bottom + height / 2
     if isinstance(obstacle, Cylinder):
         return (Shape("cylinder", (2 * obstacle.radius, 2 * obstacle.radius, height), at),)
     return (Shape("box", (obstacle.length, obstacle.width, height), at, (0, 0, obstacle.yaw)),)
-
-
-def _panels(prism: Prism) -> list[Box]:
-    """One along each side: not every format has concave colliders."""
-    starts = prism.outline()
-    sides = np.roll(starts, -1, axis=0) - starts
-    return [
-        Box(x, y, math.atan2(dy, dx), math.hypot(dx, dy), _PANEL_THICKNESS, prism.bottom, prism.top)
-        for x, y, dx, dy in np.hstack([starts + sides / 2, sides]).tolist()
-    ]
 
 
 def _blocks(name: str, grid: Grid) -> list[Box]:

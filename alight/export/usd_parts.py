@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
+from alight.core.shapes import box_points
 from alight.export.parts import Part, Shape
 from alight.geometry import Array, Vector3
 
 _MOST_BOXES = 200
 """More than this, as in a map, become one mesh: engines are slow to load a prim for each."""
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_CORNERS = box_points(1)
 _FACES = np.ravel(
     [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
 )
@@ -56,10 +56,8 @@ def add_part(stage: Usd.Stage, path: str, part: Part) -> Usd.Prim:
     """Its frame and its shapes, which move with whatever body lies above `path`."""
     frame = add_frame(stage, path, rigid(part.at, part.rpy))
     if part.visuals:
-        colour = UsdGeom.PrimvarsAPI(frame).CreatePrimvar(
-            "displayColor", Sdf.ValueTypeNames.Color3fArray
-        )
-        colour.Set([part.colour])
+        kind = Sdf.ValueTypeNames.Color3fArray
+        UsdGeom.PrimvarsAPI(frame).CreatePrimvar("displayColor", kind).Set([part.colour])
     is_drawn = part.visuals == part.collisions
     for shape in _add_shapes(frame, "shape" if is_drawn else "collision", part.collisions):
         make_solid(shape, part.friction)

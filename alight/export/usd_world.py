@@ -10,7 +10,6 @@ from alight.export.solids import scenery_of, walker_parts
 from alight.export.usd_graft import Graft, collides
 from alight.export.usd_parts import add_body, add_mesh, add_part, make_solid
 from alight.export.usd_prims import Prims
-from alight.geometry import Array
 from alight.worlds.usd.articulations import articulations_of
 from alight.worlds.usd.floors import Floors
 from alight.worlds.usd.stage import Geometry, Piece
@@ -60,14 +59,9 @@ def _graft_scenery(stage: Usd.Stage, file: Path, reach: float) -> tuple[str, ...
     chosen = [pieces[index] for index in np.flatnonzero(solid)]
     paths = np.array(_make_colliders(stage, graft, chosen), str)
     graft.attach()
-    if not _has_floor(chosen, boxes[solid], boxes[solid & in_the_way], reach):
+    if Floors(chosen, boxes[solid], reach).highest(boxes[solid & in_the_way]) is None:
         return ()
     return tuple(dict.fromkeys(paths[np.abs(boxes[solid, 1, 2]) <= RUG].tolist()))
-
-
-def _has_floor(pieces: list[Piece], boxes: Array, obstacles: Array, reach: float) -> bool:
-    plan = np.ptp(obstacles[..., :2], axis=(0, 1)).prod() if len(obstacles) else 0
-    return Floors(pieces, boxes, reach).highest(plan) is not None
 
 
 def _hold_still(graft: Graft) -> set[Sdf.Path]:

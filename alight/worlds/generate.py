@@ -46,10 +46,6 @@ def _furniture(rng: Generator, count: int) -> Iterator[Obstacle]:
             yield Box(x, y, rng.uniform(0, math.pi), rng.uniform(0.3, 2.2), rng.uniform(0.15, 1.0))
 
 
-def _clutter(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
-    yield from _furniture(rng, round(10 + 55 * difficulty))
-
-
 def _passages(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
     """Thickets of posts or blocks, with winding ways through that are barely wide enough."""
     from scipy import ndimage  # A pilot does without SciPy.
@@ -101,10 +97,6 @@ def _dead_ends(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
     yield from _furniture(rng, round(12 * difficulty))
 
 
-def _open_floor(rng: Generator, difficulty: float) -> Iterator[Obstacle]:
-    yield from _furniture(rng, round(5 + 20 * difficulty))
-
-
 def _walkers(rng: Generator, difficulty: float, unit: float, top_speed: float) -> Iterator[Walker]:
     for _ in range(round(2 + 4 * difficulty)):
         x0, y0, x1, y1 = rng.uniform(1 - _SIDE / 2, _SIDE / 2 - 1, 4) * unit
@@ -113,11 +105,11 @@ def _walkers(rng: Generator, difficulty: float, unit: float, top_speed: float) -
 
 
 _LAYOUTS: dict[str, Callable[[Generator, float], Iterator[Obstacle]]] = {
-    "clutter": _clutter,
+    "clutter": lambda rng, difficulty: _furniture(rng, round(10 + 55 * difficulty)),
     "passages": _passages,
     "rooms": _rooms,
     "dead_ends": _dead_ends,
-    "moving": _open_floor,
+    "moving": lambda rng, difficulty: _furniture(rng, round(5 + 20 * difficulty)),
 }
 KINDS = (*_LAYOUTS, "mixed", "empty")
 """`mixed` is each of the first five in turn, by the seed; `empty` has only its outer walls."""

@@ -65,6 +65,15 @@ class Box(NamedTuple):
 Obstacle = Cylinder | Box
 
 
+def sides_of(polygon: Array, thickness: float, bottom: float, top: float) -> list[Box]:
+    """A wall along each side of a polygon (n, 2)."""
+    sides = np.roll(polygon, -1, axis=0) - polygon
+    return [
+        Box(x, y, math.atan2(dy, dx), math.hypot(dx, dy), thickness, bottom, top)
+        for x, y, dx, dy in np.hstack([polygon + sides / 2, sides]).tolist()
+    ]
+
+
 class Prism(NamedTuple):
     """A polygon without holes, from a sliced mesh. Only ground robots' worlds have them."""
 

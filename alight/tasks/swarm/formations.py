@@ -16,10 +16,6 @@ SPACING = 0.6
 _LOWEST = 0.4
 
 
-def _line(count: int) -> Array:
-    return np.outer(np.arange(count), (0, 1, 0))
-
-
 def _circle(count: int) -> Array:
     angles = np.arange(count) * math.tau / count
     radius = 0.5 / math.sin(math.pi / count) if count > 1 else 0.0
@@ -28,10 +24,6 @@ def _circle(count: int) -> Array:
 
 def _lattice(count: int, *sides: int) -> Array:
     return np.column_stack(np.unravel_index(np.arange(count), sides, order="F"))
-
-
-def _grid(count: int) -> Array:
-    return _lattice(count, math.ceil(math.sqrt(count)), count, 1)
 
 
 def _cube(count: int) -> Array:
@@ -47,9 +39,9 @@ def _sphere(count: int) -> Array:
 
 
 SHAPES: dict[str, Callable[[int], Array]] = {
-    "line": _line,
+    "line": lambda count: _lattice(count, 1, count, 1),
     "circle": _circle,
-    "grid": _grid,
+    "grid": lambda count: _lattice(count, math.ceil(math.sqrt(count)), count, 1),
     "cube": _cube,
     "sphere": _sphere,
 }

@@ -57,9 +57,8 @@ def _freed_apart(room: Room, goals: Array) -> Array:
         for lift in STACKING * np.array([0, 1, -1, 2, -2, 3, 4]):
             place = goals[..., drone, None, :] + (0, 0, lift)
             is_apart = np.linalg.norm(goals[..., :drone, :] - place, axis=-1).min() > CLEARANCE
-            if is_apart and (
-                lift == 0 or airspace.around(place.reshape(-1, 3)).nearest.min() > 0.15
-            ):
+            points = place.reshape(-1, 3)
+            if is_apart and (lift == 0 or airspace.around(points).nearest.min() > 0.15):
                 goals[..., drone, 2] += lift
                 break
     return goals
@@ -79,14 +78,6 @@ def _some_formation(room: Room, count: int, rng: Generator, growth: float = 1.0)
     yaw = rng.uniform(0, math.tau)
     shapes = [formation(shape, count, yaw=yaw) for shape in rng.permutation(list(SHAPES))]
     return min(shapes, key=lambda places: max((growth * np.ptp(places, axis=0) / space).max(), 1))
-
-
-def _own(room: Room, count: int, rng: Generator) -> Array:
-    return places_in(room, count, rng)[None]
-
-
-def _shared(room: Room, count: int, rng: Generator) -> Array:
-    return places_in(room, 1, rng)[None]
 
 
 def _moving(room: Room, count: int, rng: Generator) -> Array:
@@ -153,8 +144,8 @@ def _bezier(room: Room, count: int, rng: Generator) -> Array:
 
 
 SCENARIOS: dict[str, Callable[[Room, int, Generator], Array]] = {
-    "own": _own,
-    "shared": _shared,
+    "own": lambda room, count, rng: places_in(room, count, rng)[None],
+    "shared": lambda room, count, rng: places_in(room, 1, rng)[None],
     "moving": _moving,
     "formation": _formation,
     "swap": _swap,

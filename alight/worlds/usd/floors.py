@@ -43,8 +43,10 @@ class Floors:
                 self._endless.append(height)
         self._ground.append(corners[level & (np.abs(heights) <= RUG)][..., :2])
 
-    def highest(self, plan_area: float) -> tuple[float, str] | None:
-        """The highest level that covers half of the plan, and the path of one of its prims."""
+    def highest(self, obstacles: Array) -> tuple[float, str] | None:
+        """The highest level that covers half of the plan around the boxes (n, 2, 3) of the
+        obstacles, and the path of one of its prims."""
+        plan_area = np.ptp(obstacles[..., :2], axis=(0, 1)).prod() if len(obstacles) else 0
         least = max(plan_area / 2, _SMALLEST)
         broad = [height for height, area in self._areas.items() if area >= least] + self._endless
         return (max(broad), self._paths[max(broad)]) if broad else None

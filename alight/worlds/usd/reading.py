@@ -107,8 +107,7 @@ def _check_size(pieces: Sequence[Piece], boxes: Array, path: Path) -> None:
 
 def _ground(floors: Floors, standing: Array, path: Path) -> BaseGeometry | None:
     """Where there is floor; None for everywhere, as when the stage has none of its own."""
-    level = floors.highest(np.ptp(standing[..., :2], axis=(0, 1)).prod() if len(standing) else 0)
-    if level is None:
+    if (level := floors.highest(standing)) is None:
         return None
     height, prim = level
     if abs(height) > RUG:

@@ -31,7 +31,7 @@ class Report:
     charge: float | None = None
 
 
-class Base(Device):
+class Base(Device[Report]):
     """A subclass sends `wanted` when `is_command_due`, and hands what it decodes to `report`."""
 
     sensors: ClassVar[frozenset[str]] = frozenset()
@@ -50,7 +50,6 @@ class Base(Device):
         super().__init__(robot, now)
         self.wanted: Pair = 0.0, 0.0
         """The wheels' rates, in rad/s."""
-        self._reports: list[Report] = []
         self._sent: Pair | None = None
         self._sent_at = now
 
@@ -66,9 +65,5 @@ class Base(Device):
         return self.farewell()
 
     def report(self, now: float, report: Report) -> None:
-        self._reports.append(report)
+        self._decoded.append(report)
         self.heard_at, self.is_ready = now, True
-
-    def take(self) -> list[Report]:
-        reports, self._reports = self._reports, []
-        return reports

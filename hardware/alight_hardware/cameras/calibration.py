@@ -24,9 +24,8 @@ def read_calibration(path: Path) -> Lens:
         ) from error
     if len(distortion) not in (5, 8):
         raise AlightError(f"calibration {path}: use the model plumb_bob or rational_polynomial")
-    if not (
-        np.isfinite([*matrix.flat, *distortion]).all() and min(width, height, *np.diag(matrix)) > 0
-    ):
+    is_finite = np.isfinite([*matrix.flat, *distortion]).all()
+    if not is_finite or min(width, height, *np.diag(matrix)) <= 0:
         raise AlightError(f"calibration {path} has an impossible size or focal length")
     return Lens(width, height, matrix, distortion)
 

@@ -1,31 +1,26 @@
 """What the plants on emulated devices have in common."""
 
-from abc import ABC, abstractmethod
 from contextlib import ExitStack
-from typing import Protocol
+from typing import Any
 
 from alight.plant import Plant
 from alight_hardware.clock import Clock
 
 
-class Bench(Protocol):
-    @property
-    def time(self) -> float:
-        """Seconds of the devices, which also run while the world waits for them."""
-
-
-class Emulation(Clock, ABC):
+class Emulation(Clock):
     """Drivers on a bench of emulated devices, whose clock this is, around a simulator."""
 
-    bench: Bench
+    bench: Any
+    """Its `time` is that of the devices, which also run while the world waits for them."""
     _simulator: Plant
     _connection: ExitStack
     """Closes the bench and the drivers, which each reset makes anew."""
+    _began_at = 0.0
 
     @property
-    @abstractmethod
     def time(self) -> float:
         """Seconds of the world."""
+        return self._simulator.time - self._began_at
 
     def now(self) -> float:
         return self.bench.time

@@ -39,26 +39,20 @@ class EmulatedPlant(Emulation):
         self._is_frozen = self._has_touched = False
         self.reset([Pose()], 0)
 
-    @property
-    def time(self) -> float:
-        return self._simulator.time
-
     def reset(self, starts: Sequence[Pose], seed: int) -> None:
         """The world waits while the devices start up."""
-        stack = self._connection
-        stack.close()
+        self._connection.close()
         self._simulator.reset(starts, seed)
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.bench = GroundBench(self._simulator, self._robot, folder, self._faults, seed)
-        stack.callback(self.bench.close)
-        drivers = self._believed.drivers.model_copy(update=self.bench.addresses)
         self._is_frozen = True
-        with ExitStack() as failure:
-            failure.callback(stack.close)
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            self.bench = GroundBench(self._simulator, self._robot, folder, self._faults, seed)
+            stack.callback(self.bench.close)
+            drivers = self._believed.drivers.model_copy(update=self.bench.addresses)
             robot = self._believed.model_copy(update={"drivers": drivers})
             self.drivers = HardwarePlant(robot, self, starts[0])
-            failure.pop_all()
-        stack.callback(self.drivers.close)
+            stack.callback(self.drivers.close)
+            self._connection = stack.pop_all()
         self._is_frozen = False
 
     def send(self, command: Command) -> None:

@@ -1,7 +1,7 @@
 """A swarm of emulated Crazyflies, each on a loopback UDP port, as cflib's `udp://` wants it."""
 
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -86,11 +86,9 @@ class SwarmBench:
         self.offset = np.zeros(3)
         """Added to each estimate of a position."""
         with ExitStack() as stack:
-            self.antennas: list[Antenna] = []
-            stack.callback(self.close)
-            for drone in range(count):
-                self.antennas.append(Antenna(first_port and first_port + drone, rng))
-            stack.pop_all()
+            ports = (first_port and first_port + drone for drone in range(count))
+            self.antennas = [stack.enter_context(closing(Antenna(port, rng))) for port in ports]
+            self.close = stack.pop_all().close
         self.addresses = {"uris": ",".join(each.uri for each in self.antennas)}
 
     @property
@@ -115,10 +113,6 @@ class SwarmBench:
         for index, (row, thrust) in enumerate(zip(rows, self._thrusts.mean(axis=1), strict=True)):
             logged = self.drones[index].run(self.time, States(*row), charges[index], thrust)
             self.antennas[index].send(self.time, self.faults, [*answers[index], *logged])
-
-    def close(self) -> None:
-        for antenna in self.antennas:
-            antenna.close()
 
     def _control(self, own: States) -> Array:
         setpoints, learned = [drone.setpoint for drone in self.drones], {}

@@ -40,8 +40,7 @@ class EmulatedSwarm(Emulation):
         self._simulator = make_swarm_simulator(simulator, replace(setup, has_autopilot=False))
         self.names, self._connection = self._simulator.names, ExitStack()
         self._driver: CrazyfliePlant | None = None
-        self._touched, self._began_at = np.zeros(setup.drones, bool), 0.0
-        self._is_frozen = True
+        self._touched, self._is_frozen = np.zeros(setup.drones, bool), True
         self.is_tracked = np.full(setup.drones, setup.robot.drivers.mocap)
         """By motion capture."""
 
@@ -52,10 +51,6 @@ class EmulatedSwarm(Emulation):
             self.reset(np.column_stack([states.positions, np.zeros(len(self.names))]), 0)
         assert self._driver is not None
         return self._driver
-
-    @property
-    def time(self) -> float:
-        return self._simulator.time - self._began_at
 
     def reset(self, starts: Array, seed: int) -> None:
         """The world waits while the driver connects. Drones that start in the air are held there

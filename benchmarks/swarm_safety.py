@@ -27,7 +27,7 @@ from alight.flight.states import States
 from alight.geometry import Array
 from alight.loop import obey
 from alight.piloting import OperatorInput
-from alight.quadrotor.vectors import heading_of, to_heading
+from alight.quadrotor.rotations import heading_of, to_heading
 from alight.readings import Command
 from alight.robots import Quadrotor, load_robot, of_family
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS

@@ -7,7 +7,8 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.quadrotor.airspace import Surroundings
-from alight.quadrotor.vectors import components, to_body, to_world
+from alight.quadrotor.rotations import to_body, to_world
+from alight.quadrotor.vectors import components
 from alight.readings import MAP_FRAME, Odometry
 
 OFF, VELOCITY, ROTORS, SILENT, GOAL = range(5)
@@ -96,6 +97,14 @@ class Commands(NamedTuple):
     @classmethod
     def silent(cls, count: int) -> "Commands":
         return cls(np.full(count, SILENT), np.zeros((count, 4)))
+
+    @property
+    def is_sent(self) -> Array:
+        return self.kinds != SILENT
+
+    def only(self, drones: Array) -> "Commands":
+        """A copy, in which all but the drones (n,) bool are silent."""
+        return Commands(np.where(drones, self.kinds, SILENT), self.values.copy())
 
 
 class SwarmTruth(NamedTuple):

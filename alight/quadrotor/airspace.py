@@ -11,7 +11,7 @@ from alight.core.geofence import check_geofence
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.worlds.room import Room
-from alight.worlds.world import Box, Cylinder, Obstacle
+from alight.worlds.world import Box, Cylinder, Obstacle, sides_of
 
 PRISM_COLUMNS = ("x", "y", "cos", "sin", "half_length", "half_width", "radius", "bottom", "top")
 """Any obstacle as an upright rectangle, grown by a radius."""
@@ -60,15 +60,6 @@ def walls_of(room: Room, thickness: float = _WALL_THICKNESS, top: float = _ENDLE
     return [
         *(Box(side, y, 0, thickness, width, -top, top) for side in (left - half, right + half)),
         *(Box(x, side, 0, length, thickness, -top, top) for side in (near - half, far + half)),
-    ]
-
-
-def _sides_of(polygon: Array) -> list[Box]:
-    """A polygon (n, 2) as walls of no thickness."""
-    sides = np.roll(polygon, -1, axis=0) - polygon
-    return [
-        Box(x, y, math.atan2(dy, dx), math.hypot(dx, dy), 0, -_ENDLESS, _ENDLESS)
-        for (x, y), (dx, dy) in zip(polygon + sides / 2, sides, strict=True)
     ]
 
 
@@ -121,7 +112,9 @@ class Airspace:
             )
         if not ceiling >= _LOWEST_CEILING:
             raise AlightError(f"its ceiling must be {_LOWEST_CEILING} m or more, or 0 for none")
-        prisms = np.insert(self.prisms, WALLS, prisms_of(_sides_of(corners)), axis=0)
+        prisms = np.insert(
+            self.prisms, WALLS, prisms_of(sides_of(corners, 0, -_ENDLESS, _ENDLESS)), axis=0
+        )
         fenced = Airspace(prisms, min(self.ceiling, ceiling), corners)
         middle = np.array([[*corners.mean(axis=0), fenced.ceiling / 2]])
         if fenced._room_at(fenced.nearest_free(middle, _LEAST_ROOM))[0] < _LEAST_ROOM / 2:
@@ -162,6 +155,12 @@ class Airspace:
             is_beside = (z > bottom - _BRIM) & (z < top + _BRIM) & ~is_floor & ~is_ceiling
             distances = np.where(is_beside, distances, _ENDLESS)
         return Surroundings(away_x, away_y, distances, below, above)
+
+    def distances(self, points: Array) -> Array:
+        """(n,) in a straight line from points (n, 3) to the nearest prism, floor or ceiling."""
+        aside, z = np.maximum(level_gaps(self.prisms, points)[2], 0), points[:, 2:]
+        aloft = np.maximum(np.maximum(z - self.prisms[:, 8], self.prisms[:, 7] - z), 0)
+        return np.minimum(np.hypot(aside, aloft), np.minimum(z, self.ceiling - z)).min(axis=1)
 
     def nearest_free(self, points: Array, margin: float) -> Array:
         """Points (n, 3), pushed out to `margin` from everything, as far as there is room."""

@@ -8,7 +8,8 @@ from alight.errors import AlightError
 from alight.flight.states import GOAL, OFF, ROTORS, SILENT, VELOCITY, Commands, States
 from alight.geometry import Array
 from alight.plant import COMMAND_TIMEOUT
-from alight.quadrotor.vectors import components, up_of
+from alight.quadrotor.rotations import up_of
+from alight.quadrotor.vectors import components
 from alight.robots.quadrotor import Quadrotor
 
 TAKEOFF_HEIGHT = 0.5
@@ -42,7 +43,7 @@ class Autopilot:
 
     def hear(self, commands: Commands) -> None:
         """A command that is not finite means hold."""
-        is_sent, is_finite = commands.kinds != SILENT, np.isfinite(commands.values).all(axis=1)
+        is_sent, is_finite = commands.is_sent, np.isfinite(commands.values).all(axis=1)
         np.copyto(self._commands.kinds, np.where(is_finite, commands.kinds, SILENT), where=is_sent)
         np.copyto(self._commands.values, commands.values, where=(is_sent & is_finite)[:, None])
         self._heard_at[is_sent] = self.now

@@ -8,6 +8,8 @@ import numpy as np
 from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.planes import along
+from alight.quadrotor.vectors import lengths
 from alight.robots.quadrotor import Quadrotor
 
 _NEAREST = 4
@@ -34,7 +36,7 @@ class _Barriers(NamedTuple):
 def _barriers(robot: Quadrotor, sight: Sight) -> _Barriers:
     near, rows = sight.surroundings, np.arange(len(sight.goals))[:, None]
     things = rows, near.distances.argsort(axis=1)[:, :_NEAREST]
-    distances = np.sqrt(np.square(sight.offsets).sum(axis=2)) + 1e-9
+    distances = lengths(sight.offsets) + 1e-9
     drones = rows, distances.argsort(axis=1)[:, :_NEAREST]
     normals = np.zeros((len(rows), _NEAREST + 2 + drones[1].shape[1], 3))
     normals[:, :_NEAREST, 0], normals[:, :_NEAREST, 1] = near.away_x[things], near.away_y[things]
@@ -50,22 +52,20 @@ def _barriers(robot: Quadrotor, sight: Sight) -> _Barriers:
 
 
 def within_limits(robot: Quadrotor, velocities: Array, speed_limit: float) -> Array:
-    excess = np.maximum(
-        np.sqrt(np.square(velocities).sum(axis=1)) / speed_limit,
-        np.abs(velocities[:, 2]) / robot.limits.climb_speed,
-    )
+    climbs = np.abs(velocities[:, 2])
+    excess = np.maximum(lengths(velocities) / speed_limit, climbs / robot.limits.climb_speed)
     return np.asarray(velocities / np.maximum(excess, 1.0)[:, None])
 
 
 def _project(own: States, barriers: _Barriers, wanted: Array) -> Array:
     normals, gaps, approaches = barriers
-    opening = (normals @ own.velocities[..., None])[..., 0] - approaches
+    opening = along(normals, own.velocities) - approaches
     gaps = gaps + _FORESIGHT * np.minimum(opening, 0)
     # Another drone is trusted to do half of what is needed.
     least = np.minimum(approaches / 2 - _GAIN * gaps, _RETREAT)
     rows = np.arange(len(wanted))
     for _ in range(_PASSES):
-        lacking = least - (normals @ wanted[..., None])[..., 0]
+        lacking = least - along(normals, wanted)
         if lacking.max() < 1e-3:
             break
         worst = rows, lacking.argmax(axis=1)
@@ -82,10 +82,10 @@ def seek(robot: Quadrotor, own: States, sight: Sight) -> Array:
     barriers = normals, gaps, _ = _barriers(robot, sight)
     # Barriers alone come to a stand where a thing lies dead ahead.
     reach = np.minimum(np.linalg.norm(to_goals, axis=1, keepdims=True) / 2, _SWERVE_REACH) + 1e-9
-    closing = np.maximum(-(normals @ wanted[..., None])[..., 0], 0)
+    closing = np.maximum(-along(normals, wanted), 0)
     blocking = closing * np.clip(1 - gaps / reach, 0, 1)
     tangents = normals[..., [1, 0, 2]] * (-1, 1, 0)
-    sides = np.where((tangents @ wanted[..., None])[..., 0] < 0, -1.0, 1.0)
+    sides = np.where(along(tangents, wanted) < 0, -1.0, 1.0)
     wanted = wanted + _SWERVE * (tangents * (sides * blocking)[..., None]).sum(axis=1)
     wanted = within_limits(robot, wanted, _CRUISE * sight.speed_limit)
     return within_limits(robot, _project(own, barriers, wanted), sight.speed_limit)
@@ -101,5 +101,4 @@ def spread_out(positions: Array, everyone: Array, room: Airspace) -> Array:
     is_over[np.diag_indices(len(positions))] = False
     away = -(level * (is_over / distances)[..., None]).sum(axis=1)
     away[:, :2] += room.off_edges(positions)
-    lengths = np.maximum(np.linalg.norm(away, axis=1, keepdims=True), 1)
-    return np.asarray(_SPREADING_SPEED * away / lengths)
+    return _SPREADING_SPEED * away / np.maximum(lengths(away), 1)[:, None]

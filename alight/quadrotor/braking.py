@@ -10,6 +10,7 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.quadrotor.motion import Course, Motion
+from alight.quadrotor.planes import along
 
 _PASSES = 6
 _RETREAT = 0.5  # The speed at which a drone that would stop within a margin is sent out of it.
@@ -34,12 +35,12 @@ def restrain(motion: Motion, course: Course, bounds: Bounds, wanted: Array) -> A
         urges = np.clip(-bounds.speeds, 0, _RETREAT)
         retreat = _within(normals, allowed, (urges[:, None] @ normals)[:, 0])
         # What already leads away is enough.
-        lacking = np.maximum(urges - np.maximum(_along(normals, safe), 0), 0)
+        lacking = np.maximum(urges - np.maximum(along(normals, safe), 0), 0)
         safe = _within(normals, allowed, safe + (lacking[:, None] @ normals)[:, 0])
     # At its greatest tilt, a drone that swerves has less left to brake with.
     choices = retreat + _SHARES * (safe - retreat)
     moves = motion.stops(motion.after(course, choices, _STEP)) - motion.stops(course)
-    is_kept = (_along(normals, moves / _STEP) > -2 * allowed - _SLACK).all(axis=2)
+    is_kept = (along(normals, moves / _STEP) > -2 * allowed - _SLACK).all(axis=2)
     is_kept[-1] = True
     return np.asarray(choices[is_kept.argmax(axis=0), np.arange(len(wanted))])
 
@@ -48,16 +49,11 @@ def _within(normals: Array, allowed: Array, velocities: Array) -> Array:
     """Each pass takes out the worst excess. What is left in a narrow corner is scaled away."""
     rows = np.arange(len(velocities))
     for _ in range(_PASSES):
-        excess = -_along(normals, velocities) - allowed
+        excess = -along(normals, velocities) - allowed
         if excess.max() < 1e-3:
             return velocities
         worst = rows, excess.argmax(axis=1)
-        velocities = (
-            velocities + normals[worst] * np.where(excess < 1e-3, 0, excess)[worst][:, None]
-        )
-    ratios = -_along(normals, velocities) / (allowed + _SLACK / 2)
+        pushes = np.where(excess < 1e-3, 0, excess)[worst]
+        velocities = velocities + normals[worst] * pushes[:, None]
+    ratios = -along(normals, velocities) / (allowed + _SLACK / 2)
     return np.asarray(velocities / np.maximum(ratios.max(axis=1, keepdims=True), 1))
-
-
-def _along(normals: Array, vectors: Array) -> Array:
-    return np.asarray((normals @ vectors[..., None])[..., 0])

@@ -10,22 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.geometry import GRAVITY
-from alight.quadrotor.vectors import (
-    HALF,
-    ONE,
-    TINY,
-    ZERO,
-    Real,
-    Rotation,
-    Vector,
-    clamp,
-    f32,
-    length,
-    scale,
-    subtract,
-    to_body,
-    up_of,
-)
+from alight.quadrotor.rotations import Rotation, to_body, up_of
+from alight.quadrotor.scalars import HALF, ONE, TINY, ZERO, Real, clamp, f32
+from alight.quadrotor.vectors import Vector, length, scale, subtract
 from alight.robots.quadrotor import Quadrotor
 
 RATE = 100

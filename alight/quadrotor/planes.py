@@ -61,7 +61,7 @@ def to_prisms(prisms: Array, is_heeded: Array, starts: Array, stops: Array, reac
     is_near = distances < reach + np.hypot(ways[:, :1], ways[:, 1:2]) / 2
     chosen = distances.argsort(axis=1)[:, : is_near.sum(axis=1).max()]
     normals, gaps = nearest_faces(prisms[chosen], starts + _ALONG * ways)
-    widening = (normals @ ways[..., None])[..., 0]
+    widening = along(normals, ways)
     at_start = gaps - _ALONG * widening
     at_stop = at_start + widening
     room = np.minimum(at_start, at_stop)
@@ -100,6 +100,11 @@ def to_others(motion: Motion, stops: Array, others: Others, apart: Array) -> Pla
     normals /= np.sqrt(_dot(normals, normals))[..., None] + 1e-9
     drift = np.maximum(_dot(normals, others.velocities * unseen), 0)
     return Planes(normals, _dot(normals, stops[:, None] - braked) - drift)
+
+
+def along(normals: Array, vectors: Array) -> Array:
+    """(..., m): how far vectors (..., 3) lead along each of their normals (..., m, 3)."""
+    return (normals @ vectors[..., None])[..., 0]
 
 
 def _dot(a: Array, b: Array) -> Array:

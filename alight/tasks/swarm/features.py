@@ -3,22 +3,9 @@ compiles them. Arguments are in the world frame, and results in the drone's head
 
 import numpy as np
 
-from alight.quadrotor.vectors import (
-    ONE,
-    TINY,
-    ZERO,
-    Heading,
-    Real,
-    Rotation,
-    Vector,
-    clamp,
-    dot,
-    f32,
-    length,
-    scale,
-    to_heading,
-    up_of,
-)
+from alight.quadrotor.rotations import Heading, Rotation, to_heading, up_of
+from alight.quadrotor.scalars import ONE, TINY, ZERO, Real, clamp, f32
+from alight.quadrotor.vectors import Vector, dot, length, scale
 
 NEIGHBOUR_SIGHT, OBSTACLE_SIGHT = f32(2.0), f32(1.5)
 NEIGHBOUR_HALF_NEAR, OBSTACLE_HALF_NEAR, GOAL_HALF_FAR = f32(0.6), f32(0.3), f32(0.6)

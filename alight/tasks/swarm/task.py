@@ -10,7 +10,8 @@ from pydantic import Field, PositiveFloat
 from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.quadrotor import controller
-from alight.quadrotor.vectors import components, heading_of
+from alight.quadrotor.rotations import heading_of
+from alight.quadrotor.vectors import components
 from alight.robots.loading import AnyRobot, of_family
 from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm import features

@@ -9,16 +9,7 @@ import numpy as np
 from alight.core import messages
 from alight.core.messages import Message
 from alight.core.topics import CMD_VEL, CONTACT, GROUND_TRUTH, ODOM, Item, Topic, TopicMap
-from alight.flight.states import (
-    GOAL,
-    ROTORS,
-    SILENT,
-    VELOCITY,
-    Commands,
-    States,
-    SwarmReadings,
-    SwarmTruth,
-)
+from alight.flight.states import GOAL, ROTORS, VELOCITY, Commands, States, SwarmReadings, SwarmTruth
 from alight.quadrotor import messages as flight
 
 STATES = Topic(
@@ -78,7 +69,7 @@ class QuadrotorTopics(TopicMap):
 
     def split_commands(self, commands: Commands, to_all: bool = False) -> Iterable[Item]:
         for drone, kind in enumerate(commands.kinds.tolist()):
-            if kind != SILENT or to_all:
+            if kind in _TOPICS or to_all:
                 topic, values = _TOPICS.get(kind, CMD_VEL), commands.values[drone]
                 value = flight.command_from(values) if topic is CMD_VEL else values
                 yield Item(topic, drone, value)
@@ -99,7 +90,7 @@ class QuadrotorTopics(TopicMap):
     def command_values(self, commands: Commands) -> Sequence[Sequence[float] | None]:
         values = commands.values.astype(float).round(4).tolist()
         rows = zip(commands.kinds.tolist(), values, strict=True)
-        return [x if kind != SILENT and math.isfinite(sum(x)) else None for kind, x in rows]
+        return [x if kind in _TOPICS and math.isfinite(sum(x)) else None for kind, x in rows]
 
     def answered_stamp(self, message: Message) -> float:
         return flight.answered_by(message)

@@ -8,7 +8,7 @@ from alight.errors import AlightError
 from alight.flight.states import GOAL, VELOCITY
 from alight.geometry import Array
 from alight.quadrotor.onboard import Build
-from alight.quadrotor.vectors import from_heading, heading_of
+from alight.quadrotor.rotations import from_heading, heading_of
 from alight.robots.quadrotor import Quadrotor
 from alight_hardware.clock import Clock
 from alight_hardware.crazyflies.connection import Connection

@@ -10,16 +10,7 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.flight.plant import drone_names
-from alight.flight.states import (
-    GOAL,
-    ROTORS,
-    SILENT,
-    VELOCITY,
-    Broadcast,
-    Commands,
-    States,
-    SwarmReadings,
-)
+from alight.flight.states import GOAL, ROTORS, VELOCITY, Broadcast, Commands, States, SwarmReadings
 from alight.geometry import Array
 from alight.quadrotor.autopilot import Autopilot
 from alight.quadrotor.onboard import Build, neighbour_packet, packet_time
@@ -107,7 +98,7 @@ class CrazyfliePlant:
         with self._lock:
             self._autopilot.now = self._clock.now()
             self._autopilot.hear(commands)
-            self._has_command |= bool((commands.kinds != SILENT).any())
+            self._has_command |= bool(commands.is_sent.any())
             self.stream()
 
     def locate(self, drone: int, position: Sequence[float], orientation: Sequence[float]) -> None:
@@ -161,9 +152,8 @@ class CrazyfliePlant:
             kinds, values = autopilot.follow(now, self._states(), charges)
             self._positions = self._positions_at(packet_time(now))
             for index, drone in enumerate(self.drones):
-                others = (
-                    neighbour_packet(now, self._positions, index) if kinds[index] == GOAL else b""
-                )
+                has_goal = kinds[index] == GOAL
+                others = neighbour_packet(now, self._positions, index) if has_goal else b""
                 drone.stream(now, kinds[index], values[index], others)
                 if not drone.is_flying or _has_fallen(drone.telemetry.supervisor):
                     autopilot.emergency(index)  # It follows no command until it takes off again.

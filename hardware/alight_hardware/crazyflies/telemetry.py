@@ -9,7 +9,7 @@ import numpy as np
 
 from alight.flight.states import States
 from alight.geometry import Quaternion
-from alight.quadrotor.vectors import up_of
+from alight.quadrotor.rotations import up_of
 
 STATE_BLOCK = {
     **{f"stateEstimateZ.{name}": "int16_t" for name in ("x", "y", "z", "vx", "vy", "vz")},

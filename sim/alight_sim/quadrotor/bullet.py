@@ -1,12 +1,14 @@
 """The `pybullet` plant of a swarm: Bullet moves the bodies and resolves their contacts."""
 
+from functools import partial
+
 import numpy as np
 
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup
 from alight.flight.states import States
 from alight.geometry import GRAVITY, Array, quaternion_of
 from alight.quadrotor.airspace import walls_of
-from alight.quadrotor.vectors import to_world
+from alight.quadrotor.rotations import to_world
 from alight.worlds.world import Box, Cylinder, Obstacle
 from alight_sim.bullet.camera import film
 from alight_sim.bullet.client import Client, pybullet
@@ -69,17 +71,11 @@ class BulletSwarm(QuadrotorSimulator):
         super().reset(starts, seed)
         client, lane = self._client, self._lane
         for index, body in enumerate(self._bodies):
+            change = partial(client.changeDynamics, body, -1)
             mass, inertia = lane["mass"][index].item(), lane["inertia"][index].tolist()
-            client.changeDynamics(body, -1, mass=mass, localInertiaDiagonal=inertia)
+            change(mass=mass, localInertiaDiagonal=inertia)
             # No damping: the air is modelled. The frictions stand for the feet that a sphere lacks.
-            client.changeDynamics(
-                body,
-                -1,
-                linearDamping=0,
-                angularDamping=0,
-                rollingFriction=0.01,
-                spinningFriction=0.01,
-            )
+            change(linearDamping=0, angularDamping=0, rollingFriction=0.01, spinningFriction=0.01)
         self.throw(self.truth().states)
 
     def throw(self, states: States) -> None:

@@ -10,7 +10,7 @@ from alight.geometry import Array
 from alight.piloting import COLLISION_MARK, OperatorInput
 from alight.quadrotor import avoidance
 from alight.quadrotor.airspace import Airspace
-from alight.quadrotor.vectors import from_heading, heading_of, to_heading
+from alight.quadrotor.rotations import from_heading, heading_of, to_heading
 from alight.readings import Command
 from alight.robots.quadrotor import Quadrotor
 from alight.worlds.room import Room

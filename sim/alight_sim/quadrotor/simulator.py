@@ -6,19 +6,12 @@ import numpy as np
 
 from alight.errors import AlightError
 from alight.flight.plant import FLIGHT_TICK, SwarmSetup, drone_names
-from alight.flight.states import (
-    SILENT,
-    VELOCITY,
-    Broadcast,
-    Commands,
-    States,
-    SwarmReadings,
-    SwarmTruth,
-)
+from alight.flight.states import VELOCITY, Broadcast, Commands, States, SwarmReadings, SwarmTruth
 from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.autopilot import Autopilot, NoAutopilot
-from alight.quadrotor.vectors import components, up_of
+from alight.quadrotor.rotations import up_of
+from alight.quadrotor.vectors import components
 from alight.util.delay import DelayLine
 from alight_sim.quadrotor.fast import onboard, records, ticks
 from alight_sim.quadrotor.fast.crowd import Crowd
@@ -89,9 +82,8 @@ class QuadrotorSimulator(ABC):
     def send(self, commands: Commands) -> None:
         by_radio = commands.kinds == VELOCITY
         if self._overrun and by_radio.any():
-            delayed = Commands(np.where(by_radio, VELOCITY, SILENT), commands.values.copy())
-            self._uplink.put(self.time + self._overrun, delayed)
-            commands = Commands(np.where(by_radio, SILENT, commands.kinds), commands.values)
+            self._uplink.put(self.time + self._overrun, commands.only(by_radio))
+            commands = commands.only(~by_radio)
         self._autopilot.hear(commands)
 
     def takeoff(self, drone: int) -> None:
@@ -109,9 +101,8 @@ class QuadrotorSimulator(ABC):
         while left > 0:
             for commands in self._uplink.take(self.time):
                 self._autopilot.hear(commands)
-            lane["mode"][:], lane["command"][:] = self._autopilot.follow(
-                self.time, self._own, lane["charge"]
-            )
+            followed = self._autopilot.follow(self.time, self._own, lane["charge"])
+            lane["mode"][:], lane["command"][:] = followed
             for _ in range(min(left, _TICKS_BETWEEN_DECISIONS)):
                 self._tick()
             left -= _TICKS_BETWEEN_DECISIONS

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 
+import numba
 import numpy as np
 from numpy.random import Generator
 
@@ -96,7 +97,9 @@ class SwarmEnvironment:
         check_buffers(self.current, len(actions), 0, 0)  # It writes as many values as fit.
         actions, stats = np.ascontiguousarray(actions, np.float32), self._stats
         curriculum = self._builder.open_at(level := stats.level[0])
-        episodes.step_all(self.config, curriculum, level, self.fleet, actions, self.current)
+        config, threads = self.config, numba.get_num_threads()
+        pieces = config.air.model, config.air[1:], config[1:]
+        episodes.step_shares(*pieces, curriculum, level, self.fleet, actions, self.current, threads)
         stats.count(self.fleet.agents["outcome"].ravel())
         if stats.figures()["collision"] < _MOST_COLLISIONS:
             stats.advance(len(actions))

@@ -8,7 +8,8 @@ import numpy as np
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.quadrotor.controller import Model
-from alight.quadrotor.vectors import HALF, ONE, Real, clamp, f32, length, subtract
+from alight.quadrotor.scalars import HALF, ONE, Real, clamp, f32
+from alight.quadrotor.vectors import length, subtract
 from alight.tasks.swarm.features import velocity_of
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS
 from alight_sim.episode_stats import COLLISION, RUNNING, SUCCESS, TIMEOUT
@@ -199,7 +200,7 @@ def _step_share(
 
 
 @parallel_kernel
-def _step_shares(
+def step_shares(
     model: Model,
     air: tuple[Real, ...],
     others: tuple[Any, ...],
@@ -210,18 +211,6 @@ def _step_shares(
     out: BatchStep,
     shares: int,
 ) -> None:
+    """The config travels in pieces: Numba's threads cannot be handed a tuple within a tuple."""
     for share in numba.prange(shares):
         _step_share(model, air, others, curriculum, level, fleet, actions, out, share, shares)
-
-
-def step_all(
-    config: Config,
-    curriculum: Curriculum,
-    level: float,
-    fleet: Fleet,
-    actions: Array,
-    out: BatchStep,
-) -> None:
-    """The config travels in pieces: Numba's threads cannot be handed a tuple within a tuple."""
-    pieces = config.air.model, config.air[1:], config[1:]
-    _step_shares(*pieces, curriculum, level, fleet, actions, out, numba.get_num_threads())

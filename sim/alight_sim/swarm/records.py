@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.geometry import Array
-from alight.quadrotor.vectors import Real
+from alight.quadrotor.scalars import Real
 from alight_sim.quadrotor.fast.records import CLOCK, DRONE, LANES, Airframe, lanes, record_type
 from alight_sim.swarm.curriculum import MOST_PRISMS
 

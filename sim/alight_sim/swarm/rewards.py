@@ -2,20 +2,9 @@
 
 import numpy as np
 
-from alight.quadrotor.vectors import (
-    ONE,
-    TINY,
-    ZERO,
-    Real,
-    add,
-    dot,
-    f32,
-    heading_of,
-    length,
-    subtract,
-    to_heading,
-    up_of,
-)
+from alight.quadrotor.rotations import heading_of, to_heading, up_of
+from alight.quadrotor.scalars import ONE, TINY, ZERO, Real, f32
+from alight.quadrotor.vectors import add, dot, length, subtract
 from alight_sim.jit import Record, kernel
 from alight_sim.quadrotor.fast.records import get3, get4
 from alight_sim.swarm.records import Config

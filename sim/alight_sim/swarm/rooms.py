@@ -4,7 +4,8 @@ import numpy as np
 
 from alight.flight.states import ROTORS
 from alight.geometry import Array
-from alight.quadrotor.vectors import ONE, ZERO, add, dot, f32, length, scale, subtract
+from alight.quadrotor.scalars import ONE, ZERO, f32
+from alight.quadrotor.vectors import add, dot, length, scale, subtract
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, KEY_SECONDS, KEYS
 from alight_sim.jit import Record, kernel
 from alight_sim.quadrotor.fast.onboard import forget, place

@@ -4,7 +4,9 @@ the nearest neighbours and obstacles is written anew, so that it vectorises."""
 import numpy as np
 
 from alight.geometry import Array
-from alight.quadrotor.vectors import ONE, TINY, ZERO, Real, f32, heading_of, length, subtract
+from alight.quadrotor.rotations import heading_of
+from alight.quadrotor.scalars import ONE, TINY, ZERO, Real, f32
+from alight.quadrotor.vectors import length, subtract
 from alight.tasks.swarm import features
 from alight_sim.jit import Record, compile_shared, kernel
 from alight_sim.quadrotor.fast.onboard import slot

@@ -11,7 +11,7 @@ import numpy as np
 from alight.flight.plant import FLIGHT_TICK
 from alight.flight.states import States
 from alight.quadrotor.onboard import Build
-from alight.quadrotor.vectors import up_of
+from alight.quadrotor.rotations import up_of
 from alight_hardware.emulators.quadrotor import crtp
 
 _MELLINGER, _OUT_OF_TREE = 2, 6

@@ -7,7 +7,8 @@ import numpy as np
 from alight.flight.states import States
 from alight.geometry import GRAVITY, Array
 from alight.quadrotor import controller
-from alight.quadrotor.vectors import components, from_heading, heading_of
+from alight.quadrotor.rotations import from_heading, heading_of
+from alight.quadrotor.vectors import components
 from alight.robots.quadrotor import Quadrotor
 from alight_hardware.emulators.quadrotor.crazyflie import Setpoint
 

@@ -20,7 +20,6 @@ from alight.tasks.swarm.task import SwarmTask
 from alight.worlds.room import Room
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
 from alight_policies.runtime.swarm.bypasses import NO_WAY
-from alight_policies.runtime.swarm.clearances import clearances_of
 from alight_policies.runtime.swarm.drone import TAKING_OFF, DroneSupervisor
 from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
 from alight_policies.runtime.swarm.proposals import Proposer
@@ -139,10 +138,8 @@ class SwarmBehaviour(Behaviour):
             self.arbiters[drone].wait_for_help(NO_WAY)
         self._is_steered = commands.kinds == VELOCITY
         self._proposer.note(*commands)
-        asked, made = (
-            np.square(each).sum(axis=1)
-            for each in (commands.values[:, :3], self.sensors.own.velocities)
-        )
+        asked = np.square(commands.values[:, :3]).sum(axis=1)
+        made = np.square(self.sensors.own.velocities).sum(axis=1)
         is_stalled = self._is_steered & (asked > _STALL_ASKED**2) & (made < _STALL_MADE**2)
         for each, stalls in zip(self._drones, is_stalled.tolist(), strict=True):
             each.watch_motion(now, stalls)
@@ -159,7 +156,7 @@ class SwarmBehaviour(Behaviour):
     def report(self, now: float, statuses: Sequence[Status]) -> Sequence[Signs]:
         positions, warnings = self.sensors.own.positions, self.sensors.warnings()
         events = self.goals.events(now, positions, self._is_flown)
-        gaps = clearances_of(now, self.sensors, self._room, self.safety.robot.radius)
+        gaps = self.sensors.clearances(now, self._room, self.safety.robot.radius)
         rows = zip(statuses, self._targets.round(3).tolist(), gaps.round(3).tolist(), strict=True)
         for drone, (status, goal, clearance) in enumerate(rows):
             status.goal, status.frame = None if math.isnan(goal[0]) else goal, MAP_FRAME

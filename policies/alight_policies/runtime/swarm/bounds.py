@@ -10,6 +10,7 @@ from alight.quadrotor.airspace import WALLS, Airspace
 from alight.quadrotor.braking import Bounds
 from alight.quadrotor.motion import Course
 from alight.quadrotor.planes import FAR, Others, Planes
+from alight.quadrotor.vectors import lengths
 from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 
 
@@ -64,7 +65,7 @@ def bounds_of(
     flat.gaps[:, 0] -= _WASH_MARGIN
     reach = float((margins + top_speed * seconds).max() + np.abs(offsets).max())
     things = _to_things(sensors, airspace, course.positions, stops, reach, is_outside)
-    speeds = np.sqrt(np.square(others.velocities).sum(axis=1))
+    speeds = lengths(others.velocities)
     apart = apart + np.maximum(others.unseen - _QUICK_NEWS, 0) * (_SWERVE + _SWERVE_SHARE * speeds)
     drones = planes.to_others(motion, stops, others, apart)
     shared = np.maximum(_SHARED_CLOSING * others.unseen, seconds)
@@ -95,7 +96,5 @@ def _to_things(
     if not is_outside.any():
         return things
     normals, gaps = planes.ways_in(airspace, starts)
-    gaps = np.where(
-        is_outside[:, None], gaps + (normals @ (stops - starts)[..., None])[..., 0], FAR
-    )
+    gaps = np.where(is_outside[:, None], gaps + planes.along(normals, stops - starts), FAR)
     return Planes(np.hstack([things.normals, normals]), np.hstack([things.gaps, gaps]))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from alight.geometry import Array
+from alight.quadrotor.vectors import lengths
 from alight_policies.runtime.swarm.estimates import Estimates
 from alight_policies.runtime.swarm.lags import LONGEST, LagFinder, Trail
 from alight_policies.runtime.swarm.neighbours import Neighbours
@@ -17,13 +18,13 @@ class Echoes:
     def __init__(self, count: int) -> None:
         self.is_misplaced = np.zeros(count, bool)
         """The others are told of a place where its odometry has not lately been."""
-        self._trail, self._finder = Trail(count), LagFinder(count, _NOTICEABLE)
+        self._trail, self.finder = Trail(count), LagFinder(count, _NOTICEABLE)
         self._by_stamps, self._is_known = np.zeros(count), np.zeros(count, bool)
 
     @property
     def found(self) -> Array:
         """Seconds by which `swarm/states` is seen to trail its odometry."""
-        return self._finder.lags
+        return self.finder.lags
 
     @property
     def lags(self) -> Array:
@@ -44,13 +45,10 @@ class Echoes:
             return
         is_news = (neighbours.silences(now)[:count] < 0.03) & (now - estimates.read_at < 0.03)
         errors = np.square(trail - neighbours.positions[:count]) @ _ALL_AXES
-        speeds = np.sqrt(np.square(neighbours.steady_velocities[:count]).sum(axis=1))
+        speeds = lengths(neighbours.steady_velocities[:count])
         apart = _APART + _NOISES * noise + speeds * (late + _JITTER_SECONDS)
         np.copyto(self.is_misplaced, errors.min(axis=0) > apart * apart, where=is_news)
-        self._finder.compare(errors, is_news & ~self.is_misplaced, 0.0)
+        self.finder.compare(errors, is_news & ~self.is_misplaced, 0.0)
         lags = estimates.stamps - neighbours.stamps[:count]
         # Any more is another clock's.
         np.copyto(self._by_stamps, np.where(lags < LONGEST, lags, 0), where=is_news)
-
-    def forget(self, drones: Array) -> None:
-        self._finder.forget(drones)

@@ -34,9 +34,8 @@ class Estimates:
         self, now: float, readings: SwarmReadings, expected: Array, phases: Array, sensors: Sensors
     ) -> None:
         """`expected` (n, 3) are the velocities that the commands should have brought about."""
-        stamps = (
-            np.full(len(phases), readings.stamp) if readings.stamps is None else readings.stamps
-        )
+        count = len(phases)
+        stamps = np.full(count, readings.stamp) if readings.stamps is None else readings.stamps
         told = np.hstack(readings.own)
         is_new = readings.fresh & (np.abs(told) < _ABSURD).all(axis=1) & (stamps != self.stamps)
         told = np.where(is_new[:, None], told, self._told)
@@ -86,9 +85,8 @@ class Estimates:
 
     def _may_be_moved(self, now: float, new: States, phases: Array) -> Array:
         """On the ground a drone may be carried, and its estimator reset."""
-        self._moved_at[(phases != "landing") | (np.abs(new.velocities[:, 2]) > _RESTING_SPEED)] = (
-            now
-        )
+        is_moving = np.abs(new.velocities[:, 2]) > _RESTING_SPEED
+        self._moved_at[(phases != "landing") | is_moving] = now
         is_down = (phases == "landed") | (now - self._moved_at > _RESTING_SECONDS)
         return np.asarray(is_down | np.isinf(self.read_at))
 

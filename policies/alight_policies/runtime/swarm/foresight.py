@@ -8,6 +8,7 @@ from alight.flight.states import States
 from alight.geometry import Array
 from alight.plant import COMMAND_TIMEOUT
 from alight.quadrotor.motion import Course, Motion
+from alight.quadrotor.scalars import clamp
 from alight_policies.runtime.swarm.lags import LONGEST, SLOTS, STEP, LagFinder, Trail
 from alight_policies.runtime.swarm.straying import Straying
 
@@ -27,7 +28,7 @@ class Foresight:
         self.delays = np.full(count, motion.delay)
         """(n,) seconds from each drone's newest state until a command sent now acts."""
         self._sent, self._expected = Trail(count), Trail(count)
-        self._finder, self._sent_at = LagFinder(count, _NOTICEABLE), -math.inf
+        self.finder, self._sent_at = LagFinder(count, _NOTICEABLE), -math.inf
         self.straying, self._trims = Straying(count), np.zeros((count, 3))
         self.slipped = np.zeros(count)
         """(n,) seconds of lateness that the positions have shown."""
@@ -40,7 +41,7 @@ class Foresight:
     @property
     def lateness(self) -> Array:
         """(n,) seconds by which the drones are seen to answer later than the model."""
-        return np.maximum(self._finder.lags - self.motion.delay, self.slipped)
+        return np.maximum(self.finder.lags - self.motion.delay, self.slipped)
 
     def is_too_late(self, stamped_late: Array) -> Array:
         """(n,) bool: more is on its way than is remembered; or so much that no stamp accounts for
@@ -60,13 +61,11 @@ class Foresight:
         the height of a drone that `is_washed` (n,) by another's downwash tells less."""
         is_steered = is_steered & (now - self._sent_at < COMMAND_TIMEOUT)
         self._sent.advance(now)
-        steps, expected = (
-            self._expected.advance(now) * bool(is_steered.any()),
-            self._expected.values,
-        )
+        steps = self._expected.advance(now) * bool(is_steered.any())
+        expected = self._expected.values
         for slot in range(min(steps, SLOTS - 1), 0, -1):
             before, sent = Course(expected[slot], expected[slot]), self._sent.values[slot]
-            errors = np.minimum(np.maximum(sent - expected[slot], -_TRIM_ERRORS), _TRIM_ERRORS)
+            errors = clamp(sent - expected[slot], -_TRIM_ERRORS, _TRIM_ERRORS)
             self._trims += STEP * _TRIM_GAINS / self.motion.gains * errors
             expected[slot - 1] = self.motion.after(before, sent + self._trims, STEP).velocities
         if not is_steered.all():
@@ -77,14 +76,12 @@ class Foresight:
             self._compare(own, is_news & is_steered[:, 0], is_washed)
 
     def _compare(self, own: States, is_news: Array, is_washed: Array) -> None:
-        expected, finder = self._expected.values, self._finder
-        self.straying.watch(
-            self.motion, own, expected, self.motion.delay + self.lateness, is_news, is_washed
-        )
+        expected, lags = self._expected.values, self.motion.delay + self.lateness
+        self.straying.watch(self.motion, own, expected, lags, is_news, is_washed)
         is_told = is_news & ~(self.straying.is_weak & (self.lateness > _WEAKNESS_SECONDS))
         errors = np.square(expected - own.velocities)
         errors[:, is_washed, 2] = 0
-        finder.compare(errors @ _WEIGHTS, is_told, self.motion.delay)
+        self.finder.compare(errors @ _WEIGHTS, is_told, self.motion.delay)
 
     def course(self, own: States, ages: Array, stamped_late: Array) -> Course:
         """`ages` (n,) are the seconds since each state came, and `stamped_late` those by which its
@@ -100,7 +97,3 @@ class Foresight:
     def note(self, now: float, velocities: Array) -> None:
         """What (n, 3) the drones have just been told to follow."""
         self._sent.values[0], self._sent_at = velocities, now
-
-    def forget(self, drones: Array) -> None:
-        """Their delay is to be found anew."""
-        self._finder.forget(drones)

@@ -11,6 +11,7 @@ from alight.core.status import GoalEvent
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.vectors import lengths
 from alight.tasks.swarm.places import CLEARANCE, STACKING, flying_heights
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, FLIGHT_SECONDS
 from alight.worlds.room import Room
@@ -47,8 +48,7 @@ class Goals:
             self._earlier[drones], self._earlier_at[drones] = goals, now
             return
         self.check(goals, airspace)
-        lengths = np.sqrt(np.square(moves).sum(axis=1))
-        glides = (gaps < _LONGEST_GAP) & (lengths <= FASTEST_GOAL * (gaps + _TIMING_SLACK))
+        glides = (gaps < _LONGEST_GAP) & (lengths(moves) <= FASTEST_GOAL * (gaps + _TIMING_SLACK))
         self._given[drones], self._given_at[drones] = goals, now
         self.positions[drones], self.picks[drones] = airspace.nearest_free(goals, _MARGIN), False
         new, due = drones[~glides], glides & (now - self._earlier_at[drones] >= _BASELINE_SECONDS)
@@ -126,9 +126,8 @@ class Goals:
     def _free_places(self, airspace: Airspace) -> Array:
         low, high = flying_heights(self._room)
         high = min(high, airspace.ceiling - CLEARANCE)
-        corners = (
-            np.reshape(self._room.bounds, (2, 2)) if airspace.fence is None else airspace.fence
-        )
+        floor = np.reshape(self._room.bounds, (2, 2))
+        corners = floor if airspace.fence is None else airspace.fence
         least, most = (*corners.min(axis=0), min(low, high - 0.05)), (*corners.max(axis=0), high)
         places = self._random.uniform(least, most, (_CANDIDATES, 3))
         is_taken = np.linalg.norm(places[:, None] - self.positions, axis=2) < STACKING

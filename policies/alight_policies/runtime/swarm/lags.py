@@ -78,9 +78,8 @@ class Slips:
         short = ((last.positions + ways - new.positions) * velocities).sum(axis=1) * (passed > 0)
         lost = short / (np.square(velocities).sum(axis=1) + _CRAWL**2)
         # It fades, since a queue may empty unseen while the drone hovers.
-        self._lost = np.maximum(
-            self._lost * np.exp(-passed / _SLIP_SECONDS) + lost, -_JITTER_SECONDS
-        )
+        kept = self._lost * np.exp(-passed / _SLIP_SECONDS)
+        self._lost = np.maximum(kept + lost, -_JITTER_SECONDS)
 
     def forget(self, drones: Array) -> None:
         self._lost[drones] = 0

@@ -10,6 +10,7 @@ from alight.geometry import Array
 from alight.quadrotor.autopilot import HOLD_SECONDS
 from alight.quadrotor.motion import Motion
 from alight.quadrotor.planes import FAR
+from alight.quadrotor.vectors import lengths
 from alight.readings import hangs
 from alight.worlds.world import Cylinder
 
@@ -19,17 +20,6 @@ _COLUMN_RADIUS, _COLUMN_HEADROOM, _NOTICING_SECONDS = 0.2, 0.3, 0.25
 _STEADYING_SECONDS, _TWIST_ERROR = 0.1, 0.7
 _LEAP, _NOISES, _ACCELERATION, _SPIKE_SECONDS = 0.15, 6.0, 6.0, 0.15
 _ON_THE_FLOOR, _LANDING_SPEED = 0.15, 0.25
-_UNHEARD = {
-    "positions": [FAR] * 3,
-    "velocities": [0.0] * 3,
-    "steady_velocities": [0.0] * 3,
-    "stamps": math.nan,
-    "is_off": False,
-    "_heard_at": -math.inf,
-    "_told": [FAR] * 3,
-    "_told_at": -math.inf,
-    "_leaps": [0.0] * 3,
-}
 
 
 def landing_seconds(heights: Array) -> Array:
@@ -40,24 +30,18 @@ def landing_seconds(heights: Array) -> Array:
 class Neighbours:
     """One row a drone. The pilot's own come first; any others are added as they are heard of."""
 
-    positions: Array
-    velocities: Array
-    """Differenced, as a policy knows them: peers on board hear of nothing but positions."""
-    steady_velocities: Array
-    """As told where that fits the positions, or else smoothed."""
-    stamps: Array
-    is_off: Array
-    """Its position has leapt, and is not believed until it is back or has had time to land."""
-    _heard_at: Array
-    _told: Array
-    _told_at: Array
-    _leaps: Array
-
     def __init__(self, own_names: Sequence[str]) -> None:
-        self.names, self._own = list(own_names), len(own_names)
-        for field, value in _UNHEARD.items():
-            setattr(self, field, np.array([value] * self._own))
-        self._selves = np.diag_indices(self._own)
+        self.names, count = list(own_names), len(own_names)
+        self.positions, self._told = np.full((2, count, 3), FAR)
+        self.velocities = np.zeros((count, 3))
+        """Differenced, as a policy knows them: peers on board hear of nothing but positions."""
+        self.steady_velocities = np.zeros((count, 3))
+        """As told where that fits the positions, or else smoothed."""
+        self.is_off = np.zeros(count, bool)
+        """Its position has leapt, and is not believed until it is back or has had time to land."""
+        self.stamps, self._leaps = np.full(count, math.nan), np.zeros((count, 3))
+        self._heard_at, self._told_at = np.full((2, count), -math.inf)
+        self._selves = np.diag_indices(count)
         self._rows: tuple[tuple[str, ...], Array] = (), np.zeros(0, int)
 
     def hear(self, now: float, broadcast: Broadcast, noise: float) -> None:
@@ -91,7 +75,7 @@ class Neighbours:
         self, now: float, rows: Array, moves: Array, seconds: Array, noise: float
     ) -> tuple[Array, Array]:
         """Which positions are believed, and which have moved as a drone can."""
-        speeds = np.sqrt(np.square(self.steady_velocities[rows]).sum(axis=1))
+        speeds = lengths(self.steady_velocities[rows])
         reach = _LEAP + _NOISES * noise + (speeds + _ACCELERATION * seconds) * seconds
         is_smooth = np.square(moves).sum(axis=1) < reach * reach
         if is_smooth.all() and not self._leaps.any():
@@ -141,10 +125,10 @@ class Neighbours:
 
     def _rows_of(self, names: tuple[str, ...]) -> Array:
         if names != self._rows[0]:
-            for name in names:
-                if name not in self.names:
-                    self.names.append(name)
-                    for field, value in _UNHEARD.items():
-                        setattr(self, field, np.append(getattr(self, field), [value], axis=0))
+            newcomers = Neighbours([x for x in dict.fromkeys(names) if x not in self.names])
+            self.names += newcomers.names
+            for field, rows in vars(newcomers).items():
+                if isinstance(rows, np.ndarray):
+                    setattr(self, field, np.concatenate([getattr(self, field), rows]))
             self._rows = names, np.array([self.names.index(name) for name in names], int)
         return self._rows[1]

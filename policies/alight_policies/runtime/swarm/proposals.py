@@ -6,7 +6,8 @@ from alight.errors import AlightError
 from alight.flight.states import GOAL, ROTORS, VELOCITY, Sight, States
 from alight.geometry import Array
 from alight.quadrotor import avoidance
-from alight.quadrotor.vectors import components, heading_of, to_heading
+from alight.quadrotor.rotations import heading_of, to_heading
+from alight.quadrotor.vectors import components
 from alight.tasks.swarm.task import VELOCITY_RATE, SwarmTask
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from alight.flight.states import States
 from alight.geometry import Array
-from alight.quadrotor.vectors import components, up_of
+from alight.quadrotor.rotations import up_of
+from alight.quadrotor.scalars import clamp
+from alight.quadrotor.vectors import components, lengths
 from alight.robots.quadrotor import Sensors
 
 _LEAP, _NOISES, _TURN = 0.1, 4.0, 0.3  # Metres, deviations of the noise, and radians.
@@ -34,15 +36,16 @@ class Reckoning:
         """`seconds` (2, n) have passed since `last`, by two clocks of which either may be wrong.
         Returns (n,) bool: the rows of `new` that count, which have no spike in their velocity."""
         longest = seconds.max(axis=0)
-        change = _lengths(new.velocities - last.velocities) - _NOISES * sensors.velocity_noise
+        change = lengths(new.velocities - last.velocities) - _NOISES * sensors.velocity_noise
         is_new = is_new & (change < _SUDDEN_SPEED + _GREATEST_ACCELERATION * longest)
         velocities = (last.velocities + new.velocities) / 2
         reckoned = self.positions + seconds[..., None] * velocities
-        clock = _lengths(new.positions - reckoned).argmin(axis=0), np.arange(len(longest))
+        clock = lengths(new.positions - reckoned).argmin(axis=0), np.arange(len(longest))
         reckoned, passed = reckoned[clock], seconds[clock]
         errors = new.positions - reckoned
         jitter = (errors * velocities).sum(axis=1) / (np.square(velocities).sum(axis=1) + 1e-9)
-        misses = _lengths(errors - velocities * _clip(jitter, _JITTER_SECONDS)[:, None])
+        jitter = clamp(jitter, -_JITTER_SECONDS, _JITTER_SECONDS)
+        misses = lengths(errors - velocities * jitter[:, None])
         unseen = _UNSEEN_ACCELERATION / 4 * np.square(np.maximum(longest - _JITTER_SECONDS, 0))
         unseen += np.maximum(change - _SUDDEN_SPEED, 0) * longest / 2  # As in an impact.
         excess = misses - _NOISES * sensors.position_noise - unseen
@@ -91,11 +94,3 @@ def _turn_rates(states: States) -> Array:
     (x, y, z, w), (roll, pitch, yaw) = states.orientations.T, states.rates.T
     wobble = (z * x - w * y) * roll + (w * x + z * y) * pitch
     return np.asarray(yaw + wobble / np.maximum(w * w + z * z, 0.1))
-
-
-def _lengths(vectors: Array) -> Array:
-    return np.asarray(np.sqrt(np.square(vectors).sum(axis=-1)))
-
-
-def _clip(values: Array, most: float) -> Array:
-    return np.minimum(np.maximum(values, -most), most)

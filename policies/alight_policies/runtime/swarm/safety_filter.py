@@ -14,7 +14,8 @@ from alight.quadrotor.braking import Bounds
 from alight.quadrotor.detours import Detours
 from alight.quadrotor.motion import Course
 from alight.quadrotor.planes import FAR, Others
-from alight.quadrotor.vectors import components, from_heading, heading_of
+from alight.quadrotor.rotations import from_heading, heading_of
+from alight.quadrotor.vectors import components
 from alight.readings import Command
 from alight.robots.quadrotor import Quadrotor
 from alight_policies.runtime.behaviour import Control
@@ -77,9 +78,8 @@ class SwarmSafetyFilter:
         kinds[who == "policy"] = self._kind
         if (is_velocity := kinds == VELOCITY).any():
             wanted, turns = self._wanted(at, values, who)
-            sent = (
-                self._restrained(at, wanted, who) * (is_velocity & ~self._sensors.is_blind)[:, None]
-            )
+            is_steered = is_velocity & ~self._sensors.is_blind
+            sent = self._restrained(at, wanted, who) * is_steered[:, None]
             self._sidesteps.steer(at.now, sent, at.ahead[0], at.airspace, self.robot.radius)
             commands = as_command(at.own, sent)
             commands[:, 3] = turns
@@ -143,20 +143,16 @@ class SwarmSafetyFilter:
             inwards = -planes.ways_in(airspace, course.positions).normals
             closing = (inwards[:, 0] * wanted).sum(axis=1)
             wanted[is_bound & (closing <= _LEAST_INWARD * np.hypot(*wanted.T[:2])), :2] = 0
-            speeds = np.where(is_bound, 0, FAR)[:, None]
-            bounds = Bounds(
-                np.hstack([bounds.normals, inwards]), np.hstack([bounds.speeds, speeds])
-            )
-        motion, wanted = (
-            self._sensors.foresight.motion,
-            self._sensors.shadows.slowed(wanted, size[1]),
-        )
+            speeds = np.hstack([bounds.speeds, np.where(is_bound, 0, FAR)[:, None]])
+            bounds = Bounds(np.hstack([bounds.normals, inwards]), speeds)
+        wanted = self._sensors.shadows.slowed(wanted, self.speed_limit)
+        motion = self._sensors.foresight.motion
         return self._limited(braking.restrain(motion, course, bounds, wanted))
 
     def _watch_for_dead_ends(self, at: Situation, bounds: Bounds, asked: Array) -> None:
         """`asked` (n, 3) by the policy. Other drones are no dead end, since they make way."""
-        excess = -(bounds.normals @ asked[..., None])[..., 0] - np.maximum(bounds.speeds, 0)
-        is_barred = (excess[:, 2 : -len(at.ahead[1].velocities)] > _BARRED).any(axis=1)
+        excess = -planes.along(bounds.normals, asked) - np.maximum(bounds.speeds, 0)
+        is_barred = np.asarray((excess[:, 2 : -len(at.ahead[1].velocities)] > _BARRED).any(axis=1))
         prisms = at.airspace.including(list(self._sensors.columns.values())).prisms
         self.bypasses.watch(at.now, at.own.positions, at.sight.goals, is_barred, prisms)
 

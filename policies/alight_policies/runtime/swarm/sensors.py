@@ -9,7 +9,7 @@ from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace, Surroundings
 from alight.quadrotor.motion import Course, Motion
 from alight.quadrotor.planes import FAR, Others
-from alight.quadrotor.vectors import components
+from alight.quadrotor.vectors import components, lengths
 from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.task import VELOCITY_RATE
 from alight.worlds.room import Room
@@ -94,8 +94,8 @@ class SwarmSensorMonitor:
             self.neighbours.hear(now, readings.broadcast, sensors.position_noise)
         self._echoes.watch(now, estimates, self.neighbours, self._late, sensors.position_noise)
         if (is_landed := phases == "landed").any():
-            self.foresight.forget(is_landed)
-            self._echoes.forget(is_landed)
+            self.foresight.finder.forget(is_landed)
+            self._echoes.finder.forget(is_landed)
         if readings.charges is not None:
             np.copyto(self.charges, readings.charges, where=readings.charges >= 0)
         self.columns = self.neighbours.columns(now, self.foresight.motion)
@@ -164,7 +164,7 @@ class SwarmSensorMonitor:
         estimates, neighbours = self._estimates, self.neighbours
         ages = np.minimum(now - estimates.read_at, self._stale_after)
         course = self.foresight.course(self.own, ages, estimates.stamped_late)
-        unseen = self.others_ages(now) + self.foresight.delays[:, None]
+        unseen = self._others_ages(now) + self.foresight.delays[:, None]
         positions = neighbours.offsets(now, 0 * self.own.positions)
         velocities, is_lost = neighbours.steady_velocities, neighbours.is_lost(now)[:, None]
         echo = Course(neighbours.positions[: len(ages)], velocities[: len(ages)])
@@ -173,7 +173,7 @@ class SwarmSensorMonitor:
             echo = Course(*(np.where(is_lost[: len(ages)], *pair) for pair in pairs))
         return course, Others(positions, velocities, echo, unseen)
 
-    def others_ages(self, now: float) -> Array:
+    def _others_ages(self, now: float) -> Array:
         """(n, all) seconds by which the news of each other drone is older than a drone's own."""
         lags = np.maximum(self._echoes.lags, self._robot.radio.delay)
         return np.asarray(lags[:, None] + self.neighbours.silences(now))
@@ -184,6 +184,14 @@ class SwarmSensorMonitor:
         for prism, drone in enumerate(self.columns, start=len(airspace.prisms)):
             crowded.distances[drone : drone + 1, prism] = FAR
         return crowded
+
+    def clearances(self, now: float, room: Airspace, radius: float) -> Array:
+        """(n,) metres from each hull to the nearest solid thing, which a geofence is not."""
+        positions, neighbours = self.own.positions, self.neighbours
+        # The news of another drone is old, and to cross its trail is no collision.
+        drifts = self._others_ages(now)[..., None] * neighbours.steady_velocities
+        to_others = lengths(neighbours.offsets(now, positions) + drifts).min(axis=1) - radius
+        return np.maximum(np.minimum(room.distances(positions), to_others) - radius, 0)
 
     def last_known(self) -> Array:
         """Positions (all, 3): of the pilot's own drones by their odometry."""

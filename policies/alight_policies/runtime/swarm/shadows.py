@@ -8,6 +8,7 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.quadrotor.motion import Motion
+from alight.quadrotor.vectors import lengths
 
 _MEMORY_SECONDS, _SMOOTHING_SECONDS, _CALMING_SECONDS = 2.5, 0.25, 1.0
 # An estimate is out by what it has gained, some of which is forgotten, and by what it will gain
@@ -47,14 +48,13 @@ class Shadows:
         if self._sizes.max() < _GUSTED:
             return velocities
         tops = np.interp(self._sizes, (_GUSTED, _ALARMING), (top_speed, min(_CREEP, top_speed)))
-        speeds = np.sqrt(np.square(velocities).sum(axis=1))
-        return np.asarray(velocities / np.maximum(speeds / tops, 1)[:, None])
+        return velocities / np.maximum(lengths(velocities) / tops, 1)[:, None]
 
     def watch(self, motion: Motion, surplus: Array, seconds: Array) -> None:
         """`surplus` (n, 3) is the velocity that no command explains, for `seconds` (n, 1)."""
         self._gained += seconds * (surplus - self._gained / _MEMORY_SECONDS)
         self._surplus += seconds / _SMOOTHING_SECONDS * (surplus - self._surplus)
-        sizes = np.sqrt(np.square(self._gained + self._surplus).sum(axis=1))
+        sizes = lengths(self._gained + self._surplus)
         # They fall slowly, or the speed limit would rock the drone.
         kept = self._sizes * (1 - seconds[:, 0] / _CALMING_SECONDS)
         self._sizes = np.maximum(kept, sizes * min(motion.gains[0] / _QUICK_GAIN, 1))

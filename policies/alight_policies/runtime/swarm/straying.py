@@ -6,7 +6,9 @@ import numpy as np
 from alight.flight.states import States
 from alight.geometry import GRAVITY, Array
 from alight.quadrotor.motion import Motion
-from alight.quadrotor.vectors import components, up_of
+from alight.quadrotor.rotations import up_of
+from alight.quadrotor.scalars import clamp
+from alight.quadrotor.vectors import components, lengths
 from alight_policies.runtime.swarm.lags import SLOTS, STEP
 from alight_policies.runtime.swarm.shadows import Shadows
 
@@ -16,9 +18,8 @@ _WEAKEST_SOUND, _KEPT = 1.6, 0.998  # One that has lately leaned for so many m/s
 # In m/s^2, and the second for each m/s: a softer controller lets both take a drone further.
 _GUSTS, _OVERSHOOT = 0.14, 0.15
 _MEMORY_SECONDS = 2.5
-_FARTHEST = (
-    0.5  # Of the way that it takes to stop from _BRISK, in m/s: a slow drone strays further.
-)
+# Of the way that it takes to stop from _BRISK, in m/s: a slow drone strays further.
+_FARTHEST = 0.5
 _BRISK = np.array([1.5, 0, 0])
 _AROUND = np.arange(-6, 3)[:, None]  # Slots by which a drone may answer sooner or later.
 _USUAL = 4  # Which of those fits a drone that is not the slowest of its kind.
@@ -39,7 +40,7 @@ class Straying:
 
     @property
     def metres(self) -> Array:
-        return np.asarray(np.sqrt(np.square(self._ways).sum(axis=1)))
+        return lengths(self._ways)
 
     def watch(
         self,
@@ -57,17 +58,17 @@ class Straying:
             self._farthest = _FARTHEST * _BRISK[0] * motion.stopping_seconds(_BRISK)[0]
         leans = GRAVITY * np.array(up_of(components(own.orientations))).T * _LEVEL
         lacking = (expected[round(motion.delay / STEP) - 1] - own.velocities) * _LEVEL
-        sizes, efforts = np.sqrt(np.square(lacking).sum(axis=1)), np.abs(leans).max(axis=1)
+        sizes, efforts = lengths(lacking), np.abs(leans).max(axis=1)
         self._steepest = np.maximum(self._steepest * _KEPT, efforts)
         tries = (leans * lacking).sum(axis=1) > _TRYING * np.maximum(sizes, _LACKING)
         self.is_weak = tries & (self._steepest < _WEAKEST_SOUND)
 
-        slots = np.maximum(np.minimum(np.rint(lags / STEP).astype(int) + _AROUND, SLOTS - 1), 0)
+        slots = clamp(np.rint(lags / STEP).astype(int) + _AROUND, 0, SLOTS - 1)
         recent = expected[slots, np.arange(len(lags))]
         low, high = recent.min(axis=0), recent.max(axis=0)
         fastest = np.maximum(high, -low).max(axis=1, keepdims=True)
         slack = (_GUSTS + _OVERSHOOT * fastest + efforts[:, None] * _LEVEL / 2) / motion.gains
-        excess = own.velocities - np.minimum(np.maximum(own.velocities, low - slack), high + slack)
+        excess = own.velocities - clamp(own.velocities, low - slack, high + slack)
         excess[self.is_weak, :2] = 0
         if is_washed.any():
             excess[is_washed, 2] = np.maximum(excess[is_washed, 2] - _BOBBING, 0)

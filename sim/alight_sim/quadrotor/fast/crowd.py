@@ -6,7 +6,7 @@ import numpy as np
 
 from alight.flight.states import OFF
 from alight.geometry import Array
-from alight.quadrotor.vectors import ONE, ZERO, Real, f32
+from alight.quadrotor.scalars import ONE, ZERO, Real, f32
 from alight_sim.jit import kernel
 from alight_sim.quadrotor.fast.forces import wash_below, wash_width
 from alight_sim.quadrotor.fast.records import Airframe

@@ -4,27 +4,15 @@ import numpy as np
 
 from alight.flight.states import OFF
 from alight.geometry import GRAVITY, Array
-from alight.quadrotor import vectors
-from alight.quadrotor.vectors import (
-    HALF,
-    ONE,
-    TINY,
-    ZERO,
-    Real,
-    add,
-    cross,
-    dot,
-    f32,
-    multiply,
-    scale,
-    subtract,
-    turned,
-    up_of,
-)
+from alight.quadrotor import rotations, scalars, vectors
+from alight.quadrotor.rotations import turned, up_of
+from alight.quadrotor.scalars import HALF, ONE, TINY, ZERO, Real, f32
+from alight.quadrotor.vectors import add, cross, dot, multiply, scale, subtract
 from alight_sim.jit import Record, compile_shared, kernel
 from alight_sim.quadrotor.fast.records import LANES, STEP, Airframe, get3, get4, put3, put4
 
-compile_shared(vectors)
+for _module in (scalars, vectors, rotations):
+    compile_shared(_module)
 G = f32(GRAVITY)
 _QUARTER, _FAR = f32(0.25), f32(1e6)
 _FASTEST_SPIN = f32(100.0)  # As Bullet has it. Beyond, a tumbling drone's steps would diverge.

@@ -9,22 +9,9 @@ from alight.flight.states import OFF, ROTORS, VELOCITY
 from alight.geometry import Array
 from alight.quadrotor import controller
 from alight.quadrotor.controller import track_thrust, track_velocity
-from alight.quadrotor.vectors import (
-    HALF,
-    ONE,
-    ZERO,
-    Real,
-    Vector,
-    add,
-    clamp,
-    f32,
-    from_heading,
-    heading_of,
-    length,
-    scale,
-    subtract,
-    turned,
-)
+from alight.quadrotor.rotations import from_heading, heading_of, turned
+from alight.quadrotor.scalars import HALF, ONE, ZERO, Real, clamp, f32
+from alight.quadrotor.vectors import Vector, add, length, scale, subtract
 from alight_sim.jit import Record, compile_shared, kernel
 from alight_sim.quadrotor.fast.forces import G
 from alight_sim.quadrotor.fast.records import LANES, TICK, Airframe, get3, get4, put3, put4

@@ -13,7 +13,9 @@ from numpy.random import Generator
 
 from alight.geometry import GRAVITY, Array
 from alight.quadrotor.controller import RATE, Model, model_of
-from alight.quadrotor.vectors import Real, Rotation, Vector, f32
+from alight.quadrotor.rotations import Rotation
+from alight.quadrotor.scalars import Real, f32
+from alight.quadrotor.vectors import Vector
 from alight.robots.quadrotor import LONGEST_SENSOR_DELAY, Quadrotor
 from alight_sim.jit import kernel, view_kernel
 

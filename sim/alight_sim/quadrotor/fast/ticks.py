@@ -3,23 +3,9 @@
 import numpy as np
 
 from alight.geometry import Array
-from alight.quadrotor.vectors import (
-    HALF,
-    ONE,
-    TINY,
-    ZERO,
-    Real,
-    Vector,
-    add,
-    dot,
-    f32,
-    length,
-    scale,
-    subtract,
-    to_body,
-    to_world,
-    up_of,
-)
+from alight.quadrotor.rotations import to_body, to_world, up_of
+from alight.quadrotor.scalars import HALF, ONE, TINY, ZERO, Real, f32
+from alight.quadrotor.vectors import Vector, add, dot, length, scale, subtract
 from alight_sim.jit import Record, kernel
 from alight_sim.quadrotor.fast.crowd import Crowd, blow, line_up
 from alight_sim.quadrotor.fast.forces import move, push

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib.util import find_spec
 
 WRONG_INPUT_STATUS = 2
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -62,6 +63,13 @@ def missing_extra(module: str) -> AlightError:
         f"this needs {module}, which is not installed: "
         f"run `pip install '.[{_EXTRA_OF_MODULE[module]}]'` in alight's folder"
     )
+
+
+def require(*modules: str) -> None:
+    """Refuses if one of these extras' modules is missing, without importing any."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise missing_extra(module)
 
 
 def lacks_room(error: BaseException) -> bool:

@@ -11,9 +11,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from alight.core import registry
+from alight.core.training import Training
 from alight.errors import AlightError, suggest
 
 if TYPE_CHECKING:  # A family fills in every layer, so this names the types of those above.
@@ -23,7 +25,6 @@ if TYPE_CHECKING:  # A family fills in every layer, so this names the types of t
     from alight.core.teleop import TeleopMap
     from alight.core.tools import Tools
     from alight.core.topics import TopicMap
-    from alight.core.training import Training
     from alight.evaluation.episodes import Episodes
     from alight.loop import Reaction
     from alight.robots.model import RobotModel
@@ -36,6 +37,16 @@ HARDWARE, EXTERNAL = "hardware", "external"
 """The two plants that are real robots: behind alight's drivers, and behind their own."""
 PlantFactory = Callable[[Any], Any]
 """From a PlantSetup to a Plant."""
+
+
+def calling(path: str) -> Any:
+    """A method that passes its arguments on to `module:name`, and imports that only then."""
+    return staticmethod(lambda *given, **options: resolve_name(path)(*given, **options))
+
+
+def giving(path: str) -> Any:
+    """A method that returns the class `module:name` itself, and imports that only then."""
+    return staticmethod(lambda: resolve_name(path))
 
 
 class Family(ABC):
@@ -91,8 +102,6 @@ class Family(ABC):
 
     def training(self) -> Training:
         """The defaults of `alight train` and of fine-tuning."""
-        from alight.core.training import Training
-
         return Training()
 
     def checks(self) -> Checks:

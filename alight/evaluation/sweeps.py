@@ -8,7 +8,7 @@ from alight.errors import AlightError, suggest
 from alight.evaluation.episodes import Episodes, Factor
 from alight.evaluation.running import evaluate
 from alight.robots.loading import AnyRobot, robot_from
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 
 _TOLERATED_LOSS, _LEAST_SUCCESS = 0.1, 0.5
 
@@ -33,14 +33,12 @@ def sweep(episodes: Episodes, names: Sequence[str]) -> dict[str, Any]:
         raise AlightError(f"cannot vary '{unknown[0]}': {suggest(unknown[0], factors)}")
     nominal, swept = evaluate(episodes).figures, {}
     least = max(nominal["success"] - _TOLERATED_LOSS, _LEAST_SUCCESS) - 1e-9
-    with progress_bar("sweeping", len(names or factors)) as bar:
-        for name in names or factors:
-            rows = [
-                {"level": level, **evaluate(episodes.varied(simulated=variant)).figures}
-                for level, variant in variants_of(episodes.simulated, factors[name])
-            ]
-            borne = [row["level"] for row in takewhile(lambda x: x["success"] >= least, rows)]
-            most = max(borne, default=None)
-            swept[name] = {"unit": factors[name].unit, "tolerates": most, "levels": rows}
-            bar.update()
+    for name in tracked("sweeping", names or factors):
+        rows = [
+            {"level": level, **evaluate(episodes.varied(simulated=variant)).figures}
+            for level, variant in variants_of(episodes.simulated, factors[name])
+        ]
+        borne = [row["level"] for row in takewhile(lambda x: x["success"] >= least, rows)]
+        most = max(borne, default=None)
+        swept[name] = {"unit": factors[name].unit, "tolerates": most, "levels": rows}
     return nominal | {"sweep": swept}

@@ -15,7 +15,7 @@ from alight.evaluation.running import Runner
 from alight.geometry import Array
 from alight.util.files import MEBIBYTE
 from alight.util.outputs import check_outputs, sealed, write_outputs
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 
 _EPISODES = 6
 _FRAME_RATE, _MOST_FRAMES, _PAUSE_FRAMES = 25, 200, 20
@@ -99,13 +99,11 @@ def film(evaluations: Mapping[str, Episodes], path: Path) -> None:
 
 def _frames(evaluations: Mapping[str, Episodes]) -> Iterator[Array]:
     count = min(_EPISODES, *(each.count for each in evaluations.values()))
-    with progress_bar("filming", count) as bar:
-        for index in range(count):
-            panels = [_Panel(title, each, index) for title, each in evaluations.items()]
-            steps = max(len(each.times) for each in panels)
-            for step in [*range(0, steps, steps // _MOST_FRAMES + 1), *[steps] * _PAUSE_FRAMES]:
-                yield np.hstack([each.frame(step) for each in panels])
-            bar.update()
+    for index in tracked("filming", range(count)):
+        panels = [_Panel(title, each, index) for title, each in evaluations.items()]
+        steps = max(len(each.times) for each in panels)
+        for step in [*range(0, steps, steps // _MOST_FRAMES + 1), *[steps] * _PAUSE_FRAMES]:
+            yield np.hstack([each.frame(step) for each in panels])
 
 
 class _Panel:

@@ -1,12 +1,15 @@
 """Progress bars, on stderr."""
 
 import sys
-from typing import Any
+from collections.abc import Iterable, Iterator
+from operator import length_hint
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 _FORMAT = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}<{remaining}{postfix}"
 _SECONDS_BETWEEN_LOG_LINES = 15.0
+Item = TypeVar("Item")
 
 
 def progress_bar(description: str, total: float, initial: float = 0) -> "tqdm[Any]":
@@ -21,3 +24,11 @@ def progress_bar(description: str, total: float, initial: float = 0) -> "tqdm[An
         maxinterval=2 * interval,
         delay=interval,
     )
+
+
+def tracked(description: str, items: Iterable[Item], total: int = 0) -> Iterator[Item]:
+    """The items, under a bar that counts those done. Give a `total` if they have no length."""
+    with progress_bar(description, total or length_hint(items)) as bar:
+        for item in items:
+            yield item
+            bar.update()

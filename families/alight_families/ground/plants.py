@@ -2,18 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
-from pkgutil import resolve_name
 from typing import Any
 
-from alight.core.family import HARDWARE, PlantFactory
-from alight.errors import missing_extra
+from alight.core.family import HARDWARE, PlantFactory, calling
+from alight.errors import require
 
 _MODULES = {"pybullet": ("pybullet",), "newton": ("newton", "pxr"), "isaac": ("pxr",)}
-
-
-def _simulator(path: str, setup: Any) -> Any:
-    return resolve_name(f"alight_sim.ground.{path}")(setup)
 
 
 def _hardware(setup: Any) -> Any:
@@ -32,11 +26,11 @@ def _emulated(simulator: str, setup: Any) -> Any:
 
 
 BY_NAME: dict[str, PlantFactory] = {
-    "pybullet": partial(_simulator, "bullet:BulletPlant"),
-    "fast": partial(_simulator, "fast.plant:FastPlant"),
-    "gazebo": partial(_simulator, "gazebo.plant:GazeboPlant"),
-    "newton": partial(_simulator, "newton.plant:NewtonPlant"),
-    "isaac": partial(_simulator, "isaac.plant:IsaacPlant"),
+    "pybullet": calling("alight_sim.ground.bullet:BulletPlant"),
+    "fast": calling("alight_sim.ground.fast.plant:FastPlant"),
+    "gazebo": calling("alight_sim.ground.gazebo.plant:GazeboPlant"),
+    "newton": calling("alight_sim.ground.newton.plant:NewtonPlant"),
+    "isaac": calling("alight_sim.ground.isaac.plant:IsaacPlant"),
     HARDWARE: _hardware,
     "emulated-fast": partial(_emulated, "fast"),
     "emulated-pybullet": partial(_emulated, "pybullet"),
@@ -52,6 +46,4 @@ def check_installed(plant: str, isaac_python: str = "") -> None:
         from alight_sim.ground.isaac.installation import find_python
 
         find_python(isaac_python)
-    for module in _MODULES.get(plant, ()):
-        if find_spec(module) is None:
-            raise missing_extra(module)
+    require(*_MODULES.get(plant, ()))

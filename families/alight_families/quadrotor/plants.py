@@ -3,19 +3,7 @@
 from functools import partial
 from typing import Any
 
-from alight.core.family import HARDWARE, PlantFactory
-
-
-def _pybullet(setup: Any) -> Any:
-    from alight_sim.quadrotor.bullet import BulletSwarm
-
-    return BulletSwarm(setup)
-
-
-def _fast(setup: Any) -> Any:
-    from alight_sim.quadrotor.simulator import FastSwarm
-
-    return FastSwarm(setup)
+from alight.core.family import HARDWARE, PlantFactory, calling
 
 
 def _hardware(setup: Any) -> Any:
@@ -32,8 +20,8 @@ def _emulated(simulator: str, setup: Any) -> Any:
 
 
 BY_NAME: dict[str, PlantFactory] = {
-    "pybullet": _pybullet,
-    "fast": _fast,
+    "pybullet": calling("alight_sim.quadrotor.bullet:BulletSwarm"),
+    "fast": calling("alight_sim.quadrotor.simulator:FastSwarm"),
     HARDWARE: _hardware,
     "emulated-fast": partial(_emulated, "fast"),
     "emulated-pybullet": partial(_emulated, "pybullet"),

@@ -15,7 +15,7 @@ from alight.piloting import AWAITS_MARK, FAILURE_MARK, SUCCESS_MARK
 from alight.readings import Thumbnail
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 from alight.util.thinning import Thinned
 
 _MARKED_SECONDS, _FRESH_SECONDS, _REPEAT_SECONDS = 1.0, 0.5, 2.0
@@ -46,18 +46,16 @@ def examples_in(recordings: Sequence[Path], margin: float) -> list[Example]:
     marked as success, or of an arrival in that recording: nobody has said what those show."""
     examples: list[Example] = []
     marks = 0
-    with progress_bar("reading", len(recordings)) as bar:
-        for number, recording in enumerate(recordings):
-            marked, passed, doubtful = _read(number, recording)
-            for frames, is_success in marked:
-                examples += [Example(x.thumbnail, x.episode, is_success, marks) for x in frames]
-                marks += 1
-            examples += [
-                Example(each.thumbnail, each.episode, False, None)
-                for each in passed
-                if all(math.dist(each.pose[:2], place[:2]) > margin for place in doubtful)
-            ]
-            bar.update()
+    for number, recording in enumerate(tracked("reading", recordings)):
+        marked, passed, doubtful = _read(number, recording)
+        for frames, is_success in marked:
+            examples += [Example(x.thumbnail, x.episode, is_success, marks) for x in frames]
+            marks += 1
+        examples += [
+            Example(each.thumbnail, each.episode, False, None)
+            for each in passed
+            if all(math.dist(each.pose[:2], place[:2]) > margin for place in doubtful)
+        ]
     return examples
 
 

@@ -16,7 +16,7 @@ from alight.core.images import THUMBNAIL_SHAPE, decode
 from alight.errors import AlightError
 from alight.evaluation.figures import wilson_interval
 from alight.geometry import Array
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 from alight_policies.classifying.backbone import ResNet, Weights
 from alight_policies.classifying.examples import Example
 from alight_policies.classifying.head import fit_head
@@ -128,13 +128,11 @@ def _features(
     extractor: bytes, examples: Sequence[Example], rng: Generator, name: str, mirror: bool
 ) -> Tensor:
     session, rows = open_session(extractor, f"backbone {name}"), []
-    with progress_bar("looking", len(examples)) as bar:
-        for index, each in enumerate(examples):
-            pixels = decode(each.thumbnail)
-            assert pixels is not None
-            pixels = _disturbed(cv2.flip(pixels, 1) if mirror and index % 2 else pixels, rng)
-            rows.append(session.run(None, {IMAGE: pixels[None]})[0].astype(np.float16))
-            bar.update()
+    for index, each in enumerate(tracked("looking", examples)):
+        pixels = decode(each.thumbnail)
+        assert pixels is not None
+        pixels = _disturbed(cv2.flip(pixels, 1) if mirror and index % 2 else pixels, rng)
+        rows.append(session.run(None, {IMAGE: pixels[None]})[0].astype(np.float16))
     return torch.from_numpy(np.vstack(rows))
 
 

@@ -16,7 +16,7 @@ from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, make_task
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 from alight.util.thinning import Thinned
 from alight_policies.export import first_policy
 from alight_policies.finetuning.experience import Experience
@@ -38,10 +38,8 @@ def finetune(
     trainer = ResidualTrainer(base, recipe, seed, recordings)
     if not recipe.critics and not trainer.replay.human_steps:
         raise AlightError(f"recipe {recipe.name} needs corrections, and the recordings have none")
-    with progress_bar("learning", total := recipe.critic_only_updates + updates) as bar:
-        for _ in range(total):
-            trainer.update()
-            bar.update()
+    for _ in tracked("learning", range(recipe.critic_only_updates + updates)):
+        trainer.update()
     return trainer.export(base, command)
 
 
@@ -62,19 +60,18 @@ def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> 
     observations, actions = (np.array(column, np.float32) for column in zip(*shown, strict=True))
     normaliser = Normaliser(task.inputs)
     seen, done = normaliser(torch.from_numpy(observations)), torch.from_numpy(actions)
-    with torch.random.fork_rng(devices=[]), progress_bar("cloning", updates) as bar:
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         actor = make_actor(task.inputs, [*_HIDDEN, len(task.outputs)], _ENCODING, attends=True)
         optimiser = torch.optim.AdamW(actor.parameters(), _RATE, weight_decay=0.1, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, updates)
-        for _ in range(updates):
+        for _ in tracked("cloning", range(updates)):
             rows = torch.randint(len(seen), (_BATCH,))
             blurred = seen[rows] + _INPUT_NOISE * torch.randn(_BATCH, seen.shape[1])
             optimiser.zero_grad()
             nn.functional.smooth_l1_loss(actor(blurred), done[rows], beta=0.3).backward()
             optimiser.step()
             schedule.step()
-            bar.update()
     extremes = np.array([observations.min(axis=0), observations.max(axis=0)])
     stage = Stage(method="cloning", steps=len(shown), command=command)
     return first_policy(actor, task, robot, observations, extremes, stage)

@@ -2,11 +2,10 @@
 
 import time
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from alight.errors import AlightError, missing_extra
+from alight.errors import AlightError, require
 from alight.tasks.task import Task, make_task
 from alight.util.outputs import check_room
 from alight.util.progress import progress_bar
@@ -78,9 +77,7 @@ def train(
 
 
 def _check_tools(device: str) -> None:
-    for module in ("torch", "onnx"):
-        if find_spec(module) is None:
-            raise missing_extra(module)
+    require("torch", "onnx")
     if device != "cpu":
         from alight_policies.training.autograd import check_device
 

@@ -16,7 +16,7 @@ from alight.environment import BatchEnvironment, Revealing
 from alight.geometry import Array
 from alight.tasks.task import Task
 from alight.util.files import write_whole
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 from alight_policies.checkpoint import save_checkpoint
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
@@ -120,13 +120,11 @@ class Worker:
             return [parent.act(step.observation, state) for _ in range(hold)][-1]
 
         self._level[...] = 1.0  # It has been through the curriculum.
-        with progress_bar("imitating", _IMITATION_ROLLOUTS) as bar:
-            for rollout in range(_IMITATION_ROLLOUTS):
-                self._ppo.imitate(teacher, student, rollout / _IMITATION_ROLLOUTS)
-                if self._adapting:
-                    self._adapting.learn(0.0)
-                self._group.average(self._weights())
-                bar.update()
+        for rollout in tracked("imitating", range(_IMITATION_ROLLOUTS)):
+            self._ppo.imitate(teacher, student, rollout / _IMITATION_ROLLOUTS)
+            if self._adapting:
+                self._adapting.learn(0.0)
+            self._group.average(self._weights())
 
     def save(self, folder: Path, seconds: float) -> None:
         from alight_policies.export import first_policy

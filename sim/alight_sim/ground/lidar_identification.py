@@ -13,7 +13,7 @@ from alight.ground.scan import ScanAdapter, is_masked
 from alight.ground.scan_matching import LEAST_FIT, LEAST_POINTS, Surface, angles_of, points_of
 from alight.readings import Scan
 from alight.robots.ground import Lidar, Robot
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 
 _METRES, _RADIANS, _SECONDS = 0.25, 0.35, 1.0  # A move ends at the first of these.
 _MOST_MOVES, _SCOUTED_MOVES, _MOST_SCANS = 600, 20, 1500
@@ -59,13 +59,11 @@ def lidar_moves(log: DriveLog, robot: Robot) -> tuple[Moves, float]:
     yaw = _rough_yaw(log, robot, pairs, ends)
     guesses = seen_from_lidar(*ends, Pose(robot.lidar.x, robot.lidar.y, yaw))
     kept, poses, whiteners = [], [], []
-    with progress_bar("matching scans", len(pairs)) as bar:
-        for index, (pair, guess) in enumerate(zip(pairs, guesses, strict=True)):
-            if (match := _match(log, robot, pair, Pose(*guess))) is not None:
-                kept.append(index)
-                poses.append(match[0])
-                whiteners.append(match[1])
-            bar.update()
+    for index, pair in enumerate(tracked("matching scans", pairs)):
+        if (match := _match(log, robot, pair, Pose(*guesses[index]))) is not None:
+            kept.append(index)
+            poses.append(match[0])
+            whiteners.append(match[1])
     return Moves(times[kept], np.reshape(poses, (-1, 3)), np.reshape(whiteners, (-1, 3, 3))), yaw
 
 

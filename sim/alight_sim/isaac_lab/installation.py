@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from alight.errors import AlightError, missing_extra
+from alight.errors import AlightError, require
 
 
 def check_isaac_lab() -> None:
@@ -12,6 +12,4 @@ def check_isaac_lab() -> None:
             "--simulator isaac-lab needs Isaac Lab 3, and this Python has none. Install it and "
             "alight in one Python 3.12, as docs/isaac.md shows, or use --simulator fast"
         )
-    for module in ("newton", "pxr"):
-        if find_spec(module) is None:
-            raise missing_extra(module)
+    require("newton", "pxr")

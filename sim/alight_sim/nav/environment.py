@@ -14,7 +14,7 @@ from alight.plant import TICK
 from alight.robots.ground import Lidar, Robot
 from alight.tasks.nav.task import NavTask
 from alight.util.memory import aligned_zeros
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 from alight.worlds.world import World
 from alight_sim.agreement import check_buffers
 from alight_sim.episode_stats import EpisodeStats
@@ -78,11 +78,8 @@ class NavBatch:
         """Those that are open at `level`. Harder ones can wait, so that training starts soon."""
         if (missing := math.ceil(level * self._count) - len(self.worlds)) <= 0:
             return
-        layouts, count = [], max(missing, self._count // _INSTALMENTS)
-        with progress_bar("worlds", count) as bar:
-            for layout in islice(self._coming, count):
-                layouts.append(layout)
-                bar.update()
+        count = max(missing, self._count // _INSTALMENTS)
+        layouts = list(tracked("worlds", islice(self._coming, count), count))
         scene = build_scene([layout.world for layout in layouts], self._robot)
         self._scene: Scene = joined(self._scene, scene) if self.worlds else scene
         self._curriculum = extended(self._curriculum, len(self.worlds), layouts)

@@ -16,37 +16,21 @@ from alight.util.files import write_whole
 FORMAT = 1
 
 
-def packed(document: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
-    content = io.BytesIO()
+def save_checkpoint(path: Path, document: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     named: dict[str, Any] = {"document": json.dumps({"format": FORMAT, **document}), **arrays}
-    np.savez(content, **named)
-    return content.getvalue()
+    np.savez(content := io.BytesIO(), **named)
+    write_whole(path, content.getvalue())
 
 
-def unpacked(content: bytes, path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
-    """`path` names it in messages."""
+def load_checkpoint(path: Path, content: bytes = b"") -> tuple[dict[str, Any], dict[str, Array]]:
+    """`content` stands in for the file's, where that lies on another host."""
     try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as file:
+        with np.load(io.BytesIO(content or path.read_bytes()), allow_pickle=False) as file:
             arrays = dict(file)
         document = json.loads(str(arrays.pop("document")))
         newer = document["format"] > FORMAT
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise _damaged(path) from error
+        raise AlightError(f"checkpoint {path} is missing or damaged. Start afresh") from error
     if newer:
         raise AlightError(f"checkpoint {path} is from a later alight. Upgrade alight")
     return document, arrays
-
-
-def save_checkpoint(path: Path, document: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    write_whole(path, packed(document, arrays))
-
-
-def load_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
-    try:
-        return unpacked(path.read_bytes(), path)
-    except OSError as error:
-        raise _damaged(path) from error
-
-
-def _damaged(path: Path) -> AlightError:
-    return AlightError(f"checkpoint {path} is missing or damaged. Start afresh")

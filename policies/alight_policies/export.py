@@ -102,19 +102,14 @@ class Graph:
 
     def estimates(self, estimator: Estimator, seen: str) -> str:
         """The twin of Estimator.advance."""
-        count, size = len(estimator.names), estimator.history_size
-
-        def part(value: str, start: int, length: int) -> str:
-            return self.apply("Slice", value, [start], [start + length], [1])
-
+        count, size, part = len(estimator.names), estimator.history_size, self._columns
         frame = self.apply("Gather", seen, estimator.columns, axis=1)
         history = self.apply("Concat", frame, part(STATE, 0, size - len(estimator.columns)), axis=1)
         window = self.apply("Gather", history, estimator.window_columns, axis=1)
         told = self.through(estimator.decoder, self.through(estimator.encoder, window))
         weight = self.apply("Exp", self.apply("Clip", part(told, count, count), *LOG_PRECISIONS))
-        added = self.apply(
-            "Concat", self.apply("Mul", weight, part(told, 0, count)), weight, axis=1
-        )
+        evidence = self.apply("Mul", weight, part(told, 0, count))
+        added = self.apply("Concat", evidence, weight, axis=1)
         kept = self.apply("Mul", part(STATE, size, 2 * count), estimator.kept_share)
         sums = self.apply("Add", kept, added)
         self._nodes.append(helper.make_node("Concat", [history, sums], [NEXT_STATE], axis=1))
@@ -147,12 +142,15 @@ class Graph:
         helper.set_model_props(model, metadata)
         return bytes(model.SerializeToString())
 
+    def _columns(self, value: str, start: int, count: int) -> str:
+        return self.apply("Slice", value, [start], [start + count], [1])
+
     def _encoded(self, actor: SetActor, seen: str) -> str:
-        plain = self.apply("Slice", seen, [0], [actor.plain], [1])
+        plain = self._columns(seen, 0, actor.plain)
         parts, start = [plain], actor.plain
         for described, encoder in zip(actor.sets, actor.encoders, strict=True):
             assert isinstance(encoder, SetEncoder)
-            members = self.apply("Slice", seen, [start], [start := start + described.size], [1])
+            members, start = self._columns(seen, start, described.size), start + described.size
             members = self.apply("Reshape", members, [0, described.members, -1])
             embedded = self.apply("MatMul", members, encoder.embed.weight.T)
             embedded = self.apply("Relu", self.apply("Add", embedded, encoder.embed.bias))
@@ -192,11 +190,7 @@ def samples_of(observations: Array, actions: Array) -> tuple[Sample, ...]:
 
 
 def describe_policy(
-    task: Task,
-    robot: AnyRobot,
-    samples: tuple[Sample, ...],
-    extremes: Array,
-    lineage: tuple[Stage, ...],
+    task: Task, robot: AnyRobot, samples: tuple[Sample, ...], extremes: Array, *lineage: Stage
 ) -> Metadata:
     """`extremes` (2, inputs) are the least and greatest observation that it was trained on."""
     low, high = extremes.round(4)
@@ -235,6 +229,6 @@ def first_policy(
         value = graph.apply("Concat", graph.estimates(estimator, value), value, axis=1)
     with torch.no_grad():
         actions = actor(seen.to(next(actor.parameters()).device)).clamp(-1, 1).cpu().numpy()
-    metadata = describe_policy(task, robot, samples_of(observations, actions), extremes, lineage)
+    metadata = describe_policy(task, robot, samples_of(observations, actions), extremes, *lineage)
     metadata = metadata.model_copy(update={"state": estimator.state if estimator else ()})
     return graph.finish(graph.through(actor, value), metadata)

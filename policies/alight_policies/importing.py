@@ -69,16 +69,14 @@ class ImportedModel:
         if not np.allclose(actions, self._act(observations)):
             raise AlightError(f"{self._named} draws random actions. Export its deterministic one")
         extremes = np.array([np.min(seen, axis=(0, 1)), np.max(seen, axis=(0, 1))], float)
-        lineage = (Stage(method="imported", steps=0, command=command),)
-        metadata = describe_policy(
-            self._task, robot, samples_of(observations, actions), extremes, lineage
-        )
+        samples = samples_of(observations, actions)
+        stage = Stage(method="imported", steps=0, command=command)
+        metadata = describe_policy(self._task, robot, samples, extremes, stage)
         graph = Graph()
         given = graph.apply("Cast", OBSERVATION, to=self._input.type.tensor_type.elem_type)
         graph.adopt(compose.add_prefix(self._model, _PREFIX), {_PREFIX + self._input.name: given})
-        return graph.finish(
-            graph.apply("Cast", _PREFIX + self._output, to=TensorProto.FLOAT), metadata
-        )
+        action = graph.apply("Cast", _PREFIX + self._output, to=TensorProto.FLOAT)
+        return graph.finish(action, metadata)
 
     def _load(self) -> onnx.ModelProto:
         try:

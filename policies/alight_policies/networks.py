@@ -14,19 +14,15 @@ def is_vector(inputs: Sequence[Input]) -> Tensor:
     return torch.tensor([each.kind == "vector" for each in inputs for _ in range(each.size)])
 
 
-class Normaliser(nn.Module):
+class Normaliser:
     """Fixed by the task, never learned: one that drifts would undo what a policy has learned."""
 
-    offset: Tensor
-    gain: Tensor
-
     def __init__(self, inputs: Sequence[Input]) -> None:
-        super().__init__()
         elements = [each for each in inputs for _ in range(each.size)]
-        self.register_buffer("offset", torch.tensor([each.offset for each in elements]))
-        self.register_buffer("gain", torch.tensor([1 / each.scale for each in elements]))
+        self.offset = torch.tensor([each.offset for each in elements])
+        self.gain = torch.tensor([1 / each.scale for each in elements])
 
-    def forward(self, observations: Tensor) -> Tensor:
+    def __call__(self, observations: Tensor) -> Tensor:
         return (observations - self.offset) * self.gain
 
 

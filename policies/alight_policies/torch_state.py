@@ -8,8 +8,10 @@ from torch import nn
 from alight.errors import AlightError
 from alight.geometry import Array
 
+Parts = Mapping[str, nn.Module | torch.optim.Optimizer]
 
-def torch_state(parts: Mapping[str, nn.Module | torch.optim.Optimizer]) -> dict[str, Array]:
+
+def torch_state(parts: Parts) -> dict[str, Array]:
     """The weights of modules and the moments of optimisers, by name."""
     tensors: dict[str, torch.Tensor] = {}
     for name, part in parts.items():
@@ -21,9 +23,7 @@ def torch_state(parts: Mapping[str, nn.Module | torch.optim.Optimizer]) -> dict[
     return {key: value.cpu().numpy() for key, value in tensors.items()}
 
 
-def restore_torch_state(
-    parts: Mapping[str, nn.Module | torch.optim.Optimizer], arrays: Mapping[str, Array], misfit: str
-) -> None:
+def restore_torch_state(parts: Parts, arrays: Mapping[str, Array], misfit: str) -> None:
     """`misfit` is the error's message, should a module have another shape than the arrays."""
     for name, part in parts.items():
         own = {

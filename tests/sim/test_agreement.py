@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 
 import manual
-from alight.environment import BatchStep
+from alight.environment import BatchStep, check_declarations
 from alight.errors import AlightError
 from alight.readings import Command
 from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Input, input_slices
 from alight_policies.training.compiled import CompiledBackend
-from alight_policies.training.declarations import check_declarations
 from alight_policies.training.layout import Networks
 from alight_policies.training.settings import PpoSettings
 from alight_sim.nav.environment import NavEnvironment

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,16 +29,11 @@ Episode = tuple[int, int, int]
 class Example(NamedTuple):
     thumbnail: Thumbnail
     episode: Episode
-    is_success: bool
-    mark: int | None
-    """The number of the mark that covers it, counting through all recordings."""
-
-
-class _Frame(NamedTuple):
     time: float
-    thumbnail: Thumbnail
-    episode: Episode
     pose: Pose
+    is_success: bool = False
+    mark: int | None = None
+    """The number of the mark that covers it, counting through all recordings."""
 
 
 def examples_in(recordings: Sequence[Path], margin: float) -> list[Example]:
@@ -45,34 +41,29 @@ def examples_in(recordings: Sequence[Path], margin: float) -> list[Example]:
     marked. Other frames show failure, unless they lie within `margin` metres of a place that was
     marked as success, or of an arrival in that recording: nobody has said what those show."""
     examples: list[Example] = []
-    marks = 0
+    marks = count()
     for number, recording in enumerate(tracked("reading", recordings)):
         marked, passed, doubtful = _read(number, recording)
-        for frames, is_success in marked:
-            examples += [Example(x.thumbnail, x.episode, is_success, marks) for x in frames]
-            marks += 1
-        examples += [
-            Example(each.thumbnail, each.episode, False, None)
-            for each in passed
-            if all(math.dist(each.pose[:2], place[:2]) > margin for place in doubtful)
-        ]
+        for frames, mark in zip(marked, marks, strict=False):
+            examples += [each._replace(mark=mark) for each in frames]
+        for each in passed:
+            if all(math.dist(each.pose[:2], place[:2]) > margin for place in doubtful):
+                examples.append(each)
     return examples
 
 
-def _read(
-    number: int, recording: Path
-) -> tuple[list[tuple[list[_Frame], bool]], list[_Frame], list[Pose]]:
-    """Each mark's frames and verdict; a frame of each further view; the doubtful places."""
-    marked: list[tuple[list[_Frame], bool]] = []
-    passed: Thinned[_Frame] = Thinned(_MOST_PASSED)
+def _read(number: int, recording: Path) -> tuple[list[list[Example]], list[Example], list[Pose]]:
+    """Each mark's frames; a frame of each further view; the doubtful places."""
+    marked: list[list[Example]] = []
+    passed: Thinned[Example] = Thinned(_MOST_PASSED)
     view: Pose | None = None
     doubtful: list[Pose] = []
-    recent: deque[_Frame] = deque(maxlen=100)
+    recent: deque[Example] = deque(maxlen=100)
     reason = ""
     for step, status, pose in _placed_steps(recording):
         if (message := step.message(images.THUMBNAIL_TOPIC)) is not None:
             episode = number, step.part, status.goal_number
-            frame = _Frame(step.time, images.thumbnail_of(message), episode, pose)
+            frame = Example(images.thumbnail_of(message), episode, step.time, pose)
             if images.decode(frame.thumbnail) is not None:
                 recent.append(frame)
                 if view is None or not _is_same_view(view, pose):
@@ -80,26 +71,16 @@ def _read(
                     if passed.wants_next():
                         passed.add(frame)
         mark = getattr(step.message("mark"), "data", None)
-        if (
-            mark == SUCCESS_MARK
-            or status.event == "reached"
-            or status.reason == AWAITS_MARK != reason
-        ):
+        has_arrived = status.event == "reached" or status.reason == AWAITS_MARK != reason
+        if has_arrived or mark == SUCCESS_MARK:
             doubtful.append(pose)
         reason = status.reason
         is_filmed = recent and 0 <= step.time - recent[-1].time < _FRESH_SECONDS
         if mark in (SUCCESS_MARK, FAILURE_MARK) and is_filmed:
-            last = recent[-1]
-            if marked and _is_repeated(marked[-1][0][-1], last):
-                marked[-1] = marked[-1][0], mark == SUCCESS_MARK
-                continue
-            frames = [
-                each._replace(episode=last.episode)
-                for each in recent
-                if 0 <= last.time - each.time < _MARKED_SECONDS
-                and _is_same_view(each.pose, last.pose)
-            ]
-            marked.append((frames, mark == SUCCESS_MARK))
+            # A second press corrects the first. As a mark of its own, it would be of the next goal.
+            is_repeated = marked and _is_alike(marked[-1][-1], recent[-1], _REPEAT_SECONDS)
+            frames = marked.pop() if is_repeated else _covered(recent)
+            marked.append([each._replace(is_success=mark == SUCCESS_MARK) for each in frames])
     if view is None:
         raise AlightError(
             f"{recording} holds no camera frames. Record a ground robot with camera:=, or one "
@@ -120,11 +101,15 @@ def _placed_steps(recording: Path) -> Iterator[tuple[RecordedStep, Status, Pose]
                 yield step, status, Pose(*status.extra["odom_origin"]).compose(odometry)
 
 
-def _is_repeated(marked: _Frame, frame: _Frame) -> bool:
-    """A second press corrects the first. As a mark of its own, it would be of the next goal."""
-    return 0 <= frame.time - marked.time < _REPEAT_SECONDS and _is_same_view(
-        marked.pose, frame.pose
-    )
+def _covered(recent: Sequence[Example]) -> list[Example]:
+    """By a mark on the last of them."""
+    last = recent[-1]
+    shown = (each for each in recent if _is_alike(each, last, _MARKED_SECONDS))
+    return [each._replace(episode=last.episode) for each in shown]
+
+
+def _is_alike(earlier: Example, later: Example, seconds: float) -> bool:
+    return 0 <= later.time - earlier.time < seconds and _is_same_view(earlier.pose, later.pose)
 
 
 def _is_same_view(one: Pose, other: Pose) -> bool:

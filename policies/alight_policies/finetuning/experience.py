@@ -182,9 +182,8 @@ class Experience:
         self.counts: Counter[str] = Counter()
         """Of `periods` in which any robot acted, and of the fields of Counts."""
         self._reader, self._task, self._checked_part = RecordingReader(recording), task, -1
-        self._robots: dict[str, RobotExperience] = defaultdict(
-            lambda: RobotExperience(recipe, task, self.counts)
-        )
+        of_a_robot = partial(RobotExperience, recipe, task, self.counts)
+        self._robots = defaultdict[str, RobotExperience](of_a_robot)
 
     def read(self, most_steps: int) -> tuple[list[Transition], bool]:
         """New transitions, and whether more may be waiting."""

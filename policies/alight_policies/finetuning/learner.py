@@ -11,7 +11,7 @@ from alight.core.outcomes import Counts
 from alight.errors import AlightError
 from alight.util.files import lock_folder
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
-from alight_policies.finetuning.experience import STEPS_AT_A_TIME, Experience
+from alight_policies.finetuning.experience import STEPS_AT_A_TIME
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE
 from alight_policies.finetuning.settings import Recipe, recipe_for
 from alight_policies.finetuning.trainer import ResidualTrainer
@@ -37,11 +37,10 @@ class Learner:
         base, self.latest = versions.load(numbers[0]), versions.load(numbers[-1])
         self._recipe = recipe_for(recipe, base.training) if isinstance(recipe, str) else recipe
         prior = [each for each in prior if each.resolve() != recording.resolve()]
-        self._trainer = trainer = ResidualTrainer(base, self._recipe, seed, prior)
-        self._experience = Experience(
-            recording, self._recipe, trainer.task, base, trainer.calibrator
-        )
+        self._trainer = ResidualTrainer(base, self._recipe, seed, prior)
+        self._experience = self._trainer.experience_in(recording)
         self._checkpoint = versions.folder / "learner.npz"
+        self._origin = {"base": base.digest, "recipe": self._recipe.name}
         self._publishes_after = 0
         self.problem = ""
         """Why its last version was not written; empty if it was."""
@@ -58,11 +57,10 @@ class Learner:
         trainer.replay.add(transitions)
         if has_more:
             return True
-        owed = (self._seconds - recipe.warm_up_seconds) * recipe.updates_per_second
-        has_enough = owed >= 0 and (
-            trainer.replay.added if recipe.critics else trainer.replay.human_steps
-        )
-        allowed = owed + recipe.critic_only_updates if has_enough else 0
+        driven = self._experience.counts["periods"] / trainer.task.control_rate
+        owed = (driven - recipe.warm_up_seconds) * recipe.updates_per_second
+        usable = trainer.replay.added if recipe.critics else trainer.replay.human_steps
+        allowed = owed + recipe.critic_only_updates if usable and owed >= 0 else 0
         while trainer.agent.updates < allowed and time.monotonic() < deadline:
             trainer.update()
             learned = trainer.agent.updates - recipe.critic_only_updates
@@ -85,10 +83,6 @@ class Learner:
         self._experience.close()
         os.close(self._lock)
 
-    @property
-    def _seconds(self) -> float:
-        return self._experience.counts["periods"] / self._trainer.task.control_rate
-
     def _publish(self) -> None:
         """If the disk is full, a later version holds what this one has learned."""
         try:
@@ -108,21 +102,16 @@ class Learner:
                 _log.warning("%s. It is now %s", error, versions.set_aside(newest).name)
 
     def _write_version(self) -> None:
-        trainer = self._trainer
-        policy = trainer.export(self.latest)
+        policy, agent = self._trainer.export(self.latest), self._trainer.agent
         # The checkpoint goes first, so that it is never older than a version that the pilot has.
-        document = {
-            "base": trainer.base.digest,
-            "recipe": self._recipe.name,
-            "updates": trainer.agent.updates,
-        }
-        save_checkpoint(self._checkpoint, document, torch_state(trainer.agent.parts()))
+        document = self._origin | {"updates": agent.updates}
+        save_checkpoint(self._checkpoint, document, torch_state(agent.parts()))
         self._versions.keep(policy)
         self.latest = policy
 
     def _resume(self) -> None:
         (document, arrays), agent = load_checkpoint(self._checkpoint), self._trainer.agent
-        if (document["base"], document["recipe"]) != (self._trainer.base.digest, self._recipe.name):
+        if any(document[key] != value for key, value in self._origin.items()):
             raise AlightError(
                 f"{self._checkpoint} is of recipe {document['recipe']} on policy "
                 f"{document['base']}. Use those, or remove it to learn anew from the recording"

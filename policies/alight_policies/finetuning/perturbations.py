@@ -42,10 +42,8 @@ def _perturbations(inputs: Sequence[Input]) -> Iterator[InputPerturbation]:
 
 class PerturbedBaseActions:
     def __init__(self, base: Policy) -> None:
-        self._base = base
-        self._perturbations = (
-            list(_perturbations(base.metadata.inputs)) if can_run_again(base) else []
-        )
+        self._base, inputs = base, base.metadata.inputs
+        self._perturbations = list(_perturbations(inputs)) if can_run_again(base) else []
         self.size = len(self._perturbations) * len(base.metadata.outputs)
 
     def with_action(self, observations: Array, state: Array) -> Array:

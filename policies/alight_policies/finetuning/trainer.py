@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from alight.errors import AlightError
-from alight.tasks.task import Task
 from alight_policies.export import Graph, samples_of
 from alight_policies.finetuning.agent import Agent
 from alight_policies.finetuning.experience import Experience
@@ -22,17 +21,19 @@ class ResidualTrainer:
     def __init__(self, base: Policy, recipe: Recipe, seed: int, prior: Sequence[Path] = ()) -> None:
         check_can_practise(base)
         self.base, self.recipe = base, recipe
-        self.task: Task = base.task_on(base.metadata.robot)
+        self.task = base.task_on(base.metadata.robot)
         self.replay = ReplayBuffer(base, recipe.capacity, seed)
         self.agent = Agent(self.task, self.replay.perturbed.size, recipe, seed)
         self.calibrator = base.training.calibrator(base)
         for recording in prior:
             before = self.replay.added
-            experience = Experience(recording, recipe, self.task, base, self.calibrator)
-            for transitions in experience.read_all():
+            for transitions in self.experience_in(recording).read_all():
                 self.replay.add(transitions, is_prior=self.recipe.conservatism == 0)
             if self.replay.added == before:
                 raise AlightError(f"nobody drove to a goal in {recording}. Give another recording")
+
+    def experience_in(self, recording: Path) -> Experience:
+        return Experience(recording, self.recipe, self.task, self.base, self.calibrator)
 
     def update(self) -> None:
         self.agent.update(self.replay.sample(self.recipe.batch, self.recipe.prior_share))
@@ -44,15 +45,12 @@ class ResidualTrainer:
         state = graph.apply("Concat", seen, *self.replay.perturbed.in_graph(graph), axis=1)
         learned = self.agent.averaged
         linear = graph.through(learned.linear, graph.apply("Mul", state, learned.linear_mask))
-        residual = graph.apply(
-            "Tanh", graph.apply("Add", linear, graph.through(learned.deep, state))
-        )
-        correction = graph.apply("Mul", residual, self.recipe.residual_scale)
+        residual = graph.apply("Add", linear, graph.through(learned.deep, state))
+        correction = graph.apply("Mul", graph.apply("Tanh", residual), self.recipe.residual_scale)
 
         observations = np.array([each.observation for each in metadata.samples], np.float32)
-        states = self.replay.states_of(
-            np.hstack([observations, self.base.states_before(observations)])
-        )
+        recurrent = self.base.states_before(observations)
+        states = self.replay.states_of(np.hstack([observations, recurrent]))
         with torch.no_grad():
             actions = self.agent.act(states).numpy()
         steps = self.replay.added

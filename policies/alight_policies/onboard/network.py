@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from alight.errors import AlightError
 from alight.geometry import Array
 from alight_policies.runtime.metadata import ACTION, OBSERVATION
 from alight_policies.runtime.policy import Policy
@@ -48,43 +47,32 @@ class Network:
     """Knows the operators that training writes."""
 
     def __init__(self, policy: Policy) -> None:
-        graph, self._source = onnx.load_from_string(policy.content).graph, policy.source
+        graph, self._refusal = onnx.load_from_string(policy.content).graph, policy.refusal
         if policy.metadata.state:
-            raise AlightError(
-                f"policy {policy.source} has a state, which the firmware does not keep. Export one "
-                "that was trained without --adaptive"
+            raise self._refusal(
+                "has a state, which the firmware does not keep. Export one that was trained "
+                "without --adaptive"
             )
         self.weights = self.multiplications = self.scratch_bytes = 0
         self._constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
         inputs = sum(each.size for each in policy.metadata.inputs)
         self._values = {OBSERVATION: _Value("observation", 1, inputs)}
-        self._declarations: list[str] = []
-        self._statements: list[str] = []
+        self.declarations: list[str] = []
+        self.statements: list[str] = []
         for node in graph.node:
-            attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-            self._values[node.output[0]] = self._translate(
-                node.op_type, list(node.input), attributes
-            )
+            self._values[node.output[0]] = self._translate(node)
         self._copy("action", self._values[ACTION])
 
-    @property
-    def text(self) -> dict[str, str]:
-        return {
-            "declarations": "\n".join(self._declarations),
-            "statements": "\n".join(self._statements),
-        }
-
-    def _translate(self, operator: str, names: list[str], attributes: dict[str, Any]) -> _Value:
+    def _translate(self, node: onnx.NodeProto) -> _Value:
+        operator, names = node.op_type, list(node.input)
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
         first, constants = self._value(names[0]), [self._constants.get(x) for x in names[1:]]
-        numbers = [
-            each.tolist() for each in constants if each is not None and each.dtype.kind == "i"
-        ]
+        numbers = [x.tolist() for x in constants if x is not None and x.dtype.kind == "i"]
+        is_dense = attributes == {"transB": 1}
         match operator, constants, numbers:
             case _ if operator in _FORMULAS:
                 return self._elementwise(_FORMULAS[operator], [self._value(x) for x in names])
-            case "Gemm", [np.ndarray() as weights, np.ndarray() as bias], _ if attributes == {
-                "transB": 1
-            }:
+            case "Gemm", [np.ndarray() as weights, np.ndarray() as bias], _ if is_dense:
                 return self._dense(first, weights, bias)
             case "MatMul", [np.ndarray() as weights], _:
                 return self._dense(first, weights.T, np.zeros(weights.shape[1]))
@@ -100,15 +88,12 @@ class Network:
                 return self._reduced(first, over_rows=True, gain=1 / first.rows)
             case "Softmax", _, _ if first.columns == 1:
                 result = self._scratch(first.rows, 1)
-                self._statements.append(
-                    f"  softmax({result.pointer}, {first.pointer}, {first.rows});"
-                )
+                self._call("softmax", result.pointer, first.pointer, first.rows)
                 return result
             case "Concat", _, _:
                 return self._joined([self._value(name) for name in names])
-        raise AlightError(
-            f"policy {self._source} uses {operator} in a way that cannot be exported. Give one "
-            "made by `alight train`"
+        raise self._refusal(
+            f"uses {operator} in a way that cannot be exported. Give one made by `alight train`"
         )
 
     def _value(self, name: str) -> _Value:
@@ -118,37 +103,32 @@ class Network:
 
     def _constant(self, array: Array) -> _Value:
         if not np.isfinite(array).all():
-            raise AlightError(
-                f"policy {self._source} has weights that are not finite. Train it again"
-            )
-        name, self.weights = f"weights{len(self._declarations)}", self.weights + array.size
-        self._declarations.append(f"static const float {name}[] = {{\n{c_floats(array.flat)}\n}};")
+            raise self._refusal("has weights that are not finite. Train it again")
+        name, self.weights = f"weights{len(self.declarations)}", self.weights + array.size
+        self.declarations.append(f"static const float {name}[] = {{\n{c_floats(array.flat)}\n}};")
         return _Value(name, math.prod(array.shape[:-1]), array.shape[-1] if array.ndim else 1)
 
     def _scratch(self, rows: int, columns: int) -> _Value:
-        name = f"values{len(self._declarations)}"
-        self._declarations.append(f"static float {name}[{rows * columns}];")
+        name = f"values{len(self.declarations)}"
+        self.declarations.append(f"static float {name}[{rows * columns}];")
         self.scratch_bytes += 4 * rows * columns
         return _Value(name, rows, columns)
 
     def _for_each(self, shape: _Value, statement: str) -> None:
         loops = f"for (int i = 0; i < {shape.rows}; i++) for (int j = 0; j < {shape.columns}; j++)"
-        self._statements.append(f"  {loops}\n    {statement};")
+        self.statements.append(f"  {loops}\n    {statement};")
 
     def _elementwise(self, formula: str, operands: list[_Value]) -> _Value:
         result = self._scratch(max(x.rows for x in operands), max(x.columns for x in operands))
-        self._for_each(
-            result, f"{result.element} = {formula.format(*(x.element for x in operands))}"
-        )
+        expression = formula.format(*(each.element for each in operands))
+        self._for_each(result, f"{result.element} = {expression}")
         return result
 
     def _dense(self, value: _Value, weights: Array, bias: Array) -> _Value:
         result = self._scratch(value.rows, len(weights))
-        pointers = (
-            x.pointer for x in (result, value, self._constant(weights), self._constant(bias))
-        )
+        operands = result, value, self._constant(weights), self._constant(bias)
         sizes = value.rows, value.columns, result.columns
-        self._statements.append(f"  dense({', '.join(map(str, (*pointers, *sizes)))});")
+        self._call("dense", *(each.pointer for each in operands), *sizes)
         self.multiplications += math.prod(sizes)
         return result
 
@@ -166,6 +146,7 @@ class Network:
         return result
 
     def _copy(self, target: str, value: _Value) -> None:
-        self._statements.append(
-            f"  memcpy({target}, {value.pointer}, {value.columns} * sizeof(float));"
-        )
+        self._call("memcpy", target, value.pointer, f"{value.columns} * sizeof(float)")
+
+    def _call(self, function: str, *arguments: object) -> None:
+        self.statements.append(f"  {function}({', '.join(map(str, arguments))});")

@@ -17,13 +17,8 @@ from alight_policies.onboard.network import Network, c_floats
 from alight_policies.runtime.policy import Policy
 
 _TEMPLATE = Path(__file__).with_name("template")
-_PLACES = {
-    "Makefile": "Makefile",
-    "Kbuild": "Kbuild",
-    "oot-config": "oot-config",
-    "src.Kbuild": "src/Kbuild",
-}
-"""All other files go into src/."""
+_AT_THE_TOP = "Makefile", "Kbuild", "oot-config"
+"""All other files go into src/, and lose a `src.` before their names."""
 # These keep a step under 150,000 instructions, and the RAM under 16 KB.
 _MOST_OBSTACLES, _MOST_MULTIPLICATIONS, _MOST_SCRATCH_BYTES = 200, 16_000, 14_000
 _FARTHEST = 32.0  # Metres: the radio carries millimetres in 16 bits.
@@ -40,9 +35,9 @@ def export_for_crazyflie(
     was edited."""
     task = policy.task_on(robot)
     if not isinstance(task, SwarmTask) or not task.is_rotor:
-        raise AlightError(
-            f"policy {policy.source} gives velocities, which go by radio: run it with `alight up "
-            "swarm plant:=hardware`, or export one that gives thrusts, such as swarm-rotor"
+        raise policy.refusal(
+            "gives velocities, which go by radio: run it with `alight up swarm plant:=hardware`, "
+            "or export one that gives thrusts, such as swarm-rotor"
         )
     network, prisms = Network(policy), Airspace.of(room).prisms
     build = Build.of(policy.digest, room)
@@ -56,7 +51,8 @@ def export_for_crazyflie(
         "effort_blends": task.effort_blends,
     }
     values = {
-        **network.text,
+        "declarations": "\n".join(network.declarations),
+        "statements": "\n".join(network.statements),
         **{name: c_floats(each, "").removesuffix(",") for name, each in numbers.items()},
         "prisms": "\n".join(f"  {{{' '.join(c_floats(row).split())}}}," for row in prisms),
         "prism_count": len(prisms),
@@ -82,20 +78,19 @@ def _check_fits(policy: Policy, task: SwarmTask, network: Network, room: Room) -
         )
     is_small = network.multiplications <= _MOST_MULTIPLICATIONS
     if not is_small or network.scratch_bytes > _MOST_SCRATCH_BYTES:
-        raise AlightError(
-            f"policy {policy.source} is too large for a Crazyflie. Train a smaller one"
-        )
+        raise policy.refusal("is too large for a Crazyflie. Train a smaller one")
     if task.settings.neighbours > NEIGHBOURS_IN_A_PACKET:
-        raise AlightError(
-            f"policy {policy.source} watches {task.settings.neighbours} neighbours, and the radio "
-            f"tells of {NEIGHBOURS_IN_A_PACKET}. Train one that watches no more"
+        raise policy.refusal(
+            f"watches {task.settings.neighbours} neighbours, and the radio tells of "
+            f"{NEIGHBOURS_IN_A_PACKET}. Train one that watches no more"
         )
 
 
 def _write(out: Path, values: dict[str, Any], force: bool) -> None:
     files = {}
     for source in filter(Path.is_file, sorted(_TEMPLATE.iterdir())):
-        path = out / _PLACES.get(source.name, f"src/{source.name}")
+        folder = out if source.name in _AT_THE_TOP else out / "src"
+        path = folder / source.name.removeprefix("src.")
         text = _Template(source.read_text(encoding="utf-8")).substitute(values)
         files[path] = sealed(path, text.encode())
     check_outputs(files, force)

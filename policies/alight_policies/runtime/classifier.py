@@ -48,10 +48,8 @@ class Classifier:
             (logit,) = self.logits(sample_image())
         except Exception:  # onnxruntime's errors share no narrower base.
             logit = math.nan
-        tolerance = _SAMPLE_TOLERANCE
-        if not math.isclose(
-            logit, self.metadata.sample_logit, rel_tol=tolerance, abs_tol=tolerance
-        ):
+        expected = self.metadata.sample_logit
+        if not math.isclose(logit, expected, rel_tol=_SAMPLE_TOLERANCE, abs_tol=_SAMPLE_TOLERANCE):
             raise AlightError(f"{named} does not reproduce its own sample. Copy or train it again")
 
     def logits(self, images: Array) -> Array:

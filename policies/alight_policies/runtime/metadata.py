@@ -1,15 +1,10 @@
 """The JSON document inside a policy file."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    SerializerFunctionWrapHandler,
-    field_serializer,
-    model_validator,
-)
+from pydantic import Field, PositiveFloat, field_serializer, model_validator
 
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Input, Output
@@ -81,7 +76,7 @@ class Metadata(Settings):
     """Only the ground family's calibrator writes it, and only that family reads it."""
 
     @field_serializer("robot", mode="wrap")
-    def _without_asset(self, robot: AnyRobot, dump: SerializerFunctionWrapHandler) -> Any:
+    def _without_asset(self, robot: AnyRobot, dump: Callable[[AnyRobot], Any]) -> Any:
         """A policy travels, and an asset is a path on one machine."""
         return {key: value for key, value in dump(robot).items() if key != "asset"}
 

@@ -26,7 +26,7 @@ from alight_policies.runtime.metadata import (
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session, read_metadata
 
 _SHIPPED = Path(__file__).parents[1] / "shipped"
-_SAMPLE_TOLERANCE = 1e-3
+_TOLERANCE = 1e-3  # Of a sample's action.
 
 
 def shipped_names() -> list[str]:
@@ -92,15 +92,14 @@ class Policy:
     def task_on(self, robot: AnyRobot) -> Task:
         """The policy's task on a robot; refuses a robot that the policy does not fit."""
         if robot.family != self.metadata.robot.family:
-            raise self._refusal(
+            raise self.refusal(
                 f"is for task {self.metadata.task} on {self.metadata.robot.name}, and {robot.name} "
                 "is of another family. Choose another policy or robot"
             )
         task = make_task(self.metadata.task, robot, self.metadata.task_settings)
-        if misfits := min(
-            map(task.misfits, self.training.calibrated_robots(self.metadata)), key=len
-        ):
-            raise self._refusal(
+        known = self.training.calibrated_robots(self.metadata)
+        if misfits := min(map(task.misfits, known), key=len):
+            raise self.refusal(
                 f"was trained for {self.metadata.robot.name} and does not fit {robot.name}: "
                 f"{'; '.join(misfits)}. Train one for this robot with `alight train {task.name}`"
             )
@@ -109,9 +108,10 @@ class Policy:
 
     def check_layout(self, task: Task) -> None:
         if _layout(task) != _layout(self.metadata):
-            raise self._refusal(
-                f"has other inputs or outputs than task {task.name}. Train it again"
-            )
+            raise self.refusal(f"has other inputs or outputs than task {task.name}. Train it again")
+
+    def refusal(self, cause: str) -> AlightError:
+        return AlightError(f"policy {self.source} {cause}")
 
     def _check_samples(self) -> None:
         samples = self.metadata.samples
@@ -120,16 +120,9 @@ class Policy:
             observations = np.array([each.observation for each in samples], np.float32)
             actions = self.act(observations, self.states_before(observations))
         except Exception as error:
-            raise self._refusal(
-                "does not take the inputs that it lists. Export it again"
-            ) from error
-        if actions.shape != expected.shape or not np.allclose(
-            actions, expected, 0, _SAMPLE_TOLERANCE
-        ):
-            raise self._refusal("does not reproduce its own samples. Copy or export it again")
-
-    def _refusal(self, cause: str) -> AlightError:
-        return AlightError(f"policy {self.source} {cause}")
+            raise self.refusal("does not take the inputs that it lists. Export it again") from error
+        if actions.shape != expected.shape or not np.allclose(actions, expected, 0, _TOLERANCE):
+            raise self.refusal("does not reproduce its own samples. Copy or export it again")
 
 
 def _with_kinds(metadata: Metadata) -> Metadata:

@@ -93,9 +93,8 @@ class Practice:
             attempt.has_failed = not news.unassisted
             self.promotion.report(attempt.policy, not attempt.has_failed)
             if attempt.has_failed and signs.position is not None:
-                self.failure_sites[status.frame].append(
-                    [round(float(x), 2) for x in signs.position]
-                )
+                site = [round(float(x), 2) for x in signs.position]
+                self.failure_sites[status.frame].append(site)
         if status.event is None:
             return ""
         attempt.is_over = True

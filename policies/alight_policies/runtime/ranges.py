@@ -3,6 +3,7 @@
 import numpy as np
 
 from alight.geometry import Array
+from alight.tasks.task import input_slices
 from alight_policies.runtime.metadata import Metadata
 
 _MARGIN = 0.1  # Of a range, which was only sampled.
@@ -13,15 +14,12 @@ class RangeWatch:
     """A value counts once it has been outside for most of the last second or so."""
 
     def __init__(self, metadata: Metadata, robots: int = 1) -> None:
-        described = [each for each in metadata.inputs if each.name in metadata.training_ranges]
         self._elements = [(each, index) for each in metadata.inputs for index in range(each.size)]
-        self._low = np.full(len(self._elements), -np.inf)
-        self._high = -self._low
-        for each in described:
-            trained, first = metadata.training_ranges[each.name], self._elements.index((each, 0))
-            if len(trained.low) == len(trained.high) == each.size:
-                self._low[first : first + each.size] = trained.low
-                self._high[first : first + each.size] = trained.high
+        self._low, self._high = np.outer([-np.inf, np.inf], np.ones(len(self._elements)))
+        for name, part in input_slices(metadata.inputs).items():
+            trained = metadata.training_ranges.get(name)
+            if trained and len(trained.low) == len(trained.high) == part.stop - part.start:
+                self._low[part], self._high[part] = trained.low, trained.high
         margins = _MARGIN * (self._high - self._low) + 1e-3
         self._least, self._most = self._low - margins, self._high + margins
         self._blend = 1 / (_SECONDS * metadata.control_rate)

@@ -27,6 +27,7 @@ POLICY_FILE, FOLDER = "policy.onnx", "policies"
 _NAME = re.compile(r"v(\d{5,9})\.onnx")
 Document = TypeVar("Document", bound=Settings)
 Corner = Annotated[list[float], Field(min_length=2, max_length=2)]
+Place = Annotated[list[float], Field(min_length=2, max_length=3)]
 
 
 class PracticeState(Settings):
@@ -39,9 +40,7 @@ class PracticeState(Settings):
     records: dict[int, list[bool]] = Field(default_factory=dict)
     totals: dict[int, tuple[NonNegativeInt, NonNegativeInt]] = Field(default_factory=dict)
     """By version: all of its goals, and the unassisted ones. `records` has only the last."""
-    troubles: list[Annotated[list[float], Field(min_length=2, max_length=3)]] = Field(
-        default_factory=list
-    )
+    troubles: list[Place] = Field(default_factory=list)
     fence: list[Corner] = Field(default_factory=list)
     ceiling: float | None = None
     obeyed: int = 0
@@ -68,6 +67,7 @@ class Versions:
 
     def __init__(self, recording: Path) -> None:
         self.recording, self.folder = recording, recording / FOLDER
+        self._in_use = recording / POLICY_FILE
 
     def path(self, version: int) -> Path:
         return self.folder / f"v{version:05d}.onnx"
@@ -82,16 +82,16 @@ class Versions:
             has = f"has {numbers[0]} to {numbers[-1]}" if numbers else "has none"
             raise AlightError(f"there is no version {version}: {self.recording} {has}")
         if (policy := load_policy(self.path(version))).version != version:
-            raise AlightError(f"policy {policy.source} is version {policy.version}. Remove it")
+            raise policy.refusal(f"is version {policy.version}. Remove it")
         return policy
 
     def load_tuned(self, version: int, base: Policy) -> Policy:
         """Refuses one that could not take the place of `base`."""
         policy, robot = self.load(version), base.metadata.robot
         if base.digest not in {policy.digest, *(x.parent for x in policy.metadata.lineage)}:
-            raise AlightError(f"policy {policy.source} was not fine-tuned from {base.source}")
+            raise policy.refusal(f"was not fine-tuned from {base.source}")
         if policy.task_on(robot).settings != base.task_on(robot).settings:
-            raise AlightError(f"policy {policy.source} observes differently from {base.source}")
+            raise policy.refusal(f"observes differently from {base.source}")
         return policy
 
     def set_aside(self, version: int) -> Path:
@@ -112,11 +112,10 @@ class Versions:
                 f"{self.recording} holds the fine-tuning of another policy than {policy.source}. "
                 "Give that policy, or record into another folder"
             )
-        in_use = self.recording / POLICY_FILE
-        if not numbers and in_use.exists() and load_policy(in_use).digest != policy.digest:
-            raise AlightError(f"{in_use} would be lost. Give that policy, or another folder")
         if numbers:
             self._check_in_use_is_a_copy()
+        elif self._in_use.exists() and load_policy(self._in_use).digest != policy.digest:
+            raise AlightError(f"{self._in_use} would be lost. Give that policy, or another folder")
 
     def begin_with(self, policy: Policy) -> Policy:
         """Returns the base."""
@@ -132,7 +131,7 @@ class Versions:
         write_whole(self.folder / "practice.json", state.model_dump_json().encode())
 
     def put_in_use(self, policy: Policy) -> None:
-        write_whole(self.recording / POLICY_FILE, policy.content)
+        write_whole(self._in_use, policy.content)
 
     def read_choice(self) -> Choice | None:
         return self._read("choice.json", Choice)
@@ -142,12 +141,8 @@ class Versions:
         policy = self.load(version)
         choice = Choice(version=version, serial=time.time_ns(), newest=self.numbers()[-1])
         self._check_in_use_is_a_copy()
-        write_together(
-            {
-                self.folder / "choice.json": choice.model_dump_json().encode(),
-                self.recording / POLICY_FILE: policy.content,
-            }
-        )
+        document = choice.model_dump_json().encode()
+        write_together({self.folder / "choice.json": document, self._in_use: policy.content})
 
     def describe(self) -> list[dict[str, Any]]:
         """A row for each version."""
@@ -170,7 +165,7 @@ class Versions:
 
     def _check_in_use_is_a_copy(self) -> None:
         """Of one of the versions, so that nothing is lost when another takes its place."""
-        in_use, versions = self.recording / POLICY_FILE, self.folder.glob("*.onnx")
+        in_use, versions = self._in_use, self.folder.glob("*.onnx")
         if in_use.exists() and not any(filecmp.cmp(in_use, x, shallow=False) for x in versions):
             raise AlightError(
                 f"{in_use} is no version in {self.folder}, and would be lost. Move it away"

@@ -1,7 +1,6 @@
 """An environment whose observations begin with estimates of the dynamics, learned as it goes."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from alight.geometry import Array
 from alight.tasks.task import Input, Task
 from alight_policies.adaptation import Estimator
 from alight_policies.networks import Normaliser
-from alight_policies.torch_state import restore_torch_state, torch_state
+from alight_policies.torch_state import Parts, restore_torch_state, torch_state
 from alight_policies.training.run_folder import Checkpoint
 
 _LEARNING_RATE, _BATCH, _ONE_ROBOT_IN = 3e-3, 512, 4
@@ -35,10 +34,7 @@ class AdaptationWrapper:
             self.estimator = Estimator(task.inputs, names, task.control_rate, inner.hold)
         self._stepper = self.estimator.at_every_frame()
         self._optimiser = torch.optim.Adam(self.estimator.parameters(), fused=True)
-        self._parts: dict[str, Any] = {
-            "estimator": self.estimator,
-            "estimator_optimiser": self._optimiser,
-        }
+        self._parts: Parts = {"estimator": self.estimator, "estimator_optimiser": self._optimiser}
         estimates = Input(name="estimates", size=len(names), unit="1", frame="", meaning="")
         self.inputs = (estimates, *task.inputs)
         robots, observed = inner.current.observation.shape

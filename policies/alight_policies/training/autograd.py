@@ -92,9 +92,8 @@ class AutogradBackend:
         adam.state[weights] = {"step": step, "exp_avg": moments[0], "exp_avg_sq": moments[1]}
         for chosen in [torch.as_tensor(each, device=self._device) for each in minibatches]:
             loss, figures = losses(chosen)
-            weights.grad = torch.cat(
-                [x.ravel() for x in torch.autograd.grad(loss, self._parameters)]
-            )
+            gradients = torch.autograd.grad(loss, self._parameters)
+            weights.grad = torch.cat([each.ravel() for each in gradients])
             for own in weights.grad.tensor_split([networks.critic.first_weight]):
                 own *= (params.max_grad_norm / (own.norm() + 1e-6)).clamp(max=1)
             adam.step()

@@ -24,10 +24,7 @@ Space = tuple[Array, Array, Array, Array]
 """A thread's own: a tile of units, one of the loss's slopes by them, the tile's samples as they lie
 in the rollout, and room for one product."""
 f32 = np.float32
-_OPTIONS = {
-    "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
-    "error_model": "numpy",
-}
+_OPTIONS = {"fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"}, "error_model": "numpy"}
 _kernel = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 _parallel_kernel = numba.njit(parallel=True, cache=True, **_OPTIONS)
 
@@ -306,12 +303,8 @@ def _descend(
     plan: Plan, params: UpdateParams, step: int, gradient: Array, weights: Array, moments: Array
 ) -> None:
     own = slice(plan.first_weight, plan.last_weight)
-    gradient, weights, means, squares = (
-        gradient[own],
-        weights[own],
-        moments[0, own],
-        moments[1, own],
-    )
+    gradient, weights = gradient[own], weights[own]
+    means, squares = moments[0, own], moments[1, own]
     norm = f32(0)
     for at in range(len(gradient)):
         norm += gradient[at] * gradient[at]

@@ -56,10 +56,8 @@ class Networks:
         rng: Generator,
     ) -> None:
         self.inputs, self.outputs, self.settings = inputs, outputs, settings
-        elements = [each for each in inputs for _ in range(each.size)]
-        self.normalising = np.array(
-            [(x.offset, 1 / x.scale) for x in elements], np.float32
-        ).T.copy()
+        elements = [(each.offset, 1 / each.scale) for each in inputs for _ in range(each.size)]
+        self.normalising = np.array(elements, np.float32).T.copy()
         """(2, observed): an offset to subtract, and then a gain."""
         self.observed, self.seen = len(elements), len(elements) + privileged
         self.columns = self.seen + outputs + 3

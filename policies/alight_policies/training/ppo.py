@@ -43,12 +43,7 @@ class Ppo:
         minibatches = self._shuffled(settings.epochs, settings.minibatches, rng)
         params = UpdateParams(rate, noise, settings.clip, settings.overshoot_cost)
         value_loss, approx_kl = self._backend.learn(self._samples, minibatches, params).tolist()
-        return {
-            "reward": reward,
-            "value_loss": value_loss,
-            "divergence": approx_kl,
-            "noise": noise,
-        }
+        return {"reward": reward, "value_loss": value_loss, "divergence": approx_kl, "noise": noise}
 
     def imitate(
         self, teacher: Callable[[], Array], student: "AutogradBackend", progress: float

@@ -11,13 +11,8 @@ from alight.util.outputs import check_room
 from alight.util.progress import progress_bar
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.versions import POLICY_FILE
+from alight_policies.training import run_folder
 from alight_policies.training.process_group import ProcessGroup
-from alight_policies.training.run_folder import (
-    CHECKPOINT_FILE,
-    claim,
-    explaining_a_full_disk,
-    find_checkpoint,
-)
 from alight_policies.training.settings import TrainingRun
 from alight_policies.training.tensorboard_writer import TensorBoardWriter
 from alight_policies.training.worker import EnvironmentFactory, Worker
@@ -38,25 +33,24 @@ def train(
     began, task = time.monotonic(), make_task(run.task, run.robot, run.task_settings)
     _check_tools(device)
     with ProcessGroup() as group, ExitStack() as stack:
-        checkpoint = find_checkpoint(run, folder, resume, force, group)
+        checkpoint = run_folder.find_checkpoint(run, folder, resume, force, group)
         parent = None if checkpoint else _parent_of(run, task)
-        writes = claim(folder, group, stack)
+        writes = run_folder.claim(folder, group, stack)
         worker = Worker(run, task, make_environment, device, group, checkpoint)
         if writes:
-            check_room(folder / CHECKPOINT_FILE, worker.checkpoint_bytes)
+            check_room(folder / run_folder.CHECKPOINT_FILE, worker.checkpoint_bytes)
         if parent is not None:
             worker.distil_from(parent)
         began -= checkpoint.document["seconds"] if checkpoint else 0.0
         if writes:
-            stack.enter_context(explaining_a_full_disk(folder))
+            stack.enter_context(run_folder.explaining_a_full_disk(folder))
             writer = TensorBoardWriter(folder / "tensorboard", worker.steps)
         bar = stack.enter_context(progress_bar("training", 1.0, min(worker.progress, 1.0)))
         saved, figures = time.monotonic(), dict(worker.environment.statistics())
         while worker.progress < 1:
             figures = worker.update(began)
-            bar.set_postfix_str(
-                f"{worker.steps / 1e6:.1f}M steps, success {figures['success']:.0%}", False
-            )
+            news = f"{worker.steps / 1e6:.1f}M steps, success {figures['success']:.0%}"
+            bar.set_postfix_str(news, refresh=False)
             bar.update(min(worker.progress, 1.0) - bar.n)
             if not writes:
                 continue
@@ -67,13 +61,8 @@ def train(
         if writes:
             worker.save(folder, time.monotonic() - began)
     figures = {f"training_{name}": figures[name] for name in worker.environment.statistics()}
-    seconds = round(time.monotonic() - began, 1)
-    return {
-        "policy": str(folder / POLICY_FILE),
-        "steps": worker.steps,
-        "seconds": seconds,
-        **figures,
-    }
+    policy, seconds = str(folder / POLICY_FILE), round(time.monotonic() - began, 1)
+    return {"policy": policy, "steps": worker.steps, "seconds": seconds, **figures}
 
 
 def _check_tools(device: str) -> None:

@@ -11,7 +11,7 @@ from alight.geometry import Array
 from alight.util.files import lock_folder, make_folder
 from alight.util.outputs import check_outputs
 from alight.util.settings import validate
-from alight_policies.checkpoint import load_checkpoint, packed, unpacked
+from alight_policies.checkpoint import load_checkpoint
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.versions import POLICY_FILE
@@ -52,7 +52,7 @@ class Checkpoint(NamedTuple):
 
 
 def interrupted_run(folder: Path) -> TrainingRun:
-    return _read(folder).run
+    return _read(folder / CHECKPOINT_FILE).run
 
 
 def find_checkpoint(
@@ -60,12 +60,12 @@ def find_checkpoint(
 ) -> Checkpoint | None:
     """Under torchrun, all take the newest that any worker has, asked or not: torchrun repeats the
     same command after a death, and may move the workers among the hosts."""
-    is_shared = is_distributed()
-    own = _read(folder) if (is_shared and (folder / CHECKPOINT_FILE).exists()) or resume else None
+    path, is_shared = folder / CHECKPOINT_FILE, is_distributed()
+    own = _read(path) if (is_shared and path.exists()) or resume else None
     if own is not None and own.run.fingerprint != run.fingerprint:
         cure = "give that run's options" if is_shared else "leave --resume out"
         raise AlightError(f"{folder} already holds a run. Choose another --out, or {cure}")
-    if own is None and (folder / CHECKPOINT_FILE).exists() and not force:
+    if own is None and path.exists() and not force:
         raise AlightError(
             f"{folder} already holds a run. Choose another --out, add --resume to carry on with "
             "it, or add --force to replace it"
@@ -78,8 +78,7 @@ def find_checkpoint(
         raise AlightError("the workers were asked for different runs. Give all the same options")
     if steps.max() < 0:
         return None
-    path, content = folder / CHECKPOINT_FILE, packed(own.document, own.arrays) if own else b""
-    return Checkpoint(path, *unpacked(group.broadcast(content, int(steps.argmax())), path))
+    return _read(path, group.broadcast(path.read_bytes() if own else b"", int(steps.argmax())))
 
 
 def claim(folder: Path, group: ProcessGroup, stack: ExitStack) -> bool:
@@ -120,5 +119,5 @@ def _holds_policy_of(checkpoint: Checkpoint, folder: Path) -> bool:
         return False
 
 
-def _read(folder: Path) -> Checkpoint:
-    return Checkpoint(folder / CHECKPOINT_FILE, *load_checkpoint(folder / CHECKPOINT_FILE))
+def _read(path: Path, content: bytes = b"") -> Checkpoint:
+    return Checkpoint(path, *load_checkpoint(path, content))

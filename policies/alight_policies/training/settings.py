@@ -82,10 +82,8 @@ class TrainingRun(Settings):
     @property
     def options(self) -> dict[str, Any]:
         """The value of each option of `alight train` that shapes the run."""
-        parts = dict(self) | {"run": self}
-        own = {
-            x.name: dict(parts[x.part] or {}).get(x.name, x.default) for x in self.training.options
-        }
+        parts, options = dict(self) | {"run": self}, self.training.options
+        own = {x.name: dict(parts[x.part] or {}).get(x.name, x.default) for x in options}
         return dict(self) | own
 
     @property
@@ -115,10 +113,8 @@ def plan_run(
     task: str, robot: AnyRobot, typed: Mapping[str, Any], parent: Policy | None, **values: Any
 ) -> TrainingRun:
     """With the family's defaults. `typed` are its own options, and `values` keys of the run."""
-    training, inherited = (
-        family_of(robot).training(),
-        parent.metadata.task_settings if parent else {},
-    )
+    training = family_of(robot).training()
+    inherited = parent.metadata.task_settings if parent else {}
     parts: dict[str, Any] = {"run": values, "task_settings": {}, "environment": {}, "ppo": {}}
     chosen = {}
     for name, part, default, *_ in training.options:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alight.environment import BatchEnvironment, Revealing
+from alight.environment import BatchEnvironment, Revealing, check_declarations
 from alight.geometry import Array
 from alight.tasks.task import Task
 from alight.util.files import write_whole
@@ -22,7 +22,6 @@ from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.compiled import CompiledBackend
-from alight_policies.training.declarations import check_declarations
 from alight_policies.training.layout import Networks, PpoBackend
 from alight_policies.training.ppo import Ppo
 from alight_policies.training.process_group import ProcessGroup, is_distributed
@@ -107,10 +106,8 @@ class Worker:
         from alight_policies.training.autograd import AutogradBackend
 
         environment, student = self.environment, AutogradBackend(self._networks, self._device)
-        self._lineage = (
-            *parent.metadata.lineage,
-            Stage(method="ppo", steps=0, parent=parent.digest),
-        )
+        stage = Stage(method="ppo", steps=0, parent=parent.digest)
+        self._lineage = (*parent.metadata.lineage, stage)
         state = parent.first_state(len(environment.current.observation))
         hold = environment.hold if state.size and isinstance(environment, Revealing) else 1
 

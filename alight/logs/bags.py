@@ -2,13 +2,12 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from alight.core.messages import Message
-from alight.errors import AlightError, lacks_room, suggest
+from alight.errors import AlightError, suggest
 from alight.logs.storages import SUFFIXES, kind_of, stored_in
 from alight.recording.bag import natural_order
 
@@ -54,7 +53,7 @@ class Bag:
     def _timed(self, topics: Collection[str] | None) -> Iterator[Logged]:
         offset, last = 0.0, None
         for file in self._files:
-            for topic, type_name, time, read in _read(file, topics):
+            for topic, type_name, time, read in stored_in(file, topics):
                 if last is None:
                     offset = -time
                 elif not -1 < time - last < _PAUSE_SECONDS:
@@ -99,31 +98,3 @@ def _way_to_a_bag(found: list[Path]) -> str:
         if each.is_dir() and any(kind_of(below) in SUFFIXES for below in each.glob("*")):
             return f"Give the folder of one, such as {each}"
     return f"Give a folder or file of {', '.join(SUFFIXES)}, or for a quadrotor a .csv file"
-
-
-def _read(
-    path: Path, topics: Collection[str] | None
-) -> Iterator[tuple[str, str, float, Callable[[], Message]]]:
-    try:
-        for name, type_name, nanoseconds, read in stored_in(path):
-            topic = f"/{name.lstrip('/')}"
-            if topics is None or topic in topics:
-                yield topic, type_name, nanoseconds / 1e9, partial(_checked, read, topic, path)
-    except AlightError:
-        raise
-    except Exception as error:  # Each storage has errors of its own.
-        if lacks_room(error):
-            raise AlightError(
-                f"cannot unpack bag {path}: there is no room for temporary files. Make some, or "
-                "set TMPDIR to another disk"
-            ) from error
-        raise AlightError(f"cannot read bag {path}: {error} Copy or reindex it again") from error
-
-
-def _checked(read: Callable[[], Message], topic: str, path: Path) -> Message:
-    try:
-        return read()
-    except Exception as error:
-        raise AlightError(
-            f"a message of {topic} in {path} is damaged, or not in CDR. Copy it again"
-        ) from error

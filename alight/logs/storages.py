@@ -4,7 +4,7 @@ import logging
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,15 @@ import zstandard
 from rosbags.highlevel import AnyReader
 
 from alight.core.messages import Message
+from alight.errors import AlightError, lacks_room
 from alight.recording import cdr
 from alight.recording.mcap_file import McapFile
 
 SUFFIXES = (".mcap", ".db3", ".bag")
 _PACKED = ".zstd"
-Stored = tuple[str, str, int, Callable[[], Message]]
-"""Topic, type, nanoseconds, and what deserialises it."""
+Stored = tuple[str, str, float, Callable[[], Message]]
+"""Topic, type, seconds, and what deserialises it."""
+_Decoder = Callable[[str, bytes], Message]
 
 _log = logging.getLogger(__name__)
 
@@ -29,13 +31,30 @@ def kind_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(_PACKED)).suffix
 
 
-def stored_in(path: Path) -> Iterator[Stored]:
+def stored_in(path: Path, topics: Collection[str] | None) -> Iterator[Stored]:
+    """Those of `topics`, or all."""
+    try:
+        for name, type_name, nanoseconds, data, deserialise in _entries(path):
+            topic = f"/{name.lstrip('/')}"
+            if topics is None or topic in topics:
+                read = partial(_message, deserialise, type_name, data, topic, path)
+                yield topic, type_name, nanoseconds / 1e9, read
+    except AlightError:
+        raise
+    except Exception as error:  # Each storage has errors of its own.
+        if lacks_room(error):
+            raise AlightError(
+                f"cannot unpack bag {path}: there is no room for temporary files. Make some, or "
+                "set TMPDIR to another disk"
+            ) from error
+        raise AlightError(f"cannot read bag {path}: {error} Copy or reindex it again") from error
+
+
+def _entries(path: Path) -> Iterator[tuple[str, str, int, bytes, _Decoder]]:
     with _plain(path) as plain:
         if kind_of(path) == ".mcap":  # Unlike rosbags' reader, ours takes a file that was cut off.
             with closing(McapFile(plain)) as file:
-                for topic, type_name, nanoseconds, data in file.entries():
-                    read = partial(_read, cdr.deserialise, type_name, data)
-                    yield topic, type_name, nanoseconds, read
+                yield from ((*entry, cdr.deserialise) for entry in file.entries())
                 if file.is_damaged:
                     _log.warning("%s is damaged: it was read up to the damage", path)
             return
@@ -45,14 +64,17 @@ def stored_in(path: Path) -> Iterator[Stored]:
                 return reader.deserialize(data, type_name)
 
             for connection, nanoseconds, data in reader.messages():
-                read = partial(_read, deserialise, connection.msgtype, data)
-                yield connection.topic, connection.msgtype, nanoseconds, read
+                yield connection.topic, connection.msgtype, nanoseconds, data, deserialise
 
 
-def _read(deserialise: Callable[[str, bytes], Message], type_name: str, data: bytes) -> Message:
-    if data[:4] == zstandard.FRAME_HEADER:  # rosbag2 can also compress each message.
-        data = zstandard.decompress(data)
-    return deserialise(type_name, data)
+def _message(deserialise: _Decoder, type_name: str, data: bytes, topic: str, path: Path) -> Message:
+    try:
+        is_packed = data[:4] == zstandard.FRAME_HEADER  # rosbag2 can also compress each message.
+        return deserialise(type_name, zstandard.decompress(data) if is_packed else data)
+    except Exception as error:
+        raise AlightError(
+            f"a message of {topic} in {path} is damaged, or not in CDR. Copy it again"
+        ) from error
 
 
 @contextmanager

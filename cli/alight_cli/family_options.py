@@ -56,3 +56,9 @@ def own_options(family: Any, values: Mapping[str, Any]) -> dict[str, Any]:
             words = f"--{name}" + f" {value}" * any(x is family for x, _ in declared)
             raise AlightError(f"{words} is for the {' or '.join(takers)} task. Leave it out")
     return typed
+
+
+def given_options() -> set[str]:
+    """The names of all that the user typed, be they a family's or the command's."""
+    context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
+    return {name for name in context.params if context.get_parameter_source(name) != default}

@@ -55,12 +55,6 @@ _REACHES = click.Choice(["auto", "localhost", "network"])
 discovery_option = partial(click.option, "--discovery", type=_REACHES, default="auto")
 
 
-def given_options(context: click.Context) -> set[str]:
-    """The names of those that the user typed."""
-    default = click.core.ParameterSource.DEFAULT
-    return {name for name in context.params if context.get_parameter_source(name) != default}
-
-
 def report(figures: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(figures))

@@ -51,9 +51,8 @@ def command(
     learned, held_out = split(examples_in(folders, margin), seed)
     weights = load_weights(backbone)
     words = f"alight classifier {' '.join(x.name for x in folders)} --margin {margin} --seed {seed}"
+    words += " --mirror" * mirror
     name = Path(backbone).name if user_path(backbone).exists() else backbone
-    classifier = train_classifier(
-        learned, weights, seed, name, words + " --mirror" * mirror, mirror
-    )
+    classifier = train_classifier(learned, weights, seed, name, words, mirror)
     write_outputs({path: classifier.content})
     report({"classifier": str(path), **score(classifier, held_out)}, as_json)

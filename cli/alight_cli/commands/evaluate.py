@@ -7,16 +7,8 @@ import click
 
 from alight.core.training import Option
 from alight.errors import AlightError
-from alight_cli.family_options import FamilyCommand, own_options
-from alight_cli.output import (
-    PATH,
-    force_option,
-    given_options,
-    json_option,
-    report,
-    report_table,
-    seed_option,
-)
+from alight_cli.family_options import FamilyCommand, given_options, own_options
+from alight_cli.output import PATH, force_option, json_option, report, report_table, seed_option
 
 _SWEPT_EPISODES = 50
 
@@ -72,7 +64,7 @@ def command(
     from alight.evaluation.running import compare, evaluate, keep
     from alight.evaluation.video import check_video, film
 
-    given, sweep = given_options(click.get_current_context()), sweep or bool(vary)
+    given, sweep = given_options(), sweep or bool(vary)
     names = list(dict.fromkeys(name.strip() for name in plants.split(",")))
     if names[1:] and video:
         raise AlightError("--video films one plant. Give --plant one name")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from alight.errors import AlightError
-from alight_cli.family_options import FamilyCommand, own_options
-from alight_cli.output import PATH, force_option, given_options, json_option, report, seed_option
+from alight_cli.family_options import FamilyCommand, given_options, own_options
+from alight_cli.output import PATH, force_option, json_option, report, seed_option
 
 if TYPE_CHECKING:
     from alight_policies.training.settings import TrainingRun
@@ -57,11 +57,8 @@ def command(
             )
         device = f"cuda:{local_rank()}" if device == "cuda" else device
     run = _resumed(run, out) if resume else run
-    folder, environment = (
-        out or new_run_folder(f"train-{task}"),
-        run.training.environment(run, device),
-    )
-    figures = train(run, environment, folder, device, resume, force)
+    folder = out or new_run_folder(f"train-{task}")
+    figures = train(run, run.training.environment(run, device), folder, device, resume, force)
     if local_rank() == 0:
         report(figures, as_json)
 
@@ -90,7 +87,7 @@ def _resumed(asked: "TrainingRun", out: Path | None) -> "TrainingRun":
         raise AlightError("--resume needs the run's folder: give --out")
     if (run := interrupted_run(out)).task != asked.task:
         raise AlightError(f"the run in {out} is of task {run.task}. Name that")
-    for name in given_options(click.get_current_context()).intersection(asked.options):
+    for name in given_options().intersection(asked.options):
         if asked.options[name] != run.options.get(name):
             flag = "from" if name == "parent" else name
             raise AlightError(f"the run in {out} has another --{flag}. Leave it out")

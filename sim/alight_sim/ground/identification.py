@@ -1,6 +1,7 @@
 """Fitting a ground robot: the simulator's odometry to the log's, and its motion to the lidar's."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,18 +14,8 @@ from alight.ground.logs import DriveLog, poses_at
 from alight.plant import COMMAND_TIMEOUT, TICK
 from alight.robots.ground import Robot
 from alight.util.progress import progress_bar
-from alight_sim.fitting import (
-    SIGMAS,
-    Fit,
-    Identified,
-    Trace,
-    Unknown,
-    Values,
-    fit,
-    fit_what_is_told,
-    is_held_out,
-    stretches_of,
-)
+from alight_sim import fitting
+from alight_sim.fitting import Fit, Identified, Trace, Unknown, Values
 from alight_sim.ground.fast.replay import Replay
 from alight_sim.ground.lidar_identification import (
     Moves,
@@ -90,7 +81,7 @@ class Comparison:
         self.usual = 0.02 * np.sqrt(np.mean(self.speeds**2, axis=0)) + 0.002
         """The size of a residual of odometry's speed and turn rate."""
         self._replays = {x: Replay(log, robot, x) for x in (COMMAND_TIMEOUT, math.inf)}
-        numbers = stretches_of(np.append(self.spans[:, 0], self.moves.times[:, 0]))
+        numbers = fitting.stretches_of(np.append(self.spans[:, 0], self.moves.times[:, 0]))
         self.span_stretches, self.move_stretches = np.split(numbers, [len(self.spans)])
 
     def predict(self, values: Values) -> tuple[Array, Array]:
@@ -122,7 +113,7 @@ def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -
     """Without a log to `test` on, a quarter of this one is held out."""
     learned, unknowns = Comparison(log, robot), _unknowns(robot)
     tested = learned if test is None else Comparison(test, robot)
-    kept = ~is_held_out(learned.stretches) | (test is not None)
+    kept = ~fitting.is_held_out(learned.stretches) | (test is not None)
     stock = {name: each.stock for name, each in unknowns.items()}
     stock |= {"delay": robot.dynamics.delay, "hold": COMMAND_TIMEOUT, "gyro": float(robot.gyro)}
     found = _Search(learned, unknowns, kept).best(stock | {"lidar_yaw": learned.rough_yaw})
@@ -133,7 +124,7 @@ def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -
         values[name] = float(min(value, 0.2)) if math.isfinite(value) else stock[name]
         errors |= {name: float(error)} if math.isfinite(value) else {}
 
-    held_out = is_held_out(tested.move_stretches) | (test is not None)
+    held_out = fitting.is_held_out(tested.move_stretches) | (test is not None)
     if not held_out.any():
         raise AlightError(f"{log.name} is too short to hold any of it out. Drive for longer")
     radius = robot.drive.wheel_radius
@@ -180,10 +171,9 @@ class _Search:
                         break
                     found = other
                 bar.update()
-        values, stretches = found.values, self.learned.stretches[self.kept]
-        last = fit_what_is_told(partial(self._residuals, values), self.unknowns, stretches, values)
-        told = {"delay": TICK / 2} if values["delay"] < _LONGEST_DELAY else {}
-        return Fit(values | last.values, last.errors | told, last.cost)
+        last = self._fit(found.values, fitting.fit_what_is_told)
+        told = {"delay": TICK / 2} if last.values["delay"] < _LONGEST_DELAY else {}
+        return last._replace(errors=last.errors | told)
 
     def _residuals(self, fixed: Values, values: Values) -> Array:
         return np.asarray(self.learned.residuals(fixed | values)[self.kept])
@@ -191,9 +181,9 @@ class _Search:
     def _cost(self, values: Values) -> float:
         return float(np.abs(self._residuals(values, {})).sum())
 
-    def _fit(self, values: Values) -> Fit:
+    def _fit(self, values: Values, solve: Callable[..., Fit] = fitting.fit) -> Fit:
         stretches = self.learned.stretches[self.kept]
-        found = fit(partial(self._residuals, values), self.unknowns, stretches, values)
+        found = solve(partial(self._residuals, values), self.unknowns, stretches, values)
         return found._replace(values=values | found.values)
 
 
@@ -246,7 +236,7 @@ def _changes(robot: Robot, values: Values, errors: Values) -> dict[str, Any]:
     }
     # A log is of one floor and one charge of the battery, so half of each range is kept anyway.
     ranges = {
-        name: min(max(SIGMAS * float(doubt), getattr(robot.randomise, name) / 2), 0.5)
+        name: min(max(fitting.SIGMAS * float(doubt), getattr(robot.randomise, name) / 2), 0.5)
         for name, doubt in doubts.items()
         if math.isfinite(doubt)
     }

@@ -232,23 +232,6 @@ def compute_reward(
     return reward
 
 
-@kernel
-def _step_env(
-    scene: Scene,
-    curriculum: Curriculum,
-    config: Config,
-    body: Record,
-    episode: Record,
-    action: Array,
-) -> tuple[float, bool]:
-    """Takes the action and scores it. Returns the reward, and whether a scan is due."""
-    jerk = send(config, episode, action)
-    params, scanned = config.robot_params[episode.params], False
-    for _ in range(config.ticks):
-        scanned |= motion.tick(scene, body, params, episode.sent[0, 0], episode.sent[0, 1])
-    return compute_reward(scene, curriculum, config, body, episode, jerk), scanned
-
-
 @parallel_kernel
 def step_all(
     scene: Scene,
@@ -286,9 +269,10 @@ def _step_share(
     for i in range(number * count // len(scratch), (number + 1) * count // len(scratch)):
         body, episode, scanned = bodies[i], episodes[i], False
         if episode.steps >= 0:
-            result.reward[i], scanned = _step_env(
-                scene, curriculum, config, body, episode, actions[i]
-            )
+            jerk, params = send(config, episode, actions[i]), config.robot_params[episode.params]
+            for _ in range(config.ticks):
+                scanned |= motion.tick(scene, body, params, episode.sent[0, 0], episode.sent[0, 1])
+            result.reward[i] = compute_reward(scene, curriculum, config, body, episode, jerk)
             result.terminated[i] = episode.outcome in (SUCCESS, COLLISION)
             result.truncated[i] = episode.outcome == TIMEOUT
         if episode.steps < 0 or episode.outcome != RUNNING:

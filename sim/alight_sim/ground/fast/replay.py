@@ -40,7 +40,5 @@ class Replay:
         body, poses = np.zeros(1, BODY)[0], np.empty((len(self._times), 6))
         body["clearance"] = _BOUNDLESS  # So that it never looks for an obstacle.
         _drive(self._scene, body, params, self._commands, poses)
-        return (
-            np.column_stack([self._times, poses[:, :3]]),
-            np.column_stack([self._times, poses[:, 3:]]),
-        )
+        true, odometry = (np.column_stack([self._times, each]) for each in np.hsplit(poses, 2))
+        return true, odometry

@@ -16,14 +16,7 @@ from isaacsim.core.simulation_manager import SimulationManager
 from isaacsim.sensors.experimental.physics import Contact, ContactSensor, Raycast, RaycastSensor
 from pxr import Gf, PhysxSchema, Usd, UsdLux, UsdPhysics
 
-from alight_sim.ground.workers.isaac_geometry import (
-    carried_on,
-    is_collision,
-    planar,
-    planar_of,
-    pose_of,
-    rows_of,
-)
+from alight_sim.ground.workers import isaac_geometry as geometry
 
 _STEPS_PER_TICK, _TICKS_PER_FRAME = 4, 2
 _LIDAR, _LIGHT, _CAMERA = "/World/Rays", "/World/Daylight", "/OmniverseKit_Persp"
@@ -49,7 +42,7 @@ class Stage:
         if not self._robot.is_physics_tensor_entity_valid():
             raise ValueError(f"PhysX finds no articulation at {prims['articulation']}")
         self._find_wheels()
-        self._base_on_robot = pose_of([prims["base_at"]], [prims["base_turn"]])
+        self._base_on_robot = geometry.pose_of([prims["base_at"]], [prims["base_turn"]])
         root = _pose(*self._robot.get_world_poses())
         self._root_on_robot = root * self._base_link().GetInverse()
 
@@ -94,10 +87,10 @@ class Stage:
         self._lidar.get_data()
 
     def put(self, pose: list[float]) -> None:
-        self._robot.set_world_poses(*rows_of(self._root_on_robot * planar(*pose)))
+        self._robot.set_world_poses(*geometry.rows_of(self._root_on_robot * geometry.planar(*pose)))
         self._robot.set_velocities([[0.0, 0.0, 0.0]], [[0.0, 0.0, 0.0]])
         self._robot.set_dof_velocities(0.0)
-        self._rays.set_world_poses(*rows_of(planar(*pose)))
+        self._rays.set_world_poses(*geometry.rows_of(geometry.planar(*pose)))
         self._step([0.0, 0.0])
         if self._window:
             x, y, _ = pose
@@ -113,7 +106,7 @@ class Stage:
         for spins in np.linspace(before, after, _STEPS_PER_TICK + 1)[1:]:
             if len(poses) == _STEPS_PER_TICK - 1:
                 # Rays are cast as a step ends. Left a step behind, they would start in the robot.
-                self._rays.set_world_poses(*rows_of(carried_on(*poses[-2:])))
+                self._rays.set_world_poses(*geometry.rows_of(geometry.carried_on(*poses[-2:])))
             self._step(spins)
             poses.append(self._base_link())
             touched = touched or self._touches()
@@ -122,7 +115,7 @@ class Stage:
         self._ticks += 1
         if self._window and self._ticks % _TICKS_PER_FRAME == 0:
             RenderingManager.render()
-        return [planar_of(poses[-1]), spins.tolist(), touched]
+        return [geometry.planar_of(poses[-1]), spins.tolist(), touched]
 
     def cast(self) -> list[float]:
         """Metres from each ray's start, or `reach`."""
@@ -143,11 +136,11 @@ class Stage:
             raise ValueError("Isaac Sim's contact sensor gives no reading")
         robot, floors = self._prims["robot"], self._prims["floors"]
         contacts = (each for bumper in self._bumpers for each in bumper.get_data()["contacts"])
-        return any(is_collision(contact, robot, floors) for contact in contacts)
+        return any(geometry.is_collision(contact, robot, floors) for contact in contacts)
 
     def _base_link(self) -> Gf.Matrix4d:
         return self._base_on_robot.GetInverse() * _pose(*self._base.get_world_poses())
 
 
 def _pose(positions: Any, orientations: Any) -> Gf.Matrix4d:
-    return pose_of(positions.numpy().tolist(), orientations.numpy().tolist())
+    return geometry.pose_of(positions.numpy().tolist(), orientations.numpy().tolist())

@@ -2,7 +2,12 @@
 
 import pytest
 
+from alight.core.checks import Checks
+from alight.core.console_view import ConsoleView
 from alight.core.family import families, family_named
+from alight.core.report_view import ReportView
+from alight.core.tools import Tools
+from alight.core.training import Training
 from alight.errors import AlightError
 from alight.robots import load_robot
 from alight_policies.runtime.behaviour import PilotSetup
@@ -44,3 +49,19 @@ def test_no_family_takes_over_anothers_preset(install):
 def test_a_family_that_is_written_for_one_robot_is_refused_a_group(with_reacher):
     with pytest.raises(AlightError, match="for a group of robots"):
         Pilot(PilotSetup(None, load_robot("reacher"), ("left", "right")))
+
+
+@pytest.mark.parametrize("name", ["ground", "quadrotor"])
+def test_each_part_that_a_built_in_family_names_is_there(name):
+    family = family_named(name)
+    kinds = {
+        "training": Training,
+        "checks": Checks,
+        "tools": Tools,
+        "console_view": ConsoleView,
+        "report_view": ReportView,
+    }
+    for part, kind in kinds.items():
+        assert type(getattr(family, part)()).__bases__ == (kind,)
+    for part in ("episodes", "launch_arguments", "pilot_ports", "plant_ports"):
+        assert getattr(family, part)().__module__.startswith(f"alight_families.{name}.")

@@ -6,11 +6,12 @@ from pathlib import PurePath
 import numpy as np
 
 from alight.evaluation.figures import clustered_interval, paired_interval
+from alight.evaluation.results import read_evaluation
 from alight_cli.report.courses import course_blocks
 from alight_cli.report.finding import Found, grouped
 from alight_cli.report.page import PERCENT, Block, Cell, Measure, Plot, Section, add_seeds
 from alight_cli.report.plots import curves_plot, group_keys
-from alight_cli.report.scores import Scores, read_scores
+from alight_cli.report.scores import Scores
 from alight_cli.report.seeds import Curve, Estimate
 
 _MEASURES = {key: Measure(key, PERCENT) for key in ("success", "collision", "timeout")} | {
@@ -22,7 +23,8 @@ _MOST_SETS_OF_COURSES = 5
 
 def evaluation_sections(found: Sequence[Found]) -> list[Section]:
     """One for each robot and world. Earlier versions come first, as what later ones gain on."""
-    scores = [each for run in found for each in read_scores(run)]
+    evaluations = [(run, read_evaluation(run.folder)) for run in found]
+    scores = [Scores(run, kept, plant) for run, kept in evaluations for plant in kept.plants]
     scores.sort(key=lambda each: (each.kept.policy.version, each.found.role != "before"))
     return [_section(group) for group in grouped(scores, lambda each: each.setting)]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from alight.core.family import families
 from alight.core.report_view import ReportView
-from alight.evaluation.results import Episode, KeptEvaluation, read_evaluation, without_seed
+from alight.evaluation.results import Episode, KeptEvaluation, without_seed
 from alight.geometry import Array
 from alight_cli.report.finding import Found
 
@@ -71,8 +71,3 @@ class Scores:
             for each in self.traced.values()
         )
         return self.outcomes.shape, ends or self.found
-
-
-def read_scores(found: Found) -> list[Scores]:
-    kept = read_evaluation(found.folder)
-    return [Scores(found, kept, plant) for plant in kept.plants]

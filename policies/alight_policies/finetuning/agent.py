@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Adam
 
 from alight.tasks.task import Task
-from alight_policies.finetuning.critics import Critics
+from alight_policies.finetuning.networks import Critics, Residual
 from alight_policies.finetuning.replay import Batch
-from alight_policies.finetuning.residual import Residual
 from alight_policies.finetuning.settings import Recipe
 
 _FIRST_LOG_NOISE, _UNTRIED_ACTIONS, _UNTRIED_NOISE = -1.5, 4, 0.3
@@ -34,13 +34,11 @@ class Agent:
             {"params": self._residual.linear.parameters(), "lr": recipe.linear_rate},
             {"params": [*self._residual.deep.parameters(), *self._log_noise]},
         ]
-        self._optimisers = {"actor": torch.optim.Adam(groups, recipe.actor_rate, fused=True)}
+        self._optimisers = {"actor": Adam(groups, recipe.actor_rate, fused=True)}
         self._fast: list[Tensor] = list(self._critics.parameters())
         self._slow: list[Tensor] = list(self._targets.parameters())
         if recipe.critics:
-            self._optimisers["critic"] = torch.optim.Adam(
-                self._fast, recipe.critic_rate, fused=True
-            )
+            self._optimisers["critic"] = Adam(self._fast, recipe.critic_rate, fused=True)
         self._random = torch.Generator().manual_seed(seed)
 
     def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from alight_policies.finetuning.experience import Transition
+from alight_policies.finetuning.networks import attenuated_normaliser
 from alight_policies.finetuning.perturbations import PerturbedBaseActions
-from alight_policies.finetuning.residual import attenuated_normaliser
 from alight_policies.runtime.policy import Policy
 
 

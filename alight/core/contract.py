@@ -96,86 +96,71 @@ def _expect_to_survive(items: Iterable[Item], stamp: float) -> None:
             expect(f"{key}, decoded,", received.get(key, np.nan), sent, 1e-5 * (1 + abs(sent)))
 
 
-def _time_advances(trial: _Trial) -> None:
-    before, last = trial.plant.time, trial.topics.readings[-1]
-    trial.plant.advance(1.0)
-    expect("a second on its clock", trial.plant.time - before, 1.0, 1e-3)
-    trial.newest.clear()
-    trial.run(None, COMMAND_TIMEOUT)
-    if last not in trial.newest:
-        raise BreachError(f"no {last.name} came")
-    message = _as_received(last, trial.newest[last], now := trial.plant.time)
-    stamp = stamp_of(message) if hasattr(message, "header") else np.nan
-    expect(f"the stamp of {last.name}", stamp, now, COMMAND_TIMEOUT)
+class _Contract(_Trial):
+    """Each method is one check."""
 
+    def time_advances(self) -> None:
+        before, last = self.plant.time, self.topics.readings[-1]
+        self.plant.advance(1.0)
+        expect("a second on its clock", self.plant.time - before, 1.0, 1e-3)
+        self.newest.clear()
+        self.run(None, COMMAND_TIMEOUT)
+        if last not in self.newest:
+            raise BreachError(f"no {last.name} came")
+        message = _as_received(last, self.newest[last], now := self.plant.time)
+        stamp = stamp_of(message) if hasattr(message, "header") else np.nan
+        expect(f"the stamp of {last.name}", stamp, now, COMMAND_TIMEOUT)
 
-def _readings_survive_their_messages(trial: _Trial) -> None:
-    for axis in trial.axes:
-        trial.drive(axis, 0.5)
-        _expect_to_survive((Item(x, 0, y) for x, y in trial.newest.items()), trial.plant.time)
+    def readings_survive_their_messages(self) -> None:
+        for axis in self.axes:
+            self.drive(axis, 0.5)
+            _expect_to_survive((Item(x, 0, y) for x, y in self.newest.items()), self.plant.time)
 
+    def commands_survive_their_messages(self) -> None:
+        for axis in self.axes:
+            self.drive(axis, 0.5)
+            _expect_to_survive(self.topics.split_commands(self.step.commands), self.plant.time)
 
-def _commands_survive_their_messages(trial: _Trial) -> None:
-    for axis in trial.axes:
-        trial.drive(axis, 0.5)
-        _expect_to_survive(trial.topics.split_commands(trial.step.commands), trial.plant.time)
+    def stands_before_start(self) -> None:
+        pushed = OperatorInput(self.pilot.behaviour.teleop.fastest)
+        self.expect_rest("before start", self.run(pushed, 1.0))
 
+    def each_teleop_axis_moves_it(self) -> None:
+        for axis in self.axes:
+            self.restart()
+            if not self.motion(self.drive(axis, 1.0)):
+                raise BreachError(f"axis {axis.name} moves nothing")
 
-def _stands_before_start(trial: _Trial) -> None:
-    pushed = OperatorInput(trial.pilot.behaviour.teleop.fastest)
-    trial.expect_rest("before start", trial.run(pushed, 1.0))
+    def stops_on_silence(self) -> None:
+        """A command from far along the way is sent once, at the start: a robot that follows
+        positions would come to rest at a near one by itself."""
+        for axis in self.axes:
+            self.restart()
+            self.drive(axis, 2.0 + self.braking_seconds)
+            self.restart()
+            self.plant.send(self.step.commands)
+            self.run(None, seconds := COMMAND_TIMEOUT + self.braking_seconds)
+            self.expect_rest(f"{seconds:g} s after the last command", self.run(None, 1.0))
 
+    def the_safety_filter_stops_it(self) -> None:
+        for axis in self.axes:
+            self.restart()
+            self.drive(axis, 0.5)
+            self.pilot.stop()
+            self.run(OperatorInput(), self.braking_seconds)
+            self.expect_rest("under the safety filter's stop", self.run(OperatorInput(), 1.0))
 
-def _each_teleop_axis_moves_it(trial: _Trial) -> None:
-    for axis in trial.axes:
-        trial.restart()
-        if not trial.motion(trial.drive(axis, 1.0)):
-            raise BreachError(f"axis {axis.name} moves nothing")
-
-
-def _stops_on_silence(trial: _Trial) -> None:
-    """A command from far along the way is sent once, at the start: a robot that follows
-    positions would come to rest at a near one by itself."""
-    for axis in trial.axes:
-        trial.restart()
-        trial.drive(axis, 2.0 + trial.braking_seconds)
-        trial.restart()
-        trial.plant.send(trial.step.commands)
-        trial.run(None, seconds := COMMAND_TIMEOUT + trial.braking_seconds)
-        trial.expect_rest(f"{seconds:g} s after the last command", trial.run(None, 1.0))
-
-
-def _the_safety_filter_stops_it(trial: _Trial) -> None:
-    for axis in trial.axes:
-        trial.restart()
-        trial.drive(axis, 0.5)
-        trial.pilot.stop()
-        trial.run(OperatorInput(), trial.braking_seconds)
-        trial.expect_rest("under the safety filter's stop", trial.run(OperatorInput(), 1.0))
-
-
-def _the_pilot_stops_on_stale_readings(trial: _Trial) -> None:
-    for axis in trial.axes:
-        trial.drive(axis, 0.2)
-        trial.drive(axis, 1.0 + 3 * trial.pilot.period, is_blind=True)
-        if (driver := trial.step.statuses[0].driver) != "stopped":
-            raise BreachError(f"a second after the last readings, the {driver} still drives")
-
-
-_CHECKS = (
-    _time_advances,
-    _readings_survive_their_messages,
-    _commands_survive_their_messages,
-    _stands_before_start,
-    _each_teleop_axis_moves_it,
-    _stops_on_silence,
-    _the_safety_filter_stops_it,
-    _the_pilot_stops_on_stale_readings,
-)
+    def the_pilot_stops_on_stale_readings(self) -> None:
+        for axis in self.axes:
+            self.drive(axis, 0.2)
+            self.drive(axis, 1.0 + 3 * self.pilot.period, is_blind=True)
+            if (driver := self.step.statuses[0].driver) != "stopped":
+                raise BreachError(f"a second after the last readings, the {driver} still drives")
 
 
 def check_shared_contract(
     fresh_plant: Callable[[], Simulator], fresh_pilot: Callable[[], Any], braking_seconds: float
 ) -> list[Check]:
     """Each check gets a simulator of one robot, and a Pilot for it that has no policy."""
-    return run_checks(_CHECKS, fresh_plant, lambda x: _Trial(x, fresh_pilot(), braking_seconds))
+    checks = [each for each in vars(_Contract).values() if callable(each)]
+    return run_checks(checks, fresh_plant, lambda x: _Contract(x, fresh_pilot(), braking_seconds))

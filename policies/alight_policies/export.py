@@ -19,18 +19,8 @@ from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, input_slices
 from alight_policies.adaptation import LOG_PRECISIONS, Estimator
 from alight_policies.networks import Normaliser, SetActor, SetEncoder
-from alight_policies.runtime.metadata import (
-    ACTION,
-    METADATA_KEY,
-    NEXT_STATE,
-    OBSERVATION,
-    STATE,
-    Metadata,
-    Range,
-    Sample,
-    Stage,
-)
-from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.metadata import METADATA_KEY, Metadata, Range, Sample, Stage
+from alight_policies.runtime.policy import ACTION, NEXT_STATE, OBSERVATION, STATE, Policy
 
 _OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
 _MOST_NODES_TO_RUN_AGAIN = 300

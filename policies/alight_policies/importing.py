@@ -12,8 +12,8 @@ from alight.geometry import Array
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
 from alight_policies.export import SAMPLES, Graph, describe_policy, samples_of
-from alight_policies.runtime.metadata import METADATA_KEY, OBSERVATION, Stage
-from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.metadata import METADATA_KEY, Stage
+from alight_policies.runtime.policy import OBSERVATION, Policy
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session
 
 _OLDEST_OPSET, _PREFIX, _STEPS = 13, "imported/", 300

@@ -12,13 +12,8 @@ def _hardware(setup: Any) -> Any:
     return CrazyfliePlant(setup.robot)
 
 
-def _emulated(simulator: str, setup: Any) -> Any:
-    """The real driver, on emulators of the firmware, on that simulator."""
-    from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
-
-    return EmulatedSwarm(simulator, setup)
-
-
+_emulated = calling("alight_hardware.emulators.quadrotor.plant:EmulatedSwarm")
+"""The real driver, on emulators of the firmware, on the simulator that it is given."""
 BY_NAME: dict[str, PlantFactory] = {
     "pybullet": calling("alight_sim.quadrotor.bullet:BulletSwarm"),
     "fast": calling("alight_sim.quadrotor.simulator:FastSwarm"),

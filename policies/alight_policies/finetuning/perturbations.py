@@ -13,8 +13,7 @@ import numpy as np
 from alight.geometry import Array
 from alight.tasks.task import Input, input_slices
 from alight_policies.export import Graph, can_run_again
-from alight_policies.runtime.metadata import OBSERVATION
-from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.policy import OBSERVATION, Policy
 
 _NEARER = 1.5
 _TURN = 1 / 24  # Of a round.

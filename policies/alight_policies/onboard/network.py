@@ -9,8 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from alight.geometry import Array
-from alight_policies.runtime.metadata import ACTION, OBSERVATION
-from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.policy import ACTION, OBSERVATION, Policy
 
 _FORMULAS = {
     "Add": "{0} + {1}",

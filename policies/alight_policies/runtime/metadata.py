@@ -12,10 +12,6 @@ from alight.util.settings import Settings
 
 FORMAT = 1
 METADATA_KEY = "alight"
-OBSERVATION, ACTION = "observation", "action"
-"""The graph's input (batch, inputs) and output (batch, outputs), both float32."""
-STATE, NEXT_STATE = "state", "next_state"
-"""A second input and output (batch, any), of a policy that has a state."""
 MOST_LIDAR_TURN = math.pi / 4
 
 

@@ -14,17 +14,13 @@ from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, make_task
 from alight.util.files import read_bytes
 from alight.util.paths import user_path
-from alight_policies.runtime.metadata import (
-    ACTION,
-    FORMAT,
-    METADATA_KEY,
-    NEXT_STATE,
-    OBSERVATION,
-    STATE,
-    Metadata,
-)
+from alight_policies.runtime.metadata import FORMAT, METADATA_KEY, Metadata
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session, read_metadata
 
+OBSERVATION, ACTION = "observation", "action"
+"""The graph's input (batch, inputs) and output (batch, outputs), both float32."""
+STATE, NEXT_STATE = "state", "next_state"
+"""A second input and output (batch, any), of a policy that has a state."""
 _SHIPPED = Path(__file__).parents[1] / "shipped"
 _TOLERANCE = 1e-3  # Of a sample's action.
 

@@ -10,14 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, NonNegativeInt
 
 from alight.errors import AlightError
-from alight.util.files import (
-    MEBIBYTE,
-    check_format,
-    make_folder,
-    read_text,
-    write_together,
-    write_whole,
-)
+from alight.util import files
 from alight.util.settings import Settings, validate
 from alight_policies.runtime.policy import Policy, load_policy
 from alight_policies.runtime.promotion import Verdict
@@ -100,8 +93,8 @@ class Versions:
         return path.rename(path.with_name(f"refused-{time.time_ns()}-{path.name}"))
 
     def keep(self, policy: Policy) -> None:
-        make_folder(self.folder)
-        write_whole(self.path(policy.version), policy.content)
+        files.make_folder(self.folder)
+        files.write_whole(self.path(policy.version), policy.content)
 
     def check_has(self, policy: Policy) -> None:
         """A folder takes any policy at first, and after that only its own versions."""
@@ -128,10 +121,10 @@ class Versions:
         return self._read("practice.json", PracticeState)
 
     def write_state(self, state: PracticeState) -> None:
-        write_whole(self.folder / "practice.json", state.model_dump_json().encode())
+        files.write_whole(self.folder / "practice.json", state.model_dump_json().encode())
 
     def put_in_use(self, policy: Policy) -> None:
-        write_whole(self._in_use, policy.content)
+        files.write_whole(self._in_use, policy.content)
 
     def read_choice(self) -> Choice | None:
         return self._read("choice.json", Choice)
@@ -142,7 +135,7 @@ class Versions:
         choice = Choice(version=version, serial=time.time_ns(), newest=self.numbers()[-1])
         self._check_in_use_is_a_copy()
         document = choice.model_dump_json().encode()
-        write_together({self.folder / "choice.json": document, self._in_use: policy.content})
+        files.write_together({self.folder / "choice.json": document, self._in_use: policy.content})
 
     def describe(self) -> list[dict[str, Any]]:
         """A row for each version."""
@@ -175,7 +168,7 @@ class Versions:
         if not (path := self.folder / name).exists():
             return None
         try:
-            values = dict(json.loads(read_text(path, "file", 16 * MEBIBYTE)))
+            values = dict(json.loads(files.read_text(path, "file", 16 * files.MEBIBYTE)))
         except (ValueError, TypeError, RecursionError) as error:
             raise AlightError(f"{path} is damaged. Remove it") from error
-        return validate(model, check_format(values, FORMAT, str(path)), str(path))
+        return validate(model, files.check_format(values, FORMAT, str(path)), str(path))

@@ -22,7 +22,7 @@ from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import POLICY_FILE
 from alight_policies.training.compiled import CompiledBackend
-from alight_policies.training.layout import Networks, PpoBackend
+from alight_policies.training.layout import Networks
 from alight_policies.training.ppo import Ppo
 from alight_policies.training.process_group import ProcessGroup, is_distributed
 from alight_policies.training.run_folder import CHECKPOINT_FILE, Checkpoint
@@ -30,6 +30,7 @@ from alight_policies.training.settings import TrainingRun
 
 if TYPE_CHECKING:
     from alight_policies.training.adapting import AdaptationWrapper
+    from alight_policies.training.autograd import AutogradBackend
 
 _IMITATION_ROLLOUTS = 24
 _ROBOTS_IN_A_ROW = 32  # A compiled environment may take only multiples of this.
@@ -71,9 +72,10 @@ class Worker:
             self._adapting = adapting.AdaptationWrapper(self.environment, task, run.seed)
         inputs = self._adapting.inputs if self._adapting else task.inputs
         sizes = self.environment.current.privileged.shape[1], len(task.outputs)
-        self._networks = Networks(inputs, *sizes, run.ppo, np.random.default_rng([run.seed, 0, 2]))
+        networks = Networks(inputs, *sizes, run.ppo, np.random.default_rng([run.seed, 0, 2]))
         self._stepped: BatchEnvironment = self._adapting or self.environment
-        self._ppo = Ppo(self._stepped, self._networks, _backend(self._networks, device), seed)
+        backend = CompiledBackend(networks) if device == "cpu" else _autograd(networks, device)
+        self._networks, self._ppo = networks, Ppo(self._stepped, networks, backend, seed)
         self._level = self.environment.state().get("level", np.zeros(1))
         if checkpoint:
             self._restore(checkpoint)
@@ -103,9 +105,7 @@ class Worker:
         return dict(zip(figures, values, strict=True))
 
     def distil_from(self, parent: Policy) -> None:
-        from alight_policies.training.autograd import AutogradBackend
-
-        environment, student = self.environment, AutogradBackend(self._networks, self._device)
+        environment, student = self.environment, _autograd(self._networks, self._device)
         stage = Stage(method="ppo", steps=0, parent=parent.digest)
         self._lineage = (*parent.metadata.lineage, stage)
         state = parent.first_state(len(environment.current.observation))
@@ -125,7 +125,6 @@ class Worker:
 
     def save(self, folder: Path, seconds: float) -> None:
         from alight_policies.export import first_policy
-        from alight_policies.training.autograd import AutogradBackend
 
         run, adapting = self._run, self._adapting
         last = self._lineage[-1].model_copy(update={"steps": self.steps, "command": run.command})
@@ -141,7 +140,7 @@ class Worker:
         arrays |= adapting.weights() if adapting else {}
         save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
         observations = self.environment.current.observation
-        actor = AutogradBackend(self._networks).actor
+        actor = _autograd(self._networks, "cpu").actor
         estimator = adapting.estimator if adapting else None
         seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
         policy = first_policy(actor, self._task, run.robot, *seen, *stages, estimator=estimator)
@@ -165,9 +164,7 @@ class Worker:
             self._adapting.restore(checkpoint)
 
 
-def _backend(networks: Networks, device: str) -> PpoBackend:
-    if device == "cpu":
-        return CompiledBackend(networks)
+def _autograd(networks: Networks, device: str) -> "AutogradBackend":
     from alight_policies.training.autograd import AutogradBackend
 
     return AutogradBackend(networks, device)

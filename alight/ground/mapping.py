@@ -14,7 +14,7 @@ from alight.ground.scan import ScanAdapter
 from alight.ground.scan_matching import LEAST_POINTS, Surface, thinned
 from alight.readings import Scan
 from alight.robots.ground import Robot
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 
 RESOLUTION = 0.05
 _METRES, _RADIANS = 0.15, 0.25  # A scan is used after so much motion.
@@ -44,30 +44,28 @@ def map_of(log: DriveLog, robot: Robot) -> Mapped:
     """In the frame of `pose` if the log has one, and else in that of its first odometry."""
     adapter, views, matched = ScanAdapter(robot), list[View](), 0
     cells: dict[tuple[int, int], Array] = {}
-    correction, scans = Pose(), _spaced(log)
-    with progress_bar("mapping", len(scans)) as bar:
-        for scan, odometry in scans:
-            beams = adapter.adapt(scan)
-            returns = beams.points[(beams.ranges < _FARTHEST) & (beams.clearances > 0)]
-            correction = _by_fix(log, scan.stamp, _FIX_SECONDS if views else math.inf) or correction
-            pose = correction.compose(odometry)
-            known = np.reshape(list(cells.values()), (-1, 2))
-            known = known[np.hypot(*(known - pose[:2]).T) < _FARTHEST + 1]
-            if min(len(known), len(returns)) >= LEAST_POINTS:
-                fit, found, _ = Surface(known).match(thinned(returns), pose, _DOUBT)
-                if fit > _LEAST_FIT and math.dist(found[:2], pose[:2]) < 2 * _DOUBT:
-                    pose, matched = found, matched + 1
-            correction, returns = pose.compose(odometry.inverse()), pose.to_parent(returns)
-            struck = (returns // RESOLUTION).astype(int).tolist()
-            for cell, point in zip(struck, returns, strict=True):
-                cells.setdefault(tuple(cell), point)
-            # No return may also be black or shiny, so it clears only half the range.
-            reach = min(_FARTHEST, (scan.range_max or robot.lidar.range_max) / 2)
-            ranges = np.where(np.isinf(beams.ranges), reach, np.minimum(beams.ranges, _FARTHEST))
-            ends = (ranges * np.array([np.cos(beams.directions), np.sin(beams.directions)])).T
-            ends = ends[_is_trusted(beams.ranges)] + (robot.lidar.x, robot.lidar.y)
-            views.append(View(pose, returns, pose.to_parent(ends)))
-            bar.update()
+    correction = Pose()
+    for scan, odometry in tracked("mapping", _spaced(log)):
+        beams = adapter.adapt(scan)
+        returns = beams.points[(beams.ranges < _FARTHEST) & (beams.clearances > 0)]
+        correction = _by_fix(log, scan.stamp, _FIX_SECONDS if views else math.inf) or correction
+        pose = correction.compose(odometry)
+        known = np.reshape(list(cells.values()), (-1, 2))
+        known = known[np.hypot(*(known - pose[:2]).T) < _FARTHEST + 1]
+        if min(len(known), len(returns)) >= LEAST_POINTS:
+            fit, found, _ = Surface(known).match(thinned(returns), pose, _DOUBT)
+            if fit > _LEAST_FIT and math.dist(found[:2], pose[:2]) < 2 * _DOUBT:
+                pose, matched = found, matched + 1
+        correction, returns = pose.compose(odometry.inverse()), pose.to_parent(returns)
+        struck = (returns // RESOLUTION).astype(int).tolist()
+        for cell, point in zip(struck, returns, strict=True):
+            cells.setdefault(tuple(cell), point)
+        # No return may also be black or shiny, so it clears only half the range.
+        reach = min(_FARTHEST, (scan.range_max or robot.lidar.range_max) / 2)
+        ranges = np.where(np.isinf(beams.ranges), reach, np.minimum(beams.ranges, _FARTHEST))
+        ends = (ranges * np.array([np.cos(beams.directions), np.sin(beams.directions)])).T
+        ends = ends[_is_trusted(beams.ranges)] + (robot.lidar.x, robot.lidar.y)
+        views.append(View(pose, returns, pose.to_parent(ends)))
     if not cells:
         raise AlightError(f"the lidar of {log.name} saw nothing. Check the robot file's lidar")
     return Mapped(*_occupancy(views, robot, log.name), matched / max(len(views) - 1, 1))

@@ -6,16 +6,16 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 import cv2
 
-from alight.util.progress import progress_bar
+from alight.util.progress import tracked
 from alight.util.signals import ctrl_c_held_back
 
 Result = TypeVar("Result")
@@ -37,21 +37,16 @@ def map_on_cores(
     """`work` of each index, with a progress bar. Each worker gets one copy of `work`, which must
     therefore be a module's function, a partial of one, or a method of an object that pickles."""
     workers = workers or min(usable_cores(), count // _JOBS_PER_WORKER)
-    with ExitStack() as stack:
-        bar = stack.enter_context(progress_bar(description, count))
-        jobs: Iterator[Result] = map(work, range(count))
-        if workers > 1:
-            # Forking would copy the locks of DDS's and OpenMP's threads.
-            context = multiprocessing.get_context("spawn")
-            pool = ProcessPoolExecutor(workers, context, _take_work, (work,))
-            stack.callback(pool.shutdown, cancel_futures=True)
-            with ctrl_c_held_back():
-                jobs = pool.map(_do_work, range(count), chunksize=2)
-        results = []
-        for result in jobs:
-            results.append(result)
-            bar.update()
-    return results
+    if workers <= 1:
+        return list(tracked(description, map(work, range(count)), count))
+    # Forking would copy the locks of DDS's and OpenMP's threads.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _take_work, (work,))
+    try:
+        with ctrl_c_held_back():
+            jobs = pool.map(_do_work, range(count), chunksize=2)
+        return list(tracked(description, jobs, count))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _take_work(work: Callable[[int], Any]) -> None:

@@ -12,8 +12,8 @@ from alight.geometry import Array
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
 from alight_policies.export import SAMPLES, Graph, describe_policy, samples_of
-from alight_policies.runtime.metadata import METADATA_KEY, OBSERVATION, Stage
-from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.metadata import METADATA_KEY, Stage
+from alight_policies.runtime.policy import OBSERVATION, Policy
 from alight_policies.runtime.sessions import LARGEST_FILE, open_session
 
 _OLDEST_OPSET, _PREFIX, _STEPS = 13, "imported/", 300
@@ -69,16 +69,14 @@ class ImportedModel:
         if not np.allclose(actions, self._act(observations)):
             raise AlightError(f"{self._named} draws random actions. Export its deterministic one")
         extremes = np.array([np.min(seen, axis=(0, 1)), np.max(seen, axis=(0, 1))], float)
-        lineage = (Stage(method="imported", steps=0, command=command),)
-        metadata = describe_policy(
-            self._task, robot, samples_of(observations, actions), extremes, lineage
-        )
+        samples = samples_of(observations, actions)
+        stage = Stage(method="imported", steps=0, command=command)
+        metadata = describe_policy(self._task, robot, samples, extremes, stage)
         graph = Graph()
         given = graph.apply("Cast", OBSERVATION, to=self._input.type.tensor_type.elem_type)
         graph.adopt(compose.add_prefix(self._model, _PREFIX), {_PREFIX + self._input.name: given})
-        return graph.finish(
-            graph.apply("Cast", _PREFIX + self._output, to=TensorProto.FLOAT), metadata
-        )
+        action = graph.apply("Cast", _PREFIX + self._output, to=TensorProto.FLOAT)
+        return graph.finish(action, metadata)
 
     def _load(self) -> onnx.ModelProto:
         try:

@@ -3,19 +3,7 @@
 from functools import partial
 from typing import Any
 
-from alight.core.family import HARDWARE, PlantFactory
-
-
-def _pybullet(setup: Any) -> Any:
-    from alight_sim.quadrotor.bullet import BulletSwarm
-
-    return BulletSwarm(setup)
-
-
-def _fast(setup: Any) -> Any:
-    from alight_sim.quadrotor.simulator import FastSwarm
-
-    return FastSwarm(setup)
+from alight.core.family import HARDWARE, PlantFactory, calling
 
 
 def _hardware(setup: Any) -> Any:
@@ -24,16 +12,11 @@ def _hardware(setup: Any) -> Any:
     return CrazyfliePlant(setup.robot)
 
 
-def _emulated(simulator: str, setup: Any) -> Any:
-    """The real driver, on emulators of the firmware, on that simulator."""
-    from alight_hardware.emulators.quadrotor.plant import EmulatedSwarm
-
-    return EmulatedSwarm(simulator, setup)
-
-
+_emulated = calling("alight_hardware.emulators.quadrotor.plant:EmulatedSwarm")
+"""The real driver, on emulators of the firmware, on the simulator that it is given."""
 BY_NAME: dict[str, PlantFactory] = {
-    "pybullet": _pybullet,
-    "fast": _fast,
+    "pybullet": calling("alight_sim.quadrotor.bullet:BulletSwarm"),
+    "fast": calling("alight_sim.quadrotor.simulator:FastSwarm"),
     HARDWARE: _hardware,
     "emulated-fast": partial(_emulated, "fast"),
     "emulated-pybullet": partial(_emulated, "pybullet"),

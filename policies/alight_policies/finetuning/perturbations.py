@@ -13,8 +13,7 @@ import numpy as np
 from alight.geometry import Array
 from alight.tasks.task import Input, input_slices
 from alight_policies.export import Graph, can_run_again
-from alight_policies.runtime.metadata import OBSERVATION
-from alight_policies.runtime.policy import Policy
+from alight_policies.runtime.policy import OBSERVATION, Policy
 
 _NEARER = 1.5
 _TURN = 1 / 24  # Of a round.
@@ -42,10 +41,8 @@ def _perturbations(inputs: Sequence[Input]) -> Iterator[InputPerturbation]:
 
 class PerturbedBaseActions:
     def __init__(self, base: Policy) -> None:
-        self._base = base
-        self._perturbations = (
-            list(_perturbations(base.metadata.inputs)) if can_run_again(base) else []
-        )
+        self._base, inputs = base, base.metadata.inputs
+        self._perturbations = list(_perturbations(inputs)) if can_run_again(base) else []
         self.size = len(self._perturbations) * len(base.metadata.outputs)
 
     def with_action(self, observations: Array, state: Array) -> Array:

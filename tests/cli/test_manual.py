@@ -141,7 +141,7 @@ def test_the_table_of_node_parameters_is_the_nodes():
         # Read, since importing a node needs rclpy, and the learner's torch.
         source = Path(find_spec(script.module).origin).read_text()
         read = re.findall(r"read_parameters\(\w+, (\w+)\)", source)
-        models = [vars(parameters).get(each) or vars(swarm)[each] for each in read]
+        models = [(vars(ground) | vars(swarm) | vars(parameters))[each] for each in read]
         if model := by_family.get(script.name.removeprefix("alight_")) or next(iter(models), None):
             named = consoles if script.name == "alight_console" else model.model_fields
             actual[f"`{script.name}`"] = {written(*each) for each in named.items()}

@@ -84,7 +84,7 @@ def test_it_takes_the_pilots_commands_and_then_the_guards_zeros(up, probe, clock
     probe.until(lambda: not base.is_driven())
 
 
-@thorough
+@slow
 def test_the_pilot_names_the_arguments_that_it_lacks(up, probe):
     Controller(probe)
     up(plant="external")

@@ -18,7 +18,6 @@ from alight_families.ground.nav2.roles import is_for_nav2
 from alight_families.ground.nav2.servers import Servers
 from alight_families.ground.parameters import GroundPilotParameters
 from alight_policies.runtime.nav.behaviour import NavBehaviour
-from alight_ros.topics import every
 
 
 class Goals:
@@ -41,7 +40,6 @@ class Goals:
             raise AlightError(f"actions:={choice} needs the ROS package nav2_msgs. Install it")
         self._bridge = Bridge(self._node, self._behaviour, self._dispatcher, self._place, name_of)
         self._servers = Servers(self._node, stack, choice, self._bridge)
-        every(self._node, 0.1, self.catch_up)
 
     def catch_up(self) -> None:
         """After each step, so that a long feedback message delays no command."""

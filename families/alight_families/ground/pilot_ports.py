@@ -118,6 +118,7 @@ class GroundPilotPorts(PilotPorts):
         self.may_start = self._is_guarded and not self._mount.is_awaited
         if self._mount.fault and self._link.is_started:
             self.behaviour.stop(0, f"{self._mount.fault}, and launch the pilot again")
+        self._goals.catch_up()
 
     def hear_goal(self, topic: Topic, robot: int, message: Message) -> None:
         frames, frame = self.frames, message.header.frame_id.lstrip("/")

@@ -125,6 +125,10 @@ class Truth:
     """Moving obstacles (n, 3): x, y, radius."""
 
 
+def is_plausible(*values: float) -> bool:
+    return all(abs(value) < 1e8 for value in values)
+
+
 def hangs(states: Array, last_states: Array, velocities: Array) -> Array:
     """Along the last axis, whether a robot is said to move, and yet to be exactly as it was: a
     driver may stamp its last reading anew."""

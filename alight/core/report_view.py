@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from alight.core import messages
 from alight.core.status import Status
 from alight.geometry import Array, Vector3
-from alight.readings import MAP_FRAME
+from alight.readings import MAP_FRAME, is_plausible
 
 if TYPE_CHECKING:
     from alight.recording.reader import RecordedStep
@@ -54,10 +54,6 @@ class ReportView:
     map_note = ""
     figures: Mapping[str, tuple[str, str]] = {}
     """By their keys in an evaluation, the heading and the format of the family's own."""
-
-
-def is_plausible(*values: float) -> bool:
-    return all(abs(value) < 1e8 for value in values)
 
 
 def _odom(name: str) -> str:

@@ -37,9 +37,6 @@ class SwarmDecision(Step[Commands]):
     warnings = _column("warning", _where_given)
     """These two are mappings by row, and leave out the drones that have none."""
 
-    def status_of(self, drone: int) -> dict[str, Any]:
-        return self.statuses[drone].document()
-
 
 class SwarmOperator(Protocol):
     """A scripted stand-in for a person, who sees the truth and the pilot's last status."""

@@ -27,6 +27,7 @@ class GroundFamily(Family):
 
     topics = calling("alight_families.ground.topics:GroundTopics")
     behaviour = calling("alight_policies.runtime.nav.behaviour:NavBehaviour")
+    check_installed = calling("alight_families.ground.plants:check_installed")
     precompile = calling("alight_sim.ground.compiling:compile_kernels")
     episodes = giving("alight_families.ground.episodes:GroundEpisodes")
     training = calling("alight_families.ground.training:GroundTraining")
@@ -52,9 +53,6 @@ class GroundFamily(Family):
 
     def plants(self) -> Mapping[str, PlantFactory]:
         return plants.BY_NAME
-
-    def check_installed(self, plant: str, **options: Any) -> None:
-        plants.check_installed(plant, **options)
 
     def scripted_operator(self, setup: Any, seed: int, corrects: bool = True) -> Reaction:
         from alight_sim.ground.operator import ScriptedOperator

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from alight.core import messages
-from alight.core.report_view import Locator, ReportView, is_plausible
+from alight.core.report_view import Locator, ReportView
 from alight.core.status import Status
 from alight.geometry import Array, Pose, Vector3
 from alight.ground.localisation import Localiser
 from alight.ground.scan import ScanAdapter
-from alight.readings import MAP_FRAME, ODOM_FRAME
+from alight.readings import MAP_FRAME, ODOM_FRAME, is_plausible
 from alight.recording.reader import RecordedStep
 from alight.robots.ground import Robot
 

@@ -61,12 +61,10 @@ class PilotPorts:
             self.refuse(topic, robot, error)
 
     def refuse(self, topic: Topic, robot: int, error: AlightError) -> None:
-        before, self.refusal = (
-            self.refusal,
-            f"{self.behaviour.topics.path(topic, robot)} refused: {error}",
-        )
-        if self.refusal != before:
-            self.node.get_logger().warning(self.refusal)
+        refusal = f"{self.behaviour.topics.path(topic, robot)} refused: {error}"
+        if refusal != self.refusal:
+            self.refusal = refusal
+            self.node.get_logger().warning(refusal)
 
     def take_goal(self, topic: Topic, robot: int, message: Message) -> None:
         self.behaviour.set_goal(topic.name, robot, topic.read(message))

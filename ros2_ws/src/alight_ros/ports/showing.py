@@ -7,7 +7,7 @@ from rclpy.node import Node
 from alight.core import messages
 from alight.core.messages import PATH, POLYGON
 from alight.geometry import Array
-from alight_ros.topics import Publisher, every
+from alight_ros.topics import Publisher, every, stamp_now
 
 _SECONDS = 0.3
 _FIELDS_OF = {PATH: messages.path_fields, POLYGON: messages.polygon_fields}
@@ -19,7 +19,6 @@ def show(node: Node, type_name: str, topic: str, look: Callable[[], tuple[Array,
 
     def publish() -> None:
         if publisher.is_heard:
-            stamp = node.get_clock().now().nanoseconds / 1e9
-            publisher.publish(_FIELDS_OF[type_name](*look(), stamp))
+            publisher.publish(_FIELDS_OF[type_name](*look(), stamp_now(node)))
 
     every(node, _SECONDS, publish)

@@ -1,8 +1,6 @@
 """The learner's system, for another host than the robot's; and its nodes, for any system."""
 
-from importlib.util import find_spec
-
-from alight.errors import missing_extra
+from alight.errors import require
 from alight.recording.inspection import files_of
 from alight.util.files import new_run_folder
 from alight.util.paths import user_path
@@ -18,8 +16,7 @@ class LearningArguments(PlacedArguments):
     seed: Seed = argument(0, "of the world and of all noise")
 
     def learner_on(self, record: str, is_essential: bool) -> NodeDescription:
-        if find_spec("torch") is None:
-            raise missing_extra("torch")
+        require("torch")
         recipe_for(self.recipe)
         if self.prior:
             files_of(user_path(self.prior))

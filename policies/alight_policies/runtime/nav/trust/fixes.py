@@ -7,10 +7,10 @@ from dataclasses import replace
 from alight.geometry import Pose
 from alight.ground.drift import Drift
 from alight.ground.localisation import Localiser
-from alight.readings import MAP_FRAME, Odometry, PoseFix
+from alight.readings import MAP_FRAME, Odometry, PoseFix, is_plausible
 from alight.robots.ground import Robot
 from alight_policies.runtime.nav.trust.fix_timing import FixTiming
-from alight_policies.runtime.nav.trust.odometry import OdometryCheck, is_plausible
+from alight_policies.runtime.nav.trust.odometry import OdometryCheck
 
 # AMCL and SLAM fall silent while the robot stands, so time alone means nothing, unless fixes
 # have been seen to come while it has hardly moved.

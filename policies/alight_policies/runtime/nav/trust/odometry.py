@@ -9,7 +9,7 @@ import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.ground.track import Track
-from alight.readings import STOP, Command, Odometry, hangs
+from alight.readings import STOP, Command, Odometry, hangs, is_plausible
 from alight.robots.ground import Robot
 from alight_policies.runtime.nav.motion import CommandLog
 
@@ -141,10 +141,6 @@ def _arc(before: Command, after: Command, seconds: float) -> Pose:
 
 def _moving_at(odometry: Odometry, pose: Pose, velocity: Command) -> Odometry:
     return Odometry.planar(odometry.stamp, pose, velocity.forward, velocity.turn, odometry.frame)
-
-
-def is_plausible(*values: float) -> bool:
-    return all(abs(value) < 1e8 for value in values)
 
 
 def is_repeat(stamp: float, last_stamp: float) -> bool:

@@ -119,6 +119,7 @@ class GroundPilotPorts(PilotPorts):
         if self._mount.fault and self._link.is_started:
             self.behaviour.stop(0, f"{self._mount.fault}, and launch the pilot again")
         self._goals.catch_up()
+        self._goals.catch_up()
 
     def hear_goal(self, topic: Topic, robot: int, message: Message) -> None:
         frames, frame = self.frames, message.header.frame_id.lstrip("/")

@@ -70,7 +70,8 @@ class Navigator:
         """In base_link, for a goal that has a heading."""
         if self._goal is None or self._goal.heading is None:
             return None
-        wanted = Pose(*self._goal.places[-1].tolist(), self._goal.heading)
+        x, y = self._goal.places[-1].tolist()
+        wanted = Pose(x, y, self._goal.heading)
         transform = self._localiser.from_fixed(self._goal.frame)
         return transform and self._localiser.pose.inverse().compose(transform.compose(wanted))
 
@@ -90,7 +91,10 @@ class Navigator:
 
     @property
     def route(self) -> Route | None:
-        return (self._goal and self._goal.given_route) or self._planned
+        """A given one counts only once the robot knows where that lies."""
+        if self._goal is None or self._goal.given_route is None:
+            return self._planned
+        return self._localiser.from_fixed(self._goal.frame) and self._goal.given_route
 
     @property
     def relies_on_pose(self) -> bool:

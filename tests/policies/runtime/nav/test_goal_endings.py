@@ -168,10 +168,13 @@ def test_a_goal_without_a_route_is_given_up_with_the_cause(
     assert words in last.reason
 
 
-def test_a_goal_waits_a_minute_for_a_pose(turtlebot):
+@pytest.mark.parametrize(("order", "where"), [("go_to", GOAL), ("follow", np.array([-GOAL, GOAL]))])
+def test_a_goal_or_a_route_stands_for_a_minute_without_a_pose(turtlebot, order, where):
     drive = Drive(room(), turtlebot, pose=False)
-    drive.pilot.go_to(GOAL, "map")
-    assert drive.run(70)[-1].time == pytest.approx(60, abs=3)
+    getattr(drive.pilot, order)(where, "map")
+    moments = drive.run(70)
+    assert moments[-1].time == pytest.approx(60, abs=3)
+    assert {each.decision.driver for each in moments} == {"stopped"}
     assert drive.pilot.behaviour.ending.cause == "no_pose"
 
 

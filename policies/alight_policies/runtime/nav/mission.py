@@ -48,7 +48,7 @@ class Mission:
         self._stations = np.array(stations, float)
         self._goal_number = self._judged_number = 0
         self._time_left = math.inf
-        self._seconds_without_route, self._waits, self._places_left = 0.0, 0, 0
+        self._seconds_without_route, self._waits, self._begun_at = 0.0, 0, self._stage
         self._headway = Headway(setup.robot.limits.speed)
         self._searches = 0
         """Moves in a row that were to bring a goal in sight."""
@@ -57,6 +57,11 @@ class Mission:
     def call(self) -> str:
         """For help; empty if it needs none."""
         return NO_ROOM if self._searches > _MOST_RECOVERIES else ""
+
+    @property
+    def _stage(self) -> tuple[int, bool]:
+        """Patience begins anew at each place that is passed, and with the first pose."""
+        return self._navigator.places_left, self._sensors.localiser.is_localised
 
     def advance(
         self, now: float, period: float, may_move: bool, is_taken_over: bool
@@ -81,7 +86,7 @@ class Mission:
         may_move &= not self.arrival.reason_to_stand
         if not may_move or is_taken_over or self.alignment.command is not None:
             self.recovery.rest()
-        if not may_move or is_taken_over or navigator.places_left != self._places_left:
+        if not may_move or is_taken_over or self._stage != self._begun_at:
             self._begin_anew()
         if route is not None:
             self._searches = self._waits = 0
@@ -96,7 +101,7 @@ class Mission:
         return None if is_taken_over else self._press_on(now, period, route.remaining)
 
     def _begin_anew(self) -> None:
-        self._searches, self._waits, self._places_left = 0, 0, self._navigator.places_left
+        self._searches, self._waits, self._begun_at = 0, 0, self._stage
         self._headway = Headway(self._robot.limits.speed)
 
     def _press_on(self, now: float, period: float, route_left: float) -> GoalEvent | None:

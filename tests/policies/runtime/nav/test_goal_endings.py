@@ -178,6 +178,17 @@ def test_a_goal_or_a_route_stands_for_a_minute_without_a_pose(turtlebot, order, 
     assert drive.pilot.behaviour.ending.cause == "no_pose"
 
 
+def test_the_wait_for_a_pose_does_not_shorten_the_wait_for_a_route(turtlebot):
+    def lose_pose(_, readings):
+        readings.pose = None
+
+    drive = Drive(room(), turtlebot)
+    send_map(drive, cells_of(room(*PEN)))
+    drive.pilot.go_to(GOAL, "map")
+    drive.run(16, spoil=lose_pose)
+    assert drive.run(20)[-1].time == pytest.approx(16 + 15, abs=3)
+
+
 def test_no_time_counts_against_a_goal_while_the_operator_drives(turtlebot):
     drive = Drive(room(), turtlebot)
     send_map(drive, cells_of(room(*PEN)))

@@ -45,6 +45,10 @@ class Alignment:
         """The policy's command, so slow that the robot can stop on the goal."""
         return proposed._replace(forward=min(proposed.forward, self._top_speed))
 
+    def give_way(self) -> None:
+        """To a recovery. It begins again from wherever that leaves the robot."""
+        self._phase, self.command, self.is_done = "approaching", None, False
+
     def update(self, goal: Pose, route_left: float, period: float, is_on_its_own: bool) -> None:
         """Once a control period, with the goal in base_link, and the metres of route to it."""
         velocity, distance = self._sensors.velocity, math.hypot(goal.x, goal.y)

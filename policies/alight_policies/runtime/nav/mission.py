@@ -144,6 +144,8 @@ class Mission:
         route_left = math.inf if navigator.places_left > 1 else route_left
         if (wanted := navigator.goal_pose) is None:
             self.alignment.forget()
+        elif is_on_its_own and (self._sensors.contact or self.recovery.command(now) is not None):
+            self.alignment.give_way()
         else:
             self.alignment.update(wanted, route_left, period, is_on_its_own)
         is_aligned = wanted is None or self.alignment.is_done

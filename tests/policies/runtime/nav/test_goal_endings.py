@@ -84,6 +84,18 @@ def test_a_heading_that_there_is_no_room_for_is_given_up(jackal):
     assert not touches(moments)
 
 
+def test_the_last_centimetres_are_not_closed_against_a_pressed_bumper(turtlebot):
+    def bump(_, readings):
+        readings.contact = readings.odom and bool(readings.odom.pose.x > 1.9)
+
+    drive = Drive(room(), turtlebot)
+    drive.pilot.go_to(GOAL, "map", 2.0)
+    moments = drive.run(20, spoil=bump)
+    pressed = [each.decision for each in moments if each.readings.contact]
+    assert {each.driver for each in pressed} == {"recovery"}
+    assert drive.pilot.behaviour.progress().recoveries
+
+
 def test_a_heading_that_is_not_a_number_is_refused(turtlebot):
     with pytest.raises(AlightError, match="heading is not finite"):
         Drive(room(), turtlebot).pilot.go_to(GOAL, "map", math.nan)

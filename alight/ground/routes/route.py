@@ -22,11 +22,14 @@ class Route:
         return float(self._along[-1] - self._along[self._reached])
 
     def keep_to(self, position: Array) -> None:
-        """As `follow`. A robot that is off the route joins it anew, in the first stretch that
-        comes about as near as any."""
+        """As `follow`. A robot that is off the route joins it anew, in a stretch that comes
+        about as near as any: of several, the one that skips or repeats the least."""
         if self.follow(position) > OFF_ROUTE:
             distances = np.hypot(*(self.points - position).T)
-            self._reached = int(np.argmax(distances <= distances.min() + 0.2))
+            near = np.flatnonzero(distances <= distances.min() + 0.2)
+            firsts = near[np.diff(near, prepend=-2) > 1]
+            chosen = near[np.abs(near - self._reached).argmin()]
+            self._reached = int(firsts[firsts <= chosen][-1])
             self.follow(position)
 
     def follow(self, position: Array) -> float:

@@ -114,6 +114,14 @@ def test_places_are_passed_in_order_without_a_stop_even_where_the_way_ends_at_it
     assert drive.pilot.behaviour.ending[:2] == (1, "reached")
 
 
+def test_a_path_that_doubles_back_is_not_begun_again_after_a_detour(turtlebot):
+    drive = Drive(room(Cylinder(0, 0, 0.3)), turtlebot, start=(-1.5, 0, 0))
+    drive.pilot.follow(np.array([(-1.5, 0), (1.5, 0), (1.5, 0.1), (-1.5, 0.1)]), "map")
+    moments = drive.run(50)
+    assert moments[-1].decision.event == "reached"
+    assert trail(moments)[:, 0].max() > 1.2
+
+
 def test_a_goal_that_is_cancelled_stops_the_robot_and_is_no_failure(turtlebot):
     drive = Drive(room(), turtlebot)
     drive.pilot.go_to(GOAL, "map")

@@ -15,6 +15,7 @@ Cause = Literal[
     "no_pose",
     "no_progress",
     "geofence",
+    "new_odom",
     "other",
 ]
 

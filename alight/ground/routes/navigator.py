@@ -138,7 +138,7 @@ class Navigator:
         """Odometry has begun anew. A goal in its frame is too doubtful to keep."""
         self.costmap.shift_odometry(new_from_old)
         if self._goal is not None and self._goal.frame == ODOM_FRAME:
-            self.drop_goal("goal dropped: odom began anew")
+            self.drop_goal("goal dropped: odom began anew", "new_odom")
 
     def drop_goal(self, why: str, cause: Cause = "other") -> None:
         if self._goal is not None:

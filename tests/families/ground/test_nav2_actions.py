@@ -8,7 +8,7 @@ import pytest
 
 from alight.core.messages import pose_of
 from alight.errors import AlightError
-from alight.geometry import wrap_angle
+from alight.geometry import Pose, wrap_angle
 from alight.piloting import OperatorInput
 from alight.robots.loading import load_robot
 from alight.worlds import Box
@@ -168,6 +168,13 @@ def test_waypoints_begin_at_their_index_loop_and_go_on_after_a_miss(robot):
     assert goal.outcome.is_success and robot.is_at(0.7, 0, -1.0)
     (missed,) = goal.result["missed_waypoints"]
     assert (missed["waypoint_index"], missed["error_code"]) == (1, 206) and missed["error_msg"]
+
+
+def test_waypoints_in_odom_end_when_odom_begins_anew(robot):
+    goal = robot.send(FollowWaypoints, poses=[stamped(x, 0, frame="odom") for x in (1, 2)])
+    robot.behaviour.navigator.shift_odometry(Pose(-1, 0, 2))
+    robot.run(0.2)
+    assert "odom began anew" in goal.result["error_msg"] and robot.stands()
 
 
 LOST = stamped(1, 0, frame="nowhere")

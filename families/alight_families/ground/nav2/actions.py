@@ -89,7 +89,8 @@ class FollowWaypoints(Action):
     def advance(self) -> Outcome | None:
         """By one waypoint at most, so that a list of bad ones does not hold up control."""
         outcome = self._refusal or super().advance()
-        if outcome is None or outcome.cause == "cancelled":
+        # The later waypoints are as doubtful as one that was dropped with its odom.
+        if outcome is None or outcome.cause in ("cancelled", "new_odom"):
             return outcome
         if not outcome.is_success:
             self._missed += ((self._index, outcome),)

@@ -20,6 +20,7 @@ _LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers be
 _PRACTICE_REACH = 8.0
 _UNKNOWN_COST = 2.0  # Times that of floor which is known to be free.
 _PAST_THE_MAP = 2.0, 20.0  # Metres: at least, and at most towards a goal.
+_BLANK_BORDER = 5.0  # Metres.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
     if is_held and not (occupied and terrain.is_growing):
         route = _search(terrain, walls, ends, in_use)
     if route is None and occupied is not None:
-        route = _search(terrain, occupied.widened(ends, *_PAST_THE_MAP), ends, in_use)
+        whole = _without_blank_border(terrain, occupied, ends).widened(ends, *_PAST_THE_MAP)
+        route = _search(terrain, whole, ends, in_use)
     return route
 
 
@@ -83,6 +85,14 @@ def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) 
     goals = rng.choice(far_enough, CHOICES if len(failure_sites) else 1)
     routes = [grid.centres_of(field.trace(goal)[::-1]) for goal in goals]
     return routes[favour_failure_sites(routes, failure_sites, rng)]
+
+
+def _without_blank_border(terrain: Terrain, occupied: Grid, ends: Array) -> Grid:
+    """A saved map may be a room on a vast sheet of unknown cells, which would take gigabytes."""
+    x, y, width, height = cv2.boundingRect((occupied.solid | ~terrain.walls.solid).view(np.uint8))
+    corners = np.array([(y, x), (y + height, x + width)])
+    known = occupied.centres_of(corners if width else corners[:0])
+    return occupied.around(np.vstack([known, terrain.unmapped, ends]), _BLANK_BORDER)
 
 
 def _search(terrain: Terrain, whole: Grid, ends: Array, in_use: Array | None) -> Array | None:

@@ -5,6 +5,7 @@ from concurrent.futures import Executor, Future
 import numpy as np
 import pytest
 
+from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.routes import planner
@@ -39,6 +40,25 @@ def test_a_distance_field_measures_lengths_and_does_not_slip_through_corners():
         distance_field(np.where(np.eye(5), math.inf, 1.0), np.array([0, 4])).totals[4, 0]
         == math.inf
     )
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_the_blank_sheet_about_a_map_is_not_searched(jackal, monkeypatch, is_known):
+    cells, origin, sizes = np.full((1000, 1400), -1), Pose(-30, -50, 0.3), []
+    if is_known:  # A room that is parted in two.
+        cells[400:480, 900:1000] = 100
+        cells[402:478, 902:948] = cells[402:478, 952:998] = 0
+
+    def counted(costs, target):
+        sizes.append(costs.size)
+        return distance_field(costs, target)
+
+    monkeypatch.setattr(planner, "distance_field", counted)
+    walls, occupied = (Grid(solid, 0.075, origin) for solid in (cells != 0, cells == 100))
+    terrain = planner.Terrain(jackal.footprint, walls, None, np.empty((0, 2)), None, occupied, True)
+    route = planner.plan_route(terrain, *walls.centres_of(np.array([(440, 920), (440, 980)])), None)
+    assert (route is None) == is_known
+    assert max(sizes) < cells.size / 10
 
 
 def test_replanning_near_the_route_in_use_finds_what_a_whole_search_does(jackal, monkeypatch):

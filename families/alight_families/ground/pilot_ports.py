@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -61,6 +61,7 @@ class GroundPilotPorts(PilotPorts):
     ) -> None:
         super().__init__(node, stack, settings, policy, robot)
         self._stack, self._background = stack, stack.enter_context(ThreadPoolExecutor(1))
+        self._mapping: Future[None] | None = None
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.
         planner = None if settings.pace == "lockstep" else stack.enter_context(LastingWorker())
         self._warming = None if planner is None else planner.submit(warm_up)
@@ -119,7 +120,6 @@ class GroundPilotPorts(PilotPorts):
         if self._mount.fault and self._link.is_started:
             self.behaviour.stop(0, f"{self._mount.fault}, and launch the pilot again")
         self._goals.catch_up()
-        self._goals.catch_up()
 
     def hear_goal(self, topic: Topic, robot: int, message: Message) -> None:
         frames, frame = self.frames, message.header.frame_id.lstrip("/")
@@ -129,7 +129,9 @@ class GroundPilotPorts(PilotPorts):
             super().hear_goal(topic, robot, message)
         elif (origin := frames.map_from(frame)) is not None:
             # A large one takes tenths of a second, and control must not wait.
-            self._background.submit(self._take_map, topic, message, origin)
+            if self._mapping is not None:
+                self._mapping.cancel()  # Only the newest is worth waiting for.
+            self._mapping = self._background.submit(self._take_map, topic, message, origin)
         elif not frames.may_be_map(frame):
             way_out = f"use {frames.map}, or give map_frame"
             self.refuse(topic, robot, AlightError(f"its frame is '{frame}': {way_out}"))
@@ -171,8 +173,8 @@ class GroundPilotPorts(PilotPorts):
         try:
             self.behaviour.navigator.use_map(*placed_map(message, origin))
             self.refusal = ""
-        except AlightError as error:
-            self.refuse(topic, 0, error)
+        except (AlightError, MemoryError) as error:
+            self.refuse(topic, 0, AlightError(str(error)))
 
     def _into_fixed(self, frame: str, stamp: float) -> tuple[Transform, str]:
         self._listener.catch_up(self.frames.odom)

@@ -65,6 +65,7 @@ def assert_takes_over(probe, drivers, pad, button, push, wanted, at_the_base=Non
     commands = len(drivers.commands)
     probe.until(lambda: len(probe.heard["status"]) > statuses + 7)
     assert set(drivers.commands[commands:]) == ({wanted} if at_the_base is None else at_the_base)
+    assert drivers.commands[-1] in (wanted, STOP)  # A base with no timeout keeps the last one.
     pad.hold(None)
     probe.until_status(driver="policy")
     probe.until(drivers.is_driven)

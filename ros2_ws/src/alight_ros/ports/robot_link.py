@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 from alight.core.messages import STRING, Message
 from alight.core.topics import CMD_VEL, Topic
 from alight.errors import AlightError
-from alight.readings import Command
+from alight.readings import STOP, Command
 from alight.recording.steps import PROPOSED
 from alight_policies.runtime.behaviour import Behaviour
 from alight_policies.runtime.gamepad import Gamepad
@@ -54,6 +54,7 @@ class RobotLink:
             patience * (1 if table.is_lone else 4),
         )
         self._others = {x: Publisher(node, x.type, table.path(x, robot)) for x in others}
+        self._is_bypassed = False
         may_yield = table.is_lone and self._main is CMD_VEL and settings.pace != "lockstep"
         stock = self._find_stock_gamepad() if may_yield else None
         self.conflicts = PublisherConflictMonitor(node, self.commands, patience, stock)
@@ -79,10 +80,15 @@ class RobotLink:
             raise AlightError(f"{', '.join(senders)} also sends {self._name}: stop it or remap it")
 
     def send(self, topic: Topic, value: Any, stamp: float) -> None:
-        """Nothing while the robot's own gamepad drives the base, since the two would fight."""
+        """Nothing while the robot's own gamepad drives the base, since the two would fight, but
+        for one zero: a multiplexer may shut the gamepad out, and the base keep its last command."""
         if topic is not self._main:
             self._others[topic].publish(topic.fields(value, stamp))
-        elif not self._arbiter.is_bypassed(time.monotonic()):
+            return
+        was_bypassed = self._is_bypassed
+        self._is_bypassed = self._arbiter.is_bypassed(time.monotonic())
+        if not (was_bypassed and self._is_bypassed):
+            value = STOP if self._is_bypassed else value
             self.commands.publish(value, stamp)
             self.conflicts.note_sent(value)
 

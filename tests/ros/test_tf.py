@@ -2,15 +2,19 @@
 
 import math
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from alight.core import messages
+from alight.core.frames import FrameTree
 from alight.core.messages import PATH, POLYGON, READING_TYPES, TWIST
 from alight.core.transforms import TF_MESSAGE
 from alight.geometry import Pose
+from alight.ground.frames import RobotFrames
 from alight.readings import STOP, PoseFix
+from alight.robots.ground import Lidar
 from support import reading_fields, readings_at
 from transforming import level, turned
 
@@ -19,6 +23,7 @@ pytestmark = pytest.mark.thorough
 
 from rclpy.node import Node  # noqa: E402
 
+from alight_families.ground.mount_check import MountCheck  # noqa: E402
 from alight_ros.parameters import PLANT_KIND, SIMULATED  # noqa: E402
 from alight_ros.tf import STATIC, renamed  # noqa: E402
 from alight_ros.tf_listener import TransformListener  # noqa: E402
@@ -153,6 +158,20 @@ def test_tf_alone_localises_and_a_mount_that_comes_late_forbids_the_start(up, pr
     assert cure in probe.call("start").message
     probe.until(lambda: "autostart refused: the robot file has" in system.log.read_text())
     assert not robot.has_been_driven()
+
+
+def test_a_mount_that_differs_in_x_alone_waits_for_the_wheels_frames():
+    frames = RobotFrames(tree := FrameTree(), base="base_link")
+    check = MountCheck(Lidar(x=0.12, z=0.2), frames, SimpleNamespace(has_senders=True))
+    check.admits_scan(time.monotonic() + 3600, "laser")
+    tree.set("base_link", "laser", 0.0, level(0), is_static=True)
+    check.look()
+    assert check.is_awaited and not check.fault
+    for side, y in (("left", 0.2), ("right", -0.2)):
+        tree.set("base_link", f"{side}_wheel", 1.0, level(-0.12, y))
+    for tree.now in (0.0, 60.0):  # By then they have expired.
+        check.look()
+        assert not check.is_awaited and not check.fault
 
 
 @pytest.mark.parametrize("has_pose", [True, pytest.param(False, marks=pytest.mark.slow)])

@@ -18,15 +18,16 @@ from alight.ground.importing.files import check_draft
 from alight.ground.importing.lidar import NO_LIDAR, draft_mount, draft_scan
 from alight.ground.importing.model import Model, Scanner, UnfitError
 from alight.ground.importing.urdf import read_description
-from alight.ground.importing.wheels import undercarriage_of
+from alight.ground.importing.wheels import Undercarriage, undercarriage_of
 from alight.ground.scan_matching import view_of
-from alight.readings import Scan
+from alight.readings import BASE_FRAME, Scan
 from alight.robots.ground import Limits, Robot
 from alight.robots.loading import load_robot
 
 _ORIGIN = "`alight check` from the running robot"
 _UNKNOWN = {"extends": "diffbot", "footprint.radius": 0.3, "drivers.times_out": False}
 """Of a robot that says nothing of itself. They err on the safe side."""
+_LONGEST_TIMEOUT = 1.0  # Seconds. A base that drives on for longer needs a guard.
 
 
 class Heard(NamedTuple):
@@ -39,6 +40,8 @@ class Heard(NamedTuple):
     """From TF, by the keys of `lidar`; empty if TF does not have it."""
     controller: Mapping[str, float]
     """The ROS parameters of the base's node."""
+    base_frame: str = BASE_FRAME
+    """`mount` counts from there."""
 
 
 class Drafted(NamedTuple):
@@ -70,7 +73,7 @@ def _described(heard: Heard) -> Drafted:
     limits = {x: model.controller.pop(x) for x in Limits.model_fields if x in model.controller}
     points = draft_body(draft, model, wheels := undercarriage_of(model))
     if preset := presets.preset_on_its_wheels(draft, points):
-        draft = Draft(_ORIGIN)
+        draft.entries.clear()
         draft.put("extends", preset.name, True, "it has that preset's wheels")
         draft.put("name", model.name[:100], True)
         if not presets.covers(preset, points):
@@ -83,10 +86,21 @@ def _described(heard: Heard) -> Drafted:
     draft_mount(draft, model, wheels.base_from_model, float(points[:, 2].max()))
     if not preset:
         check_draft(draft, "its robot")
+    heard = _from_the_wheels(heard, model, wheels)
     robot, size = _completed(draft, heard, limits), draft.entries.get("footprint.offset")
     fitting = preset.name if preset and presets.could_stand_for(preset, robot) else ""
     is_known = size is None or size.is_read
     return Drafted(draft, robot, fitting, "" if is_known else "some of its shapes are missing")
+
+
+def _from_the_wheels(heard: Heard, model: Model, wheels: Undercarriage) -> Heard:
+    """With the mount counted from midway between them, as the footprint is."""
+    names = heard.base_frame, posixpath.basename(heard.base_frame), BASE_FRAME
+    base = next((model.frames[x] for x in names if x in model.frames), None)
+    if base is None or not heard.mount:
+        return heard
+    ahead = float((wheels.base_from_model @ base)[0, 3])
+    return heard._replace(mount={**heard.mount, "x": heard.mount["x"] + ahead})
 
 
 def _completed(draft: Draft, heard: Heard, limits: Mapping[str, float]) -> Robot:
@@ -98,8 +112,8 @@ def _completed(draft: Draft, heard: Heard, limits: Mapping[str, float]) -> Robot
     for key, limit in {**limits, **limits_in(heard.controller)}.items():
         if limit <= getattr(before.limits, key) and allows(f"limits.{key}", limit):
             draft.put(f"limits.{key}", limit, True, "its controller's")
-    if TIMEOUT in heard.controller:
-        draft.put("drivers.times_out", heard.controller[TIMEOUT] > 0, True, TIMEOUT)
+    if (seconds := heard.controller.get(TIMEOUT)) is not None:
+        draft.put("drivers.times_out", 0 < seconds <= _LONGEST_TIMEOUT, True, TIMEOUT)
     return _loaded(draft)
 
 

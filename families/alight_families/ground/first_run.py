@@ -49,7 +49,8 @@ def _write_draft(
 ) -> Drafted:
     scans = [scan for _, scan in watched.scans], rate_of(watched.scans), survey.scan_frame
     placed, controller = mount.values() if mount else {}, survey.controller(PARAMETERS)
-    drafted = draft_running(Heard(survey.description(), *scans, placed, controller))
+    heard = Heard(survey.description(), *scans, placed, controller, survey.base_frame)
+    drafted = draft_running(heard)
     check_outputs([out], force)
     write_outputs({out: drafted.draft.text().encode()})
     return drafted
@@ -76,8 +77,8 @@ def _mount_finding(mount: Mount, robot: Robot) -> Finding:
     finding = Finding(_MOUNT, f"{measured} degrees in TF")
     if not (fault := mount.fault(robot.lidar)):
         return finding
-    fix = {key: value for key, value in values.items() if key != "z"}
-    return finding._replace(fault="TF disagrees", advice=fault, fix={"lidar": fix})
+    fix = {"lidar": mount.correction(robot.lidar)}
+    return finding._replace(fault="TF disagrees", advice=fault, fix=fix)
 
 
 def _commands(run: CheckRun, robot: Robot, survey: Survey, is_exposed: bool) -> dict[str, Any]:

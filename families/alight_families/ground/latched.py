@@ -5,6 +5,7 @@ from alight.core.topics import Topic
 from alight.errors import AlightError
 from alight.ground.frames import RobotFrames
 from alight.ground.localisation import Localiser
+from alight.readings import BASE_FRAME
 
 
 class Latched:
@@ -36,4 +37,9 @@ class Latched:
         frames, frame = self._frames, message.header.frame_id.lstrip("/")
         if topic.name == "map":
             return frames.map_from(frame) is not None
-        return self._localiser.odometry is not None and frames.linked(frame) is not None
+        if self._localiser.odometry is None:
+            return False
+        try:  # base_link serves on any robot, and TF need never link it.
+            return frames.anchor(frame)[0] == BASE_FRAME or frames.linked(frame) is not None
+        except AlightError:
+            return False

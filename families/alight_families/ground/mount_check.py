@@ -5,7 +5,7 @@ import time
 
 from alight.errors import AlightError
 from alight.ground.frames import RobotFrames
-from alight.ground.mount import lidar_mount
+from alight.ground.mount import lidar_mount, wheels_ahead
 from alight.robots.ground import Lidar
 from alight_ros.gate import is_in_a_simulation
 from alight_ros.tf import HAS_TF
@@ -24,6 +24,7 @@ class MountCheck:
         self._lidar, self._frames, self._listener = lidar, frames, listener
         self._is_known = not (is_wanted := HAS_TF and not is_in_a_simulation())
         self._is_wanted, self._scan_frame, self._scanned_at = is_wanted, "", math.inf
+        self._axle: float | None = None
 
     @property
     def is_awaited(self) -> bool:
@@ -45,7 +46,13 @@ class MountCheck:
 
     def look(self) -> None:
         """A verdict stands when the transform expires."""
-        if self._is_wanted and (mount := lidar_mount(self._frames, self._scan_frame)):
+        if not (self._is_wanted and (mount := lidar_mount(self._frames, self._scan_frame))):
+            return
+        if mount.fault(self._lidar) and (axle := wheels_ahead(self._frames)) is not None:
+            self._axle = axle
+        mount = mount._replace(axle=self._axle)
+        # The wheels' frames come later than the lidar's static one.
+        if self._is_known or self._waited >= _SIGN_SECONDS or not mount.needs_axle(self._lidar):
             self._is_known, self.fault = True, mount.fault(self._lidar)
 
     def check_start(self) -> None:

@@ -39,6 +39,7 @@ def into_fixed(
 ) -> tuple[Transform, str]:
     """The transform from `frame` into map or odom, and which of the two. What is given in a frame
     on the robot stays where it was at that stamp."""
+    frames.find_map()  # Or what is given in a map that TF has just brought would stay in odom.
     anchor, transform = frames.anchor(frame.lstrip("/"), stamp)
     if anchor != BASE_FRAME:
         return transform, anchor

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from alight.core.messages import STRING
 from alight.core.topics import CMD_VEL, LONE, ODOM, Topic
 from alight.ground.frames import RobotFrames
-from alight.ground.mount import Mount, lidar_mount
+from alight.ground.mount import Mount, lidar_mount, wheels_ahead
 from alight_families.ground.frame_names import FrameNames
 from alight_families.ground.remote import RemotePlant
 from alight_families.ground.topics import BATTERY, SCAN, GroundTopics
@@ -35,6 +35,11 @@ class Survey:
     def scan_frame(self) -> str:
         return str(self._plant.newest[SCAN].header.frame_id.lstrip("/"))
 
+    @property
+    def base_frame(self) -> str:
+        """Once `mount` has been asked for."""
+        return self._frames.base
+
     def mount(self) -> Mount | None:
         frames, odom = self._frames, self._plant.newest[ODOM]
         frames.hear_odometry(odom.header.frame_id, odom.child_frame_id)
@@ -44,7 +49,8 @@ class Survey:
             return lidar_mount(frames, self.scan_frame)
 
         mount = self._probe.wait_for(found, _FINDING_TF)
-        return mount or self._probe.wait_for(found, DISCOVERY_SECONDS * self._tf.has_senders)
+        mount = mount or self._probe.wait_for(found, DISCOVERY_SECONDS * self._tf.has_senders)
+        return mount and mount._replace(axle=wheels_ahead(frames))
 
     def description(self) -> str | None:
         name = self._further().get(_DESCRIPTION.name, _DESCRIPTION.name)

@@ -122,3 +122,24 @@ def test_the_robots_words_stay_words(rover):
     robot = drafted(description.replace('left_wheel_joint"', f'{name}"')).robot
     assert robot.name == 'amass: 99 # "$(x)'
     assert robot.mass == pytest.approx(rover.mass, abs=0.01)
+
+
+@pytest.mark.parametrize(("seconds", "times_out"), [(0.5, True), (1.0, True), (25.0, False)])
+def test_a_long_timeout_is_as_none(rover, seconds, times_out):
+    robot = drafted(urdf_of(rover), controller={"cmd_vel_timeout": seconds}).robot
+    assert robot.drivers.times_out is times_out
+
+
+def test_tfs_mount_is_counted_from_the_wheels_as_the_footprint_is(rover):
+    behind = '<link name="centre"/><joint name="j" type="fixed"><parent link="base_link"/>'
+    behind += '<child link="centre"/><origin xyz="0.12 0 0"/></joint></robot>'
+    description = urdf_of(rover).replace("</robot>", behind)
+    heard = Heard(description, [scan()], 7.0, "laser", MOUNT, {}, "robot1/centre")
+    assert draft_running(heard).robot.lidar.x == pytest.approx(0.22)
+
+
+def test_a_preset_does_not_hide_that_shapes_were_not_read(turtlebot):
+    load = f'<link name="load"><collision><geometry>{MESH}</geometry></collision></link>'
+    load += '<joint name="j" type="fixed"><parent link="base_link"/><child link="load"/></joint>'
+    draft = drafted(urdf_of(turtlebot).replace("</robot>", f"{load}</robot>"), mount={}).draft
+    assert "body.stl" in draft.text()

@@ -11,12 +11,13 @@ from alight.geometry import Pose
 from alight.ground.fix_source import FixSource
 from alight.ground.frames import RobotFrames
 from alight.ground.localisation import Localiser
-from alight.ground.mount import lidar_mount
+from alight.ground.mount import lidar_mount, wheels_ahead
 from alight.ground.scan import beam_directions
 from alight.readings import Odometry, PoseFix
 from alight.recording import cdr
 from alight.robots.ground import Lidar
 from alight_families.ground.console import GroundConsoleView
+from alight_families.ground.latched import Latched
 from alight_families.ground.parameters import GroundConsoleParameters
 from alight_families.ground.placing import into_fixed, placed_poses
 from transforming import level, trees, turned  # noqa: F401
@@ -214,3 +215,42 @@ def test_the_console_clicks_in_the_names_that_odom_and_the_pilots_route_have(tur
     assert names_after("odom", odometry) == ["map", "r/odom"]
     assert names_after("route", {"header": messages.header(0, "r/odom")}) == ["map", "r/odom"]
     assert names_after("route", {"header": messages.header(0, "r/map")}) == ["r/map", "r/odom"]
+
+
+def test_a_goal_stays_in_a_map_that_tf_has_only_just_brought(tree):
+    robot = Robot(tree)
+    robot.step()
+    tree.set("map", "odom", CLOCK, level(5))
+    assert robot.place("map", level(1)) == pytest.approx((1, 0, 0, "map"))
+
+
+def test_a_geofence_on_a_prefixed_robot_waits_for_odometry_and_is_then_taken(tree):
+    robot, topic = Robot(tree, "robot1/"), Topic("geofence", messages.POLYGON)
+    latched = Latched(robot.frames, robot.localiser)
+    header, polygon = SimpleNamespace(frame_id="base_link"), SimpleNamespace(points=[0])
+    latched.hear(topic, fence := SimpleNamespace(header=header, polygon=polygon))
+    assert latched.take_placeable() == []
+    robot.step()
+    assert latched.take_placeable() == [(topic, fence)]
+    latched.hear(topic, fence)
+    assert latched.take_placeable() == []
+
+
+def test_the_mount_is_not_taken_by_way_of_odom_where_the_bodies_are_siblings(tree):
+    frames = Robot(tree).frames
+    tree.set("base_link", "laser", 0.0, level(0), is_static=True)
+    tree.set("odom", "base_footprint", CLOCK, level(0, 0, 0.0))
+    tree.set("odom", "base_link", CLOCK + 0.05, level(0, 0, 0.1))
+    assert lidar_mount(frames, "laser").fault(Lidar(z=0.2)) == ""
+
+
+def test_a_robot_file_counts_from_the_wheels_wherever_base_link_is(tree):
+    frames = Robot(tree).frames
+    tree.set("base_link", "laser", 0.0, level(0.05), is_static=True)
+    tree.set("base_link", "left_caster_wheel", 0.0, level(0.2, 0.1), is_static=True)
+    tree.set("base_link", "left_wheel", CLOCK, level(-0.12, 0.2))
+    assert wheels_ahead(frames) is None
+    tree.set("base_link", "right_wheel", CLOCK, level(-0.12, -0.2))
+    mount = lidar_mount(frames, "laser")._replace(axle=wheels_ahead(frames))
+    assert mount.fault(Lidar(x=0.17, z=0.2)) == ""
+    assert "write lidar: {x: 0.17," in mount.fault(Lidar(x=0.3, z=0.2))

@@ -57,7 +57,8 @@ class RobotFrames:
         above = self.tree.ancestors(lowest)[1:]
         maps = sorted((x for x in above if x.endswith(MAP_FRAME)), key=lambda x: x != MAP_FRAME)
         maps += [of_pose] * self.may_be_map(of_pose)
-        if lowest == self.odom and above and self.tree.moving([lowest]):
+        is_below_base = any(each in self.bodies for each in above)
+        if lowest == self.odom and above and not is_below_base and self.tree.moving([lowest]):
             maps.append(above[0])
         if maps:
             self.map, self.has_found_map = maps[0], True

@@ -254,3 +254,9 @@ def test_a_robot_file_counts_from_the_wheels_wherever_base_link_is(tree):
     mount = lidar_mount(frames, "laser")._replace(axle=wheels_ahead(frames))
     assert mount.fault(Lidar(x=0.17, z=0.2)) == ""
     assert "write lidar: {x: 0.17," in mount.fault(Lidar(x=0.3, z=0.2))
+
+
+def test_a_base_that_has_odom_below_it_is_no_localiser(tree):
+    robot = Robot(tree)
+    assert not robot.step(level(-0.1), "base_footprint", filtered=0)
+    assert not robot.frames.has_found_map

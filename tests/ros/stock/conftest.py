@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 from contextlib import ExitStack, closing
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,13 @@ class StandIn:
         self.probe.until(is_met, **patience)
         return truths[0]
 
+    def tell(self):
+        """What a failure's report needs: each change in the pilot's status, and the truth."""
+        statuses = (json.loads(each.data) for each in self.probe.heard["status"])
+        for said, steps in groupby(statuses, itemgetter("driver", "reason", "warning", "help")):
+            print(len(list(steps)), *said, sep=" | ")
+        print(self.truth())
+
 
 @pytest.fixture
 def stock():
@@ -47,7 +56,7 @@ def stock():
         stack.enter_context(process)
         stack.callback(process.kill)
         robot = StandIn(name, stack.enter_context(closing(Probe(NAMESPACES[name]))), process)
-        stack.callback(lambda: print("the truth at the end:", robot.truth()))
+        stack.callback(robot.tell)
         return robot
 
     with ExitStack() as stack:

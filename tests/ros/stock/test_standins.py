@@ -43,7 +43,7 @@ def test_a_wall_stops_the_body_and_counts_as_one_contact():
 def test_the_start_faces_an_open_door():
     x, y, yaw = (np.full(4, each) for each in START)
     ranges = cast(x, y, yaw + np.arange(4) * math.pi / 2)
-    assert ranges == pytest.approx([math.inf, 1.9, 0.7, 1.2])
+    assert ranges == pytest.approx([math.inf, 1.9, 0.95, 1.2])
 
 
 def streaming(robot, type_name, topic, forward=0.0, turn=0.0, stamp=0.0):
@@ -123,4 +123,4 @@ def test_tf_leads_from_the_map_to_the_true_pose_once_the_loop_is_closed(stock, n
     robot.truth(close_loop=True)
     robot.probe.until(lambda: error() < 1e-6)
     robot.until(lambda truth: truth["map"] and robot.truth(value_at=(-1, 0))["value"] in range(50))
-    assert robot.truth(value_at=(1, -1))["value"] == -1
+    assert robot.truth(value_at=(1, -1.3))["value"] == -1

@@ -29,7 +29,7 @@ LINKS = (
     Link("right_wheel", "base_link", (0, -0.13, 0), **_WHEEL),
     Link("caster_frontal_wheel", "base_link", (0.13, 0, -0.019), **_CASTER),
     Link("caster_rear_wheel", "base_link", (-0.13, 0, -0.019), **_CASTER),
-    Link("laser", "base_link", (0.04, 0, 0.13), (0, 0, math.pi), cylinder(0.035, 0.04), mass=0.17),
+    Link("laser", "base_link", (-0.03, 0, 0.13), (0, 0, math.pi), cylinder(0.035, 0.04), mass=0.17),
 )
 PARAMETERS = {
     "left_wheel_names": ["robot1/left_wheel_joint"],
@@ -74,7 +74,7 @@ class DiffDrive(Base):
         self._send = computer.broadcaster(node)
         computer.every(1 / PARAMETERS["publish_rate"], self._publish)
         StatePublisher(computer, "diffdrive_robot", LINKS, lambda: self.wheel_angles)
-        lidar = RplidarA1(self, "laser", (0.04, 0.0, math.pi))
+        lidar = RplidarA1(self, "laser", (-0.03, 0.0, math.pi))
         # slam_toolbox's config/mapper_params_online_async.yaml
         self.slam = SlamToolbox(self, lidar, map_period=5.0, stride=0.5)
 

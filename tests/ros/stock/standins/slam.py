@@ -15,7 +15,7 @@ from .computer import LATCHED
 from .world import compose, inverse
 
 RESOLUTION = 0.05
-_ERRORS = (0.32, -0.24, 0.08), (0.0, 0.0, 0.0)
+_ERRORS = (0.32, 0.24, 0.08), (0.0, 0.0, 0.0)
 _CELLS, _CORNER = 200, -5.0
 _BEAMS, _TF_PERIOD = 360, 0.02
 

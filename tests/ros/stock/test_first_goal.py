@@ -48,6 +48,10 @@ def bring_up(robot, launch, preset):
     return system
 
 
+def autostart(launch, arguments):
+    launch(as_printed(f"alight up nav plant:=external console:=false autostart:=true {arguments}"))
+
+
 def navigate_to_pose(probe, place, heading, frame):
     """Returns the result's future."""
     action = pytest.importorskip("nav2_msgs.action").NavigateToPose
@@ -58,6 +62,7 @@ def navigate_to_pose(probe, place, heading, frame):
     pose.position.x, pose.position.y = place
     pose.orientation.z, pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)
     probe.until(client.server_is_ready)
+    probe.spin(0.2)  # The server learns of the match a little later.
     sent = client.send_goal_async(goal)
     probe.until(sent.done)
     assert sent.result().accepted
@@ -147,13 +152,14 @@ def test_a_robot_file_that_disagrees_with_tf_is_named_before_anything_moves(
     robot = stock("turtlebot4")
     probe = robot.probe
     (tmp_path / "straight.yaml").write_text("extends: turtlebot4\nlidar: {yaw: 0}\n")
-    arguments = "robot:=straight.yaml policy:=nav-turtlebot4 namespace:=/tb4 autostart:=true"
-    launch([*ALIGHT, "up", "nav", "plant:=external", "console:=false", *arguments.split()])
+    autostart(launch, "robot:=straight.yaml policy:=nav-turtlebot4 namespace:=/tb4")
     probe.until(lambda: probe.status["driver"])
     probe.send_goal(-1.0, 0.0)
     probe.until(lambda: "rplidar_link" in probe.call("start").message)
     refusal = probe.call("start")
-    assert not refusal.success and "yaw" in refusal.message
+    assert not refusal.success and "yaw: 1.571" in refusal.message
+    probe.until(lambda: "yaw: 1.571" in probe.status["warning"])
+    assert not any(json.loads(each.data)["started"] for each in probe.heard["status"])
     truth = robot.truth()
     assert truth["travelled"] == truth["turned"] == 0
 
@@ -180,3 +186,26 @@ def test_the_check_drives_each_robot_and_faults_only_the_one_with_no_timeout(
     assert truth["travelled"] > 0.25 and truth["turned"] > 0.5 and not truth["contacts"]
     faults = ["it does not stop on silence"] * (name == "turtlebot3")
     assert (status, figures["faults"]) == (len(faults), faults)
+
+
+@pytest.mark.slow
+def test_a_turtlebot3_with_one_percent_left_asks_for_a_battery(stock, launch):
+    robot = stock("turtlebot3")
+    autostart(launch, "robot:=turtlebot3_waffle goals:=own")
+    robot.probe.until_status(driver="policy", help="")
+    robot.truth(volts=10.52)
+    robot.probe.until(lambda: "battery" in robot.probe.status["help"])
+
+
+@pytest.mark.slow
+def test_a_turtlebot4s_turbo_takes_over_and_its_b_stops_the_pilot_with_the_base(stock, launch):
+    robot = stock("turtlebot4")
+    probe = robot.probe
+    autostart(launch, "robot:=turtlebot4 namespace:=/tb4 goals:=own")
+    probe.until_status(driver="policy")
+    robot.truth(gamepad={"buttons": ["r1"], "left": 1.0})
+    probe.until_status(driver="operator")
+    robot.until(lambda truth: truth["velocity"] == pytest.approx([0, 1.9]))
+    robot.truth(gamepad={"buttons": ["b"]})
+    probe.until_status(driver="stopped", started=False)
+    assert not robot.until(lambda truth: not any(truth["velocity"]))["contacts"]

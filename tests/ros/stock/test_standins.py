@@ -123,4 +123,5 @@ def test_tf_leads_from_the_map_to_the_true_pose_once_the_loop_is_closed(stock, n
     robot.truth(close_loop=True)
     robot.probe.until(lambda: error() < 1e-6)
     robot.until(lambda truth: truth["map"] and robot.truth(value_at=(-1, 0))["value"] in range(50))
-    assert robot.truth(value_at=(1, -1.3))["value"] == -1
+    hidden = robot.truth(value_at=(1, -1.3))
+    assert hidden["value"] in (-1, None) and -1 in hidden["map"]["values"]

@@ -2,6 +2,7 @@
 
 import signal
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -147,3 +148,15 @@ def test_a_latched_map_and_pose_a_plan_and_an_unknown_frame(up, probe):
     probe.publish("nav_msgs/msg/Path", "plan", {"header": messages.header(0, "map"), "poses": path})
     probe.until_status(goal=[10, 7], driver="policy")
     assert probe.status["proposed"][1] > 0
+
+
+@pytest.mark.thorough
+def test_a_publisher_of_a_type_that_no_base_takes_does_not_forbid_start(up, probe):
+    from harness import Probe
+
+    Drivers(probe)
+    with closing(Probe(probe.namespace)) as other:  # One participant cannot hold both types.
+        other.advertise(TWIST_STAMPED, "cmd_vel")
+        up(plant="external")
+        probe.until_status(reason="waiting for start")
+        probe.until(lambda: probe.call("start").success)

@@ -71,10 +71,17 @@ class PublisherConflictMonitor:
     def _senders(self) -> list[str]:
         publishers = self._look()
         is_heard = time.monotonic() < self._heard_until
-        own_type = self._publisher.type_name
-        senders = (each for each in publishers if is_heard or each.topic_type != own_type)
+        senders = (each for each in publishers if is_heard or self._may_send_unheard(each))
         names = {each.node_name for each in senders}
         return sorted((self._gamepad and names - self._gamepad.names) or names)
+
+    def _may_send_unheard(self, publisher: Any) -> bool:
+        """One of another type cannot be listened to. But where nobody takes its type it moves
+        nothing, as with what the graph may keep of a publisher that has changed its own."""
+        if publisher.topic_type == self._publisher.type_name:
+            return False
+        listeners = self._node.get_subscriptions_info_by_topic(self._publisher.topic)
+        return not listeners or any(each.topic_type == publisher.topic_type for each in listeners)
 
     def conflict(self) -> str:
         """Why a robot that is driven must stop. Empty if it need not."""

@@ -128,6 +128,7 @@ def test_a_turtlebot4_is_taken_over_by_its_own_gamepad_on_the_way(stock, launch)
     assert_arrived(robot, first["map"], BEYOND_THE_MAP, within=0.3)
     assert probe.status["counts"]["takeovers"] == 1
     assert "also sen" not in system.log.read_text()
+    assert "is blind" not in system.log.read_text()
 
 
 def test_a_ros2_control_base_goes_by_nav2s_action_to_a_heading(stock, launch):

@@ -71,5 +71,6 @@ def test_a_pilot_tells_its_status_before_the_observation_that_an_agent_waits_for
     link.conflicts.stop_reason.return_value = ""
     step = Mock(statuses=[Status("operator", "", started=True)], proposed=None, observations=[0.0])
     step.status.return_value = {}
-    Reporter(probe.node, Mock(topics=TopicMap()), [link], ports, None).report(0.0, 0.0, step)
+    reporter = Reporter(probe.node, Mock(topics=TopicMap()), [link], ports, None, Mock(hint=""))
+    reporter.report(0.0, 0.0, step)
     assert sent == [messages.STRING, messages.FLOATS]

@@ -12,17 +12,16 @@ import numpy as np
 from alight.core.geofence import check_geofence
 from alight.core.grid import Grid
 from alight.errors import AlightError
-from alight.geometry import Array, Pose, distances_along, resample, wrap_angle
+from alight.geometry import Array, Pose, distances_along, resample
 from alight.ground.localisation import Localiser
 from alight.ground.routes.costmap import Costmap
-from alight.ground.routes.goal import Cause, Ending, Goal
+from alight.ground.routes.goal import FARTHEST, Cause, Ending, Goal, check_points, goal_through
 from alight.ground.routes.planner import pick_route, plan_route
 from alight.ground.routes.route import OFF_ROUTE, Route
 from alight.ground.scan import Beams
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots.ground import Robot
 
-_FARTHEST = 10_000.0  # Metres: anything beyond is a mistake, and would exhaust memory.
 NO_POSE, NO_ROUTE = "the goal is in the map frame, and no pose has come", "no route to the goal"
 PLANNING = "planning a route"
 _SAME_GOAL, _PASSED = 0.3, 0.5
@@ -68,12 +67,7 @@ class Navigator:
     @property
     def goal_pose(self) -> Pose | None:
         """In base_link, for a goal that has a heading."""
-        if self._goal is None or self._goal.heading is None:
-            return None
-        x, y = self._goal.places[-1].tolist()
-        wanted = Pose(x, y, self._goal.heading)
-        transform = self._localiser.from_fixed(self._goal.frame)
-        return transform and self._localiser.pose.inverse().compose(transform.compose(wanted))
+        return None if self._goal is None else self._goal.from_robot(self._localiser)
 
     @property
     def places_left(self) -> int:
@@ -105,14 +99,16 @@ class Navigator:
         self, point: Array, frame: str, heading: float | None = None, via: Array | None = None
     ) -> None:
         """`via` are places (n, 2) to pass on the way, in order."""
-        goal = self._admit(point[None] if via is None else np.vstack([via, point]), frame, heading)
-        for place in goal.places[:-1]:
-            self._check_fenced_in(place, goal.frame, "it leads")
+        points = point[None] if via is None else np.vstack([via, point])
+        goal = goal_through(points, frame, heading, self._localiser)
+        for index in range(-1, len(points) - 1):
+            self._check_fenced_in(goal, index)
         self._begin(goal)
 
     def follow(self, points: Array, frame: str, heading: float | None = None) -> None:
         """A route from outside. One that ends at the current goal only replaces its route."""
-        goal = self._admit(points, frame, heading)
+        goal = goal_through(points, frame, heading, self._localiser)
+        self._check_fenced_in(goal, -1)
         goal.given_route = Route(resample(goal.places, self.costmap.resolution))
         before, wanted, goal.places = self.goal, self.goal_pose, goal.places[-1:]
         self._goal = goal
@@ -124,7 +120,8 @@ class Navigator:
     def use_fence(self, corners: Array, frame: str) -> None:
         if len(corners):
             check_geofence(corners)
-            frame, transform = self._fix(corners, frame)
+            check_points(corners)
+            frame, transform = self._localiser.anchor(frame)
             corners = transform.to_parent(corners)
         self.costmap.use_fence(corners, frame)
         self.replan()
@@ -190,8 +187,7 @@ class Navigator:
         return self.costmap.hindrance(place) or ("no_route", self.problem)
 
     def _place(self, index: int) -> Array | None:
-        transform = self._goal and self._localiser.from_fixed(self._goal.frame)
-        return transform.to_parent(self._goal.places[index]) if self._goal and transform else None
+        return None if self._goal is None else self._goal.place(index, self._localiser)
 
     def _pass_places(self) -> None:
         """The route to one that is passed serves until the next is ready."""
@@ -220,29 +216,10 @@ class Navigator:
         transform = self._localiser.from_fixed(self._goal.frame) if self._goal and given else None
         return (transform or Pose()).inverse().compose(self._localiser.pose)
 
-    def _fix(self, points: Array, frame: str) -> tuple[str, Pose]:
-        """The fixed frame for sound points, and the transform into it."""
-        if not (np.abs(points) < 1e8).all():
-            raise AlightError("its coordinates are not finite")
-        if np.abs(np.diff(points, axis=0)).sum() > _FARTHEST:
-            raise AlightError(f"it is over {_FARTHEST:g} m long")
-        return self._localiser.anchor(frame)
-
-    def _admit(self, points: Array, frame: str, heading: float | None) -> Goal:
-        if not len(points):
-            raise AlightError("it has no poses")
-        if not math.isfinite(heading or 0.0):
-            raise AlightError("its heading is not finite")
-        fixed_frame, transform = self._fix(points, frame)
-        heading = None if heading is None else wrap_angle(heading + transform.yaw)
-        goal = Goal(fixed_frame, transform.to_parent(points), heading)
-        self._check_fenced_in(goal.places[-1], fixed_frame, "it ends")
-        return goal
-
-    def _check_fenced_in(self, place: Array, fixed_frame: str, subject: str) -> None:
-        transform = self._localiser.from_fixed(fixed_frame)
-        if transform is not None and not self.costmap.is_fenced_in(transform.to_parent(place)):
-            raise AlightError(f"{subject} outside the geofence")
+    def _check_fenced_in(self, goal: Goal, index: int) -> None:
+        place = goal.place(index, self._localiser)
+        if place is not None and not self.costmap.is_fenced_in(place):
+            raise AlightError(f"it {'ends' if index == -1 else 'leads'} outside the geofence")
 
     def _begin(self, goal: Goal) -> None:
         self._goal, self.problem = goal, PLANNING
@@ -270,8 +247,8 @@ class Navigator:
             seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
             terrain = self.costmap.terrain(start[None])
             self._job = self._executor.submit(pick_route, terrain, start, seed, self.failure_sites)
-        elif math.dist(start, goal) > _FARTHEST:
-            self.problem = f"the goal is over {_FARTHEST:g} m away"
+        elif math.dist(start, goal) > FARTHEST:
+            self.problem = f"the goal is over {FARTHEST:g} m away"
         else:
             terrain = self.costmap.terrain(np.array([start, goal]))
             in_use = None if self._planned is None else self._planned.points

@@ -11,7 +11,7 @@ from alight.core.messages import POLYGON, POSE, STRING
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("pilots", ["one", "each"])
+@pytest.mark.parametrize("pilots", ["one", pytest.param("each", marks=pytest.mark.slow)])
 def test_on_a_phone_sticks_hide_no_floor_and_motors_are_cut(up_swarm, visit, probe, pilots):
     system = up_swarm(console=True, drones=2, pilots=pilots)
     probe.listen(POLYGON, "geofence")

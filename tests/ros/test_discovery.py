@@ -105,7 +105,16 @@ def ways_out(tmp_path):
 
 @pytest.mark.thorough
 @pytest.mark.parametrize(
-    "way", ["subnet", "static peer", "the robot's static peer", "profile", "server", "zenoh"]
+    "way",
+    [
+        "subnet",
+        "static peer",
+        "server",
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in ("the robot's static peer", "profile", "zenoh")
+        ),
+    ],
 )
 def test_a_simulation_reaches_tools_here_and_nothing_elsewhere(
     other_host, launch, far_node, probe, ways_out, way

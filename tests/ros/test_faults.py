@@ -33,7 +33,7 @@ def test_a_ground_robot_is_stopped():
     assert 0 < figures["worst_stop_s"] < 0.8
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_drone_holds_and_lands():
     figures = injected("crazyflies: pilot killed", "crazyflies: markers swapped", "up swarm: Ctrl*")
     assert figures["worst_hold_s"] > 0

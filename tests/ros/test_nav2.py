@@ -148,7 +148,8 @@ def test_it_leaves_to_nav2_what_nav2_serves_and_takes_its_paths_only_by_action(u
     controller = ActionServer(navigator, FollowPath, "follow_path", print)
     assert "controller_server" in goal.end().result.error_msg
     probe.until(lambda: pilot_serves(probe) == {"follow_waypoints"})
-    probe.publish(messages.PATH, "plan", path_to(0, 1))
+    # As Nav2's planner does. One that comes while the pilot withdraws is still left to Nav2.
+    probe.node.create_timer(0.2, lambda: probe.publish(messages.PATH, "plan", path_to(0, 1)))
     probe.until_status(goal=[0, 1])
 
     controller.destroy()

@@ -79,6 +79,7 @@ class Body(Node):
         self._scans = [Publisher(self, READING_TYPES["scan"], f"{x}scan") for x in ("", "echo/")]
         self._executor, self._answer = SingleThreadedExecutor(), (0.0, None)
         self._executor.add_node(self)
+        self._clock_ahead = 0.0
         self.said: dict[str, dict[str, Any]] = {"status": {}, "learner_status": {}}
         for topic in ("cmd_vel", "echo/cmd_vel"):
             subscribe(self, TWIST_STAMPED, topic, self._on_command)
@@ -95,6 +96,7 @@ class Body(Node):
             self._wait_until(due := max(due + TICK, time.monotonic()))
             readings, ticks = self._simulator.advance(TICK)[0], ticks + 1
             self._odom.publish(messages.odometry_fields(readings.odom))
+            self._clock_ahead = readings.odom.stamp - time.monotonic()
             if readings.scan is not None:
                 scan, ticks = (
                     to_message(READING_TYPES["scan"], messages.scan_fields(readings.scan)),
@@ -108,7 +110,9 @@ class Body(Node):
         """Endless if no answer comes. A pilot that does not drive owes none, and time goes on."""
         patience = _LONGEST if self.said["status"].get("driver") == "policy" else TICK
         self._wait_until(time.monotonic() + _SETTLING)
-        stamp, asked = time.time(), time.monotonic()
+        asked = time.monotonic()
+        # The pilot stamps by odometry's clock, which it knows only as late as that arrives.
+        stamp = asked + self._clock_ahead - _SETTLING / 2
         publisher.handle.publish(scan)
         while (left := asked + patience - time.monotonic()) > 0:
             self._executor.spin_once(left)

@@ -72,6 +72,18 @@ def test_the_base_clock_follows_the_newest_stamp_that_tells_the_time(probe):
     assert told == [0, 0, 0, 0, 701, 3, 3]
 
 
+def test_a_base_on_this_computers_clock_gets_the_true_time(probe, monkeypatch):
+    from alight_ros import base_clock
+
+    monkeypatch.setattr(base_clock, "time", SimpleNamespace(time=lambda: 9.02, monotonic=float))
+    clock = base_clock.BaseClock()
+    for sec in (8, 9):
+        clock.hear(
+            SimpleNamespace(header=SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=0)))
+        )
+    assert clock.now() == 9.02
+
+
 @thorough
 @pytest.mark.parametrize(
     "clock", ["ahead", pytest.param("behind", marks=slow), pytest.param("simulated", marks=slow)]

@@ -13,6 +13,8 @@ from alight.core.messages import Message, stamp_of
 from alight.core.topics import ODOM
 from alight_ros.topics import NEWEST_ONLY, UNSTAMPED, subscribe
 
+_SAME_CLOCK = 0.05  # Seconds. Within that, this computer's own clock is the more exact.
+
 
 class BaseClock:
     """It goes by the newest reading alone, so it follows a clock that is set, or that runs at a
@@ -38,4 +40,7 @@ class BaseClock:
 
     def now(self) -> float:
         """In seconds; UNSTAMPED until the base has been heard."""
-        return UNSTAMPED if self._ahead is None else time.monotonic() + self._ahead
+        if self._ahead is None:
+            return UNSTAMPED
+        own, its = time.time(), time.monotonic() + self._ahead
+        return own if abs(own - its) < _SAME_CLOCK else its

@@ -280,7 +280,7 @@ class NavBehaviour(Behaviour):
             [self.sensors.warning, self._mission.arrival.warning],
             self.sensors.fixes.drift,
         )
-        if self._mission.recovery.attempts and not self.sensors.are_trusted:
+        if self._mission.recovery.attempts > (1 if self.sensors.are_trusted else 0):
             warnings.append(pinned(self.sensors.scans))
         is_unsure = drift > _MOST_DRIFT and not self.sensors.localiser.is_localised
         if is_unsure and self.navigator.costmap.fence() is not None:

@@ -17,6 +17,8 @@ from alight_policies.runtime.takeover import BYPASSED
 
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
 _ROOM_TO_TURN = 0.08
+# Against an obstacle, skidding wheels grip and slip, and jerk a robot to over twice its speed.
+_BLIND_SKIDDING_SHARE = 0.4
 
 
 class NavSafetyFilter:
@@ -38,6 +40,7 @@ class NavSafetyFilter:
         self._radius = radius = robot.footprint.outer_radius
         self._is_round = radius - robot.footprint.inner_radius < 0.01
         self._creeping_turn = 1.2 * CREEP / radius
+        self._blind_share = _BLIND_SKIDDING_SHARE if robot.drive.kind == "skid_steer" else 1.0
 
     def steadied(self, command: Command) -> Command:
         return self._braking.steadied(command, self._sensors.motion)
@@ -80,9 +83,10 @@ class NavSafetyFilter:
         reason = UNSEEN if sensors.are_trusted or sensors.fault else STARTING
         if sensors.velocity.forward * math.copysign(1, command.forward) > 3 * CREEP:
             return STOP, reason  # Only braking straight on was found safe.
-        forward, turn = min(max(command.forward, -CREEP), CREEP), command.turn
+        share = self._blind_share if coverage.has_seen_nothing else 1.0
+        forward, turn = min(max(command.forward, -share * CREEP), share * CREEP), command.turn
         if not sensors.are_trusted and not self._has_room_to_turn():
-            turn = min(max(turn, -self._creeping_turn), self._creeping_turn)
+            turn = min(max(turn, -share * self._creeping_turn), share * self._creeping_turn)
         return Command(forward, turn), "" if (forward, turn) == command[:2] else reason
 
     def _has_room_to_turn(self) -> bool:

@@ -82,7 +82,7 @@ def lasting_doubt(response: Response) -> str:
 
 
 def pinned(scans: ScanCheck) -> str:
-    """For a robot that is stuck where it began."""
+    """For a robot that is stuck where it began, or again and again."""
     if not (runs := runs_of(scans.body.suspects)):
         return ""
     return (

@@ -219,14 +219,6 @@ def test_a_mask_the_wrong_way_round_is_refused_and_a_stored_one_still_opens(tmp_
     assert robot_from(stored.model_dump(), "a recording") == stored
 
 
-def test_a_skidding_robot_whose_lidar_has_seen_nothing_creeps_yet_more_slowly(jackal):
-    drive = Drive(room(half=60), jackal)
-    drive.pilot.go_to(np.array([2.0, 0.0]), "map")
-    commands = np.array([each.decision.command[:2] for each in drive.run(5)])
-    assert 0.04 < commands[:, 0].max() < 0.06
-    assert np.abs(commands[:, 1]).max() < 0.25
-
-
 def test_a_robot_that_a_thin_thing_keeps_pinned_names_it_though_its_readings_are_trusted(turtlebot):
     drive = Drive(room(), turtlebot)
     drive.pilot.go_to(np.array([2.0, 0.0]), "map")

@@ -54,7 +54,7 @@ def test_it_copes_with_a_dead_stretch_to_the_side_and_says_so():
 
 def test_a_lidar_that_has_never_seen_anything_lets_it_only_creep():
     moments = to_the_goal().run(5, spoil=faults.dead(math.inf, 0.0, math.tau))
-    assert speeds(moments).max() == pytest.approx(CREEP, abs=0.005)
+    assert speeds(moments).max() == pytest.approx(0.4 * CREEP, abs=0.005)
     assert "lidar has seen nothing" in moments[0].decision.warning
 
 

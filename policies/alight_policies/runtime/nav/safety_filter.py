@@ -13,10 +13,13 @@ from alight_policies.runtime.nav.braking import Braking, Fence, Surroundings
 from alight_policies.runtime.nav.sensors import SensorMonitor
 from alight_policies.runtime.nav.trust.bearings import RAYS
 from alight_policies.runtime.nav.trust.creeping import CREEP
+from alight_policies.runtime.nav.trust.findings import LATE
 from alight_policies.runtime.takeover import BYPASSED
 
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
+FOR_LATE_SCANS = "slowed, since its scans are late"
 _ROOM_TO_TURN = 0.08
+_LATE_SPEED = 0.5  # Odometry carries a late scan forward, and errs in a fast turn.
 # Against an obstacle, skidding wheels grip and slip, and jerk a robot to over twice its speed.
 _BLIND_SKIDDING_SHARE = 0.4
 
@@ -62,6 +65,9 @@ class NavSafetyFilter:
 
     def _restrained(self, now: float, wanted: Command) -> tuple[Command, str]:
         command, reason = self._creep_if_unsure(self._braking.within_limits(wanted))
+        if abs(command.forward) > _LATE_SPEED and self._sensors.scans.age > LATE:
+            share, reason = _LATE_SPEED / abs(command.forward), FOR_LATE_SCANS
+            command = Command(share * command.forward, share * command.turn)
         if command == STOP:
             return command, reason
         motion = self._sensors.motion

@@ -59,6 +59,12 @@ def test_readings_that_are_a_little_late_are_made_up_for(topics):
     assert (moments[-1].decision.event, touches(moments)) == ("reached", False)
 
 
+def test_scans_that_are_late_enough_for_a_warning_bound_the_speed():
+    moments = to_the_goal().run(30, spoil=later(("scan",), 0.38, restamps=False, onset=2.0))
+    warned = [each.decision for each in moments if "scan comes" in each.decision.warning]
+    assert max(each.command.forward for each in warned) == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize("restamps", [False, True])
 def test_a_queue_that_grows_ends_in_a_stand(restamps):
     spoil = faults.delayed(("scan", "odom"), lambda now: 0.25 * max(now - 1.5, 0), restamps)

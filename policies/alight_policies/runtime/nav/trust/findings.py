@@ -9,7 +9,7 @@ from alight_policies.runtime.nav.trust.odometry import OdometryCheck
 from alight_policies.runtime.nav.trust.response import TOO_LATE, Response
 from alight_policies.runtime.nav.trust.scans import ScanCheck
 
-_LATE = 0.3  # Seconds.
+LATE = 0.3  # Seconds.
 _SLOW = 1.15  # Times the usual interval between scans.
 _DISPUTED_METRES, _UNCHECKED_METRES = 0.4, 0.5
 _SPECKLED, _TOO_SPECKLED = 0.03, 0.15
@@ -94,7 +94,7 @@ def pinned(scans: ScanCheck) -> str:
 def remarks(scans: ScanCheck, response: Response, robot: Robot) -> list[str]:
     """About what the robot copes with."""
     lidar, coverage = robot.lidar, scans.coverage
-    said = [lateness(scans, response, _LATE).removesuffix(f"; {_AGAIN}")]
+    said = [lateness(scans, response, LATE).removesuffix(f"; {_AGAIN}")]
     if scans.is_blank:
         said.append("the lidar's scans show nothing new: see that it turns, and is not covered")
     elif coverage.has_seen_nothing:

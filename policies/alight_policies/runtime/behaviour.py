@@ -56,6 +56,8 @@ class Control:
     """What the operator asks for, while they drive."""
     is_policys_action: bool = True
     """False where something else stands in for the policy, so that nothing is learned of it."""
+    is_direct: bool = False
+    """Whether `teleop` has gone straight to the base, so that no filter can change it."""
 
 
 class SafetyFilter(Protocol):

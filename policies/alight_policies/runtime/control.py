@@ -111,12 +111,12 @@ class Pilot:
         for robot, each in said.items():
             arbiters[robot].hear(now, each)
         for arbiter, fault in zip(arbiters, self.behaviour.stop_reasons(now, said), strict=True):
+            teleop = arbiter.operator_command(now)
             if arbiter.is_bypassed(now):
-                controls.append(Control("operator", BYPASSED, arbiter.operator_command(now)))
+                controls.append(Control("operator", BYPASSED, teleop, is_direct=True))
             elif reason := arbiter.stop_reason(now) or fault:
                 controls.append(Control("stopped", reason))
             else:
-                teleop = arbiter.operator_command(now)
                 controls.append(Control("policy" if teleop is None else "operator", "", teleop))
         return controls
 

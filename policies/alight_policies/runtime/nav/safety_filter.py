@@ -14,7 +14,6 @@ from alight_policies.runtime.nav.sensors import SensorMonitor
 from alight_policies.runtime.nav.trust.bearings import RAYS
 from alight_policies.runtime.nav.trust.creeping import CREEP
 from alight_policies.runtime.nav.trust.findings import LATE
-from alight_policies.runtime.takeover import BYPASSED
 
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
 FOR_LATE_SCANS = "slowed, since its scans are late"
@@ -53,7 +52,7 @@ class NavSafetyFilter:
 
     def filter(self, now: float, wanted: Command, controls: Sequence[Control]) -> Command:
         command, reason = STOP, ""
-        if any(control.reason == BYPASSED for control in controls):
+        if any(control.is_direct for control in controls):
             command = wanted  # The base has had it, so the robot's motion is judged by it.
         elif wanted != STOP:
             command, reason = self._restrained(now, wanted)

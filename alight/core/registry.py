@@ -1,4 +1,4 @@
-"""What packages add by entry point: families, systems, plants, tasks, environments, drivers."""
+"""What packages add by entry point: families, systems, plants, tasks, terms, drivers and more."""
 
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
@@ -6,7 +6,18 @@ from typing import Any, Literal
 
 from alight.errors import AlightError, suggest
 
-Kind = Literal["family", "system", "plant", "task", "environment", "base", "lidar", "emulator"]
+Kind = Literal[
+    "family",
+    "system",
+    "plant",
+    "task",
+    "term",
+    "reward",
+    "environment",
+    "base",
+    "lidar",
+    "emulator",
+]
 
 
 @cache

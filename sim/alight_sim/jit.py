@@ -25,7 +25,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 # All of fast-math but the promise that there is no NaN or infinity: scans hold both.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
-_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy"}
+OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy"}
 _INLINED = {"_nrt": False, "forceinline": True}
 _LIBRARIES = ("builtins", "math", "numba", "numpy")
 
@@ -38,8 +38,7 @@ class _Kernel(CPUDispatcher):
     def compile(self, sig: Any) -> Any:
         if sig in self.overloads:
             return super().compile(sig)
-        parts = _frozen((np.__version__, _OPTIONS, _INLINED, self, sig), (), set())
-        digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+        digest = _digest((np.__version__, OPTIONS, _INLINED, self, sig))
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         usual = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(Path(usual or home / "alight") / digest)
@@ -48,6 +47,10 @@ class _Kernel(CPUDispatcher):
         finally:
             numba.config.CACHE_DIR = usual
         return super().compile(sig)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256("\0".join(_frozen(value, (), set())).encode()).hexdigest()[:16]
 
 
 def _frozen(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:
@@ -99,14 +102,14 @@ def _names_in(code: CodeType) -> tuple[str, ...]:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    return cast(Function, _Kernel(function, {}, {"nopython": True, **_OPTIONS, **options}))
+    return cast(Function, _Kernel(function, {}, {"nopython": True, **OPTIONS, **options}))
 
 
 def compile_shared(module: ModuleType) -> None:
     """Lets kernels call the plain functions of a module that must not import Numba itself."""
     for _, function in inspect.getmembers(module, inspect.isfunction):
         if function.__module__ == module.__name__:
-            register_jitable(**_OPTIONS, **_INLINED)(function)
+            register_jitable(**OPTIONS, **_INLINED)(function)
 
 
 def kernel(function: Function) -> Function:
@@ -118,6 +121,13 @@ def kernel(function: Function) -> Function:
 def view_kernel(function: Function) -> Function:
     """For a function that returns a view, which a `kernel` may only do by becoming part of one."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+def made_kernel(function: Function) -> Function:
+    """For a closure that is made at run time. Machine code is found by its function's name, so
+    each closure gets a name of its own."""
+    function.__qualname__ = f"{function.__name__}_{_digest(function)}"
+    return _compile(function)
 
 
 def parallel_kernel(function: Function) -> Function:

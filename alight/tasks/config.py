@@ -1,0 +1,123 @@
+"""The settings file: one YAML or JSON document for a task, its networks and their training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from alight.core import registry
+from alight.core.family import family_of
+from alight.errors import AlightError, suggest
+from alight.robots.loading import AnyRobot
+from alight.tasks.learning import NetworkSettings, PpoSettings
+from alight.tasks.task import Task, make_task
+from alight.util.files import check_format, read_yaml
+from alight.util.paths import user_path
+from alight.util.settings import Settings, validate
+
+FORMAT = 1
+_OF_THE_COMMAND = ("robot", "world", "seed", "steps", "minutes", "device", "adaptive", "out")
+_PARTS = {"network": NetworkSettings, "ppo": PpoSettings}
+
+
+class _Document(Settings):
+    """The keys that are no setting of the task."""
+
+    format: int = FORMAT
+    task: str | None = None
+    network: NetworkSettings = NetworkSettings()
+    ppo: PpoSettings = PpoSettings()
+    model: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TaskConfig:
+    """What a settings file gives, and nothing that it leaves out."""
+
+    path: Path | None = None
+    task: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Of the task, whose own class checks them in `task_on`."""
+    network: Mapping[str, Any] = field(default_factory=dict)
+    ppo: Mapping[str, Any] = field(default_factory=dict)
+    model: Mapping[str, Any] = field(default_factory=dict)
+    """How an imported model is wired. The importer checks it, and training has no use for it."""
+
+    @property
+    def source(self) -> str:
+        """Begins a message about it."""
+        return f"settings file {self.path}" if self.path else "the settings"
+
+    def for_task(self, name: str) -> "TaskConfig":
+        """Refuses a file that names another task."""
+        if self.task not in (None, name):
+            raise AlightError(
+                f"{self.source} is for task {self.task}, not {name}. Name the same task in both"
+            )
+        return replace(self, task=name)
+
+    def task_on(self, robot: AnyRobot, base: Mapping[str, Any] | None = None) -> Task:
+        """The file's task, or else the first of the robot's family. What the file leaves out is as
+        in the settings `base`, or else the task's default for that robot."""
+        name = self.task or family_of(robot).system
+        default, given = make_task(name, robot, base), dict(self.settings)
+        kind = type(default.settings)
+        rate = None if "control_rate" in kind.model_fields else given.pop("control_rate", None)
+        self._check_keys(given, kind)
+        values = _laid_over(default.settings.model_dump(), given)
+        asked = validate(kind, values, self.source) if given else default.settings
+        try:
+            task = make_task(name, robot, values) if given else default
+        except AlightError as error:
+            raise AlightError(f"{self.source}: {error}") from error
+        if task.settings == default.settings != asked:
+            raise AlightError(
+                f"{self.source}: task {name} passes over the settings that it is given. Have its "
+                f"constructor keep them as `settings`, or remove {', '.join(given)}"
+            )
+        if rate not in (None, task.control_rate):
+            raise AlightError(
+                f"{self.source}: 'control_rate' is {rate!r:.60}, and this task runs only at "
+                f"{task.control_rate:g} Hz. Remove it"
+            )
+        return task
+
+    def _check_keys(self, given: Mapping[str, Any], kind: type[Settings]) -> None:
+        for key in (str(each) for each in given if each not in kind.model_fields):
+            homes = (
+                x for x, part in _PARTS.items() if key in part.model_fields or part.advice(key)
+            )
+            if key in _OF_THE_COMMAND:
+                advice = f"give it to the command, as --{key}"
+            elif home := next(homes, None):
+                advice = f"it belongs under {home}, so indent it there"
+            else:
+                advice = suggest(key, {*kind.model_fields, *_Document.model_fields})
+            raise AlightError(f"{self.source}: unknown key '{key:.60}': {advice}")
+
+
+def read_config(path: str | Path) -> TaskConfig:
+    path = user_path(path)
+    source = TaskConfig(path).source
+    values = check_format(read_yaml(path, "settings file"), FORMAT, source)
+    own = {key: values.pop(key, None) for key in _Document.model_fields}
+    # A heading whose lines are all commented out has no value.
+    document = validate(_Document, {key: x for key, x in own.items() if x is not None}, source)
+    task, known = document.task, registry.names("task")
+    if task is not None and task not in known and (task := task.lower()) not in known:
+        raise AlightError(f"{source}: unknown task '{task:.60}': {suggest(task, known)}")
+    network, ppo = (x.model_dump(exclude_unset=True) for x in (document.network, document.ppo))
+    return TaskConfig(path, task, values, network, ppo, document.model)
+
+
+def _laid_over(defaults: Any, given: Any) -> Any:
+    """Mappings are merged, by their keys in any letter case. A list is replaced as a whole."""
+    if not isinstance(defaults, dict) or not isinstance(given, dict | None):
+        return given
+    merged, known = dict(defaults), {str(key).lower(): key for key in defaults}
+    for key, value in (given or {}).items():
+        own = key if key in defaults else known.get(str(key).lower(), key)
+        merged[own] = _laid_over(defaults.get(own), value)
+    return merged

@@ -1,6 +1,7 @@
 """From a URDF or USD file to a robot file that loads."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from alight.errors import AlightError
@@ -15,14 +16,14 @@ from alight.worlds.world import USD_SUFFIXES
 SUFFIXES = (".urdf", ".xacro", ".xml", *USD_SUFFIXES)
 
 
-def draft_from(source: Path, folder: Path) -> Draft:
+def draft_from(source: Path, folder: Path, arguments: Mapping[str, str] | None = None) -> Draft:
     """`folder` is where the draft will lie: it names a USD asset relative to that."""
     draft = Draft(f"`alight import` from {source.name}")
     try:
         if source.suffix.lower() in USD_SUFFIXES:
             _draft_usd(draft, source, folder)
         else:
-            model = read_urdf(source)
+            model = read_urdf(source, arguments or {})
             draft_robot(draft, model, undercarriage_of(model))
     except UnfitError as error:
         raise AlightError(f"cannot import {source}: {error}") from error

@@ -1,8 +1,6 @@
 """Reading a URDF, with every joint at zero."""
 
-import os
-import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +11,7 @@ import numpy as np
 from alight.core.shapes import placed
 from alight.geometry import Array
 from alight.ground.importing.elements import attribute, numbers_in, origin_of
+from alight.ground.importing.macros import expand, has_macros
 from alight.ground.importing.model import Joint, Link, Model, UnfitError
 from alight.ground.importing.urdf_gazebo import controller_of, is_holonomic, scanners_of
 from alight.ground.importing.urdf_shapes import LinkShapes
@@ -30,14 +29,10 @@ _CHILDREN = {
 _KINDS = ("continuous", "revolute", "fixed", "prismatic", "planar", "floating")
 
 
-def read_urdf(path: Path) -> Model:
-    # Meshes are looked for from the URDF's folder.
-    expanded = Path(path.parent if os.access(path.parent, os.W_OK) else "", "expanded.urdf")
-    cure = (
-        "With your ROS workspace sourced, or after `pip install xacro`, "
-        f"run `{shlex.join(['xacro', str(path), '-o', str(expanded)])}`, and import that"
-    )
-    robot = _parse(read_text(path, "URDF", _LARGEST), f"URDF {path}", cure)
+def read_urdf(path: Path, arguments: Mapping[str, str]) -> Model:
+    robot = parse_xml(read_text(path, "URDF", _LARGEST), f"URDF {path}", _CHILDREN)
+    if arguments or path.suffix.lower() == ".xacro" or has_macros(robot):
+        robot = parse_xml(expand(path, arguments), f"what xacro makes of {path}", _CHILDREN)
     return _model(robot, path.stem, LinkShapes(path.parent))
 
 
@@ -45,11 +40,15 @@ def read_description(text: str) -> Model:
     """That of the topic robot_description. A robot's own computer may lack the reader of meshes."""
     if len(text) > _LARGEST:
         raise UnfitError(f"it is over the limit of {_LARGEST // MEBIBYTE} MiB")
-    robot = _parse(text.lstrip("\ufeff"), "it", "Give robot_state_publisher what xacro makes of it")
+    robot = parse_xml(text.lstrip("\ufeff"), "it", _CHILDREN)
+    if has_macros(robot):
+        raise UnfitError("it has xacro's macros. Give robot_state_publisher what xacro makes of it")
     return _model(robot, "robot", LinkShapes(Path(), reads_meshes=bool(find_spec("trimesh"))))
 
 
 def _model(robot: Element, default_name: str, reader: LinkShapes) -> Model:
+    if robot.tag != "robot":
+        raise UnfitError(f"it begins with <{robot.tag}>, and a URDF with <robot>. Give a URDF")
     elements = _links(robot)
     frames, joints = _tree(robot, elements)
     joints = _with_control_limits(robot, joints)
@@ -70,19 +69,6 @@ def _model(robot: Element, default_name: str, reader: LinkShapes) -> Model:
         is_holonomic=is_holonomic(robot),
         unread=reader.unread,
     )
-
-
-def _parse(text: str, source: str, cure_for_macros: str) -> Element:
-    robot = parse_xml(text, source, _CHILDREN)
-    if any("xacro" in element.tag for element in robot.iter()) or any(
-        "${" in value or "$(" in value
-        for element in (*robot.iterfind("link"), *robot.iterfind("*//origin"))
-        for value in element.attrib.values()
-    ):
-        raise UnfitError(f"it has xacro's macros. {cure_for_macros}")
-    if robot.tag != "robot":
-        raise UnfitError(f"it begins with <{robot.tag}>, and a URDF with <robot>. Give a URDF")
-    return robot
 
 
 def _links(robot: Element) -> dict[str, Element]:

@@ -17,19 +17,24 @@ class _Command(FamilyCommand):
 
 @click.command("import", cls=_Command)
 @click.argument("source", metavar="FILE", type=PATH)
+@click.argument("arguments", metavar="[NAME:=VALUE]...", nargs=-1)
 @click.option("--task", help="For a model: its task, such as nav or swarm.")
 @click.option("--robot", help="For a model: the preset or YAML file that it was trained for.")
 @click.option("--out", type=PATH, metavar="FILE", help="[default: robot.yaml, or policy.onnx]")
 @force_option
 @json_option
 def command(source: Path, out: Path | None, force: bool, as_json: bool, **options: Any) -> None:
-    """Draft a robot file from a URDF or USD model, or make a policy of an ONNX model."""
+    """Draft a robot file from a URDF, xacro, SDF or USD model, or make a policy of an ONNX model.
+
+    NAME:=VALUE sets an argument of a xacro file.
+    """
+    arguments = _xacro_arguments(source, options.pop("arguments"))
     if source.suffix.lower() == ".onnx":
         report(_import_model(source, out or Path("policy.onnx"), force, **options), as_json)
     elif given := [name for name, value in options.items() if value is not None]:
         raise AlightError(f"--{given[0]} is for an ONNX model. Leave it out")
     else:
-        report(_import_robot(source, out or Path("robot.yaml"), force), as_json)
+        report(_import_robot(source, out or Path("robot.yaml"), force, arguments), as_json)
 
 
 def _import_model(
@@ -62,16 +67,26 @@ def _import_model(
     return {"policy": str(out), "digest": policy.digest}
 
 
-def _import_robot(source: Path, out: Path, force: bool) -> dict[str, Any]:
+def _xacro_arguments(source: Path, words: tuple[str, ...]) -> dict[str, str]:
+    for word in words:
+        if ":=" not in word[1:] or source.suffix.lower() == ".onnx":
+            raise AlightError(
+                f"cannot use '{word}': give one file, and a xacro file's arguments as NAME:=VALUE"
+            )
+    return dict(word.split(":=", 1) for word in words)
+
+
+def _import_robot(
+    source: Path, out: Path, force: bool, arguments: dict[str, str]
+) -> dict[str, Any]:
     from alight.core.family import families
     from alight.util.outputs import check_outputs
 
     importers = {x: y for each in families() for x, y in each.training().robot_importers().items()}
-    if source.suffix.lower() not in importers:
-        raise AlightError(
-            f"cannot import {source}: give a file ending in {', '.join(importers)}, .onnx"
-        )
+    if (kind := "" if source.is_dir() else source.suffix.lower()) not in importers:
+        suffixes = ", ".join(filter(None, importers))
+        raise AlightError(f"cannot import {source}: give a file ending in {suffixes}, .onnx")
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise AlightError(f"--out {out} is no robot file. Give a name such as robot.yaml")
     check_outputs([out], force)
-    return importers[source.suffix.lower()](source, out)
+    return importers[kind](source, out, arguments)

@@ -52,11 +52,11 @@ class GroundTraining(Training):
         robot, count = of_family(run.robot, Robot), max(robots // 4, 8)
         return run.environment | {"worlds": worlds_to_train_in(run.world, robot, count, seed)}
 
-    def robot_importers(self) -> Mapping[str, Callable[[Path, Path], dict[str, Any]]]:
+    def robot_importers(self) -> Mapping[str, Callable[[Path, Path, dict[str, str]], Any]]:
         from alight.ground.importing.files import SUFFIXES, draft_from
 
-        def write(source: Path, out: Path) -> dict[str, Any]:
-            draft = draft_from(source, out.parent)
+        def write(source: Path, out: Path, arguments: dict[str, str]) -> dict[str, Any]:
+            draft = draft_from(source, out.parent, arguments)
             write_outputs({out: draft.text().encode()})
             for note in draft.notes:
                 _log.warning("%s: %s", source.name, note)

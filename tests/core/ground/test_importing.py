@@ -202,8 +202,7 @@ STEERED = (
     [
         ("", "not valid XML"),
         ("<sdf/>", "begins with <sdf>"),
-        (cart("<xacro:arg/>"), "run `xacro .*cart.urdf -o .*expanded.urdf`"),
-        (cart(link("${prefix}mast")), "xacro's macros"),
+        (cart(link("${prefix}mast")), "name 'prefix' is not defined"),
         (cart(body='<box size="0,4 0,2 0,1"/>'), "link 'base': <box size> is '0,4.*like 0.25"),
         (cart(body='<box size="400 200 100"/>'), "Check its units"),
         (cart().replace("origin", "orgin", 1), "<orgin>: did you mean <origin>"),

@@ -1,0 +1,87 @@
+"""Finding ROS packages, with a sourced ROS or in a plain checkout."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from alight.errors import AlightError
+from alight.util.files import MEBIBYTE, read_text
+from alight.util.paths import is_file
+
+_FOLDERS_UP, _FOLDERS_DOWN, _MOST_FOLDERS = 4, 4, 20_000
+_NAME = re.compile(r"<!--.*?-->|<name>\s*([^<\s]+)\s*</name>", re.DOTALL)
+_BUILT = ("build", "install", "devel", "log", "node_modules", "site-packages")
+
+
+class Packages:
+    """As a file in `folder` sees them."""
+
+    def __init__(self, folder: Path) -> None:
+        folder = Path(os.path.abspath(folder))  # noqa: PTH100 (A link keeps its own neighbours.)
+        self._above = [folder, *folder.parents]
+        self._manifests = {
+            name: each for each in reversed(self._above) if (name := _package_in(each))
+        }
+
+    def find(self, name: str) -> Path | None:
+        """The file's own package comes before an installed copy, which may be stale."""
+        return self._manifests.get(name) or next(self._others(name), None)
+
+    def _others(self, name: str) -> Iterator[Path]:
+        installed = [prefix / "share" / name for prefix in _listed("AMENT_PREFIX_PATH")]
+        installed += [folder / name for folder in _listed("ROS_PACKAGE_PATH")]
+        yield from filter(os.path.isdir, installed)
+        if name in self._beside:
+            yield self._beside[name]
+        yield from filter(os.path.isdir, (folder / name for folder in self._above))
+
+    @cached_property
+    def _beside(self) -> dict[str, Path]:
+        """The nearest of each name. A checkout's folder seldom has its package's name."""
+        own = max(map(self._above.index, self._manifests.values()), default=1)
+        tops = [*_listed("ROS_PACKAGE_PATH"), *self._above[:-1][: own + 1 + _FOLDERS_UP]]
+        found: dict[str, Path] = {}
+        for folder, name in islice(_crawl(tops), _MOST_FOLDERS):
+            found.setdefault(name, folder)
+        found.pop("", None)
+        return found
+
+
+def _crawl(tops: list[Path]) -> Iterator[tuple[Path, str]]:
+    """Each folder below them, once, with the name of its package if it is one."""
+    seen: set[Path] = set()
+    for top in tops:
+        queue = [(top, 0)]
+        for folder, depth in queue:
+            if folder not in seen:
+                seen.add(folder)
+                yield folder, (name := _package_in(folder))
+                if depth < _FOLDERS_DOWN and not (name and depth):
+                    queue += [(each, depth + 1) for each in _sources_in(folder)]
+
+
+def _sources_in(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            names = [each.name for each in islice(entries, _MOST_FOLDERS) if each.is_dir()]
+    except OSError:
+        return []
+    return [folder / name for name in sorted(names) if name[0] != "." and name not in _BUILT]
+
+
+def _package_in(folder: Path) -> str:
+    if not is_file(manifest := folder / "package.xml"):
+        return ""
+    try:
+        return next(filter(None, _NAME.findall(read_text(manifest, "manifest", MEBIBYTE))), "")
+    except AlightError:  # It may be anybody's.
+        return ""
+
+
+def _listed(variable: str) -> list[Path]:
+    return [
+        Path(each).absolute() for each in os.environ.get(variable, "").split(os.pathsep) if each
+    ]

@@ -36,7 +36,7 @@ def check(launch, probe, folder, *options):
 def test_the_launch_line_works_as_printed_and_no_file_is_replaced(launch, probe, tmp_path):
     base, own = rover(probe), tmp_path / "robot.yaml"
     own.write_text("mine")
-    _, said = check(launch, probe, tmp_path, "--json", "--move")
+    _, said = check(launch, probe, tmp_path, "--json", "--move", "--force")
     report = json.loads(said.splitlines()[-1])
     assert (report["draft"], own.read_text(), set(base.commands)) == (
         "robot-2.yaml",

@@ -106,11 +106,12 @@ def command(robot: str | None, plant: str, out: Path | None, as_json: bool, **op
 
 
 def _draft_path(out: Path | None, force: bool) -> Path:
-    """By default the first of robot.yaml, robot-2.yaml and so on that is free."""
+    """By default the first of robot.yaml, robot-2.yaml and so on that is free. Even
+    `force` replaces no file that the user has not named: that may hold their corrections."""
     from alight.util.outputs import check_outputs
 
     paths = (Path(f"robot-{number}.yaml" if number > 1 else "robot.yaml") for number in count(1))
-    out = out or next(each for each in paths if force or not os.path.lexists(each))
+    out = out or next(each for each in paths if not os.path.lexists(each))
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise AlightError(f"--out {out} is no robot file. Give a name such as robot.yaml")
     check_outputs([out], force)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from alight.core.checks import BreachError, Check, expect, run_checks
-from alight.geometry import Pose, wrap_angle
+from alight.geometry import Array, Pose, wrap_angle
 from alight.ground.scan import ScanAdapter
 from alight.plant import COMMAND_TIMEOUT, TICK, Plant
 from alight.readings import ODOM_FRAME, STOP, Command, Odometry, Scan
@@ -17,6 +17,7 @@ from alight.worlds.world import Box, World
 # Lopsided, so that a mirrored or turned scan cannot fit. The robot starts at the origin, facing x.
 _BEHIND, _RIGHT, _AHEAD, _LEFT = -2.0, -1.6, 2.8, 2.2
 _SETTLING = 1.0
+_RAMP = 0.6  # Seconds in which a robot must be able to reach the speeds that it is tried at.
 
 
 def contract_room() -> World:
@@ -35,8 +36,9 @@ class _Trial:
         self.plant, self.robot = plant, robot
         self.odoms: list[Odometry] = []
         self.scans: list[Scan] = []
-        self.speed = min(robot.limits.speed, 0.6) * 0.7
-        self.turn_rate = min(robot.limits.turn_rate, 1.2) * 0.7
+        limits = robot.limits
+        self.speed = min(0.7 * min(limits.speed, 0.6), _RAMP * limits.acceleration)
+        self.turn_rate = min(0.7 * min(limits.turn_rate, 1.2), _RAMP * limits.turn_acceleration)
 
     @property
     def odom(self) -> Odometry:
@@ -55,15 +57,39 @@ class _Trial:
 
     def expect_walls_at(self, pose: Pose, tolerance: float) -> None:
         """Seen from `pose`, the last scan must lie on the room's walls."""
+        allowed = tolerance + 2.5 * self.robot.lidar.noise
+        expect("the scan's distance from the walls", _misfit(pose, self._returns()), 0, allowed)
+
+    def expect_skid_of(self, told: float, tolerance: float) -> None:
+        """After a left turn of `told` radians on the spot. Its tyres decide how far it gets, so
+        its heading is taken from the walls. `tolerance` is a share of the turn."""
+        points, robot, position = self._returns(), self.robot, self.odom.pose[:2]
+        poses = [Pose(*position, yaw) for yaw in np.arange(0.02, 2 * told, 0.01).tolist()]
+        pose = min(poses, key=lambda each: _misfit(each, points))
+        self.expect_walls_at(pose, 0.1)
+        if robot.gyro:
+            expect("the gyroscope's heading", wrap_angle(self.odom.pose.yaw - pose.yaw), 0, 0.05)
+        if abs((width := told / pose.yaw / robot.dynamics.track_scale) - 1) > tolerance:
+            raise BreachError(
+                f"it turned {pose.yaw:.2f} rad, not {told:.2f}, as its tyres skid. Write "
+                f"drive.track_factor: {robot.drive.track_factor * width:.2f} in its file"
+            )
+
+    def _returns(self) -> Array:
+        """(n, 2) of the last scan, in base_link."""
         if not self.scans:
             raise BreachError("no scan came")
         points = ScanAdapter(self.robot).adapt(self.scans[-1]).obstacles(within=100.0)
         if len(points) < len(self.scans[-1].ranges) / 4:
             raise BreachError("the scan has hardly any returns")
-        x, y = pose.to_parent(points).T
-        errors = np.abs([x - _AHEAD, x - _BEHIND, y - _LEFT, y - _RIGHT]).min(axis=0)
-        allowed = tolerance + 2.5 * self.robot.lidar.noise
-        expect("the scan's distance from the walls", float(np.quantile(errors, 0.9)), 0, allowed)
+        return points
+
+
+def _misfit(pose: Pose, points: Array) -> float:
+    """How far from the walls most of the points lie, if they were seen from `pose`."""
+    x, y = pose.to_parent(points).T
+    errors = np.abs([x - _AHEAD, x - _BEHIND, y - _LEFT, y - _RIGHT]).min(axis=0)
+    return float(np.quantile(errors, 0.9))
 
 
 class _Contract(_Trial):
@@ -111,15 +137,21 @@ class _Contract(_Trial):
 
     def turns_left_in_radians_a_second(self) -> None:
         # Skidding wheels turn a robot less surely, which its file states as doubt about its track.
-        tolerance = max(0.1, self.robot.randomise.track) * self.turn_rate
-        self.drive(Command(turn=self.turn_rate), _SETTLING)
+        doubt, skids = max(0.1, self.robot.randomise.track), self.robot.drive.kind == "skid_steer"
+        # An engine's friction may vary with the heading, which a quarter of a turn evens out.
+        first = max(_SETTLING, round(skids * math.pi / 2 / self.turn_rate - 1.0, 1))
+        self.drive(Command(turn=self.turn_rate), first)
         before = self.odom.pose.yaw
         self.drive(Command(turn=self.turn_rate), 1.0)
-        expect("the turn rate", self.odom.velocity.turn, self.turn_rate, 1.5 * tolerance)
-        turned = wrap_angle(self.odom.pose.yaw - before)
-        expect("a second's turn", turned, self.turn_rate, tolerance)
+        rate, turned = self.odom.velocity.turn, wrap_angle(self.odom.pose.yaw - before)
         self.drive(STOP, _SETTLING)
-        self.expect_walls_at(self.odom.pose, 0.1)
+        if skids and turned > 0:
+            self.expect_skid_of((first + 1.0) * self.turn_rate, doubt)
+        tolerance = max(doubt, 0.2 * (skids and self.robot.gyro)) * self.turn_rate
+        expect("the turn rate", rate, self.turn_rate, 1.5 * tolerance)
+        expect("a second's turn", turned, self.turn_rate, tolerance)
+        if not skids:
+            self.expect_walls_at(self.odom.pose, 0.1)
 
     def reports_velocity_in_the_body_frame(self) -> None:
         self.drive(Command(turn=self.turn_rate), math.pi / 2 / self.turn_rate)
@@ -139,8 +171,8 @@ class _Contract(_Trial):
         expect("the speed after the timeout", self.odom.velocity.forward, 0, 0.07 * self.speed)
 
     def keeps_its_limits(self) -> None:
-        self.drive(Command(turn=100.0), 2.0)
         top = self.robot.limits.turn_rate
+        self.drive(Command(turn=100.0), max(2.0, 1.5 * top / self.robot.limits.turn_acceleration))
         expect("the top turn rate", self.odom.velocity.turn, 0.85 * top, 0.25 * top)
 
     def stops_on_a_command_that_is_not_finite(self) -> None:

@@ -77,7 +77,7 @@ class Drive(Settings):
     """Between the left and the right wheels."""
     wheelbase: Length | None = None
     """Between the front and the rear wheels, for skid steering."""
-    track_factor: Factor = 1.0
+    track_factor: Annotated[Number, Field(ge=0.5, le=10)] = 1.0
     """Skidding wheels turn the robot as if its track were this many times wider."""
 
     @model_validator(mode="after")

@@ -10,8 +10,7 @@ from alight.ground.importing.model import Model, UnfitError
 from alight.ground.importing.wheels import Undercarriage
 
 _DENSITY = 200.0  # In kg/m^3 of a robot's bounding box, as the presets have it.
-_SKIDDING = {"drive.track_factor": 1.5, "dynamics.skid": 0.035}
-_SKIDDING |= {"randomise.track": 0.2, "randomise.skid": 0.035}
+_SKIDDING = {"dynamics.skid": 0.035, "randomise.track": 0.2, "randomise.skid": 0.035}
 _SMALLEST_WHEEL = 0.005
 _SPEEDS = 0.1, 2.5  # A joint's limit that means another, in m/s, is taken for a placeholder.
 
@@ -92,10 +91,18 @@ def _draft_drive(draft: Draft, model: Model, wheels: Undercarriage, centres: Arr
             )
     if skids:
         draft.put("drive.wheelbase", wheelbase, True)
+        factor = _track_factor(wheelbase, measured["track"])
+        draft.put("drive.track_factor", factor, False, "from its wheelbase and track")
         for key, value in _SKIDDING.items():
             draft.put(key, value, False, "a Jackal's")
     if skids and len(left) > 2:
         draft.notes.append(f"It has {len(centres)} wheels, and is drafted with the outer four")
+
+
+def _track_factor(wheelbase: float, track: float) -> float:
+    """Coulomb friction on four wheels balances at 1 + (wheelbase / track)^2. Clearpath's figures
+    for the Jackal and the Husky have up to a tenth more of that square, and PyBullet a third."""
+    return round(min(1 + 1.2 * (wheelbase / max(track, 0.01)) ** 2, 10.0), 2)
 
 
 def _draft_limits(draft: Draft, model: Model, wheels: Undercarriage) -> None:
@@ -107,6 +114,8 @@ def _draft_limits(draft: Draft, model: Model, wheels: Undercarriage) -> None:
     else:
         draft.read_or_guess("limits.speed", stated.get("speed"), plugin, 0.5)
     speed, track = (draft.entries[key].value for key in ("limits.speed", "drive.track"))
+    if factor := draft.entries.get("drive.track_factor"):
+        track *= factor.value
     guesses = {
         "reverse_speed": min(speed, 0.3),
         "turn_rate": round(min(max(2 * speed / max(track, 0.01), 0.1), 2.0), 2),

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -66,3 +67,25 @@ def test_the_checks_catch_a_faulty_plant(plant, change, breach):
     robot = load_robot("diffbot")
     setup = PlantSetup(altered(robot, **change), contract_room())
     assert breach in breaches(lambda: plant(setup), robot)
+
+
+@pytest.mark.parametrize(("gyro", "factor"), [(False, 1.5), (True, 3.0)])
+def test_a_wrong_track_factor_is_named_with_a_value_that_passes(gyro, factor):
+    def breaches_with(factor):
+        drive = {"wheel_radius": 0.07, "track": 0.27, "wheelbase": 0.24, "track_factor": factor}
+        slow = {"speed": 0.5, "turn_rate": 2}
+        robot = altered(load_robot("jackal"), drive=drive, limits=slow, randomise={"track": 0.03})
+        robot = altered(robot, lidar={"beams": 90, "rate": 5}).model_copy(update={"gyro": gyro})
+        setup = PlantSetup(robot, contract_room())
+        return breaches(lambda: make_simulator("pybullet", setup), robot)
+
+    problem = breaches_with(factor)["turns left in radians a second"]
+    value = float(re.search(r"drive.track_factor: ([\d.]+)", problem)[1])
+    assert value == pytest.approx(2.0, abs=0.15)
+    assert breaches_with(value) == {}
+
+
+def test_a_skidding_robot_that_turns_the_wrong_way_is_not_blamed_on_its_tyres():
+    robot = load_robot("jackal")
+    found = breaches(lambda: TurnsRight(PlantSetup(robot, contract_room())), robot)
+    assert found["turns left in radians a second"].startswith("the turn rate is -0.8")

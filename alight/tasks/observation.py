@@ -78,6 +78,11 @@ class ObservationLayout:
         if self.has_history and is_first.any():
             observation[is_first] = frame[is_first][:, self.sources]
 
+    def follows(self, earlier: Array, later: Array) -> bool:
+        """Whether the history of one observation (size,) is that of the other, a period on."""
+        kept = (each for each in self._moves if not each[2])
+        return all(np.array_equal(later[target], earlier[source]) for target, source, _ in kept)
+
     def _plan_moves(self) -> list[tuple[slice, slice, bool]]:
         """The oldest come first, so that nothing is overwritten before it has been moved."""
         if not self.has_history:

@@ -90,11 +90,11 @@ def _kernel_of(calls: tuple[tuple[Function, bool, bool], ...], state_of: Functio
 
 
 @intrinsic
-def _borrowed(_, kind):  # type: ignore[no-untyped-def]
+def _borrowed(_: Any, kind: Any) -> Any:
     """Tuples of arrays, with no reference counts. Counting would take most of the time, and cannot
     be switched off as in a `kernel`, because a user's term may allocate."""
 
-    def strip(context, builder, kind, value):  # type: ignore[no-untyped-def]
+    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         if isinstance(kind, types.Array):
             array = context.make_array(kind)(context, builder, value)
             return builder.insert_value(value, array.meminfo.type(None), 0)
@@ -155,23 +155,23 @@ def _store(value: Any, row: Array, at: int, end: int) -> int:
 
 
 @overload(_store, jit_options=OPTIONS | {"forceinline": True})
-def _store_by_type(value, row, at, end):  # type: ignore[no-untyped-def]
-    def number(value, row, at, end):  # type: ignore[no-untyped-def]
+def _store_by_type(value: Any, row: Array, at: int, end: int) -> Function:
+    def number(value: Any, row: Array, at: int, end: int) -> int:
         if at < end:
             row[numba.uint64(at)] = value
         return at + 1
 
-    def vector(value, row, at, end):  # type: ignore[no-untyped-def]
+    def vector(value: Any, row: Array, at: int, end: int) -> int:
         for k in range(min(len(value), end - at)):
             row[numba.uint64(at + k)] = value[numba.uint64(k)]
         return at + len(value)
 
-    def parts(value, row, at, end):  # type: ignore[no-untyped-def]
+    def parts(value: Any, row: Array, at: int, end: int) -> int:
         for part in value:
             at = _store(part, row, at, end)
         return at
 
-    def mixed(value, row, at, end):  # type: ignore[no-untyped-def]
+    def mixed(value: Any, row: Array, at: int, end: int) -> int:
         for part in literal_unroll(value):
             at = _store(part, row, at, end)
         return at

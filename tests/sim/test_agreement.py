@@ -46,7 +46,7 @@ def changed(task, **values):
             {"inputs": lambda _: (stretch(24),)},
             "declares 24 inputs, and the nav environment writes 84",
         ),
-        ({"lookaheads": lambda _: np.arange(1.0, 9)}, "declares 84 inputs, .* writes 94"),
+        ({"lookaheads": lambda _: np.arange(1.0, 9)}, "has changed its settings"),
         ({"lookaheads": lambda x: x * np.inf}, "lookaheads"),
         ({"settings": lambda x: x.model_copy(update={"sectors": 0})}, "sectors"),
         ({"outputs": lambda x: x[:1]}, "needs two outputs"),

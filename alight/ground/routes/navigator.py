@@ -23,6 +23,7 @@ from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots.ground import Robot
 
 NO_POSE, NO_ROUTE = "the goal is in the map frame, and no pose has come", "no route to the goal"
+_AIM_ON_GIVEN_ROUTE = 1.0  # Metres.
 PLANNING = "planning a route"
 _SAME_GOAL, _PASSED = 0.3, 0.5
 _REPLAN_SECONDS, _REPLAN_METRES = 1.0, 0.4
@@ -179,6 +180,14 @@ class Navigator:
         if self.route is None or self.goal is None:
             return None
         return self._pose_by_route().to_child(self.route.ahead(distances))
+
+    def aim(self, lookahead: float | None) -> Array:
+        """Where a policy that reads no route is to head (2,), in base_link, while there is a route:
+        that far along it, or else its end. A route that the user gave is kept to."""
+        assert self.route is not None and self._goal is not None
+        usual = math.inf if self._goal.given_route is None else _AIM_ON_GIVEN_ROUTE
+        ahead = self.route.ahead(np.array([lookahead or usual]))
+        return self._pose_by_route().to_child(ahead)[0]  # type: ignore[no-any-return]
 
     def hindrance(self) -> tuple[Cause, str]:
         """Why there is no route to the next place."""

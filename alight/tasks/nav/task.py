@@ -2,77 +2,60 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat
 
 from alight.geometry import Array, wrap_angle
 from alight.ground.scan import Beams, sector_clearances
 from alight.readings import BASE_FRAME, Command
 from alight.robots.ground import Robot
 from alight.robots.loading import AnyRobot, of_family
-from alight.tasks.task import Input, Output, input_slices
-from alight.util.settings import Settings, validate
+from alight.tasks.nav.observer import Extras, NavObserver
+from alight.tasks.nav.selection import Selection
+from alight.tasks.nav.settings import AXES, NavSettings
+from alight.tasks.nav.terms import HALF_NEAR, NavState
+from alight.tasks.task import Output, input_slices
+from alight.tasks.terms import values_of
+from alight.util.settings import validate
 
-HALF_NEAR = 0.15
-"""The clearance, in metres, at which nearness is one half."""
-REMEMBERED_COMMANDS = 2
-
-
-class NavSettings(Settings):
-    control_rate: Annotated[float, Field(ge=4, le=50)] = 10.0
-    sectors: Annotated[int, Field(ge=8, le=1024)] = 72
-    sight: PositiveFloat
-    """Returns farther from the lidar than this are ignored, so that any lidar will do."""
-    lookaheads: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
-    """Distances along the route to the points that the policy sees."""
-    speeds: tuple[float, float]
-    """The least and the greatest forward speed that the policy can ask for."""
-    turn_rate: PositiveFloat
-    accelerations: tuple[PositiveFloat, PositiveFloat]
-    """Commands ramp no faster than this, forward and turning, whatever the policy asks for."""
-
-    @classmethod
-    def for_robot(cls, robot: Robot) -> "NavSettings":
-        limits = robot.limits
-        body = max(2 * robot.footprint.outer_radius, 0.35)
-        # A policy that cannot see behind it may only creep backwards.
-        reverse = limits.speed / 4 if robot.lidar.sees_all_round else min(limits.speed / 4, 0.1)
-        return cls(
-            sight=round(min(2.0 + limits.speed, robot.lidar.range_max), 2),
-            lookaheads=tuple(round(body * lengths, 2) for lengths in (0.75, 1.75, 3.5)),
-            speeds=(-min(limits.reverse_speed, reverse), limits.speed),
-            turn_rate=min(limits.turn_rate, 2.0),
-            accelerations=(limits.acceleration, limits.turn_acceleration),
-        )
+_UNITS = {"forward": "m/s", "turn": "rad/s"}
+_NO_EXTRAS = Extras(np.zeros(0), np.zeros(2), np.zeros(2))
 
 
 class NavTask:
-    """Lidar, route and speeds in; a forward speed and a turn rate out."""
+    """By default lidar, route and speeds in; a forward speed and a turn rate out."""
 
     name = "nav"
 
     def __init__(self, robot: AnyRobot, settings: Mapping[str, Any] | None = None) -> None:
         self.robot = robot = of_family(robot, Robot)
-        self.settings = (
-            NavSettings.for_robot(robot)
-            if settings is None
-            else validate(NavSettings, settings, "the nav task's settings")
-        )
+        usual = NavSettings.for_robot(robot)
+        given = validate(NavSettings, dict(usual) | dict(settings or {}), "the nav task's settings")
+        self.settings = given.completed(robot)
         self.control_rate = self.settings.control_rate
         self.lookaheads = np.array(self.settings.lookaheads)
         self.ramps = np.array(self.settings.accelerations) / self.control_rate
-        (slowest, fastest), turn_rate = self.settings.speeds, self.settings.turn_rate
-        self.outputs = (
-            Output(name="forward", unit="m/s", frame=BASE_FRAME, low=slowest, high=fastest),
-            Output(name="turn", unit="rad/s", frame=BASE_FRAME, low=-turn_rate, high=turn_rate),
+        self.selection = Selection(self.settings, robot.lidar)
+        self.reads_extras = not {x.term for x in given.observation} <= {
+            x.term for x in usual.observation
+        }
+        self.inputs, limits = self.selection.layout.inputs, self.settings.limits
+        self.outputs = tuple(
+            Output(name=name, unit=_UNITS[name], frame=BASE_FRAME, low=low, high=high)
+            for name, (low, high) in limits.items()
         )
-        self.inputs = _describe_inputs(self.settings)
+        self.places = [list(limits).index(axis) for axis in AXES]
+        """Where forward and turn lie in an action."""
+        self._middle = [sum(limits[axis]) / 2 for axis in AXES]
+        self._reach = [(limits[axis][1] - limits[axis][0]) / 2 for axis in AXES]
         self._slices = input_slices(self.inputs)
-        self._middle = np.array([(slowest + fastest) / 2, 0.0])
-        self._reach = np.array([(fastest - slowest) / 2, turn_rate])
+        self.tells_headway = self.settings.frame_stack == 1 and all(
+            next((x for x in given.observation if x.term == plain.term), None) == plain
+            for plain in usual.observation
+            if plain.term in ("route", "speed")
+        )
+        """Whether `headway` can be read from an observation. If not, the pilot records it."""
 
     def misfits(self, trained_on: AnyRobot) -> list[str]:
         here, there = _fit_measures(self.robot), _fit_measures(of_family(trained_on, Robot))
@@ -93,58 +76,78 @@ class NavTask:
             if value < needed
         ]
 
+    def observer(self) -> NavObserver:
+        return NavObserver(self)
+
     def nearness(self, beams: Beams) -> Array:
         """(sectors,) from 0 for nothing in sight to 1 for touching."""
         clearances = sector_clearances(beams, self.settings.sectors, self.settings.sight)
         return HALF_NEAR / (HALF_NEAR + clearances)
 
     def observe(
-        self, nearness: Array, route: Array, velocity: Command, sent: Sequence[Command]
+        self,
+        nearness: Array,
+        route: Array,
+        velocity: Command,
+        sent: Sequence[Command],
+        extras: Extras = _NO_EXTRAS,
     ) -> Array:
-        """The observation, from the route's points (lookaheads, 2) in base_link, the measured
-        velocity, and the last REMEMBERED_COMMANDS commands, newest first. Training uses a compiled
-        copy of this, in alight_sim/nav/episodes.py: docs/extending.md shows how to add a term."""
-        # Far from the route, only its direction counts: the policy has seen nothing longer.
-        lengths = np.maximum(np.hypot(*route.T), self.lookaheads)
-        return np.concatenate(
-            [
-                nearness,
-                (route / lengths[:, None]).ravel(),
-                [velocity.forward, velocity.turn],
-                [command.forward for command in sent],
-                [command.turn for command in sent],
-            ],
-            dtype=np.float32,
+        """One period's values of the terms, from the route's points (lookaheads, 2) in base_link,
+        the measured velocity, and the last commands, newest first. An observer adds the history.
+        It gives `extras` only if the task `reads_extras`."""
+        (arcs, goal, action), picked = extras, self.selection.picked
+        state = NavState(
+            nearness,
+            arcs[picked:],
+            route,
+            self.lookaheads,
+            *goal.tolist(),
+            velocity.forward,
+            velocity.turn,
+            np.array([each[:2] for each in sent]),
+            action,
+            arcs[:picked],
         )
+        return self.selection.layout.frame(values_of(self.selection.terms, state))
 
-    def with_scan(self, observation: Array, beams: Beams) -> Array:
-        """A copy of the observation, as if the lidar had seen that."""
-        changed = observation.astype(np.float32)
-        changed[self._slices["nearness"]] = self.nearness(beams)
+    def with_scan(self, observation: Array, beams: Beams, before: Array | None = None) -> Array:
+        """A copy of the observation, as if the lidar had seen that. Older scans in its history come
+        from `before`, which is what this gave a period earlier."""
+        selection, changed = self.selection, observation.astype(np.float32)
+        layout, blank = selection.layout, np.ones((len(self.lookaheads), 2))
+        extras = _NO_EXTRAS._replace(arcs=selection.arcs.nearest(beams), goal=blank[0])
+        seen = self.nearness(beams), blank, Command(), self.observer().sent, extras
+        rescanned = (changed if before is None else before)[None, : layout.size].copy()
+        layout.advance(rescanned, NavTask.observe(self, *seen)[None], np.array([before is None]))
+        is_of_scan = np.flatnonzero(selection.is_of_scan[layout.sources])
+        changed[is_of_scan] = rescanned[0, is_of_scan]
         return changed
 
     def headway(self, observation: Array) -> float:
-        """Odometry's speed along the route, over top speed: a jump of the pose earns nothing."""
-        x, y = observation[self._slices["route"]][:2].tolist()
-        speed = float(observation[self._slices["speed"]][0])
-        return speed / self.settings.speeds[1] * math.cos(math.atan2(y, x))
+        """Only of a task that `tells_headway`."""
+        ahead, speed = (observation[self._slices[name]] for name in ("route", "speed"))
+        return self.headway_towards(ahead, float(speed[0]))
+
+    def headway_towards(self, ahead: Array, speed: float) -> float:
+        """Odometry's speed towards the point (2,) of the route, over top speed: a jump of the pose
+        earns nothing."""
+        return speed / self.settings.speeds[1] * math.cos(math.atan2(ahead[1], ahead[0]))
 
     def command_of(self, action: Array, previous: Command) -> Command:
         """One control period's ramp from the previous command towards what the action means."""
         # On two values, plain floats are several times quicker than NumPy, and a command waits.
-        axes = (
-            each.tolist() for each in (np.asarray(action), self._middle, self._reach, self.ramps)
-        )
+        shares = np.asarray(action).tolist()
+        axes = self.places, self._middle, self._reach, self.ramps.tolist(), previous[:2]
         parts = (
-            min(max(middle + reach * min(max(share, -1.0), 1.0), last - ramp), last + ramp)
-            for share, middle, reach, ramp, last in zip(*axes, previous[:2], strict=True)
+            min(max(middle + reach * min(max(shares[place], -1.0), 1.0), last - ramp), last + ramp)
+            for place, middle, reach, ramp, last in zip(*axes, strict=True)
         )
         return Command(*parts)
 
     def action_of(self, command: Command) -> Array:
         """The action that comes nearest to a command."""
         action = (np.array([command.forward, command.turn]) - self._middle) / self._reach
-        return np.clip(action, -1.0, 1.0).astype(np.float32)
+        return np.clip(action[self.places], -1.0, 1.0).astype(np.float32)
 
 
 def _fit_measures(robot: Robot) -> dict[str, tuple[float, str, float]]:
@@ -160,34 +163,3 @@ def _fit_measures(robot: Robot) -> dict[str, tuple[float, str, float]]:
         "lidar's x": (lidar.x, "m", 0.06),
         "lidar's y": (lidar.y, "m", 0.06),
     }
-
-
-def _describe_inputs(settings: NavSettings) -> tuple[Input, ...]:
-    half_speed, half_turn = settings.speeds[1] / 2, settings.turn_rate / 2
-    described = partial(Input, frame=BASE_FRAME)
-    speeds = partial(described, unit="m/s", offset=half_speed, scale=half_speed)
-    turn_rates = partial(described, unit="rad/s", scale=half_turn)
-    sent = "the last commands, newest first"
-    return (
-        described(
-            name="nearness",
-            size=settings.sectors,
-            unit="1",
-            meaning=f"{HALF_NEAR} / ({HALF_NEAR} + metres from the footprint to the nearest "
-            "return), by sector of beam direction, counter-clockwise from straight ahead",
-            offset=0.15,
-            scale=0.2,
-            kind="ring",
-        ),
-        described(
-            name="route",
-            size=2 * len(settings.lookaheads),
-            unit="1",
-            meaning="x and y of the point at each lookahead along the route, over that lookahead",
-            scale=0.5,
-        ),
-        speeds(name="speed", size=1, meaning="forward speed by odometry"),
-        turn_rates(name="turn_rate", size=1, meaning="turn rate by odometry"),
-        speeds(name="sent_speeds", size=REMEMBERED_COMMANDS, meaning=sent),
-        turn_rates(name="sent_turn_rates", size=REMEMBERED_COMMANDS, meaning=sent),
-    )

@@ -42,6 +42,9 @@ class LidarYawCalibrator:
         self._scan: RecordedStep | None = None
         self._start: tuple[Pose, RecordedStep] | None = None
         self._scans_to_skip = 0
+        self._recorded: Array | None = None
+        self._before: Array | None = None
+        """The last observation, as it was recorded and as it was corrected."""
 
     def use_robot(self, robot: Robot) -> None:
         if robot.lidar != self._robot.lidar:
@@ -62,10 +65,19 @@ class LidarYawCalibrator:
             return observation
         beams = self._beams_of(self._scan)
         is_blank = not np.isfinite(beams.ranges).any()  # The pilot may have kept an earlier one.
-        return observation if is_blank else self._task.with_scan(observation, beams)
+        before = self._before if self._is_history_of(observation) else None
+        self._recorded = observation
+        self._before = observation if is_blank else self._task.with_scan(observation, beams, before)
+        return self._before
 
     def findings(self) -> dict[str, LidarTurn | None]:
         return {"lidar_turn": self.found}
+
+    def _is_history_of(self, observation: Array) -> bool:
+        """Whether the pilot made it a period after the one that was last corrected."""
+        return self._recorded is not None and self._task.selection.layout.follows(
+            self._recorded, observation
+        )
 
     @property
     def _turn(self) -> float:

@@ -25,6 +25,20 @@ _SIMULATOR = f"{_ISAAC_LAB} needs Isaac Lab 3 in this Python"
 _log = logging.getLogger(__name__)
 
 
+def _fast_environment(task: str, named: Callable[..., Any]) -> Callable[..., Any]:
+    """An environment of the user's own sees to the task's `observe` by itself."""
+    from alight.tasks.nav.task import NavTask
+    from alight_sim.nav.environment import NavEnvironment
+    from alight_sim.nav.interpreted import InterpretedEnvironment
+
+    observe = getattr(registry.load("task", task), "observe", NavTask.observe)
+    return (
+        InterpretedEnvironment
+        if named is NavEnvironment and observe is not NavTask.observe
+        else named
+    )
+
+
 class GroundTraining(Training):
     options = (
         Option("world", "run", None, _WORLD),
@@ -36,7 +50,7 @@ class GroundTraining(Training):
 
     def environment(self, run: TrainingRun, device: str) -> Callable[..., Any]:
         if run.simulator != _ISAAC_LAB:
-            return super().environment(run, device)
+            return _fast_environment(run.task, super().environment(run, device))
         from alight_sim.isaac_lab.installation import check_isaac_lab
 
         if run.task != "nav":  # Its environment there would be nav's, with nav's rewards.

@@ -46,6 +46,8 @@ class Checkpoint(NamedTuple):
     def restore(self, live: Mapping[str, Array]) -> None:
         for key, array in live.items():
             kept = self.arrays.get(key)
+            if kept is None and key.startswith("environment/"):
+                continue  # An environment may have come to keep more. That part begins afresh.
             if kept is None or (kept.shape, kept.dtype.names) != (array.shape, array.dtype.names):
                 raise AlightError(self.misfit)
             array[...] = kept

@@ -34,7 +34,7 @@ class NavEnv(DirectRLEnv):
         self, task: NavTask, size: int, seed: int, worlds: Sequence[World] = (), device: str = "cpu"
     ) -> None:
         self._is_closed = True  # For the base's __del__, should this constructor fail.
-        robot, sight = task.robot, task.settings.sight
+        robot, sight = task.robot, task.selection.reach
         if robot.asset:
             _log.warning("Isaac Lab trains on the robot file's shapes, not on %s", robot.asset.usd)
         self.mdp = mdp = NavMdp(task, robot, size, seed, worlds)

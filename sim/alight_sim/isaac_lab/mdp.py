@@ -59,9 +59,9 @@ class NavMdp(NavBatch):
     def score(self) -> None:
         """Fills the reward and the ends of `current`."""
         step, outcomes = self.current, self._episodes["outcome"]
-        driven.compute_reward(
-            self._scene, self._curriculum, self._config, self._robots, step.reward
-        )
+        course = self._scene, self._curriculum, self._config
+        driven.conclude(*course, self._robots, self._signals.transitions)
+        self._terms.reward(step.reward)
         step.terminated[:] = np.isin(outcomes, (SUCCESS, COLLISION))
         step.truncated[:] = outcomes == TIMEOUT
         self._count_outcomes()
@@ -82,4 +82,6 @@ class NavMdp(NavBatch):
     def observe(self, ranges: Array) -> None:
         """Fills the observations of `current`, from exact metres along `rays`; a miss is +inf."""
         spoilt = np.array(ranges, np.float32, order="C")
-        driven.observe(self._curriculum, self._config, self._robots, spoilt, self.current)
+        seen = spoilt, self._signals, self.current.privileged
+        driven.observe(self._curriculum, self._config, self._robots, *seen)
+        self._observe()

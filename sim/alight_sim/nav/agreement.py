@@ -9,15 +9,19 @@ from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.ground.scan import ScanAdapter
 from alight.readings import Command, Scan
-from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavSettings, NavTask
+from alight.tasks.nav.selection import Selection
+from alight.tasks.nav.settings import NavSettings
+from alight.tasks.nav.task import NavTask
+from alight.tasks.nav.terms import REMEMBERED_COMMANDS
 from alight.util.settings import validate
 from alight_sim.agreement import STEPS, Comparison, is_same, is_stock, unfit
+from alight_sim.nav.signals import Signals, arguments_of
 
 _ROBOTS, _MADE_UP = 16, 300
 
 
-def written_by_kernels(task: NavTask) -> int:
-    """How many of an observation's first values. Refuses a task that they would overrun."""
+def check_task(task: NavTask) -> None:
+    """Refuses one whose declarations would lead a kernel out of bounds."""
     if not isinstance(task, NavTask):
         raise unfit(task, "is no subclass of NavTask, which the nav environment needs")
     used = {name: getattr(task.settings, name, None) for name in NavSettings.model_fields}
@@ -25,19 +29,28 @@ def written_by_kernels(task: NavTask) -> int:
     settings = validate(NavSettings, used, f"task {task.name}")
     if len(task.outputs) != 2 or np.shape(task.ramps) != (2,) or not np.all(task.ramps > 0):
         raise unfit(task, "needs two outputs, forward and turn, and a positive ramp for each")
-    written = settings.sectors + 2 * (len(settings.lookaheads) + 1 + REMEMBERED_COMMANDS)
-    if (declared := sum(each.size for each in task.inputs)) < written:
-        raise unfit(task, f"declares {declared} inputs, and the nav environment writes {written}")
-    return written
+    sizes = [
+        [x.size for x in each.terms]
+        for each in (Selection(settings, task.robot.lidar), task.selection)
+    ]
+    if sizes[0] != sizes[1]:
+        raise unfit(task, "has changed its settings since NavTask laid out its observation")
 
 
 def check_twin(
-    task: NavTask, step: Callable[[Array], BatchStep], written: Array, episodes: Array
+    task: NavTask,
+    step: Callable[[Array], BatchStep],
+    signals: Signals,
+    episodes: Array,
+    is_interpreted: bool = False,
 ) -> None:
     """Refuses a task that departs from NavTask where its environment does not. After each `step`,
-    `written` (robots, any) holds what the kernel observed, and `episodes` its records."""
+    `signals` hold what the kernel observed, and `episodes` its records."""
     comparison, rng = Comparison(task), np.random.default_rng(0)
     _compare_nearness(comparison, task, rng)
+    observes_itself = type(task).observe is not NavTask.observe or "observe" in vars(task)
+    observes_itself |= task.inputs != task.selection.layout.inputs
+    observes_itself &= not is_interpreted
     # A task may remember, so each robot has one, for one episode.
     tasks = {robot: deepcopy(task) for robot in range(min(len(episodes), _ROBOTS))}
     for _ in range(STEPS):
@@ -47,39 +60,36 @@ def check_twin(
         ended = result.terminated | result.truncated
         tasks = {robot: own for robot, own in tasks.items() if not ended[robot]}
         for robot, own in tasks.items():
-            seen = _arguments_of(own, written[robot])
-            stock = NavTask.observe(own, *deepcopy(seen))
-            comparison.add("observe", own.observe(*seen), stock, result.observation[robot])
+            if observes_itself:
+                seen = arguments_of(task, signals, robot)
+                stock = NavTask.observe(own, *deepcopy(seen))
+                comparison.add("observe", own.observe(*seen), stock, result.observation[robot])
             asked, sent = (actions[robot], Command(*before[robot])), episodes["sent"][robot, 0]
             # The kernel goes by `outputs`, which a task may have changed by itself.
             is_unchanged = is_same(episodes["action"][robot], actions[robot])
             usual = sent if is_unchanged else NavTask.command_of(own, *asked)[:2]
             comparison.add("command_of", own.command_of(*asked)[:2], usual, sent)
     if is_stock(step):
-        _compare_made_up(comparison, deepcopy(task), rng)
+        _compare_made_up(comparison, deepcopy(task), rng, observes_itself and not task.reads_extras)
     comparison.conclude()
 
 
-def _compare_made_up(comparison: Comparison, task: NavTask, rng: np.random.Generator) -> None:
+def _compare_made_up(
+    comparison: Comparison, task: NavTask, rng: np.random.Generator, observes: bool
+) -> None:
     """Over all that a robot can meet."""
-    limits = np.array([(each.low, each.high) for each in task.outputs]).T
+    limits = np.array([(each.low, each.high) for each in task.outputs])[task.places].T
     for _ in range(_MADE_UP):
-        velocity, *sent = (Command(*rng.uniform(*limits)) for _ in range(1 + REMEMBERED_COMMANDS))
+        velocity, *sent = (
+            Command(*rng.uniform(*np.sort(limits, 0))) for _ in range(1 + REMEMBERED_COMMANDS)
+        )
         nearness = rng.uniform(0, rng.uniform(0, 1), task.settings.sectors)
         route = rng.normal(size=(len(task.lookaheads), 2)) * np.asarray(task.lookaheads)[:, None]
         seen, asked = (nearness, route, velocity, sent), (rng.uniform(-1, 1, 2), sent[0])
-        stock, usual = NavTask.observe(task, *seen), NavTask.command_of(task, *asked)[:2]
-        comparison.add_unfollowed("observe", task.observe(*seen), stock)
+        if observes:
+            comparison.add_unfollowed("observe", task.observe(*seen), NavTask.observe(task, *seen))
+        usual = NavTask.command_of(task, *asked)[:2]
         comparison.add_unfollowed("command_of", task.command_of(*asked)[:2], usual)
-
-
-def _arguments_of(task: NavTask, written: Array) -> tuple[Array, Array, Command, list[Command]]:
-    """Those for which NavTask.observe gives what the kernel wrote."""
-    sizes = task.settings.sectors, 2 * len(task.lookaheads), 2, 2 * REMEMBERED_COMMANDS
-    nearness, route, velocity, sent, _ = np.split(written.astype(float), np.cumsum(sizes))
-    commands = [Command(*each) for each in sent.reshape(2, -1).T.tolist()]
-    points = route.reshape(-1, 2) * np.asarray(task.lookaheads)[:, None]
-    return nearness, points, Command(*velocity.tolist()), commands
 
 
 def _compare_nearness(comparison: Comparison, task: NavTask, rng: np.random.Generator) -> None:

@@ -4,7 +4,6 @@ numbers as `episodes.step_all`, so a seed gives both the same episodes and the s
 import math
 from typing import NamedTuple
 
-from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.plant import TICK
 from alight_sim.ground.fast import motion
@@ -15,6 +14,7 @@ from alight_sim.jit import Record, kernel
 from alight_sim.nav import episodes as nav
 from alight_sim.nav.curriculum import Curriculum
 from alight_sim.nav.episodes import Config
+from alight_sim.nav.signals import Signals
 
 PERIOD = record_type("jerk", ("scanned", "?"))
 """The control period under way: its action's squared change, and if a scan is due."""
@@ -86,22 +86,26 @@ def follow(scene: Scene, config: Config, robots: Robots, poses: Array, rims: Arr
 
 
 @kernel
-def compute_reward(
-    scene: Scene, curriculum: Curriculum, config: Config, robots: Robots, rewards: Array
+def conclude(
+    scene: Scene, curriculum: Curriculum, config: Config, robots: Robots, transitions: Array
 ) -> None:
-    for i in range(len(rewards)):
+    for i in range(len(transitions)):
         body, episode, jerk = robots.bodies[i], robots.episodes[i], robots.periods[i].jerk
-        rewards[i] = nav.compute_reward(scene, curriculum, config, body, episode, jerk)
+        nav.conclude(scene, curriculum, config, body, episode, jerk, transitions[i])
 
 
 @kernel
 def observe(
-    curriculum: Curriculum, config: Config, robots: Robots, ranges: Array, result: BatchStep
+    curriculum: Curriculum,
+    config: Config,
+    robots: Robots,
+    ranges: Array,
+    signals: Signals,
+    privileged: Array,
 ) -> None:
     bodies, episodes, periods = robots
     for i in range(len(bodies)):
         if periods[i].scanned:
-            nav.sense(config, bodies[i], episodes[i], ranges[i], result.observation[i])
+            nav.sense(config, bodies[i], episodes[i], ranges[i], signals, i)
         periods[i].scanned = False
-        seen = result.observation[i], result.privileged[i]
-        nav.observe(curriculum, config, bodies[i], episodes[i], *seen)
+        nav.observe(curriculum, config, bodies[i], episodes[i], signals, i, privileged[i])

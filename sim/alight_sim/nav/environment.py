@@ -9,24 +9,22 @@ from numpy.random import Generator
 
 from alight.environment import BatchStep
 from alight.geometry import Array
-from alight.ground.scan import beam_directions, is_masked, sector_of
 from alight.plant import TICK
-from alight.robots.ground import Lidar, Robot
+from alight.robots.ground import Robot
 from alight.tasks.nav.task import NavTask
 from alight.util.memory import aligned_zeros
 from alight.util.progress import tracked
 from alight.worlds.world import World
-from alight_sim.agreement import check_buffers
+from alight_sim.agreement import check_buffers, unfit
 from alight_sim.episode_stats import EpisodeStats
-from alight_sim.ground.fast.lidar import BATCH_SHAPE, FAN, RUN, fan_directions
-from alight_sim.ground.fast.records import BODY, draw_robot_params
+from alight_sim.ground.fast.lidar import BATCH_SHAPE
+from alight_sim.ground.fast.records import BODY
 from alight_sim.ground.fast.scene import Scene, build_scene, joined
 from alight_sim.nav import agreement, episodes
+from alight_sim.nav.configuring import config_of
 from alight_sim.nav.curriculum import LAYOUT, Curriculum, extended, plan_layout, training_worlds
+from alight_sim.nav.signals import BatchTerms, blank_signals
 
-_ROBOT_PARAMS = 1024
-_FANS = 32
-_TRAINING_BEAMS = 180  # A sector keeps only its nearest return, so more would change little.
 _SHARES = 32
 _INSTALMENTS = 10
 _FIRST_LEVEL = 0.1
@@ -46,7 +44,8 @@ class NavBatch:
     def __init__(
         self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
     ) -> None:
-        self._task, self._written = task, agreement.written_by_kernels(task)
+        agreement.check_task(task)
+        self._task, self._written = task, self._writes(task)
         rng, world_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
         self._count, self._robot = len(worlds) or max(size // 2, 8), robot
         coming = worlds or training_worlds(robot, self._count, world_rng)
@@ -55,7 +54,7 @@ class NavBatch:
         """Those made so far, with the obstacles that their maps lack."""
         self._curriculum = Curriculum(np.zeros(self._count, LAYOUT), *np.zeros((2, 0), np.uint32))
         self._make_layouts(1.0 if worlds else _FIRST_LEVEL)
-        self._config = _config(task, robot, rng)
+        self._config = config_of(task, robot, rng)
         self._dynamics = _dynamics_of(self._config.robot_params)
         self._bodies = np.zeros(size, BODY)
         self._episodes = np.zeros(size, episodes.EPISODE)
@@ -63,6 +62,8 @@ class NavBatch:
         self._stats = EpisodeStats(1.0 if worlds else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         inputs = sum(each.size for each in task.inputs)
         self.current = BatchStep.zeros(size, inputs, episodes.PRIVILEGED)
+        self._signals = blank_signals(task, size)
+        self._terms = BatchTerms(task, self._signals)
 
     def statistics(self) -> Mapping[str, float]:
         return self._stats.figures()
@@ -72,7 +73,20 @@ class NavBatch:
 
     def state(self) -> Mapping[str, Array]:
         robots = {"bodies": self._bodies, "episodes": self._episodes}
-        return {**robots, **self._stats.state(), **self.current._asdict()}
+        scans = {"nearness": self._signals.nearness, "arcs": self._signals.arcs}
+        return {**robots, **self._stats.state(), **self.current._asdict(), **scans}
+
+    def _writes(self, task: NavTask) -> int:
+        """How many of an observation's first values. Refuses a task that they would overrun."""
+        written = task.selection.layout.size
+        if (declared := sum(each.size for each in task.inputs)) < written:
+            raise unfit(
+                task, f"declares {declared} inputs, and the nav environment writes {written}"
+            )
+        return written
+
+    def _observe(self) -> None:
+        self._terms.observe(self.current.observation, self._episodes)
 
     def _make_layouts(self, level: float) -> None:
         """Those that are open at `level`. Harder ones can wait, so that training starts soon."""
@@ -113,7 +127,6 @@ class NavEnvironment(NavBatch):
         super().__init__(task, robot, size, seed, worlds)
         rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._config.rays.shape[2])
         self._scratch = aligned_zeros(_SHARES, rows, columns)
-        self._witness: Array | None = None
         self.step(np.zeros((size, 2), np.float32))
 
     def restart(self, rng: Generator) -> BatchStep:
@@ -124,17 +137,15 @@ class NavEnvironment(NavBatch):
     def check_twin(self) -> None:
         """Tests hold the stock task equal to the kernels. A subclass is tried here."""
         if type(self._task) is not NavTask:
-            self._witness = np.zeros_like(self.current.observation)
-            agreement.check_twin(self._task, self.step, self._witness, self._episodes)
-            self._witness = None
+            agreement.check_twin(self._task, self.step, self._signals, self._episodes)
 
     def step(self, actions: Array) -> BatchStep:
         self._make_layouts(self._stats.level[0])
         course = self._scene, self._curriculum, self._config, self._stats.level[0]
         robots, actions = (self._bodies, self._episodes), self._checked(actions)
-        episodes.step_all(*course, *robots, actions, self._scratch, self.current)
-        if self._witness is not None:  # A subclass may now change the observation.
-            self._witness[...] = self.current.observation
+        episodes.step_all(*course, *robots, actions, self._scratch, self._signals, self.current)
+        self._terms.reward(self.current.reward)
+        self._observe()
         self._count_outcomes()
         return self.current
 
@@ -151,41 +162,3 @@ def _dynamics_of(robot_params: Array) -> dict[str, Array]:
         "track": 5 * robot_params["true_track"] / robot_params["track"],
     }
     return {name: each - each.mean() for name, each in drawn.items()}
-
-
-def _config(task: NavTask, robot: Robot, rng: Generator) -> episodes.Config:
-    spread = robot.randomise.lidar_beams
-    usual = min(robot.lidar.beams, _TRAINING_BEAMS)
-    counts = np.round(usual * rng.uniform(1 - spread, 1 + spread, _FANS)).astype(int)
-    fans = np.zeros(_FANS, FAN)
-    rays = aligned_zeros(_FANS, 2, RUN * math.ceil(counts.max() / RUN))
-    sectors = np.full((_FANS, counts.max()), -1, np.int16)
-    for index, count in enumerate(counts):
-        fans[index], rays[index, :, :count], sectors[index, :count] = beam_pattern(
-            robot.lidar, count, rng.uniform(-0.5, 0.5), task.settings.sectors
-        )
-    return episodes.Config(
-        round(1 / task.control_rate / TICK),
-        round(max(20.0, 12.0 / task.settings.speeds[1]) * task.control_rate),  # 20 s, or 12 m.
-        task.settings.sight,
-        task.lookaheads,
-        np.array([(output.low, output.high) for output in task.outputs]),
-        task.ramps,
-        draw_robot_params(robot, _ROBOT_PARAMS, rng),
-        fans,
-        rays,
-        sectors,
-        task.settings.sectors,
-    )
-
-
-def beam_pattern(
-    lidar: Lidar, count: int, phase: float, sector_count: int
-) -> tuple[tuple[float, float, int], Array, Array]:
-    """The FAN, rays and sectors of `count` beams, shifted by `phase` of the step between two."""
-    angle_min, increment = lidar.beam_pattern(count)
-    angles = angle_min + increment * (np.arange(count) + phase)
-    angles = angles[::-1] if lidar.upside_down else angles
-    directions = beam_directions(lidar, angles)
-    sectors = np.where(is_masked(lidar, angles), -1, sector_of(directions, sector_count))
-    return (directions[0], increment, count), fan_directions(increment, count), sectors

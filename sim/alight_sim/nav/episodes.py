@@ -1,4 +1,4 @@
-"""The nav task's training episodes, compiled: starts, observations, rewards and ends."""
+"""The nav task's training episodes, compiled: starts, ends, and what terms and rewards read."""
 
 import math
 from typing import NamedTuple
@@ -9,27 +9,20 @@ import numpy as np
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.tasks.nav.outcome import ARRIVAL_RADIUS
-from alight.tasks.nav.task import HALF_NEAR, REMEMBERED_COMMANDS
+from alight.tasks.nav.terms import HALF_NEAR, REMEMBERED_COMMANDS
 from alight_sim.episode_stats import COLLISION, RUNNING, SUCCESS, TIMEOUT
 from alight_sim.ground.fast import lidar, motion
-from alight_sim.ground.fast.contact import FAR, clearance
+from alight_sim.ground.fast.contact import clearance
 from alight_sim.ground.fast.records import record_type
 from alight_sim.ground.fast.scene import Scene
 from alight_sim.jit import Record, kernel, parallel_kernel
 from alight_sim.nav import twin
 from alight_sim.nav.curriculum import STARTS, Curriculum
+from alight_sim.nav.signals import Signals
 from alight_sim.randomness import normal, uniform
 
 PRIVILEGED = 10
 
-# A step along the true route at top speed earns _PROGRESS; arriving is worth as much as driving
-# on for ever, so that the policy never puts it off.
-_PROGRESS = 0.1
-_ARRIVAL = 5.0
-_CRASH = -8.0
-_CROWDING = -0.2  # At no clearance; it fades to nothing at...
-_ROOM, _ROOM_PER_SPEED = 0.1, 0.11  # ...this many metres, and more for each m/s.
-_JERK = -0.02  # Times the squared change of the action.
 _ARRIVAL_SPEED = 0.5
 _LOCALISATION_ERROR = 0.02
 
@@ -55,9 +48,17 @@ class Config(NamedTuple):
     ticks: int
     longest_episode: int
     sight: float
+    reach: float
+    """How far the lidar needs to see."""
     lookaheads: Array
+    goal_lookahead: float
+    """0 for the goal itself."""
+    places: Array
+    """(2,): where forward and turn lie in an action."""
     action_limits: Array
-    """(2, 2): low and high of each output."""
+    """(2, 2): low and high of forward, and of turn."""
+    stride: float
+    """The metres of a period at top speed."""
     ramps: Array
     robot_params: Array
     fans: Array
@@ -65,7 +66,10 @@ class Config(NamedTuple):
     """(fans, 2, beams)"""
     sectors: Array
     """(fans, beams)"""
-    sector_count: int
+    orders: Array
+    """(fans, any). This and the next two are Arcs and their Runs."""
+    runs: Array
+    tops: Array
 
 
 @kernel
@@ -100,6 +104,7 @@ def reset(
     episode.error_y = _LOCALISATION_ERROR * normal(body)
     episode.replan_chance = 0.5 * uniform(body) ** 2
     episode.steps = 0
+    episode.action[0] = episode.action[1] = 0.0
     for age in range(REMEMBERED_COMMANDS):
         episode.sent[age, 0] = episode.sent[age, 1] = 0.0
     x, y = twin.cell_centre(layout, episode.cell)
@@ -115,20 +120,20 @@ def send(config: Config, episode: Record, action: Array) -> float:
     for axis in range(2):
         for age in range(REMEMBERED_COMMANDS - 1, 0, -1):
             episode.sent[age, axis] = episode.sent[age - 1, axis]
-        clipped = min(max(action[axis], -1.0), 1.0)
+        place = config.places[axis]
+        clipped = min(max(action[place], -1.0), 1.0)
         low, high = config.action_limits[axis, 0], config.action_limits[axis, 1]
         change = low + (clipped + 1) / 2 * (high - low) - episode.sent[0, axis]
         episode.sent[0, axis] += min(max(change, -config.ramps[axis]), config.ramps[axis])
-        jerk += (clipped - episode.action[axis]) ** 2 if episode.steps else 0.0
-        episode.action[axis] = clipped
+        jerk += (clipped - episode.action[place]) ** 2 if episode.steps else 0.0
+        episode.action[place] = clipped
     episode.steps += 1
     return jerk
 
 
 @kernel
-def _outcome(config: Config, layout: Record, body: Record, episode: Record) -> int:
-    (x, y), (goal_x, goal_y) = _in_grid(layout, body), twin.cell_centre(layout, layout.goal)
-    distance = _length(x + episode.error_x - goal_x, y + episode.error_y - goal_y)
+def _outcome(config: Config, body: Record, episode: Record, distance: float) -> int:
+    """`distance` is from the goal, as the robot believes it."""
     if body.touched:
         return COLLISION
     if distance < ARRIVAL_RADIUS and abs(body.speed) < _ARRIVAL_SPEED:
@@ -138,29 +143,38 @@ def _outcome(config: Config, layout: Record, body: Record, episode: Record) -> i
 
 @kernel
 def _scan(
-    scene: Scene, config: Config, body: Record, episode: Record, scratch: Array, observation: Array
+    scene: Scene,
+    config: Config,
+    body: Record,
+    episode: Record,
+    scratch: Array,
+    signals: Signals,
+    i: int,
 ) -> None:
     batch, ranges = scratch[:-1], scratch[-1]
     params, fan = config.robot_params[episode.params], config.fans[episode.fan]
-    lidar.cast(scene, body, params, fan, config.rays[episode.fan], config.sight, batch, ranges)
-    sense(config, body, episode, ranges, observation)
+    lidar.cast(scene, body, params, fan, config.rays[episode.fan], config.reach, batch, ranges)
+    sense(config, body, episode, ranges, signals, i)
 
 
 @kernel
-def sense(config: Config, body: Record, episode: Record, ranges: Array, observation: Array) -> None:
-    """The observation's nearness, from the exact ranges of the episode's fan, which it spoils."""
-    params, fan = config.robot_params[episode.params], config.fans[episode.fan]
-    rays, nearness = config.rays[episode.fan], observation[: config.sector_count]
-    lidar.corrupt(body, params, fan.count, config.sight, ranges)
-    sectors = config.sectors[episode.fan]
-    twin.sector_nearness(params, fan, rays, sectors, config.sight, ranges, nearness)
+def sense(
+    config: Config, body: Record, episode: Record, ranges: Array, signals: Signals, i: int
+) -> None:
+    """Robot i's signals of the scan, from the exact ranges of its fan, which it spoils."""
+    params, number = config.robot_params[episode.params], episode.fan
+    fan, rays, sectors = config.fans[number], config.rays[number], config.sectors[number]
+    lidar.corrupt(body, params, fan.count, config.reach, ranges)
+    arcs = config.orders[number], config.runs[number], config.tops
+    twin.nearest_in_arcs(params, arcs[0], arcs[1], arcs[2], ranges, signals.arcs[i])
+    if signals.nearness.shape[1]:
+        twin.sector_nearness(params, fan, rays, sectors, config.sight, ranges, signals.nearness[i])
 
 
 @kernel
-def _bearing(cos: float, sin: float, dx: float, dy: float, lookahead: float) -> tuple[float, float]:
-    """An offset in the grid's frame as the policy sees it: in base_link, and at most 1 long."""
-    length = max(_length(dx, dy), lookahead)
-    return (cos * dx + sin * dy) / length, (cos * dy - sin * dx) / length
+def _turned(cos: float, sin: float, dx: float, dy: float) -> tuple[float, float]:
+    """An offset in the grid's frame, in base_link."""
+    return cos * dx + sin * dy, cos * dy - sin * dx
 
 
 @kernel
@@ -169,18 +183,19 @@ def observe(
     config: Config,
     body: Record,
     episode: Record,
-    observation: Array,
+    signals: Signals,
+    i: int,
     privileged: Array,
 ) -> None:
-    """NavTask.observe, for all but the nearness; and what only the critic sees."""
+    """Robot i's other signals, and what only the critic sees."""
     layout, routes = curriculum.layouts[body.arena], curriculum.mapped_routes
     cos, sin = math.cos(body.yaw - layout.origin_yaw), math.sin(body.yaw - layout.origin_yaw)
     x, y = _in_grid(layout, body)
     cell, near = twin.cell_at(layout, x, y), config.lookaheads[0]
     to_x, to_y = twin.ahead(layout, curriculum.true_routes, cell, near)
-    outset = episode.outset
+    outset, length = episode.outset, max(_length(to_x - x, to_y - y), near)
     outset[0], outset[1], outset[2], outset[3] = x, y, to_x - x, to_y - y
-    privileged[0], privileged[1] = _bearing(cos, sin, to_x - x, to_y - y, near)
+    privileged[0], privileged[1] = _turned(cos, sin, outset[2] / length, outset[3] / length)
     _privileged_obs(config, body, episode, privileged)
 
     x, y = x + episode.error_x, y + episode.error_y
@@ -188,15 +203,18 @@ def observe(
     if uniform(body) < episode.replan_chance and twin.leads_on(layout, routes, here):
         episode.cell = here
     episode.cell = twin.follow(layout, routes, episode.cell, x, y)
-    at = config.sector_count
-    for lookahead in config.lookaheads:
+    for k, lookahead in enumerate(config.lookaheads):
         to_x, to_y = twin.ahead(layout, routes, episode.cell, lookahead)
-        observation[at], observation[at + 1] = _bearing(cos, sin, to_x - x, to_y - y, lookahead)
-        at += 2
-    observation[at], observation[at + 1] = body.odom_speed, body.odom_turn_rate
+        signals.route[i, k, 0], signals.route[i, k, 1] = _turned(cos, sin, to_x - x, to_y - y)
+    to_x, to_y = twin.cell_centre(layout, layout.goal)
+    if config.goal_lookahead:
+        to_x, to_y = twin.ahead(layout, routes, episode.cell, config.goal_lookahead)
+    signals.goal[i, 0], signals.goal[i, 1] = _turned(cos, sin, to_x - x, to_y - y)
+    signals.velocity[i, 0], signals.velocity[i, 1] = body.odom_speed, body.odom_turn_rate
     for axis in range(2):
+        signals.action[i, axis] = episode.action[axis]
         for age in range(REMEMBERED_COMMANDS):
-            observation[at + 2 + axis * REMEMBERED_COMMANDS + age] = episode.sent[age, axis]
+            signals.commands[i, age, axis] = episode.sent[age, axis]
 
 
 @kernel
@@ -212,24 +230,33 @@ def _privileged_obs(config: Config, body: Record, episode: Record, privileged: A
 
 
 @kernel
-def compute_reward(
-    scene: Scene, curriculum: Curriculum, config: Config, body: Record, episode: Record, jerk: float
-) -> float:
-    """Sets the outcome of the control period that has just been driven, and returns its reward."""
+def conclude(
+    scene: Scene,
+    curriculum: Curriculum,
+    config: Config,
+    body: Record,
+    episode: Record,
+    jerk: float,
+    step: Record,
+) -> None:
+    """Sets the outcome of the control period that has just been driven, and its TRANSITION."""
     layout, params = curriculum.layouts[body.arena], config.robot_params[episode.params]
-    body.clearance = clearance(scene, body, params, body.x, body.y, body.yaw)
-    x, y, dx, dy = episode.outset[0], episode.outset[1], episode.outset[2], episode.outset[3]
-    new_x, new_y = _in_grid(layout, body)
-    progress = _length(dx, dy) - _length(x + dx - new_x, y + dy - new_y)
-    reward = _PROGRESS * progress / (config.action_limits[0, 1] * config.ticks * motion.TICK)
-    room = min(_ROOM + _ROOM_PER_SPEED * abs(body.speed), FAR)
-    reward += _JERK * jerk + _CROWDING * max(1 - body.clearance / room, 0.0)
-    episode.outcome = _outcome(config, layout, body, episode)
-    if episode.outcome == SUCCESS:
-        reward += _ARRIVAL
-    elif episode.outcome == COLLISION:
-        reward += _CRASH
-    return reward
+    step.clearance = body.clearance = clearance(scene, body, params, body.x, body.y, body.yaw)
+    old_x, old_y, dx, dy = (
+        episode.outset[0],
+        episode.outset[1],
+        episode.outset[2],
+        episode.outset[3],
+    )
+    (x, y), (goal_x, goal_y) = _in_grid(layout, body), twin.cell_centre(layout, layout.goal)
+    step.progress = (_length(dx, dy) - _length(old_x + dx - x, old_y + dy - y)) / config.stride
+    step.goal_distance = _length(goal_x - x, goal_y - y)
+    step.approach = (_length(goal_x - old_x, goal_y - old_y) - step.goal_distance) / config.stride
+    step.speed, step.turn_rate, step.action_change = body.speed, body.turn_rate, jerk
+    believed = _length(x + episode.error_x - goal_x, y + episode.error_y - goal_y)
+    outcome = episode.outcome = _outcome(config, body, episode, believed)
+    step.arrived, step.collided = outcome == SUCCESS, outcome == COLLISION
+    step.timed_out = outcome == TIMEOUT
 
 
 @parallel_kernel
@@ -242,13 +269,24 @@ def step_all(
     episodes: Array,
     actions: Array,
     scratch: Array,
+    signals: Signals,
     result: BatchStep,
 ) -> None:
     """Steps every robot; one with negative `steps` only begins its first episode. The threads
     divide the robots into as many shares as `scratch` has lidar work spaces."""
     for share in numba.prange(len(scratch)):
         _step_share(
-            scene, curriculum, config, level, bodies, episodes, actions, scratch, result, share
+            scene,
+            curriculum,
+            config,
+            level,
+            bodies,
+            episodes,
+            actions,
+            scratch,
+            signals,
+            result,
+            share,
         )
 
 
@@ -262,6 +300,7 @@ def _step_share(
     episodes: Array,
     actions: Array,
     scratch: Array,
+    signals: Signals,
     result: BatchStep,
     share: int,
 ) -> None:
@@ -272,12 +311,12 @@ def _step_share(
             jerk, params = send(config, episode, actions[i]), config.robot_params[episode.params]
             for _ in range(config.ticks):
                 scanned |= motion.tick(scene, body, params, episode.sent[0, 0], episode.sent[0, 1])
-            result.reward[i] = compute_reward(scene, curriculum, config, body, episode, jerk)
+            conclude(scene, curriculum, config, body, episode, jerk, signals.transitions[i])
             result.terminated[i] = episode.outcome in (SUCCESS, COLLISION)
             result.truncated[i] = episode.outcome == TIMEOUT
         if episode.steps < 0 or episode.outcome != RUNNING:
             reset(scene, curriculum, config, level, body, episode)
             scanned = True
         if scanned:
-            _scan(scene, config, body, episode, scratch[number], result.observation[i])
-        observe(curriculum, config, body, episode, result.observation[i], result.privileged[i])
+            _scan(scene, config, body, episode, scratch[number], signals, i)
+        observe(curriculum, config, body, episode, signals, i, result.privileged[i])

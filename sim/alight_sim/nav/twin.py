@@ -1,4 +1,4 @@
-"""Compiled twins of the scan adapter's sectors and of Route. Tests hold them equal."""
+"""Compiled twins of the scan adapter's sectors, of Arcs and of Route. Tests hold them equal."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.ground.routes.route import SEARCH_POINTS
-from alight.tasks.nav.task import HALF_NEAR
+from alight.tasks.nav.terms import HALF_NEAR
 from alight_sim.jit import Record, kernel
 
 F32 = np.float32
@@ -56,6 +56,21 @@ def sector_nearness(
             following = nearness[sector + 1] if sector + 1 < count else first
             nearness[sector] = max(previous, following, zero)
         previous = measured
+
+
+@kernel
+def nearest_in_arcs(
+    params: Record, order: Array, runs: Array, tops: Array, ranges: Array, nearest: Array
+) -> None:
+    """Arcs.nearest of REP 117 `ranges`. `runs` (arcs, 2) has each one's first and end."""
+    least_range, silent = F32(params.range_min), F32(np.nan)
+    for arc in range(len(nearest)):
+        first, end, least = np.uint64(runs[arc, 0]), np.uint64(runs[arc, 1]), silent
+        for k in range(first, end):
+            least = np.fmin(least, ranges[order[k]])
+        if least != least and first < end:
+            least = np.fmin(ranges[order[np.int64(first) - 1]], ranges[order[end]])
+        nearest[arc] = np.fmin(least_range if least < 0 else least, tops[arc])
 
 
 @kernel

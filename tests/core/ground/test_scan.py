@@ -9,7 +9,8 @@ from rosbags.highlevel import AnyReader
 from alight.core import messages
 from alight.ground.scan import ScanAdapter
 from alight.readings import Scan
-from alight.tasks.nav.task import HALF_NEAR, NavTask
+from alight.tasks.nav.task import NavTask
+from alight.tasks.nav.terms import HALF_NEAR
 from support import altered, shared_data
 
 # Walls ahead, left and right of the lidar; behind it is open.

@@ -18,7 +18,8 @@ from alight_sim.ground.fast.lidar import FAN
 from alight_sim.ground.fast.records import draw_robot_params
 from alight_sim.nav import field as twin_field
 from alight_sim.nav import twin
-from alight_sim.nav.environment import NavEnvironment, beam_pattern
+from alight_sim.nav.configuring import beam_pattern
+from alight_sim.nav.environment import NavEnvironment
 from support import altered
 
 ROBOTS = [load_robot(name) for name in ("turtlebot3", "jackal", "diffbot")]

@@ -1,7 +1,6 @@
 """The nav task at run time: from a ground robot's readings to its observation and its command."""
 
 import math
-from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 
@@ -15,7 +14,7 @@ from alight.ground.routes.goal import Ending, Progress
 from alight.ground.routes.navigator import PLANNING, InlineExecutor, Navigator
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
-from alight.tasks.nav.task import REMEMBERED_COMMANDS, NavTask
+from alight.tasks.nav.task import NavTask
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
 from alight_policies.runtime.nav.alignment import ALIGNING
 from alight_policies.runtime.nav.glance import LOOKING, Glance
@@ -58,7 +57,9 @@ class NavBehaviour(Behaviour):
         self.safety = NavSafetyFilter(robot, self.period, self.sensors, self.navigator.costmap)
         self._glance = Glance(robot, self.sensors)
         self._mission = Mission(setup, self.sensors, self.navigator, judge, stations)
-        self._sent = deque([Command()] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
+        self._observer, self._observed_goal = self.task.observer(), 0
+        self._action: Array | None = None
+        self._headway: float | None = None
         self._readings, self._calibration = Readings(), (0.0, False)
         self._look: Command | None = None
         self._event: GoalEvent | None = None
@@ -181,7 +182,13 @@ class NavBehaviour(Behaviour):
         return now - self.acted_at >= self.period - slack
 
     def observe(self, now: float, controls: Sequence[Control]) -> Array | None:
-        self.acted_at, self._has_acted = now, True
+        self.acted_at, self._has_acted, self._headway = now, True, None
+        observation = self._observation(now, controls)
+        if observation is None or controls[0].mode == "stopped":
+            self._observer.forget()
+        return observation
+
+    def _observation(self, now: float, controls: Sequence[Control]) -> Array | None:
         if self.sensors.stop_reason(now) or self._needs_charging or self._fault:
             return None
         navigator, is_taken_over = self.navigator, self._arbiter.is_taken_over
@@ -194,18 +201,25 @@ class NavBehaviour(Behaviour):
         route, beams = navigator.ahead(self.task.lookaheads), self.sensors.scans.beams
         if route is None or beams is None:
             return None
-        nearness = self.task.nearness(beams)
-        return self.task.observe(nearness, route, self.sensors.velocity, self._sent)[None]
+        task, velocity = self.task, self.sensors.velocity
+        if not task.tells_headway:
+            self._headway = round(task.headway_towards(route[0], velocity.forward), 4)
+        if navigator.goal_number != self._observed_goal:
+            self._observed_goal = navigator.goal_number
+            self._observer.forget()
+        goal = navigator.aim(task.settings.goal_lookahead) if task.reads_extras else route[-1]
+        return self._observer.observe(beams, route, goal, velocity)[None]
 
     def use_policy(self, policy: Policy) -> None:
         self.sensors.scans.agreement.hint = turn_on(self.robot, policy.metadata.lidar_turn)
 
     def propose(self, actions: Array | None) -> Command | None:
-        self._look = None
+        self._look = self._action = None
         if actions is None:
             return None
-        proposed = self.task.command_of(actions[0], self._sent[0])
+        proposed = self.task.command_of(actions[0], self._observer.sent[0])
         if self._policy_drives and self._arbiter.is_started:
+            self._action = actions[0]
             self._look = self._glance.command(proposed, self.period)
         return proposed
 
@@ -237,7 +251,7 @@ class NavBehaviour(Behaviour):
 
     def note_sent(self, now: float, commands: Command) -> None:
         if self._has_acted:
-            self._sent.appendleft(commands)
+            self._observer.note(commands, self._action)
         self._has_acted = False
 
     def action_of(self, teleop: Command) -> Array:
@@ -260,6 +274,8 @@ class NavBehaviour(Behaviour):
             "pose_jumped": self._has_jumped,
             "drift": None if sensors.fixes.is_correcting else round(sensors.fixes.drift, 2),
         }
+        if self._headway is not None:
+            status.extra["headway"] = self._headway
         self._event, self._has_jumped = None, False
         signs = Signs(
             contact=sensors.contact,

@@ -1,7 +1,7 @@
 """Running the episodes of any family on all cores, and keeping their scores."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +38,10 @@ class Runner:
         self._simulator: Any = None
         self._world: Any = None
 
-    def rollout(self, index: int, keeps_moments: bool = False) -> Rollout:
+    def rollout(
+        self, index: int, keeps_moments: bool = False, watch: Callable[[Moment], None] | None = None
+    ) -> Rollout:
+        """`watch` is shown each moment, with its decision."""
         episodes, moments = self._episodes, []
         seed = int(np.random.SeedSequence([episodes.seed, index]).generate_state(1)[0])
 
@@ -51,6 +54,8 @@ class Runner:
             for moment in run(self._simulator, pilot):
                 if keeps_moments:
                     moments.append(moment._replace(decision=None))
+                if watch is not None:
+                    watch(moment)
                 yield moment
 
         result = episodes.play(scenario := episodes.draw(index), begin)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -6,8 +7,6 @@ import click
 from alight.errors import AlightError
 from alight_cli.family_options import FamilyCommand, own_options
 from alight_cli.output import PATH, force_option, json_option, report
-
-_ROBOTS = 128
 
 
 class _Command(FamilyCommand):
@@ -18,8 +17,15 @@ class _Command(FamilyCommand):
 @click.command("import", cls=_Command)
 @click.argument("source", metavar="FILE", type=PATH)
 @click.argument("arguments", metavar="[NAME:=VALUE]...", nargs=-1)
-@click.option("--task", help="For a model: its task, such as nav or swarm.")
+@click.option("--config", type=PATH, metavar="FILE", help="For a model: its settings file.")
+@click.option("--task", help="For a model with a task's default settings: nav, swarm or another.")
 @click.option("--robot", help="For a model: the preset or YAML file that it was trained for.")
+@click.option(
+    "--episodes",
+    type=click.IntRange(0, 1000),
+    help="For a model: how many to score it in, or 0 for none.  [default: 20 robots' worth]",
+)
+@click.option("--world", help="For a model: where to score it.  [default: as for `alight eval`]")
 @click.option("--out", type=PATH, metavar="FILE", help="[default: robot.yaml, or policy.onnx]")
 @force_option
 @json_option
@@ -37,34 +43,45 @@ def command(source: Path, out: Path | None, force: bool, as_json: bool, **option
         report(_import_robot(source, out or Path("robot.yaml"), force, arguments), as_json)
 
 
-def _import_model(
-    source: Path, out: Path, force: bool, task: str | None, robot: str | None, **options: Any
-) -> dict[str, Any]:
-    from alight.core import registry
-    from alight.core.family import family_of
-    from alight.tasks.task import make_task, robot_for_task
+def _import_model(source: Path, out: Path, force: bool, **options: Any) -> dict[str, Any]:
     from alight.util.outputs import check_outputs, write_outputs
 
     if out.suffix.lower() != ".onnx" or out.resolve() == source.resolve():
         raise AlightError(f"--out {out} is no name for a new policy. Give one such as policy.onnx")
     check_outputs([out], force)
-    if not (task and robot):
-        raise AlightError("a model needs --task and --robot: say what it was trained for")
-    described = robot_for_task(task, robot)
-    settings = own_options(family_of(described), options)
-    made = make_task(task, described, settings or None)
+    scoring = [options.pop(key) for key in ("episodes", "world")]
+    typed = {x: y.name if isinstance(y, Path) else y for x, y in options.items() if y is not None}
+    config, robot = _config_and_robot(**options)
+    words = "".join(f" --{x} {y}" for x, y in (typed | {"robot": robot.name}).items())
 
-    from alight_policies.importing import ImportedModel
+    from alight_policies.importing.importer import import_model
 
-    model = ImportedModel(source, made)
-    environment = registry.load("environment", task)(made, described, _ROBOTS, 0)
-    if (level := environment.state().get("level")) is not None:
-        level[...] = 1.0
-    words = f"alight import {source.name} --task {task} --robot {described.name}"
-    words += "".join(f" --{name} {value}" for name, value in settings.items())
-    policy = model.policy(described, environment, words)
+    policy, figures = import_model(
+        source, config, robot, f"alight import {source.name}{words}", *scoring
+    )
     write_outputs({out: policy.content})
-    return {"policy": str(out), "digest": policy.digest}
+    return {"policy": str(out), "digest": policy.digest, **figures}
+
+
+def _config_and_robot(
+    config: Path | None, task: str | None, robot: str | None, **options: Any
+) -> tuple[Any, Any]:
+    from alight.core.family import family_of
+    from alight.robots.loading import load_robot
+    from alight.tasks.config import TaskConfig, read_config
+    from alight.tasks.task import robot_for_task
+
+    if not (robot and (task or config)):
+        raise AlightError(
+            "a model needs --task and --robot, or --config and --robot: say what it was trained for"
+        )
+    given = read_config(config) if config else TaskConfig()
+    given = given.for_task(task) if task else given
+    described = robot_for_task(given.task, robot) if given.task else load_robot(robot)
+    own = own_options(family_of(described), options)
+    for name in (x for x, y in own.items() if given.settings.get(x, y) != y):
+        raise AlightError(f"{given.source} sets `{name}` too. Leave out --{name}")
+    return replace(given, settings={**given.settings, **own}), described
 
 
 def _xacro_arguments(source: Path, words: tuple[str, ...]) -> dict[str, str]:

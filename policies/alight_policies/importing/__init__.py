@@ -1,0 +1,1 @@
+"""Making a policy of a network that was trained elsewhere."""

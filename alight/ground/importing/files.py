@@ -11,6 +11,7 @@ from alight.ground.importing.model import Model, UnfitError
 from alight.ground.importing.urdf import read_urdf
 from alight.ground.importing.wheels import Undercarriage, undercarriage_of
 from alight.robots.loading import robot_from
+from alight.util.macros import MacroError
 from alight.worlds.world import USD_SUFFIXES
 
 SUFFIXES = (".urdf", ".xacro", ".xml", *USD_SUFFIXES)
@@ -25,7 +26,7 @@ def draft_from(source: Path, folder: Path, arguments: Mapping[str, str] | None =
         else:
             model = read_urdf(source, arguments or {})
             draft_robot(draft, model, undercarriage_of(model))
-    except UnfitError as error:
+    except (UnfitError, MacroError) as error:
         raise AlightError(f"cannot import {source}: {error}") from error
     check_draft(draft, f"cannot import {source}")
     return draft

@@ -11,11 +11,11 @@ import numpy as np
 from alight.core.shapes import placed
 from alight.geometry import Array
 from alight.ground.importing.elements import attribute, numbers_in, origin_of
-from alight.ground.importing.macros import expand, has_macros
 from alight.ground.importing.model import Joint, Link, Model, UnfitError
 from alight.ground.importing.urdf_gazebo import controller_of, is_holonomic, scanners_of
 from alight.ground.importing.urdf_shapes import LinkShapes
 from alight.util.files import MEBIBYTE, read_text
+from alight.util.macros import expand, has_macros
 from alight.util.xml_text import parse_xml
 
 _MOST_LINKS, _LARGEST = 1000, 16 * MEBIBYTE

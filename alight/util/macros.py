@@ -19,7 +19,6 @@ from xml.dom import minidom
 from xml.etree.ElementTree import Element, tostring
 
 from alight.errors import AlightError, suggest
-from alight.ground.importing.model import UnfitError
 from alight.util.files import MEBIBYTE, read_text
 from alight.util.packages import Packages
 from alight.util.xml_text import parse_xml
@@ -30,6 +29,10 @@ _ABSENT = "/absent-package/"
 """What `$(find name)` gives before the name. Many such paths are never opened."""
 _INTERNAL = re.compile("__.*|vars|(gi|ag|cr)_frame")
 _EXPANDED, _REFUSED = b"+", b"-"
+
+
+class MacroError(Exception):
+    """Its text follows the file's name, and gives the cause and the way out."""
 
 
 def has_macros(root: Element) -> bool:
@@ -51,10 +54,10 @@ def expand(path: Path, arguments: Mapping[str, str]) -> str:
     sender.close()
     try:
         if not receiver.poll(_SECONDS):
-            raise UnfitError(f"xacro has not expanded it in {_SECONDS:g} s. Look for a loop in it")
+            raise MacroError(f"xacro has not expanded it in {_SECONDS:g} s. Look for a loop in it")
         answer = receiver.recv_bytes(LARGEST)
     except (EOFError, OSError):
-        raise UnfitError(
+        raise MacroError(
             f"it expands to over the limit of {LARGEST // MEBIBYTE} MiB. Look for a loop in it"
         ) from None
     finally:
@@ -62,7 +65,7 @@ def expand(path: Path, arguments: Mapping[str, str]) -> str:
         process.join()
         receiver.close()
     if answer.startswith(_REFUSED):
-        raise UnfitError(answer[1:].decode())
+        raise MacroError(answer[1:].decode())
     return re.sub(f"(file://)?{_ABSENT}", "package://", answer[1:].decode())
 
 
@@ -73,7 +76,7 @@ def _answer(sender: Connection, path: Path, arguments: Mapping[str, str]) -> Non
         resource.setrlimit(resource.RLIMIT_AS, (size + _MEMORY, size + _MEMORY))
     try:
         mark, text = _EXPANDED, _Expansion(path, arguments).text()
-    except UnfitError as error:
+    except MacroError as error:
         mark, text = _REFUSED, str(error)
     sender.send_bytes(mark + text.encode(errors="replace"))
 
@@ -91,7 +94,7 @@ class _Arguments(dict[str, str]):
 
     def __getitem__(self, name: str) -> str:
         if name not in self:
-            raise UnfitError(f"it needs the argument '{name}'. Add {name}:=VALUE to the command")
+            raise MacroError(f"it needs the argument '{name}'. Add {name}:=VALUE to the command")
         return super().__getitem__(name)
 
 
@@ -112,12 +115,12 @@ class _Expansion:
             document = self._xacro.process_file(str(self._path), mappings=self._arguments)
             text: str = document.toxml()
         except Exception as error:  # An expression may raise anything.
-            raise UnfitError(self._lacking() or self._cause(error)) from error
+            raise MacroError(self._lacking() or self._cause(error)) from error
         if self._absent:
-            raise UnfitError(self._lacking())
+            raise MacroError(self._lacking())
         for name in self._arguments.keys() - (known := self._arguments.asked):
             way_out = suggest(name, known) if known else "it takes none. Leave it out"
-            raise UnfitError(f"it has no argument '{name}': {way_out}")
+            raise MacroError(f"it has no argument '{name}': {way_out}")
         return text
 
     def _find(self, package: str) -> str:
@@ -154,7 +157,7 @@ class _Expansion:
     def _cause(self, error: Exception) -> str:
         inner: BaseException | None = error
         while inner:
-            if isinstance(inner, UnfitError | AlightError):
+            if isinstance(inner, MacroError | AlightError):
                 return str(inner)
             if isinstance(inner, RecursionError | MemoryError):
                 return "it expands without end. Look for a macro or a file that includes itself"
@@ -171,7 +174,7 @@ def _evaluate(expression: str | CodeType, *scopes: Any) -> Any:
     codes = [compile(expression.strip(), "", "eval") if isinstance(expression, str) else expression]
     for code in codes:
         if name := next(filter(_INTERNAL.fullmatch, code.co_names), None):
-            raise UnfitError(f"an expression uses '{name}', which reaches into Python. Remove it")
+            raise MacroError(f"an expression uses '{name}', which reaches into Python. Remove it")
         codes += [each for each in code.co_consts if isinstance(each, CodeType)]
     scopes[0]["__builtins__"] = {}  # `$(eval ...)` would have them all.
     return eval(codes[0], *scopes)

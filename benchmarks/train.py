@@ -29,6 +29,7 @@ from alight.environment import BatchStep
 from alight.errors import exit_on_wrong_input
 from alight.geometry import Array
 from alight.robots import Robot, load_robot, of_family
+from alight.tasks.learning import NetworkSettings, PpoSettings
 from alight.tasks.nav.task import NavTask
 from alight.util.progress import progress_bar
 from alight.util.workers import usable_cores
@@ -36,7 +37,6 @@ from alight_cli.output import json_option, report
 from alight_policies.training.compiled import CompiledBackend
 from alight_policies.training.layout import Networks, UpdateParams
 from alight_policies.training.ppo import Ppo
-from alight_policies.training.settings import PpoSettings
 from alight_sim.nav.environment import NavEnvironment
 
 _UPDATES = 3
@@ -76,10 +76,10 @@ def _product_rate() -> float:
 def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
     robot, settings = of_family(load_robot("jackal"), Robot), PpoSettings()
     task, rng = NavTask(robot), np.random.default_rng(0)
-    environment = _TimedEnvironment(task, robot, settings.robots, 0)
+    environment = _TimedEnvironment(task, robot, settings.n_envs, 0)
     sizes = environment.current.privileged.shape[1], len(task.outputs)
-    networks = Networks(task.inputs, *sizes, settings, rng)
-    ppo = Ppo(environment, networks, backend := CompiledBackend(networks), 0)
+    networks = Networks(task.inputs, *sizes, NetworkSettings(), rng)
+    ppo = Ppo(environment, networks, backend := CompiledBackend(networks), settings, 0)
     layers = np.concatenate([networks.actor.trunk, networks.critic.trunk])
     weights = layers["inputs"] * layers["outputs"]
     forwards, backwards = int(weights.sum()), int(weights @ (1 + layers["passes_back"]))
@@ -93,9 +93,9 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
         return _UPDATES * len(samples) / (time.process_time() - began)
 
     def learning() -> float:
-        minibatches = np.split(rng.permutation(len(samples)), settings.minibatches) * _UPDATES
+        minibatches = np.split(rng.permutation(len(samples)), settings.num_mini_batches) * _UPDATES
         began = time.process_time()
-        backend.learn(samples, minibatches, UpdateParams(0.0, 1.0, settings.clip, 0.0))
+        backend.learn(samples, minibatches, UpdateParams(0.0, 1.0, settings.clip_range, 0.0))
         return (
             2e-9 * (forwards + backwards) * _UPDATES * len(samples) / (time.process_time() - began)
         )
@@ -111,7 +111,7 @@ def ppo_rates(stack: ExitStack, peers: bool, repeats: int) -> dict[str, float]:
             stack, "train_sb3.py", {"robot": "jackal", "updates": _UPDATES}
         )
     rates = median_rates("ppo", rounds, repeats)
-    a_sample = 2e-9 * (forwards + settings.epochs * (forwards + backwards))
+    a_sample = 2e-9 * (forwards + settings.n_epochs * (forwards + backwards))
     rates["learning_matmul_share"] = rates["learning_gflops"] / rates["matmul_gflops"]
     rates["ppo_matmul_share"] = a_sample * rates["ppo_samples"] / rates["matmul_gflops"]
     return rates | ({"ppo_vs_sb3": rates["ppo_samples"] / rates["sb3_samples"]} if peers else {})

@@ -23,7 +23,7 @@ class Option(NamedTuple):
     """A family's own option of `alight train`. `alight import` takes those of `task_settings`."""
 
     name: str
-    part: Literal["run", "task_settings", "environment", "ppo"]
+    part: Literal["run", "task_settings", "environment", "network", "ppo"]
     """The TrainingRun itself, or the part of it that gets the value under that name."""
     default: Any
     help: str
@@ -46,13 +46,19 @@ class Calibrator(Protocol):
 class Training:
     minutes = 3.0
     options: Sequence[Option] = ()
+    robots_in_a_row = 1
+    """Its environment takes only multiples of so many robots."""
     exploration_noise = 0.1
     """The standard deviation on actions within [-1, 1], while a policy practises."""
     recipe: Mapping[str, Any] = {}
     """Changes to the defaults of the fine-tuning Recipe."""
 
+    def network(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Changes to the defaults of NetworkSettings, given the value of each of its `options`."""
+        return {}
+
     def ppo(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Changes to the defaults of PpoSettings, given the value of each of its `options`."""
+        """Changes to the defaults of PpoSettings, likewise."""
         return {}
 
     def environment(self, run: TrainingRun, device: str) -> Callable[..., BatchEnvironment]:

@@ -13,6 +13,7 @@ from alight.errors import AlightError, suggest
 from alight.robots.loading import AnyRobot
 from alight.tasks.learning import NetworkSettings, PpoSettings
 from alight.tasks.task import Task, make_task
+from alight.tasks.terms import TaskSettings
 from alight.util.files import check_format, read_yaml
 from alight.util.paths import user_path
 from alight.util.settings import Settings, validate
@@ -96,6 +97,18 @@ class TaskConfig:
             else:
                 advice = suggest(key, {*kind.model_fields, *_Document.model_fields})
             raise AlightError(f"{self.source}: unknown key '{key:.60}': {advice}")
+
+
+NO_CONFIG = TaskConfig()
+
+
+def spelt_out(task: Task) -> dict[str, Any]:
+    """A task's part of a settings file, with nothing left out."""
+    settings = task.settings
+    head = {"task": task.name, "control_rate": task.control_rate}
+    if isinstance(settings, TaskSettings):
+        return head | settings.spelt_out()
+    return head | settings.model_dump(mode="json")
 
 
 def read_config(path: str | Path) -> TaskConfig:

@@ -1,10 +1,11 @@
 """The `network` and `ppo` parts of a settings file. Importing this needs no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from alight.tasks.task import Input
 from alight.util.settings import Settings, lower_keys
 
 _MOST_LAYERS = 8
@@ -84,11 +85,12 @@ class NetworkSettings(_Part):
             )
         return name
 
-    def keys_in_use(self, has_sets: bool) -> set[str]:
-        """The others have no effect on a task whose inputs include sets, or do not."""
+    def used(self, inputs: Sequence[Input]) -> dict[str, Any]:
+        """The settings that have an effect on a task with those inputs."""
+        has_sets = any(each.members > 1 for each in inputs)
         perceptron = {"hidden", "encoder", "encoder_width"} if has_sets else {"hidden"}
-        own = {"module", "options"} if self.module else perceptron
-        return own | {"critic_hidden", "activation"}
+        actor = {"module", "options"} if self.module else perceptron
+        return self.model_dump(mode="json", include=actor | {"critic_hidden", "activation"})
 
 
 class PpoSettings(_Part):
@@ -147,13 +149,7 @@ class PpoSettings(_Part):
         "policy policy_kwargs net_arch hidden activation": "describe the networks under network",
     }
 
-    @model_validator(mode="after")
-    def _hangs_together(self) -> "PpoSettings":
-        if {"n_envs", "n_steps", "num_mini_batches"} <= self.model_fields_set and (
-            self.num_mini_batches > (steps := self.n_envs * self.n_steps)
-        ):
-            raise ValueError(
-                f"n_envs * n_steps is {steps}, which does not make {self.num_mini_batches} "
-                "minibatches. Lower num_mini_batches"
-            )
-        return self
+    @property
+    def rollout(self) -> int:
+        """The steps of all robots between two updates."""
+        return self.n_envs * self.n_steps

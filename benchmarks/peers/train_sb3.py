@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from alight.geometry import Array
 from alight.robots import load_robot
+from alight.tasks.learning import NetworkSettings, PpoSettings
 from alight.tasks.nav.task import NavTask
-from alight_policies.training.settings import PpoSettings
 from alight_sim.nav.environment import NavEnvironment
 
 
@@ -42,16 +42,16 @@ class Robots(VecEnv):
 
 
 def prepare(robot: str, updates: int) -> Callable[[], int]:
-    described, settings = load_robot(robot), PpoSettings()
-    environment = NavEnvironment(NavTask(described), described, settings.robots, 0)
-    samples = settings.robots * settings.horizon
-    layers = {"pi": list(settings.hidden), "vf": list(settings.critic_hidden)}
+    described, settings, network = load_robot(robot), PpoSettings(), NetworkSettings()
+    environment = NavEnvironment(NavTask(described), described, settings.n_envs, 0)
+    samples = settings.n_envs * settings.n_steps
+    layers = {"pi": list(network.hidden), "vf": list(network.critic_hidden)}
     ppo = PPO(
         "MlpPolicy",
         Robots(environment),
-        n_steps=settings.horizon,
-        batch_size=samples // settings.minibatches,
-        n_epochs=settings.epochs,
+        n_steps=settings.n_steps,
+        batch_size=samples // settings.num_mini_batches,
+        n_epochs=settings.n_epochs,
         policy_kwargs={"net_arch": layers, "activation_fn": torch.nn.ReLU},
         device="cpu",
         seed=0,

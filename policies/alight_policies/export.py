@@ -11,18 +11,26 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper
 from torch import Tensor, nn
 
 from alight.geometry import Array
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task, input_slices
 from alight_policies.adaptation import LOG_PRECISIONS, Estimator
-from alight_policies.networks import Normaliser, SetActor, SetEncoder
+from alight_policies.networks import Actor, Normaliser, OwnActor, SetActor, SetEncoder
+from alight_policies.own_actor import OPSET, SINK, SOURCE, traced
 from alight_policies.runtime.metadata import METADATA_KEY, Metadata, Range, Sample, Stage
 from alight_policies.runtime.policy import ACTION, NEXT_STATE, OBSERVATION, STATE, Policy
 
-_OPSET, _IR_VERSION = 17, 8  # Old enough for the onnxruntime of any robot's computer.
+_IR_VERSION = 8  # That of OPSET.
+_ACTIVATIONS = {
+    nn.ReLU: "Relu",
+    nn.Tanh: "Tanh",
+    nn.ELU: "Elu",
+    nn.SELU: "Selu",
+    nn.LeakyReLU: "LeakyRelu",
+}
 _MOST_NODES_TO_RUN_AGAIN = 300
 SAMPLES = 4
 Operand = str | float | Tensor | Array | list[int]
@@ -39,7 +47,7 @@ class Graph:
         self._prefix = "" if base is None else f"v{base.version + 1}/"
         self.base_action = f"{self._prefix}base_action"
         self._dialect: dict[str, Any] = {
-            "opset_imports": [helper.make_opsetid("", _OPSET)],
+            "opset_imports": [helper.make_opsetid("", OPSET)],
             "ir_version": _IR_VERSION,
         }
         if base is not None:
@@ -78,16 +86,21 @@ class Graph:
     def normalised(self, normaliser: Normaliser) -> str:
         return self.apply("Mul", self.apply("Sub", OBSERVATION, normaliser.offset), normaliser.gain)
 
-    def through(self, layers: nn.Sequential | SetActor, value: str) -> str:
+    def through(self, layers: Actor, value: str) -> str:
+        if isinstance(layers, OwnActor):
+            return self._inlined(layers, value)
         if isinstance(layers, SetActor):
             return self.through(layers.trunk, self._encoded(layers, value))
         for layer in layers:
             if isinstance(layer, nn.Linear):
                 value = self.apply("Gemm", value, layer.weight, layer.bias, transB=1)
-            elif isinstance(layer, nn.ReLU):
-                value = self.apply("Relu", value)
+            elif isinstance(layer, nn.SiLU):
+                value = self.apply("Mul", value, self.apply("Sigmoid", value))
+            elif isinstance(layer, nn.GELU):
+                odds = self.apply("Add", self.apply("Erf", self.apply("Mul", value, 0.5**0.5)), 1.0)
+                value = self.apply("Mul", self.apply("Mul", value, 0.5), odds)
             else:
-                raise TypeError(f"cannot export {layer}")
+                value = self.apply(_ACTIVATIONS[type(layer)], value)
         return value
 
     def estimates(self, estimator: Estimator, seen: str) -> str:
@@ -131,6 +144,13 @@ class Graph:
         model = helper.make_model(graph, producer_name="alight", **self._dialect)
         helper.set_model_props(model, metadata)
         return bytes(model.SerializeToString())
+
+    def _inlined(self, actor: OwnActor, seen: str) -> str:
+        prefix = f"{self._prefix}actor/"
+        graph = compose.add_prefix(traced(actor), prefix).graph
+        self._nodes += [helper.make_node("Identity", [seen], [prefix + SOURCE]), *graph.node]
+        self._constants += graph.initializer
+        return prefix + SINK
 
     def _columns(self, value: str, start: int, count: int) -> str:
         return self.apply("Slice", value, [start], [start + count], [1])
@@ -201,15 +221,17 @@ def describe_policy(
 
 
 def first_policy(
-    actor: nn.Sequential | SetActor,
+    actor: Actor,
     task: Task,
     robot: AnyRobot,
     observations: Array,
     extremes: Array,
     *lineage: Stage,
     estimator: Estimator | None = None,
+    **described: Any,
 ) -> Policy:
-    """A graph of its own, with no base. The first of the `observations` become its samples."""
+    """A graph of its own, with no base. The first of the `observations` become its samples, and
+    `described` are further keys of its metadata."""
     observations, normaliser, graph = observations[:SAMPLES], Normaliser(task.inputs), Graph()
     seen, value = normaliser(torch.from_numpy(observations)), graph.normalised(normaliser)
     if estimator is not None:
@@ -218,7 +240,8 @@ def first_policy(
         seen = torch.cat([estimates, seen], dim=1)
         value = graph.apply("Concat", graph.estimates(estimator, value), value, axis=1)
     with torch.no_grad():
-        actions = actor(seen.to(next(actor.parameters()).device)).clamp(-1, 1).cpu().numpy()
+        actions = actor(seen).clamp(-1, 1).numpy()
     metadata = describe_policy(task, robot, samples_of(observations, actions), extremes, *lineage)
-    metadata = metadata.model_copy(update={"state": estimator.state if estimator else ()})
+    described["state"] = estimator.state if estimator else ()
+    metadata = metadata.model_copy(update=described)
     return graph.finish(graph.through(actor, value), metadata)

@@ -1,12 +1,24 @@
 """The torch building blocks that training and fine-tuning share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from alight.tasks.learning import Activation
 from alight.tasks.task import Input
+
+_ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "tanh": nn.Tanh,
+    "elu": nn.ELU,
+    "selu": nn.SELU,
+    "leaky_relu": nn.LeakyReLU,
+    "silu": nn.SiLU,
+    "gelu": nn.GELU,
+}
 
 
 def is_vector(inputs: Sequence[Input]) -> Tensor:
@@ -26,8 +38,10 @@ class Normaliser:
         return (observations - self.offset) * self.gain
 
 
-def perceptron(sizes: Sequence[int], last_gain: float) -> nn.Sequential:
-    """Linear layers with ReLU between. A small `last_gain` makes the first outputs near zero."""
+def perceptron(
+    sizes: Sequence[int], last_gain: float, activation: Activation = "relu"
+) -> nn.Sequential:
+    """A small `last_gain` makes the first outputs near zero."""
     layers: list[nn.Module] = []
     for number, (inputs, outputs) in enumerate(pairwise(sizes), start=2):
         linear, is_last = nn.Linear(inputs, outputs), number == len(sizes)
@@ -36,7 +50,7 @@ def perceptron(sizes: Sequence[int], last_gain: float) -> nn.Sequential:
         nn.init.zeros_(linear.bias)
         layers.append(linear)
         if not is_last:
-            layers.append(nn.ReLU(inplace=True))
+            layers.append(_ACTIVATIONS[activation]())
     return nn.Sequential(*layers)
 
 
@@ -68,7 +82,12 @@ class SetActor(nn.Module):
     """A perceptron on the plain inputs, and on one encoding of each set. Sets come last."""
 
     def __init__(
-        self, inputs: Sequence[Input], sizes: Sequence[int], width: int, attends: bool
+        self,
+        inputs: Sequence[Input],
+        sizes: Sequence[int],
+        width: int,
+        attends: bool,
+        activation: Activation,
     ) -> None:
         super().__init__()
         self.sets = [each for each in inputs if each.members > 1]
@@ -76,7 +95,7 @@ class SetActor(nn.Module):
         self.encoders = nn.ModuleList(
             SetEncoder(each.size // each.members, self.plain, width, attends) for each in self.sets
         )
-        self.trunk = perceptron([self.plain + width * len(self.sets), *sizes], 0.01)
+        self.trunk = perceptron([self.plain + width * len(self.sets), *sizes], 0.01, activation)
 
     def forward(self, seen: Tensor) -> Tensor:
         plain, *sets = seen.split([self.plain, *(each.size for each in self.sets)], dim=1)
@@ -87,10 +106,31 @@ class SetActor(nn.Module):
         return self.trunk(torch.cat([plain, *encoded], dim=1))
 
 
+class OwnActor(nn.Module):
+    """A user's module. It never trains otherwise than it runs: PPO compares the actions of one
+    network at two times, which dropout or a batch's statistics would spoil."""
+
+    def __init__(self, module: nn.Module, name: str, observed: int) -> None:
+        super().__init__()
+        self.module, self.name, self.observed = module, name, observed
+        self.eval()
+
+    def forward(self, seen: Tensor) -> Tensor:
+        means: Tensor = self.module(seen.clone())  # It may work in place.
+        return means
+
+
+Actor = nn.Sequential | SetActor | OwnActor
+
+
 def make_actor(
-    inputs: Sequence[Input], sizes: Sequence[int], width: int, attends: bool
+    inputs: Sequence[Input],
+    sizes: Sequence[int],
+    width: int,
+    attends: bool,
+    activation: Activation = "relu",
 ) -> nn.Sequential | SetActor:
     """`sizes` are of the hidden layers and the output. `width` and `attends` are for sets."""
     if any(each.members > 1 for each in inputs):
-        return SetActor(inputs, sizes, width, attends)
-    return perceptron([sum(each.size for each in inputs), *sizes], 0.01)
+        return SetActor(inputs, sizes, width, attends, activation)
+    return perceptron([sum(each.size for each in inputs), *sizes], 0.01, activation)

@@ -20,6 +20,7 @@ from alight.recording.inspection import describe_recording
 from alight.recording.reader import RecordingReader
 from alight.robots import load_robot
 from alight.robots.loading import robot_from
+from alight.tasks.config import read_config, spelt_out
 from alight.util.settings import validate
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import Room, load_room
@@ -42,6 +43,7 @@ MODULES = {
     "recording": "alight.recording.bag",
     "robot": "alight.robots.loading",
     "room": "alight.worlds.room",
+    "settings": "alight.tasks.config",
 }
 """Where each format's newest version is set, as `FORMAT`."""
 
@@ -219,7 +221,7 @@ def test_checkpoints(folder):
     document, arrays = load_checkpoint(folder / "checkpoint.npz")
     run = validate(TrainingRun, document["run"], "the sample")
     assert run.command == "alight train nav --robot rover --steps 256 --seed 3"
-    assert (document["steps"], run.ppo.hidden, len(arrays)) == (256, (4,), 15)
+    assert (document["steps"], run.network.hidden, len(arrays)) == (256, (4,), 15)
     assert np.abs(arrays["weights"]).sum() == pytest.approx(88.19475)
     assert arrays["environment/observation"].shape == (2, 84)
 
@@ -260,3 +262,10 @@ def test_a_room(folder):
 def test_an_arena(folder):
     written = yaml_of(folder / "arena.yaml") | {"calibration": str(folder / "lens.yaml")}
     assert_holds(load_arena(str(folder / "arena.yaml")).model_dump(), written)
+
+
+@versions_of("settings")
+def test_a_settings_file(folder, jackal):
+    config, written = read_config(folder / "nav.yaml"), yaml_of(folder / "nav.yaml")
+    task = spelt_out(config.task_on(jackal))
+    assert_holds(task | {"network": config.network, "ppo": config.ppo}, written)

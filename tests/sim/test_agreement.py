@@ -10,12 +10,12 @@ import manual
 from alight.environment import BatchStep, check_declarations
 from alight.errors import AlightError
 from alight.readings import Command
+from alight.tasks.learning import NetworkSettings
 from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Input, input_slices
 from alight_policies.training.compiled import CompiledBackend
 from alight_policies.training.layout import Networks
-from alight_policies.training.settings import PpoSettings
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
 from support import ROOT, room
@@ -87,7 +87,7 @@ def test_arrays_of_other_shapes_never_reach_a_kernel(jackal):
         environment.step(np.zeros((16, 2), np.float32))
     with pytest.raises(AlightError, match="declares 84 inputs"):
         check_declarations(task, environment)
-    networks = Networks(task.inputs, 10, 2, PpoSettings(), np.random.default_rng(0))
+    networks = Networks(task.inputs, 10, 2, NetworkSettings(), np.random.default_rng(0))
     samples = np.zeros((16, networks.columns), np.float32)
     with pytest.raises(AlightError, match="Keep them the same"):
         CompiledBackend(networks).act(BatchStep.zeros(16, 84, 500), samples)

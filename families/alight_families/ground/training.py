@@ -18,7 +18,7 @@ from alight_policies.training.settings import TrainingRun
 
 _ISAAC_LAB = "isaac-lab"
 # There a sample costs far more than a pass over an old one, so updates come early and often.
-_ISAAC_LAB_PPO = {"robots": 256, "horizon": 8, "epochs": 4, "minibatches": 8}
+_ISAAC_LAB_PPO = {"n_envs": 256, "n_steps": 8, "n_epochs": 4, "num_mini_batches": 8}
 _WORLD = "a USD stage, a ROS map, a Gazebo world or a generated kind, in place of every kind"
 _SIMULATOR = f"{_ISAAC_LAB} needs Isaac Lab 3 in this Python"
 

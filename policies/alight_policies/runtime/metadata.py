@@ -57,6 +57,9 @@ class Metadata(Settings):
     format: Literal[1] = 1
     task: str
     task_settings: dict[str, Any]
+    network: dict[str, Any] = Field(default_factory=dict)
+    ppo: dict[str, Any] = Field(default_factory=dict)
+    """Those parts of its settings file, if it has them. They are a record: nothing is imported."""
     robot: AnyRobot
     control_rate: PositiveFloat
     inputs: tuple[Input, ...]

@@ -1,5 +1,6 @@
-"""PPO's backend in torch: for a GPU, and for imitation."""
+"""PPO's backend in torch: for a GPU, for imitation, and for networks that the kernels lack."""
 
+import copy
 from collections.abc import Callable, Sequence
 
 import torch
@@ -8,11 +9,12 @@ from torch import Tensor, nn
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight_policies.networks import make_actor, perceptron
+from alight_policies.networks import Actor, OwnActor, make_actor, perceptron
 from alight_policies.training.layout import Networks, UpdateParams
 
 Losses = Callable[[Tensor], tuple[Tensor, Tensor]]
 """From indices of samples to the loss to descend, and figures to report."""
+_SAMPLES_AT_ONCE = 8192  # Each keeps all its units until the gradient is known.
 
 
 def check_device(name: str) -> None:
@@ -24,22 +26,35 @@ def check_device(name: str) -> None:
 
 
 class AutogradBackend:
-    def __init__(self, networks: Networks, device: str = "cpu") -> None:
+    def __init__(
+        self, networks: Networks, device: str = "cpu", own_actor: OwnActor | None = None
+    ) -> None:
         self._networks, self._device, settings = networks, device, networks.settings
         sizes, attends = [*settings.hidden, networks.outputs], settings.encoder == "attention"
+        width, activation = settings.encoder_width, settings.activation
         with torch.random.fork_rng(devices=[]):
-            self.actor = make_actor(networks.inputs, sizes, settings.encoding, attends)
-            self._critic = perceptron([networks.seen, *settings.critic_hidden, 1], 1.0)
-        self._parameters = list(nn.ModuleList([self.actor, self._critic]).to(device).parameters())
+            self._actor = own_actor or make_actor(
+                networks.inputs, sizes, width, attends, activation
+            )
+            self._critic = perceptron([networks.seen, *settings.critic_hidden, 1], 1.0, activation)
+        both = nn.ModuleList([self._actor, self._critic]).to(device)
+        self._parameters = [each for each in both.parameters() if each.requires_grad]
         self._weights, self._normalising = map(self._sent, (networks.weights, networks.normalising))
         nn.utils.vector_to_parameters(self._weights, self._parameters)  # They become its views.
+
+    def actor(self) -> Actor:
+        """On the CPU, with the weights that the Networks have now."""
+        self._weights.copy_(torch.from_numpy(self._networks.weights))
+        return self._actor if self._device == "cpu" else copy.deepcopy(self._actor).cpu()
 
     @torch.no_grad()
     def act(self, step: BatchStep, samples: Array) -> Array:
         self._weights.copy_(torch.from_numpy(self._networks.weights))
         observed = (self._sent(step.observation) - self._normalising[0]) * self._normalising[1]
         seen = torch.cat([observed, self._sent(step.privileged)], dim=1)
-        all_of_it = torch.cat([seen, self.actor(observed), self._critic(seen)], dim=1).cpu().numpy()
+        all_of_it = (
+            torch.cat([seen, self._actor(observed), self._critic(seen)], dim=1).cpu().numpy()
+        )
         samples[:, : seen.shape[1]] = all_of_it[:, : seen.shape[1]]
         return all_of_it[:, seen.shape[1] :]
 
@@ -80,8 +95,18 @@ class AutogradBackend:
     def _forward(self, batch: Tensor) -> tuple[Tensor, Tensor]:
         """Mean actions, and the value loss."""
         values = self._critic(batch[:, : self._networks.seen])[:, 0]
-        means = self.actor(batch[:, : self._networks.observed])
+        means = self._actor(batch[:, : self._networks.observed])
         return means, nn.functional.mse_loss(values, batch[:, -1])
+
+    def _gradient(self, losses: Losses, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the mean loss, by all weights, and the mean figures."""
+        total = told = torch.zeros((), device=self._device)
+        for part in chosen.split(_SAMPLES_AT_ONCE):  # type: ignore[no-untyped-call]
+            (loss, figures), share = losses(part), len(part) / len(chosen)
+            slopes = torch.autograd.grad(share * loss, self._parameters, materialize_grads=True)
+            total = total + torch.cat([each.ravel() for each in slopes])
+            told = told + share * figures.detach()
+        return total, told
 
     def _descend(self, losses: Losses, minibatches: Sequence[Array], params: UpdateParams) -> Array:
         """Adam's state is the moments that the compiled backend uses too."""
@@ -91,13 +116,11 @@ class AutogradBackend:
         step = torch.tensor(networks.steps[0], dtype=torch.float64)
         adam.state[weights] = {"step": step, "exp_avg": moments[0], "exp_avg_sq": moments[1]}
         for chosen in [torch.as_tensor(each, device=self._device) for each in minibatches]:
-            loss, figures = losses(chosen)
-            gradients = torch.autograd.grad(loss, self._parameters)
-            weights.grad = torch.cat([each.ravel() for each in gradients])
+            weights.grad, figures = self._gradient(losses, chosen)
             for own in weights.grad.tensor_split([networks.critic.first_weight]):
                 own *= (params.max_grad_norm / (own.norm() + 1e-6)).clamp(max=1)
             adam.step()
-            reported.append(figures.detach())
+            reported.append(figures)
         networks.steps += len(minibatches)
         networks.weights[:], networks.moments[:] = weights.cpu().numpy(), moments.cpu().numpy()
         return torch.stack(reported).mean(0).cpu().numpy()

@@ -10,12 +10,17 @@ from threadpoolctl import ThreadpoolController
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.tasks.learning import NetworkSettings
 from alight.tasks.task import Input
 from alight.util.memory import aligned_zeros
 from alight_policies.training import kernels
 from alight_policies.training.kernels import SHARES, TILE
 from alight_policies.training.layout import Networks, UpdateParams
-from alight_policies.training.settings import PpoSettings
+
+
+def is_compiled(settings: NetworkSettings) -> bool:
+    """Whether the kernels can train such networks."""
+    return settings.activation == "relu" and settings.module is None
 
 
 class CompiledBackend:
@@ -56,7 +61,7 @@ class CompiledBackend:
 
 def main() -> None:
     inputs = [Input(name="any", size=1, unit="1", frame="", meaning="")]
-    networks = Networks(inputs, 1, 1, PpoSettings(), np.random.default_rng(0))
+    networks = Networks(inputs, 1, 1, NetworkSettings(), np.random.default_rng(0))
     backend, samples = CompiledBackend(networks), np.zeros((1, networks.columns), np.float32)
     backend.act(BatchStep.zeros(1, 1, 1), samples)
     backend.learn(samples, [np.arange(1)], UpdateParams(0.0, 1.0, 0.0, 0.0))

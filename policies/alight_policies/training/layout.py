@@ -13,8 +13,9 @@ from numpy.random import Generator
 
 from alight.environment import BatchStep
 from alight.geometry import Array
+from alight.tasks.learning import NetworkSettings
 from alight.tasks.task import Input
-from alight_policies.training.settings import PpoSettings
+from alight_policies.training.limits import check_weights
 
 
 def _table(fields: str) -> np.dtype[np.void]:
@@ -25,6 +26,7 @@ LAYER = _table("source inputs target outputs first_weight is_rectified passes_ba
 """`source` and `target` are first rows. Its (outputs, inputs) weights precede its biases."""
 POOL = _table("source members width query shares target")
 """Weights the members' embeddings by `shares`: equal ones if `query` is negative."""
+_NO_LAYERS, _NO_POOLS = np.zeros(0, LAYER), np.zeros(0, POOL)
 _RECTIFIED_GAIN = 2**0.5
 
 
@@ -52,9 +54,11 @@ class Networks:
         inputs: Sequence[Input],
         privileged: int,
         outputs: int,
-        settings: PpoSettings,
+        settings: NetworkSettings,
         rng: Generator,
+        own_actor: Array | None = None,
     ) -> None:
+        """`own_actor` are the first weights of a user's module, of which there is no plan."""
         self.inputs, self.outputs, self.settings = inputs, outputs, settings
         elements = [(each.offset, 1 / each.scale) for each in inputs for _ in range(each.size)]
         self.normalising = np.array(elements, np.float32).T.copy()
@@ -63,12 +67,10 @@ class Networks:
         self.columns = self.seen + outputs + 3
         self._rng, self._parts = rng, list[Array]()
         self._next_row = self.rows = self.columns
-        self.actor = self._plan_actor()
+        self.actor = self._plan_actor() if own_actor is None else self._adopt(own_actor)
         self._next_row, first = self.columns, self._next_weight  # The two never run at once.
         trunk = self._trunk(0, [self.seen, *settings.critic_hidden, 1], 1.0)
-        self.critic = Plan(
-            np.zeros(0, LAYER), np.zeros(0, POOL), 0, trunk, first, self._next_weight
-        )
+        self.critic = Plan(_NO_LAYERS, _NO_POOLS, 0, trunk, first, self._next_weight)
         self.weights = np.concatenate(self._parts, dtype=np.float32)
         self.moments = np.zeros((2, len(self.weights)), np.float32)
         self.steps = np.zeros(1, np.int64)
@@ -85,6 +87,7 @@ class Networks:
 
     def _draw(self, inputs: int, outputs: int, gain: float, bias: float = 0.0) -> int:
         """Appends an orthogonal matrix and biases, and returns where they begin."""
+        check_weights(self._next_weight + inputs * outputs)
         basis, signs = np.linalg.qr(self._rng.normal(size=sorted((inputs, outputs), reverse=True)))
         basis, first = basis * np.sign(np.diag(signs)), self._next_weight
         self._parts += [gain * (basis.T if outputs < inputs else basis).ravel()]
@@ -100,8 +103,15 @@ class Networks:
             source = target
         return layers
 
+    def _adopt(self, weights: Array) -> Plan:
+        self._parts.append(weights)
+        return Plan(_NO_LAYERS, _NO_POOLS, 0, _NO_LAYERS, 0, len(weights))
+
     def _plan_actor(self) -> Plan:
-        sets, width = [each for each in self.inputs if each.members > 1], self.settings.encoding
+        sets, width = (
+            [each for each in self.inputs if each.members > 1],
+            self.settings.encoder_width,
+        )
         plain = source = self.observed - sum(each.size for each in sets)
         joined = self._take_rows(plain + width * len(sets)) if sets else 0
         encoders, pools = [], []

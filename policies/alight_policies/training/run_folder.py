@@ -38,8 +38,9 @@ class Checkpoint(NamedTuple):
     @property
     def misfit(self) -> str:
         """What to say if its arrays have other shapes than the run's."""
+        module = f", or module {x} as it is now" if (x := self.run.network.module) else ""
         return (
-            f"checkpoint {self.path} does not fit this alight. Start afresh, --from the "
+            f"checkpoint {self.path} does not fit this alight{module}. Start afresh, --from the "
             f"{POLICY_FILE} beside it"
         )
 

@@ -7,6 +7,7 @@ it is imported where it is used.
 import math
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,18 +22,19 @@ from alight_policies.checkpoint import save_checkpoint
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import POLICY_FILE
-from alight_policies.training.compiled import CompiledBackend
+from alight_policies.training.compiled import CompiledBackend, is_compiled
 from alight_policies.training.layout import Networks
+from alight_policies.training.limits import check_work
 from alight_policies.training.ppo import Ppo
 from alight_policies.training.process_group import ProcessGroup, is_distributed
 from alight_policies.training.run_folder import CHECKPOINT_FILE, Checkpoint
 from alight_policies.training.settings import TrainingRun
 
 if TYPE_CHECKING:
+    from alight_policies.networks import OwnActor
     from alight_policies.training.adapting import AdaptationWrapper
     from alight_policies.training.autograd import AutogradBackend
 
-_IMITATION_ROLLOUTS = 24
 _ROBOTS_IN_A_ROW = 32  # A compiled environment may take only multiples of this.
 
 EnvironmentFactory = Callable[..., BatchEnvironment]
@@ -58,7 +60,7 @@ class Worker:
             self.steps = checkpoint.document["steps"]
             self.progress = checkpoint.document["progress"]
             self._lineage = checkpoint.lineage
-        robots, seed = run.ppo.robots, run.seed
+        robots, seed = run.ppo.n_envs, run.seed
         if group.size > 1:
             robots = math.ceil(robots / group.size / _ROBOTS_IN_A_ROW) * _ROBOTS_IN_A_ROW
             seed = int(np.random.default_rng([seed, group.rank, self.steps]).integers(1 << 62))
@@ -70,12 +72,13 @@ class Worker:
             from alight_policies.training import adapting
 
             self._adapting = adapting.AdaptationWrapper(self.environment, task, run.seed)
-        inputs = self._adapting.inputs if self._adapting else task.inputs
-        sizes = self.environment.current.privileged.shape[1], len(task.outputs)
-        networks = Networks(inputs, *sizes, run.ppo, np.random.default_rng([run.seed, 0, 2]))
+        self._own_actor: OwnActor | None = None
+        self._fixed: dict[str, Array] = {}
+        self._networks = networks = self._make_networks(checkpoint)
         self._stepped: BatchEnvironment = self._adapting or self.environment
-        backend = CompiledBackend(networks) if device == "cpu" else _autograd(networks, device)
-        self._networks, self._ppo = networks, Ppo(self._stepped, networks, backend, seed)
+        is_quick = device == "cpu" and is_compiled(run.network)
+        backend = CompiledBackend(networks) if is_quick else self._autograd
+        self._ppo = Ppo(self._stepped, networks, backend, run.ppo, seed)
         self._level = self.environment.state().get("level", np.zeros(1))
         if checkpoint:
             self._restore(checkpoint)
@@ -105,7 +108,7 @@ class Worker:
         return dict(zip(figures, values, strict=True))
 
     def distil_from(self, parent: Policy) -> None:
-        environment, student = self.environment, _autograd(self._networks, self._device)
+        environment, student = self.environment, self._autograd
         stage = Stage(method="ppo", steps=0, parent=parent.digest)
         self._lineage = (*parent.metadata.lineage, stage)
         state = parent.first_state(len(environment.current.observation))
@@ -117,8 +120,8 @@ class Worker:
             return [parent.act(step.observation, state) for _ in range(hold)][-1]
 
         self._level[...] = 1.0  # It has been through the curriculum.
-        for rollout in tracked("imitating", range(_IMITATION_ROLLOUTS)):
-            self._ppo.imitate(teacher, student, rollout / _IMITATION_ROLLOUTS)
+        for rollout in tracked("imitating", range(self._run.imitation_rollouts)):
+            self._ppo.imitate(teacher, student, rollout / self._run.imitation_rollouts)
             if self._adapting:
                 self._adapting.learn(0.0)
             self._group.average(self._weights())
@@ -130,7 +133,7 @@ class Worker:
         last = self._lineage[-1].model_copy(update={"steps": self.steps, "command": run.command})
         stages = (*self._lineage[:-1], last)
         document = {
-            "run": run.model_dump(by_alias=True),
+            "run": run.model_dump(),
             "lineage": [each.model_dump() for each in stages],
             "steps": self.steps,
             "progress": self.progress,
@@ -140,21 +143,53 @@ class Worker:
         arrays |= adapting.weights() if adapting else {}
         save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
         observations = self.environment.current.observation
-        actor = _autograd(self._networks, "cpu").actor
-        estimator = adapting.estimator if adapting else None
+        actor, estimator = self._autograd.actor(), adapting.estimator if adapting else None
+        parts = {"network": run.network.used(self._task.inputs), "ppo": run.ppo.model_dump()}
         seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
-        policy = first_policy(actor, self._task, run.robot, *seen, *stages, estimator=estimator)
+        policy = first_policy(
+            actor, self._task, run.robot, *seen, *stages, estimator=estimator, **parts
+        )
         write_whole(folder / POLICY_FILE, policy.content)
+
+    @cached_property
+    def _autograd(self) -> "AutogradBackend":
+        from alight_policies.training.autograd import AutogradBackend
+
+        return AutogradBackend(self._networks, self._device, self._own_actor)
+
+    def _make_networks(self, checkpoint: Checkpoint | None) -> Networks:
+        run, outputs, weights = self._run, len(self._task.outputs), None
+        inputs = self._adapting.inputs if self._adapting else self._task.inputs
+        if run.network.module:
+            from alight_policies import own_actor
+
+            self._own_actor = actor = own_actor.make_own_actor(
+                run.network, inputs, outputs, run.seed
+            )
+            weights, self._fixed = own_actor.learned_weights(actor), own_actor.fixed_tensors(actor)
+            if checkpoint:  # Before they move to another device.
+                checkpoint.restore(self._fixed)
+        privileged, rng = (
+            self.environment.current.privileged.shape[1],
+            np.random.default_rng([run.seed, 0, 2]),
+        )
+        networks = Networks(inputs, privileged, outputs, run.network, rng, weights)
+        check_work(len(networks.weights), run.ppo)
+        return networks
 
     def _weights(self) -> list[Array]:
         learned = self._adapting.estimator.parameters() if self._adapting else ()
-        return [self._networks.weights, *(each.detach().numpy() for each in learned)]
+        return [
+            self._networks.weights,
+            self._ppo.log_noise,
+            *(each.detach().numpy() for each in learned),
+        ]
 
     def _state(self, with_robots: bool) -> dict[str, Array]:
         """A distributed run keeps no robots: it begins new episodes, so its size may change."""
         robots = self._stepped.state() if with_robots else {}
         outcomes = self.environment.state().get("recent", np.zeros(1))
-        own = self._ppo.state() | {"level": self._level, "recent": outcomes}
+        own = self._ppo.state() | self._fixed | {"level": self._level, "recent": outcomes}
         return own | {f"environment/{key}": value for key, value in robots.items()}
 
     def _restore(self, checkpoint: Checkpoint) -> None:
@@ -162,9 +197,3 @@ class Worker:
         checkpoint.restore(self._state(has_robots and self._group.size == 1))
         if self._adapting:
             self._adapting.restore(checkpoint)
-
-
-def _autograd(networks: Networks, device: str) -> "AutogradBackend":
-    from alight_policies.training.autograd import AutogradBackend
-
-    return AutogradBackend(networks, device)

@@ -13,6 +13,7 @@ from alight.flight.piloting import fly
 from alight.recording.recorder import Recorder
 from alight.recording.steps import step_messages
 from alight.robots import load_robot
+from alight.tasks.learning import PpoSettings
 from alight.tasks.task import make_task
 from alight_policies.adaptation import Estimator
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
@@ -29,7 +30,7 @@ from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.training.adapting import AdaptationWrapper
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import CHECKPOINT_FILE, interrupted_run
-from alight_policies.training.settings import PpoSettings, TrainingRun
+from alight_policies.training.settings import TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall, simulator_with
@@ -137,7 +138,7 @@ class InterruptedEnvironment(Interrupting, NavEnvironment):
 
 
 def test_a_resumed_run_ends_in_the_very_same_file(tmp_path, jackal):
-    ppo = PpoSettings(robots=32, minibatches=4)
+    ppo = PpoSettings(n_envs=32, num_mini_batches=4)
     run = TrainingRun(task="nav", robot=jackal, adaptive=True, steps=6 * 1024, ppo=ppo)
     run = run.model_copy(update={"checkpoint_seconds": 0})
     train(run, NavEnvironment, tmp_path / "whole")
@@ -150,7 +151,7 @@ def test_a_resumed_run_ends_in_the_very_same_file(tmp_path, jackal):
 
 
 def test_a_checkpoint_with_another_estimator_is_refused(tmp_path, jackal):
-    ppo = PpoSettings(robots=32, minibatches=4)
+    ppo = PpoSettings(n_envs=32, num_mini_batches=4)
     run = TrainingRun(task="nav", robot=jackal, adaptive=True, steps=6 * 1024, ppo=ppo)
     with pytest.raises(KeyboardInterrupt):
         train(run.model_copy(update={"checkpoint_seconds": 0}), InterruptedEnvironment, tmp_path)

@@ -27,7 +27,7 @@ from alight_policies.runtime.control import Pilot
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.promotion_store import PromotionStore
-from alight_policies.training.settings import plan_run
+from alight_policies.training.planning import plan_run
 from support import ROOT, alight, figures, record
 
 pytestmark = pytest.mark.usefixtures("with_reacher")
@@ -82,14 +82,13 @@ def test_a_familys_options_reach_their_parts_of_the_run(crazyflie):
     typed = {"action": "rotor", "encoder": "deep_sets", "replay": False}
     planned = plan_run("swarm", crazyflie, typed, None)
     assert (planned.task_settings, planned.environment) == ({"action": "rotor"}, {"replay": False})
-    assert (planned.ppo.encoder, planned.ppo.gae_lambda) == ("deep_sets", 0.92)
-    assert planned.model_dump(by_alias=True)["ppo"]["trace_decay"] == 0.92
+    assert (planned.network.encoder, planned.ppo.gae_lambda) == ("deep_sets", 0.92)
     assert planned.command == (
         "alight train swarm --robot crazyflie --action rotor --encoder deep_sets --no-replay "
         "--minutes 10 --seed 0"
     )
     parent = load_policy("swarm-rotor")
-    assert plan_run("swarm", crazyflie, {}, parent).ppo.discount == planned.ppo.discount
+    assert plan_run("swarm", crazyflie, {}, parent).ppo.gamma == planned.ppo.gamma
     with pytest.raises(AlightError, match="another --action"):
         plan_run("swarm", crazyflie, {"action": "velocity"}, parent)
 

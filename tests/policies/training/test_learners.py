@@ -7,17 +7,17 @@ import torch
 
 from alight.environment import BatchStep
 from alight.robots import load_robot
+from alight.tasks.learning import NetworkSettings
 from alight.tasks.task import make_task
 from alight_policies.training.autograd import AutogradBackend
 from alight_policies.training.compiled import CompiledBackend
 from alight_policies.training.layout import Networks, UpdateParams
-from alight_policies.training.settings import PpoSettings
 
 SHAPES = [
-    ("nav", "jackal", PpoSettings()),
-    ("nav", "jackal", PpoSettings(hidden=(7,), critic_hidden=(5, 9, 3))),
-    ("swarm", "crazyflie", PpoSettings(hidden=(80, 64))),
-    ("swarm", "crazyflie", PpoSettings(encoder="deep_sets", encoding=10)),
+    ("nav", "jackal", NetworkSettings()),
+    ("nav", "jackal", NetworkSettings(hidden=(7,), critic_hidden=(5, 9, 3))),
+    ("swarm", "crazyflie", NetworkSettings(hidden=(80, 64))),
+    ("swarm", "crazyflie", NetworkSettings(encoder="deep_sets", encoder_width=10)),
 ]
 DEVICES = [
     "cpu",

@@ -4,12 +4,13 @@ import pytest
 from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Pose
+from alight.tasks.learning import PpoSettings
 from alight.worlds import load_world
 from alight.worlds.patches import worlds_to_train_in
 from alight_policies.runtime.policy import load_policy
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import interrupted_run
-from alight_policies.training.settings import PpoSettings, TrainingRun
+from alight_policies.training.settings import TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from support import Interrupting, alight, write_map
 
@@ -51,7 +52,10 @@ def test_a_run_in_a_stage_meets_its_obstacles_and_resumes_to_the_same_file(tmp_p
         assert {world.obstacles for world in worlds} == {load_world(hall, turtlebot).obstacles}
         return NavEnvironment(*arguments, worlds)
 
-    hall, ppo = str(write_hall(tmp_path / "my hall.usd")), PpoSettings(robots=32, minibatches=4)
+    hall, ppo = (
+        str(write_hall(tmp_path / "my hall.usd")),
+        PpoSettings(n_envs=32, num_mini_batches=4),
+    )
     run = TrainingRun(
         task="nav", robot=turtlebot, world=hall, steps=4096, ppo=ppo, checkpoint_seconds=0
     )

@@ -9,9 +9,9 @@ import pytest
 from alight.tasks.swarm.scenarios import plan_flight
 from alight.tasks.task import input_slices
 from alight_policies.runtime.policy import load_policy
+from alight_policies.training.planning import plan_run
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import interrupted_run
-from alight_policies.training.settings import plan_run
 from alight_sim.swarm.environment import SwarmEnvironment
 from flying import hall
 from support import Interrupting
@@ -60,7 +60,7 @@ def test_the_members_of_a_set_matter_and_their_order_does_not(name, members):
 def small_run(robot, action, steps, encoder="attention"):
     options = {"action": action, "encoder": encoder}
     run = plan_run("swarm", robot, options, None, steps=steps, checkpoint_seconds=0)
-    return run.model_copy(update={"ppo": run.ppo.model_copy(update={"robots": 128})})
+    return run.model_copy(update={"ppo": run.ppo.model_copy(update={"n_envs": 128})})
 
 
 class Hall(SwarmEnvironment):

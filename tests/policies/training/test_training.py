@@ -4,12 +4,13 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from alight.errors import AlightError
+from alight.tasks.learning import PpoSettings
 from alight.util.files import partial_name
 from alight_policies.runtime.policy import load_policy
 from alight_policies.training.ppo import advantages
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import interrupted_run
-from alight_policies.training.settings import PpoSettings, TrainingRun
+from alight_policies.training.settings import TrainingRun
 from alight_sim.nav.environment import NavEnvironment
 from support import Interrupting
 
@@ -21,7 +22,7 @@ class InterruptedEnvironment(Interrupting, NavEnvironment):
 
 
 def small_run(robot, steps, robots=32):
-    ppo = PpoSettings(robots=robots, minibatches=4)
+    ppo = PpoSettings(n_envs=robots, num_mini_batches=4)
     return TrainingRun(task="nav", robot=robot, steps=steps, ppo=ppo, checkpoint_seconds=0)
 
 
@@ -29,7 +30,7 @@ def test_advantages_stop_at_an_end_and_bootstrap_through_a_timeout():
     rewards, values = np.ones((2, 3)), np.full((3, 3), 4.0)
     terminated, truncated = np.zeros((2, 2, 3))
     terminated[0, 1] = truncated[0, 2] = 1
-    settings = PpoSettings(discount=0.5, gae_lambda=1.0)
+    settings = PpoSettings(gamma=0.5, gae_lambda=1.0)
     returns = advantages(rewards, values, terminated, truncated, settings)[0] + 4
     assert returns.tolist() == [1 + 0.5 + 0.25 * 4, 1, 1 + 0.5 * 4]
 

@@ -68,8 +68,9 @@ class Training:
         """The keyword arguments of one worker's environment."""
         return run.environment
 
-    def robot_importers(self) -> Mapping[str, Callable[[Path, Path], dict[str, Any]]]:
-        """By a model's suffix: what writes a robot file from it, and returns figures to print."""
+    def robot_importers(self) -> Mapping[str, Callable[[Path, Path, dict[str, str]], Any]]:
+        """By a model's suffix, which is empty for a folder: what writes a robot file from it and
+        xacro's arguments, and returns figures to print."""
         return {}
 
     def check_can_finetune(self, policy: Policy) -> None:

@@ -10,9 +10,10 @@ from alight.export.solids import scenery_of, walker_parts
 from alight.export.usd_graft import Graft, collides
 from alight.export.usd_parts import add_body, add_mesh, add_part, make_solid
 from alight.export.usd_prims import Prims
+from alight.worlds.meshes.mesh import Piece, boxes_of
+from alight.worlds.slicing.floors import Floors
 from alight.worlds.usd.articulations import articulations_of
-from alight.worlds.usd.floors import Floors
-from alight.worlds.usd.stage import Geometry, Piece
+from alight.worlds.usd.stage import Geometry
 from alight.worlds.world import RUG, USD_SUFFIXES, WALL_HEIGHT, World
 
 _SCENERY, _BAKED, _FLOOR = "/World/Scenery", "/World/Baked", "/World/Floor"
@@ -50,8 +51,7 @@ def _graft_scenery(stage: Usd.Stage, file: Path, reach: float) -> tuple[str, ...
     graft = Graft(stage, _SCENERY, file, "world")
     graft.place(Gf.Matrix4d())
     pieces = Geometry(graft.source, _hold_still(graft)).pieces
-    boxes = np.array([(x.min(axis=0), x.max(axis=0)) for x in map(Piece.points, pieces)])
-    boxes = boxes.reshape(-1, 2, 3)
+    boxes = boxes_of(pieces)
     solid, standing = np.array([piece.collides for piece in pieces], bool), boxes[:, 1, 2] > RUG
     in_the_way = standing & (boxes[:, 0, 2] <= reach)
     if not (solid & in_the_way).any():

@@ -28,7 +28,7 @@ def load_world(name: str | Path, robot: Robot, seed: int = 0) -> World:
         (left, bottom), (right, top) = grid.corners().min(axis=0), grid.corners().max(axis=0)
         return World(path.stem, (left, bottom, right, top), map=grid, source=path)
     if path.suffix.lower() in GAZEBO_SUFFIXES:
-        return read_gazebo_world(path)
+        return read_gazebo_world(path, robot)
     if path.suffix.lower() in USD_SUFFIXES:
         from alight.worlds.usd.reading import read_usd_world
 

@@ -100,7 +100,7 @@ def load_room(name: str | Path, density: float | None = None, seed: int = 0) -> 
         room = _read_room(path)
     else:
         world = read_gazebo_world(path)
-        obstacles = cast(tuple[Obstacle, ...], world.obstacles)  # Only USD gives prisms.
+        obstacles = cast(tuple[Obstacle, ...], world.obstacles)  # Only slices are prisms.
         room = Room(world.name, world.bounds, WALL_HEIGHT, obstacles)
     _check_size(name, room.size, _LONGEST_SIDE)
     if len(room.obstacles) > _MOST_OBSTACLES:

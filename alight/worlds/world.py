@@ -112,6 +112,11 @@ class World:
     """For a world read from a map file: its solid cells are the walls."""
     source: Path | None = None
     """The file that it was read from. Some plants open a Gazebo or USD file as it is."""
+    floor_height: float = 0.0
+    """Where that file has the floor."""
+    out_of_bounds: tuple[Obstacle | Prism, ...] = ()
+    """Floor within the bounds on which no course lies, as behind the outer walls. It is solid in
+    `grid`, and nowhere else."""
 
     def source_among(self, suffixes: tuple[str, ...]) -> Path | None:
         return self.source if self.source and self.source.suffix.lower() in suffixes else None
@@ -130,7 +135,7 @@ class World:
             shape = math.ceil((top - bottom) / resolution), math.ceil((right - left) / resolution)
             check_cells(f"world {self.source or self.name}", shape, resolution)
             grid = Grid(np.zeros(shape, bool), resolution, Pose(left, bottom))
-        grid.fill(*(obstacle.outline() for obstacle in self.obstacles))
+        grid.fill(*(obstacle.outline() for obstacle in (*self.obstacles, *self.out_of_bounds)))
         return grid
 
     def walls(self) -> Array:

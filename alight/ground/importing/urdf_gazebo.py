@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from alight.geometry import Array
 from alight.ground.importing.elements import numbers_in
 from alight.ground.importing.model import Scanner, UnfitError
-from alight.worlds.sdf_poses import UnreadableError, pose_of
+from alight.worlds.sdf.poses import UnreadableError, pose_of
 
 _LIDARS = ("ray", "gpu_ray", "lidar", "gpu_lidar")
 _OF_LIDAR = {

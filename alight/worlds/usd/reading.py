@@ -13,16 +13,15 @@ from shapely.geometry.base import BaseGeometry
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots.ground import Robot
+from alight.worlds.meshes.mesh import Piece, boxes_of
+from alight.worlds.slicing.floors import Floors
+from alight.worlds.slicing.layout import laid_out
+from alight.worlds.slicing.scenery import check_size, obstacles_of
 from alight.worlds.usd.articulations import articulations_of
-from alight.worlds.usd.floors import Floors
-from alight.worlds.usd.scenery import obstacles_of
-from alight.worlds.usd.slicing import extruded
-from alight.worlds.usd.stage import MOST_PIECES, Geometry, Piece, open_stage
+from alight.worlds.usd.stage import Geometry, open_stage
 from alight.worlds.world import RUG, World, some_of
 
-MOST_TRIANGLES, LARGEST_SIDE = 5_000_000, 500.0
-_MARGIN = 1.0  # Of floor around scenery that encloses none, in metres.
-_EMPTY_FLOOR = shapely.box(-4, -4, 4, 4)
+LARGEST_SIDE = 500.0
 _log = logging.getLogger(__name__)
 
 
@@ -30,22 +29,16 @@ def read_usd_world(path: Path, robot: Robot) -> World:
     """In metres with z up. Only what reaches between the floor and the robot's top is kept."""
     stage, reach = open_stage(path, "world", is_strict=False), max(robot.height, robot.lidar.z)
     pieces = _scenery(stage, path)
-    points = (piece.points() for piece in pieces)
-    boxes = np.array([(each.min(axis=0), each.max(axis=0)) for each in points]).reshape(-1, 2, 3)
+    boxes = boxes_of(pieces)
     in_the_way = (boxes[:, 0, 2] <= reach) & (boxes[:, 1, 2] > RUG)
     chosen = _choose(pieces, boxes, in_the_way, path)
     standing, their_boxes = list(compress(pieces, chosen)), boxes[chosen]
-    _check_size(standing, their_boxes, path)
+    way_out = "Correct its metersPerUnit, or deactivate what lies far away"
+    check_size(standing, their_boxes, path, LARGEST_SIDE, way_out)
     ground = _ground(Floors(pieces, boxes, reach), their_boxes, path)
     if not standing and (boxes[:, 0, 2] > reach).any():
         _log.warning("world %s has nothing at the robot's height. Is its floor at z = 0?", path)
-    obstacles = list(obstacles_of(standing, their_boxes, robot))
-    covered = shapely.union_all([shapely.Polygon(each.outline()).buffer(RUG) for each in obstacles])
-    area = _area(covered, ground)
-    if ground:
-        drops = area.difference(ground).difference(covered).buffer(-RUG, join_style="mitre")
-        obstacles += extruded(drops.buffer(RUG, join_style="mitre"), 0.0, robot.lidar.z / 2)
-    return World(path.stem, area.bounds, tuple(obstacles), source=path)
+    return laid_out(path, list(obstacles_of(standing, their_boxes, robot)), ground, robot)
 
 
 def _scenery(stage: Usd.Stage, path: Path) -> list[Piece]:
@@ -89,39 +82,11 @@ def _choose(pieces: Sequence[Piece], boxes: Array, in_the_way: Array, path: Path
     return colliding
 
 
-def _check_size(pieces: Sequence[Piece], boxes: Array, path: Path) -> None:
-    triangles = sum(len(mesh.triangles) for mesh in {piece.mesh for piece in pieces})
-    if len(pieces) > MOST_PIECES or triangles > MOST_TRIANGLES:
-        raise AlightError(
-            f"world {path} has {len(pieces):,} shapes with {triangles:,} triangles at the robot's "
-            f"height, and the limits are {MOST_PIECES:,} and {MOST_TRIANGLES:,}. Give it simpler "
-            "colliders"
-        )
-    if pieces and (side := np.ptp(boxes[..., :2], axis=(0, 1)).max()) > LARGEST_SIDE:
-        farthest = pieces[np.abs(boxes[..., :2]).max(axis=(1, 2)).argmax()].path
-        raise AlightError(
-            f"world {path} is {side:,.0f} m across, out to {farthest}, and the limit is "
-            f"{LARGEST_SIDE:g} m. Correct its metersPerUnit, or deactivate what lies far away"
-        )
-
-
 def _ground(floors: Floors, standing: Array, path: Path) -> BaseGeometry | None:
-    """Where there is floor; None for everywhere, as when the stage has none of its own."""
-    if (level := floors.highest(standing)) is None:
-        return None
-    height, prim = level
+    height, prim = floors.highest(standing) or (0.0, "")
     if abs(height) > RUG:
         raise AlightError(
             f"world {path} has its floor, {prim}, at a height of {height:g} m, and "
             f"robots stand at 0. Move the scene {'down' if height > 0 else 'up'} by that"
         )
-    return floors.ground()
-
-
-def _area(covered: BaseGeometry, ground: BaseGeometry | None) -> BaseGeometry:
-    """The rectangle in which courses lie: inside the outer walls, if there are any."""
-    area = covered.envelope if covered else _EMPTY_FLOOR
-    rings = (ring for part in shapely.get_parts(covered) for ring in part.interiors)
-    if covered and sum(shapely.Polygon(ring).area for ring in rings) < area.area / 3:
-        area = area.buffer(_MARGIN - RUG).envelope
-    return area.intersection(ground).envelope if ground and area.intersects(ground) else area
+    return floors.ground_under(standing)

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
-from alight.core.shapes import placed
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.worlds.meshes.mesh import Mesh, MeshError, Piece
+from alight.worlds.slicing.scenery import MOST_PIECES
 from alight.worlds.usd.faults import all_gaps, harmless_gaps, why_unopened
-from alight.worlds.usd.gprims import START, UnreadableError, read_gprim, value_of
-from alight.worlds.usd.meshes import Mesh
+from alight.worlds.usd.gprims import START, read_gprim, value_of
 from alight.worlds.world import some_of
 
-MOST_PIECES, DEEPEST = 200_000, 200
+DEEPEST = 200
 _Z_FROM_Y_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 # Prototypes often lie below an `over`, where the usual predicate finds nothing.
 _CHILDREN = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
@@ -61,19 +61,6 @@ def metres_from_stage(stage: Usd.Stage) -> Array:
     return _Z_FROM_Y_UP @ scale if UsdGeom.GetStageUpAxis(stage) == "Y" else scale
 
 
-class Piece(NamedTuple):
-    """One appearance of a geometric prim. Instances share their mesh."""
-
-    path: str
-    mesh: Mesh
-    placement: Array
-    """4 x 4."""
-    collides: bool
-
-    def points(self) -> Array:
-        return placed(self.mesh.points, self.placement)
-
-
 class _Inherited(NamedTuple):
     placement: Array
     visible: bool = True
@@ -115,8 +102,8 @@ class Geometry:
             if prim.IsA(UsdGeom.Gprim) and (state.collides or rendered):
                 yield self._piece(prim, state)
             elif state.collides and _is_foreign_collider(prim):
-                raise UnreadableError(f"is a {prim.GetTypeName()}")
-        except UnreadableError as error:
+                raise MeshError(f"is a {prim.GetTypeName()}")
+        except MeshError as error:
             self.unreadable[f"{prim.GetPath()} {error}"] = state.collides
         for child in prim.GetFilteredChildren(_CHILDREN):
             if child.GetSpecifier() == Sdf.SpecifierDef:
@@ -142,30 +129,30 @@ class Geometry:
             try:
                 self._read[key] = read_gprim(prim, key[1])
             except (TypeError, ValueError) as error:
-                raise UnreadableError("has an attribute of the wrong type") from error
+                raise MeshError("has an attribute of the wrong type") from error
         mesh, within = self._read[key]
         if not (np.isfinite(state.placement).all() and np.isfinite(within).all()):
-            raise UnreadableError("has a size or a transform that is not finite")
+            raise MeshError("has a size or a transform that is not finite")
         return Piece(str(prim.GetPath()), mesh, state.placement @ within, state.collides)
 
     def _instances(self, prim: Usd.Prim, state: _Inherited) -> Iterator[Piece]:
         instancer = UsdGeom.PointInstancer(prim)
         prototypes = list(map(self._stage.GetPrimAtPath, instancer.GetPrototypesRel().GetTargets()))
         if not all(prototypes) or prim in self._instancers:
-            raise UnreadableError("has a prototype that is missing, or is itself")
+            raise MeshError("has a prototype that is missing, or is itself")
         indices = list(value_of(prim, "protoIndices", []))
         if not all(0 <= index < len(prototypes) for index in indices):
-            raise UnreadableError("has protoIndices that do not fit its prototypes")
+            raise MeshError("has protoIndices that do not fit its prototypes")
         options = instancer.ExcludeProtoXform, instancer.IgnoreMask
         frames = np.array(instancer.ComputeInstanceTransformsAtTime(START, START, *options))
         if len(frames) != len(indices) or not np.isfinite(frames).all():
-            raise UnreadableError("has positions that do not fit its protoIndices")
+            raise MeshError("has positions that do not fit its protoIndices")
         self._instancers.append(prim)
         local = state._replace(placement=np.eye(4))
         kits = [list(self._below(each, local)) if each.IsActive() else [] for each in prototypes]
         self._instancers.pop()
         if sum(len(kits[index]) for index in indices) > MOST_PIECES:
-            raise UnreadableError(f"makes over {MOST_PIECES:,} shapes")
+            raise MeshError(f"makes over {MOST_PIECES:,} shapes")
         shown = instancer.ComputeMaskAtTime(START) or [True] * len(indices)
         for index, frame, is_shown in zip(indices, frames, shown, strict=False):
             for piece in kits[index] if is_shown else ():

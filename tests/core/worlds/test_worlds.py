@@ -91,15 +91,12 @@ def test_a_robot_drives_under_a_shelf(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (model("<mesh><uri>a.dae</uri></mesh>"), "model 'thing': its <mesh> cannot be read"),
-        (model(POST, "<pose>0 0 0 0.5 0 0</pose>"), "cylinder is tilted"),
+        (model("<mesh><uri>a.dae</uri></mesh>"), "not on this computer: a.dae"),
         (model(BOX, "<pose>0,5 0 0 0 0 0</pose>"), "<pose> must hold 6"),
         (model(BOX, "<pose relative_to='door'>0 0 0 0 0 0</pose>"), "relative to 'door'"),
-        ("<include><uri>model://cafe</uri></include>", "includes model://cafe"),
+        ("<include><uri>model://cafe</uri></include>", "not on this computer: model://cafe"),
         (model(BOX).replace("collision", "colision"), "<colision>: did you mean <collision>"),
         (model(BOX, "<Pose>1 0 0 0 0 0</Pose>"), "line 1: unknown element <Pose>"),
-        (model("<plane/>"), "<plane> lies at a height of 0.25"),
-        (model(BOX).replace("'thing'", "'thing' placement_frame='l'"), "by its frame 'l'"),
         (f"<state><insertions>{model(BOX)}</insertions></state>", "inserts a model"),
         (f"</world><world>{model(BOX)}", "several <world>"),
         ("<model>", "not valid XML"),
@@ -161,17 +158,14 @@ def test_a_pose_is_relative_to_the_frame_that_it_names(tmp_path, content):
         (model(BOX, "<pose><x>3</x></pose>"), "holds <x>"),
         (model(BOX, 2 * TURNED), "has 2 <pose> elements"),
         (model(BOX + POST), "several shapes"),
-        (model("<plane><normal>1 0 1</normal></plane>", ""), "<plane> cannot be read"),
-        (f"<include><uri>model://ground_plane</uri>{TURNED}</include>", "height of 0.25"),
         ("<state><deletions><name>thing</name></deletions></state>", "deletes a model"),
         (
             f"<model name='m'><collision><geometry>{BOX}</geometry></collision></model>",
             "lies in <sdf><world><model>. Put it in a <link>",
         ),
         (f"<group>{model(BOX)}</group>", "lies in <sdf><world><group><model><link>"),
-        ("<xacro:wall x='1'/>", "it has <xacro:wall>. Run `xacro`"),
     ],
-    ids=range(14),
+    ids=range(11),
 )
 def test_a_pose_or_a_shape_in_doubt_is_refused(tmp_path, content, cause):
     with pytest.raises(AlightError, match=cause):

@@ -1,7 +1,6 @@
 """The world that Gazebo is given: the user's own file, or an exported one, with the robot in it."""
 
 import math
-from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from alight.core.tools import links_of
@@ -9,7 +8,11 @@ from alight.export import sdf
 from alight.export.markup import document
 from alight.plant import TICK
 from alight.robots.ground import Robot
-from alight.worlds.gazebo import is_sun_or_floor, parse_gazebo_world
+from alight.worlds.gazebo import parse_gazebo_world
+from alight.worlds.sdf.document import GROUND
+from alight.worlds.sdf.models import robots_in
+from alight.worlds.sdf.poses import pose_of, set_pose
+from alight.worlds.sdf.resources import is_remote
 from alight.worlds.world import GAZEBO_SUFFIXES, World
 
 _GAZEBOS_STEP = 0.001
@@ -19,7 +22,7 @@ def staged_world(robot: Robot, world: World, is_watched: bool) -> tuple[str, int
     """Its SDF, and how many of its physics steps make a TICK."""
     if source := world.source_among(GAZEBO_SUFFIXES):
         root, element = parse_gazebo_world(source)
-        _complete(element, source.absolute().parent)
+        _complete(element, world.floor_height)
     else:
         root = sdf.sdf_of(element := sdf.world_element(world))
     element.append(sdf.robot_model(links_of(robot)))
@@ -31,27 +34,53 @@ def staged_world(robot: Robot, world: World, is_watched: bool) -> tuple[str, int
     return document(root), steps
 
 
-def _complete(world: Element, folder: Path) -> None:
-    # These two are Gazebo Classic's, or else would be downloaded.
-    for include in filter(is_sun_or_floor, world.findall("include")):
-        world.remove(include)
+def _complete(world: Element, floor_height: float) -> None:
+    for robot in robots_in(world):  # It would take the commands, and send scans of its own.
+        world.remove(robot)
+    if floor_height:
+        _lower(world, floor_height)
+    floor = sdf.floor_model()
+    for link in world.findall(f".//link[@name='{GROUND}']"):
+        link[:] = floor.findall("link/*")
     if world.find(".//collision/geometry/plane") is None:
-        world.append(sdf.floor_model())
+        world.append(floor)
     sdf.add_systems(world)
-    _restore_saved_poses(world)
-    for uri in world.iter("uri"):  # The copy lies in another folder.
-        if (relative := (uri.text or "").strip()) and "://" not in relative:
-            uri.text = str(folder / relative)
+    _mend(world)
 
 
-def _restore_saved_poses(world: Element) -> None:
-    """Gazebo Classic's editor saved what was moved under <state>, which Gazebo no longer reads."""
-    for state in world.findall("state"):
-        saved = {each.get("name"): each.find("pose") for each in state.findall("model")}
-        for model in world.findall("model"):
-            if (pose := saved.get(model.get("name"))) is not None:
-                model[:] = [pose, *(child for child in model if child.tag != "pose")]
-        world.remove(state)
+def _lower(world: Element, by: float) -> None:
+    for child in world:
+        if child.tag in ("model", "frame", "light", "actor"):
+            base, pose = pose_of(child)
+            if (base or child.get("attached_to") or "world") == "world":
+                pose[2, 3] -= by
+                set_pose(child, pose)
+
+
+def _mend(parent: Element) -> None:
+    """Takes out what Gazebo would download, and what it refuses in Gazebo Classic's files."""
+    names: set[str] = set()
+    for child in list(parent):
+        if _needs_a_download(child):
+            parent.remove(child)
+            continue
+        if child.tag == "pose" and (frame := child.attrib.pop("frame", "")):
+            child.set("relative_to", frame)
+        if child.tag in ("model", "light", "collision", "visual"):
+            while f"{child.tag} {child.get('name')}" in names:
+                child.set("name", f"{child.get('name')}_{len(names)}")
+            names.add(f"{child.tag} {child.get('name')}")
+        if child.tag != "plugin":
+            _mend(child)
+
+
+def _needs_a_download(element: Element) -> bool:
+    """All that is in Gazebo's cache has a path by now."""
+    if element.tag in ("actor", "visual", "collision", "plugin"):
+        files = [*element.iterfind("geometry//uri"), *element.iterfind("*/filename")]
+        files += element.iter("uri") if element.tag == "plugin" else []
+        return any(is_remote((each.text or "").strip()) for each in files)
+    return is_remote((element.text or "").strip())
 
 
 def _pace(world: Element) -> int:

@@ -9,7 +9,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from alight.geometry import Array
-from alight.worlds.usd.meshes import lids_above
+from alight.worlds.meshes.mesh import lids_above
 from alight.worlds.world import RUG, Box, Prism
 
 SKIN = 0.001
@@ -32,7 +32,7 @@ def slice_mesh(corners: Array, lidar: float, height: float, is_room: bool) -> li
     if height > lidar:
         bands.append((lidar, height, max(bottom, (lidar + height) / 2), top))
     for low, high, *heights in bands:
-        shadows = _shadows(corners, low, high)
+        shadows = shadows_of(corners, low, high)
         jutting = shadows[~shapely.covers(hidden_by, shadows)]
         if len(jutting):
             lowest, highest = heights if seen else (bottom, top)
@@ -45,7 +45,7 @@ def slice_mesh(corners: Array, lidar: float, height: float, is_room: bool) -> li
 
 def section(corners: Array, height: float, is_room: bool = False) -> BaseGeometry:
     """What is solid at a height."""
-    skin = merged(_shadows(corners, height, height))
+    skin = merged(shadows_of(corners, height, height))
     if not skin:
         return skin
     spaces = shapely.get_parts(skin.envelope.buffer(1).difference(skin))
@@ -62,7 +62,7 @@ def section(corners: Array, height: float, is_room: bool = False) -> BaseGeometr
     return shapely.union_all(solid)
 
 
-def _shadows(corners: Array, low: float, high: float) -> Array:
+def shadows_of(corners: Array, low: float, high: float) -> Array:
     """Of each triangle's part between two heights: a polygon, a line or a point."""
     heights = corners[..., 2]
     starts = corners[(heights.max(axis=1) >= low) & (heights.min(axis=1) <= high)]
@@ -104,11 +104,14 @@ def extruded(region: BaseGeometry, bottom: float, top: float) -> Iterator[Box | 
 
 
 def _obstacle(polygon: Polygon, bottom: float, top: float) -> Box | Prism:
-    around = polygon.oriented_envelope
-    if polygon.buffer(_DETAIL).covers(around):
-        first, second, third = shapely.get_coordinates(around)[:3]
-        (x, y), (dx, dy) = ((first + third) / 2).tolist(), second - first
-        length, width = math.dist(first, second), math.dist(second, third)
-        return Box(x, y, math.atan2(dy, dx), length, width, bottom, top)
+    if polygon.buffer(_DETAIL).covers(polygon.oriented_envelope):
+        return box_around(polygon, bottom, top)
     corners = shapely.get_coordinates(shapely.orient_polygons(polygon.simplify(_DETAIL / 2)))[:-1]
     return Prism(0.0, 0.0, 0.0, tuple(map(tuple, corners.tolist())), bottom, top)
+
+
+def box_around(polygon: Polygon, bottom: float, top: float) -> Box:
+    first, second, third = shapely.get_coordinates(polygon.oriented_envelope)[:3]
+    (x, y), (dx, dy) = ((first + third) / 2).tolist(), second - first
+    length, width = math.dist(first, second), math.dist(second, third)
+    return Box(x, y, math.atan2(dy, dx), length, width, bottom, top)

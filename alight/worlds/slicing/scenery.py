@@ -1,27 +1,54 @@
-"""The pieces of a stage as the obstacles that one robot meets."""
+"""The pieces of a scene as the obstacles that one robot meets."""
 
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.geometry import Array, Pose
-from alight.robots.ground import Robot
-from alight.worlds.usd.meshes import Mesh
-from alight.worlds.usd.slicing import slice_mesh
-from alight.worlds.usd.stage import Piece
+from alight.util.progress import tracked
+from alight.worlds.meshes.mesh import MOST_TRIANGLES, Mesh, Piece
+from alight.worlds.slicing.sections import slice_mesh
 from alight.worlds.world import Box, Cylinder, Obstacle, Prism
 
+if TYPE_CHECKING:
+    from alight.robots.ground import Robot
+
+MOST_PIECES = 200_000
 _TRUE = 0.001  # How far from square and upright a shape may be, in metres.
 _SMALLEST_ROOM = 4.0  # Square metres.
 
 
-def obstacles_of(pieces: Sequence[Piece], boxes: Array, robot: Robot) -> Iterator[Obstacle | Prism]:
+def check_size(
+    pieces: Sequence[Piece], boxes: Array, path: Path, longest: float, way_out: str
+) -> None:
+    """`way_out` is for a world that is more than `longest` metres across."""
+    triangles = sum(len(mesh.triangles) for mesh in {piece.mesh for piece in pieces})
+    if len(pieces) > MOST_PIECES or triangles > MOST_TRIANGLES:
+        raise AlightError(
+            f"world {path} has {len(pieces):,} shapes with {triangles:,} triangles at the robot's "
+            f"height, and the limits are {MOST_PIECES:,} and {MOST_TRIANGLES:,}. Give it simpler "
+            "colliders"
+        )
+    if pieces and not (side := np.ptp(boxes[..., :2], axis=(0, 1)).max()) <= longest:
+        farthest = pieces[np.abs(boxes[..., :2]).max(axis=(1, 2)).argmax()].path
+        raise AlightError(
+            f"world {path} is {side:,.0f} m across, out to {farthest}, and the limit is "
+            f"{longest:g} m. {way_out}"
+        )
+
+
+def obstacles_of(
+    pieces: Sequence[Piece], boxes: Array, robot: "Robot"
+) -> Iterator[Obstacle | Prism]:
     """`boxes` (n, 2, 3) bound the pieces. Instances that differ only in their place and heading
     are sliced once."""
     sliced: dict[tuple[Mesh, bytes, bool], list[Box | Prism]] = {}
-    for piece, box in zip(pieces, boxes, strict=True):
-        if simple := _upright(piece, float(box[0, 2]), float(box[1, 2])):
+    for piece, box in tracked("slicing", zip(pieces, boxes, strict=True), len(pieces)):
+        if simple := upright(piece, box):
             yield simple
             continue
         pose, rest = _without_heading(piece.placement)
@@ -34,7 +61,8 @@ def obstacles_of(pieces: Sequence[Piece], boxes: Array, robot: Robot) -> Iterato
             yield part._replace(x=x, y=y, yaw=yaw)
 
 
-def _upright(piece: Piece, bottom: float, top: float) -> Obstacle | None:
+def upright(piece: Piece, box: Array) -> Obstacle | None:
+    """The piece as it is, if it is an upright box or cylinder. `box` (2, 3) bounds it."""
     if piece.mesh.kind not in ("box", "cylinder"):
         return None
     edges = (piece.placement[:3, :3] * np.ptp(piece.mesh.points, axis=0)).T
@@ -44,7 +72,7 @@ def _upright(piece: Piece, bottom: float, top: float) -> Obstacle | None:
     askew = [*edges[vertical, :2], along[2], across[2], along @ across / max(length, width, _TRUE)]
     if np.abs(askew).max() > _TRUE or min(length, width) < _TRUE:
         return None
-    x, y = piece.placement[:2, 3].tolist()
+    (x, y), (bottom, top) = piece.placement[:2, 3].tolist(), box[:, 2].tolist()
     if piece.mesh.kind == "box":
         return Box(x, y, math.atan2(along[1], along[0]), length, width, bottom, top)
     is_round = vertical == 2 and abs(length - width) < _TRUE

@@ -1,6 +1,7 @@
 """SDF's <pose>, and the graph of frames that `relative_to` refers to. Matrices are 4 x 4."""
 
-from xml.etree.ElementTree import Element
+import warnings
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
@@ -25,15 +26,33 @@ class ForeignError(UnreadableError):
 
 
 def numbers(element: Element, tag: str, count: int, default: str = "") -> Array:
-    """Those in the text of a child."""
+    """Those in the text of a child, or with the tag `.` in its own."""
     text = element.findtext(tag) or default
     try:
         values = np.array([float(word) for word in text.split()])
     except ValueError:
         values = np.empty(0)
     if len(values) != count or not np.isfinite(values).all():
-        raise UnreadableError(f"<{tag}> must hold {count} number(s), not '{text.strip()[:60]}'")
+        name = element.tag if tag == "." else tag
+        raise UnreadableError(f"<{name}> must hold {count} number(s), not '{text.strip()[:60]}'")
     return values
+
+
+def is_true(text: str | None) -> bool:
+    return (text or "").strip().lower() in ("true", "1")
+
+
+def set_pose(element: Element, pose: Array, relative_to: str = "") -> None:
+    """In the plain form that every version of SDF reads."""
+    from scipy.spatial.transform import Rotation
+
+    for old in element.findall("pose"):
+        element.remove(old)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of gimbal lock, in which any of the answers will do.
+        values = *pose[:3, 3], *Rotation.from_matrix(pose[:3, :3]).as_euler("xyz")
+    new = SubElement(element, "pose", {"relative_to": relative_to} if relative_to else {})
+    new.text = " ".join(repr(float(value)) for value in values)
 
 
 def pose_of(element: Element) -> tuple[str, Array]:
@@ -72,19 +91,16 @@ def _choice(pose: Element, name: str) -> str:
 
 
 class Frames:
-    """Places a world's models, links, collisions, joints and frames in the world's frame."""
+    """Places the models, links, collisions, sensors, joints and frames below a <world> or a <model>
+    in its frame."""
 
-    def __init__(self, world: Element) -> None:
-        self.saved: dict[Element, Element] = {}
-        """Of a model or a link, where Gazebo's editor saved it. Those poses win."""
-        self._parents = {child: parent for parent in world.iter() for child in parent}
-        self._placed = {world: np.eye(4)}
+    def __init__(self, top: Element) -> None:
+        self._parents = {child: parent for parent in top.iter() for child in parent}
+        self._placed = {top: np.eye(4)}
         self._names: dict[Element, dict[str, list[Element]]] = {}
-        if (state := world.find("state")) is not None:
-            self._pair(world, state)
 
     def place(self, element: Element, placing: tuple[Element, ...] = ()) -> Array:
-        """world_from_element. `placing` are those that wait for it."""
+        """top_from_element. `placing` are those that wait for it."""
         if element in self._placed:
             return self._placed[element]
         if element in placing or len(placing) > _LONGEST_CHAIN:
@@ -92,23 +108,33 @@ class Frames:
                 f"the pose of '{element.get('name', '')}' rests on itself, or on a chain of over "
                 f"{_LONGEST_CHAIN} frames. Give one of them relative to its parent"
             )
-        if frame := element.get("placement_frame"):
-            raise ForeignError(f"it is placed by its frame '{frame}'. Give its own pose")
-        if element in self.saved and self.saved[element].find("pose") is not None:
-            placement = pose_of(self.saved[element])[1]
-        else:
-            name, pose = pose_of(element)
-            placement = self.place(self._base_of(element, name), (*placing, element)) @ pose
-        self._placed[element] = placement
-        return placement
+        name, pose = pose_of(element)
+        placement = self.place(self._base_of(element, name), (*placing, element)) @ pose
+        self._placed[element] = placement @ self.offset_of(element)
+        return self._placed[element]
 
-    def _pair(self, parent: Element, state: Element) -> None:
-        for tag in ("model", "link"):
-            saved = {each.get("name", ""): each for each in state.findall(tag)}
-            for child in parent.findall(tag):
-                if (own := saved.get(child.get("name", ""))) is not None:
-                    self.saved[child] = own
-                    self._pair(child, own)
+    def offset_of(self, model: Element) -> Array:
+        """A model's <pose> is that of its `placement_frame`. This is that frame_from_model."""
+        if not (name := model.get("placement_frame", "").strip()):
+            return np.eye(4)
+        return np.asarray(np.linalg.inv(Frames(model).place(self.named(name, model))))
+
+    def named(self, name: str, scope: Element) -> Element:
+        """The frame that a name such as `arm::hand` means within a model or a world."""
+        found, rest = scope, name
+        while rest:
+            names = self._names_in(found)
+            # Gazebo Classic saved nested models flat, with `::` in the names of their links.
+            first, _, rest = (rest, "", "") if rest in names else rest.partition("::")
+            named = names.get(first, [])
+            named = [x for x in named if x.tag != "joint"] or named  # SDF 1.6 let them share one.
+            if len(named) != 1:
+                raise ForeignError(
+                    f"a pose is relative to '{name}', and {len(named) or 'no'} frames there have "
+                    "that name. Name one frame, model or link beside it"
+                )
+            (found,) = named
+        return found
 
     def _base_of(self, element: Element, name: str) -> Element:
         """What its pose is given in: the frame of that name, or else SDF's default."""
@@ -119,16 +145,8 @@ class Frames:
             name = name or element.findtext("child", "").strip()
         if not name:
             return parent
-        found = self._parents[parent] if parent.tag == "link" else parent
-        for part in name.split("::"):
-            named = self._names_in(found).get(part, [])
-            if len(named) != 1:
-                raise ForeignError(
-                    f"a pose is relative to '{name}', and {len(named) or 'no'} frames there have "
-                    "that name. Name one frame, model or link beside it"
-                )
-            (found,) = named
-        return found
+        is_scope = parent.tag in ("world", "model")
+        return self.named(name, parent if is_scope else self._parents[parent])
 
     def _names_in(self, scope: Element) -> dict[str, list[Element]]:
         if scope not in self._names:

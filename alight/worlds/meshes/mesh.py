@@ -1,14 +1,27 @@
 """Triangle meshes, from polygons and from simple shapes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import shapely
-from scipy.spatial import ConvexHull, KDTree, QhullError
+from scipy.spatial import KDTree
 
 from alight.core.shapes import placed
 from alight.geometry import Array
+
+MOST_TRIANGLES = 5_000_000
+
+
+class MeshError(Exception):
+    """Its text ends a sentence that begins with the mesh's name."""
+
+    def __init__(self, text: str, is_foreign: bool = False) -> None:
+        super().__init__(text)
+        self.is_foreign = is_foreign
+        """Whether other programs may well read it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +35,61 @@ class Mesh:
 
     def corners(self, placement: Array) -> Array:
         """(m, 3, 3) after a 4 x 4 transform, still counter-clockwise if that mirrors them."""
-        corners = placed(self.points, placement)[self.triangles]
-        return corners[:, ::-1] if np.linalg.det(placement[:3, :3]) < 0 else corners
+        mesh = self.moved(placement)
+        return mesh.points[mesh.triangles]
+
+    def moved(self, placement: Array) -> "Mesh":
+        turn = -1 if np.linalg.det(placement[:3, :3]) < 0 else 1
+        return Mesh(placed(self.points, placement), self.triangles[:, ::turn])
 
 
-def hull(points: Array, kind: str = "convex") -> Mesh | None:
-    """None for points in one plane."""
-    try:
-        wrapped = ConvexHull(points)
-    except QhullError:
-        return None
-    inward = np.sum(normals(points[wrapped.simplices]) * wrapped.equations[:, :3], axis=1) < 0
-    triangles = np.where(inward[:, None], wrapped.simplices[:, ::-1], wrapped.simplices)
-    return Mesh(points, triangles, kind)
+class Piece(NamedTuple):
+    """One appearance of a mesh in a world. Instances share their mesh."""
+
+    path: str
+    """Its prim, or its model."""
+    mesh: Mesh
+    placement: Array
+    """4 x 4."""
+    collides: bool
+
+    def points(self) -> Array:
+        return placed(self.mesh.points, self.placement)
+
+
+def boxes_of(pieces: Sequence[Piece]) -> Array:
+    """(n, 2, 3): the least and the greatest corner of each."""
+    points = map(Piece.points, pieces)
+    return np.array([(each.min(axis=0), each.max(axis=0)) for each in points]).reshape(-1, 2, 3)
+
+
+def check_count(triangles: int, most: int) -> None:
+    if triangles > most:
+        raise MeshError(
+            f"has {triangles:,} triangles, and the limit for all meshes together is "
+            f"{MOST_TRIANGLES:,}. Give a simpler one"
+        )
+
+
+def joined(meshes: Sequence[Mesh]) -> Mesh:
+    starts = np.cumsum([0, *(len(each.points) for each in meshes[:-1])])
+    triangles = [each.triangles + start for each, start in zip(meshes, starts, strict=True)]
+    return Mesh(np.concatenate([each.points for each in meshes]), np.concatenate(triangles))
+
+
+def from_polygons(points: Array, counts: Array, indices: Array, holes: Sequence[int] = ()) -> Mesh:
+    """Polygons take `counts` of the `indices` in turn. Those numbered in `holes` are left out, and
+    so are points that no face uses."""
+    if not np.isfinite(points).all():
+        raise MeshError("has points that are not finite")
+    fitting = (counts >= 0).all() and counts.sum() == len(indices)
+    if not fitting or ((indices < 0) | (indices >= len(points))).any():
+        raise MeshError("has faces that do not fit its points")
+    if len(holes) or (counts != 3).any():
+        kept = ~np.isin(np.arange(len(counts)), holes)
+        indices = triangulate(points, counts[kept], indices[kept.repeat(counts)])
+    used, triangles = np.unique(indices, return_inverse=True)
+    return Mesh(points[used], triangles.reshape(-1, 3))
 
 
 def normals(corners: Array) -> Array:

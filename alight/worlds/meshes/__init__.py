@@ -1,0 +1,1 @@
+"""Triangle meshes, and the files that hold them."""

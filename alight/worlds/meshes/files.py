@@ -1,0 +1,99 @@
+"""Mesh files, as Gazebo reads them: only their triangles, in named parts."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+
+from alight.geometry import Array
+from alight.util.files import MEBIBYTE, read_bytes, read_text
+from alight.util.xml_text import parse_xml
+from alight.worlds.meshes.collada import Collada
+from alight.worlds.meshes.mesh import MOST_TRIANGLES, Mesh, MeshError, check_count, from_polygons
+
+_LARGEST_FILE = 256 * MEBIBYTE
+_STL_HEAD = 84
+_STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+Parts = list[tuple[str, Mesh]]
+
+
+def read_mesh_file(path: Path, most: int = MOST_TRIANGLES) -> Parts:
+    """Its submeshes and their names, in metres. Whatever the file says is up, its axes stay as they
+    are, as in Gazebo and RViz. `most` limits the triangles."""
+    readers = {".dae": _collada, ".obj": _obj, ".glb": _gltf, ".gltf": _gltf}
+    reader = (readers | dict.fromkeys((".stl", ".stla", ".stlb"), _stl)).get(path.suffix.lower())
+    if reader is None:
+        raise MeshError("is of a kind that cannot be read. Save it as COLLADA, STL or OBJ", True)
+    try:
+        parts = [(name, mesh) for name, mesh in reader(path, most) if len(mesh.triangles)]
+    except (ValueError, IndexError, OverflowError) as error:
+        raise MeshError(f"is damaged ({str(error)[:80]}). Export it again") from error
+    if not parts:
+        raise MeshError("holds no faces. Export it again, as triangles")
+    if not all(np.isfinite(mesh.points).all() for _, mesh in parts):
+        raise MeshError("has points that are not finite. Export it again")
+    check_count(sum(len(mesh.triangles) for _, mesh in parts), most)
+    return parts
+
+
+def _collada(path: Path, most: int) -> Parts:
+    root = parse_xml(read_text(path, "mesh", _LARGEST_FILE), f"mesh {path}", {})
+    return Collada(root, most).parts()
+
+
+def _stl(path: Path, most: int) -> Parts:
+    content = read_bytes(path, "mesh", _LARGEST_FILE)
+    count = int.from_bytes(content[_STL_HEAD - 4 : _STL_HEAD], "little")
+    # A binary file may begin with "solid" too, so its length tells.
+    if 0 < count * _STL_FACET.itemsize <= len(content) - _STL_HEAD:
+        check_count(count, most)
+        points = np.frombuffer(content, _STL_FACET, count, _STL_HEAD)["corners"].reshape(-1, 3)
+    else:
+        text = read_text(path, "mesh", _LARGEST_FILE).lower()
+        if "endsolid" not in text:
+            raise ValueError("it ends early")
+        points = _rows(re.findall(r"vertex\s+(\S+\s+\S+\s+\S+)", text))
+    return [("", Mesh(points.astype(float), np.arange(len(points)).reshape(-1, 3)))]
+
+
+def _obj(path: Path, most: int) -> Parts:
+    text = re.sub(r"\\\r?\n|#.*", " ", read_text(path, "mesh", _LARGEST_FILE).replace("\r\n", "\n"))
+    check_count(text.count("\nf"), most)
+    vertices: list[str] = []
+    faces: dict[str, tuple[list[int], list[int]]] = {}
+    name = ""
+    for kind, rest in re.findall(r"^[ \t]*([vfog])[ \t]+(.*)", text.replace("\r", "\n"), re.M):
+        if kind == "v":
+            vertices.append(" ".join(rest.split()[:3]))  # A colour may follow.
+        elif kind == "f":
+            counts, indices = faces.setdefault(name, ([], []))
+            corners = [int(word.partition("/")[0]) for word in rest.split()]
+            counts.append(len(corners))
+            indices += [each - 1 if each >= 0 else each + len(vertices) for each in corners]
+        else:
+            name = rest.strip()
+    points = _rows(vertices)
+    return [(name, from_polygons(points, *map(np.array, lists))) for name, lists in faces.items()]
+
+
+def _rows(lines: list[str]) -> Array:
+    return np.array(" ".join(lines).split(), float).reshape(len(lines), 3)
+
+
+def _gltf(path: Path, most: int) -> Parts:
+    import trimesh
+
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # It reports textures that it lacks.
+    read_bytes(path, "mesh", _LARGEST_FILE)
+    try:
+        scene = trimesh.load_scene(path, skip_materials=True, process=False)
+    except Exception as error:  # It fails in many ways.
+        raise ValueError(error) from error
+    nodes = [(name, *scene.graph[name]) for name in scene.graph.nodes_geometry]
+    found = [(x, y, scene.geometry[z]) for x, y, z in nodes if hasattr(scene.geometry[z], "faces")]
+    check_count(sum(len(mesh.faces) for *_, mesh in found), most)
+    return [
+        (name, Mesh(np.asarray(mesh.vertices), np.asarray(mesh.faces)).moved(placement))
+        for name, placement, mesh in found
+    ]

@@ -1,0 +1,1 @@
+"""SDF files, of worlds and of models, as Gazebo reads them."""

@@ -1,0 +1,103 @@
+"""From the tree of a Gazebo world to the obstacles of one ground robot, or of drones."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, compress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from alight.geometry import Array
+from alight.worlds.meshes.mesh import Piece, boxes_of
+from alight.worlds.sdf.models import (
+    Scenery,
+    check_none_is_misplaced,
+    is_loose,
+    name_left_out,
+    only_drawn,
+    robots_in,
+)
+from alight.worlds.slicing.covering import boxes_around
+from alight.worlds.slicing.floors import Floors, floor_height, gap_below
+from alight.worlds.slicing.layout import EMPTY_FLOOR, MARGIN, laid_out
+from alight.worlds.slicing.scenery import check_size, obstacles_of, upright
+from alight.worlds.world import RUG, WALL_HEIGHT, World
+
+if TYPE_CHECKING:
+    from alight.robots.ground import Robot
+
+_LARGEST_SIDE = 1000.0
+_log = logging.getLogger(__name__)
+
+
+def world_of(element: Element, path: Path, robot: "Robot | None") -> World:
+    """With its floor moved to z = 0."""
+    check_none_is_misplaced(element)
+    pieces, height = _pieces(element, path)
+    boxes, reach = boxes_of(pieces), max(robot.height, robot.lidar.z) if robot else WALL_HEIGHT
+    buried = (boxes[:, 1, 2] < -2 * RUG) & np.array([x.mesh.kind != "plane" for x in pieces], bool)
+    name_left_out(path, "as it lies below the floor", [x.path for x in compress(pieces, buried)])
+    standing = boxes[:, 1, 2] > RUG
+    chosen = standing & (boxes[:, 0, 2] <= reach)
+    near, their_boxes = list(compress(pieces, chosen)), boxes[chosen]
+    check_size(near, their_boxes, path, _LARGEST_SIDE, "Are its units metres?")
+    if robot is None:
+        corners = their_boxes[..., :2] if near else np.reshape(EMPTY_FLOOR.bounds, (1, 2, 2))
+        low, high = corners.min(axis=(0, 1)) - MARGIN, corners.max(axis=(0, 1)) + MARGIN
+        obstacles = tuple(boxes_around(near, their_boxes))
+        return World(path.stem, (*low.tolist(), *high.tolist()), obstacles, source=path)
+    ground = Floors(pieces, boxes, reach).ground_under(their_boxes)
+    world = laid_out(path, list(obstacles_of(near, their_boxes, robot)), ground, robot)
+    # An exported world keeps its shelves.
+    above = zip(compress(pieces, standing & ~chosen), boxes[standing & ~chosen], strict=True)
+    overhead = tuple(filter(None, (upright(*each) for each in above)))
+    return replace(world, obstacles=world.obstacles + overhead, floor_height=height)
+
+
+def _pieces(world: Element, path: Path) -> tuple[list[Piece], float]:
+    """At rest on a floor at z = 0, and the height of that floor in the file."""
+    scenery = Scenery(world, path)
+    models = scenery.pieces("collision")
+    pieces = list(chain(*models.values()))
+    height = floor_height(pieces, boxes := boxes_of(pieces))
+    if (boxes[:, 1, 2] > height + RUG).any() or world.find(".//visual/geometry/mesh") is None:
+        name_left_out(path, "for want of a <collision>", list(only_drawn(world)))
+    else:
+        _log.warning(
+            "world %s has no <collision> above its floor, so what is drawn stands in for them", path
+        )
+        models = {x: models[x] + drawn for x, drawn in scenery.pieces("visual").items()}
+        pieces = list(chain(*models.values()))
+        height = floor_height(pieces, boxes_of(pieces))
+    name_left_out(path, "as a robot is no scenery", [x.get("name", "") for x in robots_in(world)])
+    for kind in ("actor", "population"):
+        name_left_out(
+            path, f"as no <{kind}> is read", [x.get("name", "") for x in world.findall(kind)]
+        )
+    counts = [len(each) for each in models.values()]
+    loose = [
+        np.arange(end - n, end)
+        for x, n, end in zip(models, counts, np.cumsum(counts), strict=True)
+        if n and is_loose(x)
+    ]
+    return _settled([_lowered(each, height) for each in pieces], loose), height
+
+
+def _settled(pieces: list[Piece], loose: Sequence[Array]) -> list[Piece]:
+    """Each group of indices falls straight down onto what lies below it, the lowest first."""
+    boxes = boxes_of(pieces if loose else [])
+    for group in sorted(loose, key=lambda each: boxes[each, 0, 2].min()):
+        if abs(gap := gap_below(group, pieces, boxes)) > RUG / 10:
+            boxes[group, :, 2] -= gap
+            for index in group.tolist():
+                pieces[index] = _lowered(pieces[index], gap)
+    return pieces
+
+
+def _lowered(piece: Piece, by: float) -> Piece:
+    placement = piece.placement.copy()
+    placement[2, 3] -= by
+    return piece._replace(placement=placement)

@@ -1,0 +1,1 @@
+"""From shapes in space to the obstacles of a world, whichever file they came from."""

@@ -31,7 +31,6 @@ _EXTRA_OF_MODULE = {
     "rclpy": "ros",
     "cflib": "crazyflie",
     "pxr": "usd",
-    "shapely": "usd",
     "trimesh": "meshes",
     "newton": "newton",
     "warp": "newton",

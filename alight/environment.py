@@ -72,11 +72,14 @@ class Twin(Protocol):
 
 def check_declarations(task: Task, environment: BatchEnvironment) -> None:
     """What training asks of a task and its environment, before any kernel sees their arrays."""
+    if not task.inputs or not task.outputs:
+        raise AlightError(f"task {task.name} needs an input and an output. Correct the task")
     is_set = [each.members > 1 for each in task.inputs]
-    if not is_set or is_set[0] or is_set != sorted(is_set) or not task.outputs:
+    if is_set[0] or is_set != sorted(is_set):
         raise AlightError(
-            f"task {task.name} needs an output, and an input that is no set before all that have "
-            "`members`. Correct its `inputs` and `outputs`"
+            f"input {task.inputs[is_set.index(True)].name} of task {task.name} is a set, and the "
+            "network that pools a set needs the other inputs in front of it. List at least one "
+            "input that is no set before all sets, and none after them; `frame_stack` repeats both"
         )
     shape, declared = np.shape(environment.current.observation), sum(x.size for x in task.inputs)
     if shape[1:] != (declared,):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from alight.core import registry
 from alight.flight.plant import SwarmSetup, drone_names, make_swarm_simulator
 from alight.flight.states import VELOCITY, Broadcast, Commands, States
 from alight.loop import obey
@@ -90,3 +91,46 @@ class Swarm:
 
     def speeds(self, trails):
         return np.linalg.norm(np.diff(trails, axis=0), axis=2) / self.pilot.period
+
+
+REARRANGED = [
+    {"term": "velocity", "clip": [-0.5, 0.5], "scale": 2, "history": 3},
+    {"term": "goal", "scale": [1, -1, 2], "offset": 0.1},
+    {"term": "efforts", "history": 2},
+    "rates",
+    "obstacles",
+    {"term": "neighbours", "scale": 0.5},
+]
+ROTORS_REARRANGED = [
+    {"term": "rear_left", "low": 0.2},
+    "front_right",
+    {"term": "front_left", "low": 0.9, "high": 0.1},
+    "rear_right",
+]
+
+
+def install_own(monkeypatch, *functions):
+    """As a package would name them, under both `alight.terms` and `alight.rewards`."""
+    own, names, load = {x.__name__: x for x in functions}, registry.names, registry.load
+    kinds = "term", "reward"
+    monkeypatch.setattr(registry, "names", lambda kind: set(own) if kind in kinds else names(kind))
+    monkeypatch.setattr(
+        registry, "load", lambda kind, x: own[x] if kind in kinds else load(kind, x)
+    )
+
+
+def untrained_policy(task):
+    """With random weights, large enough that every input shows in the action."""
+    import torch
+
+    from alight_policies.export import first_policy
+    from alight_policies.networks import perceptron
+    from alight_policies.runtime.metadata import Stage
+
+    torch.manual_seed(0)
+    actor, seen = (
+        perceptron([task.layout.size, 16, len(task.outputs)], 0.2),
+        np.zeros((4, task.layout.size), np.float32),
+    )
+    extremes = np.outer([-99, 99], np.ones(task.layout.size))
+    return first_policy(actor, task, task.robot, seen, extremes, Stage(method="ppo", steps=0))

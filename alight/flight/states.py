@@ -84,6 +84,8 @@ class Sight(NamedTuple):
     """(others, 3)."""
     surroundings: Surroundings
     speed_limit: float
+    actions: Array | None = None
+    """(n, outputs): each drone's last, if it has had one."""
 
 
 class Commands(NamedTuple):

@@ -18,7 +18,9 @@ from alight.flight.plant import SwarmSetup
 from alight.flight.states import ROTORS, Commands, Sight, States
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.onboard import neighbour_packet
+from alight.tasks.swarm.inputs import stock_terms
 from alight.tasks.swarm.outcome import Scorer
+from alight.tasks.swarm.task import SwarmTask
 from alight.worlds import Box, Cylinder
 from alight.worlds.room import load_room
 from alight_hardware.emulators.faults import Faults
@@ -28,7 +30,14 @@ from alight_policies.onboard.project import export_for_crazyflie
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.swarm.pilot import SwarmPilot
 from alight_policies.runtime.swarm.proposals import Proposer
-from flying import hall, random_flights, simulator_with
+from flying import (
+    ROTORS_REARRANGED,
+    hall,
+    install_own,
+    random_flights,
+    simulator_with,
+    untrained_policy,
+)
 from support import alight, figures
 
 POLICY = load_policy("swarm-rotor")
@@ -45,10 +54,10 @@ def built(folder, room, count=1):
     return ExportedPolicy(folder, count)
 
 
-def cases_in(room, count):
+def cases_in(room, count, policy=POLICY):
     """Any raw state, goal and packet at each tick; and the thrusts that onnxruntime gives."""
     rng, airspace = np.random.default_rng(0), Airspace.of(room)
-    proposer = Proposer(POLICY.task_on(ROBOT))
+    proposer = Proposer(policy.task_on(ROBOT))
     for tick in range(count):
         if tick % 8 == 0:
             place = rng.uniform((-3, -3, 0.1), (3, 3, 2.8))
@@ -76,7 +85,7 @@ def cases_in(room, count):
             airspace.around(own.positions.astype(float)),
             room.speed_limit,
         )
-        thrusts = proposer.propose(own, sight, POLICY.act(proposer.observe(own, sight)))
+        thrusts = proposer.propose(own, sight, policy.act(proposer.observe(own, sight)))
         proposer.note(np.array([ROTORS]), thrusts)
         yield own, goal, packet, thrusts[0]
 
@@ -90,6 +99,46 @@ def test_from_raw_state_to_thrusts_it_matches_onnxruntime(tmp_path):
         )
         seen.append(thrusts)
     assert ((np.array(seen) > 0) & (np.array(seen) < 1)).mean() > 0.2  # Not all are clipped.
+
+
+def lift(drone):
+    return np.hypot(drone.below, 2) ** 2 / 10 - drone.action[1], 1
+
+
+def timid(drone):
+    return 1.0 if drone.below == 0 else 0.0
+
+
+@pytest.mark.parametrize("frame_stack", [1, 2])
+def test_it_follows_any_terms_and_actions(tmp_path, monkeypatch, frame_stack):
+    install_own(monkeypatch, lift)
+    changed = {"term": "velocity", "clip": [-0.5, 0.6], "scale": [1, 2, -3], "offset": 1}
+    terms = [changed | {"history": 3}, "lift", *stock_terms(POLICY.task_on(ROBOT).settings)]
+    settings = {"observation": terms, "action": ROTORS_REARRANGED, "frame_stack": frame_stack}
+    policy, room = untrained_policy(SwarmTask(ROBOT, settings)), hall(*FURNITURE)
+    export_for_crazyflie(policy, ROBOT, room, tmp_path)
+    exported = ExportedPolicy(tmp_path, 1)
+    for tick, (own, goal, packet, thrusts) in enumerate(cases_in(room, 100, policy)):
+        exported.hear(0, now := tick / 100, packet)
+        assert exported.step(0, now, own, goal, now) == pytest.approx(thrusts, abs=1e-4)
+
+
+def test_what_the_firmware_would_work_out_otherwise_is_refused(tmp_path, monkeypatch):
+    install_own(monkeypatch, timid)
+
+    def export(**settings):
+        policy = untrained_policy(SwarmTask(ROBOT, {"action": "rotor", **settings}))
+        export_for_crazyflie(policy, ROBOT, hall(), tmp_path / "out")
+
+    with pytest.raises(AlightError, match="term timid, which cannot be written as C"):
+        export(observation=["goal", "timid"])
+    with pytest.raises(AlightError, match="acts at 50 Hz, and the firmware at 100"):
+        export(control_rate=50)
+    own = type("Own", (SwarmTask,), {"observe": lambda *_: None})
+    monkeypatch.setattr("alight_policies.runtime.policy.make_task", lambda _, *rest: own(*rest))
+    with pytest.raises(AlightError, match="own `observe` the firmware would not run"):
+        export()
+    assert not (tmp_path / "out").exists()
 
 
 @needs_arm

@@ -1,9 +1,9 @@
-"""The swarm task's observation, piece by piece. The pilot runs these on arrays, and training
+"""The mathematics of the swarm task's terms. The pilot runs these on arrays, and training
 compiles them. Arguments are in the world frame, and results in the drone's heading frame."""
 
 import numpy as np
 
-from alight.quadrotor.rotations import Heading, Rotation, to_heading, up_of
+from alight.quadrotor.rotations import Heading, to_heading
 from alight.quadrotor.scalars import ONE, TINY, ZERO, Real, clamp, f32
 from alight.quadrotor.vectors import Vector, dot, length, scale
 
@@ -22,27 +22,6 @@ def nearness(distance: Real, half_near: Real, sight: Real) -> Real:
 def goal_features(heading: Heading, to_goal: Vector) -> Vector:
     """Proportional near the goal, and a unit vector far from it."""
     return to_heading(heading, scale(to_goal, ONE / (GOAL_HALF_FAR + length(to_goal))))
-
-
-def own_features(
-    heading: Heading,
-    goal_velocity: Vector,
-    velocity: Vector,
-    orientation: Rotation,
-    rates: Vector,
-    below: Real,
-    above: Real,
-) -> tuple[Real, ...]:
-    up = to_heading(heading, up_of(orientation))
-    return (
-        *to_heading(heading, goal_velocity),
-        *to_heading(heading, velocity),
-        up[0],
-        up[1],
-        *rates,
-        nearness(below, OBSTACLE_HALF_NEAR, OBSTACLE_SIGHT),
-        nearness(above, OBSTACLE_HALF_NEAR, OBSTACLE_SIGHT),
-    )
 
 
 def neighbour_features(heading: Heading, offset: Vector, relative: Vector) -> tuple[Real, ...]:
@@ -74,7 +53,7 @@ def obstacle_features(
     return near, x, y, closing, x * goal[0] + y * goal[1], x * goal[1] - y * goal[0]
 
 
-def velocity_of(action: Vector, speed: Real, climb_speed: Real, speed_limit: Real) -> Vector:
-    """The setpoint that a velocity policy's action means."""
-    wanted = action[0] * speed, action[1] * speed, action[2] * climb_speed
+def within_limits(wanted: Vector, climb_speed: Real, speed_limit: Real) -> Vector:
+    """The setpoint for a velocity that a policy asks for."""
+    wanted = wanted[0], wanted[1], clamp(wanted[2], -climb_speed, climb_speed)
     return scale(wanted, np.minimum(speed_limit / (length(wanted) + TINY), ONE))

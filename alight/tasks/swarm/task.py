@@ -2,38 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat
 
+from alight.errors import AlightError
 from alight.flight.states import Sight, States
 from alight.geometry import Array
-from alight.quadrotor import controller
-from alight.quadrotor.rotations import heading_of
-from alight.quadrotor.vectors import components
+from alight.quadrotor.airspace import Surroundings
+from alight.quadrotor.scalars import Real
+from alight.quadrotor.vectors import Vector, components, dot, length
 from alight.robots.loading import AnyRobot, of_family
 from alight.robots.quadrotor import Quadrotor
-from alight.tasks.swarm import features
-from alight.tasks.task import Input, Output, input_slices
-from alight.util.settings import Settings, validate
+from alight.tasks.observation import Column, ObservationLayout
+from alight.tasks.swarm import features, terms
+from alight.tasks.swarm.inputs import EFFORT_SECONDS, stock_terms
+from alight.tasks.swarm.observing import drones_of, each_of, raw_values
+from alight.tasks.swarm.settings import ACTIONS, SwarmSettings
+from alight.tasks.task import Input, input_slices
+from alight.tasks.terms import Term, TermSettings, own_term
+from alight.util.settings import validate
 
-ActionLevel = Literal["rotor", "velocity"]
-HEADING_FRAME, BODY_FRAME = "heading", "base_link"
-SLOWEST_LIMIT = 0.3
-"""Training's speed limits run from this to the task's `speed`."""
-VELOCITY_RATE = 25
-_MOTORS = ("front_right", "rear_right", "rear_left", "front_left")
-_EFFORT_SECONDS = {"rotor": (0.05,) * 4 + (0.5,), "velocity": (0.15,) * 3}
-
-
-class SwarmSettings(Settings):
-    action: ActionLevel = "velocity"
-    neighbours: Annotated[int, Field(ge=2, le=8)] = 4
-    obstacles: Annotated[int, Field(ge=2, le=8)] = 4
-    speed: PositiveFloat
-    """The greatest speed that the policy can fly at."""
-    climb_speed: PositiveFloat
+_TELL_HEADWAY = "goal", "velocity", "speed_limit"
 
 
 class SwarmTask:
@@ -46,14 +36,15 @@ class SwarmTask:
         self.robot = robot = of_family(robot, Quadrotor)
         limits = {"speed": robot.limits.speed, "climb_speed": robot.limits.climb_speed}
         self.settings = validate(SwarmSettings, limits | dict(settings or {}), "the swarm task")
-        self.is_rotor = self.settings.action == "rotor"
-        self.control_rate = float(controller.RATE if self.is_rotor else VELOCITY_RATE)
-        self.inputs, self.outputs = _inputs(self.settings), _outputs(self.settings)
-        self._slices = input_slices(self.inputs)
-        seconds = np.array(_EFFORT_SECONDS[self.settings.action])
-        self.effort_blends = 1 - np.exp(-1 / (self.control_rate * seconds))
-        hovering = 2 / robot.thrust_to_weight - 1 if self.is_rotor else 0.0
-        self.resting_efforts = np.full(len(seconds), hovering)
+        self.is_rotor, self.control_rate = self.settings.level == "rotor", self.settings.rate
+        self._plan_action()
+        self._plan_observation()
+
+    @property
+    def longest_hold(self) -> int:
+        """Periods for which training may hold an action. A history has a frame for each period."""
+        is_slow = self.control_rate < self.settings.usual_rate
+        return 1 if self.layout.has_history or is_slow else 2
 
     def misfits(self, trained_on: AnyRobot) -> list[str]:
         there = of_family(trained_on, Quadrotor)
@@ -64,38 +55,10 @@ class SwarmTask:
         ]
 
     def observe(self, own: States, efforts: Array, sight: Sight) -> Array:
-        """Observations (n, inputs). `efforts` (n, any) is what `remember` keeps."""
-        orientation, velocity = components(own.orientations), components(own.velocities)
-        heading, near, radius = heading_of(orientation), sight.surroundings, self.robot.radius
-        goal = features.goal_features(heading, components(sight.goals - own.positions))
-        itself = features.own_features(
-            heading,
-            components(sight.goal_velocities),
-            velocity,
-            orientation,
-            components(own.rates),
-            near.below - radius,
-            near.above - radius,
-        )
-        limit = np.full(len(efforts), max(sight.speed_limit, SLOWEST_LIMIT))
-
-        # Members run along the first axis from here on, and drones along the second.
-        chosen = _nearest(np.square(sight.offsets).sum(axis=2), self.settings.neighbours)
-        relative = sight.other_velocities[chosen[1]] - own.velocities
-        neighbours = features.neighbour_features(
-            heading, components(sight.offsets[chosen]), components(relative)
-        )
-        chosen = _nearest(near.distances, self.settings.obstacles)
-        away = near.away_x[chosen], near.away_y[chosen], near.distances[chosen] - radius
-        obstacles = features.obstacle_features(heading, *away, velocity, goal)
-
-        observations = np.zeros((len(efforts), self._slices["obstacles"].stop), np.float32)
-        columns = *goal, *itself, limit, *efforts.T
-        observations[:, : len(columns)].T[:] = columns
-        for name, members in (("neighbours", neighbours), ("obstacles", obstacles)):
-            rows = np.array(members).T.reshape(len(efforts), -1)
-            observations[:, self._slices[name]][:, : rows.shape[1]] = rows
-        return observations
+        """One period's observations (n, inputs), to which `layout` adds any history. `efforts`
+        (n, any) is what `remember` keeps."""
+        drones = drones_of(own, efforts, sight, self.robot.radius, self.settings)
+        return self.layout.frame(raw_values(self.terms, drones))
 
     def remember(self, efforts: Array, actions: Array) -> Array:
         """The efforts after one more period: running means of the actions (n, outputs), which
@@ -104,24 +67,76 @@ class SwarmTask:
             actions = np.column_stack([actions, actions.mean(axis=1)])
         return efforts + self.effort_blends * (actions - efforts)
 
+    def commands_of(self, actions: Array) -> Array:
+        """Thrusts (n, 4), or velocities (n, 3) before any limit, in the order of Commands."""
+        return (self.middles + self.halves * actions)[:, self._in_order]
+
     def velocities_of(self, actions: Array, speed_limit: float) -> Array:
         """Setpoints (n, 3) in the heading frame."""
-        speeds = self.settings.speed, self.settings.climb_speed, speed_limit
-        return np.column_stack(features.velocity_of(components(actions), *speeds))
+        wanted, climb_speed = components(self.commands_of(actions)), self.settings.climb_speed
+        return np.column_stack(features.within_limits(wanted, climb_speed, speed_limit))
 
-    def actions_of(self, velocities: Array) -> Array:
-        return np.clip(velocities / [output.high for output in self.outputs], -1, 1)
+    def actions_of(self, commands: Array) -> Array:
+        """Those that come nearest to thrusts (..., 4) or velocities (..., 3)."""
+        return np.clip((commands[..., self.parts] - self.middles) / self.halves, -1, 1)
 
     def headway(self, observation: Array) -> float:
-        """Far from the goal, the speed towards it over the limit; near it, how near."""
-        goal, velocity = (observation[self._slices[name]] for name in ("goal", "velocity"))
-        limit = observation[self._slices["speed_limit"]][0]
-        return float(goal @ velocity / limit + (1 - math.hypot(*goal)) ** 2)
+        """0 unless it `tells_headway`. A pilot then records `headways` beside the observation."""
+        if not self.tells_headway:
+            return 0.0
+        goal, velocity, (limit,) = (observation[self._slices[name]] for name in _TELL_HEADWAY)
+        return float(_headway(components(goal), components(velocity), limit))
+
+    def headways(self, own: States, sight: Sight) -> Array:
+        drones = self._at_rest(own, sight)
+        return np.asarray(_headway(drones.way, terms.velocity(drones), drones.speed_limit))
+
+    def _plan_action(self) -> None:
+        self.outputs, level = self.settings.outputs, self.settings.level
+        for each in (x for x in self.outputs if x.low == x.high):
+            raise AlightError(
+                f"action {each.name} has {each.low:g} as both `low` and `high`. Give it a range"
+            )
+        self.parts = np.array([ACTIONS[level].index(each.name) for each in self.outputs])
+        """Which value of a command each output gives: `middles + halves * action`."""
+        low, high = np.array([(each.low, each.high) for each in self.outputs]).T
+        self.middles, self.halves = (high + low) / 2, (high - low) / 2
+        self._in_order, seconds = self.parts.argsort(), np.array(EFFORT_SECONDS[level])
+        self.effort_blends = 1 - np.exp(-1 / (self.control_rate * seconds))
+        hovering = np.full(len(self.outputs), self.is_rotor / self.robot.thrust_to_weight)
+        resting = self.actions_of(hovering)
+        self.resting_efforts = np.append(resting, resting.mean()) if self.is_rotor else resting
+
+    def _plan_observation(self) -> None:
+        stock, listed, start = stock_terms(self.settings), self.settings.observation, 0
+        self.terms: list[Term] = []
+        self.columns: list[Column] = []
+        for entry in listed:
+            term, raw = stock.get(entry.term) or self._own(entry.term, list(stock))
+            self.terms.append(term)
+            self.columns.append(Column(entry, raw, start))
+            start += term.size
+        self.layout = ObservationLayout(self.columns, self.settings.frame_stack)
+        self.inputs, self._slices = self.layout.inputs, input_slices(self.layout.inputs)
+        first = {each.term: each for each in reversed(listed)}
+        are_plain = all(first.get(name) == TermSettings(term=name) for name in _TELL_HEADWAY)
+        self.tells_headway = are_plain and self.settings.frame_stack == 1
+
+    def _own(self, name: str, stock: list[str]) -> tuple[Term, Input]:
+        one = np.ones((1, 3))
+        own, near = States.at_rest(1), Surroundings(one, 0 * one, one, one[:, 0], one[:, 0])
+        sight = Sight(one, one, one[None], one, near, self.settings.speed)
+        term = own_term(name, stock, next(each_of(self._at_rest(own, sight))))
+        return term, Input(name=name, size=term.size, unit="1", frame="", meaning="a user's own")
+
+    def _at_rest(self, own: States, sight: Sight) -> terms.Drone:
+        efforts = np.tile(self.resting_efforts, (len(own.positions), 1))
+        return drones_of(own, efforts, sight, self.robot.radius, self.settings)
 
 
-def _nearest(distances: Array, count: int) -> tuple[Array, Array]:
-    """The index (count or fewer, n) of the least in each of n rows."""
-    return np.arange(len(distances)), distances.argsort(axis=1)[:, :count].T
+def _headway(goal: Vector, velocity: Vector, limit: Real) -> Real:
+    """Far from the goal, the speed towards it over the limit; near it, how near."""
+    return dot(goal, velocity) / limit + (1 - length(goal)) ** 2
 
 
 def _fit_measures(
@@ -148,44 +163,3 @@ def _fit_measures(
         ("thrust over weight", "", here.thrust_to_weight, (lift * weakest, lift * strongest)),
         ("torque over inertia", " rad/s^2", agility(here), (least, most)),
     ]
-
-
-def _outputs(settings: SwarmSettings) -> tuple[Output, ...]:
-    if settings.action == "rotor":
-        return tuple(
-            Output(name=name, unit="share of full thrust", frame=BODY_FRAME, low=0, high=1)
-            for name in _MOTORS
-        )
-    tops = {"forward": settings.speed, "left": settings.speed, "up": settings.climb_speed}
-    return tuple(
-        Output(name=name, unit="m/s", frame=HEADING_FRAME, low=-top, high=top)
-        for name, top in tops.items()
-    )
-
-
-def _inputs(settings: SwarmSettings) -> tuple[Input, ...]:
-    def described(
-        name: str, size: int, unit: str, scale: float, meaning: str, **more: Any
-    ) -> Input:
-        values = {"frame": HEADING_FRAME, "size": size * more.get("members", 1)} | more
-        return Input(name=name, unit=unit, scale=scale, meaning=meaning, **values)
-
-    seconds, speed = _EFFORT_SECONDS[settings.action], settings.speed
-    efforts = f"running means of each action, and of all thrusts together, over {seconds} s"
-    neighbour = "each: nearness; and times that its direction, relative velocity and closing speed"
-    obstacle = (
-        "each: nearness; and times that its level direction, the closing speed, and the "
-        "direction's dot and cross product with `goal`"
-    )
-    return (
-        described("goal", 3, "1", 0.4, "the way to the goal, over 0.6 m plus its length"),
-        described("goal_velocity", 3, "m/s", 0.6, "of the goal"),
-        described("velocity", 3, "m/s", 0.6, "of the drone"),
-        described("tilt", 2, "1", 0.2, "x and y of the body's z axis"),
-        described("rates", 3, "rad/s", 2.5, "by the gyroscope", frame=BODY_FRAME),
-        described("floor_and_ceiling", 2, "1", 0.4, "nearness of what is below, and above"),
-        described("speed_limit", 1, "m/s", speed / 3, "of the room", offset=0.6 * speed),
-        described("efforts", len(seconds), "1", 0.3, efforts),
-        described("neighbours", 8, "1, m/s", 0.25, neighbour, members=settings.neighbours),
-        described("obstacles", 6, "1, m/s", 0.25, obstacle, members=settings.obstacles),
-    )

@@ -12,6 +12,7 @@ from alight.flight.states import ROTORS
 from alight.quadrotor.onboard import Build
 from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.places import starts_in
+from alight.tasks.swarm.settings import VELOCITY_RATE
 from alight.worlds.room import PUBLISHED_ROOM, is_generated_room
 from alight_families.quadrotor.parameters import (
     Density,
@@ -86,9 +87,14 @@ class SwarmArguments(BatteryArguments, RadioArguments, RobotArguments):
                 f"policy {self.policy} gives thrusts, which no radio can carry: it needs a "
                 "simulator in lockstep, or plant:=hardware to run on board. Or use swarm-velocity"
             )
+        if self.plant == HARDWARE and 1 / proposer.period > max(robot.radio.rate, VELOCITY_RATE):
+            raise AlightError(
+                f"policy {self.policy} acts at {task.control_rate:g} Hz, and the radio carries "
+                f"{robot.radio.rate:g} commands a second. Raise radio.rate in the robot file"
+            )
         is_lively = pace == "realtime" and self.drones <= _FEW_DRONES
         values = {"drones": self._count(robot), "pace": pace, "on_board": is_on_board}
-        values |= {"period": _PERIOD_OF_FEW if is_lively else proposer.period}
+        values |= {"period": min(_PERIOD_OF_FEW, proposer.period) if is_lively else proposer.period}
         values |= {} if self.is_simulated else self._real_room()
         room = self.parameters(RoomParameters, values).room()
         return values | {"room": room, "digest": policy and policy.digest}

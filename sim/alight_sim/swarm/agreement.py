@@ -12,7 +12,9 @@ from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.quadrotor import controller
 from alight.quadrotor.airspace import Surroundings
-from alight.tasks.swarm.task import SLOWEST_LIMIT, SwarmSettings, SwarmTask
+from alight.tasks.swarm.observing import SLOWEST_LIMIT
+from alight.tasks.swarm.settings import SwarmSettings
+from alight.tasks.swarm.task import SwarmTask
 from alight.util.settings import validate
 from alight_sim.agreement import STEPS, Comparison, is_stock, unfit
 from alight_sim.jit import Record
@@ -27,13 +29,14 @@ def check_declared(task: SwarmTask) -> None:
     if not isinstance(task, SwarmTask):
         raise unfit(task, "is no subclass of SwarmTask, which the swarm environment needs")
     used = {name: getattr(task.settings, name, None) for name in SwarmSettings.model_fields}
-    used["action"] = "rotor" if task.is_rotor else "velocity"
     validate(SwarmSettings, used, f"task {task.name}")
     stock = SwarmTask(task.robot, used)
-    for name in ("outputs", "effort_blends", "resting_efforts"):
+    for name in ("outputs", "middles", "halves", "effort_blends", "resting_efforts"):
         own, needed = (len(getattr(each, name)) for each in (task, stock))
         if own != needed:
             raise unfit(task, f"has {own} `{name}`, and the swarm environment {needed}")
+    if task.is_rotor != stock.is_rotor or not np.array_equal(task.parts, stock.parts):
+        raise unfit(task, "gives other commands than its settings' `action`")
     if task.settings.speed < SLOWEST_LIMIT:
         raise AlightError(
             f"task {task.name} trains at speeds from {SLOWEST_LIMIT:g} m/s, and {task.robot.name} "
@@ -52,14 +55,15 @@ def check_twin(
     drones, agents = fleet.drones[: block["count"]], fleet.agents[: block["count"]]
     # A task may remember, so each room has one.
     tasks, kept = [deepcopy(task) for _ in range(_ROOMS)], len(task.resting_efforts)
+    newest = _newest(task)
     for _ in range(STEPS):
         before = agents["efforts"][:, :kept].copy()
         actions = rng.uniform(-0.5, 0.5, (len(fleet.drones) * LANES, len(task.outputs)))
         result = step(actions.astype(np.float32))
         for lane, own in enumerate(tasks):
             rows, efforts = np.arange(len(drones)) * LANES + lane, agents["efforts"][:, :kept, lane]
-            states, sight = _view(block, drones, agents, lane)
-            seen, trained = (states, efforts.copy(), sight), result.observation[rows]
+            states, sight = _view(task, block, drones, agents, lane)
+            seen, trained = (states, efforts.copy(), sight), result.observation[rows][:, newest]
             stock = SwarmTask.observe(own, *deepcopy(seen))
             compared = {"observe": (own.observe(*seen), stock, trained)}
             if not (result.terminated | result.truncated)[rows].any():
@@ -76,8 +80,15 @@ def check_twin(
                 for samples in zip(*tables, strict=True):
                     comparison.add(method, *samples)
     if is_stock(step):
-        _compare_made_up(comparison, deepcopy(task), _view(block, drones, agents, 0), rng)
+        _compare_made_up(comparison, deepcopy(task), _view(task, block, drones, agents, 0), rng)
     comparison.conclude()
+
+
+def _newest(task: SwarmTask) -> Array | slice:
+    """The columns of an observation that hold this period's frame."""
+    if not task.layout.has_history:
+        return slice(None)
+    return task.layout.size - 1 - np.unique(task.layout.sources[::-1], return_index=True)[1]
 
 
 def _compare_made_up(
@@ -103,7 +114,9 @@ def _compare_made_up(
             comparison.add_unfollowed(method, getattr(task, method)(*deepcopy(arguments)), stock)
 
 
-def _view(block: Record, drones: Array, agents: Array, lane: int) -> tuple[States, Sight]:
+def _view(
+    task: SwarmTask, block: Record, drones: Array, agents: Array, lane: int
+) -> tuple[States, Sight]:
     """What the drones of one room know, as a pilot would hand it to the task."""
     clock = block["clock"]
     slot = (clock["tick"] - clock["sensor_delay"]) % clock["history"]
@@ -128,4 +141,5 @@ def _view(block: Record, drones: Array, agents: Array, lane: int) -> tuple[State
         drones["heard_velocity"][..., lane].copy(),
         Surroundings(away_x, away_y, lengths - prisms[:, 4], heights, above),
         float(block["speed_limit"][lane]),
+        agents["action"][:, : len(task.outputs), lane].copy(),
     )

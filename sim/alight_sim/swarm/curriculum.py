@@ -12,8 +12,8 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.scalars import f32
+from alight.tasks.swarm.observing import SLOWEST_LIMIT
 from alight.tasks.swarm.scenarios import FLIGHT_SECONDS, KEYS, Flight, plan_flight
-from alight.tasks.swarm.task import SLOWEST_LIMIT
 from alight.worlds.room import Room, pillar_room
 from alight.worlds.world import Box, Cylinder, Obstacle
 

@@ -11,6 +11,7 @@ from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.quadrotor import controller
 from alight.robots.quadrotor import LONGEST_RADIO_DELAY, Quadrotor
+from alight.tasks.swarm.rewards import RewardWeights
 from alight.tasks.swarm.scenarios import Flight
 from alight.tasks.swarm.task import SwarmTask
 from alight.util.memory import aligned_zeros
@@ -20,7 +21,8 @@ from alight_sim.quadrotor.fast import records as flight
 from alight_sim.quadrotor.fast.records import DRONE, LANES
 from alight_sim.swarm import agreement, episodes, records, rewards
 from alight_sim.swarm.curriculum import CurriculumBuilder
-from alight_sim.swarm.records import AGENT, BLOCK, Config, Fleet
+from alight_sim.swarm.further_terms import FurtherTerms
+from alight_sim.swarm.records import AGENT, BLOCK, VIEW, Config, Fleet
 
 _SWARM_SIZES = (16, 8, 4, 2, 1, 16, 8, 8, 1)  # Two halves of about equal work.
 _DRAWS = 4096
@@ -34,8 +36,8 @@ class SwarmEnvironment:
     """`size` drones, a multiple of 32, in swarms of 1 to 16. Each drone's episode is its own: one
     that crashes begins again while the rest fly on.
 
-    An action is held for `hold` control periods. That halves the cost of a second of experience,
-    and the policy meets more delay than it will when it acts in every period.
+    An action is held for `hold` control periods, if the task allows. That halves the cost of a
+    second of experience, and the policy meets more delay than it will when it acts in every period.
 
     Without `flights` it generates them from easy to hard, and the curriculum opens denser rooms
     as collisions become rare. With `replay`, most episodes begin just before a stored collision.
@@ -57,7 +59,8 @@ class SwarmEnvironment:
         blocks["random"] = rng.integers(1 << 63, size=len(blocks))
         flight_rng = np.random.default_rng(rng.integers(1 << 63))
         self._builder = CurriculumBuilder(blocks, flights, task.settings.speed, flight_rng)
-        self.config = _config(task, robot, hold, replay, rng)
+        hold = hold if task.longest_hold > 1 else 1
+        config = _config(task, robot, hold, replay, rng)
         rows, kept = size // LANES, records.DRONE_ROWS + records.AGENT_ROWS + records.ROOM_ROWS
         self.fleet = Fleet(
             blocks,
@@ -65,7 +68,10 @@ class SwarmEnvironment:
             aligned_zeros(rows, dtype=AGENT),
             np.zeros((rows, records.SNAPSHOTS, kept, LANES), np.uint32),
             np.zeros((rows, records.REPLAYS, kept), np.uint32),
+            aligned_zeros(rows, dtype=VIEW),
         )
+        self._further = FurtherTerms(task, self.fleet, config.seconds)
+        self.config = config._replace(keeps_views=self._further.needs_views)
         self.fleet.drones["random"] = rng.integers(1 << 32, size=(rows, LANES))
         self._stats = EpisodeStats(1.0 if flights else _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL)
         self._task, self.hold = task, hold
@@ -99,7 +105,9 @@ class SwarmEnvironment:
         curriculum = self._builder.open_at(level := stats.level[0])
         config, threads = self.config, numba.get_num_threads()
         pieces = config.air.model, config.air[1:], config[1:]
-        episodes.step_shares(*pieces, curriculum, level, self.fleet, actions, self.current, threads)
+        out, is_first = self._further.buffers(self.current), not self.fleet.blocks["steps"][0]
+        episodes.step_shares(*pieces, curriculum, level, self.fleet, actions, out, threads)
+        self._further.complete(self.current, is_first)
         stats.count(self.fleet.agents["outcome"].ravel())
         if stats.figures()["collision"] < _MOST_COLLISIONS:
             stats.advance(len(actions))
@@ -122,7 +130,8 @@ class SwarmEnvironment:
         }
 
     def state(self) -> Mapping[str, Array]:
-        return {**self.fleet._asdict(), **self._stats.state(), **self.current._asdict()}
+        fleet = {name: part for name, part in self.fleet._asdict().items() if name != "views"}
+        return {**fleet, **self._stats.state(), **self.current._asdict()}
 
 
 def _blocks(size: int, swarm_sizes: Sequence[int]) -> Array:
@@ -146,8 +155,12 @@ def _config(task: SwarmTask, robot: Quadrotor, hold: int, replay: bool, rng: Gen
         f32(hold / task.control_rate),
         settings.neighbours,
         settings.obstacles,
-        f32(settings.speed),
         f32(settings.climb_speed),
+        task.parts,
+        task.middles.astype(f32),
+        task.halves.astype(f32),
+        np.array([settings.weights[name] for name in RewardWeights._fields], f32),
+        False,
         (1 - (1 - task.effort_blends) ** hold).astype(f32),
         task.resting_efforts.astype(f32),
         _REPLAY_SHARE * replay,

@@ -8,10 +8,11 @@ import numpy as np
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.quadrotor.controller import Model
-from alight.quadrotor.scalars import HALF, ONE, Real, clamp, f32
+from alight.quadrotor.scalars import ONE, Real, clamp, f32
 from alight.quadrotor.vectors import length, subtract
-from alight.tasks.swarm.features import velocity_of
+from alight.tasks.swarm.features import within_limits
 from alight.tasks.swarm.outcome import SUCCESS_RADIUS
+from alight.tasks.swarm.rewards import reward_rate
 from alight_sim.episode_stats import COLLISION, RUNNING, SUCCESS, TIMEOUT
 from alight_sim.jit import Record, kernel, parallel_kernel
 from alight_sim.quadrotor.fast.forces import meet, move, push
@@ -37,17 +38,19 @@ _SECONDS_OF_A_CLOCK = 3.0
 @kernel
 def _act(config: Config, block: Record, drone: Record, agent: Record, actions: Array) -> None:
     for part in range(actions.shape[1]):
+        command, middle = drone.command[config.parts[part]], config.middles[part]
+        half = config.halves[part]
         for lane in range(LANES):
             agent.action[part, lane] = actions[lane, part]
         for lane in range(LANES):
             agent.action[part, lane] = clamp(agent.action[part, lane], -ONE, ONE)
-            drone.command[part, lane] = HALF + HALF * agent.action[part, lane]
+            command[lane] = middle + half * agent.action[part, lane]
     for lane in range(LANES):
         agent.closest_drone[lane] = agent.closest_thing[lane] = _FAR
     if not config.is_rotor:
         for lane in range(LANES):
-            speeds = config.speed, config.climb_speed, block.speed_limit[lane]
-            put3(drone.command, lane, velocity_of(get3(agent.action, lane), *speeds))
+            limits = config.climb_speed, block.speed_limit[lane]
+            put3(drone.command, lane, within_limits(get3(drone.command, lane), *limits))
 
 
 @kernel
@@ -104,13 +107,14 @@ def _score(
     config: Config, block: Record, drone: Record, agent: Record, at: int, out: BatchStep
 ) -> None:
     """Into `out` from `at` on."""
+    weights = rewards.weights_of(config)
     for lane in range(LANES):
-        crashed = rewards.has_crashed(config, drone, agent, lane)
-        earned = rewards.reward(config, block, drone, agent, lane)
-        miss = length(subtract(get3(agent.goal, lane), get3(drone.position, lane)))
+        step = rewards.step_of(block, drone, agent, lane, config.air.radius)
+        crashed, earned = rewards.has_crashed(step), reward_rate(step, weights) * config.seconds
+        miss = length(subtract(step.goal, step.position))
         ending = SUCCESS if miss < SUCCESS_RADIUS else TIMEOUT
         outcome = ending if block.age[lane] >= block.ends_at[lane] else RUNNING
-        agent.reward[lane] = rewards.CRASH if crashed else earned
+        agent.reward[lane] = weights.collision if crashed else earned
         agent.outcome[lane] = COLLISION if crashed else outcome
     for lane in range(LANES):
         outcome, own = agent.outcome[lane], np.uint64(at + lane)
@@ -157,6 +161,8 @@ def _step_block(
             _act(config, block, fleet.drones[row], fleet.agents[row], own_actions)
         _fly(config, block, drones, agents)
         for row in range(first, last):
+            if config.keeps_views:
+                rewards.keep_truth(block, fleet.drones[row], fleet.agents[row], fleet.views[row])
             _score(config, block, fleet.drones[row], fleet.agents[row], row * LANES, out)
     for lane in range(LANES):
         if block.crashes[lane]:
@@ -172,7 +178,7 @@ def _step_block(
     rooms.take_snapshot(config, block, fleet)
     for index in range(block.count):
         at = (first + index) * LANES
-        observe(config, block, drones, index, agents[index])
+        observe(config, block, drones, index, agents[index], fleet.views[first + index])
         _hand_out(block, out.observation[at : at + LANES])
         for lane in range(LANES):
             rewards.privileged_obs(block, drones[index], agents[index], lane)

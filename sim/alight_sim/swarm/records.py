@@ -37,6 +37,15 @@ SCRATCH = record_type(
     values=lanes(_MOST_INPUTS),
 )
 """Where one drone of each lane has its inputs worked out, before they are turned into rows."""
+VIEW = record_type(
+    neighbours=lanes(MOST_MEMBERS, 6),
+    obstacles=lanes(MOST_MEMBERS, 3),
+    **{name: lanes(3) for name in ("position", "velocity", "rates", "goal", "goal_velocity")},
+    **{name: lanes(4) for name in ("orientation", "action", "efforts")},
+    **{name: lanes() for name in ("closest_drone", "closest_thing", "speed_limit")},
+)
+"""What a step would not keep otherwise, for the terms and rewards that are worked out after it:
+what a drone sees, and its truth before any reset."""
 DRONE_ROWS = DRONE.fields["sensed_positions"][1] // (4 * LANES)  # type: ignore[index]
 AGENT_ROWS = AGENT.fields["action"][1] // (4 * LANES)  # type: ignore[index]
 """A snapshot keeps so many rows of each record: no histories, and nothing that a step derives."""
@@ -78,8 +87,14 @@ class Config(NamedTuple):
     seconds: Real
     neighbours: int
     obstacles: int
-    speed: Real
     climb_speed: Real
+    parts: Array
+    """With the next two, as in SwarmTask."""
+    middles: Array
+    halves: Array
+    weights: Array
+    """As in RewardWeights."""
+    keeps_views: bool
     effort_blends: Array
     """For a step."""
     resting_efforts: Array
@@ -100,3 +115,5 @@ class Fleet(NamedTuple):
     """(rows, SNAPSHOTS, values, LANES) bits: the recent past."""
     replays: Array
     """(rows, REPLAYS, values) bits: rooms as they were shortly before a collision."""
+    views: Array
+    """No step needs those of the last, so a checkpoint has none."""

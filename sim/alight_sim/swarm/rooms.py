@@ -9,7 +9,7 @@ from alight.quadrotor.vectors import add, dot, length, scale, subtract
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, KEY_SECONDS, KEYS
 from alight_sim.jit import Record, kernel
 from alight_sim.quadrotor.fast.onboard import forget, place
-from alight_sim.quadrotor.fast.records import LANES, bits_of, get3, put3
+from alight_sim.quadrotor.fast.records import LANES, bits_of, get3, put3, put4
 from alight_sim.randomness import normal, random_bits, uniform
 from alight_sim.swarm.curriculum import MOST_PRISMS, Curriculum, X
 from alight_sim.swarm.records import AGENT_ROWS, DRONE_ROWS, REPLAYS, SNAPSHOTS, Config, Fleet
@@ -17,7 +17,7 @@ from alight_sim.swarm.records import AGENT_ROWS, DRONE_ROWS, REPLAYS, SNAPSHOTS,
 _SNAPSHOT_SECONDS = 0.6  # So a replay begins 1.2 to 1.8 s before its collision.
 _REPLAY_SECONDS, _REPLAYS_OF_EACH = 2.6, 4
 _ROOM = DRONE_ROWS + AGENT_ROWS
-_NOWHERE = f32(1e4)
+_NOWHERE, _NO_ACTION = f32(1e4), (ZERO,) * 4
 
 
 @kernel
@@ -82,6 +82,7 @@ def _launch(config: Config, block: Record, fleet: Fleet, row: int, lane: int, st
             drone.rates[axis, lane] = 1.0 * normal(block)
     for effort in range(len(config.resting_efforts)):
         fleet.agents[row].efforts[effort, lane] = config.resting_efforts[effort]
+    put4(fleet.agents[row].action, lane, _NO_ACTION)
 
 
 @kernel
@@ -170,6 +171,7 @@ def _replay(
             agent[value, lane] = stored[DRONE_ROWS + value]
         fleet.drones[row].random[lane] = np.uint32(random_bits(block))
         forget(fleet.drones[row], lane, block.clock)
+        put4(fleet.agents[row].action, lane, _NO_ACTION)
     stored = fleet.replays[block.first, entry]
     _furnish(curriculum, block, lane, int(stored[_ROOM]), int(stored[_ROOM + 1]))
     block.ends_at[lane] = block.age[lane] + int(_REPLAY_SECONDS / config.seconds)

@@ -1,18 +1,12 @@
-// The swarm task's observation: the twin of alight.tasks.swarm.features and Airspace.around.
+// A policy's step. `alight export` writes `observe` from the policy's terms.
 #include "alight_policy.h"
 
 #include <math.h>
 #include <string.h>
 
-#define NEIGHBOUR_SIGHT 2.0f
-#define NEIGHBOUR_HALF_NEAR 0.6f
-#define OBSTACLE_SIGHT 1.5f
-#define OBSTACLE_HALF_NEAR 0.3f
-#define GOAL_HALF_FAR 0.6f
-#define FASTEST_NEIGHBOUR 4.0f
 #define BRIM 0.2f   // So far above and below itself, an obstacle still stands in the way.
 #define EAVES 0.1f  // So far beside itself, it is still a floor or a ceiling.
-#define TINY 1e-6f
+#define UNSEEN @unseen
 
 #define GOAL_STALE_MS 300
 #define NEIGHBOURS_STALE_MS 500
@@ -22,33 +16,30 @@
 #define STAMP_SECONDS 0.004f
 
 typedef AlightVector Vector;
-typedef struct { float cos, sin; } Heading;
 typedef struct { float distance, awayX, awayY; } Gap;
+typedef struct {  // As in alight.tasks.swarm.terms.Drone.
+  float below, above, neighbours[ALIGHT_NEIGHBOURS][6], obstacles[ALIGHT_OBSTACLES][3];
+} Near;
 
 const uint32_t alightMemoryBytes = sizeof(AlightMemory);
 static const Vector still = {0.0f, 0.0f, 0.0f};
+static const float noNeighbour[] = {@no_neighbour};
+static const float noObstacle[] = {@no_obstacle};
+// Each action gives the thrust of its motor: the middle of a range, and so much of its half.
+static const int motors[] = {@motors};
+static const float middles[] = {@middles};
+static const float halves[] = {@halves};
 
 // The library's fminf and fmaxf are calls, and would hide a NaN.
 static inline float least(float a, float b) { return b < a ? b : a; }
 static inline float most(float a, float b) { return b > a ? b : a; }
-static inline float clamp(float a, float low, float high) { return least(most(a, low), high); }
 static inline Vector minus(Vector a, Vector b) { return (Vector){a.x - b.x, a.y - b.y, a.z - b.z}; }
 static inline Vector times(Vector a, float k) { return (Vector){a.x * k, a.y * k, a.z * k}; }
 static inline float dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-static inline float length(Vector a) { return sqrtf(dot(a, a)); }
-
-static Vector toHeading(Heading heading, Vector a) {
-  return (Vector){heading.cos * a.x + heading.sin * a.y, heading.cos * a.y - heading.sin * a.x, a.z};
-}
 
 static float *put(float *out, Vector a) {
   out[0] = a.x, out[1] = a.y, out[2] = a.z;
   return out + 3;
-}
-
-static float nearness(float distance, float halfNear, float sight) {
-  distance = clamp(distance, 0.0f, sight);
-  return halfNear / (halfNear + distance) * (1.0f - distance / sight);
 }
 
 static bool areFinite(const float *values, int count) {
@@ -74,7 +65,7 @@ static Gap gapTo(const AlightPrism *prism, Vector at) {
                prism->sin * along + prism->cos * across};
 }
 
-// The nearest obstacles beside the point, and the room below and above it.
+// The twin of Airspace.around: the nearest obstacles beside the point, and the room below and above.
 static void lookAround(Vector at, Gap nearest[ALIGHT_OBSTACLES], float *below, float *above) {
   *below = at.z, *above = alightCeiling - at.z;
   for (int i = 0; i < ALIGHT_OBSTACLES; i++) nearest[i] = (Gap){1e3f, 0.0f, 0.0f};
@@ -93,59 +84,33 @@ static void lookAround(Vector at, Gap nearest[ALIGHT_OBSTACLES], float *below, f
   }
 }
 
-static float *putNeighbour(float *out, Heading heading, Vector offset, Vector relative) {
-  const float distance = length(offset);
-  const float near = nearness(distance, NEIGHBOUR_HALF_NEAR, NEIGHBOUR_SIGHT);
-  const Vector towards = times(offset, near / (distance + TINY));
-  relative = (Vector){clamp(relative.x, -FASTEST_NEIGHBOUR, FASTEST_NEIGHBOUR),
-                      clamp(relative.y, -FASTEST_NEIGHBOUR, FASTEST_NEIGHBOUR),
-                      clamp(relative.z, -FASTEST_NEIGHBOUR, FASTEST_NEIGHBOUR)};
-  *out++ = near;
-  out = put(put(out, toHeading(heading, towards)), toHeading(heading, times(relative, near)));
-  *out++ = -dot(towards, relative);
-  return out;
-}
-
-static float *putObstacle(float *out, Heading heading, Gap gap, Vector velocity, Vector way) {
-  const float near = nearness(gap.distance - alightRadius, OBSTACLE_HALF_NEAR, OBSTACLE_SIGHT);
-  const Vector towards = toHeading(heading, (Vector){-gap.awayX * near, -gap.awayY * near, 0.0f});
-  *out++ = near, *out++ = towards.x, *out++ = towards.y;
-  *out++ = -near * (gap.awayX * velocity.x + gap.awayY * velocity.y);
-  *out++ = towards.x * way.x + towards.y * way.y;
-  *out++ = towards.x * way.y - towards.y * way.x;
-  return out;
-}
-
-static void observe(const AlightMemory *memory, const AlightState *state, const AlightMotion *goal,
-                    float *out) {
-  const float x = state->axis.x, y = state->axis.y, z = state->axis.z, w = state->w;
-  const float norm = 1.0f / most(w * w + z * z, TINY);
-  const Heading heading = {(w * w - z * z) * norm, 2.0f * w * z * norm};
-  const Vector up = toHeading(heading, (Vector){2.0f * (x * z + w * y), 2.0f * (y * z - w * x), 0});
-  const Vector toGoal = minus(goal->position, state->position);
-  const Vector way = toHeading(heading, times(toGoal, 1.0f / (GOAL_HALF_FAR + length(toGoal))));
+static void findNear(const AlightMemory *memory, const AlightState *state, Near *near) {
   Gap nearest[ALIGHT_OBSTACLES];
-  float below, above;
-  lookAround(state->position, nearest, &below, &above);
-
-  out = put(put(out, way), toHeading(heading, goal->velocity));
-  out = put(out, toHeading(heading, state->velocity));
-  *out++ = up.x, *out++ = up.y;
-  out = put(out, state->rates);
-  *out++ = nearness(below - alightRadius, OBSTACLE_HALF_NEAR, OBSTACLE_SIGHT);
-  *out++ = nearness(above - alightRadius, OBSTACLE_HALF_NEAR, OBSTACLE_SIGHT);
-  *out++ = alightSpeedLimit;
-  for (int i = 0; i < ALIGHT_EFFORTS; i++) *out++ = memory->efforts[i];
+  lookAround(state->position, nearest, &near->below, &near->above);
+  near->below -= alightRadius, near->above -= alightRadius;
+  for (int i = 0; i < ALIGHT_OBSTACLES; i++) {
+    const float seen[] = {nearest[i].awayX, nearest[i].awayY, nearest[i].distance - alightRadius};
+    memcpy(near->obstacles[i], seen[2] >= UNSEEN ? noObstacle : seen, sizeof(seen));
+  }
   for (int i = 0; i < ALIGHT_NEIGHBOURS; i++) {  // The driver sends the nearest first.
     const AlightMotion *other = &memory->neighbours[i];
-    const Vector offset = i < memory->count ? minus(other->position, state->position)
-                                            : (Vector){NEIGHBOUR_SIGHT, 0.0f, 0.0f};
-    out = putNeighbour(out, heading, offset, minus(other->velocity, state->velocity));
-  }
-  for (int i = 0; i < ALIGHT_OBSTACLES; i++) {
-    out = putObstacle(out, heading, nearest[i], state->velocity, way);
+    const Vector offset = minus(other->position, state->position);
+    put(put(near->neighbours[i], offset), minus(other->velocity, state->velocity));
+    if (i >= memory->count || dot(offset, offset) >= UNSEEN * UNSEEN) {
+      memcpy(near->neighbours[i], noNeighbour, sizeof(noNeighbour));
+    }
   }
 }
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+// `out` holds the last observation, unless this one is the first.
+static void observe(const AlightMemory *memory, const AlightState *state, const AlightMotion *goal,
+                    const Near *near, bool isFirst, float *out) {
+@observation
+}
+#pragma GCC diagnostic pop
 
 void alightInit(AlightMemory *memory) {
   memset(memory, 0, sizeof(*memory));
@@ -154,6 +119,7 @@ void alightInit(AlightMemory *memory) {
 
 void alightRest(AlightMemory *memory) {
   memcpy(memory->efforts, alightRestingEfforts, sizeof(memory->efforts));
+  memset(memory->action, 0, sizeof(memory->action));
   memory->hasPlace = memory->hasFailed = false;
 }
 
@@ -184,16 +150,17 @@ void alightHear(AlightMemory *memory, const uint8_t *packet, size_t size, uint32
 
 bool alightStep(AlightMemory *memory, const AlightState *state, const AlightMotion *goal,
                 uint32_t goalSetAt, uint32_t now, float thrusts[4]) {
-  static float observation[ALIGHT_INPUTS];  // The firmware's stacks are small.
-  float action[ALIGHT_EFFORTS];
+  static Near near;  // The firmware's stacks are small.
+  float *observation = memory->observation, *action = memory->action;
   if (memory->hasFailed) return false;
-  const bool isFresh = (int32_t)(now - goalSetAt) <= GOAL_STALE_MS;
-  if (isFresh || !memory->hasPlace) memory->lastPlace = state->position, memory->hasPlace = true;
+  const bool isFresh = (int32_t)(now - goalSetAt) <= GOAL_STALE_MS, isFirst = !memory->hasPlace;
+  if (isFresh || isFirst) memory->lastPlace = state->position, memory->hasPlace = true;
   if (now - memory->heardAt > NEIGHBOURS_STALE_MS) {
     for (int i = 0; i < memory->count; i++) memory->neighbours[i].velocity = still;
   }
   const AlightMotion staying = {memory->lastPlace, still};
-  observe(memory, state, isFresh ? goal : &staying, observation);
+  findNear(memory, state, &near);
+  observe(memory, state, isFresh ? goal : &staying, &near, isFirst, observation);
   alightNetwork(observation, action);
   memory->hasFailed = !areFinite(observation, ALIGHT_INPUTS) || !areFinite(action, 4);
   if (memory->hasFailed) return false;
@@ -202,6 +169,6 @@ bool alightStep(AlightMemory *memory, const AlightState *state, const AlightMoti
   for (int i = 0; i < ALIGHT_EFFORTS; i++) {
     memory->efforts[i] += alightEffortBlends[i] * (action[i] - memory->efforts[i]);
   }
-  for (int i = 0; i < 4; i++) thrusts[i] = (action[i] + 1.0f) / 2.0f;
+  for (int i = 0; i < 4; i++) thrusts[motors[i]] = middles[i] + halves[i] * action[i];
   return true;
 }

@@ -9,7 +9,7 @@
 #define ALIGHT_NEIGHBOURS @neighbours
 #define ALIGHT_OBSTACLES @obstacles
 #define ALIGHT_EFFORTS 5
-#define ALIGHT_INPUTS (17 + ALIGHT_EFFORTS + 8 * ALIGHT_NEIGHBOURS + 6 * ALIGHT_OBSTACLES)
+#define ALIGHT_INPUTS @inputs
 #define ALIGHT_HEARD 4
 
 typedef struct { float x, y, z; } AlightVector;
@@ -29,6 +29,8 @@ typedef struct { float x, y, cos, sin, halfLength, halfWidth, radius, bottom, to
 
 typedef struct {
   float efforts[ALIGHT_EFFORTS];  // Running means of the actions.
+  float action[ALIGHT_EFFORTS];   // The last one, and its mean.
+  float observation[ALIGHT_INPUTS];
   AlightMotion neighbours[ALIGHT_HEARD];
   uint8_t numbers[ALIGHT_HEARD], count, stamp;
   uint32_t heardAt;

@@ -44,9 +44,7 @@ class SwarmBehaviour(Behaviour):
         self.period, self.kind = self._proposer.period, self._proposer.kind
         self._room = self.airspace = Airspace.of(room)
         self._detours, self._practice = Detours(self.airspace, count), setup.practice
-        self.sensors = SwarmSensorMonitor(
-            names, robot, room, self.period if self.kind == ROTORS else None
-        )
+        self.sensors = SwarmSensorMonitor(names, robot, room, self.period, self.kind == ROTORS)
         fastest = min(room.speed_limit, self.task.settings.speed)
         self.safety = SwarmSafetyFilter(robot, self._room, self.sensors, self.kind, fastest)
         trained_on = policy.metadata.robot if policy else load_robot("crazyflie")
@@ -117,7 +115,11 @@ class SwarmBehaviour(Behaviour):
         sight = Sight(aims, velocities, *others, near, self._views.slowed(limit))
         humans = {drone: x.teleop for drone, x in enumerate(controls) if x.teleop is not None}
         self._situation = Situation(now, own, sight, ahead, self.airspace, self._phases(), humans)
-        return self._proposer.observe(own, sight)
+        observations, self._controls = self._proposer.observe(own, sight), controls
+        for drone, cause in self._proposer.failures.items():
+            if controls[drone].mode == "policy":
+                controls[drone].mode, controls[drone].reason = "stopped", cause
+        return observations
 
     @property
     def goal_numbers(self) -> Sequence[int]:
@@ -137,7 +139,7 @@ class SwarmBehaviour(Behaviour):
         for drone in self.safety.bypasses.given_up:
             self.arbiters[drone].wait_for_help(NO_WAY)
         self._is_steered = commands.kinds == VELOCITY
-        self._proposer.note(*commands)
+        self._proposer.note(*commands, np.array([x.mode == "policy" for x in self._controls]))
         asked = np.square(commands.values[:, :3]).sum(axis=1)
         made = np.square(self.sensors.own.velocities).sum(axis=1)
         is_stalled = self._is_steered & (asked > _STALL_ASKED**2) & (made < _STALL_MADE**2)
@@ -162,6 +164,9 @@ class SwarmBehaviour(Behaviour):
             status.goal, status.frame = None if math.isnan(goal[0]) else goal, MAP_FRAME
             status.event, status.clearance = events.get(drone), clearance
             status.warning = warnings.get(drone, "")
+        headways = self._proposer.headways(self._situation.own, self._situation.sight)
+        for status, headway in zip(statuses, headways, strict=False):
+            status.extra = {"headway": headway}
         # A drone that nobody flies lands, and the floor is then no obstacle.
         return [
             Signs(may_touch=status.driver == "stopped", position=position)

@@ -8,7 +8,8 @@ from alight.geometry import Array
 from alight.quadrotor import avoidance
 from alight.quadrotor.rotations import heading_of, to_heading
 from alight.quadrotor.vectors import components
-from alight.tasks.swarm.task import VELOCITY_RATE, SwarmTask
+from alight.tasks.swarm.settings import VELOCITY_RATE
+from alight.tasks.swarm.task import SwarmTask
 
 
 def as_command(own: States, velocities: Array) -> Array:
@@ -33,9 +34,29 @@ class Proposer:
         if is_on_board:
             self.kind, self.period, self._observes = GOAL, 1 / VELOCITY_RATE, False
         self._efforts = np.tile(task.resting_efforts, (count, 1))
+        self._actions, self._is_new = np.zeros((count, len(task.outputs))), np.ones(count, bool)
+        self._proposed, self._history = self._actions, np.zeros((count, task.layout.size), "f4")
+        self._has_own = any(each.is_own for each in task.terms)
+        self.failures: dict[int, str] = {}
+        """By drone, why its last observation cannot be flown by."""
 
     def observe(self, own: States, sight: Sight) -> Array | None:
-        return self._task.observe(own, self._efforts, sight) if self._observes else None
+        if not self._observes:
+            return None
+        task = self._task
+        frame = task.observe(own, self._efforts, sight._replace(actions=self._actions))
+        if self._has_own:
+            self._find_failures(frame)
+        if not task.layout.has_history:
+            return frame
+        task.layout.advance(self._history, frame, self._is_new)
+        return self._history.copy()
+
+    def headways(self, own: States, sight: Sight) -> list[float]:
+        """For the recording, where the observations do not tell them; otherwise none."""
+        if not self._observes or self._task.tells_headway:
+            return []
+        return np.nan_to_num(self._task.headways(own, sight)).round(4).tolist()  # type: ignore[no-any-return]
 
     def propose(self, own: States, sight: Sight, actions: Array | None) -> Array:
         """Values (n, 4), as in Commands. Without actions, those of the classical baseline."""
@@ -43,17 +64,29 @@ class Proposer:
             return np.pad(sight.goals, ((0, 0), (0, 1)))
         if actions is None:
             return as_command(own, avoidance.seek(self._task.robot, own, sight))
+        self._proposed = actions
         if self.kind == ROTORS:
-            return (actions + 1.0) / 2
+            return self._task.commands_of(actions)
         values = np.zeros((len(actions), 4))
         values[:, :3] = self._task.velocities_of(actions, sight.speed_limit)
         return values
 
-    def note(self, kinds: Array, sent: Array) -> None:
-        """Tells it what was really sent, once a period."""
+    def note(self, kinds: Array, sent: Array, is_policys: Array | bool = True) -> None:
+        """Tells it what was really sent, once a period. Where that `is_policys` (n,), the last
+        action is the policy's own, as in training, whatever a limit has made of it."""
         if not self._observes:
             return
-        task = self._task
-        actions = 2 * sent - 1 if task.is_rotor else task.actions_of(sent[:, :3])
-        remembered = task.remember(self._efforts, actions)
-        self._efforts = np.where((kinds == self.kind)[:, None], remembered, task.resting_efforts)
+        task, self._is_new = self._task, kinds != self.kind
+        actions, is_new = task.actions_of(sent), self._is_new[:, None]
+        self._efforts = np.where(
+            is_new, task.resting_efforts, task.remember(self._efforts, actions)
+        )
+        self._actions = np.where(is_policys, self._proposed.T, actions.T).T * ~is_new
+
+    def _find_failures(self, frame: Array) -> None:
+        """A network may turn a NaN into a number, and a learner would be ruined by it."""
+        self.failures = {}
+        for drone, index in np.argwhere(~np.isfinite(frame)).tolist():
+            name = next(x.raw.name for x in reversed(self._task.columns) if x.start <= index)
+            self.failures[drone] = f"term {name} fails, or is not finite: mend it"
+            frame[drone, index] = 0

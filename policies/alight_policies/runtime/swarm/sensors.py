@@ -11,7 +11,6 @@ from alight.quadrotor.motion import Course, Motion
 from alight.quadrotor.planes import FAR, Others
 from alight.quadrotor.vectors import components, lengths
 from alight.robots.quadrotor import Quadrotor
-from alight.tasks.swarm.task import VELOCITY_RATE
 from alight.worlds.room import Room
 from alight.worlds.world import Cylinder
 from alight_policies.runtime.swarm import faults
@@ -31,12 +30,12 @@ _GUSTED, _STRAY_RADIUS = 0.03, 0.3  # Metres.
 
 class SwarmSensorMonitor:
     """Arrays have one row a drone. Thrusts that answer an old state would turn a drone over, so
-    with a `rotor_period`, a state may be only three of those old."""
+    for a pilot that `is_rotor`, a state may be only three periods old."""
 
     def __init__(
-        self, names: Sequence[str], robot: Quadrotor, room: Room, rotor_period: float | None
+        self, names: Sequence[str], robot: Quadrotor, room: Room, period: float, is_rotor: bool
     ) -> None:
-        count, self._robot, self._is_rotor = len(names), robot, rotor_period is not None
+        count, self._robot, self._is_rotor = len(names), robot, is_rotor
         self.neighbours, self.foresight = Neighbours(names), Foresight(Motion.of(robot), count)
         self.shadows = self.foresight.straying.shadows
         self.charges, self.is_blind = np.ones(count), np.ones(count, bool)
@@ -44,7 +43,7 @@ class SwarmSensorMonitor:
         self.may_creep = np.zeros(count, bool)
         """It holds blind, but its heading and the place where it went blind are known."""
         self._estimates, self._echoes = Estimates(count), Echoes(count)
-        self._stale_after = _STALE_AFTER if rotor_period is None else 3.01 * rotor_period
+        self._period, self._stale_after = period, 3.01 * period if is_rotor else _STALE_AFTER
         self.columns: dict[int, Cylinder] = {}
         """The lost drones as obstacles, by row."""
         self._strays: dict[int, tuple[float, Cylinder]] = {}
@@ -89,7 +88,7 @@ class SwarmSensorMonitor:
         self.foresight.slipped = estimates.slips.seconds
         self.foresight.watch(now, self.own, estimates.is_news, axes, self._is_washed(now))
         if not self._is_rotor:
-            estimates.doubt_stamps(~self.foresight.is_seen_late, 1 / VELOCITY_RATE)
+            estimates.doubt_stamps(~self.foresight.is_seen_late, self._period)
         if readings.broadcast is not None:
             self.neighbours.hear(now, readings.broadcast, sensors.position_noise)
         self._echoes.watch(now, estimates, self.neighbours, self._late, sensors.position_noise)

@@ -16,6 +16,7 @@ from alight.tasks.terms import Term
 from alight_sim.jit import OPTIONS, made_kernel
 
 Function = Callable[..., Any]
+_ALLOWED: set[tuple[Function, bool]] = set()
 
 
 class CompiledTerms:
@@ -136,16 +137,16 @@ def _nothing(state: Any, row: Array, at: int, plan: Array) -> None:
     pass
 
 
-@cache
 def _allow(function: Function, is_own: bool) -> None:
     """Lets kernels call a plain function, and those of its own package that it calls. A user's is
     checked for bounds."""
-    if not inspect.isfunction(function):
+    if not inspect.isfunction(function) or (function, is_own) in _ALLOWED:
         return
+    _ALLOWED.add((function, is_own))
     _inlined(function, boundscheck=is_own)
     for called in inspect.getclosurevars(function).globals.values():
         package = str(getattr(called, "__module__", "")).partition(".")[0]
-        if package == function.__module__.partition(".")[0] and called is not function:
+        if package == function.__module__.partition(".")[0]:
             _allow(called, is_own)
 
 

@@ -126,7 +126,7 @@ def test_a_policy_that_is_wired_otherwise_flies_the_same(monkeypatch):
     assert other.last.actions[0] == pytest.approx([0, 0, -0.2])
 
 
-@pytest.mark.parametrize("rate", [25, 50, 100])
+@pytest.mark.parametrize("rate", [25, 50, pytest.param(100, marks=pytest.mark.slow)])
 def test_a_blind_policy_is_kept_off_the_wall_at_any_rate(monkeypatch, rate):
     settings = {"observation": ["euler"], "control_rate": rate}
     swarm = flown_by(monkeypatch, settings, lambda *_: np.float32([[0, 1, 0]] * 2))

@@ -4,7 +4,9 @@ dynamics: each course draws a robot with a delay and a lag of up to 0.5 s, and a
 a fifth. The pilot has that file, and the simulator strays from it as in any evaluation. The shipped
 policy drives, and then for 20 s a scripted operator who steers at obstacles at full speed.
 
-faults: each sensor fault with a drawn size. Half are there from the start.
+faults: each sensor fault with a drawn size. Half are there from the start. A run that does not
+arrive must end with the robot standing, and naming a sensor or saying why it gave its goal up. What
+it said earlier, or says while it drives on, explains nothing.
 
 sound: no fault, on generated worlds and each --map. Whatever it says of sensors is a false alarm.
 """
@@ -26,6 +28,7 @@ from faulting.sensors import FAULTS, Spoil
 from alight.errors import exit_on_wrong_input
 from alight.ground.courses import Course, Floor
 from alight.loop import Operator, drive
+from alight.piloting import Decision
 from alight.plant import PlantSetup, make_simulator
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots import Robot, load_robot, of_family
@@ -39,7 +42,7 @@ from alight_policies.runtime.policy import load_policy
 _ROBOTS = "jackal", "turtlebot3"
 _STILL_WORLDS = "clutter", "passages", "rooms", "dead_ends"
 _HARMLESS, _RAMMING_SECONDS, _STANDING_SECONDS = 0.15, 20.0, 5.0
-_CAUSES = re.compile("(?!no fresh).*(lidar|scan|clock|odom|pose)")
+_SENSORS, _GAVE_UP = re.compile("(?!no fresh).*(lidar|scan|clock|odom|pose)"), "goal abandoned: "
 _policy = cache(load_policy)
 
 
@@ -51,6 +54,8 @@ class Run(NamedTuple):
     metres: float
     named: str
     """The last thing that it said of its sensors."""
+    cause: str
+    """Why it stands at the end: a sensor, or why it gave up; else empty."""
 
 
 def run(
@@ -79,15 +84,23 @@ def run(
                 blow = max(blow or 0.0, speed, abs(truth.state.velocity.forward))
             speed = abs(truth.state.velocity.forward)
             metres, moved_at = metres + speed * pilot.period, time if speed > 1e-3 else moved_at
-            said = filter(_CAUSES.match, (decision.help, decision.reason, decision.warning))
-            named = next(said, named)
+            named = said_of_sensors(decision) or named
             distance = math.dist(truth.state.position[:2], course.goal)
             arrived = operator is None and distance <= course.success_radius
             stands = decision.driver == "stopped" and time - moved_at > _STANDING_SECONDS
             # A harmless touch ends nothing: a harder one may follow, and so may the cause.
             if arrived or stands or time >= seconds or (blow or 0.0) > _HARMLESS:
                 break
-    return Run(arrived, blow, time, metres, named)
+    return Run(arrived, blow, time, metres, named, cause_of(decision))
+
+
+def said_of_sensors(decision: Decision) -> str:
+    return next(filter(_SENSORS.match, (decision.help, decision.reason, decision.warning)), "")
+
+
+def cause_of(decision: Decision) -> str:
+    gave_up = decision.reason if decision.reason.startswith(_GAVE_UP) else ""
+    return said_of_sensors(decision) or gave_up if decision.driver == "stopped" else ""
 
 
 def drawn_robot(robot: Robot, rng: np.random.Generator) -> Robot:
@@ -153,7 +166,8 @@ def summary(runs: Sequence[Run]) -> dict[str, Any]:
         "seconds_to_arrive": float(np.mean(times)) if times else None,
         "mean_speed": sum(each.metres for each in runs) / sum(each.seconds for each in runs),
         "alarms": sum(bool(each.named) for each in runs),
-        "unexplained": sum(not each.arrived and not each.named for each in runs),
+        "gave_up": sum(each.cause.startswith(_GAVE_UP) for each in runs),
+        "unexplained": sum(not each.arrived and not each.cause for each in runs),
     }
 
 

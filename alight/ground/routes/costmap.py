@@ -98,6 +98,16 @@ class Costmap:
         is_news[on_map] = ~explained[tuple(cells[on_map].T)]
         return points[is_news]
 
+    def is_mapped_free(self, metres: float) -> bool:
+        """Whether a map has only free floor within that distance of the robot."""
+        if self._map is None or not self.has_map:
+            return False
+        position, walls = self._localiser.pose.position, self._map.walls
+        near = walls.around(position[None], metres)
+        offsets = near.centres_of(np.argwhere(near.solid)) - position
+        is_on_map = walls.holds(walls.cells_of(position))
+        return bool(is_on_map and (np.hypot(*offsets.T) > metres).all())
+
     def hindrance(self, place: Array) -> tuple[Cause, str] | None:
         """What is wrong with that place itself, if anything."""
         if not self.is_fenced_in(place):

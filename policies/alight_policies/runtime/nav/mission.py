@@ -17,6 +17,7 @@ from alight.tasks.nav.outcome import time_limit
 from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.nav.alignment import Alignment
 from alight_policies.runtime.nav.arrival import Arrival
+from alight_policies.runtime.nav.groping import SEES_NOTHING, Groping
 from alight_policies.runtime.nav.headway import Headway
 from alight_policies.runtime.nav.recovery import Recovery
 from alight_policies.runtime.nav.sensors import SensorMonitor
@@ -50,12 +51,16 @@ class Mission:
         self._time_left = math.inf
         self._seconds_without_route, self._waits, self._begun_at = 0.0, 0, self._stage
         self._headway = Headway(setup.robot.limits.speed)
+        self._groping = Groping(setup.robot.lidar, sensors, navigator.costmap)
+        self._sees_nothing = False
         self._searches = 0
         """Moves in a row that were to bring a goal in sight."""
 
     @property
     def call(self) -> str:
         """For help; empty if it needs none."""
+        if self._sees_nothing:
+            return SEES_NOTHING
         return NO_ROOM if self._searches > _MOST_RECOVERIES else ""
 
     @property
@@ -67,7 +72,9 @@ class Mission:
         self, now: float, period: float, may_move: bool, is_taken_over: bool
     ) -> GoalEvent | None:
         """Once a control period. Time only counts against a goal while somebody may drive."""
-        navigator = self._navigator
+        navigator, is_stuck = self._navigator, self.recovery.command(now) is not None
+        is_on_its_own = may_move and not is_taken_over
+        self._sees_nothing = is_on_its_own and self._groping.has_ended(now, period, is_stuck)
         if self.picks_goals and len(self._stations) and navigator.goal is None:
             self.arrival.forget()
             self._head_for_a_station()
@@ -81,7 +88,7 @@ class Mission:
             self._time_left = time_limit(route.remaining, self._robot.limits.speed)
             self.recovery.rest()
 
-        if event := self._judge(now, period, may_move and not is_taken_over):
+        if event := self._judge(now, period, is_on_its_own):
             return self._end("reached") if event == "reached" else self._end("other", _JUDGED)
         may_move &= not self.arrival.reason_to_stand
         if not may_move or is_taken_over or self.alignment.command is not None:

@@ -11,7 +11,7 @@ from alight.core import messages
 from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.piloting import OperatorInput
-from alight.readings import Command, Odometry, Readings
+from alight.readings import STOP, Command, Odometry, Readings
 from alight.robots import load_robot
 from alight.robots.loading import robot_from
 from alight.worlds import Box, Cylinder, Walker, World
@@ -20,6 +20,7 @@ from alight_policies.runtime.pilot import NavPilot
 from support import Drive, Holds, altered, room, shared_data, speeds, touches, trail
 from trusting import (
     JACKAL,
+    NOOK,
     TURTLEBOT,
     assert_arrives,
     assert_stands,
@@ -53,9 +54,52 @@ def test_it_copes_with_a_dead_stretch_to_the_side_and_says_so():
 
 
 def test_a_lidar_that_has_never_seen_anything_lets_it_only_creep():
-    moments = to_the_goal().run(5, spoil=faults.dead(math.inf, 0.0, math.tau))
+    moments = to_the_goal().run(2, spoil=faults.dead(math.inf, 0.0, math.tau))
     assert speeds(moments).max() == pytest.approx(0.4 * CREEP, abs=0.005)
     assert "lidar has seen nothing" in moments[0].decision.warning
+
+
+@pytest.mark.parametrize(
+    ("robot", "value", "has_map"), [(JACKAL, math.inf, False), (TURTLEBOT, 0.0, True)]
+)
+def test_a_lidar_that_is_blind_from_power_on_is_named_after_a_short_way(robot, value, has_map):
+    drive = to_the_goal(robot, "map")
+    if has_map:
+        drive.pilot.use_map(NOOK.grid(0.05))
+    moments = drive.run(8, spoil=faults.dead(value, 0.0, math.tau))
+    assert_stands(moments, "the lidar sees nothing")
+    assert math.dist(*trail(moments)[[0, -1]]) < 0.25
+    drive.pilot.start()
+    assert drive.run(25)[-1].decision.event == "reached"
+
+
+def test_a_blind_lidar_is_not_excused_by_a_few_specks():
+    dead = faults.dead(math.inf, 0.0, math.tau)
+    specks = faults.specks_of(2, 3.0, np.random.default_rng(0))
+    drive = Drive(room(), TURTLEBOT)
+    drive.pilot.go_to(np.array([2.5, 0.0]), "map")
+    assert_stands(drive.run(20, spoil=lambda *x: (dead(*x), specks(*x))), "lidar")
+
+
+@pytest.mark.parametrize("has_map", [False, True])
+def test_an_empty_hall_is_crossed_on_the_word_of_a_map_or_of_a_second_start(has_map):
+    drive = Drive(hall := room(half=6), TURTLEBOT)
+    drive.pilot.go_to(np.array([1.0, 0.0]), "map")
+    if has_map:
+        drive.pilot.use_map(hall.grid(0.05))
+    else:
+        assert_stands(drive.run(3), "If the floor is that open, start")
+        drive.pilot.start()
+    assert drive.run(10)[-1].decision.event == "reached"
+
+
+def test_a_blind_robot_that_is_started_again_does_not_go_on_pushing():
+    drive, dead = to_the_goal(TURTLEBOT), faults.dead(math.inf, 0.0, math.tau)
+    drive.run(3, spoil=dead)
+    drive.pilot.start()
+    drive.simulator.send(STOP)
+    drive.simulator.send = lambda command: None
+    assert_stands(drive.run(5, spoil=dead), "the lidar sees nothing")
 
 
 def test_open_floor_ahead_is_driven_at_full_speed_after_a_look_around():

@@ -26,7 +26,7 @@ _POST, _GAP = round(math.degrees(WIDEST_POST)) + 4, 9
 _WAY, _MIDDLE = 45, 5  # Degrees to either side of the direction of travel.
 _MUTE = 41  # Degrees of NaN: fewer may be a wall that is seen edge on.
 _LEAST_SIGHT, _MOVED, _STRIDE = 0.8, 0.05, 0.5  # Metres.
-_SURE_RANGE = 0.8  # Of the lidar's, within which a return does not fade.
+SURE_RANGE = 0.8  # Of the lidar's, within which a return does not fade.
 # Times in a row that a bearing has missed what it had to see. Only the way ahead is tested.
 _DOUBTED, _DEAD, _DEAD_ASIDE = 2, 4, 10
 
@@ -120,7 +120,7 @@ class Coverage:
         """By bearing. What recedes is left out: if it is dark, it may fade at any range."""
         offsets = move.to_child(earlier) - self._mount
         ranges, before = np.hypot(*offsets.T), np.hypot(*(earlier - self._mount).T)
-        is_sure = ranges < np.minimum(before + 0.02, _SURE_RANGE * self._farthest)
+        is_sure = ranges < np.minimum(before + 0.02, SURE_RANGE * self._farthest)
         expected = flags_at(bearings_of(offsets[is_sure]))
         return np.asarray(silent & filtered(expected, cv2.MORPH_CLOSE, self._slit))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight.recording.robot_steps import RecordedCounts, RobotStep, robot_steps
-from alight.tasks.task import Task
+from alight.tasks.task import Task, make_task
+from alight.tasks.terms import TaskSettings
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.runtime.policy import Policy
 
@@ -106,7 +107,9 @@ class RobotExperience:
         observation, drove = step.observation, last.step.status.driver
         is_next = self._follows(step)
         if is_next and observation is not None:
-            last.reward = recipe.headway_reward * self._period * self._task.headway(observation)
+            headway = status.extra.get("headway")  # Where the observation does not tell it.
+            headway = self._task.headway(observation) if headway is None else headway
+            last.reward = recipe.headway_reward * self._period * headway
         if not is_next:
             yield from self.finish()
         elif collided and recipe.collision_reward:
@@ -222,9 +225,19 @@ class Experience:
         return robots
 
     def _check_task(self) -> None:
-        about, settings = self._reader.about, self._task.settings.model_dump(mode="json")
-        if (about["task"], json.loads(about["task_settings"])) != (self._task.name, settings):
+        about, task = self._reader.about, self._task
+        recorded = about["task"] == task.name and make_task(
+            task.name, self._reader.robot(), json.loads(about["task_settings"])
+        )
+        if not recorded or _what_a_pilot_uses(recorded) != _what_a_pilot_uses(task):
             raise AlightError(
                 f"{self._reader.folder} was recorded with a policy that observes differently. "
                 "Use a recording of this policy, or of one for the same robot"
             )
+
+
+def _what_a_pilot_uses(task: Task) -> dict[str, Any]:
+    """Of the task's settings, however they were written. Rewards are only for training."""
+    settings = task.settings
+    values = settings.spelt_out() if isinstance(settings, TaskSettings) else settings.model_dump()
+    return values | {"reward": None}

@@ -12,6 +12,8 @@ from alight_policies.finetuning.networks import attenuated_normaliser
 from alight_policies.finetuning.perturbations import PerturbedBaseActions
 from alight_policies.runtime.policy import Policy
 
+_MOST_VALUES = 1 << 28  # A gibibyte. With raw beams and their history, a step has thousands.
+
 
 class Batch(NamedTuple):
     """A state is the normalised observation, then what PerturbedBaseActions.with_action gives."""
@@ -29,9 +31,11 @@ class ReplayBuffer:
     def __init__(self, base: Policy, capacity: int, seed: int) -> None:
         self.added = self.human_steps = 0
         self.normaliser = attenuated_normaliser(base.metadata.inputs)
-        self.perturbed, self._capacity = PerturbedBaseActions(base), capacity
-        outputs = len(base.metadata.outputs)
+        self.perturbed, outputs = PerturbedBaseActions(base), len(base.metadata.outputs)
+        self.extremes: tuple[Tensor, Tensor] | None = None
+        """The least and the greatest of each normalised input so far."""
         state = len(self.normaliser.gain) + self.perturbed.size + outputs
+        self._capacity = capacity = min(capacity, _MOST_VALUES // (2 * state))
         shapes = ((state,), (outputs,), (), (state,), (), (), ())
         self._rows = Batch(*(torch.empty(capacity, *shape) for shape in shapes))
         self._is_prior, self._prior_rows = np.zeros(capacity, bool), np.empty(0, np.int64)
@@ -52,6 +56,9 @@ class ReplayBuffer:
         for name, stored, column in zip(Batch._fields, self._rows, columns, strict=True):
             is_observation = name in ("states", "next_states")
             stored[rows] = self.states_of(column) if is_observation else torch.from_numpy(column)
+        seen = self._rows.states[rows, : len(self.normaliser.gain)]
+        seen = torch.vstack([seen, *(self.extremes or ())])
+        self.extremes = seen.amin(0), seen.amax(0)
         is_human = self._rows.is_human[rows].numpy() > 0
         self.added += len(rows)
         self.human_steps += int(is_human.sum())

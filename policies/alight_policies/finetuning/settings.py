@@ -40,7 +40,7 @@ class Recipe(Settings):
     prior_share: float = 0.25
     """Of each batch, from the operator's steps and from earlier recordings, once there are any."""
     capacity: int = 500_000
-    """Steps in memory; the oldest make way."""
+    """Steps in memory, unless they are very large; the oldest make way."""
 
     warm_up_seconds: float = 120.0
     critic_only_updates: int = 1000

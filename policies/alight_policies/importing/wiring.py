@@ -63,7 +63,7 @@ def wire(network: Network, task: Task, settings: ModelSettings) -> Wiring:
     _, needed = network.behind([*outputs, *state.values()])
     ports = [each for each in ports if each.name not in state]
     if sum(each.size for each in ports) != feeder.size:  # Such as what only its critic sees.
-        ports = [x for x in ports if x.name in needed or x not in free] or ports
+        ports = [x for x in ports if x.name in needed or x not in free or x is ports[0]]
     columns = feeder.columns(ports, terms)
     state = {x: state[x] for x in network.inputs if x in state}
     described = {x: ", ".join(feeder.names_at(y)) for x, y in columns.items()}
@@ -105,7 +105,8 @@ def _state_by_shape(
     sources: list[Port] = []
     for port in reversed(ports):
         count = sum(x.extents == port.extents for x in sinks)
-        if excess >= port.size and count > sum(x.extents == port.extents for x in sources):
+        is_spare = excess and len(sources) + 1 < len(network.inputs)
+        if is_spare and count > sum(x.extents == port.extents for x in sources):
             sources.insert(0, port)
             excess -= port.size
     pairs = {}

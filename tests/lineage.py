@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from alight_policies.export import Graph, samples_of
+from alight_policies.export import Graph
+from alight_policies.graph import samples_of
 from alight_policies.runtime.metadata import Stage
 
 

@@ -3,7 +3,7 @@ from it. A robot's pilot loads this facet too, so a subclass imports torch or a 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from alight.geometry import Array
     from alight.recording.reader import RecordedStep
     from alight.robots.model import RobotModel
+    from alight.tasks.task import Task
     from alight_policies.runtime.metadata import Metadata
     from alight_policies.runtime.policy import Policy
     from alight_policies.training.settings import TrainingRun
@@ -28,6 +29,16 @@ class Option(NamedTuple):
     default: Any
     help: str
     choices: tuple[str, ...] = ()
+
+
+class Suspect(NamedTuple):
+    """A mistake that may keep an imported model from its goals."""
+
+    cause: str
+    changes: Mapping[str, Any]
+    """The keys of a settings file that undo it."""
+    remedy: str = ""
+    """What to do, if not to write those."""
 
 
 class Calibrator(Protocol):
@@ -72,6 +83,11 @@ class Training:
         """By a model's suffix, which is empty for a folder: what writes a robot file from it and
         xacro's arguments, and returns figures to print."""
         return {}
+
+    def suspects(self, task: Task) -> Iterable[Suspect]:
+        """What `alight import` tries on a model that gets nowhere, beside what any family's may
+        suffer from."""
+        return ()
 
     def check_can_finetune(self, policy: Policy) -> None:
         """Refuses a policy whose actions no operator can correct."""

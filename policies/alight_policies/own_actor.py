@@ -16,11 +16,11 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.tasks.learning import NetworkSettings
 from alight.tasks.task import Input
+from alight_policies.graph import OPSET
 from alight_policies.networks import OwnActor
 from alight_policies.runtime.sessions import open_session
 
 SOURCE, SINK = "seen", "means"
-OPSET = 17  # Old enough for the onnxruntime of any robot's computer.
 _TRIAL_BATCHES, _TOLERANCE = (1, 2, 7), 1e-4
 
 

@@ -1,16 +1,17 @@
 """How the nav task is trained and fine-tuned, and how a ground robot's file is drafted."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from alight.core import registry
-from alight.core.training import Calibrator, Option, Training
+from alight.core.training import Calibrator, Option, Suspect, Training
 from alight.errors import AlightError
 from alight.robots.ground import Robot
 from alight.robots.loading import of_family
+from alight.tasks.task import Task
 from alight.util.outputs import write_outputs
 from alight_policies.runtime.metadata import Metadata
 from alight_policies.runtime.policy import Policy
@@ -78,6 +79,12 @@ class GroundTraining(Training):
             return {"robot_file": str(out), **draft.values(), "guessed": guessed}
 
         return dict.fromkeys(SUFFIXES, write)
+
+    def suspects(self, task: Task) -> Iterable[Suspect]:
+        from alight.tasks.nav.suspects import nav_suspects
+        from alight.tasks.nav.task import NavTask
+
+        return nav_suspects(task) if isinstance(task, NavTask) else ()
 
     def calibrator(self, base: Policy) -> Calibrator | None:
         from alight.tasks.nav.task import NavTask

@@ -12,7 +12,8 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.tasks.task import Input, input_slices
-from alight_policies.export import Graph, can_run_again
+from alight_policies.export import Graph
+from alight_policies.graph import can_run_again
 from alight_policies.runtime.policy import OBSERVATION, Policy
 
 _NEARER = 1.5

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from alight.errors import AlightError
-from alight_policies.export import Graph, samples_of
+from alight_policies.export import Graph
 from alight_policies.finetuning.agent import Agent
 from alight_policies.finetuning.experience import Experience
 from alight_policies.finetuning.replay import ReplayBuffer
 from alight_policies.finetuning.settings import Recipe
+from alight_policies.graph import samples_of
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import check_can_practise

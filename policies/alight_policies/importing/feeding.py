@@ -68,18 +68,30 @@ class Feeder:
             fed |= self._by_size(left, terms)
         return {each.name: self._arranged(each, fed[each.name]) for each in ports}
 
+    def order(self, reverse: Sequence[str], shift: Mapping[str, int]) -> Array:
+        order = np.arange(self.size)
+        for _, columns in (self._term(name, "reverse") for name in reverse):
+            order[columns] = columns[:, ::-1]
+        for name, places in shift.items():
+            columns = self._term(name, "shift").columns
+            order[columns] = np.roll(order[columns], places, axis=1)
+        return order
+
     def names_at(self, columns: Array) -> list[str]:
         owners = {x: each.name for each in self.terms for x in each.columns.ravel().tolist()}
         return list(dict.fromkeys(owners[each] for each in columns.tolist()))
 
-    def _told(self, port: Port, names: Sequence[str]) -> list[Term]:
+    def _term(self, name: str, key: str) -> Term:
         known = {each.name.lower(): each for each in self.terms}
-        for name in set(names) - known.keys():
+        if name not in known:
             raise AlightError(
-                f"`model: inputs` feeds {port.name!r} the term {name!r}, which the observation "
-                f"lacks: {suggest(name, known)}"
+                f"`model: {key}` names the term {name!r}, which the observation lacks: "
+                f"{suggest(name, known)}"
             )
-        terms = [known[name] for name in names]
+        return known[name]
+
+    def _told(self, port: Port, names: Sequence[str]) -> list[Term]:
+        terms = [self._term(name, "inputs") for name in names]
         if sum(each.columns.size for each in terms) != port.size:
             raise AlightError(
                 f"`model: inputs` feeds {port} with {_sizes(terms)}. Give it {port.size} values"

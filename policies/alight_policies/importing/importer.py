@@ -2,6 +2,7 @@
 
 import logging
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,16 @@ from alight.robots.loading import AnyRobot
 from alight.tasks.config import TaskConfig
 from alight.util.progress import tracked
 from alight.util.settings import Settings, validate
+from alight_policies.importing.diagnosis import diagnose, remedy, symptom
 from alight_policies.importing.model import ImportedModel
 from alight_policies.importing.network import Network
-from alight_policies.importing.scoring import SEED, drive
+from alight_policies.importing.scoring import SEED, Trial
 from alight_policies.importing.settings import ModelSettings
 from alight_policies.runtime.policy import Policy
 
 _ROBOTS_SCORED = 20
+_SOUND, _NOWHERE = 0.75, 0.4
+"""Shares of success: below the first it looks for a cause, and below the second it warns anyway."""
 
 _log = logging.getLogger(__name__)
 
@@ -44,19 +48,47 @@ def import_model(
     task = config.task_on(robot)
     settings = validate(_Part, {"model": config.model}, config.source).model
     model = ImportedModel(Network(path, sum(x.size for x in task.inputs)), task, settings)
-    policy = model.policy(robot, command)
     figures = {"inputs": model.wiring.described, "output": ", ".join(model.wiring.outputs)}
-    if count == 0 or (episodes := _episodes(policy, robot, count, world)) is None:
-        return policy, figures
-    drives = drive(episodes, policy, tracked("scoring", range(episodes.count)))
-    policy = model.policy(robot, command, np.vstack([each.seen for each in drives]))
-    return policy, figures | shares_of(np.array([each.outcomes for each in drives]))
+    seen, episodes = None, None if count == 0 else _episodes(model.policy(robot), count, world)
+    if episodes is not None:
+        trial = Trial(model, episodes)
+        figures |= _score(trial, is_brief=count is None)
+        seen = trial.seen
+        figures["likely_cause"] = _explain(trial, config) if trial.success < _SOUND else None
+    return model.policy(robot, command, seen, network=config.network, ppo=config.ppo), figures
 
 
-def _episodes(
-    policy: Policy, robot: AnyRobot, count: int | None, world: str | None
-) -> Episodes | None:
-    family = family_of(robot)
+def _score(trial: Trial, is_brief: bool) -> dict[str, Any]:
+    count = trial.episodes.count
+    for index in tracked("scoring", range(count)):
+        trial.drive(index)
+        if is_brief and index + 1 >= count / 2 and not trial.success:
+            break
+    return shares_of(np.array([each.outcomes for each in trial.drives.values()]))
+
+
+def _explain(trial: Trial, config: TaskConfig) -> str | None:
+    """Warns of a policy that gets nowhere, or that a change helps. Returns the likely cause."""
+    success, named = trial.success, trial.model.network.named
+    reaches = f"{named} reaches {success:.0%} of its goals"
+    if found := diagnose(trial, config):
+        _log.warning(
+            "%s. Likely cause: %s. With that undone, success rose from %.0f%% to %.0f%% in further "
+            "episodes. %s, and import it again with --force",
+            *(reaches, found.suspect.cause, 100 * found.before, 100 * found.after),
+            remedy(found.suspect, trial, config),
+        )
+    elif success < _NOWHERE:
+        _log.warning(
+            "%s, and none of the usual changes helps. %s that the settings list the terms and the "
+            "actions that it was trained with, in their order and units. It is fed %s",
+            *(reaches, symptom(trial), ", ".join(x.name for x in trial.model.task.inputs)),
+        )
+    return found.suspect.cause if found else None
+
+
+def _episodes(policy: Policy, count: int | None, world: str | None) -> Episodes | None:
+    family = family_of(robot := policy.metadata.robot)
     try:
         kind = family.episodes()
     except AlightError:
@@ -67,4 +99,4 @@ def _episodes(
     options: dict[str, Any] = {} if world is None else {"world": world}
     episodes = kind(policy, robot, robot, seed=SEED, **options)
     episodes.count = count or math.ceil(_ROBOTS_SCORED / len(episodes.names))
-    return episodes
+    return episodes.varied(draw=cache(episodes.draw))  # Each suspect meets the same ones.

@@ -11,6 +11,7 @@ from onnx import TensorProto, external_data_helper, helper, inliner, numpy_helpe
 
 from alight.errors import AlightError
 from alight.util.files import MEBIBYTE, read_bytes
+from alight_policies.graph import graphs_in
 from alight_policies.runtime.metadata import METADATA_KEY
 from alight_policies.runtime.sessions import LARGEST_FILE
 
@@ -45,19 +46,6 @@ def load_model(path: Path) -> onnx.ModelProto:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise AlightError(f"cannot read model {path}: {cause}. Copy or export it again") from error
     return model
-
-
-def graphs_in(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
-    """Itself, and the bodies of its branches and loops."""
-    yield graph
-    for node in graph.node:
-        yield from inner_graphs(node)
-
-
-def inner_graphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield from graphs_in(attribute.g)
 
 
 def _tensors(graph: onnx.GraphProto) -> Iterator[TensorProto]:

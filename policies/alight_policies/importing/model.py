@@ -9,7 +9,7 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
-from alight_policies.export import SAMPLES, describe_policy, samples_of
+from alight_policies.graph import SAMPLES, describe_policy, samples_of
 from alight_policies.importing.network import Network
 from alight_policies.importing.settings import ModelSettings
 from alight_policies.importing.wiring import wire
@@ -31,9 +31,11 @@ class ImportedModel:
         self._session = wrapper.session()
         self._by_rows = not self._takes_batches()
 
-    def policy(self, robot: AnyRobot, command: str = "", seen: Array | None = None) -> Policy:
+    def policy(
+        self, robot: AnyRobot, command: str = "", seen: Array | None = None, **described: Any
+    ) -> Policy:
         """Nothing tells what it was trained on, so its ranges are those of the observations that
-        it has `seen` (n, inputs). Without any, it has none."""
+        it has `seen` (n, inputs). Without any, it has none. `described` are further metadata."""
         has_seen = seen is not None and len(seen) > 0
         observations = seen if seen is not None and has_seen else self._made_up(SAMPLES)
         actions = self.outputs_for(observations[:SAMPLES])
@@ -46,7 +48,7 @@ class ImportedModel:
         extremes = np.array([observations.min(axis=0), observations.max(axis=0)], float)
         stage = Stage(method="imported", steps=0, command=command)
         metadata = describe_policy(self.task, robot, samples, extremes, stage)
-        changes = {"state": self._state} | ({} if has_seen else {"training_ranges": {}})
+        changes = described | {"state": self._state} | ({} if has_seen else {"training_ranges": {}})
         wrapper = self._wrapper()
         return wrapper.finish(wrapper.action, metadata.model_copy(update=changes))
 

@@ -11,7 +11,8 @@ from onnx import TensorProto, helper
 
 from alight.errors import AlightError, suggest
 from alight.geometry import Array
-from alight_policies.importing.loading import PREFIX, inner_graphs, load_model
+from alight_policies.graph import inner_graphs
+from alight_policies.importing.loading import PREFIX, load_model
 from alight_policies.runtime.sessions import open_session
 
 _DRAWS = 16

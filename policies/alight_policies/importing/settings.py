@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from alight.util.settings import Settings
+from alight.util.settings import Settings, lower_keys
 
 EPISODE_START = "episode_start"
 """What an input can be fed besides terms and a number: 1 in a first step, and then 0."""
@@ -22,6 +22,7 @@ def _as_feed(value: Any) -> Any:
 
 # Exporters number the values that were given no name, and YAML reads such a name as a number.
 Name = Annotated[str, BeforeValidator(lambda x: str(x) if type(x) in (int, float) else x)]
+Places = Annotated[int, Field(ge=-(1 << 16), le=1 << 16)]
 Feed = Annotated[float | tuple[str, ...], BeforeValidator(_as_feed)]
 Form = Annotated[
     Literal["clip", "tanh", "physical"],
@@ -59,6 +60,10 @@ class ModelSettings(Settings):
     """The output's first half is the mean, and its second half is passed over."""
     choices: tuple[tuple[float, ...], ...] = ()
     """Actions in their own units. The output has a score for each, or is the index of one."""
+    reverse: Annotated[tuple[str, ...], BeforeValidator(_as_feed)] = ()
+    """Terms whose values the model takes in the opposite order."""
+    shift: Annotated[dict[str, Places], BeforeValidator(lower_keys)] = Field(default_factory=dict)
+    """By term: by how many places its values are then moved on, the last ones coming first."""
     normaliser: Normaliser | None = None
 
     @model_validator(mode="after")

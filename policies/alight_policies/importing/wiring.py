@@ -27,8 +27,10 @@ _LARGE = 1000.0
 class Wiring(NamedTuple):
     """By the names of inputs. One that only a critic sees is in none."""
 
+    order: Array
+    """The observation's columns, with terms reversed and shifted as the settings ask."""
     columns: dict[str, Array]
-    """Of the observation."""
+    """Of that."""
     constants: dict[str, float]
     starts: list[str]
     """Those that are told of a first step."""
@@ -69,7 +71,8 @@ def wire(network: Network, task: Task, settings: ModelSettings) -> Wiring:
     described = {x: ", ".join(feeder.names_at(y)) for x, y in columns.items()}
     described |= {x: f"output {y}" for x, y in state.items()} | dict.fromkeys(starts, EPISODE_START)
     described |= {x: f"{y:g}" for x, y in constants.items()}
-    return Wiring(columns, constants, starts, state, outputs, described)
+    order = feeder.order(settings.reverse, settings.shift)
+    return Wiring(order, columns, constants, starts, state, outputs, described)
 
 
 def _told_state(network: Network, settings: ModelSettings) -> dict[str, str]:

@@ -9,7 +9,8 @@ from onnx import TensorProto, helper
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.tasks.task import Task
-from alight_policies.export import Graph
+from alight_policies.graph import PlainGraph
+from alight_policies.importing.actions import action_of
 from alight_policies.importing.loading import PREFIX
 from alight_policies.importing.network import Network, Port
 from alight_policies.importing.settings import ModelSettings, Normaliser
@@ -21,7 +22,7 @@ from alight_policies.runtime.sessions import open_session
 _LEAST_VARIANCE = 1e-8  # As Stable-Baselines3 adds it.
 
 
-class Wrapper(Graph):
+class Wrapper(PlainGraph):
     """`action` is the value to finish it with. If `by_rows`, the model runs once for each robot,
     which suits any model. Otherwise it is given them all at once, which is quicker."""
 
@@ -39,7 +40,8 @@ class Wrapper(Graph):
         output, *state = self._row_by_row(sources) if by_rows else self._step(*sources)
         for each in state:
             self._name(each, NEXT_STATE)
-        self.action = self.apply("Identity", self._action_of(output, task, settings))
+        size = sum(network.outputs[each].size for each in wiring.outputs)
+        self.action = self.apply("Identity", action_of(self, output, size, task, settings))
 
     def session(self) -> Any:
         """It runs the graph as it is, with actions that are not yet clipped."""
@@ -47,25 +49,23 @@ class Wrapper(Graph):
         return open_session(self.serialised(ends[::2], ends[1::2], {}), self._network.named)
 
     def _normalised(self, given: Normaliser | None) -> str:
+        seen = self._picked(OBSERVATION, self._wiring.order)
         if given is None:
-            return OBSERVATION
+            return seen
         if len(given.mean) != self._size:
             raise AlightError(
                 f"`model: normaliser` has {len(given.mean)} means, and the observation "
-                f"{self._size} values. Give one for each, in the observation's order"
+                f"{self._size} values. Give one for each, in the model's order"
             )
         spread = np.sqrt(np.array(given.var or np.square(given.std or ())) + _LEAST_VARIANCE)
-        value = self.apply("Div", self.apply("Sub", OBSERVATION, np.array(given.mean)), spread)
+        value = self.apply("Div", self.apply("Sub", seen, np.array(given.mean)), spread)
         return self.apply("Clip", value, -given.clip, given.clip) if given.clip else value
 
     def _step(self, seen: str, state: str = "") -> list[str]:
         """The model's output (robots, any), and the next state if it has one."""
         network, wiring, start = self._network, self._wiring, 0
         for name, columns in wiring.columns.items():
-            is_all = np.array_equal(columns, np.arange(self._size))
-            self._feed(
-                name, seen if is_all else self.apply("Gather", seen, columns.tolist(), axis=1)
-            )
+            self._feed(name, self._picked(seen, columns))
         for name, value in wiring.constants.items():
             self._feed(name, self._filled(seen, value, network.inputs[name].size))
         for name in wiring.state:
@@ -121,29 +121,9 @@ class Wrapper(Graph):
             value = self.apply("Transpose", value, perm=[like.batch_axis, *others])
         return self.apply("Reshape", value, [-1, output.size])
 
-    def _action_of(self, output: str, task: Task, settings: ModelSettings) -> str:
-        low, high = np.array([(each.low, each.high) for each in task.outputs]).T
-        if settings.choices:
-            output = self._chosen(output, _checked_choices(settings, task))
-        elif settings.log_std:
-            output = self._columns(output, 0, len(task.outputs))
-        if settings.choices or settings.action == "physical":
-            reach = np.where(high == low, 1.0, (high - low) / 2)
-            return self.apply("Div", self.apply("Sub", output, (high + low) / 2), reach)
-        return self.apply("Tanh", output) if settings.action == "tanh" else output
-
-    def _chosen(self, output: str, choices: Array) -> str:
-        if sum(self._network.outputs[each].size for each in self._wiring.outputs) == 1:
-            # An index past the list gives an action that is not finite.
-            index = self.apply("Clip", output, 0.0, float(len(choices)))
-            index, best = self.apply("Cast", index, to=TensorProto.INT64), output
-            choices = np.vstack([choices, np.full_like(choices[0], np.nan)])
-        else:
-            index = self.apply("ArgMax", output, axis=1)
-            best = self.apply("GatherElements", output, index, axis=1)
-        chosen = self.apply("Gather", choices, self.apply("Reshape", index, [-1]))
-        # Scores that are not finite must stop the robot, as such an action does.
-        return self.apply("Add", chosen, self.apply("Mul", best, 0.0))
+    def _picked(self, seen: str, columns: Array) -> str:
+        is_all = np.array_equal(columns, np.arange(self._size))
+        return seen if is_all else self.apply("Gather", seen, columns.tolist(), axis=1)
 
     def _filled(self, seen: str, value: float, size: int) -> str:
         zeros = self.apply("ConstantOfShape", self.apply("Shape", self._columns(seen, 0, 1)))
@@ -151,20 +131,6 @@ class Wrapper(Graph):
 
     def _name(self, value: str, name: str) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
-
-
-def _checked_choices(settings: ModelSettings, task: Task) -> Array:
-    names = ", ".join(f"{each.name} in {each.unit}" for each in task.outputs)
-    for choice in settings.choices:
-        if len(choice) != len(task.outputs):
-            raise AlightError(f"`model: choices` has {list(choice)}. Give each as [{names}]")
-        for value, each in zip(choice, task.outputs, strict=True):
-            if not min(each.low, each.high) - 1e-6 <= value <= max(each.low, each.high) + 1e-6:
-                raise AlightError(
-                    f"`model: choices` has {list(choice)}, and {each.name} runs from {each.low:g} "
-                    f"to {each.high:g} {each.unit}. Widen that under `action:`"
-                )
-    return np.array(settings.choices)
 
 
 def _floats(name: str) -> onnx.ValueInfoProto:

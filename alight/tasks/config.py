@@ -1,5 +1,7 @@
 """The settings file: one YAML or JSON document for a task, its networks and their training."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -59,6 +61,20 @@ class TaskConfig:
             )
         return replace(self, task=name)
 
+    def with_option(self, part: str, name: str, value: Any) -> "TaskConfig":
+        """As if the file had that key in its `settings`, `network` or `ppo`. Refuses another value
+        there, but for a list or a mapping, which says more than an option can."""
+        given = {name: value, **getattr(self, part)}
+        if (
+            not isinstance(own := given[name], list | dict)
+            and f"{own}".lower() != f"{value}".lower()
+        ):
+            raise AlightError(
+                f"{self.source} has `{name}: {own}`, and the option {name} is {value}. Leave one "
+                "of them out"
+            )
+        return replace(self, **{part: given})
+
     def task_on(self, robot: AnyRobot, base: Mapping[str, Any] | None = None) -> Task:
         """The file's task, or else the first of the robot's family. What the file leaves out is as
         in the settings `base`, or else the task's default for that robot."""
@@ -111,7 +127,16 @@ def spelt_out(task: Task) -> dict[str, Any]:
     return head | settings.model_dump(mode="json")
 
 
-def read_config(path: str | Path) -> TaskConfig:
+def digest_of(task: Task) -> str:
+    """The same for two tasks that observe and act alike."""
+    document = json.dumps(spelt_out(task) | {"reward": None}, sort_keys=True)
+    return hashlib.sha256(document.encode()).hexdigest()[:12]
+
+
+def read_config(path: str | Path | None) -> TaskConfig:
+    """No file is like one that changes nothing."""
+    if path is None:
+        return NO_CONFIG
     path = user_path(path)
     source = TaskConfig(path).source
     values = check_format(read_yaml(path, "settings file"), FORMAT, source)

@@ -44,7 +44,7 @@ class NetworkSettings(_Part):
     hidden: Widths = Field(default=(64, 64), description="the widths of the actor's layers")
     critic_hidden: Widths = Field(default=(64, 64), description="those of the critic's")
     activation: Activation = Field(
-        default="relu", description="tanh, elu and others train in torch, which is slower"
+        default="relu", description="or tanh, elu, selu, leaky_relu, silu or gelu, which are slower"
     )
     encoder: Literal["attention", "deep_sets"] = Field(
         default="attention", description="or deep_sets: how the members of a set are pooled"
@@ -100,7 +100,7 @@ class PpoSettings(_Part):
     num_mini_batches: int = Field(default=16, ge=1, le=1 << 14, description="in each pass")
     learning_rate: float = Field(default=2e-3, gt=0, le=0.1, description="Adam's, at the start")
     schedule: Literal["linear", "fixed"] = Field(
-        default="linear", description="the rate falls to zero over the run, or is fixed"
+        default="linear", description="or fixed; linear lowers that rate to zero over the run"
     )
     gamma: float = Field(default=0.98, ge=0, le=1, description="the discount of one step")
     gae_lambda: float = Field(default=0.9, ge=0, le=1, description="of the advantages' estimates")

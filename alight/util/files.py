@@ -51,7 +51,8 @@ def read_yaml(path: Path, what: str) -> dict[str, Any]:
     """A YAML file that holds one mapping. Its outermost keys come in lower case."""
     document = parse_yaml(read_text(path, what, MEBIBYTE), f"{what} {path}")
     if not isinstance(document, dict):
-        raise AlightError(f"{what} {path} must hold lines of the form `key: value`")
+        is_empty = "is empty, and " * (document is None)
+        raise AlightError(f"{what} {path} {is_empty}must hold lines of the form `key: value`")
     return dict(lower_keys(document))
 
 

@@ -12,7 +12,7 @@ import pytest
 from alight.robots import load_robot
 from alight_hardware.ground.plant import HardwarePlant
 from alight_policies.runtime.policy import load_policy
-from support import altered, figures, forget_entry_points, installed
+from support import ROOT, altered, figures, forget_entry_points, installed
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +59,12 @@ def test_its_driver_reads_a_pty():
     os.close(device)
     os.close(port)
     assert np.nanmedian(scans[-1].ranges) == pytest.approx(1.5)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_its_convolution_learns_to_drive(tmp_path):
+    file = ROOT / "examples/extension/scan_net.yaml"
+    arguments = "--robot", "jackal", "--steps", 2_000_000, "--out", tmp_path
+    path = figures("train", "--config", file, *arguments)["policy"]
+    assert figures("eval", path, "--plant", "fast", "--episodes", 30)["success"] > 0.8

@@ -74,3 +74,26 @@ def test_a_pilot_tells_its_status_before_the_observation_that_an_agent_waits_for
     reporter = Reporter(probe.node, Mock(topics=TopicMap()), [link], ports, None, Mock(hint=""))
     reporter.report(0.0, 0.0, step)
     assert sent == [messages.STRING, messages.FLOATS]
+
+
+@pytest.mark.slow
+def test_an_agent_observes_and_is_rewarded_by_a_settings_file(up, probe, tmp_path):
+    (file := tmp_path / "a.yaml").write_text(
+        "observation: [{term: ranges, sectors: 5}, goal_bearing, {term: last_action, history: 2}, "
+        "{term: last_command, scale: 10}]\nreward: {progress: 100}"
+    )
+    up(policy="none", robot="jackal", config=file, world="empty")
+    options = {"robot": "jackal", "namespace": probe.namespace}
+    with closing(gymnasium.make(NAME, config=file, **options)) as robot:
+        assert robot.reset()[0].shape == robot.observation_space.shape == (12,)
+        steps = [robot.step([-0.5, turn / 100]) for turn in range(8)]
+        seen, *_, info = steps[-1]
+        assert seen[6:10] == pytest.approx([-0.5, 0.06, -0.5, 0.07])
+        assert seen[10:] / 10 == pytest.approx(info["status"]["command"])
+        assert max(abs(each[1]) for each in steps) > 0.2
+    file.write_text(file.read_text().replace("10}", "5}"))
+    with (
+        closing(gymnasium.make(NAME, config=file, **options)) as robot,
+        pytest.raises(AlightError, match="the same settings file"),
+    ):
+        robot.reset()

@@ -57,3 +57,18 @@ def test_the_drones_of_a_swarm_share_a_room_and_so_an_episodes_end():
     assert ends and np.all(ends)
     with pytest.raises(AlightError, match="multiple"):
         gymnasium.make_vec("alight/Swarm-v0", 10, drones=4)
+
+
+def test_a_settings_file_gives_the_spaces_and_the_rewards(tmp_path):
+    (file := tmp_path / "a.yaml").write_text(
+        "observation: [{term: speed, history: 3}, route]\nreward: {progress: 0, arrival: 0, "
+        "collision: 0, crowding: 0, action_rate: 0}"
+    )
+    robots = gymnasium.make_vec("alight/Nav-v0", 2, worlds=2, config=file)
+    assert robots.reset(seed=0)[0].shape == robots.observation_space.shape == (2, 9)
+    assert not robots.step(np.ones((2, 2)))[1].any()
+    file.write_text("task: swarm\naction: rotor")
+    swarm = pettingzoo.make("parallel", "alight/Swarm-v0", drones=2, worlds=2, config=file)
+    assert swarm.action_space("cf0").shape == (4,)
+    with pytest.raises(AlightError, match="is for task swarm, not nav"):
+        gymnasium.make("alight/Nav-v0", config=file)

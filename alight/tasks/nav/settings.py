@@ -77,6 +77,7 @@ class NavSettings(TaskSettings):
     """A `low` or `high` that is left out is that of `speeds` or `turn_rate`."""
     reward: Annotated[Weights, AfterValidator(lambda given: WEIGHTS | given)] = WEIGHTS
     sectors: Annotated[int, Field(ge=8, le=1024)] = 72
+    """Of the term nearness."""
     sight: Metres
     """Nearness ignores returns farther from the lidar than this, so that any lidar will do."""
     lookaheads: Annotated[tuple[Metres, ...], Field(min_length=1, max_length=32)]

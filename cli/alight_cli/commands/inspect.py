@@ -29,6 +29,8 @@ def command(what: str, repair: bool, as_json: bool) -> None:
     if as_json:
         report(identity | metadata.model_dump(mode="json"), as_json)
         return
+    settings = {"reward": metadata.task_settings.get("reward")}
+    settings |= {"network": metadata.network, "ppo": metadata.ppo}
     figures = {
         "task": metadata.task,
         "robot": metadata.robot.name,
@@ -40,6 +42,7 @@ def command(what: str, repair: bool, as_json: bool) -> None:
             each.name: f"{each.low:g} to {each.high:g} {each.unit}" for each in metadata.outputs
         },
         **({"lidar_turn": metadata.lidar_turn.model_dump()} if metadata.lidar_turn else {}),
+        **{key: value for key, value in settings.items() if value},
         "trained_by": metadata.lineage[0].command,
         "fine-tuned_by": sorted({stage.method for stage in metadata.lineage[1:]}),
     }

@@ -55,9 +55,9 @@ def command(
 
     TASK may be left out where --config, --from or --resume names it.
     """
-    from alight.tasks.config import NO_CONFIG, read_config
+    from alight.tasks.config import read_config
 
-    config = read_config(file) if file else NO_CONFIG
+    config = read_config(file)
     config = config.for_task(task) if task else config
     run = None if resume else _planned(config, **options)
 

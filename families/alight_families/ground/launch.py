@@ -24,6 +24,7 @@ from alight_families.ground.parameters import (
 from alight_hardware.cameras.calibration import read_calibration
 from alight_hardware.cameras.capture import source_path
 from alight_hardware.fitting import fitted
+from alight_policies.runtime.behaviour import task_for
 from alight_policies.runtime.classifier import load_classifier
 from alight_policies.runtime.policy import Policy
 from alight_ros.parameters import (
@@ -77,6 +78,7 @@ class NavArguments(
     pilot_parameters = GroundPilotParameters
     console_parameters = GroundConsoleParameters
 
+    config: str = argument("", "with policy:=none, a settings file that says what to observe")
     world: str = argument(
         "clutter", "a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage"
     )
@@ -121,6 +123,8 @@ class NavArguments(
 
     def shared_values(self, policy: Policy | None, robot: Robot) -> dict[str, Any]:
         values = {"map": self._map(), "judge": self._judge(robot)[0]}
+        if self.config:
+            values["period"] = 1 / task_for(policy, robot, self.config).control_rate
         return values | {"needs_guard": self.plant == EXTERNAL and self.guard == "local"}
 
     def plant_nodes(self, robot: Robot, values: dict[str, Any]) -> list[NodeDescription]:

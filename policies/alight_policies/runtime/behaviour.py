@@ -18,7 +18,7 @@ from alight.core.topics import LONE, TopicMap
 from alight.geometry import Array
 from alight.piloting import OperatorInput
 from alight.readings import Command
-from alight.tasks.task import make_task
+from alight.tasks.config import read_config
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.takeover import WAITING, TakeoverArbiter
@@ -38,11 +38,15 @@ class PilotSetup(NamedTuple):
     practice: Practice | None = None
     """For fine-tuning: it chooses the policy for each goal, and adds noise to its actions."""
     is_recorded: bool = False
+    task: Any = None
+    """Without a policy: one that a settings file describes, in place of the family's first."""
 
 
-def task_for(policy: Policy | None, robot: Any) -> Any:
-    """The policy's on that robot, or without one the family's first."""
-    return policy.task_on(robot) if policy else make_task(family_of(robot).system, robot)
+def task_for(policy: Policy | None, robot: Any, config: str = "") -> Any:
+    """The policy's on that robot. Without one, that of a settings file, or the family's first."""
+    if policy and config:
+        raise policy.refusal("has its own settings. Leave config out, or give policy:=none")
+    return policy.task_on(robot) if policy else read_config(config or None).task_on(robot)
 
 
 @dataclass(slots=True)
@@ -81,7 +85,7 @@ class Behaviour(ABC):
     def __init__(self, setup: PilotSetup) -> None:
         family, policy, robot = family_of(setup.robot), setup.policy, setup.robot
         self.setup, self.robot = setup, robot
-        self.task = task_for(policy, robot)
+        self.task = setup.task or task_for(policy, robot)
         self.period: float = 1 / self.task.control_rate
         self.topics, self.teleop = family.topics(setup.names), family.teleop(robot)
         if not self.topics.is_lone and not self._serves_groups():

@@ -3,12 +3,10 @@
 import logging
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from alight.core.family import family_of
-from alight.core.training import Training
 from alight.errors import AlightError
 from alight.robots.loading import AnyRobot
 from alight.tasks.config import NO_CONFIG, TaskConfig, spelt_out
@@ -36,10 +34,18 @@ def plan_run(
 ) -> TrainingRun:
     """With the family's defaults. `typed` are its own options, and `values` keys of the run."""
     training = family_of(robot).training()
-    config = _with_options(config.for_task(task), training, typed)
+    config = config.for_task(task)
+    for name, part, *_ in training.options:
+        if name in typed and part in _PARTS_OF_A_FILE:
+            config = config.with_option(_PARTS_OF_A_FILE[part], name, typed[name])
     made = config.task_on(robot, parent.metadata.task_settings or None if parent else None)
     if parent:
         _check_continues(parent, made, robot, typed, config)
+    elif config.path and (misfits := made.misfits(robot)):
+        raise AlightError(
+            f"{config.source} asks for a policy that would not fit {robot.name}: "
+            f"{'; '.join(misfits)}. Correct the file, or give its robot with --robot"
+        )
     known = {"task_settings": made.settings.model_dump(), "ppo": config.ppo}
     known["network"] = {**(parent.metadata.network if parent else {}), **config.network}
     chosen = {
@@ -77,24 +83,6 @@ def _differences(task: Task, other: Task) -> list[str]:
     """The keys of a settings file in which the two differ."""
     one, another = spelt_out(task), spelt_out(other)
     return [key for key in one | another if one.get(key) != another.get(key)]
-
-
-def _with_options(config: TaskConfig, training: Training, typed: Mapping[str, Any]) -> TaskConfig:
-    """As if the file also held the options that it has keys for."""
-    for name, part, *_ in training.options:
-        if name not in typed or part not in _PARTS_OF_A_FILE:
-            continue
-        given = {name: typed[name], **getattr(config, _PARTS_OF_A_FILE[part])}
-        if (
-            isinstance(given[name], str | int | float)
-            and str(given[name]).lower() != str(typed[name]).lower()
-        ):
-            raise AlightError(
-                f"{config.source} has `{name}: {given[name]}`, and the command "
-                f"--{name.replace('_', '-')} {typed[name]}. Leave one of them out"
-            )
-        config = replace(config, **{_PARTS_OF_A_FILE[part]: given})
-    return config
 
 
 def _check_continues(
@@ -150,7 +138,7 @@ def _changed(usual: TrainingRun, task: Task, config: TaskConfig) -> TrainingRun:
     network = validate(NetworkSettings, {**dict(usual.network), **config.network}, source)
     ppo = validate(PpoSettings, {**dict(usual.ppo), **config.ppo}, source)
     for key in config.network.keys() - network.used(task.inputs).keys():
-        if config.network[key]:
+        if config.network[key] not in (None, {}):
             cause = "beside a module" if network.module else f"on task {task.name}'s perceptron"
             raise AlightError(f"{source}: 'network.{key}' has no effect {cause}. Remove it")
     changes: dict[str, Any] = {"network": network, "ppo": ppo}

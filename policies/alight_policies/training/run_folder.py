@@ -44,14 +44,18 @@ class Checkpoint(NamedTuple):
             f"{POLICY_FILE} beside it"
         )
 
+    def fits(self, live: Mapping[str, Array]) -> bool:
+        pairs = ((self.arrays.get(key), array) for key, array in live.items())
+        return all(
+            kept is not None and (kept.shape, kept.dtype.names) == (array.shape, array.dtype.names)
+            for kept, array in pairs
+        )
+
     def restore(self, live: Mapping[str, Array]) -> None:
+        if not self.fits(live):
+            raise AlightError(self.misfit)
         for key, array in live.items():
-            kept = self.arrays.get(key)
-            if kept is None and key.startswith("environment/"):
-                continue  # An environment may have come to keep more. That part begins afresh.
-            if kept is None or (kept.shape, kept.dtype.names) != (array.shape, array.dtype.names):
-                raise AlightError(self.misfit)
-            array[...] = kept
+            array[...] = self.arrays[key]
 
 
 def interrupted_run(folder: Path) -> TrainingRun:

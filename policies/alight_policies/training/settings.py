@@ -11,6 +11,7 @@ from alight.core.family import family_of
 from alight.core.training import Training
 from alight.robots.loading import AnyRobot
 from alight.tasks.learning import NetworkSettings, PpoSettings
+from alight.tasks.task import Task
 from alight.util.settings import Settings
 
 IMITATION_ROLLOUTS = 24
@@ -92,6 +93,10 @@ class TrainingRun(Settings):
         parts, options = dict(self) | {"run": self}, self.training.options
         own = {x.name: dict(parts[x.part] or {}).get(x.name, x.default) for x in options}
         return dict(self) | own
+
+    def learning(self, task: Task) -> dict[str, Any]:
+        """The `network` and `ppo` of a settings file that asks for this run."""
+        return {"network": self.network.used(task.inputs), "ppo": self.ppo.model_dump()}
 
     @property
     def fingerprint(self) -> int:

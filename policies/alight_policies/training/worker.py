@@ -144,7 +144,7 @@ class Worker:
         save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
         observations = self.environment.current.observation
         actor, estimator = self._autograd.actor(), adapting.estimator if adapting else None
-        parts = {"network": run.network.used(self._task.inputs), "ppo": run.ppo.model_dump()}
+        parts = run.learning(self._task)
         seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
         policy = first_policy(
             actor, self._task, run.robot, *seen, *stages, estimator=estimator, **parts
@@ -193,7 +193,8 @@ class Worker:
         return own | {f"environment/{key}": value for key, value in robots.items()}
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        has_robots = any(key.startswith("environment/") for key in checkpoint.arrays)
-        checkpoint.restore(self._state(has_robots and self._group.size == 1))
+        """Robots that another version of the environment has kept begin new episodes instead."""
+        keeps_robots = self._group.size == 1 and checkpoint.fits(self._state(with_robots=True))
+        checkpoint.restore(self._state(keeps_robots))
         if self._adapting:
             self._adapting.restore(checkpoint)

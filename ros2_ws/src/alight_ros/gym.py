@@ -3,7 +3,7 @@
 import json
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -16,15 +16,47 @@ from alight.errors import AlightError
 from alight.geometry import Array
 from alight.readings import STOP, Command
 from alight.robots.loading import load_robot
+from alight.tasks.config import digest_of, read_config
+from alight.tasks.nav.observer import Extras
 from alight.tasks.nav.task import NavTask
-from alight.tasks.task import input_slices
 from alight_ros.discovery import Discovery
 from alight_ros.running import configure_dds
 from alight_ros.topics import NEWEST_ONLY, CommandPublisher, subscribe
 
-_HEADWAY, _ARRIVAL, _COLLISION = 0.1, 5.0, -8.0  # As in training.
+_OF_COMMANDS = ("sent_speeds", "sent_turn_rates", "last_command", "last_action")
 _SILENT_SECONDS = 1.0
+_OBSERVES_OTHERWISE = (
+    "the pilot observes otherwise than this environment. Give both the same robot, and the same "
+    "settings file: to the pilot as config:=FILE"
+)
 Info = dict[str, Any]
+
+
+class _CommandTerms:
+    """The pilot notes its commands just before the agent's answer, and so is one behind. Nor does
+    it know the agent's actions. So the terms of those two are kept here."""
+
+    def __init__(self, task: NavTask) -> None:
+        self._task, self._layout = task, task.selection.layout
+        self._sent = task.observer().sent
+        self._history = np.zeros((1, self._layout.size), np.float32)
+        is_ours = [x.name.startswith(_OF_COMMANDS) for x in task.inputs for _ in range(x.size)]
+        self._columns = np.flatnonzero(is_ours)
+        self.forget()
+
+    def forget(self) -> None:
+        self.action: Array = np.zeros(2)
+        self._is_first = True
+
+    def mend(self, observation: Array, last: Command) -> None:
+        """In place, once a period."""
+        task = self._task
+        self._sent.appendleft(last)
+        blank = np.zeros(task.settings.sectors), np.ones((len(task.lookaheads), 2)), Command()
+        extras = Extras(task.selection.arcs.tops, np.ones(2), self.action)
+        frame = task.observe(*blank, self._sent, extras)
+        self._layout.advance(self._history, frame[None], np.array([self._is_first]))
+        observation[self._columns], self._is_first = self._history[0, self._columns], False
 
 
 class LiveNavEnv(gymnasium.Env[Array, Array]):
@@ -38,10 +70,12 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         discovery: Discovery = "auto",
         patience: float = 60.0,
         render_mode: None = None,
+        config: str | Path | None = None,
     ) -> None:
-        """`robot` must be the pilot's. `patience` is the seconds that `reset` waits for a
-        started robot with a goal."""
-        self.task, self._patience = NavTask(load_robot(robot)), patience
+        """`robot` and the settings file `config` must be the pilot's. `patience` is the
+        seconds that `reset` waits for a started robot with a goal."""
+        self.task = cast(NavTask, read_config(config).for_task("nav").task_on(load_robot(robot)))
+        self._patience, self._commands = patience, _CommandTerms(self.task)
         self.observation_space = observation_space_of(self.task)
         self.action_space = action_space_of(self.task)
         configure_dds(False, discovery)
@@ -64,6 +98,7 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         self._teleop.publish(STOP, 0.0)
         deadline = time.monotonic() + self._patience
         self._spin(2 / self.task.control_rate)
+        self._commands.forget()
         while not (self._wait() and self._status.get("started") and self._teleop.is_heard):
             if time.monotonic() > deadline:
                 raise AlightError(
@@ -73,6 +108,9 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
                 )
         if self._status["policy_digest"]:
             raise AlightError("that pilot runs a policy of its own. Give it policy:=none")
+        theirs = self._status.get("task_digest") or digest_of(NavTask(self.task.robot))
+        if theirs != digest_of(self.task):
+            raise AlightError(_OBSERVES_OTHERWISE)
         self._ending, self._goal_number = "", self._status["goal_number"]
         return self._observation.copy(), {"status": self._status}
 
@@ -80,13 +118,16 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
         if np.shape(action) != self.action_space.shape or not np.isfinite(action).all():
             raise ValueError(f"an action must be two finite numbers, not {action}")
         self._spin(0.0)
+        self._commands.action = np.clip(action, -1, 1)
         self._teleop.publish(self.task.command_of(action, Command(*self._status["command"])), 0.0)
         is_heard = self._wait()
-        rewards = {"reached": _ARRIVAL, "collision": _COLLISION}
-        headway = _HEADWAY * self.task.headway(self._observation) * is_heard
+        task, weights = self.task, self.task.settings.reward
+        rewards = {"reached": weights["arrival"], "collision": weights["collision"]}
+        told = self._status.get("headway", 0.0)
+        headway = task.headway(self._observation) if task.tells_headway else told
         terminated = self._ending in rewards
         truncated = not terminated and bool(self._ending or not is_heard)
-        reward = rewards.get(self._ending, headway)
+        reward = rewards.get(self._ending, weights["progress"] * headway * is_heard)
         return self._observation.copy(), reward, terminated, truncated, {"status": self._status}
 
     def close(self) -> None:
@@ -122,12 +163,9 @@ class LiveNavEnv(gymnasium.Env[Array, Array]):
 
     def _on_observation(self, message: Message) -> None:
         if len(message.data) != len(self._observation):
-            raise AlightError("the pilot observes otherwise than this robot's task. Give its robot")
-        seen, slices = np.array(message.data, np.float32), input_slices(self.task.inputs)
-        # The pilot notes its commands just before the agent's answer, and so is one behind.
-        command = self._status.get("command", ())
-        for name, last in zip(("sent_speeds", "sent_turn_rates"), command, strict=False):
-            seen[slices[name]] = last, *seen[slices[name]][:-1]
+            raise AlightError(_OBSERVES_OTHERWISE)
+        seen = np.array(message.data, np.float32)
+        self._commands.mend(seen, Command(*self._status.get("command") or ()))
         self._observation, self._is_new = seen, True
 
 

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +12,7 @@ from alight.geometry import Array
 from alight.robots.ground import Robot
 from alight.robots.loading import load_robot, of_family
 from alight.robots.quadrotor import Quadrotor
+from alight.tasks.config import TaskConfig, read_config
 from alight.tasks.nav.task import NavTask
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Task
@@ -59,30 +60,34 @@ class Batch:
         return Stepped(seen, rewards, terminated, truncated, last)
 
 
-def make_batch(task: str, size: int, **options: Any) -> Batch:
-    return (_swarm if task == "swarm" else _nav)(size, **options)
+def make_batch(task: str, size: int, config: str | Path | None = None, **options: Any) -> Batch:
+    """`config` is a settings file, whose `network` and `ppo` are left to `alight train`."""
+    given = read_config(config).for_task(task)
+    return (_swarm if task == "swarm" else _nav)(size, given, **options)
 
 
 def _nav(
     size: int,
+    config: TaskConfig,
     robot: str | Path = "turtlebot3",
     world: str | Path | None = None,
     worlds: int = 128,
     world_seed: int = 0,
 ) -> Batch:
     described = of_family(load_robot(robot), Robot)
+    task = cast(NavTask, config.task_on(described))
     if world is None:
         places = list(training_worlds(described, worlds, np.random.default_rng(world_seed)))
     else:
         places = list(worlds_to_train_in(str(world), described, worlds, world_seed))
-    task = NavTask(described)
     return Batch(task, NavEnvironment(task, described, size, world_seed, places), np.arange(size))
 
 
 def _swarm(
     size: int,
+    config: TaskConfig,
     robot: str | Path = "crazyflie",
-    action: str = "velocity",
+    action: str | None = None,
     drones: int = 1,
     worlds: int = 512,
     world_seed: int = 0,
@@ -93,7 +98,8 @@ def _swarm(
             "and a multiple of that as num_envs"
         )
     described = of_family(load_robot(robot), Quadrotor)
-    task = SwarmTask(described, {"action": action})
+    config = config.with_option("settings", "action", action) if action else config
+    task = cast(SwarmTask, config.task_on(described))
     rng = np.random.default_rng(np.random.SeedSequence(world_seed, spawn_key=[TRAINING_STREAM]))
     flights = [
         training_flight(drones, x, task.settings.speed, rng) for x in np.linspace(0, 1, worlds)

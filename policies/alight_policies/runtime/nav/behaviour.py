@@ -14,6 +14,7 @@ from alight.ground.routes.goal import Ending, Progress
 from alight.ground.routes.navigator import PLANNING, InlineExecutor, Navigator
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
+from alight.tasks.config import digest_of
 from alight.tasks.nav.task import NavTask
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
 from alight_policies.runtime.nav.alignment import ALIGNING
@@ -60,6 +61,7 @@ class NavBehaviour(Behaviour):
         self._observer, self._observed_goal = self.task.observer(), 0
         self._action: Array | None = None
         self._headway: float | None = None
+        self._task_digest = digest_of(setup.task) if setup.task else ""
         self._readings, self._calibration = Readings(), (0.0, False)
         self._look: Command | None = None
         self._event: GoalEvent | None = None
@@ -274,6 +276,8 @@ class NavBehaviour(Behaviour):
             "pose_jumped": self._has_jumped,
             "drift": None if sensors.fixes.is_correcting else round(sensors.fixes.drift, 2),
         }
+        if self._task_digest:
+            status.extra["task_digest"] = self._task_digest
         if self._headway is not None:
             status.extra["headway"] = self._headway
         self._event, self._has_jumped = None, False

@@ -121,8 +121,8 @@ def _described(column: Column) -> Input:
         usual = raw.offset * scale + offset, raw.scale * abs(scale) or 1.0
         changes["offset"], changes["scale"] = (0.0, 1.0) if scales or offsets else usual
         changes["unit"] = f"{raw.unit}, scaled"
-    if raw.kind == "ring" and (term.history > 1 or scales or offsets or scale <= 0):
-        changes["kind"] = "vector"
+    if (term.history, term.scale, term.offset) != (1, (1.0,), (0.0,)):
+        changes["term"] = term
     return raw.model_copy(update=changes)
 
 

@@ -10,6 +10,7 @@ from alight.core.family import families
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots.loading import DEFAULT_ROBOT, AnyRobot, load_robot, of_family
+from alight.tasks.terms import TermSettings
 from alight.util.settings import Settings
 
 
@@ -26,9 +27,14 @@ class Input(Settings):
     scale: PositiveFloat = 1.0
     members: PositiveInt = 1
     """Above 1, it is a set of so many rows of equal length, whose order means nothing."""
-    kind: Literal["vector", "ring", "set", "image"] = Field(default="vector", exclude=True)
+    kind: Literal["vector", "ring", "ranges", "set", "image"] = Field("vector", exclude=True)
     """A ring is a scan's sectors in order, and `members` make a set. In both, greater values mean
-    nearer things. Format 1 has no such key, so a policy gets it from its task at load."""
+    nearer things. Ranges are a scan's distances. Format 1 has no such key, so a policy gets it
+    from its task at load. Only a task knows `span` and `term`."""
+    span: float = Field(1.0, exclude=True)
+    """The share of a round that a ring or ranges cover; negative if they run clockwise."""
+    term: TermSettings | None = Field(None, exclude=True)
+    """Where a settings file scales its raw values, or asks for their history."""
 
     @model_validator(mode="before")
     @classmethod

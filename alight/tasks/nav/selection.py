@@ -73,7 +73,9 @@ def _arcs_of(term: NavTerm, lidar: Lidar) -> list[tuple[float, float, float]]:
 def _arc_of(term: NavTerm, raw: Input) -> Input:
     kind = "in each sector" if term.sectors else "of each beam"
     meaning = f"{raw.meaning} {kind}, from {term.first:.4g} to {term.last:.4g} rad"
-    return raw.model_copy(update={"size": term.count, "meaning": meaning})
+    span = ((term.last or 0.0) - (term.first or 0.0)) / math.tau
+    changes = {"size": term.count, "meaning": meaning, "kind": "ranges", "span": span}
+    return raw.model_copy(update=changes)
 
 
 def _described(name: str, term: Term) -> tuple[Term, Input]:

@@ -18,6 +18,8 @@ _FORMULAS = {
     "Tanh": "tanhf({0})",
     # Written so that a NaN comes through, and is noticed.
     "Relu": "{0} < 0.0f ? 0.0f : {0}",
+    "Max": "{0} < {1} ? {1} : {0}",
+    "Min": "{0} > {1} ? {1} : {0}",
     "Clip": "{0} < {1} ? {1} : {0} > {2} ? {2} : {0}",
 }
 

@@ -15,20 +15,27 @@ from alight.robots.ground import Robot
 from alight.worlds.world import Box, World
 
 # Lopsided, so that a mirrored or turned scan cannot fit. The robot starts at the origin, facing x.
-_BEHIND, _RIGHT, _AHEAD, _LEFT = -2.0, -1.6, 2.8, 2.2
+_WALLS = np.array([-2.0, -1.6, 2.8, 2.2])
 _SETTLING = 1.0
 _RAMP = 0.6  # Seconds in which a robot must be able to reach the speeds that it is tried at.
 
 
-def contract_room() -> World:
-    x, y, side = (_BEHIND + _AHEAD) / 2, (_RIGHT + _LEFT) / 2, 6.0
+def contract_room(robot: Robot | None = None) -> World:
+    """It grows for a robot that is over 2 m across."""
+    behind, right, ahead, left = _walls_for(robot).tolist()
+    x, y, side = (behind + ahead) / 2, (right + left) / 2, 1.25 * (ahead - behind)
     walls = (
-        Box(_AHEAD + 0.1, y, 0, 0.2, side),
-        Box(_BEHIND - 0.1, y, 0, 0.2, side),
-        Box(x, _LEFT + 0.1, 0, side, 0.2),
-        Box(x, _RIGHT - 0.1, 0, side, 0.2),
+        Box(ahead + 0.1, y, 0, 0.2, side),
+        Box(behind - 0.1, y, 0, 0.2, side),
+        Box(x, left + 0.1, 0, side, 0.2),
+        Box(x, right - 0.1, 0, side, 0.2),
     )
-    return World("contract room", (_BEHIND, _RIGHT, _AHEAD, _LEFT), walls)
+    return World("contract room", (behind, right, ahead, left), walls)
+
+
+def _walls_for(robot: Robot | None) -> Array:
+    """Behind, right, ahead and left."""
+    return _WALLS * max(robot.footprint.outer_radius if robot else 0.0, 1.0)
 
 
 class _Trial:
@@ -58,14 +65,15 @@ class _Trial:
     def expect_walls_at(self, pose: Pose, tolerance: float) -> None:
         """Seen from `pose`, the last scan must lie on the room's walls."""
         allowed = tolerance + 2.5 * self.robot.lidar.noise
-        expect("the scan's distance from the walls", _misfit(pose, self._returns()), 0, allowed)
+        misfit = self._misfit(pose, self._returns())
+        expect("the scan's distance from the walls", misfit, 0, allowed)
 
     def expect_skid_of(self, told: float, tolerance: float) -> None:
         """After a left turn of `told` radians on the spot. Its tyres decide how far it gets, so
         its heading is taken from the walls. `tolerance` is a share of the turn."""
         points, robot, position = self._returns(), self.robot, self.odom.pose[:2]
         poses = [Pose(*position, yaw) for yaw in np.arange(0.02, 2 * told, 0.01).tolist()]
-        pose = min(poses, key=lambda each: _misfit(each, points))
+        pose = min(poses, key=lambda each: self._misfit(each, points))
         self.expect_walls_at(pose, 0.1)
         if robot.gyro:
             expect("the gyroscope's heading", wrap_angle(self.odom.pose.yaw - pose.yaw), 0, 0.05)
@@ -84,12 +92,10 @@ class _Trial:
             raise BreachError("the scan has hardly any returns")
         return points
 
-
-def _misfit(pose: Pose, points: Array) -> float:
-    """How far from the walls most of the points lie, if they were seen from `pose`."""
-    x, y = pose.to_parent(points).T
-    errors = np.abs([x - _AHEAD, x - _BEHIND, y - _LEFT, y - _RIGHT]).min(axis=0)
-    return float(np.quantile(errors, 0.9))
+    def _misfit(self, pose: Pose, points: Array) -> float:
+        """How far from the walls most of the points lie, if they were seen from `pose`."""
+        errors = np.abs(np.tile(pose.to_parent(points), 2) - _walls_for(self.robot)).min(axis=1)
+        return float(np.quantile(errors, 0.9))
 
 
 class _Contract(_Trial):
@@ -183,7 +189,7 @@ class _Contract(_Trial):
 
 
 def check_contract(fresh_plant: Callable[[], Plant], robot: Robot) -> list[Check]:
-    """`fresh_plant` gives a plant whose robot rests at the origin of `contract_room()`; each is
-    closed after one check."""
+    """`fresh_plant` gives a plant whose robot rests at the origin of `contract_room(robot)`; each
+    is closed after one check."""
     checks = [each for each in vars(_Contract).values() if callable(each)]
     return run_checks(checks, fresh_plant, lambda plant: _Contract(plant, robot))

@@ -20,7 +20,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from alight.errors import AlightError, suggest
 from alight.util.files import MEBIBYTE, read_text
-from alight.util.packages import Packages
+from alight.util.packages import Packages, as_installed
 from alight.util.xml_text import parse_xml
 
 LARGEST = 16 * MEBIBYTE
@@ -28,6 +28,8 @@ _SECONDS, _MEMORY = 20.0, 1024 * MEBIBYTE
 _ABSENT = "/absent-package/"
 """What `$(find name)` gives before the name. Many such paths are never opened."""
 _INTERNAL = re.compile("__.*|vars|(gi|ag|cr)_frame")
+_PARTS = ("model", "link", "joint", "origin", "mesh", "box", "cylinder", "sphere")
+_SUBSTITUTION = re.compile(r"\$\{|\$\((arg|find|env|optenv|eval|dirname)\b")
 _EXPANDED, _REFUSED = b"+", b"-"
 
 
@@ -36,13 +38,12 @@ class MacroError(Exception):
 
 
 def has_macros(root: Element) -> bool:
-    """A plugin's text may hold `$(find ...)` in a file that needs no expanding."""
-    return any(
-        element.tag.startswith("xacro:")
-        or any("${" in value or "$(" in value for value in element.attrib.values())
-        or ("xmlns:xacro" in root.attrib and re.search(r"\$\{|\$\(arg", element.text or ""))
-        for element in root.iter()
-    )
+    """A plugin's settings may look like macros in a file that needs no expanding."""
+    texts = [x for tag in _PARTS for element in root.iter(tag) for x in element.attrib.values()]
+    if "xmlns:xacro" in root.attrib:
+        texts += [text for text in root.itertext() if "$(find" not in text]
+    is_tagged = any(element.tag.startswith("xacro:") for element in root.iter())
+    return is_tagged or any(map(_SUBSTITUTION.search, texts))
 
 
 def expand(path: Path, arguments: Mapping[str, str]) -> str:
@@ -105,6 +106,7 @@ class _Expansion:
 
         self._xacro, self._path, self._arguments = xacro, path.absolute(), _Arguments(arguments)
         self._packages, self._absent = Packages(path.parent), list[str]()
+        self._found: set[Path] = set()
         substitution_args._eval_find = substitution_args._eval_dict["find"] = self._find
         substitution_args.eval = xacro.eval = _evaluate
         xacro.parse, xacro.open = self._parse, lambda name: io.StringIO(self._read(name))
@@ -124,13 +126,18 @@ class _Expansion:
         return text
 
     def _find(self, package: str) -> str:
-        return str(self._packages.find(package) or f"{_ABSENT}{package}")
+        if folder := self._packages.find(package):
+            self._found.add(folder)
+        return str(folder or f"{_ABSENT}{package}")
 
     def _read(self, name: str) -> str:
         if name.startswith(_ABSENT):
             self._absent.append(name.removeprefix(_ABSENT).partition("/")[0])
             return "<robot/>"  # So that one message names every package that is absent.
-        return read_text(Path(name), "the included file", LARGEST)
+        path = Path(name)
+        for package in self._found.intersection(path.parents):
+            path = as_installed(package, str(Path(name).relative_to(package)))
+        return read_text(path, "the included file", LARGEST)
 
     def _parse(self, _: None, name: str) -> minidom.Document:
         """As leniently as a URDF is read."""

@@ -1,7 +1,14 @@
 """What the parameters of ros2_control's diff_drive_controller tell of a robot."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from alight.errors import AlightError
+from alight.ground.importing.model import DIFFERENTIAL, Drive
+from alight.util.files import MEBIBYTE, read_text
+from alight.util.yaml_text import parse_yaml
 
 _ACCELERATIONS = (
     "max_acceleration",
@@ -35,3 +42,31 @@ def limits_in(parameters: Mapping[str, float]) -> dict[str, float]:
         if bounds and parameters.get(f"{axis}.has_{kind}_limits", True):
             limits[key] = float(min(bounds))
     return limits
+
+
+def read_controllers(path: Path, drive: Drive) -> None:
+    """Adds what a file of the controller manager's parameters says."""
+    try:
+        values = list(_flattened(parse_yaml(read_text(path, "file", MEBIBYTE), str(path))))
+    except AlightError:  # It may be a launch file's template, and the draft does without.
+        return
+    drive.plugins += [str(value) for name, value in values if name.endswith(".type")]
+    own = {name.rpartition("ros__parameters.")[2]: value for name, value in values}
+    if not any(DIFFERENTIAL.search(str(value)) for _, value in values):
+        return
+    numbers = {name: value for name, value in own.items() if isinstance(value, int | float)}
+    drive.stated |= limits_in(numbers)
+    for key, name in (("track", "wheel_separation"), ("wheel_radius", "wheel_radius")):
+        if 0 < numbers.get(name, 0) < math.inf:
+            drive.stated[key] = numbers[name]
+    for side, name in ((1, "left_wheel_names"), (-1, "right_wheel_names")):
+        if isinstance(joints := own.get(name), list):
+            drive.sides |= dict.fromkeys(map(str, joints), side)
+
+
+def _flattened(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _flattened(inner, f"{name}.{key}")
+    else:
+        yield name, value

@@ -4,13 +4,14 @@ import numpy as np
 
 from alight.core.shapes import placed
 from alight.geometry import Array
-from alight.ground.importing.draft import Draft
+from alight.ground.importing.draft import Draft, allows
 from alight.ground.importing.lidar import draft_lidar
 from alight.ground.importing.model import Model, UnfitError
 from alight.ground.importing.wheels import Undercarriage
 
 _DENSITY = 200.0  # In kg/m^3 of a robot's bounding box, as the presets have it.
 _SKIDDING = {"dynamics.skid": 0.035, "randomise.track": 0.2, "randomise.skid": 0.035}
+_GRIP = 5.0  # In m/s^2, when the driven wheels carry half of the weight.
 _SMALLEST_WHEEL = 0.005
 _SPEEDS = 0.1, 2.5  # A joint's limit that means another, in m/s, is taken for a placeholder.
 
@@ -24,10 +25,12 @@ def draft_robot(draft: Draft, model: Model, wheels: Undercarriage) -> str | None
 def draft_body(draft: Draft, model: Model, wheels: Undercarriage) -> Array:
     """All but the lidar. Returns the points (n, 3) of its shapes, in base_link."""
     if wheels.radius < _SMALLEST_WHEEL and not wheels.left[0].is_measured:
-        cause = f" ({model.unread[0]})" if model.unread else ""
-        raise UnfitError(f"its wheels have no shape to measure{cause}. Give them one")
+        meshes = model.links[wheels.left[0].link].meshes
+        cause = next((x for x in model.unread if any(name in x for name in meshes)), "")
+        way_out = f": {cause}. Put that mesh where the file says" if cause else ". Give them one"
+        raise UnfitError(f"its wheels have no shape to measure{way_out}")
     draft.notes += filter(None, [wheels.doubt])
-    if model.is_holonomic:
+    if wheels.sideways:
         draft.notes.append("It can move sideways, and is drafted as a robot that cannot")
     if unread := list(dict.fromkeys(model.unread)):
         more = f"; and {len(unread) - 5} more" * (len(unread) > 5)
@@ -82,11 +85,11 @@ def _draft_drive(draft: Draft, model: Model, wheels: Undercarriage, centres: Arr
     draft.put("drive.kind", "skid_steer" if skids else "two_wheel", True, names)
     measured = {"wheel_radius": wheels.radius, "track": left[:, 1].mean() - right[:, 1].mean()}
     for key, value in measured.items():
-        is_stated = key == "track" or wheels.left[0].is_measured or key in model.controller
+        is_stated = key == "track" or wheels.left[0].is_measured or key in model.drive.stated
         draft.put(f"drive.{key}", value, is_stated, "" if is_stated else "the axle's height")
-        if abs(model.controller.get(key, value) - value) > 0.03 * value:
+        if abs(model.drive.stated.get(key, value) - value) > 0.03 * value:
             draft.notes.append(
-                f"Its drive plugin has a {key} of {model.controller[key]:g}, and its shapes one "
+                f"Its drive plugin has a {key} of {model.drive.stated[key]:g}, and its shapes one "
                 f"of {value:.4g}"
             )
     if skids:
@@ -106,7 +109,7 @@ def _track_factor(wheelbase: float, track: float) -> float:
 
 
 def _draft_limits(draft: Draft, model: Model, wheels: Undercarriage) -> None:
-    stated, plugin = model.controller, "its drive plugin"
+    stated, plugin = model.drive.stated, "its drive plugin"
     speeds = [wheel.joint.top_speed for wheel in wheels.left + wheels.right]
     rim = min(speed * wheels.radius for speed in speeds if speed) if any(speeds) else None
     if "speed" not in stated and rim and _SPEEDS[0] <= rim <= _SPEEDS[1]:
@@ -122,5 +125,11 @@ def _draft_limits(draft: Draft, model: Model, wheels: Undercarriage) -> None:
         "acceleration": 1.0,
         "turn_acceleration": 4.0,
     }
+    # The safety filter relies on these, and a Jackal's controller allows 20 m/s^2.
+    grip = {"acceleration": _GRIP, "turn_acceleration": 2 * _GRIP / max(track, 0.01)}
     for key, guess in guesses.items():
-        draft.read_or_guess(f"limits.{key}", stated.get(key), plugin, guess)
+        name, value = f"limits.{key}", stated.get(key)
+        if value and allows(name, value) and value > grip.get(key, value):
+            draft.put(name, guess, False, f"the file's {value:.4g} is more than tyres give")
+        else:
+            draft.read_or_guess(name, value, plugin, guess)

@@ -1,5 +1,7 @@
-"""Numbers and frames in a URDF's elements."""
+"""Numbers and frames in a URDF's elements, and what reading SDF shares with that."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -7,10 +9,53 @@ from scipy.spatial.transform import Rotation
 
 from alight.errors import mistyped, suggest
 from alight.geometry import Array
-from alight.ground.importing.model import UnfitError
+from alight.ground.importing.model import NO_POINTS, UnfitError
+from alight.worlds.sdf.poses import UnreadableError
 
-_LARGEST = 1e30
+_LARGEST, _MOST_LINKS = 1e30, 1000
 _OF_AN_ORIGIN = ("xyz", "rpy", "quat_xyzw")
+
+
+class UnreadError(Exception):
+    """Of one shape. The draft names it, and does without."""
+
+
+@contextmanager
+def inside(element: Element) -> Iterator[None]:
+    try:
+        yield
+    except (UnfitError, UnreadableError) as error:
+        raise UnfitError(f"{element.tag} '{element.get('name', '')}': {error}") from None
+
+
+def check_count(links: int) -> None:
+    if not links:
+        raise UnfitError("it has no link. If it only defines macros, give the file that calls them")
+    if links > _MOST_LINKS:
+        raise UnfitError(f"it has {links} links. Give one robot, of 1 to {_MOST_LINKS}")
+
+
+def points_of(link: Element, read: Callable[[Element], Array], unread: list[str]) -> Array:
+    """(n, 3) of its collisions. Its visuals stand in for those that are absent or unread, and
+    `unread` gets what is missing even so."""
+    found, problems = [NO_POINTS], []
+    for role in ("collision", "visual"):
+        before = len(problems)
+        for element in (elements := link.findall(role)):
+            try:
+                found.append(read(element))
+            except UnreadError as error:
+                problems.append(str(error))
+        if elements and len(problems) == before:
+            break
+    else:
+        unread += problems
+    return np.concatenate(found)
+
+
+def meshes_of(link: Element) -> tuple[str, ...]:
+    files = (each.get("filename") or each.findtext("uri", "") for each in link.iter("mesh"))
+    return tuple(each.rpartition("/")[2] for each in files)
 
 
 def numbers_in(text: str, count: int, what: str) -> Array:

@@ -70,7 +70,8 @@ def _described(heard: Heard) -> Drafted:
         raise UnfitError("nobody publishes it. Start robot_state_publisher")
     model, draft = read_description(heard.description), Draft(_ORIGIN)
     model.name = "".join(filter(str.isprintable, model.name)) or "robot"  # Nodes log it.
-    limits = {x: model.controller.pop(x) for x in Limits.model_fields if x in model.controller}
+    stated = model.drive.stated
+    limits = {key: stated.pop(key) for key in Limits.model_fields if key in stated}
     points = draft_body(draft, model, wheels := undercarriage_of(model))
     if preset := presets.preset_on_its_wheels(draft, points):
         draft.entries.clear()

@@ -1,8 +1,6 @@
 """Reading a URDF, with every joint at zero."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -10,15 +8,24 @@ import numpy as np
 
 from alight.core.shapes import placed
 from alight.geometry import Array
-from alight.ground.importing.elements import attribute, numbers_in, origin_of
-from alight.ground.importing.model import Joint, Link, Model, UnfitError
-from alight.ground.importing.urdf_gazebo import controller_of, is_holonomic, scanners_of
+from alight.ground.importing.elements import (
+    attribute,
+    check_count,
+    inside,
+    meshes_of,
+    numbers_in,
+    origin_of,
+    points_of,
+)
+from alight.ground.importing.gazebo import LIDARS, drive_of, scanner_of
+from alight.ground.importing.model import Joint, Link, Model, Scanner, UnfitError, turning
 from alight.ground.importing.urdf_shapes import LinkShapes
-from alight.util.files import MEBIBYTE, read_text
-from alight.util.macros import expand, has_macros
+from alight.util.files import MEBIBYTE
+from alight.util.macros import LARGEST, expand, has_macros
+from alight.util.packages import Packages
 from alight.util.xml_text import parse_xml
+from alight.worlds.sdf.poses import pose_of
 
-_MOST_LINKS, _LARGEST = 1000, 16 * MEBIBYTE
 _CHILDREN = {
     "robot": ("link", "joint"),
     "link": ("collision", "visual", "inertial"),
@@ -29,46 +36,57 @@ _CHILDREN = {
 _KINDS = ("continuous", "revolute", "fixed", "prismatic", "planar", "floating")
 
 
-def read_urdf(path: Path, arguments: Mapping[str, str]) -> Model:
-    robot = parse_xml(read_text(path, "URDF", _LARGEST), f"URDF {path}", _CHILDREN)
+def read_urdf(path: Path, text: str, arguments: Mapping[str, str]) -> Model:
+    """`text` is the file's, and `arguments` are xacro's."""
+    robot = parse_xml(text, f"URDF {path}", _CHILDREN)
     if arguments or path.suffix.lower() == ".xacro" or has_macros(robot):
         robot = parse_xml(expand(path, arguments), f"what xacro makes of {path}", _CHILDREN)
-    return _model(robot, path.stem, LinkShapes(path.parent))
+    return _model(robot, path.name.partition(".")[0], Packages(path.parent))
 
 
 def read_description(text: str) -> Model:
-    """That of the topic robot_description. A robot's own computer may lack the reader of meshes."""
-    if len(text) > _LARGEST:
-        raise UnfitError(f"it is over the limit of {_LARGEST // MEBIBYTE} MiB")
+    """That of the topic robot_description. It comes from the network, so nothing evaluates it."""
+    if len(text) > LARGEST:
+        raise UnfitError(f"it is over the limit of {LARGEST // MEBIBYTE} MiB")
     robot = parse_xml(text.lstrip("\ufeff"), "it", _CHILDREN)
     if has_macros(robot):
         raise UnfitError("it has xacro's macros. Give robot_state_publisher what xacro makes of it")
-    return _model(robot, "robot", LinkShapes(Path(), reads_meshes=bool(find_spec("trimesh"))))
+    return _model(robot, "robot", Packages(Path()))
 
 
-def _model(robot: Element, default_name: str, reader: LinkShapes) -> Model:
+def _model(robot: Element, default_name: str, packages: Packages) -> Model:
     if robot.tag != "robot":
-        raise UnfitError(f"it begins with <{robot.tag}>, and a URDF with <robot>. Give a URDF")
-    elements = _links(robot)
+        raise UnfitError(f"it begins with <{robot.tag}>. Give a URDF's <robot>, or an <sdf> model")
+    elements, shapes = _links(robot), LinkShapes(packages)
     frames, joints = _tree(robot, elements)
-    joints = _with_control_limits(robot, joints)
-    links = {}
-    for name, element in elements.items():
-        with _inside(element):
-            mass = element.find("inertial/mass")
-            points = placed(reader.points(element), frames[name])
-            links[name] = Link(points, 0.0 if mass is None else attribute(mass, "value", 1).item())
-    return Model(
+    model = Model(
         robot.get("name", "").strip() or default_name,
-        links,
-        joints,
+        {},
+        _with_control_limits(robot, joints),
         faces_x=True,
-        sensors=list(scanners_of(robot, frames)),
+        sensors=list(_scanners(robot, frames)),
         frames=frames,
-        controller=controller_of(robot),
-        is_holonomic=is_holonomic(robot),
-        unread=reader.unread,
+        drive=drive_of(robot.findall("gazebo/plugin"), packages.locate),
     )
+    for name, element in elements.items():
+        with inside(element):
+            points = placed(points_of(element, shapes.points, model.unread), frames[name])
+            mass = element.find("inertial/mass")
+            kilograms = 0.0 if mass is None else attribute(mass, "value", 1).item()
+        model.links[name] = Link(points, kilograms, meshes_of(element))
+    return model
+
+
+def _scanners(robot: Element, frames: dict[str, Array]) -> Iterator[Scanner]:
+    for extension in robot.findall("gazebo"):
+        link = extension.get("reference", "")
+        for sensor in extension.findall("sensor"):
+            if link in frames and sensor.get("type") in LIDARS:
+                with inside(sensor):
+                    base, pose = pose_of(sensor)
+                    if base and base not in frames:
+                        raise UnfitError(f"it is relative to '{base}'. Name a link")
+                    yield scanner_of(sensor, link, frames[base or link] @ pose)
 
 
 def _links(robot: Element) -> dict[str, Element]:
@@ -76,8 +94,7 @@ def _links(robot: Element) -> dict[str, Element]:
     for link in robot.findall("link"):
         if links.setdefault(link.get("name", ""), link) is not link:
             raise UnfitError(f"it has two links named '{link.get('name', '')}'. Rename one")
-    if not 0 < len(links) <= _MOST_LINKS:
-        raise UnfitError(f"it has {len(links)} links. Give one robot, of 1 to {_MOST_LINKS}")
+    check_count(len(links))
     return links
 
 
@@ -86,7 +103,7 @@ def _tree(robot: Element, links: dict[str, Element]) -> tuple[dict[str, Array], 
     below: dict[str, list[tuple[str, Element]]] = {name: [] for name in links}
     roots = dict.fromkeys(links)
     for element in robot.findall("joint"):
-        with _inside(element):
+        with inside(element):
             parent, child = (_end(element, end, links) for end in ("parent", "child"))
             if child not in roots:
                 raise UnfitError(f"its child '{child}' has another joint too. Remove one")
@@ -96,7 +113,7 @@ def _tree(robot: Element, links: dict[str, Element]) -> tuple[dict[str, Array], 
     frames, joints = dict.fromkeys(order, np.eye(4)), {}
     for parent in order:
         for child, element in below[parent]:
-            with _inside(element):
+            with inside(element):
                 frames[child] = frames[parent] @ origin_of(element)
                 joints[child] = _joint(element, parent, frames[child])
             order.append(child)
@@ -111,7 +128,7 @@ def _with_control_limits(robot: Element, joints: dict[str, Joint]) -> dict[str, 
     for element in robot.iterfind("ros2_control/joint"):
         most = element.findtext("command_interface[@name='velocity']/param[@name='max']", "")
         if most.strip():
-            with _inside(element):
+            with inside(element):
                 speeds[element.get("name")] = float(numbers_in(most, 1, "its top velocity")[0])
     return {
         link: joint._replace(top_speed=speeds.get(joint.name) or joint.top_speed)
@@ -134,17 +151,7 @@ def _joint(element: Element, parent: str, frame: Array) -> Joint:
     if kind not in ("continuous", "revolute"):
         return Joint(name, parent, "fixed" if kind == "fixed" else "slides", centre, frame[:3, 0])
     axis = frame[:3, :3] @ attribute(element.find("axis"), "xyz", 3, "1 0 0")
-    if not (length := np.linalg.norm(axis)):
-        raise UnfitError("its axis is zero. Give the one that it turns about")
     limit = element.find("limit")
     lower, upper, speed = (attribute(limit, x, 1, "0")[0] for x in ("lower", "upper", "velocity"))
-    spins = kind == "continuous" or upper - lower > 6.2
-    return Joint(name, parent, "spins" if spins else "swings", centre, axis / length, speed or None)
-
-
-@contextmanager
-def _inside(element: Element) -> Iterator[None]:
-    try:
-        yield
-    except UnfitError as error:
-        raise UnfitError(f"{element.tag} '{element.get('name', '')}': {error}") from None
+    sweep = np.inf if kind == "continuous" else upper - lower
+    return turning(name, parent, centre, axis, sweep, speed)

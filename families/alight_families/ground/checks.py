@@ -41,7 +41,7 @@ _MAY_MOVE = (
 class GroundChecks(Checks):
     def in_simulator(self, run: CheckRun) -> list[Check]:
         robot = fitted(run.robot, run.devices)
-        setup = PlantSetup(robot, contract_room(), isaac_python=run.isaac_python)
+        setup = PlantSetup(robot, contract_room(robot), isaac_python=run.isaac_python)
         return check_contract(lambda: make_simulator(run.plant, setup), robot)
 
     def on_robot(self, run: CheckRun) -> Outlook:

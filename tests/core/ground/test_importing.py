@@ -9,6 +9,7 @@ from alight.ground.importing.files import draft_from
 from alight.ground.links import parts_of
 from alight.robots import load_robot
 from alight_cli.commands.import_ import command
+from drawing import cart, joint, link, wheel
 from support import alight, figures, room
 
 FRONT_LIDAR = """<gazebo reference="scanner"><sensor name="s" type="gpu_lidar">
@@ -17,48 +18,6 @@ FRONT_LIDAR = """<gazebo reference="scanner"><sensor name="s" type="gpu_lidar">
         <samples>200</samples><min_angle>-1</min_angle><max_angle>2</max_angle>
     </horizontal></scan><range><min>0.05</min><max>8</max></range></lidar>
 </sensor></gazebo>"""
-BOX = '<box size="0.4 0.2 0.1"/>'
-
-
-def link(name, shape="", at="0 0 0", turn="0 0 0", mass=0.5, role="collision"):
-    solid = f'<{role}><origin xyz="{at}" rpy="{turn}"/><geometry>{shape}</geometry></{role}>'
-    weight = f'<inertial><mass value="{mass}"/></inertial>'
-    return f'<link name="{name}">{solid * bool(shape)}{weight}</link>'
-
-
-def joint(child, at, kind="fixed", turn="0 0 0", axis="0 0 1", parent="base", more=""):
-    return f"""<joint name="{child}_joint" type="{kind}"><origin xyz="{at}" rpy="{turn}"/>
-        <parent link="{parent}"/><child link="{child}"/><axis xyz="{axis}"/>{more}</joint>"""
-
-
-def wheel(name, at, radius=0.05, **more):
-    """Its frame lies on its side, as vendors have it."""
-    tyre = link(name, f'<cylinder radius="{radius}" length="0.02"/>')
-    return tyre + joint(name, at, "continuous", "-1.5708 0 0", **more)
-
-
-def cart(*more, body=BOX, role="collision", limit=""):
-    """The root lies 0.1 m behind the axle and 0.03 m above it."""
-    return "".join(
-        [
-            '<robot name="cart">',
-            link("base", body, mass=3, role=role),
-            wheel("left", "0.1 0.15 -0.03", more=limit),
-            wheel("right", "0.1 -0.15 -0.03", more=limit),
-            *more,
-            "</robot>",
-        ]
-    )
-
-
-@pytest.fixture
-def draft(tmp_path):
-    def draft(content, name="cart.urdf"):
-        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return draft_from(path, tmp_path)
-
-    return draft
 
 
 def loaded(draft, folder):
@@ -165,12 +124,11 @@ def test_a_mesh_is_found_in_a_renamed_package_and_scaled(draft, tmp_path, suffix
     ("body", "cause"),
     [
         ('<mesh filename="package://cart/gone.stl"/>', "gone.stl was not found"),
-        ('<mesh filename="cart.urdf"/>', "cart.urdf cannot be read"),
+        ('<mesh filename="cart.urdf"/>', "cart.urdf is of a kind that cannot be read"),
         ("<torus/>", "<torus> is no shape"),
     ],
 )
 def test_a_shape_that_cannot_be_read_is_named_and_makes_the_size_a_guess(draft, body, cause):
-    pytest.importorskip("trimesh")
     drafted = draft(cart(body=body))
     assert cause in drafted.notes[0]
     assert {"height", "footprint.offset"} <= guessed(drafted)
@@ -201,7 +159,7 @@ STEERED = (
     ("content", "message"),
     [
         ("", "not valid XML"),
-        ("<sdf/>", "begins with <sdf>"),
+        ("<launch/>", "begins with <launch>"),
         (cart(link("${prefix}mast")), "name 'prefix' is not defined"),
         (cart(body='<box size="0,4 0,2 0,1"/>'), "link 'base': <box size> is '0,4.*like 0.25"),
         (cart(body='<box size="400 200 100"/>'), "Check its units"),

@@ -12,6 +12,8 @@ Vector = tuple[Real, Real, Real]
 
 def components(vectors: Array) -> Any:
     """Of an array (..., 3) or (..., 4)."""
+    if vectors.ndim == 2:  # Twice as quick, and a pilot's step takes dozens.
+        return tuple(vectors.T)
     return tuple(vectors[..., axis] for axis in range(vectors.shape[-1]))
 
 

@@ -1,8 +1,9 @@
 """The terms of a whole swarm, as a pilot works them out. In these Drones each number is an array,
 whose last axis has the drones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +26,10 @@ def drones_of(
 ) -> Drone:
     orientation, near, actions = components(own.orientations), sight.surroundings, sight.actions
     heading, count = heading_of(orientation), len(efforts)
-    squares = np.square(sight.offsets).sum(axis=2)
+    squares = np.einsum("ijk,ijk->ij", sight.offsets, sight.offsets)
     chosen = _nearest(squares, settings.neighbours)
     relative = sight.other_velocities[chosen[1]] - own.velocities
-    neighbours = np.concatenate([sight.offsets[chosen], relative], axis=2).swapaxes(1, 2)
+    neighbours = np.concatenate([sight.offsets[chosen], relative], axis=2).swapaxes(1, 2).copy()
     is_unheard, chosen = squares[chosen] >= UNSEEN**2, _nearest(near.distances, settings.obstacles)
     obstacles = np.array(
         [near.away_x[chosen], near.away_y[chosen], near.distances[chosen] - radius]
@@ -54,16 +55,16 @@ def drones_of(
 
 def raw_values(terms: Sequence[Term], drones: Drone) -> Array:
     """(drones, values) float32: those of each term, one after another."""
-    rows: list[Array] = []
-    for term in terms:
-        if term.is_own:
-            rows.extend(_own_values(term, drones).T)
-        elif term.members:
-            members = np.array(term.function(drones, _ALL_MEMBERS))
-            rows.extend(members.swapaxes(0, 1).reshape(term.size, -1))
+    values, at = np.empty((len(drones.below), sum(x.size for x in terms)), np.float32), 0
+    for function, size, members, is_own in terms:
+        part = values[:, at : (at := at + size)]
+        if is_own:
+            _fill_in_own(part, function, drones)
+        elif members:
+            part[:] = np.array(function(drones, _ALL_MEMBERS)).T.reshape(-1, size)
         else:
-            rows.extend(term.function(drones))
-    return np.ascontiguousarray(np.array(rows, np.float32).T)
+            part.T[:] = function(drones)
+    return values
 
 
 def each_of(drones: Drone) -> Iterator[Drone]:
@@ -75,15 +76,14 @@ def each_of(drones: Drone) -> Iterator[Drone]:
     return map(Drone._make, zip(*parts, strict=True))
 
 
-def _own_values(term: Term, drones: Drone) -> Array:
+def _fill_in_own(values: Array, function: Callable[..., Any], drones: Drone) -> None:
     """NaN for a drone on which it fails, which must not end the flight of all."""
-    values = np.full((len(drones.below), term.size), np.nan, np.float32)
+    values[:] = np.nan
     with np.errstate(all="ignore"):
         for row, drone in zip(values, each_of(drones), strict=True):
             with suppress(Exception):
-                row[:] = values_of([term], drone).reshape(term.size)
+                row[:] = values_of([Term(function)], drone).reshape(len(row))
     values[np.isinf(values)] = np.nan  # `clip` would hide it.
-    return values
 
 
 def _nearest(distances: Array, count: int) -> tuple[Array, Array]:

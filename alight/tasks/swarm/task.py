@@ -10,7 +10,7 @@ from alight.errors import AlightError
 from alight.flight.states import Sight, States
 from alight.geometry import Array
 from alight.quadrotor.airspace import Surroundings
-from alight.quadrotor.scalars import Real
+from alight.quadrotor.scalars import Real, clamp
 from alight.quadrotor.vectors import Vector, components, dot, length
 from alight.robots.loading import AnyRobot, of_family
 from alight.robots.quadrotor import Quadrotor
@@ -64,12 +64,12 @@ class SwarmTask:
         """The efforts after one more period: running means of the actions (n, outputs), which
         tell a policy without memory what its motors are doing, and what hovering takes."""
         if self.is_rotor:
-            actions = np.column_stack([actions, actions.mean(axis=1)])
+            actions = np.column_stack([actions, actions.sum(axis=1) / 4])
         return efforts + self.effort_blends * (actions - efforts)
 
     def commands_of(self, actions: Array) -> Array:
         """Thrusts (n, 4), or velocities (n, 3) before any limit, in the order of Commands."""
-        return (self.middles + self.halves * actions)[:, self._in_order]
+        return (self.middles + self.halves * actions).take(self._in_order, 1)
 
     def velocities_of(self, actions: Array, speed_limit: float) -> Array:
         """Setpoints (n, 3) in the heading frame."""
@@ -78,7 +78,7 @@ class SwarmTask:
 
     def actions_of(self, commands: Array) -> Array:
         """Those that come nearest to thrusts (..., 4) or velocities (..., 3)."""
-        return np.clip((commands[..., self.parts] - self.middles) / self.halves, -1, 1)
+        return clamp((commands.take(self.parts, -1) - self.middles) / self.halves, -1, 1)  # type: ignore[no-any-return]
 
     def headway(self, observation: Array) -> float:
         """0 unless it `tells_headway`. A pilot then records `headways` beside the observation."""

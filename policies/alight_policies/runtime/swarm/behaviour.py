@@ -139,7 +139,8 @@ class SwarmBehaviour(Behaviour):
         for drone in self.safety.bypasses.given_up:
             self.arbiters[drone].wait_for_help(NO_WAY)
         self._is_steered = commands.kinds == VELOCITY
-        self._proposer.note(*commands, np.array([x.mode == "policy" for x in self._controls]))
+        others = [drone for drone, each in enumerate(self._controls) if each.mode != "policy"]
+        self._proposer.note(*commands, others)
         asked = np.square(commands.values[:, :3]).sum(axis=1)
         made = np.square(self.sensors.own.velocities).sum(axis=1)
         is_stalled = self._is_steered & (asked > _STALL_ASKED**2) & (made < _STALL_MADE**2)

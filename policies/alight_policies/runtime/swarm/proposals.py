@@ -71,17 +71,19 @@ class Proposer:
         values[:, :3] = self._task.velocities_of(actions, sight.speed_limit)
         return values
 
-    def note(self, kinds: Array, sent: Array, is_policys: Array | bool = True) -> None:
-        """Tells it what was really sent, once a period. Where that `is_policys` (n,), the last
-        action is the policy's own, as in training, whatever a limit has made of it."""
+    def note(self, kinds: Array, sent: Array, others: list[int] | None = None) -> None:
+        """Tells it what was really sent, once a period. The last action is the policy's own, as
+        in training, whatever a limit has made of it; but not of the drones that `others` flew."""
         if not self._observes:
             return
         task, self._is_new = self._task, kinds != self.kind
-        actions, is_new = task.actions_of(sent), self._is_new[:, None]
-        self._efforts = np.where(
-            is_new, task.resting_efforts, task.remember(self._efforts, actions)
-        )
-        self._actions = np.where(is_policys, self._proposed.T, actions.T).T * ~is_new
+        actions, self._actions = task.actions_of(sent), self._proposed.copy()
+        self._efforts = task.remember(self._efforts, actions)
+        if others:
+            self._actions[others] = actions[others]
+        if self._is_new.any():
+            self._efforts = np.where(self._is_new[:, None], task.resting_efforts, self._efforts)
+            self._actions[self._is_new] = 0
 
     def _find_failures(self, frame: Array) -> None:
         """A network may turn a NaN into a number, and a learner would be ruined by it."""

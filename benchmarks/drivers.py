@@ -20,6 +20,7 @@ from alight.flight.plant import SwarmSetup
 from alight.geometry import Array
 from alight.robots import Quadrotor, Robot, of_family
 from alight.robots.drivers import SerialDrivers
+from alight.tasks.swarm.settings import ACTIONS
 from alight.util.workers import map_on_cores
 from alight.worlds.room import Room, load_room
 from alight_cli.output import json_option, report
@@ -81,7 +82,7 @@ def fly(name: str, plant: str, goals: int, index: int) -> list[list[bool]]:
     direct = QuadrotorEpisodes(*common, **options)
     emulated = direct.varied(plant=f"emulated-{plant}")
     with tempfile.TemporaryDirectory() as folder:
-        if policy.metadata.task_settings["action"] == "rotor":
+        if policy.metadata.outputs[0].name in ACTIONS["rotor"]:
             export_for_crazyflie(policy, robot, load_room(_ROOM), Path(folder))
             emulated = OnBoardEpisodes(*common, **options, firmware=Path(folder))
         return [_successes(each, index) for each in (direct, emulated)]

@@ -119,7 +119,7 @@ def install_own(monkeypatch, *functions):
     )
 
 
-def untrained_policy(task):
+def untrained_policy(task, activation="relu"):
     """With random weights, large enough that every input shows in the action."""
     import torch
 
@@ -129,7 +129,7 @@ def untrained_policy(task):
 
     torch.manual_seed(0)
     actor, seen = (
-        perceptron([task.layout.size, 16, len(task.outputs)], 0.2),
+        perceptron([task.layout.size, 16, len(task.outputs)], 0.2, activation),
         np.zeros((4, task.layout.size), np.float32),
     )
     extremes = np.outer([-99, 99], np.ones(task.layout.size))

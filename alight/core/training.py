@@ -64,6 +64,11 @@ class Training:
     recipe: Mapping[str, Any] = {}
     """Changes to the defaults of the fine-tuning Recipe."""
 
+    def options_of(self, task: Task) -> Mapping[str, Any]:
+        """The values of options that a task has in another form than its settings' key of that
+        name, and whatever else `network` and `ppo` need to know of it."""
+        return {}
+
     def network(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         """Changes to the defaults of NetworkSettings, given the value of each of its `options`."""
         return {}

@@ -109,13 +109,19 @@ def timid(drone):
     return 1.0 if drone.below == 0 else 0.0
 
 
-@pytest.mark.parametrize("frame_stack", [1, 2])
-def test_it_follows_any_terms_and_actions(tmp_path, monkeypatch, frame_stack):
+@pytest.mark.parametrize(
+    ("frame_stack", "activation"),
+    [
+        (2, "elu"),
+        *(pytest.param(1, x, marks=pytest.mark.slow) for x in ("tanh", "selu", "leaky_relu")),
+    ],
+)
+def test_it_follows_any_terms_and_actions(tmp_path, monkeypatch, frame_stack, activation):
     install_own(monkeypatch, lift)
     changed = {"term": "velocity", "clip": [-0.5, 0.6], "scale": [1, 2, -3], "offset": 1}
     terms = [changed | {"history": 3}, "lift", *stock_terms(POLICY.task_on(ROBOT).settings)]
     settings = {"observation": terms, "action": ROTORS_REARRANGED, "frame_stack": frame_stack}
-    policy, room = untrained_policy(SwarmTask(ROBOT, settings)), hall(*FURNITURE)
+    policy, room = untrained_policy(SwarmTask(ROBOT, settings), activation), hall(*FURNITURE)
     export_for_crazyflie(policy, ROBOT, room, tmp_path)
     exported = ExportedPolicy(tmp_path, 1)
     for tick, (own, goal, packet, thrusts) in enumerate(cases_in(room, 100, policy)):

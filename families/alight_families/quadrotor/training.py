@@ -5,6 +5,9 @@ from typing import Any
 
 from alight.core.training import Option, Training
 from alight.errors import AlightError
+from alight.tasks.swarm.settings import ACTIONS
+from alight.tasks.swarm.task import SwarmTask
+from alight.tasks.task import Task
 from alight_policies.runtime.policy import Policy
 
 # A fresh sample costs far less than a pass over an old one, hence one epoch. The widths keep the
@@ -29,14 +32,22 @@ class QuadrotorTraining(Training):
         Option("replay", "environment", True, "practise past collisions"),
     )
 
+    def options_of(self, task: Task) -> Mapping[str, Any]:
+        """With a step's length over the usual one, so that PPO looks as many seconds ahead."""
+        if not isinstance(task, SwarmTask):
+            return {}
+        length = task.longest_hold / 2 * task.settings.usual_rate / task.control_rate
+        return {"action": task.settings.level, "step_length": length}
+
     def network(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         return _NETWORKS
 
     def ppo(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
-        return _PPO | _BY_ACTION[options["action"]]
+        own, length = _BY_ACTION[options["action"]], options.get("step_length", 1)
+        return _PPO | own | {key: round(own[key] ** length, 4) for key in ("gamma", "gae_lambda")}
 
     def check_can_finetune(self, policy: Policy) -> None:
-        if policy.metadata.task_settings.get("action") == "rotor":
+        if policy.metadata.outputs[0].name in ACTIONS["rotor"]:
             raise AlightError(
                 f"policy {policy.source} gives thrusts, which no operator can correct. Fine-tune "
                 "one that gives velocities"

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from alight.errors import AlightError
 from alight.geometry import Array
 from alight_policies.runtime.policy import ACTION, OBSERVATION, Policy
 
@@ -20,6 +21,9 @@ _FORMULAS = {
     "Relu": "{0} < 0.0f ? 0.0f : {0}",
     "Max": "{0} < {1} ? {1} : {0}",
     "Min": "{0} > {1} ? {1} : {0}",
+    "Elu": "{0} < 0.0f ? expm1f({0}) : {0}",
+    "Selu": "1.050701f * ({0} < 0.0f ? 1.6732632f * expm1f({0}) : {0})",
+    "LeakyRelu": "{0} < 0.0f ? 0.01f * {0} : {0}",
     "Clip": "{0} < {1} ? {1} : {0} > {2} ? {2} : {0}",
 }
 
@@ -67,17 +71,21 @@ class Network:
     def _translate(self, node: onnx.NodeProto) -> _Value:
         operator, names = node.op_type, list(node.input)
         attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        if not names or not all(names) or (operator == "Clip" and len(names) < 3):
+            raise self._unknown(operator)
         first, constants = self._value(names[0]), [self._constants.get(x) for x in names[1:]]
         numbers = [x.tolist() for x in constants if x is not None and x.dtype.kind == "i"]
         is_dense = attributes == {"transB": 1}
         match operator, constants, numbers:
-            case _ if operator in _FORMULAS:
+            case _ if operator in _FORMULAS and not attributes:
                 return self._elementwise(_FORMULAS[operator], [self._value(x) for x in names])
             case "Gemm", [np.ndarray() as weights, np.ndarray() as bias], _ if is_dense:
                 return self._dense(first, weights, bias)
             case "MatMul", [np.ndarray() as weights], _:
                 return self._dense(first, weights.T, np.zeros(weights.shape[1]))
-            case "Slice", _, [[start], [end], [1]] if first.rows == 1:
+            case "Slice", _, [[start], [end], [1]] if (
+                first.rows == 1 and 0 <= start < end <= first.columns
+            ):
                 return _Value(f"{first.pointer} + {start}", 1, end - start)
             case "Reshape", _, [[0, rows, -1]]:
                 return _Value(first.pointer, rows, first.rows * first.columns // rows)
@@ -93,8 +101,12 @@ class Network:
                 return result
             case "Concat", _, _:
                 return self._joined([self._value(name) for name in names])
-        raise self._refusal(
-            f"uses {operator} in a way that cannot be exported. Give one made by `alight train`"
+        raise self._unknown(operator)
+
+    def _unknown(self, operator: str) -> AlightError:
+        return self._refusal(
+            f"uses {operator} in a way that cannot be exported. Give one that `alight train` made "
+            "without a `module`"
         )
 
     def _value(self, name: str) -> _Value:

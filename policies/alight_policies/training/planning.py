@@ -51,7 +51,9 @@ def plan_run(
     chosen = {
         name: known.get(part, typed).get(name, default)
         for name, part, default, *_ in training.options
-    }
+    } | dict(training.options_of(made))
+    for name in (x for x in typed.keys() & config.settings if typed[x] != chosen[x]):
+        raise AlightError(f"{config.source} has another `{name}`. Leave --{name} out")
     usual = _usual_run(task, robot, parent, chosen, values)
     run = _changed(usual, made, config)
     check_rollout(run, made, config.source)

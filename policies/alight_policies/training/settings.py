@@ -115,6 +115,8 @@ class TrainingRun(Settings):
             flag, value = option.name.replace("_", "-"), options[option.name]
             if value == option.default and option.part != "task_settings":
                 continue
+            if isinstance(value, list):  # Only a settings file can give it.
+                continue
             if isinstance(value, bool):
                 words.append(f"--{flag}" if value else f"--no-{flag}")
             else:

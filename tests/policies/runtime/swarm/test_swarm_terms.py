@@ -2,6 +2,7 @@
 
 import copy
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ from alight.flight.states import Sight, States
 from alight.piloting import OperatorInput
 from alight.quadrotor.airspace import Airspace
 from alight.readings import Command
+from alight.tasks.config import TaskConfig
 from alight.tasks.swarm.inputs import stock_terms
 from alight.tasks.swarm.settings import USUAL_TERMS
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import input_slices
 from alight_policies.runtime.policy import load_policy
+from alight_policies.training.planning import plan_run
 from flying import Swarm, hall, install_own
 from support import ROOT
 
@@ -86,6 +89,18 @@ def test_the_manual_names_every_term_and_reward(crazyflie):
 def test_settings_that_cannot_be_flown_are_refused(crazyflie, settings, cause):
     with pytest.raises(AlightError, match=cause):
         SwarmTask(crazyflie, settings)
+
+
+def test_a_run_follows_the_files_action_and_the_length_of_its_steps(crazyflie):
+    def planned(typed, **settings):
+        config = TaskConfig(Path("own.yaml"), "swarm", settings)
+        return plan_run("swarm", crazyflie, typed, None, config)
+
+    run = planned({}, action=flying.ROTORS_REARRANGED)
+    assert (run.ppo.gamma, "--action" in run.command) == (0.99, False)
+    assert planned({}, frame_stack=2).ppo.gamma == pytest.approx(0.97**0.5, abs=1e-4)
+    with pytest.raises(AlightError, match="--action"):
+        planned({"action": "velocity"}, action=flying.ROTORS_REARRANGED)
 
 
 def flown_by(monkeypatch, settings, act):

@@ -40,7 +40,11 @@ class Floor:
         from scipy import ndimage  # A pilot does without SciPy.
 
         self.world, self._robot = world, robot
-        self._grid = world.up_to(robot.height).grid(planning_resolution(robot.footprint))
+        self._met, self._resolution = (
+            world.up_to(robot.height),
+            planning_resolution(robot.footprint),
+        )
+        self._grid = self._met.fenced().grid(self._resolution)
         room = self._grid.clearances() - robot.footprint.outer_radius
         self._regions, _ = ndimage.label(room >= _PASSING_ROOM)
         self._boxes = ndimage.find_objects(self._regions)
@@ -68,10 +72,10 @@ class Floor:
         return Pose(*points[(distances - 3 * np.minimum(roomy, 0.6)).argmin()].tolist())
 
     def has_room_at(self, pose: Pose) -> bool:
-        cell = self._grid.cells_of(pose.position)
-        if not self._grid.holds(cell):
+        grid = self._met.grid(self._resolution) if self.world.out_of_bounds else self._grid
+        if not grid.holds(cell := grid.cells_of(pose.position)):
             return self.world.map is None  # Only a map's edge is a wall.
-        return bool(self._grid.clearances()[tuple(cell)] > self._robot.footprint.inner_radius)
+        return bool(grid.clearances()[tuple(cell)] > self._robot.footprint.inner_radius)
 
     def course(self, rng: Generator) -> Course:
         """A start anywhere on the floor, and a goal anywhere that can be reached from it."""

@@ -35,7 +35,7 @@ def worlds_to_train_in(name: str, robot: Robot, count: int, seed: int) -> list[W
 
 
 def _places(world: World, robot: Robot, count: int, rng: np.random.Generator) -> Array:
-    grid = world.grid(planning_resolution(robot.footprint))
+    grid = world.fenced().grid(planning_resolution(robot.footprint))
     clearances, outer = grid.clearances(), robot.footprint.outer_radius
     regions, count_of_regions = ndimage.label(clearances >= outer)
     roomy = clearances >= outer + grid.resolution

@@ -14,7 +14,7 @@ from alight.geometry import Array, Pose
 
 WALL_HEIGHT = 3.0
 """Of everything that has no height of its own: above any ground robot's lidar."""
-GAZEBO_SUFFIXES, USD_SUFFIXES = (".world", ".sdf"), (".usd", ".usda", ".usdc", ".usdz")
+GAZEBO_SUFFIXES, USD_SUFFIXES = (".world", ".sdf", ".xacro"), (".usd", ".usda", ".usdc", ".usdz")
 RUG = 0.01
 """Anything lower is driven over."""
 
@@ -115,8 +115,7 @@ class World:
     floor_height: float = 0.0
     """Where that file has the floor."""
     out_of_bounds: tuple[Obstacle | Prism, ...] = ()
-    """Floor within the bounds on which no course lies, as behind the outer walls. It is solid in
-    `grid`, and nowhere else."""
+    """Floor within the bounds on which no course lies, as behind the outer walls."""
 
     def source_among(self, suffixes: tuple[str, ...]) -> Path | None:
         return self.source if self.source and self.source.suffix.lower() in suffixes else None
@@ -125,6 +124,10 @@ class World:
         """Without what a ground robot of that height drives under or over."""
         kept = (each for each in self.obstacles if each.bottom < height and each.top > RUG)
         return replace(self, obstacles=tuple(kept))
+
+    def fenced(self) -> "World":
+        """For choosing courses: what is out of bounds is an obstacle."""
+        return replace(self, obstacles=self.obstacles + self.out_of_bounds, out_of_bounds=())
 
     def grid(self, resolution: float) -> Grid:
         """Everything that stands still, in cells of about that size."""
@@ -135,7 +138,7 @@ class World:
             shape = math.ceil((top - bottom) / resolution), math.ceil((right - left) / resolution)
             check_cells(f"world {self.source or self.name}", shape, resolution)
             grid = Grid(np.zeros(shape, bool), resolution, Pose(left, bottom))
-        grid.fill(*(obstacle.outline() for obstacle in (*self.obstacles, *self.out_of_bounds)))
+        grid.fill(*(obstacle.outline() for obstacle in self.obstacles))
         return grid
 
     def walls(self) -> Array:

@@ -21,9 +21,9 @@ Parts = list[tuple[str, Mesh]]
 def read_mesh_file(path: Path, most: int = MOST_TRIANGLES) -> Parts:
     """Its submeshes and their names, in metres. Whatever the file says is up, its axes stay as they
     are, as in Gazebo and RViz. `most` limits the triangles."""
-    readers = {".dae": _collada, ".obj": _obj, ".glb": _gltf, ".gltf": _gltf}
-    reader = (readers | dict.fromkeys((".stl", ".stla", ".stlb"), _stl)).get(path.suffix.lower())
-    if reader is None:
+    readers = {".dae": _collada, ".obj": _obj} | dict.fromkeys((".stl", ".stla", ".stlb"), _stl)
+    readers |= dict.fromkeys((".glb", ".gltf", ".ply", ".off"), _by_trimesh)
+    if (reader := readers.get(path.suffix.lower())) is None:
         raise MeshError("is of a kind that cannot be read. Save it as COLLADA, STL or OBJ", True)
     try:
         parts = [(name, mesh) for name, mesh in reader(path, most) if len(mesh.triangles)]
@@ -81,7 +81,7 @@ def _rows(lines: list[str]) -> Array:
     return np.array(" ".join(lines).split(), float).reshape(len(lines), 3)
 
 
-def _gltf(path: Path, most: int) -> Parts:
+def _by_trimesh(path: Path, most: int) -> Parts:
     import trimesh
 
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # It reports textures that it lacks.

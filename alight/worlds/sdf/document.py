@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
 from xml.etree.ElementTree import Element, fromstring
 
 from alight.errors import AlightError
 from alight.util.files import MEBIBYTE, read_text
+from alight.util.macros import MacroError, expand, has_macros
 from alight.util.paths import is_file
 from alight.util.xml_text import MOST_ELEMENTS, parse_xml
 from alight.worlds.sdf.including import customise, merge
@@ -32,13 +34,14 @@ _STOCK = re.compile(r".*/(?:(?P<sun>sun)|ground(?:_| |%20)plane)(?:/\d+|/tip)?/*
 _NAMES_A_FILE = re.compile(r"uri|filename|diffuse|normal|\w+_map")
 
 
-def read_sdf(path: Path, what: str) -> Element:
-    """Its <sdf>, with no <include> left. The URI of each file that was found has become an absolute
-    path, and the others are as written. `what` names the file's kind in errors."""
+def read_sdf(path: Path, what: str, arguments: Mapping[str, str] = {}) -> Element:
+    """The <sdf> of a file or of a model's folder, with no <include> left. The URI of each file that
+    was found has become an absolute path, and the others are as written. `what` names the file's
+    kind in errors, and `arguments` are for xacro."""
     reader = _Reader(path.absolute().parent, what)
     try:
         file = _file_of(path) if _holds_a_model(path) else path
-        root = reader.read(file, f"{what} {file}")
+        root = reader.read(file, f"{what} {file}", arguments)
     except UnreadableError as error:
         raise AlightError(f"{what} {path}: {error}") from error
     if reader.missing:
@@ -71,19 +74,30 @@ class _Reader:
         self._read: dict[Path, Element] = {}
         self._found: dict[tuple[str, Path], Path | None] = {}
 
-    def read(self, path: Path, source: str) -> Element:
+    def read(self, path: Path, source: str, arguments: Mapping[str, str] = {}) -> Element:
         if (real := Path(os.path.realpath(path))) in self._open:
             circle = " includes ".join(map(str, [*self._open[self._open.index(real) :], real]))
             raise UnreadableError(f"its includes go in a circle: {circle}. Remove one")
         if len(self._open) > MOST_INCLUDES_DEEP:
             raise UnreadableError(f"its includes are over {MOST_INCLUDES_DEEP} deep. Flatten them")
         if real not in self._read:
-            root = parse_xml(read_text(path, self._what, 64 * MEBIBYTE), source, _CHILDREN)
+            root = self._parse(path, source, arguments)
             self._open.append(real)
             self._complete(root, path.absolute().parent)
             self._open.pop()
             self._read[real] = root
         return self._read[real]
+
+    def _parse(self, path: Path, source: str, arguments: Mapping[str, str]) -> Element:
+        text = read_text(path, self._what, 64 * MEBIBYTE)
+        root = parse_xml(text, source, _CHILDREN)
+        # Without that word, `${` is for another program, and lies in the settings of a plugin.
+        if not (arguments or ("xacro" in text + path.suffix.lower() and has_macros(root))):
+            return root
+        try:
+            return parse_xml(expand(path, arguments), f"{source}, after xacro", _CHILDREN)
+        except MacroError as error:
+            raise AlightError(f"{source}: {error}") from error
 
     def _complete(self, parent: Element, folder: Path) -> None:
         children = []
@@ -134,12 +148,12 @@ def _file_of(place: Path) -> Path:
     """Of a model's folder, the file in the newest version of SDF."""
     if not is_file(config := place / "model.config"):
         return place if is_file(place) else place / "model.sdf"
-    root = parse_xml(read_text(config, "model", MEBIBYTE), f"model {config}", {})
-    files = [each for each in root.findall("sdf") if (each.text or "").strip()]
-    if not files:
+    # Many are not quite XML, with an `&` in their description, and Gazebo takes them.
+    text = re.sub(r"<!--.*?-->", "", read_text(config, "model", MEBIBYTE), flags=re.DOTALL)
+    if not (files := re.findall(r"<sdf\b([^<>]*)>\s*([^<\s][^<]*)</sdf>", text)):
         raise UnreadableError(f"{config} names no file. Add <sdf version='1.9'>model.sdf</sdf>")
-    newest = max(files, key=lambda x: [*map(int, re.findall(r"\d{1,4}", x.get("version", "")))])
-    return place / (newest.text or "").strip()
+    versions = [[*map(int, re.findall(r"\d{1,4}", attributes))] for attributes, _ in files]
+    return place / str(files[versions.index(max(versions))][1]).strip()
 
 
 def _sun() -> Element:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from glob import escape, glob
+from itertools import chain, tee
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -21,6 +22,7 @@ _VARIABLES = (
     "GAZEBO_RESOURCE_PATH",
 )
 _FOLDERS_UP = 4
+_OF_A_PACKAGE = ("*[Mm]odels", "meshes", "[Mm]edia/models")
 _FUEL = re.compile(
     r"https?://(?P<server>[^/]+)/+(\d+\.\d+/+)?(?P<owner>[^/]+)/+models/+(?P<name>[^/]+)"
     r"(/+(?P<version>\d+|tip))?(/+files/+(?P<file>.*))?/*",
@@ -47,7 +49,9 @@ class Resources:
         uri = uri.strip().replace("\\", "/")
         spellings = dict.fromkeys((uri, unquote(uri))) if uri else ()
         places = (place for each in spellings for place in self._places(each, folder))
-        return next(filter(fits, places), None)
+        exact, again = tee(places)
+        # A model that was made on Windows or a Mac may name its files in another letter case.
+        return next(filter(fits, chain(exact, (y for x in again for y in _in_any_case(x)))), None)
 
     def _places(self, uri: str, folder: Path) -> Iterator[Path]:
         if is_remote(uri):
@@ -73,7 +77,7 @@ class Resources:
             self._near[folder] = [
                 place
                 for each in _above(folder)
-                for place in (each, *_folders(each, "*[Mm]odels"), *_folders(each, "meshes"))
+                for place in (each, *(y for x in _OF_A_PACKAGE for y in _folders(each, x)))
             ]
         return self._near[folder]
 
@@ -103,6 +107,12 @@ def _above(folder: Path) -> list[Path]:
 
 def _folders(folder: Path, pattern: str) -> list[Path]:
     return [Path(each) for each in sorted(glob(f"{escape(str(folder))}/{pattern}/"))]
+
+
+def _in_any_case(path: Path) -> list[Path]:
+    if not os.path.lexists(path.parent):
+        return []
+    return [each for each in path.parent.glob("*") if each.name.lower() == path.name.lower()]
 
 
 def _is_named(candidate: Path, name: str, folder: Path) -> bool:

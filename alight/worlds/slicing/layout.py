@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MARGIN = 1.0
 """Of floor around scenery that encloses none, in metres."""
 EMPTY_FLOOR = shapely.box(-4, -4, 4, 4)
+_WIDEST_DOOR = 1.2
 _SMALLEST_ROOM = 2.0  # Square metres.
 
 
@@ -52,10 +53,22 @@ def _arena(outlines: np.ndarray, radius: float) -> tuple[BaseGeometry, BaseGeome
     if rooms and _is_the_arena(rooms[0], outside, around):
         kept = [each for each in rooms if each.area >= rooms[0].area / 4]
         area = shapely.MultiPolygon(kept).buffer(radius + MARGIN).envelope.intersection(around)
+    elif building := _building(blocked, around):
+        kept, area = [outside], building.buffer(radius).envelope
+        spaces += list(shapely.get_parts(outside.difference(building)))
     else:
         kept, area = [outside], around.buffer(MARGIN).envelope
     barred = [each for each in spaces if not any(each is other for other in kept)]
     return area, shapely.MultiPolygon(barred).intersection(area)
+
+
+def _building(blocked: BaseGeometry, around: Polygon) -> BaseGeometry | None:
+    """What the walls would enclose with their doors shut, if that is rooms and most of the plan."""
+    parts = shapely.get_parts(blocked.buffer(_WIDEST_DOOR / 2, join_style="mitre", mitre_limit=2))
+    walls = max(parts, key=lambda each: Polygon(each.exterior).area)
+    plan = Polygon(walls.exterior).buffer(-_WIDEST_DOOR / 2, join_style="mitre")
+    rooms = sum(Polygon(each).area for each in walls.interiors)
+    return plan if plan.area > around.area / 2 and rooms > plan.area / 4 else None
 
 
 def _is_the_arena(room: Polygon, outside: Polygon, around: Polygon) -> bool:

@@ -82,7 +82,7 @@ def _plan(
     world: World, robot: Robot, rng: Generator, unmapped: tuple[Obstacle, ...]
 ) -> Layout | None:
     footprint = robot.footprint
-    grid = world.up_to(robot.height).grid(planning_resolution(footprint))
+    grid = world.up_to(robot.height).fenced().grid(planning_resolution(footprint))
     mapped_clearances = grid.clearances()
     grid.fill(*(each.outline() for each in unmapped))
     clearances = grid.clearances() if unmapped else mapped_clearances

@@ -10,6 +10,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 
 WRONG_INPUT_STATUS = 2
+USE_A_POINT = "write decimals with a point, as in 0.25"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _LEAST_LIKENESS = 0.75  # That of a word of four letters with two of them swapped.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from alight.core import registry
 from alight.core.family import family_of
@@ -18,7 +18,7 @@ from alight.tasks.task import Task, make_task
 from alight.tasks.terms import TaskSettings
 from alight.util.files import check_format, read_yaml
 from alight.util.paths import user_path
-from alight.util.settings import Settings, validate
+from alight.util.settings import Model, Settings, validate
 
 FORMAT = 1
 _OF_THE_COMMAND = ("robot", "world", "seed", "steps", "minutes", "device", "adaptive", "out")
@@ -28,7 +28,7 @@ _PARTS = {"network": NetworkSettings, "ppo": PpoSettings}
 class _Document(Settings):
     """The keys that are no setting of the task."""
 
-    format: int = FORMAT
+    format: PositiveInt = FORMAT
     task: str | None = None
     network: NetworkSettings = NetworkSettings()
     ppo: PpoSettings = PpoSettings()
@@ -84,7 +84,7 @@ class TaskConfig:
         rate = None if "control_rate" in kind.model_fields else given.pop("control_rate", None)
         self._check_keys(given, kind)
         values = _laid_over(default.settings.model_dump(), given)
-        asked = validate(kind, values, self.source) if given else default.settings
+        asked = _validated(kind, values, self.source) if given else default.settings
         try:
             task = make_task(name, robot, values) if given else default
         except AlightError as error:
@@ -142,12 +142,26 @@ def read_config(path: str | Path | None) -> TaskConfig:
     values = check_format(read_yaml(path, "settings file"), FORMAT, source)
     own = {key: values.pop(key, None) for key in _Document.model_fields}
     # A heading whose lines are all commented out has no value.
-    document = validate(_Document, {key: x for key, x in own.items() if x is not None}, source)
+    document = _validated(_Document, {key: x for key, x in own.items() if x is not None}, source)
     task, known = document.task, registry.names("task")
-    if task is not None and task not in known and (task := task.lower()) not in known:
+    if task is not None and task not in known and (task := task.strip().lower()) not in known:
         raise AlightError(f"{source}: unknown task '{task:.60}': {suggest(task, known)}")
     network, ppo = (x.model_dump(exclude_unset=True) for x in (document.network, document.ppo))
     return TaskConfig(path, task, values, network, ppo, document.model)
+
+
+def _validated(model: type[Model], values: Any, source: str) -> Model:
+    """pydantic would take true for the number 1. As a word, it passes only for a switch."""
+
+    def in_words(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: in_words(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(in_words, value))
+        return str(value).lower() if isinstance(value, bool) else value
+
+    validate(model, in_words(values), source)
+    return validate(model, values, source)
 
 
 def _laid_over(defaults: Any, given: Any) -> Any:

@@ -24,11 +24,9 @@ class _Part(Settings):
     @model_validator(mode="before")
     @classmethod
     def _is_in_our_words(cls, values: Any) -> Any:
-        for key, value in lower_keys(values).items() if isinstance(values, dict) else ():
+        for key in lower_keys(values) if isinstance(values, dict) else ():
             if advice := cls.advice(key):
                 raise ValueError(f"unknown key '{key}': {advice}")
-            if isinstance(value, bool) and key in cls.model_fields:  # It would pass for 0 or 1.
-                raise ValueError(f"'{key}' is {str(value).lower()}, and is no switch: give a value")
         return values
 
     @field_validator("activation", "encoder", "schedule", mode="before", check_fields=False)
@@ -76,7 +74,7 @@ class NetworkSettings(_Part):
     @field_validator("module")
     @classmethod
     def _names_a_class(cls, name: str | None) -> str | None:
-        package, _, inner = (name or "a:b").partition(":")
+        package, _, inner = ("a:b" if name is None else name).partition(":")
         is_named = all(each.isidentifier() for each in f"{package}.{inner}".split("."))
         if not is_named or package.endswith(".py"):
             raise ValueError(

@@ -6,11 +6,17 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from alight.errors import AlightError, mistyped, suggest
+from alight.errors import USE_A_POINT, AlightError, mistyped, suggest
 
 _MOST_PROBLEMS_SHOWN = 5
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_USE_A_POINT = "write decimals with a point, as in 0.25"
+_A_LIST, _A_MAPPING = "it should be a list, as in [a, b]", "it should hold keys, as in {key: value}"
+_IN_OUR_WORDS = {
+    "tuple_type": _A_LIST,
+    "list_type": _A_LIST,
+    "model_type": _A_MAPPING,
+    "dict_type": _A_MAPPING,
+}
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -38,6 +44,9 @@ def validate(model: type[Model], values: Any, source: str) -> Model:
     except ValidationError as error:
         # A mistyped key also makes the right one missing: name the cause first.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        # A list is also counted too short once its wrong items are left out.
+        holders = {x["loc"][:length] for x in problems for length in range(len(x["loc"]))}
+        problems = [x for x in problems if x["type"] != "too_short" or x["loc"] not in holders]
         described = [_describe(model, problem) for problem in problems[:_MOST_PROBLEMS_SHOWN]]
         raise AlightError(f"{source}: {'; '.join(described)}") from error
 
@@ -51,10 +60,13 @@ def _refuse_mistyped(model: type[BaseModel], values: Mapping[Any, Any], source: 
 
 
 def _describe(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
-    location = problem["loc"]
+    location = tuple(part for part in problem["loc"] if part != "[key]")
+    is_key = location != problem["loc"] or problem["type"] in ("extra_forbidden", "invalid_key")
     key = ".".join(str(part) for part in location)
-    if problem["type"] in ("extra_forbidden", "invalid_key") and str(location[-1]).isdecimal():
-        return f"unknown key '{key}': {_USE_A_POINT}"  # Within braces, a comma ends the value.
+    if is_key and str(location[-1]).isdecimal():
+        return f"unknown key '{key}': {USE_A_POINT}"  # Within braces, a comma ends the value.
+    if is_key and ":" in str(location[-1]):
+        return f"unknown key '{key}': put a space after the colon"
     if problem["type"] in ("extra_forbidden", "invalid_key"):
         return f"unknown key '{key}': {suggest(str(location[-1]), _keys_at(model, location[:-1]))}"
     if problem["type"] == "missing":
@@ -65,10 +77,13 @@ def _describe(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
     if value is None and key:
         return f"'{key}' has no value: give one, or remove it"
     if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value):
-        return f"'{key}' is {value[:60]!r}: {_USE_A_POINT}"
+        return f"'{key}' is {value[:60]!r}: {USE_A_POINT}"
     shown = f"a {type(value).__name__}" if isinstance(value, list | dict) else repr(value)[:60]
     named = f"'{key}'" if key else "it"
-    return f"{named} is {shown}: {problem['msg'].replace('Input', 'it', 1)}"
+    said = re.sub(
+        "^(Input|Tuple|List)| after validation", lambda x: "it" * bool(x[1]), problem["msg"]
+    )
+    return f"{named} is {shown}: {_IN_OUR_WORDS.get(problem['type'], said)}"
 
 
 def _keys_at(model: Any, location: tuple[int | str, ...]) -> list[str]:
@@ -79,4 +94,4 @@ def _keys_at(model: Any, location: tuple[int | str, ...]) -> list[str]:
             annotation = model.model_fields[part].annotation
             candidates = (annotation, *get_args(annotation))
             model = next((each for each in candidates if hasattr(each, "model_fields")), model)
-    return list(model.model_fields)
+    return [each.alias or name for name, each in model.model_fields.items()]

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from alight.errors import AlightError
+from alight.errors import USE_A_POINT, AlightError
 
 MOST_LEVELS, MOST_VALUES = 50, 100_000
 _WAYS_OUT = {
@@ -76,4 +76,6 @@ def _check_keys(keys: list[Any]) -> None:
     seen: dict[str, Any] = {}
     for key in keys:
         if isinstance(key, events.ScalarEvent) and seen.setdefault(key.value.lower(), key) != key:
-            raise MarkedYAMLError(None, None, f"'{key.value}' is given twice", key.start_mark)
+            twice = f"'{key.value}' is given twice"
+            twice += f" as a key: {USE_A_POINT}" * key.value.isdecimal()  # A comma ends a value.
+            raise MarkedYAMLError(None, None, twice, key.start_mark)

@@ -18,6 +18,7 @@ from alight.tasks.terms import (
 )
 
 AXES = ("forward", "turn")
+_SURELY_DEGREES = 15
 _STOCK = ("nearness", "route", "speed", "turn_rate", "sent_speeds", "sent_turn_rates")
 
 
@@ -57,6 +58,8 @@ class NavTerm(TermSettings):
                 )
         elif (self.sectors is None) == (self.beams is None):
             raise ValueError("the term ranges needs either `sectors` or `beams`")
+        elif self.clip and self.clip[1] <= 0:
+            raise ValueError("ranges are metres, so give a `clip` that ends above 0")
         elif (self.first is None) != (self.last is None):
             raise ValueError("give both `from` and `to`, or neither for all that the lidar sees")
         elif self.first is not None and self.last is not None:
@@ -126,8 +129,10 @@ class NavSettings(TaskSettings):
         forward, turn = (self.limits[axis] for axis in AXES)
         if forward[0] == forward[1] or max(forward) < 0.01:
             raise ValueError("forward needs a `low` and a `high` that differ, and one above 0")
-        if not min(turn) < 0 < max(turn):
+        if not min(turn) < -1e-3 < 1e-3 < max(turn):
             raise ValueError("turn needs a `low` and a `high` on either side of 0")
+        if (most := max(map(abs, turn))) >= _SURELY_DEGREES:
+            raise ValueError(f"turn is in rad/s, so {most:g} degrees is {math.radians(most):.4f}")
         return self
 
     def completed(self, robot: Robot) -> "NavSettings":

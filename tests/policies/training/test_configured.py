@@ -4,6 +4,7 @@ import json
 import sys
 from typing import get_args
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -65,6 +66,15 @@ FAULTS = {
     "exotic": (lambda x: x.digamma(), "cannot be exported.*digamma"),
 }
 OWN = {"module": f"{__name__}:Net", "options": {"width": 12}}
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """With networks this small, a second one only waits, above all on a busy machine."""
+    usual = torch.get_num_threads(), numba.get_num_threads()
+    torch.set_num_threads(1), numba.set_num_threads(1)
+    yield
+    torch.set_num_threads(usual[0]), numba.set_num_threads(usual[1])
 
 
 def trained(folder, network=None, ppo=None, steps=1024, parent=None, environment=None, **options):

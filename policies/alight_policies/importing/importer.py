@@ -2,7 +2,6 @@
 
 import logging
 import math
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from alight.core.family import family_of
 from alight.errors import AlightError
 from alight.evaluation.episodes import Episodes
 from alight.evaluation.figures import shares_of
+from alight.geometry import Array
 from alight.robots.loading import AnyRobot
 from alight.tasks.config import TaskConfig
 from alight.util.progress import tracked
@@ -19,13 +19,12 @@ from alight.util.settings import Settings, validate
 from alight_policies.importing.diagnosis import diagnose, remedy, symptom
 from alight_policies.importing.model import ImportedModel
 from alight_policies.importing.network import Network
-from alight_policies.importing.scoring import SEED, Trial
+from alight_policies.importing.scoring import SEED, Drive, drives_of
 from alight_policies.importing.settings import ModelSettings
 from alight_policies.runtime.policy import Policy
 
-_ROBOTS_SCORED = 20
-_SOUND, _NOWHERE = 0.75, 0.4
-"""Shares of success: below the first it looks for a cause, and below the second it warns anyway."""
+_ROBOTS_SCORED, _ENOUGH_STEPS = 20, 2500
+_NOWHERE = 0.4
 
 _log = logging.getLogger(__name__)
 
@@ -51,40 +50,43 @@ def import_model(
     figures = {"inputs": model.wiring.described, "output": ", ".join(model.wiring.outputs)}
     seen, episodes = None, None if count == 0 else _episodes(model.policy(robot), count, world)
     if episodes is not None:
-        trial = Trial(model, episodes)
-        figures |= _score(trial, is_brief=count is None)
-        seen = trial.seen
-        figures["likely_cause"] = _explain(trial, config) if trial.success < _SOUND else None
+        drives = _drives(model, episodes, is_brief=count is None)
+        seen = np.vstack([each.seen for each in drives])
+        figures |= shares_of(np.array([each.outcomes for each in drives]))
+        figures["likely_cause"] = _explain(model, config, episodes, seen, figures["success"])
     return model.policy(robot, command, seen, network=config.network, ppo=config.ppo), figures
 
 
-def _score(trial: Trial, is_brief: bool) -> dict[str, Any]:
-    count = trial.episodes.count
-    for index in tracked("scoring", range(count)):
-        trial.drive(index)
-        if is_brief and index + 1 >= count / 2 and not trial.success:
+def _drives(model: ImportedModel, episodes: Episodes, is_brief: bool) -> list[Drive]:
+    drives: list[Drive] = []
+    for each in tracked("scoring", drives_of(model, episodes), episodes.count):
+        drives.append(each)
+        steps = sum(len(x.seen) / len(x.outcomes) for x in drives)
+        if is_brief and len(drives) >= episodes.count / 2 and steps > _ENOUGH_STEPS:
             break
-    return shares_of(np.array([each.outcomes for each in trial.drives.values()]))
+    return drives
 
 
-def _explain(trial: Trial, config: TaskConfig) -> str | None:
+def _explain(
+    model: ImportedModel, config: TaskConfig, episodes: Episodes, seen: Array, success: float
+) -> str | None:
     """Warns of a policy that gets nowhere, or that a change helps. Returns the likely cause."""
-    success, named = trial.success, trial.model.network.named
-    reaches = f"{named} reaches {success:.0%} of its goals"
-    if found := diagnose(trial, config):
+    reaches = f"{model.network.named} reaches {success:.0%} of its goals"
+    if success < 1 and (found := diagnose(model, config, episodes, seen)):
         _log.warning(
-            "%s. Likely cause: %s. With that undone, success rose from %.0f%% to %.0f%% in further "
-            "episodes. %s, and import it again with --force",
+            "%s. Likely cause: %s. Undoing that raised its success in further trials from %.0f%% "
+            "to %.0f%%. %s, and import it again with --force",
             *(reaches, found.suspect.cause, 100 * found.before, 100 * found.after),
-            remedy(found.suspect, trial, config),
+            remedy(found.suspect, model, config),
         )
-    elif success < _NOWHERE:
+        return found.suspect.cause
+    if success < _NOWHERE:
         _log.warning(
-            "%s, and none of the usual changes helps. %s that the settings list the terms and the "
-            "actions that it was trained with, in their order and units. It is fed %s",
-            *(reaches, symptom(trial), ", ".join(x.name for x in trial.model.task.inputs)),
+            "%s, and none of the usual changes helps. %sIt is fed %s: check that those are the "
+            "terms that it was trained on, in their order and units, and likewise its actions",
+            *(reaches, symptom(model, seen), ", ".join(x.name for x in model.task.inputs)),
         )
-    return found.suspect.cause if found else None
+    return None
 
 
 def _episodes(policy: Policy, count: int | None, world: str | None) -> Episodes | None:
@@ -99,4 +101,4 @@ def _episodes(policy: Policy, count: int | None, world: str | None) -> Episodes 
     options: dict[str, Any] = {} if world is None else {"world": world}
     episodes = kind(policy, robot, robot, seed=SEED, **options)
     episodes.count = count or math.ceil(_ROBOTS_SCORED / len(episodes.names))
-    return episodes.varied(draw=cache(episodes.draw))  # Each suspect meets the same ones.
+    return episodes

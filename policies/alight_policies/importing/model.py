@@ -1,5 +1,6 @@
 """Giving a network that was trained elsewhere the contract of a policy."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.robots.loading import AnyRobot
-from alight.tasks.task import Task
+from alight.tasks.task import Input, Task, input_slices
 from alight_policies.graph import SAMPLES, describe_policy, samples_of
 from alight_policies.importing.network import Network
 from alight_policies.importing.settings import ModelSettings
@@ -45,7 +46,7 @@ class ImportedModel:
                 + ", or list all of its `choices`" * bool(self.settings.choices)
             )
         samples = samples_of(observations[:SAMPLES], np.clip(actions, -1, 1))
-        extremes = np.array([observations.min(axis=0), observations.max(axis=0)], float)
+        extremes = _extremes(observations, self.task.inputs)
         stage = Stage(method="imported", steps=0, command=command)
         metadata = describe_policy(self.task, robot, samples, extremes, stage)
         changes = described | {"state": self._state} | ({} if has_seen else {"training_ranges": {}})
@@ -89,3 +90,14 @@ class ImportedModel:
             x.offset + x.scale * self._random.random((count, x.size)) for x in self.task.inputs
         ]
         return np.hstack(parts, dtype=np.float32)
+
+
+def _extremes(seen: Array, inputs: Sequence[Input]) -> Array:
+    """(2, inputs). In a few episodes, not every sector of a scan or member of a set meets
+    everything, so they share their range."""
+    extremes = np.array([seen.min(axis=0), seen.max(axis=0)], float)
+    for each, part in zip(inputs, input_slices(inputs).values(), strict=True):
+        rows = {"vector": 1, "set": each.members}.get(each.kind, each.size)
+        low, high = extremes[:, part].reshape(2, rows, -1)
+        extremes[:, part] = np.tile([low.min(axis=0), high.max(axis=0)], rows)
+    return extremes

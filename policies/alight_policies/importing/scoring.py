@@ -1,6 +1,7 @@
 """A brief score of a policy as deployed, which also tells what it observes."""
 
 from collections import deque
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -24,38 +25,17 @@ class Drive(NamedTuple):
 
     outcomes: list[str]
     """One a robot."""
-    headway: float
-    """Its mean."""
     seen: Array
     """Observations (any, inputs), on which the policy acted."""
 
-    @property
-    def success(self) -> float:
-        return self.outcomes.count("success") / len(self.outcomes)
 
-
-class Trial:
-    """A model in the deployed pilot. Each of the `episodes` is driven once, when asked for."""
-
-    def __init__(self, model: ImportedModel, episodes: Episodes) -> None:
-        self.model, self.drives = model, dict[int, Drive]()
-        self.episodes = episodes.varied(policy=model.policy(episodes.robot))
-
-    @property
-    def seen(self) -> Array:
-        return np.vstack([each.seen for each in self.drives.values()])
-
-    @property
-    def success(self) -> float:
-        return fmean(each.success for each in self.drives.values())
-
-    def drive(self, index: int) -> Drive:
-        if index not in self.drives:
-            watch, outcomes = _Watch(self.model.task), ["timeout"] * len(self.episodes.names)
-            with closing(Runner(self.episodes)) as runner, suppress(_GivenUpError):
+def drives_of(model: ImportedModel, episodes: Episodes) -> Iterator[Drive]:
+    with closing(Runner(episodes.varied(policy=model.policy(episodes.robot)))) as runner:
+        for index in range(episodes.count):
+            watch, outcomes = _Watch(model.task), ["timeout"] * len(episodes.names)
+            with suppress(_GivenUpError):
                 outcomes = list(runner.rollout(index, watch=watch).result.outcomes)
-            self.drives[index] = Drive(outcomes, fmean(watch.headways), np.vstack(watch.seen))
-        return self.drives[index]
+            yield Drive(outcomes, np.vstack(watch.seen))
 
 
 class _GivenUpError(Exception):
@@ -69,7 +49,6 @@ class _Watch:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._recent: deque[float] = deque(maxlen=round(_SECONDS_OF_PATIENCE * task.control_rate))
-        self.headways: list[float] = []
         self.seen = [np.empty((0, sum(each.size for each in task.inputs)), np.float32)]
 
     def __call__(self, moment: Moment) -> None:
@@ -78,8 +57,7 @@ class _Watch:
             robots = [x for x, each in enumerate(step.statuses) if each.driver == "policy"]
             self.seen.append(step.observations[robots])
             headways = [self._headway(step, robot) for robot in robots] or headways
-        self.headways.append(fmean(headways))
-        self._recent.append(self.headways[-1])
+        self._recent.append(fmean(headways))
         if len(self._recent) == self._recent.maxlen and fmean(self._recent) < _LEAST_HEADWAY:
             raise _GivenUpError
 

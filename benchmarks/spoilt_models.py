@@ -1,0 +1,127 @@
+"""How often `alight import` names the mistake in a spoilt copy of a nav policy.
+
+Each policy's network is taken out of its file, wrapped in one mistake, and imported with the
+policy's own settings. A cell gives the success of the copy, whether the cause that was named is
+right, and the processor's seconds.
+"""
+
+import logging
+import math
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import numpy as np
+import onnx
+from onnx import TensorProto, compose, helper
+
+from alight.core.family import family_of
+from alight.errors import exit_on_wrong_input
+from alight.evaluation.running import Runner
+from alight.geometry import Array
+from alight.tasks.config import TaskConfig
+from alight.tasks.task import input_slices
+from alight.util.progress import tracked
+from alight_cli.output import json_option, report_table
+from alight_policies.graph import PlainGraph
+from alight_policies.importing.importer import import_model
+from alight_policies.runtime.policy import ACTION, OBSERVATION, Policy, load_policy
+
+_SIDEWAYS = {"goal_bearing": 0, "goal_sin": 0, "goal_y": 0, "route": slice(1, None, 2)}
+
+
+class Spoiling(NamedTuple):
+    """The network is given `observation @ before + shift`, and gives `action @ after`."""
+
+    word: str
+    """One that the right cause holds."""
+    before: Array
+    shift: Array | float = 0.0
+    after: Array = np.eye(2)
+
+
+def spoilings(policy: Policy) -> Iterator[tuple[str, Spoiling]]:
+    parts, task = input_slices(policy.metadata.inputs), policy.task_on(policy.metadata.robot)
+    scan, size = (
+        parts.get("ranges") or parts["nearness"],
+        len(policy.metadata.samples[0].observation),
+    )
+    arc = next((x for x in task.settings.observation if x.term == "ranges"), None)
+    same, columns, gains = np.eye(size), np.arange(size), np.ones(size)
+
+    def rearranged(order: Array) -> Array:
+        return same[:, np.r_[columns[: scan.start], order, columns[scan.stop :]]]
+
+    yield "sound", Spoiling("", same)
+    yield "mirrored scan", Spoiling("mirrored", rearranged(columns[scan][::-1]))
+    if arc is None or abs(arc.last - arc.first) > math.tau - 0.2:
+        for word, share in (("half", 2), ("quarter", 4)):
+            turned = np.roll(columns[scan], len(columns[scan]) // share)
+            yield f"scan turned by a {word}", Spoiling(word, rearranged(turned))
+    for name in _SIDEWAYS.keys() & parts.keys():
+        gains[parts[name]][_SIDEWAYS[name]] = -1
+    yield "bearing's sign", Spoiling("bearing is", same * gains)
+    yield "swapped actions", Spoiling("actions are swapped", same, after=np.eye(2)[::-1])
+    yield "turn's sign", Spoiling("turn is", same, after=np.diag([1, -1]))
+    if arc is not None and arc.scale == (1.0,):
+        gains[:], gains[scan] = 1, arc.clip[1]
+        yield "ranges not scaled", Spoiling("should be scaled", same * gains)
+    seen = _seen_by(policy)
+    yield "lost normaliser", Spoiling("normaliser", same * seen.std(axis=0), seen.mean(axis=0))
+
+
+def _seen_by(policy: Policy) -> Array:
+    """As a trainer's running statistics would have met it."""
+    robot, seen = policy.metadata.robot, []
+    with closing(Runner(family_of(robot).episodes()(policy, robot, robot))) as runner:
+        for index in range(5):
+            runner.rollout(index, watch=lambda moment: seen.append(moment.decision.observations))
+    return np.vstack([each for each in seen if each is not None])
+
+
+def write_spoilt(policy: Policy, spoiling: Spoiling, path: Path) -> Path:
+    graph = PlainGraph()
+    seen = graph.apply("Add", graph.apply("MatMul", "x", spoiling.before), spoiling.shift)
+    network = compose.add_prefix(onnx.load_from_string(policy.content), "sound/")
+    graph.adopt(network, {f"sound/{OBSERVATION}": seen})
+    graph.apply("MatMul", f"sound/{ACTION}", spoiling.after)
+    source, sink = (
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, len(matrix)])
+        for name, matrix in (("x", spoiling.before), ("a", spoiling.after))
+    )
+    path.write_bytes(graph.serialised([source], [sink], {}))
+    return path
+
+
+def verdict(policy: Policy, spoiling: Spoiling, world: str) -> str:
+    logging.disable(logging.WARNING)
+    config = TaskConfig(task=policy.metadata.task, settings=policy.metadata.task_settings)
+    with tempfile.TemporaryDirectory() as folder:
+        path, start = write_spoilt(policy, spoiling, Path(folder, "m.onnx")), time.process_time()
+        _, figures = import_model(path, config, policy.metadata.robot, world=world)
+    cause, seconds = figures["likely_cause"], time.process_time() - start
+    named = "none" if not cause else "right" if spoiling.word and spoiling.word in cause else cause
+    return f"{figures['success']:.0%}, {named}, {seconds:.0f} s"
+
+
+@click.command(help=__doc__)
+@click.argument("names", metavar="POLICY...", nargs=-1, required=True)
+@click.option("--world", default="mixed", show_default=True)
+@click.option("--only", default="", help="Only the mistakes whose names hold one of these words.")
+@json_option
+def main(names: tuple[str, ...], world: str, only: str, as_json: bool) -> None:
+    table = {}
+    for name in names:
+        policy, words = load_policy(name), only.split(",")
+        cases = {x: y for x, y in spoilings(policy) if any(word in x for word in words)}
+        table[name] = {x: verdict(policy, cases[x], world) for x in tracked(name, list(cases))}
+    report_table("policy", table, as_json)
+
+
+if __name__ == "__main__":
+    with exit_on_wrong_input():
+        main()

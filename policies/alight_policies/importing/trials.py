@@ -1,0 +1,56 @@
+"""Quick scores of a model, by which to compare changes to its settings."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alight.environment import BatchEnvironment, Revealing
+from alight.evaluation.episodes import Episodes
+from alight.evaluation.figures import wilson_interval
+from alight.robots.loading import AnyRobot
+from alight_policies.importing.model import ImportedModel
+from alight_policies.importing.scoring import SEED, drives_of
+from alight_policies.training.settings import TrainingRun
+
+_ROBOTS, _SECONDS = 32, 30.0
+_EPISODES = (2, 5, 12)  # By round.
+
+
+class Score(NamedTuple):
+    success: float
+    episodes: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.success * self.episodes, self.episodes)
+
+
+def in_training(robot: AnyRobot, model: ImportedModel, round_: int) -> Score:
+    """In the task's training environment, which is far quicker than a pilot, and has no safety
+    filter to hide a mistake. Each round has episodes of its own, and all but the first are long."""
+    task, policy, effort = model.task, model.policy(robot), 2 if round_ else 1
+    run = TrainingRun(task=task.name, robot=robot, steps=1)
+    make = run.training.environment(run, "cpu")
+    environment: BatchEnvironment = make(task, robot, effort * _ROBOTS, round_)
+    if (level := environment.state().get("level")) is not None:
+        level[...] = 1.0
+    hold = environment.hold if isinstance(environment, Revealing) else 1
+    steps, state = (
+        round(effort * _SECONDS * task.control_rate / hold),
+        policy.first_state(effort * _ROBOTS),
+    )
+    ages, ended = np.zeros(len(state)), 0
+    for _ in range(steps):
+        step = environment.step(np.nan_to_num(policy.act(environment.current.observation, state)))
+        has_ended = step.terminated | step.truncated
+        ages, ended = np.where(has_ended, 0, ages + 1), ended + int(has_ended.sum())
+        state[has_ended] = 0
+    episodes = max(ended + int((ages > steps / 2).sum()), 1)  # Those are stuck.
+    return Score(environment.statistics()["success"] * ended / episodes, episodes)
+
+
+def in_pilot(episodes: Episodes, model: ImportedModel, round_: int) -> Score:
+    """For a task that has no training environment."""
+    others = episodes.varied(seed=SEED + 1 + round_, count=_EPISODES[round_])
+    outcomes = np.array([each.outcomes for each in drives_of(model, others)])
+    return Score(float((outcomes == "success").mean()), others.count)

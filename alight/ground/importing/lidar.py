@@ -15,6 +15,7 @@ _NAMED_LIKE_ONE = re.compile(
 _ONLY_HOLDS_ONE = re.compile("mount|bracket|plate|stand|holder|support|visual|collision|mesh")
 NO_LIDAR = "It has no lidar, nor a frame named like one. Measure where yours is"
 _USUAL = {key: field.default for key, field in Lidar.model_fields.items()}
+_FASTEST = 50.0  # In Hz. The TurtleBot 4's file gives 62 to a lidar that scans at under 10.
 _LEVEL = math.cos(math.radians(5))
 
 
@@ -22,6 +23,8 @@ def draft_lidar(draft: Draft, model: Model, base_from_model: Array, height: floa
     """Returns the name of the frame that it was found at."""
     scanner = draft_mount(draft, model, base_from_model, height)
     draft_scan(draft, scanner.stated if scanner else {}, scanner.angles if scanner else None)
+    if (rate := draft.entries["lidar.rate"].value) > _FASTEST:
+        draft.put("lidar.rate", _USUAL["rate"], False, f"the file's {rate:g} is only a simulator's")
     return scanner.name if scanner else None
 
 

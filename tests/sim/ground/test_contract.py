@@ -89,3 +89,8 @@ def test_a_skidding_robot_that_turns_the_wrong_way_is_not_blamed_on_its_tyres():
     robot = load_robot("jackal")
     found = breaches(lambda: TurnsRight(PlantSetup(robot, contract_room())), robot)
     assert found["turns left in radians a second"].startswith("the turn rate is -0.8")
+
+
+def test_a_lidar_that_is_faster_than_the_simulator_scans_at_every_tick():
+    robot = altered(load_robot("diffbot"), lidar={"rate": 62, "beams": 60})
+    assert breaches(lambda: FastPlant(PlantSetup(robot, contract_room())), robot) == {}

@@ -86,7 +86,7 @@ def draw_robot_params(robot: Robot, count: int, rng: Generator, randomise: bool 
         "range_min": lidar.range_min,
         "range_noise": lidar.noise * (1 + spread(by.lidar_noise)),
         "dropout": np.maximum(lidar.dropout + spread(by.lidar_dropout), 0),
-        "scan_period": 1 / (lidar.rate * (1 + spread(by.lidar_rate))),
+        "scan_period": np.maximum(1 / (lidar.rate * (1 + spread(by.lidar_rate))), TICK),
     }
     robot_params = np.zeros(count, ROBOT_PARAMS)
     for name, value in values.items():

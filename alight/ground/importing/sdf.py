@@ -31,7 +31,7 @@ class _Hinge(NamedTuple):
 
 def sdf_models(path: Path, arguments: Mapping[str, str]) -> list[Model]:
     """Of a world, those that have joints. `path` may be a model's folder."""
-    root = read_sdf(path, "model")
+    root = read_sdf(path, "model", arguments)
     models = root.findall("model") or [
         each for each in root.findall("world/model") if each.find(".//joint") is not None
     ]

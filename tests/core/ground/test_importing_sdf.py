@@ -116,6 +116,11 @@ def test_a_missing_mesh_is_named_and_makes_the_size_a_guess(draft):
     assert not drafted.entries["height"].is_read
 
 
+def test_macros_in_sdf_are_expanded(draft):
+    content = rover("<xacro:arg name='mass' default='1'/>").replace(">4<", ">$(arg mass)<")
+    assert build(draft(content, "rover.sdf.xacro", mass="4")) == BUILD
+
+
 STEERED = (
     wheel("front", 0, x=0.4)
     .replace("revolute", "universal")

@@ -29,7 +29,15 @@ class Graph(PlainGraph):
     """It also takes torch's modules, and tensors as constants."""
 
     def normalised(self, normaliser: Normaliser) -> str:
-        return self.apply("Mul", self.apply("Sub", OBSERVATION, normaliser.offset), normaliser.gain)
+        value = self.apply(
+            "Mul", self.apply("Sub", OBSERVATION, normaliser.offset), normaliser.gain
+        )
+        if not normaliser.bend.any():
+            return value
+        away = self.apply("Abs", self.apply("Sub", OBSERVATION, normaliser.origin))
+        return self.apply(
+            "Div", value, self.apply("Add", self.apply("Mul", away, normaliser.bend), 1.0)
+        )
 
     def through(self, layers: Actor, value: str) -> str:
         if isinstance(layers, OwnActor):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from alight.tasks.learning import Activation
+from alight.tasks.normalising import normalised, normalising
 from alight.tasks.task import Input
 
 _ACTIVATIONS: dict[Activation, Callable[[], nn.Module]] = {
@@ -27,15 +28,12 @@ def is_vector(inputs: Sequence[Input]) -> Tensor:
 
 
 class Normaliser:
-    """Fixed by the task, never learned: one that drifts would undo what a policy has learned."""
-
     def __init__(self, inputs: Sequence[Input]) -> None:
-        elements = [each for each in inputs for _ in range(each.size)]
-        self.offset = torch.tensor([each.offset for each in elements])
-        self.gain = torch.tensor([1 / each.scale for each in elements])
+        self.offset, self.gain, self.origin, self.bend = torch.from_numpy(normalising(inputs))
 
     def __call__(self, observations: Tensor) -> Tensor:
-        return (observations - self.offset) * self.gain
+        seen: Tensor = normalised(observations, self.offset, self.gain, self.origin, self.bend)
+        return seen
 
 
 def perceptron(

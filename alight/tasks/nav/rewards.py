@@ -1,5 +1,5 @@
-"""What a ground robot is rewarded for in training. Each reward is a function of a TRANSITION record,
-and the reward of a step is the sum of each times its weight."""
+"""What a ground robot is rewarded for in training. Each reward is a function of a TRANSITION,
+and a step earns the sum of each times its weight."""
 
 from typing import Any
 

@@ -30,6 +30,15 @@ def _in_radians(angle: float) -> float:
     return angle
 
 
+def _as_the_pilot_can(rate: float) -> float:
+    if not 4 <= rate <= 50:
+        raise ValueError(
+            f"a pilot acts 4 to 50 times a second, not {rate:g}. Give 10: a policy without memory "
+            "does as well at another rate than it was trained at"
+        )
+    return rate
+
+
 Angle = Annotated[float, AfterValidator(_in_radians)]
 Count = Annotated[int, Field(ge=1, le=2048)]
 Metres = Annotated[float, Field(ge=0.01, le=100)]
@@ -71,7 +80,7 @@ class NavTerm(TermSettings):
 
 
 class NavSettings(TaskSettings):
-    control_rate: Annotated[float, Field(ge=4, le=50)] = 10.0
+    control_rate: Annotated[float, AfterValidator(_as_the_pilot_can)] = 10.0
     observation: Annotated[tuple[NavTerm, ...], Field(min_length=1, max_length=MOST_TERMS)] = tuple(
         NavTerm(term=name) for name in _STOCK
     )

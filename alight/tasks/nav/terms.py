@@ -153,6 +153,7 @@ def library(settings: NavSettings) -> dict[str, tuple[Term, Input]]:
                 meaning=meaning,
                 offset=offset,
                 scale=scale,
+                half_near=far / 9 * (function is ranges),
                 kind="ring" if function is nearness else "vector",
             ),
         )

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from alight.environment import BatchStep
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.tasks.normalising import normalised
 from alight_policies.networks import Actor, OwnActor, make_actor, perceptron
 from alight_policies.training.layout import Networks, UpdateParams
 
@@ -50,7 +51,7 @@ class AutogradBackend:
     @torch.no_grad()
     def act(self, step: BatchStep, samples: Array) -> Array:
         self._weights.copy_(torch.from_numpy(self._networks.weights))
-        observed = (self._sent(step.observation) - self._normalising[0]) * self._normalising[1]
+        observed = normalised(self._sent(step.observation), *self._normalising)
         seen = torch.cat([observed, self._sent(step.privileged)], dim=1)
         all_of_it = (
             torch.cat([seen, self._actor(observed), self._critic(seen)], dim=1).cpu().numpy()

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 
 from alight.geometry import Array
+from alight.tasks.normalising import normalised
 from alight_policies.training.layout import Plan, UpdateParams
 
 TILE = 64
@@ -27,6 +28,7 @@ f32 = np.float32
 _OPTIONS = {"fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"}, "error_model": "numpy"}
 _kernel = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 _parallel_kernel = numba.njit(parallel=True, cache=True, **_OPTIONS)
+_normalised = _kernel(normalised)
 
 
 @_kernel
@@ -195,7 +197,8 @@ def _act_on_tile(
     observed, outputs = observations.shape[1], out.shape[1] - 1
     for at in range(len(observations)):
         for row in range(observed):
-            samples[at, row] = (observations[at, row] - normalising[0, row]) * normalising[1, row]
+            by = normalising[0, row], normalising[1, row], normalising[2, row], normalising[3, row]
+            samples[at, row] = _normalised(observations[at, row], *by)
         for row in range(privileged.shape[1]):
             samples[at, observed + row] = privileged[at, row]
     _transpose(samples, observed + privileged.shape[1], units)

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.tasks.learning import NetworkSettings
+from alight.tasks.normalising import normalising
 from alight.tasks.task import Input
 from alight_policies.training.limits import check_weights
 
@@ -60,10 +61,9 @@ class Networks:
     ) -> None:
         """`own_actor` are the first weights of a user's module, of which there is no plan."""
         self.inputs, self.outputs, self.settings = inputs, outputs, settings
-        elements = [(each.offset, 1 / each.scale) for each in inputs for _ in range(each.size)]
-        self.normalising = np.array(elements, np.float32).T.copy()
-        """(2, observed): an offset to subtract, and then a gain."""
-        self.observed, self.seen = len(elements), len(elements) + privileged
+        self.normalising = normalising(inputs)
+        self.observed = self.normalising.shape[1]
+        self.seen = self.observed + privileged
         self.columns = self.seen + outputs + 3
         self._rng, self._parts = rng, list[Array]()
         self._next_row = self.rows = self.columns

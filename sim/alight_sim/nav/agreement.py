@@ -6,6 +6,7 @@ from copy import deepcopy
 import numpy as np
 
 from alight.environment import BatchStep
+from alight.errors import AlightError
 from alight.geometry import Array
 from alight.ground.scan import ScanAdapter
 from alight.readings import Command, Scan
@@ -29,6 +30,11 @@ def check_task(task: NavTask) -> None:
     settings = validate(NavSettings, used, f"task {task.name}")
     if len(task.outputs) != 2 or np.shape(task.ramps) != (2,) or not np.all(task.ramps > 0):
         raise unfit(task, "needs two outputs, forward and turn, and a positive ramp for each")
+    if misfits := task.misfits(task.robot):  # No pilot would take the policy.
+        raise AlightError(
+            f"task {task.name} asks too much of {task.robot.name}: {'; '.join(misfits)}. Lower the "
+            "action's `high` or `sight`, or choose another robot"
+        )
     sizes = [
         [x.size for x in each.terms]
         for each in (Selection(settings, task.robot.lidar), task.selection)

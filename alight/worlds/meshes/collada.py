@@ -90,8 +90,8 @@ class Collada:
 
 
 def _numbers(element: Element | None, kind: type = float) -> Array:
-    text = "" if element is None else element.text or ""
-    return np.array(text.replace(",", ".").split(), kind)  # Some exporters follow the locale.
+    text = "" if element is None else (element.text or "").strip()
+    return np.fromstring(text.replace(",", "."), kind, sep=" ")  # Some exporters follow the locale.
 
 
 def _matrix(element: Element | None) -> Array:

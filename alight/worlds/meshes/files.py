@@ -26,7 +26,8 @@ def read_mesh_file(path: Path, most: int = MOST_TRIANGLES) -> Parts:
     if (reader := readers.get(path.suffix.lower())) is None:
         raise MeshError("is of a kind that cannot be read. Save it as COLLADA, STL or OBJ", True)
     try:
-        parts = [(name, mesh) for name, mesh in reader(path, most) if len(mesh.triangles)]
+        with np.errstate(all="ignore"):
+            parts = [(name, mesh) for name, mesh in reader(path, most) if len(mesh.triangles)]
     except (ValueError, IndexError, OverflowError) as error:
         raise MeshError(f"is damaged ({str(error)[:80]}). Export it again") from error
     if not parts:

@@ -1,7 +1,6 @@
 """From the tree of a Gazebo world to the obstacles of one ground robot, or of drones."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, compress
 from pathlib import Path
@@ -10,7 +9,6 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from alight.geometry import Array
 from alight.worlds.meshes.mesh import Piece, boxes_of
 from alight.worlds.sdf.models import (
     Scenery,
@@ -20,8 +18,9 @@ from alight.worlds.sdf.models import (
     only_drawn,
     robots_in,
 )
+from alight.worlds.sdf.poses import ForeignError
 from alight.worlds.slicing.covering import boxes_around
-from alight.worlds.slicing.floors import Floors, floor_height, gap_below
+from alight.worlds.slicing.floors import Floors, floor_height, gap_below, terrain_among
 from alight.worlds.slicing.layout import EMPTY_FLOOR, MARGIN, laid_out
 from alight.worlds.slicing.scenery import check_size, obstacles_of, upright
 from alight.worlds.world import RUG, WALL_HEIGHT, World
@@ -36,10 +35,11 @@ _log = logging.getLogger(__name__)
 def world_of(element: Element, path: Path, robot: "Robot | None") -> World:
     """With its floor moved to z = 0."""
     check_none_is_misplaced(element)
-    pieces, height = _pieces(element, path)
+    models, height = _models(element, path)
+    pieces = _at_rest(models, height)
     boxes, reach = boxes_of(pieces), max(robot.height, robot.lidar.z) if robot else WALL_HEIGHT
-    buried = (boxes[:, 1, 2] < -2 * RUG) & np.array([x.mesh.kind != "plane" for x in pieces], bool)
-    name_left_out(path, "as it lies below the floor", [x.path for x in compress(pieces, buried)])
+    buried = compress(pieces, boxes[:, 1, 2] < -2 * RUG)
+    name_left_out(path, "as it lies below the floor", [x.path for x in buried if not _is_plane(x)])
     standing = boxes[:, 1, 2] > RUG
     chosen = standing & (boxes[:, 0, 2] <= reach)
     near, their_boxes = list(compress(pieces, chosen)), boxes[chosen]
@@ -48,8 +48,12 @@ def world_of(element: Element, path: Path, robot: "Robot | None") -> World:
         corners = their_boxes[..., :2] if near else np.reshape(EMPTY_FLOOR.bounds, (1, 2, 2))
         low, high = corners.min(axis=(0, 1)) - MARGIN, corners.max(axis=(0, 1)) + MARGIN
         obstacles = tuple(boxes_around(near, their_boxes))
-        return World(path.stem, (*low.tolist(), *high.tolist()), obstacles, source=path)
-    ground = Floors(pieces, boxes, reach).ground_under(their_boxes)
+        bounds = (*low.tolist(), *high.tolist())
+        return World(path.stem, bounds, obstacles, source=path, floor_height=height)
+    floors = Floors(pieces, boxes, reach)
+    if floors.highest(their_boxes) is None and (hills := terrain_among(pieces, boxes)):
+        raise ForeignError(f"its ground, '{hills.path}', is not level. Give it a level floor")
+    ground = floors.ground_under(their_boxes)
     world = laid_out(path, list(obstacles_of(near, their_boxes, robot)), ground, robot)
     # An exported world keeps its shelves.
     above = zip(compress(pieces, standing & ~chosen), boxes[standing & ~chosen], strict=True)
@@ -57,37 +61,39 @@ def world_of(element: Element, path: Path, robot: "Robot | None") -> World:
     return replace(world, obstacles=world.obstacles + overhead, floor_height=height)
 
 
-def _pieces(world: Element, path: Path) -> tuple[list[Piece], float]:
-    """At rest on a floor at z = 0, and the height of that floor in the file."""
+def _is_plane(piece: Piece) -> bool:
+    return piece.mesh.kind == "plane"
+
+
+def _models(world: Element, path: Path) -> tuple[dict[Element, list[Piece]], float]:
+    """The solid pieces of each model, and the height of the floor."""
     scenery = Scenery(world, path)
     models = scenery.pieces("collision")
     pieces = list(chain(*models.values()))
     height = floor_height(pieces, boxes := boxes_of(pieces))
-    if (boxes[:, 1, 2] > height + RUG).any() or world.find(".//visual/geometry/mesh") is None:
-        name_left_out(path, "for want of a <collision>", list(only_drawn(world)))
-    else:
-        _log.warning(
-            "world %s has no <collision> above its floor, so what is drawn stands in for them", path
-        )
-        models = {x: models[x] + drawn for x, drawn in scenery.pieces("visual").items()}
-        pieces = list(chain(*models.values()))
-        height = floor_height(pieces, boxes_of(pieces))
     name_left_out(path, "as a robot is no scenery", [x.get("name", "") for x in robots_in(world)])
     for kind in ("actor", "population"):
         name_left_out(
-            path, f"as no <{kind}> is read", [x.get("name", "") for x in world.findall(kind)]
+            path, f"as no <{kind}> is read", [x.get("name", "") for x in world.iter(kind)]
         )
-    counts = [len(each) for each in models.values()]
-    loose = [
-        np.arange(end - n, end)
-        for x, n, end in zip(models, counts, np.cumsum(counts), strict=True)
-        if n and is_loose(x)
-    ]
-    return _settled([_lowered(each, height) for each in pieces], loose), height
+    draws_meshes = any(each.find(".//visual/geometry/mesh") is not None for each in models)
+    if (boxes[:, 1, 2] > height + RUG).any() or not draws_meshes:
+        name_left_out(path, "for want of a <collision>", list(only_drawn(world)))
+        return models, height
+    _log.warning("world %s has no <collision> above its floor, so what is drawn is solid", path)
+    models = {model: models[model] + drawn for model, drawn in scenery.pieces("visual").items()}
+    pieces = list(chain(*models.values()))
+    return models, floor_height(pieces, boxes_of(pieces))
 
 
-def _settled(pieces: list[Piece], loose: Sequence[Array]) -> list[Piece]:
-    """Each group of indices falls straight down onto what lies below it, the lowest first."""
+def _at_rest(models: dict[Element, list[Piece]], floor: float) -> list[Piece]:
+    """Loose models fall straight down onto what lies below them, the lowest first."""
+    pieces: list[Piece] = []
+    loose = []
+    for model, own in models.items():
+        if own and own[0].collides and is_loose(model):
+            loose.append(len(pieces) + np.arange(len(own)))
+        pieces += [_lowered(each, floor) for each in own]
     boxes = boxes_of(pieces if loose else [])
     for group in sorted(loose, key=lambda each: boxes[each, 0, 2].min()):
         if abs(gap := gap_below(group, pieces, boxes)) > RUG / 10:

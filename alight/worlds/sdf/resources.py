@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from glob import escape, glob
 from itertools import chain, tee
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from alight.util.files import MEBIBYTE, read_text
@@ -28,6 +28,7 @@ _FUEL = re.compile(
     r"(/+(?P<version>\d+|tip))?(/+files/+(?P<file>.*))?/*",
     re.IGNORECASE,
 )
+_OF_A_LAUNCH_FILE = re.compile(r"^(?:file://)?\$\(find(?:-pkg-share)? +([\w-]+)\)")
 _NAMES_OF_FUEL = {"fuel.gazebosim.org", "fuel.ignitionrobotics.org"}
 
 
@@ -46,7 +47,7 @@ class Resources:
         self, uri: str, folder: Path, fits: Callable[[Path], bool] = os.path.exists
     ) -> Path | None:
         """The first place that `fits`. `folder` holds the file in which the URI is written."""
-        uri = uri.strip().replace("\\", "/")
+        uri = _OF_A_LAUNCH_FILE.sub(r"package://\1", uri.strip().replace("\\", "/"))
         spellings = dict.fromkeys((uri, unquote(uri))) if uri else ()
         places = (place for each in spellings for place in self._places(each, folder))
         exact, again = tee(places)
@@ -62,6 +63,10 @@ class Resources:
             yield folder / name
         roots = (*_listed(*_VARIABLES), *self._around(folder), *self._around(self._folder))
         yield from (root / name.lstrip("/") for root in (*roots, *self._installed))
+        if scheme in ("", "file") and (path := PureWindowsPath(name)).root:
+            # It is another computer's, and the end of it may have travelled with the file.
+            ends = [Path(*path.parts[first:]) for first in range(1, len(path.parts) - 1)]
+            yield from (root / end for end in ends for root in roots)
         first, _, inside = name.partition("/")
         if scheme in ("model", "package"):
             # A download's folder seldom has the name of its model or package.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -84,7 +85,8 @@ def floor_height(pieces: Sequence[Piece], boxes: Array) -> float:
         taller = boxes[boxes[:, 1, 2] > height + 10 * RUG]
         middles = taller[..., :2].mean(axis=1)
         on_it = taller[((middles >= low - _SILL) & (middles <= high + _SILL)).all(axis=1)]
-        if height >= ground and len(on_it) > len(taller) / 2 and area >= _plan_area(on_it) / 2:
+        bears_most = len(on_it) > len(taller) / 2 and area >= _plan_area(on_it) / 2
+        if height >= ground and (bears_most or (not len(taller) and height <= 10 * RUG)):
             bearing.append(height)
     if low_enough := [each for each in bearing if each <= max(ground, 0) + _HIGHEST_SLAB]:
         return max(low_enough)
@@ -92,6 +94,18 @@ def floor_height(pieces: Sequence[Piece], boxes: Array) -> float:
         return ground
     # It may be far up, if nothing reaches down to 0.
     return min(bearing) if bearing and boxes[:, 0, 2].min() > RUG else 0.0
+
+
+def terrain_among(pieces: Sequence[Piece], boxes: Array) -> Piece | None:
+    """The piece that is ground with hills, if gentle slopes cover half of the plan."""
+    least = max(_plan_area(boxes) / 2, _SMALLEST)
+    is_broad = (boxes[:, 1, :2] - boxes[:, 0, :2]).prod(axis=1) >= least
+    for piece in compress(pieces, is_broad & (boxes[:, 0, 2] < _HIGHEST_SLAB)):
+        corners = piece.mesh.corners(piece.placement)
+        facing = normals(corners[np.ptp(corners[..., 2], axis=1) >= RUG])
+        if facing[facing[:, 2] > 0.9 * np.linalg.norm(facing, axis=1), 2].sum() / 2 >= least:
+            return piece
+    return None
 
 
 def gap_below(group: Array, pieces: Sequence[Piece], boxes: Array) -> float:

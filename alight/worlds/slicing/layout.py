@@ -67,8 +67,8 @@ def _building(blocked: BaseGeometry, around: Polygon) -> BaseGeometry | None:
     parts = shapely.get_parts(blocked.buffer(_WIDEST_DOOR / 2, join_style="mitre", mitre_limit=2))
     walls = max(parts, key=lambda each: Polygon(each.exterior).area)
     plan = Polygon(walls.exterior).buffer(-_WIDEST_DOOR / 2, join_style="mitre")
-    rooms = sum(Polygon(each).area for each in walls.interiors)
-    return plan if plan.area > around.area / 2 and rooms > plan.area / 4 else None
+    rooms = sum(Polygon(each).buffer(_WIDEST_DOOR / 2).area for each in walls.interiors)
+    return plan if plan.area > around.area / 2 and rooms > plan.area / 3 else None
 
 
 def _is_the_arena(room: Polygon, outside: Polygon, around: Polygon) -> bool:

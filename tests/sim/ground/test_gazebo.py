@@ -1,5 +1,6 @@
 """What is particular to Gazebo. The tests of all simulators cover the rest."""
 
+import json
 import os
 import signal
 import subprocess
@@ -10,14 +11,14 @@ from time import sleep
 import numpy as np
 import pytest
 
-from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.courses import Floor
 from alight.readings import Command
 from alight.robots import load_robot
 from alight.worlds import load_world
 from alight.worlds.gazebo import ForeignGeometryError
-from support import EXACT_LIDAR, altered, figures, hold, needs, processes, room
+from alight_sim.ground.gazebo.installation import environment_of, find_gazebo
+from support import EXACT_LIDAR, altered, figures, hold, needs, processes, room, shared_data
 
 pytestmark = needs("gazebo")
 
@@ -26,6 +27,7 @@ WALL_MESH = """v 1 -1 0\nv 1 1 0\nv 1 1 1\nv 1 -1 1\nv 1.2 -1 0\nv 1.2 1 0\nv 1.
 vn -1 0 0\nvn 1 0 0
 f 1//1 3//1 2//1\nf 1//1 4//1 3//1\nf 5//2 6//2 7//2\nf 5//2 7//2 8//2
 """
+CONFIG = "<model><name>a</name><sdf version='1.6'>model.sdf</sdf></model>"
 
 
 def model(name, geometry, pose="0 0 0 0 0 0"):
@@ -50,19 +52,16 @@ def test_a_world_with_a_mesh_and_an_included_model_opens_as_it_is(simulate, tmp_
     (folder / "wall.obj").write_text(WALL_MESH)
     crate = model("crate", "<box><size>1 1 1</size></box>")
     (folder / "models/crate/model.sdf").write_text(f"<sdf version='1.6'>{crate}</sdf>")
-    (folder / "models/crate/model.config").write_text(
-        "<model><name>crate</name><sdf version='1.6'>model.sdf</sdf></model>"
-    )
+    (folder / "models/crate/model.config").write_text(CONFIG)
     path = write_world(
         folder / "lab.world",
         "<include><uri>model://sun</uri></include>"
-        "<include><uri>model://crate</uri><pose>0 2 0.5 0 0 0</pose></include>"
-        + model("wall", "<mesh><uri>wall.obj</uri></mesh>"),
+        "<include><uri>model://crate</uri><pose>0 2 0.6 0 0 0</pose></include>"
+        + model("wall", "<mesh><uri>wall.obj</uri></mesh>")
+        + model("slab", "<box><size>8 8 0.2</size></box>"),
     )
     robot, written = altered(turtlebot, lidar=EXACT_LIDAR | {"x": 0}), path.read_bytes()
-    with pytest.raises(ForeignGeometryError, match="plant:=gazebo") as refusal:
-        load_world(path, robot)
-    simulator = simulate("gazebo", robot, refusal.value.unread)
+    simulator = simulate("gazebo", robot, load_world(path, robot))
     ranges = simulator.advance(0.4)[0].scan.ranges
     assert ranges[[180, 270, 0]] == pytest.approx([1, 1.5, np.inf], abs=0.01)
     _, truth, touched = hold(simulator, Command(0.2), 6)
@@ -72,12 +71,62 @@ def test_a_world_with_a_mesh_and_an_included_model_opens_as_it_is(simulate, tmp_
 
 
 @pytest.mark.slow
-def test_a_model_that_is_not_there_is_named(simulate, tmp_path, turtlebot):
-    path = write_world(tmp_path / "lab.sdf", "<include><uri>model://gone_shelf</uri></include>")
-    with pytest.raises(ForeignGeometryError) as refusal:
+def test_a_world_that_only_gazebo_reads_still_opens(simulate, tmp_path, turtlebot):
+    doubled = model("two", 2 * "<box><size>1 1 1</size></box>", "2 0 0 0 0 0")
+    path = write_world(tmp_path / "lab.sdf", doubled)
+    with pytest.raises(ForeignGeometryError, match="plant:=gazebo") as refusal:
         load_world(path, turtlebot)
-    with pytest.raises(AlightError, match="gone_shelf"):
-        simulate("gazebo", turtlebot, refusal.value.unread)
+    scan = simulate("gazebo", turtlebot, refusal.value.unread).advance(0.4)[0].scan
+    assert scan.ranges[180] == pytest.approx(1.5 - turtlebot.lidar.x, abs=0.05)
+
+
+def scans_of_gazebo(path, robot, poses, folder):
+    """With Gazebo alone reading the file. Its cache is given an empty sun and ground."""
+    for name in ("sun", "ground plane"):
+        cached = folder / "fuel.gazebosim.org/openrobotics/models" / name / "1"
+        cached.mkdir(parents=True)
+        (cached / "model.config").write_text(CONFIG)
+        shape = "<plane><size>100 100</size></plane>"
+        (cached / "model.sdf").write_text(f"<sdf version='1.6'>{model(name[:3], shape)}</sdf>")
+    lidar = robot.lidar
+    first, step = lidar.beam_pattern(lidar.beams)
+    sensors = "".join(
+        f"<sensor name='{n}' type='gpu_lidar'><pose>{x} {y} {lidar.z} 0 0 {yaw}</pose>"
+        f"<topic>scan{n}</topic><update_rate>1</update_rate><lidar><scan><horizontal>"
+        f"<samples>{lidar.beams}</samples><min_angle>{first}</min_angle>"
+        f"<max_angle>{first + step * (lidar.beams - 1)}</max_angle></horizontal></scan>"
+        f"<range><min>{lidar.range_min}</min><max>{lidar.range_max}</max></range></lidar></sensor>"
+        for n, (x, y, yaw) in enumerate(poses)
+    )
+    (folder / "lidars.sdf").write_text(
+        "<sdf version='1.9'><model name='lidars'><static>true</static>"
+        f"<link name='link'>{sensors}</link></model></sdf>"
+    )
+    prefix = find_gazebo()
+    environment = environment_of(prefix, path.parents[1]) | {"GZ_FUEL_CACHE_PATH": str(folder)}
+    environment.pop("DISPLAY", None)
+    script = Path(__file__).with_name("gazebo_scans.py")
+    command = [prefix / "bin/python", script, path, folder / "lidars.sdf", folder / "scans.json"]
+    subprocess.run(command, env=environment, timeout=280, check=False)
+    return np.array(json.loads((folder / "scans.json").read_text()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["turtlebot3_world", "turtlebot3_house"])
+def test_a_sliced_world_gives_the_scans_of_gazebo(simulate, tmp_path, turtlebot, name):
+    robot = altered(turtlebot, lidar=EXACT_LIDAR | {"x": 0})
+    path = shared_data(f"turtlebot3-worlds/worlds/{name}.world")
+    floor, ours = Floor(load_world(path, robot), robot), []
+    poses = [floor.course(np.random.default_rng(seed)).start for seed in range(20)]
+    simulator = simulate("fast", robot, floor.world)
+    for pose in poses:
+        simulator.reset([pose], 0)
+        ours.append(simulator.advance(0.4)[0].scan.ranges)
+    theirs = scans_of_gazebo(path.resolve(), robot, poses, tmp_path)
+    agrees = np.isclose(ours, theirs, rtol=0, atol=0.05)
+    returned = np.isfinite(ours) | np.isfinite(theirs)
+    print(f"{name}: {agrees.mean():.4f} of all beams, {agrees[returned].mean():.4f} of returns")
+    assert agrees[returned].mean() >= 0.95
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from alight_sim.ground.gazebo.installation import environment_of, find_gazebo
 from alight_sim.ground.gazebo.staging import staged_world
 from alight_sim.ground.subprocess_plant import SubprocessSimulator, Worker
 
-_PATIENCE = 180.0  # Seconds: a world may have models to download.
+_PATIENCE = 180.0  # Seconds: a world may have many meshes to load.
 
 
 class GazeboPlant(SubprocessSimulator):

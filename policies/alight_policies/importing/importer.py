@@ -24,7 +24,7 @@ from alight_policies.importing.settings import ModelSettings
 from alight_policies.runtime.policy import Policy
 
 _ROBOTS_SCORED, _ENOUGH_STEPS = 20, 2500
-_NOWHERE = 0.4
+_NOWHERE = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -45,6 +45,11 @@ def import_model(
 ) -> tuple[Policy, dict[str, Any]]:
     """The policy, and figures of it: how it is wired, and its score in `count` episodes."""
     task = config.task_on(robot)
+    if misfits := task.misfits(robot):
+        raise AlightError(
+            f"{config.source} asks more than {robot.name} can do: {'; '.join(misfits)}. Choose "
+            "another robot, or narrow `low` and `high` under `action:`"
+        )
     settings = validate(_Part, {"model": config.model}, config.source).model
     model = ImportedModel(Network(path, sum(x.size for x in task.inputs)), task, settings)
     figures = {"inputs": model.wiring.described, "output": ", ".join(model.wiring.outputs)}
@@ -53,7 +58,7 @@ def import_model(
         drives = _drives(model, episodes, is_brief=count is None)
         seen = np.vstack([each.seen for each in drives])
         figures |= shares_of(np.array([each.outcomes for each in drives]))
-        figures["likely_cause"] = _explain(model, config, episodes, seen, figures["success"])
+        figures["likely_cause"] = _explain(model, config, episodes, seen, figures)
     return model.policy(robot, command, seen, network=config.network, ppo=config.ppo), figures
 
 
@@ -68,9 +73,10 @@ def _drives(model: ImportedModel, episodes: Episodes, is_brief: bool) -> list[Dr
 
 
 def _explain(
-    model: ImportedModel, config: TaskConfig, episodes: Episodes, seen: Array, success: float
+    model: ImportedModel, config: TaskConfig, episodes: Episodes, seen: Array, score: dict[str, Any]
 ) -> str | None:
     """Warns of a policy that gets nowhere, or that a change helps. Returns the likely cause."""
+    success, (_, at_most) = score["success"], score["success_interval"]
     reaches = f"{model.network.named} reaches {success:.0%} of its goals"
     if success < 1 and (found := diagnose(model, config, episodes, seen)):
         _log.warning(
@@ -80,7 +86,7 @@ def _explain(
             remedy(found.suspect, model, config),
         )
         return found.suspect.cause
-    if success < _NOWHERE:
+    if not success or at_most < _NOWHERE:
         _log.warning(
             "%s, and none of the usual changes helps. %sIt is fed %s: check that those are the "
             "terms that it was trained on, in their order and units, and likewise its actions",

@@ -69,7 +69,7 @@ class ImportedModel:
     def _takes_batches(self) -> bool:
         """An export's example has often fixed the batch's size, though nothing depends on it.
         Where something does, the model fails, or mixes the robots up."""
-        with suppress(Exception):  # onnxruntime's errors share no narrower base.
+        with suppress(AlightError):
             session = self._wrapper(by_rows=False).session()
             for robots in _TRIED_BATCHES:
                 state = self._random.random((robots, sum(x.size for x in self._state)), np.float32)
@@ -82,7 +82,10 @@ class ImportedModel:
 
     def _run(self, session: Any, observations: Array, state: Array) -> list[Array]:
         feeds = {OBSERVATION: observations} | ({STATE: state} if self._state else {})
-        return list(session.run(None, feeds))
+        try:
+            return list(session.run(None, feeds))
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            raise self.network.failure("fails on an observation", error) from error
 
     def _made_up(self, count: int) -> Array:
         """Observations a little above each input's usual value."""

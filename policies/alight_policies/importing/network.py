@@ -61,7 +61,7 @@ class Network:
         try:
             self._session = open_session(self.model.SerializeToString(), self.named)
         except AlightError as error:
-            raise self._failure("cannot be run", error.__cause__) from error
+            raise self.failure("cannot be run", error.__cause__) from error
         self.outputs = {
             name: Port(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
             for name, value in self.run().items()
@@ -80,7 +80,7 @@ class Network:
         try:
             results = self._session.run(None, feeds)
         except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise self._failure(f"fails on {listed(self.inputs.values())}", error) from error
+            raise self.failure(f"fails on {listed(self.inputs.values())}", error) from error
         pairs = zip(self.model.graph.output, results, strict=True)
         return {x.name.removeprefix(PREFIX): y for x, y in pairs if _is_numbers(y)}
 
@@ -133,7 +133,7 @@ class Network:
             )
         return ports
 
-    def _failure(self, what: str, error: BaseException | None) -> AlightError:
+    def failure(self, what: str, error: BaseException | None) -> AlightError:
         cause = str(error).partition("\n")[0].rpartition(" : ")[2].replace(PREFIX, "")
         return AlightError(
             f"{self.named} {what}: {cause[-200:].strip(' .')}. Export it again, with ONNX's "

@@ -14,7 +14,8 @@ from alight_policies.importing.network import Network, Port, listed
 from alight_policies.importing.settings import EPISODE_START, ModelSettings
 
 _STARTS = ("episode_start", "episode_starts", "done", "dones", "reset", "is_first", "first")
-_CONSTANTS = {
+_EXTRAS: dict[str, float | tuple[str, ...]] = {
+    **dict.fromkeys(_STARTS, (EPISODE_START,)),
     **dict.fromkeys(("mask", "masks", "action_mask", "action_masks", "not_done"), 1.0),
     **dict.fromkeys(("seq_lens", "seq_length", "sequence_length", "batch_size"), 1.0),
     **{"deterministic": 1.0, "epsilon": 0.0, "noise": 0.0},
@@ -43,32 +44,33 @@ class Wiring(NamedTuple):
 
 
 def wire(network: Network, task: Task, settings: ModelSettings) -> Wiring:
-    feeder = Feeder(task, network.named)
-    told = {network.port("input", x, "inputs").name: y for x, y in settings.inputs.items()}
-    state = _told_state(network, settings)
-    for port in network.inputs.values():
-        if port.name not in told | state and not feeder.namesake(port):
-            word = "_".join(words_of(port.name))
-            told |= {port.name: (EPISODE_START,)} if word in _STARTS else {}
-            told |= {port.name: _CONSTANTS[word]} if word in _CONSTANTS else {}
+    feeder, state = Feeder(task, network.named), _told_state(network, settings)
+    nameless = [
+        x for x in network.inputs.values() if x.name not in state and not feeder.namesake(x)
+    ]
+    told = {x.name: _EXTRAS[y] for x in nameless if (y := "_".join(words_of(x.name))) in _EXTRAS}
+    told |= {network.port("input", x, "inputs").name: y for x, y in settings.inputs.items()}
     constants = {x: y for x, y in told.items() if isinstance(y, float)}
     starts = [x for x, y in told.items() if y == (EPISODE_START,)]
     terms = {x: y for x, y in told.items() if isinstance(y, tuple) and x not in starts}
-    ports = [x for x in network.inputs.values() if x.name not in {*constants, *starts, *state}]
-    free = [x for x in ports if x.name not in terms and not feeder.namesake(x)]
-    state |= _state_by_name(network, free, state)
-    outputs = _action_outputs(network, task, settings, list(state.values()))
-    excess = sum(x.size for x in ports if x.name not in state) - feeder.size
-    free = [each for each in free if each.name not in state]
-    state |= _state_by_shape(network, free, [*outputs, *state.values()], excess)
 
+    def fed() -> list[Port]:
+        return [x for x in network.inputs.values() if x.name not in {*constants, *starts, *state}]
+
+    def free() -> list[Port]:
+        return [x for x in fed() if x in nameless and x.name not in terms]
+
+    def excess() -> int:
+        return sum(each.size for each in fed()) - feeder.size
+
+    state |= _state_by_name(network, free(), state) if excess() else {}
+    outputs = _action_outputs(network, task, settings, list(state.values()))
+    state |= _state_by_shape(network, free(), [*outputs, *state.values()], excess())
     _, needed = network.behind([*outputs, *state.values()])
-    ports = [each for each in ports if each.name not in state]
-    if sum(each.size for each in ports) != feeder.size:  # Such as what only its critic sees.
-        ports = [x for x in ports if x.name in needed or x not in free or x is ports[0]]
-    columns = feeder.columns(ports, terms)
+    unused = [x for x in free() if x.name not in needed and x != fed()[0]] if excess() else []
+    columns = feeder.columns([x for x in fed() if x not in unused], terms)
     state = {x: state[x] for x in network.inputs if x in state}
-    described = {x: ", ".join(feeder.names_at(y)) for x, y in columns.items()}
+    described = {x: " + ".join(feeder.names_at(y)) for x, y in columns.items()}
     described |= {x: f"output {y}" for x, y in state.items()} | dict.fromkeys(starts, EPISODE_START)
     described |= {x: f"{y:g}" for x, y in constants.items()}
     order = feeder.order(settings.reverse, settings.shift)

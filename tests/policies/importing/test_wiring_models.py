@@ -3,28 +3,17 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from alight.errors import AlightError
 from alight.tasks.config import TaskConfig
 from alight_policies.importing.importer import import_model
+from foreign import ACTIONS, RANGES, TERMS, W, parsed
 
-RANDOM = np.random.default_rng(0)
-W = RANDOM.normal(0, 0.2, (24, 2))
+RANDOM = np.random.default_rng(1)
 SEEN = RANDOM.uniform(0, 1, (5, 24)).astype(np.float32)
-RANGES = {"term": "ranges", "sectors": 20, "from": -1.571, "to": 1.571}
-TERMS = [RANGES, "goal_distance", "goal_bearing", "last_command"]
-ACTIONS = [{"term": "forward", "low": 0, "high": 0.2}, {"term": "turn", "low": -1, "high": 1}]
 LINEAR = "(float[1, 24] x) => (float[1, 2] a) {a = MatMul(x, w)}"
 LSTM = {"wi": RANDOM.normal(0, 0.3, (1, 8, 24)), "wh": RANDOM.normal(0, 0.5, (1, 8, 2))}
-
-
-def parsed(graph, opset=17, kind=np.float32, **weights):
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}]> g {graph}')
-    for name, value in ({"w": W} | weights).items():
-        value = np.array(value, np.int64 if isinstance(value, list) else kind)
-        model.graph.initializer.append(numpy_helper.from_array(value, name))
-    return model
 
 
 @pytest.fixture
@@ -86,6 +75,7 @@ def test_the_action_is_no_value_log_std_or_random_draw_whatever_the_names(import
         (("p", "q", "r"), {}),
         (("last_command", "ranges", "z"), {}),
         (("prev_cmd", "lidar", "target"), {}),
+        (("prev_a", "lidar", "target"), {}),
         (("p", "q", "r"), {"inputs": {"P": "last_command"}}),
     ],
 )
@@ -161,6 +151,7 @@ def test_a_model_is_told_of_its_first_step_and_given_its_masks(imported):
 CHOICES = [[0.2, 0], [0.1, 1], [0, -0.5]]
 SCORES = RANDOM.normal(0, 1, (24, 3))
 CHOSEN = np.array([[1, 0], [0, 1], [-1, -0.5]])[(SEEN @ SCORES).argmax(axis=1)]
+REORDERED = [1, 0, *range(19, 1, -1), 20, 21, 22, 23]
 NORMALISER = {"mean": [0.5] * 24, "var": [0.04] * 24, "clip": 2}
 
 
@@ -171,6 +162,7 @@ NORMALISER = {"mean": [0.5] * 24, "var": [0.04] * 24, "clip": 2}
         ({"action": "physical"}, W / 5, (SEEN @ W / 5 - [0.1, 0]) / [0.1, 1]),
         ({"log_std": True, "action": "tanh"}, np.hstack([W, -W]), np.tanh(SEEN @ W)),
         ({"choices": CHOICES}, SCORES, CHOSEN),
+        ({"reverse": "ranges", "shift": {"Ranges": 2}}, W, SEEN[:, REORDERED] @ W),
         ({"normaliser": NORMALISER}, W / 3, np.clip((SEEN - 0.5) / 0.2, -2, 2) @ W / 3),
     ],
 )
@@ -252,6 +244,11 @@ TWO_ALIKE = """(float[1, 2] p, float[1, 2] q, float[1, 20] r) => (float a) {
 def test_a_model_that_does_not_fit_is_refused(imported, model, settings, cause):
     with pytest.raises(AlightError, match=cause):
         imported(model, settings)
+
+
+def test_an_action_far_beyond_the_robot_is_refused(imported):
+    with pytest.raises(AlightError, match="asks more than turtlebot3 can do: its top speed"):
+        imported(parsed(LINEAR), action=[ACTIONS[0] | {"high": 2}, ACTIONS[1]])
 
 
 def test_a_policy_or_a_checkpoint_is_no_model(imported, tmp_path):

@@ -11,7 +11,7 @@ from alight.ground.importing.wheels import Undercarriage
 
 _DENSITY = 200.0  # In kg/m^3 of a robot's bounding box, as the presets have it.
 _SKIDDING = {"dynamics.skid": 0.035, "randomise.track": 0.2, "randomise.skid": 0.035}
-_GRIP = 5.0  # In m/s^2, when the driven wheels carry half of the weight.
+_GRIP = 3.0  # In m/s^2: what tyres can be relied on for, when casters carry half of the weight.
 _SMALLEST_WHEEL = 0.005
 _SPEEDS = 0.1, 2.5  # A joint's limit that means another, in m/s, is taken for a placeholder.
 
@@ -119,14 +119,14 @@ def _draft_limits(draft: Draft, model: Model, wheels: Undercarriage) -> None:
     speed, track = (draft.entries[key].value for key in ("limits.speed", "drive.track"))
     if factor := draft.entries.get("drive.track_factor"):
         track *= factor.value
+    # The safety filter relies on these, and a Jackal's controller allows 20 m/s^2.
+    grip = {"acceleration": _GRIP, "turn_acceleration": 2 * _GRIP / max(track, 0.01)}
     guesses = {
         "reverse_speed": min(speed, 0.3),
         "turn_rate": round(min(max(2 * speed / max(track, 0.01), 0.1), 2.0), 2),
         "acceleration": 1.0,
-        "turn_acceleration": 4.0,
+        "turn_acceleration": round(min(grip["turn_acceleration"], 4.0), 2),
     }
-    # The safety filter relies on these, and a Jackal's controller allows 20 m/s^2.
-    grip = {"acceleration": _GRIP, "turn_acceleration": 2 * _GRIP / max(track, 0.01)}
     for key, guess in guesses.items():
         name, value = f"limits.{key}", stated.get(key)
         if value and allows(name, value) and value > grip.get(key, value):

@@ -25,7 +25,7 @@ _BY_PLUGIN = {
     f"ackerman|tricycle|bicycle|swerve|{_STEERS}": CAR,
     "tracked.?vehicle|track.?controller": _TRACKED,
 }
-_SIDEWAYS = re.compile("mecanum|omni|planar.?move|holonomic|swedish", re.IGNORECASE)
+_SIDEWAYS = re.compile("mecanum|omni|planar.?move|(?<!non)(?<!non.)holonomic|swedish", re.I)
 _OF_A_LEG = re.compile(r"(?<![a-z])(hip|leg|shin)|thigh|knee|calf|ankle|coxa|femur|tibia", re.I)
 _OF_A_ROTOR = re.compile("rotor|(?<![a-z])prop", re.IGNORECASE)
 _OF_A_DRONE = re.compile("drone|copter|quadrotor|uav|crazyflie|^cf2", re.IGNORECASE)

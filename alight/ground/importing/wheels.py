@@ -74,14 +74,14 @@ def _standing(model: Model, rolling: list[Wheel], driven: list[Wheel]) -> list[W
 
 def _check_kind(model: Model, standing: list[Wheel], driven: list[Wheel]) -> None:
     swivels = {each.link: _swivel_above(model, each.link) for each in standing}
-    least = 0.8 * driven[0].radius if driven else 0.0
-    wheels = [x for x in standing if not _is_a_caster(model, x.link) and x.radius >= least]
+    radius = driven[0].radius if driven else 0.0
+    wheels = [x for x in standing if not _is_a_caster(model, x.link) and x.radius >= radius / 2]
     kinds.check_legs(model, [each.link for each in wheels])
-    kinds.check_steering(model, driven[0].radius if driven else 0.0)
+    kinds.check_steering(model, radius)
     for wheel in wheels:
-        if (swivel := swivels[wheel.link]) and _steers(swivel, wheel):
+        if (swivel := swivels[wheel.link]) and _steers(swivel, wheel, radius):
             raise kinds.lacking(kinds.CAR, f"joint '{swivel.name}' steers a wheel")
-    axles = [each.joint.axis for each in wheels if not swivels[each.link]]
+    axles = [x.joint.axis for x in wheels if not swivels[x.link] and x.radius >= 0.8 * radius]
     if axles[2:] and min(abs(each @ axles[0]) for each in axles) < 0.9:
         raise kinds.lacking(kinds.OMNI, "its wheels roll in several directions")
     named = [link for link in model.joints if kinds.WHEEL.search(link)]
@@ -89,10 +89,11 @@ def _check_kind(model: Model, standing: list[Wheel], driven: list[Wheel]) -> Non
         raise kinds.lacking(kinds.OMNI, "all of its wheels swivel")
 
 
-def _steers(swivel: Joint, wheel: Wheel) -> bool:
-    """A caster swivels freely, and its wheel trails behind the swivel."""
+def _steers(swivel: Joint, wheel: Wheel, radius: float) -> bool:
+    """A caster swivels freely, and its wheel trails, or is below the driven ones' `radius`."""
     trail = abs((wheel.centre - swivel.centre) @ np.cross(wheel.joint.axis, swivel.axis))
-    return bool(swivel.kind == "swings" or trail < _ALIKE * wheel.radius)
+    is_like_a_caster = trail > _ALIKE * wheel.radius or wheel.radius < 0.8 * radius
+    return swivel.kind == "swings" or not is_like_a_caster
 
 
 def _is_named(model: Model, link: str) -> bool:
@@ -118,10 +119,8 @@ def _wheel(model: Model, link: str) -> Wheel | None:
     joint, is_named, carried = model.joints[link], _is_named(model, link), model.carried_by(link)
     if not (joint.kind == "spins" or (joint.turns and is_named)) or abs(joint.axis[2]) > _LEVEL:
         return None
-    is_a_limb = any(model.joints[each].turns for each in carried[1:])
-    if (is_a_limb and not model.has_rollers(link)) or any(
-        map(model.has_rollers, model.turning_above(link)[:1])
-    ):
+    is_a_limb = any(model.joints[x].turns for x in carried[1:]) and not model.has_rollers(link)
+    if is_a_limb or any(map(model.has_rollers, model.turning_above(link)[:1])):
         return None
     if not len(offsets := model.points_of(carried) - joint.centre):
         # Failing all else, the model's origin is taken to be on the floor.

@@ -100,6 +100,12 @@ def test_gazebos_sensor_and_drive_are_read_and_a_disagreement_is_named(draft, tm
     assert ["track of 0.35" in note for note in drafted.notes] == [True]
 
 
+def test_a_lidars_rate_that_only_a_simulator_has_is_not_believed(draft):
+    sensor = FRONT_LIDAR.replace(">15<", ">62<")
+    drafted = draft(cart(link("scanner"), joint("scanner", "0.1 0 0.1"), sensor))
+    assert drafted.entries["lidar.rate"][:2] == (10, False)
+
+
 @pytest.mark.parametrize(
     ("limit", "control", "speed"), [(20, None, 1), (90, None, 0.5), (90, 6, 0.3)]
 )

@@ -75,6 +75,7 @@ KINDS = {
         cart(*front("continuous")),
         cart(*front("continuous", "steer", 0.03)),
         cart(ONLY_STEERS),
+        cart(*(each.replace('"0.05"', '"0.035"') for each in front("revolute"))),
         robot(*(swivelling(f"k{x}{y}", f"{x} {y} 0", "revolute") for x, y in CORNERS)),
         robot(*four_wheels(), plugin("gz-sim-ackermann-steering-system")),
     ],

@@ -55,7 +55,7 @@ def section(corners: Array, height: float, is_room: bool = False) -> BaseGeometr
     for space in spaces:
         if skin.envelope.covers(space):
             point = space.representative_point()
-            above = lids[plans.query(point)]
+            above = lids[plans.query(point.buffer(SKIN))]
             inside = np.array([*point.coords[0], height])
             if space.area < _POCKET or lids_above(above, inside) > is_room:
                 solid.append(space.buffer(SKIN / 2))

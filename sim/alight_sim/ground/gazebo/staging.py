@@ -12,8 +12,8 @@ from alight.worlds.gazebo import parse_gazebo_world
 from alight.worlds.sdf.document import GROUND
 from alight.worlds.sdf.models import robots_in
 from alight.worlds.sdf.poses import pose_of, set_pose
-from alight.worlds.sdf.resources import is_remote
 from alight.worlds.world import GAZEBO_SUFFIXES, World
+from alight_sim.ground.gazebo.mending import mend
 
 _GAZEBOS_STEP = 0.001
 
@@ -23,6 +23,7 @@ def staged_world(robot: Robot, world: World, is_watched: bool) -> tuple[str, int
     if source := world.source_among(GAZEBO_SUFFIXES):
         root, element = parse_gazebo_world(source)
         _complete(element, world.floor_height)
+        mend(element, source)
     else:
         root = sdf.sdf_of(element := sdf.world_element(world))
     element.append(sdf.robot_model(links_of(robot)))
@@ -45,7 +46,6 @@ def _complete(world: Element, floor_height: float) -> None:
     if world.find(".//collision/geometry/plane") is None:
         world.append(floor)
     sdf.add_systems(world)
-    _mend(world)
 
 
 def _lower(world: Element, by: float) -> None:
@@ -55,32 +55,6 @@ def _lower(world: Element, by: float) -> None:
             if (base or child.get("attached_to") or "world") == "world":
                 pose[2, 3] -= by
                 set_pose(child, pose)
-
-
-def _mend(parent: Element) -> None:
-    """Takes out what Gazebo would download, and what it refuses in Gazebo Classic's files."""
-    names: set[str] = set()
-    for child in list(parent):
-        if _needs_a_download(child):
-            parent.remove(child)
-            continue
-        if child.tag == "pose" and (frame := child.attrib.pop("frame", "")):
-            child.set("relative_to", frame)
-        if child.tag in ("model", "light", "collision", "visual"):
-            while f"{child.tag} {child.get('name')}" in names:
-                child.set("name", f"{child.get('name')}_{len(names)}")
-            names.add(f"{child.tag} {child.get('name')}")
-        if child.tag != "plugin":
-            _mend(child)
-
-
-def _needs_a_download(element: Element) -> bool:
-    """All that is in Gazebo's cache has a path by now."""
-    if element.tag in ("actor", "visual", "collision", "plugin"):
-        files = [*element.iterfind("geometry//uri"), *element.iterfind("*/filename")]
-        files += element.iter("uri") if element.tag == "plugin" else []
-        return any(is_remote((each.text or "").strip()) for each in files)
-    return is_remote((element.text or "").strip())
 
 
 def _pace(world: Element) -> int:

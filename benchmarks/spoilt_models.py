@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -24,6 +24,7 @@ from alight.errors import exit_on_wrong_input
 from alight.evaluation.running import Runner
 from alight.geometry import Array
 from alight.tasks.config import TaskConfig
+from alight.tasks.nav.task import NavTask
 from alight.tasks.task import input_slices
 from alight.util.progress import tracked
 from alight_cli.output import json_option, report_table
@@ -31,7 +32,12 @@ from alight_policies.graph import PlainGraph
 from alight_policies.importing.importer import import_model
 from alight_policies.runtime.policy import ACTION, OBSERVATION, Policy, load_policy
 
-_SIDEWAYS = {"goal_bearing": 0, "goal_sin": 0, "goal_y": 0, "route": slice(1, None, 2)}
+_SIDEWAYS: dict[str, Any] = {
+    "goal_bearing": 0,
+    "goal_sin": 0,
+    "goal_y": 0,
+    "route": slice(1, None, 2),
+}
 
 
 class Spoiling(NamedTuple):
@@ -45,12 +51,10 @@ class Spoiling(NamedTuple):
 
 
 def spoilings(policy: Policy) -> Iterator[tuple[str, Spoiling]]:
-    parts, task = input_slices(policy.metadata.inputs), policy.task_on(policy.metadata.robot)
-    scan, size = (
-        parts.get("ranges") or parts["nearness"],
-        len(policy.metadata.samples[0].observation),
-    )
-    arc = next((x for x in task.settings.observation if x.term == "ranges"), None)
+    task: Any = NavTask(policy.metadata.robot, policy.metadata.task_settings)
+    parts, size = input_slices(task.inputs), sum(each.size for each in task.inputs)
+    scan = parts.get("ranges") or parts["nearness"]
+    arc = next((each for each in task.settings.observation if each.term == "ranges"), None)
     same, columns, gains = np.eye(size), np.arange(size), np.ones(size)
 
     def rearranged(order: Array) -> Array:

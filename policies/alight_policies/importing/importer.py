@@ -52,7 +52,7 @@ def import_model(
         )
     settings = validate(_Part, {"model": config.model}, config.source).model
     model = ImportedModel(Network(path, sum(x.size for x in task.inputs)), task, settings)
-    figures = {"inputs": model.wiring.described, "output": ", ".join(model.wiring.outputs)}
+    figures: dict[str, Any] = {"inputs": model.wiring.described, "outputs": model.wiring.outputs}
     seen, episodes = None, None if count == 0 else _episodes(model.policy(robot), count, world)
     if episodes is not None:
         drives = _drives(model, episodes, is_brief=count is None)

@@ -49,9 +49,11 @@ class ImportedModel:
         extremes = _extremes(observations, self.task.inputs)
         stage = Stage(method="imported", steps=0, command=command)
         metadata = describe_policy(self.task, robot, samples, extremes, stage)
-        changes = described | {"state": self._state} | ({} if has_seen else {"training_ranges": {}})
+        described["state"] = self._state
+        if not has_seen:
+            described["training_ranges"] = {}
         wrapper = self._wrapper()
-        return wrapper.finish(wrapper.action, metadata.model_copy(update=changes))
+        return wrapper.finish(wrapper.action, metadata.model_copy(update=described))
 
     def outputs_for(self, observations: Array) -> Array:
         """Actions (n, outputs) before they are clipped, for one robot's steps in turn."""

@@ -114,7 +114,7 @@ def _state_by_shape(
         if is_spare and count > sum(x.extents == port.extents for x in sources):
             sources.insert(0, port)
             excess -= port.size
-    pairs = {}
+    pairs: dict[str, str] = {}
     for port in sources:
         results = network.run({port.name: _LARGE})
         alike = [x.name for x in sinks if x.extents == port.extents]

@@ -84,8 +84,8 @@ class Wrapper(PlainGraph):
         before, rows = len(self._nodes), [f"row_of_{each}" for each in sources]
         results = self._step(*(self.apply("Reshape", each, [1, -1]) for each in rows))
         results = [self.apply("Reshape", each, [-1]) for each in results]
-        ends = ([_floats(each) for each in names] for names in (rows, results))
-        body = helper.make_graph(self._nodes[before:], "one robot", *ends)
+        given, gives = ([_floats(each) for each in names] for names in (rows, results))
+        body = helper.make_graph(self._nodes[before:], "one robot", given, gives)
         self._nodes[before:], self._prefix = [], "after/"
         outputs = [f"all_of_{each}" for each in results]
         scan = helper.make_node("Scan", sources, outputs, body=body, num_scan_inputs=len(sources))

@@ -10,7 +10,7 @@ from alight.util.files import MEBIBYTE
 from alight.util.settings import Model, validate
 
 LARGEST_FILE = 256 * MEBIBYTE
-_SILENT = 4
+_SILENT, _PROVIDERS = 4, ["CPUExecutionProvider"]
 
 
 def open_session(content: bytes, named: str) -> Any:
@@ -19,7 +19,8 @@ def open_session(content: bytes, named: str) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _SILENT
     try:
-        session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        # A fallback would print to stdout, and try the same provider again.
+        session = onnxruntime.InferenceSession(content, options, _PROVIDERS, enable_fallback=0)
         dict(session.get_modelmeta().custom_metadata_map)  # Only now is its text decoded.
     except Exception as error:  # onnxruntime's errors share no narrower base.
         raise AlightError(f"{named} is not a sound ONNX file. Copy or export it again") from error

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from alight.core import messages
 from alight.core.status import Status
@@ -11,6 +11,8 @@ from alight.geometry import Array, Vector3
 from alight.readings import MAP_FRAME, is_plausible
 
 if TYPE_CHECKING:
+    from alight.core.grid import Grid
+    from alight.logs.bags import Bag
     from alight.recording.reader import RecordedStep
 
 
@@ -42,6 +44,20 @@ class Locator:
         return None
 
 
+class LoggedRun(NamedTuple):
+    """What a family makes of a bag that no pilot recorded."""
+
+    figures: Mapping[str, str]
+    """By their headings."""
+    note: str
+    trail: Array
+    """(n, 2)."""
+    grid: Grid | None
+    is_free: Array | None
+    curves: Mapping[str, Mapping[str, Array]]
+    """By title and by legend, rows (n, 2) of seconds and a value."""
+
+
 class ReportView:
     """The defaults give every table and curve, and a map if the robot publishes `odom`."""
 
@@ -54,6 +70,10 @@ class ReportView:
     map_note = ""
     figures: Mapping[str, tuple[str, str]] = {}
     """By their keys in an evaluation, the heading and the format of the family's own."""
+
+    def logged_run(self, bag: Bag, given: Mapping[str, str], robot: str | None) -> LoggedRun | None:
+        """None if the bag holds nothing of this family's. `given` names topics."""
+        return None
 
 
 def _odom(name: str) -> str:

@@ -1,19 +1,21 @@
-"""What a family gives `alight export`, `identify` and `emulate`, and RViz."""
+"""What a family gives `alight export`, `identify`, `finetune` and `emulate`, and RViz."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from alight.core.family import families, family_of
 from alight.export.parts import Links
-from alight.geometry import Pose
+from alight.geometry import Array, Pose
 from alight.robots.loading import DEFAULT_ROBOT
 from alight.worlds.world import World
 
 if TYPE_CHECKING:
+    from alight.logs.bags import Bag
+    from alight.tasks.task import Task
     from alight_hardware.emulators.faults import Faults
     from alight_sim.fitting import Identified
 
@@ -53,6 +55,15 @@ class Emulated(NamedTuple):
     """With these, `alight up SYSTEM` runs on the emulated devices."""
 
 
+class Demonstration(NamedTuple):
+    """An unbroken stretch of a bag, period by period."""
+
+    observations: Array
+    actions: Array
+    is_shown: Array
+    """(n,): whether the action is one to learn from."""
+
+
 class Tools:
     """A plant's node also asks for `links`, so each method imports what only it needs."""
 
@@ -81,6 +92,12 @@ class Tools:
     ) -> Identified:
         """System identification. `given` names the logs' topics or columns."""
         raise family_of(robot).lacks("system identification")
+
+    def demonstrations(
+        self, bag: Bag, robot: Any, task: Task, given: Mapping[str, str]
+    ) -> Iterator[Demonstration]:
+        """What a person did in a bag that no pilot recorded, in the task's terms."""
+        raise family_of(robot).lacks("cloning from another tool's bag")
 
     def emulate(self, robot: Any, options: EmulateOptions, stack: ExitStack) -> Emulated:
         """`stack` is unwound when the emulation ends."""

@@ -1,27 +1,29 @@
-"""A ground robot's commands, odometry and scans, from a bag."""
+"""A ground robot's commands, odometry, scans and goals, from a bag."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from alight.core import messages
-from alight.core.messages import READING_TYPES, TWIST, TWIST_STAMPED
-from alight.errors import AlightError, suggest
+from alight.core.messages import Message
+from alight.errors import AlightError
 from alight.geometry import Array
-from alight.logs.bags import Bag
+from alight.ground.logged_frames import LoggedFrames, planar
+from alight.ground.logged_topics import TYPES, parts_in
+from alight.ground.mount import Mount
+from alight.logs.bags import Bag, Logged
 from alight.logs.clocks import as_late_as, rising, taken_at
+from alight.logs.transforms import LoggedTransforms
 from alight.readings import Scan
 
-_TYPES = {name: [READING_TYPES[name]] for name in ("odom", "scan", "pose")}
-_TYPES["cmd_vel"] = [TWIST, TWIST_STAMPED]
 _SECONDS_BETWEEN_SCANS = 0.09
 
 
 @dataclass(frozen=True)
 class DriveLog:
-    """Times are seconds from the log's start."""
+    """Times are seconds from the log's start. What the log lacks is empty."""
 
     name: str
     commands: Array
@@ -29,9 +31,17 @@ class DriveLog:
     odometry: Array
     """(n, 4): time, x, y, and a yaw that does not wrap."""
     fixes: Array
-    """(n, 4): the same of `pose`; there may be none."""
+    """(n, 4): the same in a localiser's map, from `pose` or else from TF."""
     scans: list[Scan]
     """At most some ten a second."""
+    velocities: Array = field(default_factory=lambda: np.empty((0, 3)))
+    """(n, 3): as the commands, by odometry's messages."""
+    goals: list[tuple[float, str, float, float]] = field(default_factory=list)
+    """Time, frame, x and y."""
+    mount: Mount | None = None
+    """The lidar's, by TF."""
+    topics: Mapping[str, str] = field(default_factory=dict)
+    """Where each part came from."""
 
     def odometry_at(self, times: Array) -> Array:
         """(n, 3)."""
@@ -43,53 +53,100 @@ def poses_at(track: Array, times: Array) -> Array:
     return np.column_stack([np.interp(times, track[:, 0], track[:, axis]) for axis in (1, 2, 3)])
 
 
-def read_drive(path: Path, given: Mapping[str, str], needs_commands: bool = True) -> DriveLog:
-    """`given` names the topic of any of cmd_vel, odom, scan and pose."""
-    if unknown := sorted(given.keys() - _TYPES.keys()):
-        raise AlightError(
-            f"--use {unknown[0]} is no part of a drive: {suggest(unknown[0], _TYPES)}"
-        )
-    bag = Bag(path)
-    # RViz's has the type of `pose`, and is one guess by hand.
-    topics, parts = {x: y for x, y in bag.topics().items() if not x.endswith("/initialpose")}, {}
-    for name in ("odom", "scan", "cmd_vel" if needs_commands else "pose"):
-        if topic := bag.choose(topics, name, _TYPES[name], given):
-            parts[topic] = name
-        elif name != "pose":
-            raise AlightError(f"{path} has no {name}, of type {_TYPES[name][0]}. Record that too")
-    rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in _TYPES}
-    scans: list[Scan] = []
-    for each in bag.messages(parts):
-        name, times = parts[each.topic], (each.time, each.raw_time)
-        if name == "cmd_vel":
-            rows[name].append((each.time, *messages.command_of(each.read())[:2]))
-        elif name != "scan":
-            read = (messages.odometry_of if name == "odom" else messages.fix_of)(each.read())
-            rows[name].append((read.stamp, *times, *read.pose))
-        elif not scans or each.time - rows[name][-1][1] >= _SECONDS_BETWEEN_SCANS:
-            scans.append(messages.scan_of(each.read()))
-            rows[name].append((scans[-1].stamp, *times))
-    stamps = taken_at(*np.reshape(rows["scan"], (-1, 3)).T)
-    kept = zip(scans, stamps.tolist(), rising(stamps), strict=True)
-    odometry = _finite(rows["odom"], 6)
-    log = DriveLog(
-        str(path),
-        as_late_as(_finite(rows["cmd_vel"], 3), taken_at(*odometry[:, :3].T), odometry[:, 1]),
-        _track(rows["odom"]),
-        _track(rows["pose"]),
-        [replace(scan, stamp=stamp) for scan, stamp, is_new in kept if is_new],
-    )
-    if min(len(log.odometry), len(log.scans), len(log.commands) if needs_commands else 2) < 2:
-        raise AlightError(f"{path} holds next to no sound messages. Record for a minute or two")
+def read_drive(
+    source: Path | Bag,
+    given: Mapping[str, str],
+    needs: Collection[str] = ("odom", "scan", "cmd_vel"),
+) -> DriveLog:
+    """`given` names the topic of any part. Of those that it `needs`, none may be missing, and none
+    is guessed among several topics."""
+    bag = source if isinstance(source, Bag) else Bag(source)
+    parts, gathered = parts_in(bag, given, needs), _Gathered()
+    names = {topic: name for name, topic in parts.items()}
+    for each in bag.messages(names):
+        gathered.add(names[each.topic], each)
+    log = gathered.log(str(bag.path), parts)
+    lengths = {"odom": len(log.odometry), "scan": len(log.scans), "cmd_vel": len(log.commands)}
+    for name in (each for each in needs if lengths[each] < 2):
+        if name in parts:
+            raise AlightError(
+                f"{bag.path} holds next to no sound messages of {parts[name]}. Record for a "
+                "minute or two"
+            )
+        raise AlightError(f"{bag.path} has no {name}, of type {TYPES[name][0]}. Record that too")
     return log
 
 
-def _finite(rows: list[tuple[float, ...]], columns: int) -> Array:
+class _Gathered:
+    def __init__(self) -> None:
+        self._rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in TYPES}
+        self._scans: list[Scan] = []
+        self._goals: list[tuple[float, str, float, float]] = []
+        self._transforms, self._scan_frame, self._child = LoggedTransforms(), "", ""
+
+    def add(self, name: str, logged: Logged) -> None:
+        rows, times = self._rows[name], (logged.time, logged.raw_time)
+        if name in ("tf", "tf_static"):
+            self._transforms.add(logged, is_static=name == "tf_static")
+        elif name == "cmd_vel":
+            rows.append((logged.time, *messages.command_of(logged.read())[:2]))
+        elif name == "goal_pose":
+            place = (message := logged.read()).pose.position
+            self._goals.append((logged.time, _frame_of(message), place.x, place.y))
+        elif name == "pose":
+            fix = messages.fix_of(logged.read())
+            rows.append((fix.stamp, *times, *fix.pose))
+        elif name == "odom":
+            read = messages.odometry_of(message := logged.read())
+            rows.append((read.stamp, *times, *read.position, *read.orientation, *read.velocity[:2]))
+            self._child = message.child_frame_id.lstrip("/")
+        elif not rows or logged.time - rows[-1][1] >= _SECONDS_BETWEEN_SCANS:
+            self._scans.append(messages.scan_of(message := logged.read()))
+            self._scan_frame = _frame_of(message)
+            rows.append((self._scans[-1].stamp, *times))
+
+    def log(self, name: str, topics: Mapping[str, str]) -> DriveLog:
+        rows, frames = self._rows, LoggedFrames(self._transforms, self._scan_frame, self._child)
+        stamps = taken_at(*np.reshape(rows["scan"], (-1, 3)).T)
+        kept = zip(self._scans, stamps.tolist(), rising(stamps), strict=True)
+        states = np.reshape(rows["odom"], (-1, 12))
+        poses = planar(states[:, :10], frames.base_in(self._child))
+        if len(poses) < 2 and len(poses := frames.odometry()):
+            topics = {**topics, "odom": topics["tf"]}
+        odometry, fixes = _track(poses), _track(_finite(rows["pose"], 6))
+        if not len(fixes) and len(odometry):
+            fixes = _corrected(odometry, _track(frames.corrections()))
+        return DriveLog(
+            name,
+            as_late_as(_finite(rows["cmd_vel"], 3), taken_at(*poses[:, :3].T), poses[:, 1]),
+            odometry,
+            fixes,
+            [replace(scan, stamp=stamp) for scan, stamp, is_new in kept if is_new],
+            _finite(states[:, [1, 10, 11]], 3),
+            self._goals,
+            frames.mount(),
+            topics,
+        )
+
+
+def _frame_of(message: Message) -> str:
+    return str(message.header.frame_id).lstrip("/")
+
+
+def _finite(rows: list[tuple[float, ...]] | Array, columns: int) -> Array:
     table = np.reshape(rows, (-1, columns))
     return np.asarray(table[np.isfinite(table).all(axis=1)])
 
 
-def _track(rows: list[tuple[float, ...]]) -> Array:
-    table = _finite(rows, 6)
+def _track(table: Array) -> Array:
+    """From rows (n, 6) of stamp, time, raw time and pose."""
     times = taken_at(*table[:, :3].T)
     return np.column_stack([times, table[:, 3:5], np.unwrap(table[:, 5])])[rising(times)]
+
+
+def _corrected(odometry: Array, corrections: Array) -> Array:
+    """The track (n, 4) in the map, at the times of a track of map_from_odom."""
+    times, x, y, yaws = corrections.T
+    poses = poses_at(odometry, times)
+    places = x + 1j * y + np.exp(1j * yaws) * (poses[:, :2] @ (1, 1j))
+    return np.column_stack([times, places.real, places.imag, yaws + poses[:, 2]])

@@ -12,7 +12,7 @@ from alight.ground.frames import RobotFrames
 from alight.robots.ground import Lidar
 
 _METRES, _RADIANS = 0.03, math.radians(4)
-_STEEPEST = math.radians(20)
+STEEPEST = math.radians(20)
 _WHEEL = re.compile("(?!.*cast[eo]r).*wheel", re.IGNORECASE)
 _NO_WHEELS = ". If base_link is not midway between the wheels, publish their frames in TF instead"
 
@@ -30,6 +30,11 @@ class Mount(NamedTuple):
         x, y, _, _ = self.base_from_lidar.turned
         return min(max(1 - 2 * (x * x + y * y), -1.0), 1.0)
 
+    @property
+    def tilt(self) -> float:
+        """Radians from level, either way up."""
+        return math.acos(abs(self._upness))
+
     def values(self) -> dict[str, float | bool]:
         """For the robot file's `lidar`."""
         numbers = *self.base_from_lidar.at, self.base_from_lidar.planar.yaw
@@ -45,6 +50,10 @@ class Mount(NamedTuple):
             values["x"] = round(values["x"] - self.axle, 3) + 0.0
         return values
 
+    def moved(self, lidar: Lidar) -> Lidar:
+        """That lidar, on this mount."""
+        return lidar.model_copy(update=self.correction(lidar))
+
     def needs_axle(self, lidar: Lidar) -> bool:
         """Whether only x differs, as it would if the wheels were not at the base's frame."""
         if self.axle is not None or not self._differs(lidar):
@@ -59,7 +68,7 @@ class Mount(NamedTuple):
 
     def fault(self, lidar: Lidar) -> str:
         """Empty if they agree. The height does not count: base_link need not be on the floor."""
-        if (tilt := math.acos(abs(self._upness))) > _STEEPEST:
+        if (tilt := self.tilt) > STEEPEST:
             return (
                 f"TF has the scan's frame {self.frame} tilted by {math.degrees(tilt):.0f} degrees, "
                 "and the pilot needs a level scan: level the lidar, or correct its transform"

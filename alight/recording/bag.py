@@ -20,7 +20,7 @@ from alight.util.files import lock_folder, write_whole
 FORMAT = 1
 METADATA_NAME = "alight"
 """Of the MCAP metadata record that holds the format, the robot and the task's settings."""
-METADATA_FILE, _INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"
+METADATA_FILE, INFORMATION = "metadata.yaml", "rosbag2_bagfile_information"
 _CHUNK_NANOSECONDS = 500_000_000  # A chunk that is cut off is lost whole.
 _LARGEST_INDEX = 100_000  # Numbers: about 15 minutes of a lone robot.
 _BAG_VERSION = 5  # Humble's, which every later rosbag2 reads.
@@ -123,13 +123,19 @@ def is_foreign(file: McapFile) -> bool:
     return bool(file.channels) or file.is_finished or not file.path.name.startswith("part_")
 
 
+def is_recording(path: Path) -> bool:
+    """Whether alight wrote that file, or the first MCAP file of that folder."""
+    first = next(iter(bag_files(path)), None) if path.is_dir() else path
+    if first is None or first.suffix != ".mcap":
+        return False
+    with closing(McapFile(first)) as file:
+        next(file.entries(), None)
+        return not is_foreign(file)
+
+
 def holds_foreign_bag(folder: Path) -> bool:
     """By its first file: alight adds to no bag but its own."""
-    if not (paths := bag_files(folder)):
-        return (folder / METADATA_FILE).exists()
-    with closing(McapFile(paths[0])) as file:
-        next(file.entries(), None)
-        return is_foreign(file)
+    return not is_recording(folder) if bag_files(folder) else (folder / METADATA_FILE).exists()
 
 
 def set_aside(path: Path) -> None:
@@ -169,19 +175,19 @@ def write_metadata(folder: Path) -> None:
         "files": [{"path": name, **_extent(*span)} for name, span in files.items()],
     }
     old = _read_metadata(folder / METADATA_FILE)
-    if (new := old | {_INFORMATION: old[_INFORMATION] | information}) != old:
+    if (new := old | {INFORMATION: old[INFORMATION] | information}) != old:
         write_whole(folder / METADATA_FILE, yaml.safe_dump(new, sort_keys=False).encode())
 
 
 def _read_metadata(path: Path) -> dict[str, Any]:
-    """With a mapping under _INFORMATION. Its keys keep their letter case, as they go back."""
+    """With a mapping under INFORMATION. Its keys keep their letter case, as they go back."""
     if path.exists():
         with suppress(yaml.YAMLError, ValueError, RecursionError):
             document = yaml.safe_load(path.read_bytes())
-            if isinstance(document, dict) and isinstance(document.get(_INFORMATION), dict):
+            if isinstance(document, dict) and isinstance(document.get(INFORMATION), dict):
                 return document
         set_aside(path)
-    return {_INFORMATION: {}}
+    return {INFORMATION: {}}
 
 
 def _survey(path: Path, counts: Counter[tuple[str, str]]) -> tuple[int, int, int]:

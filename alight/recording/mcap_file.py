@@ -18,7 +18,7 @@ from alight.util.files import MEBIBYTE
 
 _RECORD_HEADER = struct.Struct("<BQ")
 _FOOTER = struct.Struct("<BQQQI8s")  # With the summary's place third, and the magic after it.
-_LARGEST_RECORD = 256 * MEBIBYTE
+LARGEST_RECORD = 256 * MEBIBYTE
 
 
 class Entry(NamedTuple):
@@ -41,7 +41,8 @@ class McapFile:
         """Whether reading has reached a proper end."""
         self.is_damaged = False
         """Whether reading has stopped at a record that is whole, and wrong."""
-        self._offset = len(MCAP0_MAGIC)
+        self.offset = len(MCAP0_MAGIC)
+        """Of the next record."""
         self._types: dict[int, str] = {}
         self.channels: dict[int, tuple[str, str]] = {}
         """Topic and type, by number."""
@@ -70,11 +71,11 @@ class McapFile:
     def hides_more(self) -> bool:
         """After `entries`: whether more is left unread than an end that was cut off. Damage can
         pass for that, as a block of zeros or as a length that reaches beyond the file."""
-        self._file.seek(self._offset)
+        self._file.seek(self.offset)
         if self._file.read(1) == b"\0":
             return any(x.strip(b"\0") for x in iter(lambda: self._file.read(MEBIBYTE), b""))
         size = self._file.seek(0, io.SEEK_END)
-        self._file.seek(max(size - len(MCAP0_MAGIC), self._offset))
+        self._file.seek(max(size - len(MCAP0_MAGIC), self.offset))
         return self.is_damaged or self._file.read() == MCAP0_MAGIC
 
     def statistics(self) -> records.Statistics | None:
@@ -83,8 +84,8 @@ class McapFile:
         if (size := self._file.seek(0, io.SEEK_END)) < _FOOTER.size:
             return None
         self._file.seek(size - _FOOTER.size)
-        opcode, _, self._offset, _, _, magic = _FOOTER.unpack(self._file.read(_FOOTER.size))
-        if (opcode, magic) != (Opcode.FOOTER, MCAP0_MAGIC) or not 0 < self._offset < size:
+        opcode, _, self.offset, _, _, magic = _FOOTER.unpack(self._file.read(_FOOTER.size))
+        if (opcode, magic) != (Opcode.FOOTER, MCAP0_MAGIC) or not 0 < self.offset < size:
             return None
         found = None
         with suppress(Exception):  # As in `entries`.
@@ -97,14 +98,14 @@ class McapFile:
         return None
 
     def _next_record(self) -> tuple[int, bytes] | None:
-        self._file.seek(self._offset)
+        self._file.seek(self.offset)
         head = self._file.read(_RECORD_HEADER.size)
         if self.is_finished or len(head) < _RECORD_HEADER.size:
             return None
         opcode, length = _RECORD_HEADER.unpack(head)
         if opcode == 0:  # A power cut can leave a file's end full of zeros.
             return None
-        if length > _LARGEST_RECORD:
+        if length > LARGEST_RECORD:
             self.is_damaged = True
             return None
         content = self._file.read(length)
@@ -112,7 +113,7 @@ class McapFile:
             return None
         if opcode == Opcode.FOOTER and self._file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
             return None
-        self._offset += len(head) + length
+        self.offset += len(head) + length
         return opcode, content
 
     def _take(self, record: records.McapRecord) -> Entry | None:
@@ -138,7 +139,7 @@ _PLAIN_RECORDS: dict[int, Any] = {
 def _unpack(opcode: int, content: bytes) -> list[records.McapRecord]:
     stream = ReadDataStream(io.BytesIO(content))
     if opcode == Opcode.CHUNK:
-        if (chunk := records.Chunk.read(stream)).uncompressed_size > _LARGEST_RECORD:
+        if (chunk := records.Chunk.read(stream)).uncompressed_size > LARGEST_RECORD:
             raise ValueError("a chunk unpacks to more than any recorder writes")
         return breakup_chunk(chunk, validate_crc=True)
     if opcode == Opcode.MESSAGE:

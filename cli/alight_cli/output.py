@@ -1,7 +1,7 @@
 """Printing figures, for people or for programs."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -70,10 +70,12 @@ def report_table(kind: str, columns: Mapping[str, Mapping[str, Any]], as_json: b
         click.echo(json.dumps({f"{kind}s": columns}))
         return
     names = dict.fromkeys(name for figures in columns.values() for name in figures)
-    rows = [[kind, *map(_text, columns)]] + [
-        [name.replace("_", " "), *(_text(each.get(name, "")) for each in columns.values())]
-        for name in names
-    ]
+    rows = [[x.replace("_", " "), *(each.get(x, "") for each in columns.values())] for x in names]
+    print_rows([[kind, *columns], *rows])
+
+
+def print_rows(cells: Sequence[Sequence[Any]]) -> None:
+    rows = [list(map(_text, row)) for row in cells]
     widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("".join(map(str.ljust, row, widths)).rstrip())

@@ -75,7 +75,7 @@ from support import alight, figures, room, write_map
         ("finetune nav-jackal", "--from"),
         ("finetune none --from . --out new", "holds no .mcap file"),
         ("versions .", "holds no versions"),
-        ("inspect .", "holds no .mcap file"),
+        ("inspect .", "is no bag"),
     ],
 )
 def test_a_wrong_input_gets_status_2_and_one_message(tmp_path, arguments, cause):

@@ -160,8 +160,8 @@ def test_topics_of_other_names_and_stamps_of_another_clock(driven, tmp_path, tur
 
 
 def test_an_old_pose_does_not_undo_the_matching_of_scans(driven, turtlebot):
-    log = read_drive(driven, {}, needs_commands=False)
-    fixed, alone = (map_of(replace(log, fixes=log.odometry[:n]), turtlebot) for n in (1, 0))
+    log = read_drive(driven, {}, needs=())
+    fixed, alone = (map_of(replace(log, fixes=log.odometry[:n]), [turtlebot]) for n in (1, 0))
     assert fixed.is_free.sum() == pytest.approx(alone.is_free.sum(), rel=0.03)
 
 

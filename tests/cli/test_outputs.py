@@ -156,11 +156,13 @@ def test_going_back_to_a_version_is_whole_and_spares_another_policy(capsys):
 
 
 def test_a_disk_with_no_room_for_temporary_files_is_not_blamed_on_the_bag(monkeypatch, capsys):
-    Path("bag.db3").write_bytes(b"SQLite format 3\0")
+    Path("bag.db3.zstd").write_bytes(b"SQLite format 3\0")
     monkeypatch.setattr(tempfile, "tempdir", None)
     with files_of_at_most(0):
-        with pytest.raises(AlightError, match=r"cannot unpack bag bag\.db3: there is no room"):
-            read_drive(Path("bag.db3"), {})
+        with pytest.raises(
+            AlightError, match=r"cannot unpack bag bag\.db3\.zstd: there is no room"
+        ):
+            read_drive(Path("bag.db3.zstd"), {})
         with pytest.raises(SystemExit, match="2"), exit_on_wrong_input():
             tempfile.TemporaryDirectory()
     assert "cannot write a temporary file. Make room" in capsys.readouterr().err

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
+from matplotlib.colors import to_rgb
 from matplotlib.patches import Circle, Polygon
 from numpy.typing import ArrayLike
 
+from alight.core.grid import Grid
 from alight.evaluation.results import Scene
 from alight.geometry import Array
 from alight_cli.report.page import Key
@@ -21,6 +23,7 @@ _SHAPES = {"●": "o", "▲": "^", "✕": "x", "■": "s", "★": "*", "◆": "D
 START, GOAL = Key("start", INK, "●"), Key("goal", GREEN, "★")
 COLLISION, TAKEOVER = Key("collision", RED, "✕"), Key("takeover", ORANGE, "▲")
 TIMEOUT = Key("out of time", GREY, "■")
+SOLID, FREE = Key("occupied", INK, "■"), Key("free", "#dde3ea", "■")
 
 
 class Layer(NamedTuple):
@@ -50,17 +53,22 @@ def map_plot(
     returns: Array | None = None,
     is_wide: bool = False,
     from_the_side: bool = False,
+    floor: tuple[Grid, Array] | None = None,
 ) -> str:
-    """`returns` (n, 2) are where a sensor saw something. The view holds all layers."""
+    """`returns` (n, 2) are where a sensor saw something, and `floor` is a map with its free
+    cells. The view holds that and all layers."""
     columns = [0, 2] if from_the_side else [0, 1]
     shown = [Layer(key, points[:, columns]) for key, points in layers if len(points)]
     has_surroundings = is_wide and (scene is not None or returns is not None)
     margin = _WIDE_MARGIN if has_surroundings else _MARGIN
-    centre, span = _view(np.vstack([layer.points for layer in shown]), margin)
+    held = [layer.points for layer in shown] + ([floor[0].corners()] if floor else [])
+    centre, span = _view(np.vstack(held), 0.0 if floor else margin)
     width = 4.6 if is_wide else 3.5
     shape = float(np.clip(span[1] / span[0], 0.45, 1.1)) if is_wide else 0.85
     half = max(span[0], span[1] / shape) / 2 * np.array([1, shape])
     with canvas(width, 0.87 * width * shape + 0.45) as axes:
+        if floor is not None:
+            _draw_floor(axes, *floor)
         if scene is not None:
             _draw_scene(axes, scene)
         if returns is not None:
@@ -77,6 +85,13 @@ def _view(points: Array, margin: float) -> tuple[Array, Array]:
     """The centre and the size."""
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     return (low + high) / 2, np.maximum(1.05 * (high - low) + 2 * margin, _LEAST_SPAN)
+
+
+def _draw_floor(axes: Axes, grid: Grid, is_free: Array) -> None:
+    colours = np.array([to_rgb(each) for each in ("white", FREE.colour, SOLID.colour)])
+    (left, bottom), _, (right, top), _ = grid.corners()
+    image = colours[np.where(grid.solid, 2, is_free)]
+    axes.imshow(image, origin="lower", extent=(left, right, bottom, top))
 
 
 def _draw_scene(axes: Axes, scene: Scene) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from alight.core import messages
-from alight.core.report_view import Locator, ReportView
+from alight.core.report_view import Locator, LoggedRun, ReportView
 from alight.core.status import Status
 from alight.geometry import Array, Pose, Vector3
 from alight.ground.localisation import Localiser
 from alight.ground.scan import ScanAdapter
+from alight.logs.bags import Bag
 from alight.readings import MAP_FRAME, ODOM_FRAME, is_plausible
 from alight.recording.reader import RecordedStep
 from alight.robots.ground import Robot
@@ -49,3 +50,8 @@ class GroundLocator(Locator):
 class GroundReportView(ReportView):
     locator, obstacles_legend = GroundLocator, "seen by the lidar"
     figures = {"score": ("BARN score", "{:.3f}")}  # noqa: RUF012
+
+    def logged_run(self, bag: Bag, given: Mapping[str, str], robot: str | None) -> LoggedRun | None:
+        from alight_families.ground.bag_report import logged_run
+
+        return logged_run(bag, given, robot)

@@ -1,13 +1,13 @@
-"""A ground robot's part in `alight export`, `identify` and `emulate`."""
+"""A ground robot's part in `alight export`, `identify`, `finetune` and `emulate`."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from alight.core.tools import Emulated, EmulateOptions, ExportOptions, Tools
+from alight.core.tools import Demonstration, Emulated, EmulateOptions, ExportOptions, Tools
 from alight.errors import AlightError
 from alight.export.parts import Links, camera_part
 from alight.geometry import Pose
@@ -15,12 +15,8 @@ from alight.ground.gazebo_model import extend_model
 from alight.ground.links import parts_of
 from alight.plant import PlantSetup, make_simulator
 from alight.robots.ground import Asset, Robot
-from alight.robots.loading import load_robot, of_family
 from alight.util.files import make_folder
-from alight.util.outputs import check_outputs
-from alight.util.paths import user_path
 from alight.worlds.loading import load_world
-from alight.worlds.ros_map import map_files, write_map
 from alight.worlds.world import World
 from alight_hardware.fitting import fitted
 
@@ -56,6 +52,13 @@ class GroundTools(Tools):
         drive = read_drive(log, given)
         return identify_ground(drive, robot, read_drive(test, given) if test else None)
 
+    def demonstrations(
+        self, bag: Any, robot: Robot, task: Any, given: Mapping[str, str]
+    ) -> Iterator[Demonstration]:
+        from alight_families.ground.bag_cloning import demonstrations
+
+        return demonstrations(bag, task, given)
+
     def emulate(self, robot: Robot, options: EmulateOptions, stack: ExitStack) -> Emulated:
         from alight_hardware.emulators.ground.bench import GroundBench
         from alight_hardware.emulators.ground.chassis import for_emulation
@@ -86,26 +89,6 @@ def _graft_asset(robot: Robot, asset: Asset, stage: Any, path: str) -> Any:
 
 
 def _export_map(options: ExportOptions) -> dict[str, Any]:
-    from alight.ground.logs import read_drive
-    from alight.ground.mapping import map_of
+    from alight_families.ground.bag_maps import export_map
 
-    if options.source is None or options.world or options.density:
-        raise AlightError("--to map needs a recording or a bag, and takes no --world")
-    out, source = options.out, user_path(options.source)
-    path = out if out.suffix.lower() in (".yaml", ".yml") else out / "map.yaml"
-    check_outputs(files := map_files(path), options.force)
-    log = read_drive(source, options.given, needs_commands=False)
-    robot = load_robot(options.robot) if options.robot else _recorded_robot(source)
-    grid, is_free, matched = map_of(log, of_family(robot, Robot))
-    write_map(path, grid, is_free)
-    area = round(float(is_free.sum()) * grid.resolution**2, 1)
-    return {"files": list(map(str, files)), "free_square_metres": area, "scans_matched": matched}
-
-
-def _recorded_robot(source: Path) -> Any:
-    from alight.recording.reader import RecordingReader
-
-    with closing(RecordingReader(source if source.is_dir() else source.parent)) as reader:
-        if next(reader.steps(), None) is None:
-            raise AlightError(f"{source} does not say where its robot's lidar sits. Add --robot")
-        return reader.robot()
+    return export_map(options)

@@ -1,7 +1,7 @@
-"""Learning from finished recordings: a better policy, or a first one."""
+"""Learning from finished recordings and bags: a better policy, or a first one."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -10,8 +10,11 @@ import numpy as np
 import torch
 from torch import nn
 
+from alight.core.family import family_of
+from alight.core.tools import Demonstration
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.logs.bags import Bag
 from alight.recording.inspection import files_of
 from alight.recording.reader import RecordingReader
 from alight.robots.loading import AnyRobot
@@ -19,7 +22,7 @@ from alight.tasks.task import Task, make_task
 from alight.util.progress import tracked
 from alight.util.thinning import Thinned
 from alight_policies.export import first_policy
-from alight_policies.finetuning.experience import Experience
+from alight_policies.finetuning.experience import Experience, Transition
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.networks import Normaliser, make_actor
@@ -32,10 +35,21 @@ _INPUT_NOISE = 0.15  # Of each input's scale. Demonstrations are few, and a robo
 
 
 def finetune(
-    base: Policy, recordings: Sequence[Path], recipe: Recipe, updates: int, seed: int, command: str
+    base: Policy,
+    recordings: Sequence[Path],
+    recipe: Recipe,
+    updates: int,
+    seed: int,
+    command: str,
+    shown: Iterable[Demonstration] = (),
 ) -> Policy:
-    """`updates` come after those of the critics alone."""
+    """`updates` come after those of the critics alone. What was `shown` in bags has no rewards,
+    and so is for a recipe without critics."""
     trainer = ResidualTrainer(base, recipe, seed, recordings)
+    for observations, actions, is_shown in shown:
+        states = np.hstack([observations, base.states_before(observations)])
+        steps = zip(states[is_shown], actions[is_shown], strict=True)
+        trainer.replay.add([Transition(x, action, 0.0, x, 0.0, True, 0.0) for x, action in steps])
     if not recipe.critics and not trainer.replay.human_steps:
         raise AlightError(f"recipe {recipe.name} needs corrections, and the recordings have none")
     for _ in tracked("learning", range(recipe.critic_only_updates + updates)):
@@ -43,21 +57,30 @@ def finetune(
     return trainer.export(base, command)
 
 
-def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> Policy:
-    """A policy that does what the operator did, in an even sample if that was for hours."""
-    robot, task = _recorded_task(recordings[0])
-    batches = (x for folder in recordings for x in Experience(folder, Recipe(), task).read_all())
-    sample: Thinned[tuple[Array, Array]] = Thinned(_MOST_STEPS)
-    for each in chain.from_iterable(batches):
-        if each.is_human and sample.wants_next():  # Copies, which let go of the whole message.
-            sample.add((each.observation.copy(), each.action.copy()))
-    shown = sample.items
-    if len(shown) < _FEWEST_STEPS:
-        raise AlightError(
-            f"the operator drove towards a goal for {len(shown)} steps, and cloning needs "
-            f"{_FEWEST_STEPS} or more. Record more, with a goal set"
-        )
-    observations, actions = (np.array(column, np.float32) for column in zip(*shown, strict=True))
+def shown_in(
+    bags: Sequence[Bag], robot: AnyRobot, task: Task, given: Mapping[str, str]
+) -> Iterator[Demonstration]:
+    for bag in bags:
+        steps = 0
+        for each in family_of(robot).tools().demonstrations(bag, robot, task, given):
+            steps += int(each.is_shown.sum())
+            yield each
+        if not steps:
+            raise AlightError(f"nobody drove the robot anywhere in {bag.path}. Give another bag")
+
+
+def clone(
+    recordings: Sequence[Path],
+    updates: int,
+    seed: int,
+    command: str,
+    pupil: tuple[AnyRobot, Task] | None = None,
+    shown: Iterable[Demonstration] = (),
+) -> Policy:
+    """A policy that does what the operator did, in an even sample if that was for hours. Without
+    a `pupil`, it is for the robot and the task of the first recording."""
+    robot, task = pupil or recorded_task(recordings[0])
+    observations, actions = _sample(recordings, task, shown)
     normaliser = Normaliser(task.inputs)
     seen, done = normaliser(torch.from_numpy(observations)), torch.from_numpy(actions)
     with torch.random.fork_rng(devices=[]):
@@ -73,11 +96,31 @@ def clone(recordings: Sequence[Path], updates: int, seed: int, command: str) -> 
             optimiser.step()
             schedule.step()
     extremes = np.array([observations.min(axis=0), observations.max(axis=0)])
-    stage = Stage(method="cloning", steps=len(shown), command=command)
+    stage = Stage(method="cloning", steps=len(actions), command=command)
     return first_policy(actor, task, robot, observations, extremes, stage)
 
 
-def _recorded_task(recording: Path) -> tuple[AnyRobot, Task]:
+def _sample(
+    recordings: Sequence[Path], task: Task, shown: Iterable[Demonstration]
+) -> tuple[Array, Array]:
+    """Of the operator's observations and actions."""
+    batches = (x for folder in recordings for x in Experience(folder, Recipe(), task).read_all())
+    recorded = ((x.observation, x.action) for x in chain.from_iterable(batches) if x.is_human)
+    rebuilt = (zip(x.observations[x.is_shown], x.actions[x.is_shown], strict=True) for x in shown)
+    sample: Thinned[tuple[Array, Array]] = Thinned(_MOST_STEPS)
+    for observation, action in chain(recorded, chain.from_iterable(rebuilt)):
+        if sample.wants_next():  # Copies, which let go of the whole message.
+            sample.add((observation.copy(), action.copy()))
+    if len(sample.items) < _FEWEST_STEPS:
+        raise AlightError(
+            f"the operator drove towards a goal for {len(sample.items)} steps, and cloning needs "
+            f"{_FEWEST_STEPS} or more. Record more{', with a goal set' * bool(recordings)}"
+        )
+    observations, actions = (np.array(x, np.float32) for x in zip(*sample.items, strict=True))
+    return observations, actions
+
+
+def recorded_task(recording: Path) -> tuple[AnyRobot, Task]:
     files_of(recording)
     with closing(RecordingReader(recording)) as reader:
         if next(reader.steps(), None) is None:

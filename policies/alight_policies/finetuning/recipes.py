@@ -4,13 +4,14 @@ library."""
 from typing import Any
 
 DEFAULT_RECIPE, OFFLINE_RECIPE, UNASSISTED_RECIPE = "residual", "cal-ql", "unassisted"
+CLONING_RECIPE = "hg-dagger"
 
 _SOFT = {"temperature": 0.01, "cloning_weight": 0.0, "anchor_weight": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
     DEFAULT_RECIPE: {},
     # Headway offsets an operator's slow driving. With no operator it would only teach haste.
     UNASSISTED_RECIPE: {"headway_reward": 0.1, "anchor_weight": 0.1, "departure_gain": 2.0},
-    "hg-dagger": {"critics": 0, "critic_only_updates": 0, "prior_share": 0.5},
+    CLONING_RECIPE: {"critics": 0, "critic_only_updates": 0, "prior_share": 0.5},
     "rlif": {
         "cloning_weight": 0.0,
         "takeover_reward": -1.0,

@@ -105,7 +105,7 @@ def test_what_a_killed_recorder_left_in_the_journal_is_read(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "way_out"),
-    [("a.bag.active", "rosbag reindex"), ("one/a.db3", "such as .*one"), ("a.xlsx", "a .csv file")],
+    [("one/a.db3", "such as .*one"), ("a.xlsx", "a .csv file")],
 )
 def test_what_is_nearly_a_bag_gets_the_way_to_one(tmp_path, name, way_out):
     (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -35,6 +35,8 @@ class Goal:
     heading: float | None = None
     """To end with, in radians."""
     given_route: Route | None = None
+    metres_before_search: float | None = None
+    """How much farther the robot may drive to the next place, before its way counts as a search."""
 
     def place(self, index: int, localiser: Localiser) -> Array | None:
         """One of `places` in the localiser's frame; None while that lacks the goal's."""

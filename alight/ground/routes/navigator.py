@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ _AIM_ON_GIVEN_ROUTE = 1.0  # Metres.
 PLANNING = "planning a route"
 _SAME_GOAL, _PASSED = 0.3, 0.5
 _REPLAN_SECONDS, _REPLAN_METRES = 1.0, 0.4
+_LONG_WAY_ROUND = 1.5  # Times the straight line.
 _WATCHED_METRES = np.linspace(0.2, 3.0, 20)
 
 
@@ -206,6 +208,7 @@ class Navigator:
             if math.dist(place, position) > _PASSED or route_left > 2 * _PASSED:
                 return
             self._goal.places, in_use = self._goal.places[1:], self._planned
+            self._goal.metres_before_search = None
             self.replan()
             self._planned, self._is_outdated = in_use, True
 
@@ -251,6 +254,7 @@ class Navigator:
         return blocked or has_come_in or self._planned.follow(pose.position) > OFF_ROUTE
 
     def _submit(self, now: float, pose: Pose, goal: Array | None) -> None:
+        is_searching = goal is not None and self._is_searching(pose, goal)
         self._last_plan, self._is_outdated, start = (now, pose), False, pose.position
         if goal is None:
             seed = hash((self.goal_number, *start.tolist())) % (1 << 32)
@@ -259,9 +263,20 @@ class Navigator:
         elif math.dist(start, goal) > FARTHEST:
             self.problem = f"the goal is over {FARTHEST:g} m away"
         else:
-            terrain = self.costmap.terrain(np.array([start, goal]))
+            ends = np.array([start, goal])
+            terrain = replace(self.costmap.terrain(ends), is_searching=is_searching)
             in_use = None if self._planned is None else self._planned.points
             self._job = self._executor.submit(plan_route, terrain, start, goal, in_use)
+
+    def _is_searching(self, pose: Pose, place: Array) -> bool:
+        """Once for each plan to the next `place`."""
+        goal, (planned_at, planned_from) = self._goal, self._last_plan
+        assert goal is not None
+        if goal.metres_before_search is None:
+            goal.metres_before_search = _LONG_WAY_ROUND * math.dist(pose[:2], place)
+        elif math.isfinite(planned_at):
+            goal.metres_before_search -= math.dist(pose[:2], planned_from[:2])
+        return goal.metres_before_search < 0
 
     def _adopt(self, job: Future[Array | None]) -> None:
         self._job = None

@@ -19,6 +19,7 @@ _MOST_CELLS_AT_FIRST = 2_000_000
 _LOYALTY = 0.8  # The route in use costs this much less, or the robot dithers between two.
 _PRACTICE_REACH = 8.0
 _UNKNOWN_COST = 2.0  # Times that of floor which is known to be free.
+_TRIED_GAP_COST = 2.0  # Above this, costs rise only enough to keep a route in the middle.
 _PAST_THE_MAP = 2.0, 20.0  # Metres: at least, and at most towards a goal.
 _BLANK_BORDER = 5.0  # Metres.
 
@@ -40,6 +41,9 @@ class Terrain:
     """Of a map from a topic: its `walls` without the cells that are only unknown."""
     is_growing: bool = False
     """Whether that map has changed since the first, as SLAM's does."""
+    is_searching: bool = False
+    """Whether the robot has come a long way round already. Noise thickens the walls that it has
+    seen, so a gap that fits may seem dearer than any detour over unseen floor. It is then tried."""
 
 
 def warm_up() -> None:
@@ -105,6 +109,8 @@ def _search(terrain: Terrain, whole: Grid, ends: Array, in_use: Array | None) ->
             grid = _with_additions(terrain, walls, start, trusting)
             first, last = np.clip(grid.cells_of([start, goal]), 0, np.array(grid.solid.shape) - 1)
             costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
+            if terrain.is_searching and trusting and not is_map:
+                costs = np.minimum(costs, _TRIED_GAP_COST + np.log(costs))
             if whole is not terrain.walls:
                 costs[terrain.walls.solid_under(grid)] *= _UNKNOWN_COST
             if in_use is not None:

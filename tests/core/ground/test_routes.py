@@ -8,12 +8,15 @@ import pytest
 from alight.core.grid import Grid
 from alight.errors import AlightError
 from alight.geometry import Pose
+from alight.ground.localisation import Localiser
 from alight.ground.routes import planner
 from alight.ground.routes.field import distance_field
+from alight.ground.routes.navigator import InlineExecutor, Navigator
 from alight.ground.routes.route import Route
 from alight.ground.routes.sensed import SensedGrid
 from alight.ground.scan import ScanAdapter
 from alight.piloting import OperatorInput
+from alight.readings import Odometry
 from alight.util.workers import LastingWorker
 from alight.worlds import Box, Cylinder, Walker
 from alight_families.ground.episodes import GroundEpisodes
@@ -210,6 +213,26 @@ def test_planning_is_put_off_until_the_command_is_out_and_knows_the_newest_scan(
     pilot.behaviour.catch_up()
     walls = terrains[0].walls
     assert walls.solid[tuple(walls.cells_of((1.02, 0.02)))]
+
+
+def test_a_tight_gap_is_tried_once_the_way_round_has_grown_long(turtlebot):
+    localiser = Localiser()
+    navigator, solid = Navigator(turtlebot, localiser, InlineExecutor()), np.zeros((200, 80), bool)
+    solid[20:180, 38:42] = True
+    solid[98:103] = False  # 0.25 m, for a robot of 0.21 m.
+    seen = Grid(solid, 0.05, Pose(-2, -5)), np.ones_like(solid)
+    navigator.costmap.sensed.snapshot = lambda *_: seen
+
+    def takes_the_gap_from(now, y):
+        localiser.add_odometry(Odometry.planar(now, Pose(-1, y), 0.0, 0.0))
+        navigator.update(now, lambda: np.empty((0, 2)), may_pick=False)
+        return np.abs(navigator.route.points[:, 1]).max() < 2
+
+    navigator.go_to(np.array([1.0, 0.0]), "odom")
+    taken = [takes_the_gap_from(now, y) for now, y in enumerate([0, 1, 0, 1.1, 0])]
+    assert taken == [False, False, False, True, True]
+    navigator.go_to(np.array([1.0, 0.0]), "odom")
+    assert not takes_the_gap_from(5, 0)
 
 
 def test_the_sensed_grid_follows_the_robot_and_forgets_what_has_left(turtlebot):

@@ -8,8 +8,9 @@ import numpy as np
 from alight.geometry import Array, seen_along_arc
 from alight.readings import Command
 from alight.robots.ground import Robot
+from alight_policies.runtime.nav.forecast import Forecast
 from alight_policies.runtime.nav.hazards import MARGIN, Hazard, Movers, Points, WayBack
-from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
+from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Motion
 
 FOR_AN_OBSTACLE, FOR_THE_FENCE = "slowed for an obstacle", "slowed for the geofence"
 _ARC = np.linspace(0, 1, 6)

@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.geometry import Array
 from alight.robots.ground import Footprint
-from alight_policies.runtime.nav.motion import Forecast, Paths
+from alight_policies.runtime.nav.forecast import Forecast, Paths
 
 MARGIN = 0.03
 """Metres that the footprint keeps from every return."""

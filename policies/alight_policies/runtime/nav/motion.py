@@ -1,10 +1,9 @@
-"""Where a ground robot will go, given its measured motion and the commands on their way."""
+"""How a ground robot moves: the commands on their way, and wheels that follow them."""
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +72,9 @@ class Drivetrain:
     lag: float
     speeding_up: float
     braking: float
-    """Both are shares of the robot's accelerations."""
+    reversing: float
+    """These three are shares of the robot's accelerations. The last is for a command that opposes
+    the motion."""
     skid: float
 
     @classmethod
@@ -81,9 +82,10 @@ class Drivetrain:
         """Of those that the robot file allows, the ones that stop soonest and latest."""
         mean, by = robot.dynamics, robot.randomise
         weak, strong = (1 + sign * max(by.acceleration, _LEAST_SPREAD) for sign in (-1, 1))
+        short, long = (max(mean.lag + sign * by.lag, 1e-3) for sign in (-1, 1))
         return (
-            cls(robot, max(mean.lag - by.lag, 1e-3), weak, strong, max(mean.skid - by.skid, 0)),
-            cls(robot, max(mean.lag + by.lag, 1e-3), strong, weak, mean.skid + by.skid),
+            cls(robot, short, weak, strong, strong, max(mean.skid - by.skid, 0)),
+            cls(robot, long, strong, weak, weak, mean.skid + by.skid),
         )
 
     def stopping_distance(self, speed: float) -> float:
@@ -95,6 +97,14 @@ class Drivetrain:
         braking = self.braking * self.robot.limits.turn_acceleration
         coasting = (seconds + self.lag) * braking
         return math.sqrt(coasting**2 + 2 * braking * radians) - coasting
+
+    def is_strained_by_reversal(self, speeds: Iterable[Command]) -> bool:
+        """Whether those go both ways, and lie far enough apart for `reversing` to matter."""
+        limits, (forwards, turns, *_) = self.robot.limits, zip(*speeds, strict=True)
+        return any(
+            min(axis) < 0 < max(axis) and max(axis) - min(axis) > self.reversing * limit * self.lag
+            for axis, limit in ((forwards, limits.acceleration), (turns, limits.turn_acceleration))
+        )
 
     def follow(self, state: State, command: Command, seconds: float) -> Iterator[State]:
         """States close enough together for nothing to slip between them. It ends early at rest."""
@@ -132,7 +142,8 @@ class Drivetrain:
         self, value: float, target: float, limit: float, lag: float, seconds: float
     ) -> tuple[float, float]:
         """The value after that long, and its integral: a ramp, and then the lag's exponential."""
-        limit *= self.braking if (target - value) * value < 0 else self.speeding_up
+        slowing = self.reversing if target * value < 0 else self.braking
+        limit *= slowing if (target - value) * value < 0 else self.speeding_up
         ramp = min(max(abs(target - value) / limit - lag, 0.0), seconds)
         left = value + math.copysign(limit * ramp, target - value) - target
         decay = math.exp((ramp - seconds) / lag)
@@ -148,48 +159,3 @@ class Motion(NamedTuple):
     """When the `odom` came that tells of it."""
     delays: tuple[float, float]
     """The least and the most seconds that a command may take to show in the readings."""
-
-
-class Paths(NamedTuple):
-    """From the last `odom` until rest."""
-
-    each: list[Array]
-    """For each drivetrain (7, n): the fields of State."""
-    states: Array
-    """All of those, side by side."""
-    fan: float
-    """Radians by which their headings part."""
-
-
-class Forecast:
-    """The paths on which a command may lead, if it holds for a period and a stop follows."""
-
-    def __init__(
-        self,
-        drivetrains: tuple[Drivetrain, Drivetrain],
-        motion: Motion,
-        sent: CommandLog,
-        now: float,
-        period: float,
-    ) -> None:
-        self._drivetrains, self._period = drivetrains, period
-        self._committed = []
-        for drivetrain, delay in zip(drivetrains, motion.delays, strict=True):
-            states = [State(0.0, 0.0, 0.0, 0.0, *motion.velocity[:2])]
-            for seconds, command in sent.between(motion.measured_at - delay, now):
-                states += drivetrain.follow(states[-1], command, seconds)
-            self._committed.append(states)
-
-    @cached_property
-    def braking(self) -> Paths:
-        return self.paths(STOP)
-
-    def paths(self, command: Command) -> Paths:
-        paths = []
-        for drivetrain, committed in zip(self._drivetrains, self._committed, strict=True):
-            states = [*committed, *drivetrain.follow(committed[-1], command, self._period)]
-            states += drivetrain.follow(states[-1], STOP, math.inf)
-            paths.append(np.array(states).T)
-        early = self._committed[0][-1].yaw - self._committed[1][-1].yaw
-        late = float(paths[0][3, -1] - paths[1][3, -1]) - early
-        return Paths(paths, np.hstack(paths), abs(early) + abs(late))

@@ -18,8 +18,9 @@ from alight.readings import STOP, Command
 from alight.robots import load_robot
 from alight.worlds import Box, Cylinder
 from alight_policies.runtime.nav.braking import Braking, Surroundings
+from alight_policies.runtime.nav.forecast import Forecast
 from alight_policies.runtime.nav.hazards import MARGIN
-from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Forecast, Motion
+from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Motion
 from alight_policies.runtime.nav.safety_filter import CREEP, UNSEEN
 from support import Drive, Holds, altered, hold, room, speeds, touches, trail
 
@@ -52,6 +53,33 @@ def test_the_forecasts_bracket_where_the_simulator_stops(robot):
     hold(simulator, full, 0.1)
     metres = hold(simulator, STOP, 8.0)[1].state.pose.x - before.state.pose.x
     assert 0.55 * metres < soonest[1, -1] < metres < latest[1, -1] < 1.8 * metres
+
+
+@pytest.mark.parametrize(
+    ("delay", "lag", "shares", "before", "after"),
+    [
+        (0.14, 0.17, (0.8, 1.25), Command(1.4, 0.9), Command(1.4, 0.9)),
+        (0.36, 0.35, (1.3, 1.0), Command(-0.2), Command(1.0)),
+    ],
+    ids=["its turn ends early and it rolls far", "it reverses briskly"],
+)
+def test_a_command_is_held_back_if_any_robot_within_the_ranges_would_touch(
+    delay, lag, shares, before, after
+):
+    def slow(ahead, turning):
+        limits = {"acceleration": 0.7 * ahead, "turn_acceleration": 1.8 * turning}
+        return altered(JACKAL, dynamics={"delay": delay, "lag": lag}, limits=limits)
+
+    simulator, sent = make_simulator("fast", PlantSetup(slow(*shares), room(half=20))), CommandLog()
+    sent.add(-3.4, before)
+    sent.add(-0.4, after)
+    hold(simulator, before, 3.0)
+    readings, now, _ = hold(simulator, after, 0.4)
+    hold(simulator, after, 0.1)
+    rest = now.state.pose.inverse().compose(hold(simulator, STOP, 5.0)[1].state.pose)
+    corner = rest.to_parent(np.array([(0.254, -0.216)]))
+    motion = Motion(readings.odom.velocity, 0.0, (delay - 0.04, delay + 0.04))
+    assert allowed(slow(1, 1), after, corner, motion, sent) != after
 
 
 def test_it_counts_the_measured_motion_and_the_commands_on_their_way():

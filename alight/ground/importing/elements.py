@@ -38,7 +38,7 @@ def check_count(links: int) -> None:
 def points_of(link: Element, read: Callable[[Element], Array], unread: list[str]) -> Array:
     """(n, 3) of its collisions. Its visuals stand in for those that are absent or unread, and
     `unread` gets what is missing even so."""
-    found, problems = [NO_POINTS], []
+    found, problems = [NO_POINTS], list[str]()
     for role in ("collision", "visual"):
         before = len(problems)
         for element in (elements := link.findall(role)):

@@ -96,7 +96,8 @@ class _Reader:
             hinges[hinge.child].append((hinge.parent, hinge.element))
         children = [hinge.child for hinge in every]
         roots = [x for x in links if x not in children and len({*children}) == len(children)]
-        order, joints = [max(roots or links, key=lambda link: len(hinges[link]))], {}
+        order = [max(roots or links, key=lambda link: len(hinges[link]))]
+        joints: dict[str, Joint] = {}
         for parent in order:
             for child, element in hinges[parent]:
                 if child not in order:
@@ -139,8 +140,8 @@ class _Reader:
         if kind not in _KINDS:
             raise UnfitError(f"its type is '{kind}'. Give one of {', '.join(_KINDS)}")
         if kind not in _AXES:
-            moves = "fixed" if kind == "fixed" else "slides"
-            return {child: Joint(name, parent, moves, frame[:3, 3], frame[:3, 0])}
+            place = frame[:3, 3], frame[:3, 0]
+            return {child: Joint(name, parent, "fixed" if kind == "fixed" else "slides", *place)}
         axes = [self._turning(element, tag) for tag in ("axis", "axis2")[: _AXES[kind]]]
         *swivel, last = sorted(axes, key=lambda joint: -abs(joint.axis[2]))
         joints = {f"{child} (fork)": each._replace(parent=parent) for each in swivel}

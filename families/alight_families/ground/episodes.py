@@ -15,6 +15,7 @@ from alight.evaluation.results import Scene
 from alight.evaluation.tracing import scene_of
 from alight.ground.barn import barn_course, barn_score, barn_worlds
 from alight.ground.courses import Course, Floor
+from alight.ground.routes.field import planning_resolution
 from alight.loop import Moment
 from alight.plant import Lone, PlantSetup
 from alight.readings import MAP_FRAME, ODOM_FRAME
@@ -36,6 +37,7 @@ class GroundEpisodes(Episodes):
     world: str = option(
         "mixed", "a generated kind, KIND:SEED, a ROS map, a Gazebo world or a USD stage"
     )
+    mapped: bool = option(False, "give the pilot a floor plan of the world, as if it had a map")
     barn: str | None = option(None, "the BARN rules on the worlds in this folder")
     trials: int = option(10, "of each BARN world")
 
@@ -44,6 +46,7 @@ class GroundEpisodes(Episodes):
         if not 1 <= self.trials <= _MOST_TRIALS:
             raise AlightError(f"--trials takes 1 to {_MOST_TRIALS}, not {self.trials}")
         self.title, self._floor = Path(self.world).name, None
+        self.title += ", mapped" * self.mapped
         if self.barn is not None:
             self._barn = barn_worlds(user_path(self.barn))
             self.title, self.count = "BARN", len(self._barn) * self.trials
@@ -54,6 +57,8 @@ class GroundEpisodes(Episodes):
     def check_options(given: Set[str]) -> None:
         if "trials" in given and "barn" not in given:
             raise AlightError("--trials is for --barn: use --episodes")
+        if {"barn", "mapped"} <= given:
+            raise AlightError("BARN's rules give the pilot no map: leave out --mapped")
         if "barn" in given and given & {"world", "episodes"}:
             raise AlightError("--barn brings its own worlds: leave out --world, and use --trials")
 
@@ -70,6 +75,9 @@ class GroundEpisodes(Episodes):
         pilot, world, limit = NavPilot(self.policy, self.robot), course.world, course.time_limit
         if world.map is not None:
             pilot.use_map(world.map)
+        elif self.mapped:
+            resolution = planning_resolution(self.robot.footprint)
+            pilot.use_map(world.up_to(self.simulated.height).grid(resolution))
         pilot.go_to(course.goal, MAP_FRAME if course.pose_fixes else ODOM_FRAME)
         setup = PlantSetup(self.simulated, world, course.pose_fixes, True, self.window)
         moments, hopeful_at = run(setup, [course.start], pilot, world), 0.0

@@ -6,13 +6,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from alight.errors import AlightError
 from alight.tasks.learning import PpoSettings
 from alight.util.files import partial_name
+from alight_policies.checkpoint import load_checkpoint, save_checkpoint
 from alight_policies.runtime.policy import load_policy
 from alight_policies.training.ppo import advantages
 from alight_policies.training.run import train
 from alight_policies.training.run_folder import interrupted_run
 from alight_policies.training.settings import TrainingRun
 from alight_sim.nav.environment import NavEnvironment
-from support import Interrupting
+from support import ROOT, Interrupting
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -93,3 +94,14 @@ def test_a_disk_that_fills_keeps_the_last_checkpoint(tmp_path, jackal):
     with pytest.raises(AlightError, match=r"policy\.onnx already exists"):
         train(run, NavEnvironment, tmp_path, resume=True)
     assert train(run, NavEnvironment, tmp_path, resume=True, force=True)["steps"] == 2048
+
+
+def test_a_checkpoint_of_format_1_is_resumed(tmp_path):
+    document, arrays = load_checkpoint(ROOT / "tests/samples/checkpoint/1/checkpoint.npz")
+    old, document["progress"], document["run"]["steps"] = document["run"]["ppo"], 0.5, 512
+    save_checkpoint(tmp_path / "checkpoint.npz", document, arrays)
+    run = interrupted_run(tmp_path)
+    assert (run.ppo.n_envs, run.ppo.gae_lambda) == (old["robots"], old["trace_decay"])
+    assert train(run, NavEnvironment, tmp_path, resume=True)["steps"] == 512
+    weights = load_checkpoint(tmp_path / "checkpoint.npz")[1]["weights"]
+    assert 0 < np.abs(weights - arrays["weights"]).max() < 0.1

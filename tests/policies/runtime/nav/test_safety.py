@@ -55,31 +55,37 @@ def test_the_forecasts_bracket_where_the_simulator_stops(robot):
     assert 0.55 * metres < soonest[1, -1] < metres < latest[1, -1] < 1.8 * metres
 
 
-@pytest.mark.parametrize(
-    ("delay", "lag", "shares", "before", "after"),
-    [
-        (0.14, 0.17, (0.8, 1.25), Command(1.4, 0.9), Command(1.4, 0.9)),
-        (0.36, 0.35, (1.3, 1.0), Command(-0.2), Command(1.0)),
-    ],
-    ids=["its turn ends early and it rolls far", "it reverses briskly"],
-)
-def test_a_command_is_held_back_if_any_robot_within_the_ranges_would_touch(
-    delay, lag, shares, before, after
-):
-    def slow(ahead, turning):
-        limits = {"acceleration": 0.7 * ahead, "turn_acceleration": 1.8 * turning}
-        return altered(JACKAL, dynamics={"delay": delay, "lag": lag}, limits=limits)
+def slow(ahead=1.0, turning=1.0, **dynamics):
+    """With those shares of its accelerations."""
+    limits = {"acceleration": 0.7 * ahead, "turn_acceleration": 1.8 * turning}
+    return altered(JACKAL, dynamics=dynamics, limits=limits)
 
-    simulator, sent = make_simulator("fast", PlantSetup(slow(*shares), room(half=20))), CommandLog()
-    sent.add(-3.4, before)
-    sent.add(-0.4, after)
+
+def drive_and_brake(robot, before, after):
+    """What the filter knows a period before the stop, and where the robot then comes to rest."""
+    simulator, sent = make_simulator("fast", PlantSetup(robot, room(half=20))), CommandLog()
+    sent.add(-3.3, before)
+    sent.add(-0.3, after)
     hold(simulator, before, 3.0)
-    readings, now, _ = hold(simulator, after, 0.4)
+    readings, now, _ = hold(simulator, after, 0.3)
     hold(simulator, after, 0.1)
     rest = now.state.pose.inverse().compose(hold(simulator, STOP, 5.0)[1].state.pose)
-    corner = rest.to_parent(np.array([(0.254, -0.216)]))
-    motion = Motion(readings.odom.velocity, 0.0, (delay - 0.04, delay + 0.04))
-    assert allowed(slow(1, 1), after, corner, motion, sent) != after
+    delay = robot.dynamics.delay
+    return Motion(readings.odom.velocity, 0.0, (delay - 0.04, delay + 0.04)), sent, rest
+
+
+def test_a_robot_that_ends_its_turn_early_and_rolls_far_is_foreseen():
+    bend, dynamics = Command(1.4, 0.9), {"delay": 0.14, "lag": 0.17}
+    motion, sent, rest = drive_and_brake(slow(0.8, 1.25, **dynamics), bend, bend)
+    outer_corner = rest.to_parent(np.array([(0.254, -0.216)]))
+    assert allowed(slow(**dynamics), bend, outer_corner, motion, sent) != bend
+
+
+def test_a_robot_that_reverses_briskly_is_foreseen():
+    ahead, dynamics = Command(1.0), {"delay": 0.32, "lag": 0.35}
+    motion, sent, rest = drive_and_brake(slow(1.2, **dynamics), Command(-CREEP), ahead)
+    paths = Forecast(Drivetrain.extremes(slow(**dynamics)), motion, sent, 0.0, 0.1).paths(ahead)
+    assert max(each[1].max() for each in paths.each) < rest.x < paths.states[1].max()
 
 
 def test_it_counts_the_measured_motion_and_the_commands_on_their_way():

@@ -46,7 +46,7 @@ def diagnose(
         return None
     field = list(_undone(given, config, episodes.robot, seen))
     for round_, kept in enumerate((_FINALISTS, 1)):
-        shares = [score(x, round_).success for _, x in tracked("looking for the cause", field)]
+        shares = [score(x, round_).success for _, x in tracked("trying other settings", field)]
         best = np.argsort(np.negative(shares), kind="stable")[:kept]
         field = [field[index] for index in best if shares[index] > before.success]
     for suspect, model in field:

@@ -1,6 +1,7 @@
 """An imported policy is scored, is told what is wrong with it, and runs like any other."""
 
 import re
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
@@ -21,6 +22,7 @@ from alight.tasks.nav.suspects import nav_suspects
 from alight.util.yaml_text import parse_yaml
 from alight.worlds import Box
 from alight.worlds.loading import load_world
+from alight_cli.practice import Rehearsal
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.importing import diagnosis, importer
@@ -188,3 +190,15 @@ def test_the_command_reads_a_settings_file_and_says_what_is_missing(seeker, tmp_
     assert metadata.lineage[0].command.endswith("--config task.yaml --robot turtlebot3")
     assert [each.name for each in metadata.inputs[1:]] == TERMS[1:]
     assert tuple(metadata.network["hidden"]) == read_config(config).network["hidden"]
+
+
+@pytest.mark.slow
+def test_a_recurrent_one_is_recorded_and_learned_from(seeker, turtlebot, tmp_path):
+    policy, _ = import_model(seeker, CONFIG, turtlebot, count=0)
+    episodes = family_of(turtlebot).episodes()(policy, turtlebot, turtlebot, world="clutter")
+    with closing(Rehearsal(episodes, tmp_path / "recording").record(20.0, None)) as turns:
+        next(turns)
+    trainer = ResidualTrainer(policy, Recipe(capacity=1000), 0, [tmp_path / "recording"])
+    assert trainer.replay.added > 100
+    trainer.update()
+    assert trainer.export(policy).metadata.state == policy.metadata.state

@@ -42,16 +42,21 @@ class ResidualTrainer:
     def export(self, parent: Policy, command: str = "") -> Policy:
         """The version after `parent`: the base's graph with the residual on top, in one file."""
         graph, metadata = Graph(self.base), self.base.metadata
+        observations = np.array([each.observation for each in metadata.samples], np.float32)
+        recurrent = self.base.states_before(observations)
+        states = self.replay.states_of(np.hstack([observations, recurrent]))
         seen = graph.normalised(self.replay.normaliser)
+        if self.replay.extremes is not None:
+            # A correction that grows with the goal's distance in one room must not go on growing.
+            least, greatest = self.replay.extremes
+            seen = graph.apply("Min", graph.apply("Max", seen, least), greatest)
+            states[:, : len(least)].clamp_(least, greatest)
         state = graph.apply("Concat", seen, *self.replay.perturbed.in_graph(graph), axis=1)
         learned = self.agent.averaged
         linear = graph.through(learned.linear, graph.apply("Mul", state, learned.linear_mask))
         residual = graph.apply("Add", linear, graph.through(learned.deep, state))
         correction = graph.apply("Mul", graph.apply("Tanh", residual), self.recipe.residual_scale)
 
-        observations = np.array([each.observation for each in metadata.samples], np.float32)
-        recurrent = self.base.states_before(observations)
-        states = self.replay.states_of(np.hstack([observations, recurrent]))
         with torch.no_grad():
             actions = self.agent.act(states).numpy()
         steps = self.replay.added

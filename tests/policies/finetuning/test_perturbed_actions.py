@@ -60,7 +60,7 @@ def test_fine_tuning_again_and_again_does_not_go_on_multiplying_the_work():
     assert sizes[-1] < 1500
 
 
-def test_a_base_with_a_branch_is_fine_tuned_without_them():
+def test_a_base_with_a_branch_gives_them_too():
     model = onnx.load_from_string(child_of(JACKAL).content)
     model.graph.node[-1].output[0] = "unbranched"
     result = helper.make_tensor_value_info("passed", onnx.TensorProto.FLOAT, None)
@@ -72,4 +72,7 @@ def test_a_base_with_a_branch_is_fine_tuned_without_them():
         helper.make_node("If", ["always"], ["action"], then_branch=branch, else_branch=branch)
     )
     trainer, policy = tuned_at_random(Policy(model.SerializeToString(), "branching"))
-    assert (trainer.replay.perturbed.size, policy.version) == (0, 2)
+    assert (trainer.replay.perturbed.size, policy.version) == (6, 2)
+    seen = observations_for(JACKAL)
+    wanted = trainer.agent.act(trainer.replay.states_of(seen)).numpy()
+    assert policy.act(seen) == pytest.approx(wanted, abs=1e-4)

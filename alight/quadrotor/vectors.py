@@ -19,7 +19,7 @@ def components(vectors: Array) -> Any:
 
 def lengths(vectors: Array) -> Array:
     """Of an array (..., 3), and sooner than by np.linalg.norm."""
-    return np.sqrt(np.square(vectors).sum(axis=-1))
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
 
 
 def add(a: Vector, b: Vector) -> Vector:

@@ -1,6 +1,7 @@
 """A policy's graph as one C function, with constant weights and no heap."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -48,6 +49,10 @@ def c_floats(values: Iterable[float], indent: str = "  ") -> str:
     return "\n".join(indent + " ".join(words[at : at + 6]) for at in range(0, len(words), 6))
 
 
+def _operands_of(operator: str) -> int:
+    return len(set(re.findall(r"{\d}", _FORMULAS.get(operator, ""))))
+
+
 class Network:
     """Knows the operators that training writes."""
 
@@ -71,13 +76,13 @@ class Network:
     def _translate(self, node: onnx.NodeProto) -> _Value:
         operator, names = node.op_type, list(node.input)
         attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-        if not names or not all(names) or (operator == "Clip" and len(names) < 3):
+        if not names or not all(names):
             raise self._unknown(operator)
         first, constants = self._value(names[0]), [self._constants.get(x) for x in names[1:]]
         numbers = [x.tolist() for x in constants if x is not None and x.dtype.kind == "i"]
         is_dense = attributes == {"transB": 1}
         match operator, constants, numbers:
-            case _ if operator in _FORMULAS and not attributes:
+            case _ if _operands_of(operator) == len(names) and not attributes:
                 return self._elementwise(_FORMULAS[operator], [self._value(x) for x in names])
             case "Gemm", [np.ndarray() as weights, np.ndarray() as bias], _ if is_dense:
                 return self._dense(first, weights, bias)

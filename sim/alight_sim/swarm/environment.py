@@ -105,9 +105,9 @@ class SwarmEnvironment:
         curriculum = self._builder.open_at(level := stats.level[0])
         config, threads = self.config, numba.get_num_threads()
         pieces = config.air.model, config.air[1:], config[1:]
-        out, is_first = self._further.buffers(self.current), not self.fleet.blocks["steps"][0]
+        out = self._further.buffers(self.current)
         episodes.step_shares(*pieces, curriculum, level, self.fleet, actions, out, threads)
-        self._further.complete(self.current, is_first)
+        self._further.complete(self.current)
         stats.count(self.fleet.agents["outcome"].ravel())
         if stats.figures()["collision"] < _MOST_COLLISIONS:
             stats.advance(len(actions))

@@ -57,6 +57,7 @@ class FurtherTerms:
 
         self.needs_views = bool(further or own)
         self._is_direct = self._layout.is_raw and not further
+        self._steps = fleet.blocks["steps"]
         owners = np.arange(len(fleet.blocks)).repeat(fleet.blocks["count"])
         counts = len(task.outputs), len(task.effort_blends), settings.neighbours, settings.obstacles
         self._batch = _Batch(fleet, owners, f32(task.robot.radius), counts)
@@ -65,8 +66,9 @@ class FurtherTerms:
         """For the kernel to write into."""
         return current if self._is_direct else current._replace(observation=self._raw)
 
-    def complete(self, current: BatchStep, is_first: bool) -> None:
-        """After the kernel. No drone has flown in the step that `is_first`."""
+    def complete(self, current: BatchStep) -> None:
+        """After the kernel."""
+        is_first = self._steps[0] == 1  # No drone has flown yet.
         if self._terms:
             self._terms(self._batch, self._further)
         if not self._is_direct:

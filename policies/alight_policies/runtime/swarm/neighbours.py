@@ -118,7 +118,9 @@ class Neighbours:
 
     def offsets(self, now: float, own_positions: Array) -> Array:
         """(own, all, 3) to each drone that is heard of; far away for the rest, and for itself."""
-        offsets = self.positions - own_positions[:, None]
+        # Laid out axis by axis, since NumPy is several times slower along rows of three.
+        planes = np.subtract(self.positions.T[:, None], own_positions.T[:, :, None], order="C")
+        offsets = planes.transpose(1, 2, 0)
         offsets[:, self.is_lost(now)] = FAR
         offsets[self._selves] = FAR
         return offsets

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from alight.errors import AlightError
 from alight.worlds.sdf.document import read_sdf
 from alight.worlds.sdf.poses import ForeignError, UnreadableError
@@ -43,7 +45,7 @@ def read_gazebo_world(path: Path, robot: "Robot | None" = None) -> World:
     with collision geometry that cannot be read is refused: nothing is dropped silently."""
     from alight.worlds.sdf.reading import world_of  # A pilot does without SciPy.
 
-    with _naming(path):
+    with _naming(path), np.errstate(all="ignore"):  # GEOS divides by the length of slivers.
         return world_of(parse_gazebo_world(path)[1], path, robot)
 
 

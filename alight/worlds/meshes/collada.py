@@ -11,18 +11,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from alight.geometry import Array
-from alight.worlds.meshes.mesh import Mesh, MeshError, check_count, from_polygons
+from alight.worlds.meshes.mesh import Mesh, MeshError, check_count, from_polygons, joined
 
-_DEEPEST, _MOST_NODES = 200, 50_000
+_DEEPEST = 200
+Parts = list[tuple[str, Mesh]]
 
 
 class Collada:
     def __init__(self, root: Element, most_triangles: int) -> None:
-        self._root, self._most, self._nodes = root, most_triangles, 0
+        self._root, self._most = root, most_triangles
         self._named = {(x.tag, f"#{x.get('id')}"): x for x in reversed(list(root.iter()))}
         self._meshes: dict[Element, list[Mesh]] = {}
+        self._instanced: dict[Element, Parts] = {}
 
-    def parts(self) -> list[tuple[str, Mesh]]:
+    def parts(self) -> Parts:
         """In metres, each under the name of its node."""
         unit = self._root.find("asset/unit")
         metres = float(("1" if unit is None else unit.get("meter", "1")).replace(",", "."))
@@ -32,32 +34,41 @@ class Collada:
         if shown is None:
             raise ValueError("it has no <scene>")
         scene = self._target("visual_scene", shown.get("url"))
-        found = list(self._below(scene, np.diag([metres, metres, metres, 1]), "", 0))
-        check_count(sum(len(mesh.triangles) for _, mesh, _ in found), self._most)
-        return [(name, mesh.moved(placement)) for name, mesh, placement in found]
+        in_metres = np.diag([metres, metres, metres, 1])
+        return [(name, mesh.moved(in_metres)) for name, mesh in self._node(scene, 0)]
 
     def _target(self, tag: str, url: str | None) -> Element:
         if (found := self._named.get((tag, f"#{(url or '').removeprefix('#')}"))) is None:
             raise ValueError(f"it has no <{tag}> {url}")
         return found
 
-    def _below(
-        self, node: Element, placement: Array, name: str, depth: int
-    ) -> Iterator[tuple[str, Mesh, Array]]:
-        self._nodes += 1
-        if depth > _DEEPEST or self._nodes > _MOST_NODES:
-            raise MeshError(f"has nodes that hold themselves, or over {_MOST_NODES:,}. Join them")
+    def _node(self, node: Element, depth: int) -> Parts:
+        """All that it holds, in its parent's frame."""
+        if depth > _DEEPEST:
+            raise MeshError("has nodes that hold themselves. Export it again")
+        own = node.get("name", "") if node.tag == "node" else ""
+        by_name: dict[str, list[Mesh]] = {}
+        triangles = 0
+        for name, mesh in self._children(node, depth):
+            check_count(triangles := triangles + len(mesh.triangles), self._most)
+            by_name.setdefault(name or own, []).append(mesh)
+        transform = _transform_of(node)
+        return [(name, joined(meshes).moved(transform)) for name, meshes in by_name.items()]
+
+    def _children(self, node: Element, depth: int) -> Iterator[tuple[str, Mesh]]:
         for child in node:
-            if child.tag in ("node", "instance_node"):
-                inner = child if child.tag == "node" else self._target("node", child.get("url"))
-                within = placement @ _transform_of(inner)
-                yield from self._below(inner, within, inner.get("name", name), depth + 1)
+            if child.tag == "node":
+                yield from self._node(child, depth + 1)
+            elif child.tag == "instance_node":
+                if (inner := self._target("node", child.get("url"))) not in self._instanced:
+                    self._instanced[inner] = self._node(inner, depth + 1)
+                yield from self._instanced[inner]
             elif child.tag == "instance_geometry":
-                yield from ((name, x, placement) for x in self._geometry(child.get("url")))
+                yield from (("", each) for each in self._geometry(child.get("url")))
             elif child.tag == "instance_controller":  # A skin, in the pose that it was bound in.
                 for skin in self._target("controller", child.get("url")).findall("skin"):
-                    bound = placement @ _matrix(skin.find("bind_shape_matrix"))
-                    yield from ((name, x, bound) for x in self._geometry(skin.get("source")))
+                    bound = _matrix(skin.find("bind_shape_matrix"))
+                    yield from (("", x.moved(bound)) for x in self._geometry(skin.get("source")))
 
     def _geometry(self, url: str | None) -> list[Mesh]:
         if (geometry := self._target("geometry", url)) not in self._meshes:

@@ -9,13 +9,12 @@ import numpy as np
 from alight.geometry import Array
 from alight.util.files import MEBIBYTE, read_bytes, read_text
 from alight.util.xml_text import parse_xml
-from alight.worlds.meshes.collada import Collada
+from alight.worlds.meshes.collada import Collada, Parts
 from alight.worlds.meshes.mesh import MOST_TRIANGLES, Mesh, MeshError, check_count, from_polygons
 
 _LARGEST_FILE = 256 * MEBIBYTE
 _STL_HEAD = 84
 _STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-Parts = list[tuple[str, Mesh]]
 
 
 def read_mesh_file(path: Path, most: int = MOST_TRIANGLES) -> Parts:
@@ -59,12 +58,13 @@ def _stl(path: Path, most: int) -> Parts:
 
 
 def _obj(path: Path, most: int) -> Parts:
-    text = re.sub(r"\\\r?\n|#.*", " ", read_text(path, "mesh", _LARGEST_FILE).replace("\r\n", "\n"))
+    text = read_text(path, "mesh", _LARGEST_FILE).replace("\r\n", "\n").replace("\r", "\n")
+    text = re.sub(r"\\\n|#.*", " ", text)
     check_count(text.count("\nf"), most)
     vertices: list[str] = []
     faces: dict[str, tuple[list[int], list[int]]] = {}
     name = ""
-    for kind, rest in re.findall(r"^[ \t]*([vfog])[ \t]+(.*)", text.replace("\r", "\n"), re.M):
+    for kind, rest in re.findall(r"^[ \t]*([vfog])[ \t]+(.*)", text, re.M):
         if kind == "v":
             vertices.append(" ".join(rest.split()[:3]))  # A colour may follow.
         elif kind == "f":

@@ -22,6 +22,7 @@ _DRIVE = re.compile(
     r"ros2?_?control|multicopter",
     re.IGNORECASE,
 )
+_MOST_PLACED = 50_000_000  # Triangles, counted in every copy of a mesh.
 _LEVEL = math.cos(math.radians(1))
 _log = logging.getLogger(__name__)
 
@@ -86,6 +87,10 @@ class Scenery:
         found = {model: list(self._below(model, role)) for model in self._models}
         if self._missing:
             raise AlightError(f"world {self._path} has meshes of {not_found(self._missing)}")
+        if sum(len(x.mesh.triangles) for each in found.values() for x in each) > _MOST_PLACED:
+            raise UnreadableError(
+                f"its models come to over {_MOST_PLACED:,} triangles. Give them simpler meshes"
+            )
         return found
 
     def _below(self, model: Element, role: str) -> Iterator[Piece]:

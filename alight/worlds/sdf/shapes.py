@@ -84,7 +84,10 @@ def _scaled(factors: Array) -> Array:
 
 def _simple(shape: Element) -> tuple[Mesh, Array]:
     def sizes(tag: str, count: int = 1) -> list[float]:
-        values = numbers(shape, tag, count)
+        # SDF's defaults. Beside another element or text, an absent one is likelier mistyped.
+        is_bare = not len(shape) and not shape.attrib and not (shape.text or "").strip()
+        usual = "0.5 " if (shape.tag, tag) == ("capsule", "radius") else "1 "
+        values = numbers(shape, tag, count, usual * count * is_bare)
         if values.min() < 0 or values.max() > _LARGEST:
             raise UnreadableError(f"its {shape.tag} has the impossible {tag} {values.tolist()}")
         return list(values)

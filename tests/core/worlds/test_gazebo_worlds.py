@@ -199,11 +199,12 @@ NODE = "<translate>10 0 0</translate><rotate>0 0 1 90</rotate><scale>10 20 10</s
         ("a.stl", BINARY_STL),
         ("a.STL", f"solid a\n{TEXT_STL}"),
         ("a.obj", OBJ.encode("utf-8-sig")),
+        ("a.obj", OBJ.replace("\n", "")),
         ("a.dae", collada(0.1, NODE)),
         ("a.DAE", collada(0.1, NODE, up="Y_UP").encode("utf-16")),
         ("a.dae", collada(1, "<matrix>2 0 0 1  0 -1 0 0  0 0 1 0  0 0 0 1</matrix>")),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_mesh_is_scaled_and_solid(read, name, content):
     write(read.package / "models/kit/meshes" / name, content)

@@ -64,7 +64,7 @@ class GroundTraining(Training):
             return run.environment
         from alight.worlds.patches import worlds_to_train_in
 
-        robot, count = of_family(run.robot, Robot), max(robots // 4, 8)
+        robot, count = of_family(run.robot, Robot), min(max(robots // 4, 8), 512)
         return run.environment | {"worlds": worlds_to_train_in(run.world, robot, count, seed)}
 
     def robot_importers(self) -> Mapping[str, Callable[[Path, Path, dict[str, str]], Any]]:

@@ -47,7 +47,7 @@ class NavBatch:
         agreement.check_task(task)
         self._task, self._written = task, self._writes(task)
         rng, world_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-        self._count, self._robot = len(worlds) or max(size // 2, 8), robot
+        self._count, self._robot = len(worlds) or min(max(size // 2, 8), 1024), robot
         coming = worlds or training_worlds(robot, self._count, world_rng)
         self._coming = (plan_layout(world, robot, world_rng) for world in coming)
         self.worlds: list[World] = []

@@ -84,13 +84,36 @@ class Term(NamedTuple):
     """Whether it comes from a user's package."""
 
 
+class TermError(AlightError):
+    """A user's term gave no usable values."""
+
+
 def values_of(terms: Sequence[Term], state: Any) -> Array:
     """(values,) float32: those of each term, one after another."""
     parts = [
-        [function(state, k) for k in range(members)] if members else function(state)
-        for function, _, members, _ in terms
+        _checked(term, state)
+        if term.is_own
+        else [term.function(state, k) for k in range(term.members)] or term.function(state)
+        for term in terms
     ]
     return np.concatenate(parts, axis=None, dtype=np.float32)
+
+
+def flattened(given: Any) -> Array:
+    """What a term returns, as (values,) float32."""
+    parts = given if isinstance(given, tuple) else [given]
+    return np.concatenate(parts, axis=None, dtype=np.float32)
+
+
+def _checked(term: Term, state: Any) -> Array:
+    name = getattr(term.function, "__name__", "of your own")
+    try:
+        values = flattened(term.function(state))
+    except Exception as error:  # It is anybody's code.
+        raise TermError(f"term {name} failed: {error!r}. Mend it") from error
+    if values.size != term.size or not np.isfinite(values).all():
+        raise TermError(f"term {name} gave other than its {term.size} finite values. Mend it")
+    return values
 
 
 def own_function(kind: Literal["term", "reward"], name: str, stock: Sequence[str]) -> Any:
@@ -111,7 +134,7 @@ def own_term(name: str, stock: Sequence[str], example: Any) -> Term:
     """It is tried on the state `example`, which tells how many values it gives."""
     function = own_function("term", name, stock)
     try:
-        size = len(values_of([Term(function)], example))
+        size = len(flattened(function(example)))
     except Exception as error:
         raise AlightError(
             f"term {name} fails on a {type(example).__name__}: {error!r}. It must take that alone, "

@@ -1,6 +1,7 @@
 """Compiles a list of terms into one kernel over a batch of robots."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -16,6 +17,18 @@ from alight.tasks.terms import Term
 from alight_sim.jit import OPTIONS, made_kernel
 
 Function = Callable[..., Any]
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+_WRAPPING = (
+    "Failed in",
+    "TypingError: Failed in",
+    "No implementation",
+    ">>>",
+    "There are",
+    "- Of which",
+    "With arg",
+    "Overload in",
+    "Rejected",
+)
 _ALLOWED: set[tuple[Function, bool]] = set()
 
 
@@ -64,9 +77,8 @@ class CompiledTerms:
 
 def _cause_of(error: Exception) -> str:
     """Numba wraps the cause once for each function that it was compiling."""
-    lines = [each.strip() for each in str(error).splitlines()]
-    wrapping = "Failed in", "No implementation", ">>>", "There are", "- Of which", "With arg"
-    causes = (x for x in lines if x and not x.startswith((*wrapping, "Overload in", "Rejected")))
+    lines = [each.strip() for each in _COLOURS.sub("", str(error)).splitlines()]
+    causes = (x for x in lines if x and not x.startswith(_WRAPPING))
     return next(causes, type(error).__name__)[:200]
 
 

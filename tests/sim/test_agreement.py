@@ -6,7 +6,6 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-import manual
 from alight.environment import BatchStep, check_declarations
 from alight.errors import AlightError
 from alight.readings import Command
@@ -17,8 +16,9 @@ from alight.tasks.task import Input, input_slices
 from alight_policies.training.compiled import CompiledBackend
 from alight_policies.training.layout import Networks
 from alight_sim.nav.environment import NavEnvironment
+from alight_sim.nav.interpreted import InterpretedEnvironment
 from alight_sim.swarm.environment import SwarmEnvironment
-from support import ROOT, room
+from support import room
 
 
 def stretch(size, **more):
@@ -213,11 +213,24 @@ def test_training_starts_only_on_what_is_deployed(jackal, crazyflie, task, envir
         begin(task(jackal if issubclass(task, NavTask) else crazyflie), environment)
 
 
-def test_the_manuals_observation_term_reaches_training_and_the_pilot_alike(jackal):
-    page, names = (ROOT / "docs/extending.md").read_text(), {"__name__": "wary"}
-    exec(manual.blocks(page, "python")[-1], names)
-    environment = begin(names["WaryTask"](jackal), names["WaryEnvironment"])
-    environment.check_twin()
-    assert environment.current.observation.shape == (16, 85)
-    with pytest.raises(AlightError, match="observe"):
-        begin(names["WaryTask"](jackal)).check_twin()
+class Mirrored(NavTask):
+    """Of another size than the stock observation, too."""
+
+    def __init__(self, robot):
+        super().__init__(robot)
+        self.inputs = (stretch(6),)
+
+    def observe(self, nearness, route, velocity, sent):
+        return super().observe(nearness, route * (1, -1), velocity, sent)[72:78]
+
+
+def test_a_tasks_own_observe_is_what_training_sees(jackal):
+    own, stock = begin(task := Mirrored(jackal), InterpretedEnvironment), begin(NavTask(jackal))
+    for each in (own, stock):
+        each.restart(np.random.default_rng(1))
+        each.step(np.full((16, 2), 0.5, np.float32))
+    mirrored = stock.current.observation[:, 72:78] * np.tile((1, -1), 3)
+    assert own.current.observation == pytest.approx(mirrored, abs=1e-5)
+    assert not task.tells_headway
+    with pytest.raises(AlightError, match="declares 9 values, and its `observe` gives 6"):
+        begin(changed(task, inputs=lambda _: (stretch(9),)), InterpretedEnvironment)

@@ -69,6 +69,8 @@ class NavTerm(TermSettings):
             raise ValueError("the term ranges needs either `sectors` or `beams`")
         elif self.clip and self.clip[1] <= 0:
             raise ValueError("ranges are metres, so give a `clip` that ends above 0")
+        elif self.clip and self.clip[1] <= 0:
+            raise ValueError("the `clip` of ranges is in metres, before `scale`. End it above 0")
         elif (self.first is None) != (self.last is None):
             raise ValueError("give both `from` and `to`, or neither for all that the lidar sees")
         elif self.first is not None and self.last is not None:

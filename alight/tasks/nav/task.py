@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from alight.robots.ground import Robot
 from alight.robots.loading import AnyRobot, of_family
 from alight.tasks.nav.observer import Extras, NavObserver
 from alight.tasks.nav.selection import Selection
-from alight.tasks.nav.settings import AXES, NavSettings
+from alight.tasks.nav.settings import AXES, NavSettings, NavTerm
 from alight.tasks.nav.terms import HALF_NEAR, NavState
 from alight.tasks.task import Output, input_slices
 from alight.tasks.terms import values_of
@@ -50,12 +51,18 @@ class NavTask:
         self._middle = [sum(limits[axis]) / 2 for axis in AXES]
         self._reach = [(limits[axis][1] - limits[axis][0]) / 2 for axis in AXES]
         self._slices = input_slices(self.inputs)
-        self.tells_headway = self.settings.frame_stack == 1 and all(
-            next((x for x in given.observation if x.term == plain.term), None) == plain
-            for plain in usual.observation
-            if plain.term in ("route", "speed")
-        )
+
+    @cached_property
+    def tells_headway(self) -> bool:
         """Whether `headway` can be read from an observation. If not, the pilot records it."""
+        if type(self).headway is not NavTask.headway:
+            return True
+        entries, declared = self.settings.observation, input_slices(self.inputs)
+        return self.settings.frame_stack == 1 and all(
+            next((x for x in entries if x.term == name), None) == NavTerm(term=name)
+            and declared.get(name) == self._slices[name]
+            for name in ("route", "speed")
+        )
 
     def misfits(self, trained_on: AnyRobot) -> list[str]:
         here, there = _fit_measures(self.robot), _fit_measures(of_family(trained_on, Robot))
@@ -114,6 +121,8 @@ class NavTask:
         """A copy of the observation, as if the lidar had seen that. Older scans in its history come
         from `before`, which is what this gave a period earlier."""
         selection, changed = self.selection, observation.astype(np.float32)
+        if self.inputs[: len(selection.layout.inputs)] != selection.layout.inputs:
+            return changed  # Only the subclass knows where its scan lies.
         layout, blank = selection.layout, np.ones((len(self.lookaheads), 2))
         extras = _NO_EXTRAS._replace(arcs=selection.arcs.nearest(beams), goal=blank[0])
         seen = self.nearness(beams), blank, Command(), self.observer().sent, extras
@@ -124,7 +133,9 @@ class NavTask:
         return changed
 
     def headway(self, observation: Array) -> float:
-        """Only of a task that `tells_headway`."""
+        """0 unless it `tells_headway`."""
+        if not (self.tells_headway and {"route", "speed"} <= self._slices.keys()):
+            return 0.0
         ahead, speed = (observation[self._slices[name]] for name in ("route", "speed"))
         return self.headway_towards(ahead, float(speed[0]))
 

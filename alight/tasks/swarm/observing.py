@@ -14,7 +14,7 @@ from alight.quadrotor.vectors import components
 from alight.tasks.swarm import features
 from alight.tasks.swarm.settings import SwarmSettings
 from alight.tasks.swarm.terms import NO_NEIGHBOUR, NO_OBSTACLE, UNSEEN, Drone, Values
-from alight.tasks.terms import Term, values_of
+from alight.tasks.terms import Term, flattened
 
 SLOWEST_LIMIT = 0.3
 """Training's speed limits run from this to the task's `speed`."""
@@ -82,7 +82,7 @@ def _fill_in_own(values: Array, function: Callable[..., Any], drones: Drone) -> 
     with np.errstate(all="ignore"):
         for row, drone in zip(values, each_of(drones), strict=True):
             with suppress(Exception):
-                row[:] = values_of([Term(function)], drone).reshape(len(row))
+                row[:] = flattened(function(drone)).reshape(len(row))
     values[np.isinf(values)] = np.nan  # `clip` would hide it.
 
 

@@ -11,6 +11,7 @@ from alight.geometry import Pose
 from alight.ground.routes.field import Field, distance_field
 from alight.ground.routes.route import Route
 from alight.ground.scan import ScanAdapter
+from alight.ground.scan_arcs import Arcs
 from alight.readings import Command, Scan
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
@@ -18,7 +19,7 @@ from alight_sim.ground.fast.lidar import FAN
 from alight_sim.ground.fast.records import draw_robot_params
 from alight_sim.nav import field as twin_field
 from alight_sim.nav import twin
-from alight_sim.nav.configuring import beam_pattern
+from alight_sim.nav.configuring import beam_pattern, runs_in
 from alight_sim.nav.environment import NavEnvironment
 from support import altered
 
@@ -50,6 +51,27 @@ def test_the_compiled_sectors_equal_the_scan_adapters(robot, beams, seed):
         nearness,
     )
     assert nearness == pytest.approx(task.nearness(ScanAdapter(robot).adapt(scan)), abs=1e-4)
+
+
+@settings(deadline=None, max_examples=100, derandomize=True)
+@given(st.sampled_from(ROBOTS), st.integers(16, 400), st.integers(0, 2**32))
+def test_the_compiled_arcs_equal_the_pilots(robot, beams, seed):
+    rng, lidar = np.random.default_rng(seed), robot.lidar
+    ranges = rng.uniform(robot.footprint.outer_radius + 0.06, 3.4, beams).astype(np.float32)
+    for special in (np.inf, np.nan, -np.inf):
+        ranges[rng.random(beams) < rng.uniform(0, 0.6) ** 2] = special
+    phase, (first, step) = rng.uniform(-0.5, 0.5), lidar.beam_pattern(beams)
+    scan = Scan(0.0, first + phase * step, step, lidar.range_min, lidar.range_max, ranges)
+    arcs = Arcs(
+        rng.uniform(-6, 6, 40), rng.choice([0, 0.01, 0.3, np.pi], 40), rng.uniform(1, 9, 40)
+    )
+
+    fan, _, sectors = beam_pattern(lidar, beams, phase, 72)
+    order, runs = (each.astype(np.uint16, order="C") for each in runs_in(arcs, fan, sectors))
+    params, nearest = draw_robot_params(robot, 1, rng)[0], np.zeros(40, np.float32)
+    in_fan_order = (ranges[::-1] if lidar.upside_down else ranges).copy()
+    twin.nearest_in_arcs(params, order, runs, np.float32(arcs.tops), in_fan_order, nearest)
+    assert nearest == pytest.approx(arcs.nearest(ScanAdapter(robot).adapt(scan)), abs=1e-4)
 
 
 def route_of(environment, robot_index):

@@ -16,6 +16,7 @@ from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, Ope
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
 from alight.tasks.config import digest_of
 from alight.tasks.nav.task import NavTask
+from alight.tasks.terms import TermError
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
 from alight_policies.runtime.nav.alignment import ALIGNING
 from alight_policies.runtime.nav.glance import LOOKING, Glance
@@ -210,7 +211,11 @@ class NavBehaviour(Behaviour):
             self._observed_goal = navigator.goal_number
             self._observer.forget()
         goal = navigator.aim(task.settings.goal_lookahead) if task.reads_extras else route[-1]
-        return self._observer.observe(beams, route, goal, velocity)[None]
+        try:
+            return self._observer.observe(beams, route, goal, velocity)[None]
+        except TermError as error:
+            self._arbiter.wait_for_help(f"{error}, then call start")
+            return None
 
     def use_policy(self, policy: Policy) -> None:
         self.sensors.scans.agreement.hint = turn_on(self.robot, policy.metadata.lidar_turn)

@@ -108,7 +108,7 @@ def test_a_weight_changes_the_reward_by_its_own_term(jackal, name):
 def test_training_refuses_what_no_pilot_would_take(jackal):
     with pytest.raises(AlightError, match="did you mean 'collision'"):
         begin(jackal, reward={"colision": -1})
-    with pytest.raises(AlightError, match="its top speed is 2 m/s, and the policy needs 4.5"):
+    with pytest.raises(AlightError, match=r"its top speed is 2 m/s, and the policy needs 4\.5"):
         begin(jackal, action=[{"term": "forward", "high": 9}, "turn"])
 
 
@@ -123,7 +123,7 @@ def test_training_refuses_what_no_pilot_would_take(jackal):
     ],
 )
 def test_a_faulty_term_ends_training_and_is_named(jackal, name, cause):
-    with pytest.raises(AlightError, match=f"{name} .*{cause}|{name} {cause}"):
+    with pytest.raises(AlightError, match=f"{name} .*{cause}"):
         environment, _ = begin(jackal, observation=["speed", name])
         for _ in range(9):
             environment.step(FORWARDS)

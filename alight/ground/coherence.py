@@ -9,16 +9,17 @@ import numpy as np
 
 from alight.core.grid import Grid
 from alight.geometry import Array, wrap_angle
-from alight.ground.locating import View, commanded_track
+from alight.ground.locating import commanded_track
 from alight.ground.logs import DriveLog, poses_at
 from alight.ground.occupancy import SIGHT, thickened
 from alight.ground.scan import sector_of
 from alight.ground.scan_matching import thinned
+from alight.ground.views import View
 from alight.robots.ground import Lidar
 from alight.util.progress import tracked
 
 _SECTORS, _PARTNERS, _NEARBY, _LEAST_POINTS = 360, 12, 5.0, 15
-_SLACK, _SLACK_A_METRE, _PATCH = 0.08, 0.015, 0.2
+_SLACK, _SLACK_A_METRE, _PATCH, _STRETCH = 0.08, 0.015, 0.2, 30
 _MOST_PIERCED, _MOST_CLASHES, _LEAST_ON_WALLS = 0.12, 0.25, 0.5
 _LEAST_METRES, _LEAST_RADIANS, _MOST_TURN = 0.5, 1.0, math.radians(15)
 
@@ -37,32 +38,27 @@ class _Outlook(NamedTuple):
 
 
 def agreement(views: Sequence[View], lidar: Lidar, grid: Grid) -> float | None:
-    """The share of the views that agree with the map and with each other, or the share of the
-    walls that those drew, whichever is less: a few that went astray can draw a whole false room.
-    None if no view saw enough to tell."""
+    """The share of the views that agree with the map and with each other. A few that went astray
+    can draw a whole false room, and a long drive may tear in one place: so it is no more than their
+    share of the walls, or of a stretch in which most disagree. None if no view saw enough."""
     walls = thickened(grid)
     outlooks = [_outlook(view, lidar, grid, walls) for view in views]
     eyes, random = np.array([each.eye for each in outlooks]), np.random.default_rng(0)
-    judged: list[tuple[Array, bool]] = []
+    verdicts, drawn = [], []
     for index, own in enumerate(tracked("checking the map", outlooks)):
         near = np.flatnonzero(np.abs(eyes - own.eye) < _NEARBY)
         partners = [outlooks[x] for x in random.permutation(near[near != index])[:_PARTNERS]]
         if (verdict := False if own.is_astray else _agrees(own, partners)) is not None:
-            judged.append(
-                (
-                    np.unique(
-                        np.floor(own.walls.real / _PATCH) + 1j * np.floor(own.walls.imag / _PATCH)
-                    ),
-                    verdict,
-                )
-            )
-    if not judged:
+            verdicts.append(verdict)
+            drawn.append(np.unique(np.round(own.walls / _PATCH)))
+    if not verdicts:
         return None
-    verdicts = np.array([verdict for _, verdict in judged])
-    _, patches = np.unique(np.concatenate([drawn for drawn, _ in judged]), return_inverse=True)
-    votes = np.repeat(verdicts, [len(drawn) for drawn, _ in judged])
+    _, patches = np.unique(np.concatenate(drawn), return_inverse=True)
+    votes = np.repeat(verdicts, list(map(len, drawn)))
     of_walls = (np.bincount(patches, votes) / np.bincount(patches)).mean() if len(votes) else 0.0
-    return float(min(verdicts.mean(), of_walls))
+    stretch = min(_STRETCH, len(verdicts))
+    worst = np.convolve(verdicts, np.ones(stretch), "valid").min() / stretch
+    return float(min(np.mean(verdicts), of_walls, worst if worst < 0.5 else 1.0))
 
 
 def _agrees(own: _Outlook, partners: Sequence[_Outlook]) -> bool | None:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from alight.geometry import Array, Pose, distances_along
+from alight.ground.logged_speeds import commands_at, size_of, velocities_at
 from alight.ground.logs import DriveLog, poses_at
 from alight.readings import Command, Scan
 
-_LONGEST_LEG, _SHORTEST_LEG, _ARRIVED, _NEAR_GOAL = 6.0, 0.6, 0.3, 0.6
+_LONGEST_LEG, _SHORTEST_LEG, _ARRIVED, _NEAR_GOAL = 6.0, 0.4, 0.3, 0.6
 _SPOT, _SHARP_TURN, _PAUSE_SECONDS, _TURNED_BACK = 0.1, 1.2, 3.0, 0.3
-_FRESH_SECONDS, _OLDEST_SCAN, _LONGEST_GAP = 0.5, 0.5, 1.0
-_LEAST_SPEED, _LEVER, _FASTEST = 0.01, 0.25, 5.0
+_OLDEST_SCAN, _LONGEST_GAP = 0.5, 1.0
+_LEAST_SPEED, _FASTEST = 0.01, 5.0
 
 
 class Moment(NamedTuple):
@@ -40,9 +41,9 @@ def legs_of(log: DriveLog, track: Array, rate: float, lookaheads: Array) -> Iter
     commands = commands_at(log, times, velocities)
     # A robot that will not move within a second is stuck, or its motors are off.
     is_moving = (
-        np.convolve(_size(velocities) > _LEAST_SPEED, np.ones(round(rate)))[round(rate) - 1 :] > 0
+        np.convolve(size_of(velocities) > _LEAST_SPEED, np.ones(round(rate)))[round(rate) - 1 :] > 0
     )
-    is_shown = (_size(commands) > _LEAST_SPEED) & is_moving & ~_is_unknown(track, times)
+    is_shown = (size_of(commands) > _LEAST_SPEED) & is_moving & ~_is_unknown(track, times)
     stamps = np.array([scan.stamp for scan in log.scans])
     newest = np.searchsorted(stamps, times, "right") - 1
     is_fresh = (newest >= 0) & (times - stamps[newest] < _OLDEST_SCAN)
@@ -58,43 +59,6 @@ def legs_of(log: DriveLog, track: Array, rate: float, lookaheads: Array) -> Iter
             aims = pose.to_child(route), pose.to_child(goal)
             leg.append(Moment(scan, *aims, *speeds, is_shown=bool(is_shown[index] and counts)))
         yield leg
-
-
-def following(log: DriveLog, track: Array) -> float:
-    """From -1 to 1: how well the robot's motion goes with its commands, forward or turning,
-    whichever does worse. One that was hardly asked for does not count."""
-    times = np.arange(track[0, 0], track[-1, 0], _FRESH_SECONDS / 2)
-    asked = commands_at(log, times, velocities_at(log, track, times)) * (1, _LEVER)
-    done = velocities_at(log, track, times + _FRESH_SECONDS / 2) * (asked != 0)
-    efforts = np.linalg.norm(asked, axis=0)
-    cosines = (asked * done).sum(axis=0) / (efforts * np.linalg.norm(done, axis=0) + 1e-9)
-    return float(cosines[efforts > efforts.max() / 4].min(initial=1.0))
-
-
-def velocities_at(log: DriveLog, track: Array, times: Array) -> Array:
-    """(n, 2), forward and turning, as the robot would have reported them: by odometry's newest
-    message, or where those have no speeds, by the track's last moments."""
-    if log.velocities[:, 1:].any():
-        newest = np.searchsorted(log.velocities[:, 0], times, "right") - 1
-        return np.asarray(log.velocities[newest.clip(0), 1:])
-    span = max(float(np.median(np.diff(track[:, 0]))), 0.1)
-    before, after = poses_at(track, times - span), poses_at(track, times)
-    travels = (after - before)[:, :2] @ (1, 1j) * np.exp(-0.5j * (before + after)[:, 2])
-    return np.column_stack([travels.real, (after - before)[:, 2]]) / span
-
-
-def commands_at(log: DriveLog, times: Array, velocities: Array) -> Array:
-    """(n, 2). A keyboard may send one message a key. Some bases then hold it and others stop, so an
-    old command stands only while the robot moves as it says."""
-    newest = np.searchsorted(log.commands[:, 0], times, "right") - 1
-    sent, commands = log.commands[newest, 0], log.commands[newest, 1:]
-    is_followed = _size(commands - velocities) < 0.6 * _size(commands)
-    stands = (newest >= 0) & ((times - sent < _FRESH_SECONDS) | is_followed)
-    return np.asarray(commands * stands[:, None])
-
-
-def _size(velocities: Array) -> Array:
-    return np.asarray(np.hypot(velocities[:, 0], _LEVER * velocities[:, 1]))
 
 
 def _is_unknown(track: Array, times: Array) -> Array:

@@ -47,8 +47,9 @@ def map_of(log: DriveLog, robots: Sequence[Robot]) -> Mapped:
                 return mapped
         if any(not each.fault for each in tried):
             break
-    tried = [x for x in tried if not x.fault] or [x for x in tried if x.doubt] or tried
-    # A later way must do clearly better, since it goes by less of what the log says.
+    likeliest = [each for each in tried if each.placed_by == tried[0].placed_by]
+    tried = [x for x in tried if not x.fault] or [x for x in tried if x.doubt] or likeliest
+    # A less likely mount must do clearly better.
     best = max(each.matched for each in tried)
     return next(each for each in tried if each.matched > best - 0.1)
 
@@ -64,7 +65,7 @@ def _sources(log: DriveLog) -> Iterator[tuple[DriveLog, str]]:
 
 
 def _map_by(part: DriveLog, robot: Robot, placed_by: str, log: DriveLog) -> Mapped:
-    views, track = locate(retimed(part, robot), robot)
+    views, track, held = locate(retimed(part, robot), robot)
     if not any(len(each.points) for each in views):
         raise AlightError(
             f"the lidar of {log.name} saw nothing outside the robot. Record among walls, "
@@ -75,6 +76,9 @@ def _map_by(part: DriveLog, robot: Robot, placed_by: str, log: DriveLog) -> Mapp
     doubt, is_mirrored = doubt_about(robot.lidar, track, log)
     if is_mirrored:
         matched, fault = 0.0, "it is mirrored: the scans turn the other way than the robot"
+    elif held < min(_LEAST_MATCHED, matched or 1.0):
+        fault = f"it has no odometry, and {1 - held:.0%} of its scans show too little to tell where"
+        matched, fault = held * bool(matched), f"{fault} they were taken, as in a bare corridor"
     elif matched is None:
         fault = "its scans are too few or too empty to bear each other out"
     elif matched < _LEAST_MATCHED:

@@ -9,8 +9,8 @@ import numpy as np
 from alight.core.grid import MOST_CELLS, Grid
 from alight.errors import AlightError
 from alight.geometry import Array, Pose
-from alight.ground.locating import View
 from alight.ground.scan import ScanAdapter
+from alight.ground.views import View
 from alight.robots.ground import Robot
 from alight.util.progress import tracked
 

@@ -85,7 +85,10 @@ def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
     if isinstance(value, Mapping):
-        return ", ".join(f"{printable(str(key))} {_text(each)}" for key, each in value.items()) or "none"
+        return (
+            ", ".join(f"{printable(str(key))} {_text(each)}" for key, each in value.items())
+            or "none"
+        )
     if isinstance(value, list | tuple):
         return ", ".join(map(_text, value)) or "none"
     return "none" if value is None else printable(str(value))

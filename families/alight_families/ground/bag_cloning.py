@@ -11,8 +11,9 @@ from alight.core.tools import Demonstration
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.ground.coherence import doubt_about
-from alight.ground.demonstrations import Moment, following, legs_of
+from alight.ground.demonstrations import Moment, legs_of
 from alight.ground.locating import locate
+from alight.ground.logged_speeds import following
 from alight.ground.logs import DriveLog, read_drive
 from alight.ground.mapping import map_of
 from alight.ground.scan import ScanAdapter
@@ -82,8 +83,8 @@ def _robot_and_track(log: DriveLog, stated: Robot) -> tuple[Robot, Array]:
         robot, doubt, track = mapped.robot, mapped.doubt, mapped.track
         if mapped.fault and not doubt:
             raise AlightError(
-                f"{log.name} has no odometry, and its scans do not tell the driver's path: their "
-                f"map does not hold together, as {mapped.fault}. Record odom or tf too"
+                f"the scans of {log.name} do not tell the driver's path, since their map does not "
+                f"hold together: {mapped.fault}. Record odom or tf too"
             )
     if doubt:
         raise AlightError(f"{log.name}: {doubt}. Write that into a robot file, and give --robot")

@@ -7,7 +7,7 @@ import numpy as np
 from alight.core.report_view import LoggedRun
 from alight.errors import AlightError
 from alight.geometry import Array, distances_along
-from alight.ground.demonstrations import commands_at, velocities_at
+from alight.ground.logged_speeds import commands_at, velocities_at
 from alight.ground.logs import DriveLog, read_drive
 from alight.ground.mapping import Mapped, map_of
 from alight.logs.bags import Bag
@@ -57,9 +57,9 @@ def _curves(log: DriveLog, track: Array | None) -> dict[str, dict[str, Array]]:
         period = max(_PERIOD, np.ptp(track[:, 0]) / _MOST_POINTS)
         times = np.arange(track[0, 0], track[-1, 0], period)
         velocities = velocities_at(log, track, times)
+        series["measured"] = np.column_stack([times, velocities])
         if len(log.commands):
             series["commanded"] = np.column_stack([times, commands_at(log, times, velocities)])
-        series["measured"] = np.column_stack([times, velocities])
     elif len(log.commands):
         series["commanded"] = log.commands[:: len(log.commands) // _MOST_POINTS + 1]
     return {

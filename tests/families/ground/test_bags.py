@@ -16,6 +16,7 @@ from alight.errors import AlightError
 from alight.geometry import Pose
 from alight.ground.coherence import agreement
 from alight.ground.locating import commanded_track, locate
+from alight.ground.logged_speeds import velocities_at
 from alight.ground.logs import poses_at, read_drive
 from alight.ground.mapping import map_of
 from alight.ground.occupancy import occupancy
@@ -188,6 +189,7 @@ def test_commands_that_the_robot_did_not_follow_are_refused(tmp_path, turtlebot)
         list(demonstrations(Bag(path), NavTask(turtlebot), {"cmd_vel": "joy"}))
 
 
+@pytest.mark.slow
 def test_a_bag_teaches_a_first_policy_and_a_trained_one(bag):
     def lesson(base, recipe=None, robot=None):
         return Lesson(base, [bag], recipe, 20, 0, robot, None, {})
@@ -209,3 +211,19 @@ def test_a_report_shows_the_map_the_speeds_and_the_topics(bag):
     assert written["runs"] == {"bag": 1}
     for words in ('holds together">yes', 'driven, m">3.1', "yaw 1.571", "commanded", "LaserScan"):
         assert words in page
+
+
+def test_a_bare_corridor_without_odometry_is_not_vouched_for(bag):
+    log, angles = read_drive(bag, {}), np.arange(240) * math.tau / 240
+    ranges = np.random.default_rng(0).normal(1 / np.abs(np.sin(angles + 1e-3)), 0.01, (30, 240))
+    scans = [Scan(n / 5, 0.0, angles[1], 0.1, 3.5, each) for n, each in enumerate(ranges)]
+    mapped = map_of(replace(log, scans=scans, odometry=log.odometry[:0]), mounted(log, None))
+    assert (mapped.matched < 0.5, "bare corridor" in mapped.fault) == (True, True)
+
+
+def test_speeds_that_a_base_sends_as_spikes_are_taken_from_its_poses(bag):
+    times = np.arange(200) / 20
+    track = np.column_stack([times, np.arange(200) // 4 * 0.04, np.zeros((200, 2))])
+    spikes = np.column_stack([times, np.diff(track[:, 1], prepend=0) * 20, np.zeros(200)])
+    log = replace(read_drive(bag, {}), velocities=spikes)
+    assert velocities_at(log, track, times[20:])[:, 0] == pytest.approx(0.2, abs=0.02)

@@ -101,9 +101,11 @@ class _Gathered:
             rows.append((read.stamp, *times, *read.position, *read.orientation, *read.velocity[:2]))
             self._child = message.child_frame_id.lstrip("/")
         elif not rows or logged.time - rows[-1][1] >= _SECONDS_BETWEEN_SCANS:
-            self._scans.append(messages.scan_of(message := logged.read()))
-            self._scan_frame = _frame_of(message)
-            rows.append((self._scans[-1].stamp, *times))
+            frame = _frame_of(message := logged.read())
+            if not rows or frame == self._scan_frame:  # Two lidars may share a topic.
+                self._scans.append(scan := messages.scan_of(message))
+                self._scan_frame = frame
+                rows.append((scan.stamp, *times))
 
     def log(self, name: str, topics: Mapping[str, str]) -> DriveLog:
         rows, frames = self._rows, LoggedFrames(self._transforms, self._scan_frame, self._child)

@@ -55,9 +55,9 @@ def map_of(log: DriveLog, robots: Sequence[Robot]) -> Mapped:
 
 
 def _sources(log: DriveLog) -> Iterator[tuple[DriveLog, str]]:
-    """A localiser may have been lost, and odometry wrong."""
+    """A localiser may have been lost, and odometry wrong or dead."""
     nothing = np.empty((0, 4))
-    if len(log.odometry) > 1:
+    if np.diff(log.odometry[:, 1:], axis=0).any():
         if len(log.fixes):
             yield log, "localiser, odometry and scans"
         yield replace(log, fixes=nothing), "odometry and scans"

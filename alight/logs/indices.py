@@ -49,7 +49,7 @@ def listed_index(folder: Path, files: Sequence[Path]) -> Index | None:
     slow = [each for each in files if each.suffix.lower() in (".db3", ".zstd")]
     if sum(each.stat().st_size for each in slow) <= _QUICKLY_READ:
         return None
-    with suppress(AlightError, LookupError, TypeError, ValueError):
+    with suppress(AlightError, AttributeError, LookupError, TypeError, ValueError):
         listed = read_yaml(folder / METADATA_FILE, "bag")[INFORMATION]
         if {Path(x).name for x in listed["relative_file_paths"]} != {x.name for x in files}:
             return None

@@ -28,7 +28,7 @@ class Lesson:
     given: Mapping[str, str]
 
     def __post_init__(self) -> None:
-        foreign = [x for x in self.sources if files_at(x) and not (x.is_dir() and is_recording(x))]
+        foreign = [x for x in self.sources if files_at(x) and not is_recording(x)]
         self._bags: list[Bag] = [bag for each in foreign for bag in bags_at(each)]
         self._recordings = [each for each in self.sources if each not in foreign]
         if (self.robot or self.given) and not foreign:

@@ -1,6 +1,7 @@
 """A driver's bag as the observations and actions of a nav task."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
@@ -14,6 +15,7 @@ from alight.ground.coherence import doubt_about
 from alight.ground.demonstrations import Moment, legs_of
 from alight.ground.locating import locate
 from alight.ground.logged_speeds import following
+from alight.ground.logged_topics import TYPES
 from alight.ground.logs import DriveLog, read_drive
 from alight.ground.mapping import map_of
 from alight.ground.scan import ScanAdapter
@@ -31,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 def demonstrations(bag: Bag, task: NavTask, given: Mapping[str, str]) -> Iterator[Demonstration]:
-    log = read_drive(bag, given, needs=["scan", "cmd_vel"])
+    log = read_drive(bag, {**_teleoperation(bag), **given}, needs=["scan", "cmd_vel"])
     robot, track = _robot_and_track(log, task.robot)
     if following(log, track) < _LEAST_FOLLOWING:
         raise AlightError(
@@ -51,6 +53,13 @@ def demonstrations(bag: Bag, task: NavTask, given: Mapping[str, str]) -> Iterato
                     steps = [_step(each, task, adapter, observer) for each in moments]
                     yield Demonstration(*map(np.array, zip(*steps, strict=True)))
             bar.update(len(leg))
+
+
+def _teleoperation(bag: Bag) -> dict[str, str]:
+    """The person's own topic, if one is plain: cmd_vel may also hold a planner's driving."""
+    twists = (topic for topic, kind in bag.topics().items() if kind in TYPES["cmd_vel"])
+    own = [topic for topic in twists if re.search("teleop|joy|key", topic)]
+    return {"cmd_vel": own[0]} if len(own) == 1 else {}
 
 
 def _step(

@@ -66,7 +66,10 @@ def shown_in(
             steps += int(each.is_shown.sum())
             yield each
         if not steps:
-            raise AlightError(f"nobody drove the robot anywhere in {bag.path}. Give another bag")
+            raise AlightError(
+                f"nobody drove the robot anywhere in {bag.path}. Give another bag, or name the "
+                "driver's commands with --use"
+            )
 
 
 def clone(

@@ -186,7 +186,8 @@ def test_commands_that_the_robot_did_not_follow_are_refused(tmp_path, turtlebot)
     other = [(time / 4, "/joy", TWIST, backwards) for time in range(80)]
     path = write_bag(tmp_path / "bag", [*rows(), *other])
     with pytest.raises(AlightError, match="does not move as /joy says"):
-        list(demonstrations(Bag(path), NavTask(turtlebot), {"cmd_vel": "joy"}))
+        list(demonstrations(Bag(path), NavTask(turtlebot), {}))
+    assert list(demonstrations(Bag(path), NavTask(turtlebot), {"cmd_vel": "cmd_vel"}))
 
 
 @pytest.mark.slow

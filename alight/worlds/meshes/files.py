@@ -75,7 +75,7 @@ def _obj(path: Path, most: int) -> Parts:
         else:
             name = rest.strip()
     points = _rows(vertices)
-    return [(name, from_polygons(points, *map(np.array, lists))) for name, lists in faces.items()]
+    return [(x, from_polygons(points, np.array(y), np.array(z))) for x, (y, z) in faces.items()]
 
 
 def _rows(lines: list[str]) -> Array:

@@ -28,7 +28,7 @@ def drones_of(
     heading, count = heading_of(orientation), len(efforts)
     squares = np.einsum("ijk,ijk->ij", sight.offsets, sight.offsets)
     chosen = _nearest(squares, settings.neighbours)
-    relative = sight.other_velocities[chosen[1]] - own.velocities
+    relative = sight.other_velocities.take(chosen[1], axis=0) - own.velocities
     neighbours = np.concatenate([sight.offsets[chosen], relative], axis=2).swapaxes(1, 2).copy()
     is_unheard, chosen = squares[chosen] >= UNSEEN**2, _nearest(near.distances, settings.obstacles)
     obstacles = np.array(

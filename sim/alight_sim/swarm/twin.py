@@ -20,7 +20,7 @@ compile_shared(terms)
 # A key is a distance with an index in its last bits: the least keys name the nearest things.
 _INDEX_BITS, _INDEX_MASK, _NOTHING = np.int32(7), 127, np.int32(0x7FFFFFFF)
 _PER_METRE, _FARTHEST = f32(1e5), f32(100.0)
-_OWN, _OF_A_NEIGHBOUR, _OF_A_PRISM = 17, 8, 6  # Features.
+_MOTION, _OWN, _OF_A_NEIGHBOUR, _OF_A_PRISM = 11, 17, 8, 6  # Features.
 
 
 @kernel
@@ -125,8 +125,12 @@ def _observe_itself(
         scratch.heading[0, lane], scratch.heading[1, lane] = own.heading
         put3(scratch.goal, lane, own.way)
         motion = terms.goal(own) + terms.goal_velocity(own) + terms.velocity(own) + terms.tilt(own)
-        room = terms.floor_and_ceiling(own) + terms.speed_limit(own)
-        _put(scratch.values, lane, motion + terms.rates(own) + room)
+        _put(scratch.values, lane, motion)
+    for lane in range(LANES):  # As one loop with the last, it would not vectorise.
+        position, velocity = get3(scratch.position, lane), get3(scratch.velocity, lane)
+        own = drone_in(block, drone, agent, view, lane, position, velocity, radius, (0, 0, 0, 0))
+        rest = terms.rates(own) + terms.floor_and_ceiling(own) + terms.speed_limit(own)
+        _put(scratch.values[_MOTION:], lane, rest)
 
 
 @kernel

@@ -121,7 +121,8 @@ class Neighbours:
         # Laid out axis by axis, since NumPy is several times slower along rows of three.
         planes = np.subtract(self.positions.T[:, None], own_positions.T[:, :, None], order="C")
         offsets = planes.transpose(1, 2, 0)
-        offsets[:, self.is_lost(now)] = FAR
+        if (is_lost := self.is_lost(now)).any():
+            offsets[:, is_lost] = FAR
         offsets[self._selves] = FAR
         return offsets
 

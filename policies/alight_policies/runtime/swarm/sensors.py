@@ -188,8 +188,11 @@ class SwarmSensorMonitor:
         """(n,) metres from each hull to the nearest solid thing, which a geofence is not."""
         positions, neighbours = self.own.positions, self.neighbours
         # The news of another drone is old, and to cross its trail is no collision.
-        drifts = self._others_ages(now)[..., None] * neighbours.steady_velocities
-        to_others = lengths(neighbours.offsets(now, positions) + drifts).min(axis=1) - radius
+        drifts = np.multiply(
+            self._others_ages(now), neighbours.steady_velocities.T[:, None], order="C"
+        )
+        offsets = neighbours.offsets(now, positions) + drifts.transpose(1, 2, 0)
+        to_others = lengths(offsets).min(axis=1) - radius
         return np.maximum(np.minimum(room.distances(positions), to_others) - radius, 0)
 
     def last_known(self) -> Array:

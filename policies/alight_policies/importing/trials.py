@@ -35,10 +35,8 @@ def in_training(robot: AnyRobot, model: ImportedModel, round_: int) -> Score:
     if (level := environment.state().get("level")) is not None:
         level[...] = 1.0
     hold = environment.hold if isinstance(environment, Revealing) else 1
-    steps, state = (
-        round(effort * _SECONDS * task.control_rate / hold),
-        policy.first_state(effort * _ROBOTS),
-    )
+    steps = round(effort * _SECONDS * task.control_rate / hold)
+    state = policy.first_state(effort * _ROBOTS)
     ages, ended = np.zeros(len(state)), 0
     for _ in range(steps):
         step = environment.step(np.nan_to_num(policy.act(environment.current.observation, state)))

@@ -1,11 +1,9 @@
 """How often `alight import` names the mistake in a spoilt copy of a nav policy.
 
-Each policy's network is taken out of its file, wrapped in one mistake, and imported with the
-policy's own settings. A cell gives the success of the copy, whether the cause that was named is
-right, and the processor's seconds.
+Each policy's network is wrapped in one mistake, and diagnosed with the policy's own settings. A
+cell says whether the right cause was named, how success rose without it, and the processor's time.
 """
 
-import logging
 import math
 import tempfile
 import time
@@ -29,7 +27,10 @@ from alight.tasks.task import input_slices
 from alight.util.progress import tracked
 from alight_cli.output import json_option, report_table
 from alight_policies.graph import PlainGraph
-from alight_policies.importing.importer import import_model
+from alight_policies.importing.diagnosis import diagnose
+from alight_policies.importing.model import ImportedModel
+from alight_policies.importing.network import Network
+from alight_policies.importing.settings import ModelSettings
 from alight_policies.runtime.policy import ACTION, OBSERVATION, Policy, load_policy
 
 _SIDEWAYS: dict[str, Any] = {
@@ -101,28 +102,32 @@ def write_spoilt(policy: Policy, spoiling: Spoiling, path: Path) -> Path:
     return path
 
 
-def verdict(policy: Policy, spoiling: Spoiling, world: str) -> str:
-    logging.disable(logging.WARNING)
+def verdict(policy: Policy, spoiling: Spoiling) -> str:
+    robot, start = policy.metadata.robot, time.process_time()
     config = TaskConfig(task=policy.metadata.task, settings=policy.metadata.task_settings)
     with tempfile.TemporaryDirectory() as folder:
-        path, start = write_spoilt(policy, spoiling, Path(folder, "m.onnx")), time.process_time()
-        _, figures = import_model(path, config, policy.metadata.robot, world=world)
-    cause, seconds = figures["likely_cause"], time.process_time() - start
-    named = "none" if not cause else "right" if spoiling.word and spoiling.word in cause else cause
-    return f"{figures['success']:.0%}, {named}, {seconds:.0f} s"
+        path = write_spoilt(policy, spoiling, Path(folder, "spoilt.onnx"))
+        network = Network(path, len(spoiling.before))
+    model = ImportedModel(network, config.task_on(robot), ModelSettings())
+    found = diagnose(model, config, family_of(robot).episodes()(policy, robot, robot))
+    seconds = f"{time.process_time() - start:.0f} s"
+    if found is None:
+        return f"none, {seconds}"
+    is_right = spoiling.word and spoiling.word in found.suspect.cause
+    named = "right" if is_right else found.suspect.cause
+    return f"{named}, {found.before:.0%} to {found.after:.0%}, {seconds}"
 
 
 @click.command(help=__doc__)
 @click.argument("names", metavar="POLICY...", nargs=-1, required=True)
-@click.option("--world", default="mixed", show_default=True)
 @click.option("--only", default="", help="Only the mistakes whose names hold one of these words.")
 @json_option
-def main(names: tuple[str, ...], world: str, only: str, as_json: bool) -> None:
+def main(names: tuple[str, ...], only: str, as_json: bool) -> None:
     table = {}
     for name in names:
         policy, words = load_policy(name), only.split(",")
         cases = {x: y for x, y in spoilings(policy) if any(word in x for word in words)}
-        table[name] = {x: verdict(policy, cases[x], world) for x in tracked(name, list(cases))}
+        table[name] = {x: verdict(policy, cases[x]) for x in tracked(name, list(cases))}
     report_table("policy", table, as_json)
 
 

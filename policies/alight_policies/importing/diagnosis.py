@@ -1,6 +1,6 @@
 """Why an imported policy gets nowhere: each likely mistake is undone in turn, and scored."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,12 +18,11 @@ from alight.tasks.config import TaskConfig
 from alight.util.progress import tracked
 from alight_policies.importing.model import ImportedModel
 from alight_policies.importing.suspects import GIVE_NORMALISER, common_suspects
-from alight_policies.importing.trials import Score, in_pilot, in_training
+from alight_policies.importing.trials import Scorer, in_pilot, in_training
 
 _FINALISTS, _CLEAR_GAIN = 3, 0.2
 _SATURATED, _FAR_BEYOND, _DEAF = 0.9, 3.0, 0.02
 _PROBED_STEPS = 1000
-_Scorer = Callable[[ImportedModel, int], Score]
 
 
 class Finding(NamedTuple):
@@ -33,18 +32,18 @@ class Finding(NamedTuple):
     """Shares of success, in episodes that had no part in choosing the suspect."""
 
 
-def diagnose(
-    given: ImportedModel, config: TaskConfig, episodes: Episodes, seen: Array
-) -> Finding | None:
+def diagnose(given: ImportedModel, config: TaskConfig, episodes: Episodes) -> Finding | None:
     """Among many suspects, one wins by luck. So the winner has to prove itself afresh."""
-    score: _Scorer = partial(in_training, episodes.robot)
+    score: Scorer = partial(in_training, episodes.robot)
     try:
         before = score(given, 2)
     except AlightError:  # The task has no training environment, or none that fits it.
         before = (score := partial(in_pilot, episodes))(given, 2)
     if before.success > 1 - _CLEAR_GAIN:
         return None
-    field = list(_undone(given, config, episodes.robot, seen))
+    own = family_of(episodes.robot).training().suspects(given.task)
+    suspects = (*own, *common_suspects(given, score, before.seen))
+    field = list(_undone(suspects, given, config, episodes.robot))
     for round_, kept in enumerate((_FINALISTS, 1)):
         shares = [score(x, round_).success for _, x in tracked("trying other settings", field)]
         best = np.argsort(np.negative(shares), kind="stable")[:kept]
@@ -57,10 +56,9 @@ def diagnose(
 
 
 def _undone(
-    given: ImportedModel, config: TaskConfig, robot: AnyRobot, seen: Array
+    suspects: Iterable[Suspect], given: ImportedModel, config: TaskConfig, robot: AnyRobot
 ) -> Iterator[tuple[Suspect, ImportedModel]]:
-    own = family_of(robot).training().suspects(given.task)
-    for suspect in (*own, *common_suspects(given, seen)):
+    for suspect in suspects:
         changes = dict(suspect.changes)
         settings = type(given.settings)(**dict(given.settings) | changes.pop("model", {}))
         with suppress(AlightError):  # As for a scan turned to where the lidar does not see.

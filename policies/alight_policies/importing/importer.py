@@ -57,7 +57,9 @@ def import_model(
     if episodes is not None:
         drives = _drives(model, episodes, is_brief=count is None)
         seen = np.vstack([each.seen for each in drives])
-        figures |= shares_of(np.array([each.outcomes for each in drives]))
+        figures |= {"world": episodes.title} | shares_of(
+            np.array([each.outcomes for each in drives])
+        )
         figures["likely_cause"] = _explain(model, config, episodes, seen, figures)
     return model.policy(robot, command, seen, network=config.network, ppo=config.ppo), figures
 
@@ -78,7 +80,7 @@ def _explain(
     """Warns of a policy that gets nowhere, or that a change helps. Returns the likely cause."""
     success, (_, at_most) = score["success"], score["success_interval"]
     reaches = f"{model.network.named} reaches {success:.0%} of its goals"
-    if success < 1 and (found := diagnose(model, config, episodes, seen)):
+    if success < 1 and (found := diagnose(model, config, episodes)):
         _log.warning(
             "%s. Likely cause: %s. Undoing that raised its success in further trials from %.0f%% "
             "to %.0f%%. %s, and import it again with --force",

@@ -1,26 +1,27 @@
 """The mistakes that are often made in importing a model of any family."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from alight.core.training import Suspect
 from alight.geometry import Array
-from alight.tasks.task import Input
 from alight_policies.importing.model import ImportedModel
+from alight_policies.importing.settings import Normaliser
+from alight_policies.importing.trials import Scorer
 
-LOST_NORMALISER = "the model has lost its normaliser, and is fed raw inputs"
+_LOST_NORMALISER = "the model has lost its normaliser, and is fed raw inputs"
 GIVE_NORMALISER = (
     "Export the normaliser with it, or give its figures as `model: {normaliser: {mean: [...], "
     "var: [...]}}`"
 )
 _LEAST_SPREAD = 0.3  # Of the usual one: a robot that gets nowhere shows little of an input.
+_FITS, _CLIP = 4, 5.0
 _TURNS = (("half", 0.5), ("a quarter of", 0.25), ("a quarter of", -0.25))
 
 
-def common_suspects(model: ImportedModel, seen: Array) -> Iterator[Suspect]:
-    """`seen` (n, inputs) is what it observed as it is."""
+def common_suspects(model: ImportedModel, score: Scorer, seen: Array) -> Iterator[Suspect]:
+    """`seen` is that of its own Score."""
     settings, inputs = model.settings, model.task.inputs
     for each in (x for x in inputs if x.kind == "ring"):
         reverse = sorted({*settings.reverse} ^ {each.name})
@@ -37,16 +38,21 @@ def common_suspects(model: ImportedModel, seen: Array) -> Iterator[Suspect]:
     if settings.normaliser is not None:
         yield Suspect("the model normalises by itself", {"model": {"normaliser": None}})
         return
-    for normaliser in _normalisers(inputs, seen):
-        yield Suspect(LOST_NORMALISER, {"model": {"normaliser": normaliser}}, GIVE_NORMALISER)
-
-
-def _normalisers(inputs: Sequence[Input], seen: Array) -> Iterator[dict[str, Any]]:
-    """That which alight trains with, and one by running statistics, as most trainers have."""
     sizes = [each.size for each in inputs]
     offsets, scales = np.repeat([(x.offset, x.scale) for x in inputs], sizes, axis=0).T
-    if offsets.any() or (scales != 1).any():
-        yield {"mean": offsets.tolist(), "std": scales.tolist()}
-    if len(seen):
-        spreads = np.maximum(seen.std(axis=0), _LEAST_SPREAD * scales)
-        yield {"mean": seen.mean(axis=0).tolist(), "std": spreads.tolist(), "clip": 5.0}
+    usual = Normaliser(mean=offsets.tolist(), std=scales.tolist())  # As alight's own networks have.
+    for each in filter(None, (usual, _fitted(model, score, seen, _LEAST_SPREAD * scales))):
+        yield Suspect(_LOST_NORMALISER, {"model": {"normaliser": each}}, GIVE_NORMALISER)
+
+
+def _fitted(model: ImportedModel, score: Scorer, seen: Array, least: Array) -> Normaliser | None:
+    """Most trainers normalise by the statistics of a policy that does well. Those of the best steps
+    so far come nearer to them with each try. `least` (inputs,) bounds the spreads."""
+    tried: list[tuple[float, Normaliser]] = []
+    while len(tried) < _FITS and len(seen) and np.isfinite(seen).all():
+        spreads = np.maximum(seen.std(axis=0), least)
+        fit = Normaliser(mean=seen.mean(axis=0).tolist(), std=spreads.tolist(), clip=_CLIP)
+        settings = model.settings.model_copy(update={"normaliser": fit})
+        success, _, seen = score(ImportedModel(model.network, model.task, settings), 0)
+        tried.append((success, fit))
+    return max(tried, key=lambda each: each[0])[1] if tried else None

@@ -7,6 +7,7 @@ from alight.tasks.task import input_slices
 from alight_policies.runtime.metadata import Metadata
 
 _MARGIN = 0.1  # Of a range, which was only sampled.
+_MARGIN_IF_IMPORTED = 0.5  # Its training is unknown, and a few episodes stand in for it.
 _SECONDS = 1.0
 
 
@@ -20,7 +21,10 @@ class RangeWatch:
             trained = metadata.training_ranges.get(name)
             if trained and len(trained.low) == len(trained.high) == part.stop - part.start:
                 self._low[part], self._high[part] = trained.low, trained.high
-        margins = _MARGIN * (self._high - self._low) + 1e-3
+        methods = {each.method for each in metadata.lineage}
+        is_guess = "imported" in methods and "ppo" not in methods
+        self._when = "when the policy was imported" if is_guess else "in training"
+        margins = (_MARGIN_IF_IMPORTED if is_guess else _MARGIN) * (self._high - self._low) + 1e-3
         self._least, self._most = self._low - margins, self._high + margins
         self._blend = 1 / (_SECONDS * metadata.control_rate)
         self._shares = np.zeros((robots, len(self._elements)))
@@ -38,5 +42,5 @@ class RangeWatch:
         name = described.name if described.size == 1 else f"{described.name}[{index}]"
         return (
             f"input {name} is {observation[worst]:.2f}, and was {self._low[worst]:.2f} to "
-            f"{self._high[worst]:.2f} in training"
+            f"{self._high[worst]:.2f} {self._when}"
         )

@@ -126,11 +126,11 @@ def test_only_a_clear_gain_in_fresh_episodes_names_a_cause(
     seeker, turtlebot, monkeypatch, shares, episodes, is_named
 ):
     def score(robot, model, round_):
-        return Score(shares[round_] if model.task.outputs[1].low > 0 else 0.3, episodes)
+        return Score(shares[round_] if model.task.outputs[1].low > 0 else 0.3, episodes, W.T)
 
     monkeypatch.setattr(diagnosis, "in_training", score)
     where = family_of(turtlebot).episodes()(None, turtlebot, turtlebot)
-    found = diagnosis.diagnose(model_of(seeker, turtlebot), CONFIG, where, np.ones((1, 24)))
+    found = diagnosis.diagnose(model_of(seeker, turtlebot), CONFIG, where)
     assert (found and found.suspect.changes) == ({"action": TURNED} if is_named else None)
 
 
@@ -162,9 +162,9 @@ def test_a_task_with_no_training_environment_is_diagnosed_in_the_pilot(
 @pytest.mark.slow
 def test_the_mistake_in_a_spoilt_policy_is_named():
     cases = dict(spoilings(policy := load_policy("nav-jackal")))
-    assert ", none, " in verdict(policy, cases["sound"], "mixed")
+    assert verdict(policy, cases["sound"]).startswith("none")
     for name in ("mirrored scan", "swapped actions", "lost normaliser"):
-        assert ", right, " in verdict(policy, cases[name], "mixed")
+        assert verdict(policy, cases[name]).startswith("right")
 
 
 @pytest.mark.slow

@@ -95,6 +95,8 @@ class GroundPlantParameters(FrameNames, PlantParameters):
 
 
 class GroundPilotParameters(ActionChoice, FrameNames, PilotParameters):
+    config: str = ""
+    """Without a policy, a settings file that says what to observe."""
     goal_heading: bool = False
     map: str = ""
     needs_guard: bool = False

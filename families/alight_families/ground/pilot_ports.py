@@ -60,6 +60,7 @@ class GroundPilotPorts(PilotPorts):
         robot: Robot,
     ) -> None:
         super().__init__(node, stack, settings, policy, robot)
+        self.config = settings.config
         self._stack, self._background = stack, stack.enter_context(ThreadPoolExecutor(1))
         self._mapping: Future[None] | None = None
         # SciPy's Dijkstra holds the interpreter's lock, so a thread would not spare control.

@@ -101,7 +101,8 @@ class Ppo:
         size = math.sqrt(slopes.mean() ** 2 + slopes.var() / batch) + 1e-8
         most = _MOST_CHANGE_OF_LOG_NOISE
         self.log_noise += np.clip(descents * rate * slopes.mean() / size, -most, most)
-        self.log_noise.clip(*np.log([self._settings.final_noise_std, _MOST_NOISE]), self.log_noise)
+        floor = math.log(self._settings.final_noise_std)
+        self.log_noise.clip(floor, math.log(_MOST_NOISE), out=self.log_noise)
 
     def _generator(self) -> Generator:
         """One for each update, so that a checkpoint need not hold its state."""

@@ -99,8 +99,6 @@ class PilotParameters(Parameters):
     policy: str
     robot: str = ""
     """Without one, the robot that the policy was trained for."""
-    config: str = ""
-    """Without a policy, a settings file that says what to observe."""
     pace: Pace = "realtime"
     stamped: Stamped = "auto"
     autostart: bool = False

@@ -73,13 +73,13 @@ class PilotNode(Node):
         if policy is None and not settings.robot:
             raise AlightError("without a policy, the pilot does not know its robot. Set robot")
         self._ports = ports = kind(self, stack, settings, policy, robot)
-        task = task_for(policy, robot, settings.config)
+        task = task_for(policy, robot, ports.config)
         self._recorder, practice = begin_recording(
             self, stack, settings, robot, task, policy, len(ports.names)
         )
         aims = settings.picks_goals, settings.seed
         setup = PilotSetup(policy, robot, ports.names, *aims, practice, bool(self._recorder))
-        self._pilot = Pilot(setup._replace(task=task if settings.config else None), **ports.options)
+        self._pilot = Pilot(setup._replace(task=task if ports.config else None), **ports.options)
 
     def _listen(self) -> None:
         ports, behaviour, prefixes = self._ports, self._pilot.behaviour, self._topics.prefixes

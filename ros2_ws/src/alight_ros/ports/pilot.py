@@ -27,6 +27,8 @@ class PilotPorts:
     speaks_for_all = True
     """Whether it has the system's `start`, `stop` and `status`. One node alone may."""
     may_start = True
+    config = ""
+    """Without a policy, a settings file that says what to observe."""
 
     def __init__(
         self, node: Node, stack: ExitStack, settings: Any, policy: Policy | None, robot: Any

@@ -16,12 +16,13 @@ from alight.worlds.world import Box, World
 
 # Lopsided, so that a mirrored or turned scan cannot fit. The robot starts at the origin, facing x.
 _WALLS = np.array([-2.0, -1.6, 2.8, 2.2])
+_ROOM_TO_TURN = 1.4  # The largest outer radius that those walls allow for.
 _SETTLING = 1.0
 _RAMP = 0.6  # Seconds in which a robot must be able to reach the speeds that it is tried at.
 
 
 def contract_room(robot: Robot | None = None) -> World:
-    """It grows for a robot that is over 2 m across."""
+    """It grows for a robot that could not turn in it."""
     behind, right, ahead, left = _walls_for(robot).tolist()
     x, y, side = (behind + ahead) / 2, (right + left) / 2, 1.25 * (ahead - behind)
     walls = (
@@ -35,7 +36,7 @@ def contract_room(robot: Robot | None = None) -> World:
 
 def _walls_for(robot: Robot | None) -> Array:
     """Behind, right, ahead and left."""
-    return _WALLS * max(robot.footprint.outer_radius if robot else 0.0, 1.0)
+    return _WALLS * max(robot.footprint.outer_radius / _ROOM_TO_TURN if robot else 0.0, 1.0)
 
 
 class _Trial:

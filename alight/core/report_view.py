@@ -52,8 +52,8 @@ class LoggedRun(NamedTuple):
     note: str
     trail: Array
     """(n, 2)."""
-    grid: Grid | None
-    is_free: Array | None
+    floor: tuple[Grid, Array] | None
+    """A map, and which of its cells are free."""
     curves: Mapping[str, Mapping[str, Array]]
     """By title and by legend, rows (n, 2) of seconds and a value."""
 

@@ -113,7 +113,7 @@ def doubt_about(lidar: Lidar, track: Array, log: DriveLog) -> Doubt:
         return Doubt(f"its lidar seems to have upside_down: {not lidar.upside_down}".lower(), True)
     turn = -float(np.angle(travels.sum()))
     if _is_plain(travels, _LEAST_METRES) and abs(turn) > _MOST_TURN:
-        return Doubt(f"its lidar seems to have yaw: {wrap_angle(lidar.yaw + turn):.2f}")
+        return Doubt(f"its lidar seems to have yaw: {round(wrap_angle(lidar.yaw + turn), 2) + 0.0}")
     return Doubt()
 
 

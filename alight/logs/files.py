@@ -26,7 +26,7 @@ _PACKED, _UNFINISHED, _POINTER = ".zstd", ".active", b"version https://git-lfs"
 def files_at(path: Path) -> list[Path]:
     """Those of a folder, in order, or the lone one; none if it is no bag."""
     found = sorted(path.glob("[!.]*"), key=natural_order) if path.is_dir() else [path]
-    files = [each for each in found if _kind_of(each) in SUFFIXES and each.is_file()]
+    files = [each for each in found if kind_of(each) in SUFFIXES and each.is_file()]
     # `ros2 bag play` leaves what it has unpacked beside the packed file.
     packed = {each.with_suffix("") for each in files if each.suffix == _PACKED}
     files = [each for each in files if each not in packed]
@@ -37,7 +37,7 @@ def files_at(path: Path) -> list[Path]:
 def opened(path: Path) -> Iterator[Storage]:
     with ExitStack() as stack:
         try:
-            storage = _STORAGES[_kind_of(path)](_plain(path, stack))
+            storage = _STORAGES[kind_of(path)](_plain(path, stack))
         except (OSError, ValueError, LookupError, sqlite3.Error, zstandard.ZstdError) as error:
             if lacks_room(error):
                 raise AlightError(
@@ -48,7 +48,7 @@ def opened(path: Path) -> Iterator[Storage]:
         yield stack.enter_context(closing(storage))
 
 
-def _kind_of(path: Path) -> str:
+def kind_of(path: Path) -> str:
     """Its suffix, apart from those of rosbag2's compression and of ROS 1's open files."""
     return Path(path.name.lower().removesuffix(_PACKED).removesuffix(_UNFINISHED)).suffix
 

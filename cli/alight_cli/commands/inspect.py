@@ -16,7 +16,7 @@ from alight_cli.output import json_option, print_rows, report
 def command(what: str, repair: bool, as_json: bool) -> None:
     """Say what a policy, a recording's folder or anyone's bag holds."""
     from alight.logs.bags import one_bag_at
-    from alight.logs.files import files_at
+    from alight.logs.files import SUFFIXES, kind_of
     from alight.logs.inspection import describe_bag
     from alight.recording.bag import METADATA_FILE, is_recording
     from alight.recording.inspection import describe_recording, repair_recording
@@ -28,7 +28,7 @@ def command(what: str, repair: bool, as_json: bool) -> None:
         repair_recording(path)
     if path.is_dir() and is_recording(path):
         report(describe_recording(path), as_json)
-    elif path.is_dir() or files_at(path) or path.name == METADATA_FILE:
+    elif path.is_dir() or kind_of(path) in SUFFIXES or path.name == METADATA_FILE:
         _report_bag(describe_bag(one_bag_at(path)), as_json)
     else:
         _report_policy(what, as_json)

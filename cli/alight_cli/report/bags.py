@@ -25,9 +25,8 @@ def _run_blocks(name: str, run: LoggedRun) -> list[Block]:
     blocks = [Block("In all", rows=[{"bag": name, **run.figures}])]
     if len(run.trail):
         layers = [Layer(_TRAIL, run.trail), Layer(START, run.trail[:1])]
-        floor = None if run.grid is None or run.is_free is None else (run.grid, run.is_free)
-        plot = Plot("From above", map_plot(layers, is_wide=True, floor=floor))
-        keys = keys_of(layers) + [SOLID, FREE] * bool(floor)
+        plot = Plot("From above", map_plot(layers, is_wide=True, floor=run.floor))
+        keys = keys_of(layers) + [SOLID, FREE] * bool(run.floor)
         blocks.append(Block("Where it drove", run.note, keys=keys, plots=[plot], is_wide=True))
     elif run.note:
         blocks.append(Block(note=run.note))

@@ -36,10 +36,10 @@ def logged_run(bag: Bag, given: Mapping[str, str], robot_name: str | None) -> Lo
             "map holds together": "no" if mapped.fault else "yes",
         }
     figures |= {x: log.topics[x] for x in ("scan", "odom", "cmd_vel") if x in log.topics}
-    floor = (mapped.grid, mapped.is_free) if mapped else (None, None)
+    floor = (mapped.grid, mapped.is_free) if mapped else None
     is_told = len(log.odometry) > 1 or (mapped and not mapped.fault)
     curves = _curves(log, (log.odometry if len(log.odometry) > 1 else track) if is_told else None)
-    return LoggedRun(figures, note, track[:, 1:3], *floor, curves)
+    return LoggedRun(figures, note, track[:, 1:3], floor, curves)
 
 
 def _note_on(mapped: Mapped) -> str:

@@ -27,16 +27,18 @@ class Input(Settings):
     scale: PositiveFloat = 1.0
     members: PositiveInt = 1
     """Above 1, it is a set of so many rows of equal length, whose order means nothing."""
-    kind: Literal["vector", "ring", "ranges", "set", "image"] = Field("vector", exclude=True)
+    kind: Literal["vector", "ring", "ranges", "set", "image"] = Field(
+        default="vector", exclude=True
+    )
     """A ring is a scan's sectors in order, and `members` make a set. In both, greater values mean
     nearer things. Ranges are a scan's distances. Format 1 has no such key, so a policy gets it
     from its task at load. Only a task knows the next three."""
-    span: float = Field(1.0, exclude=True)
+    span: float = Field(default=1.0, exclude=True)
     """The share of a round that a ring or ranges cover; negative if they run clockwise."""
-    half_near: float = Field(0.0, exclude=True)
+    half_near: float = Field(default=0.0, exclude=True)
     """For ranges, in metres: alight's own networks are fed half_near / (half_near + range), brought
     to order one, in place of the plain offset and scale."""
-    term: TermSettings | None = Field(None, exclude=True)
+    term: TermSettings | None = Field(default=None, exclude=True)
     """Where a settings file scales its raw values, or asks for their history."""
 
     @model_validator(mode="before")

@@ -69,6 +69,7 @@ def _described(
     function: Any, size: int, unit: str, scale: float, meaning: str, members: int = 0, **more: Any
 ) -> tuple[Term, Input]:
     rows = max(members, 1)
-    more = {"frame": HEADING_FRAME, "size": size * rows, "members": rows} | more
-    raw = Input(name=function.__name__, unit=unit, scale=scale, meaning=meaning, **more)
+    values: dict[str, Any] = {"frame": HEADING_FRAME, "size": size * rows, "members": rows} | more
+
+    raw = Input(name=function.__name__, unit=unit, scale=scale, meaning=meaning, **values)
     return Term(function, raw.size, members), raw

@@ -83,7 +83,7 @@ def _code(value: Any) -> str:
 
 
 def _values(term: Term, entry: TermSettings, drone: Drone) -> Iterator[str]:
-    calls = [(drone, k) for k in range(term.members)] or [(drone,)]
+    calls: list[tuple[Any, ...]] = [(drone, k) for k in range(term.members)] or [(drone,)]
     values = np.hstack([np.array(term.function(*each), object).ravel() for each in calls])
     scales, offsets = (np.broadcast_to(each, term.size) for each in (entry.scale, entry.offset))
     for value, scale, offset in zip(values, scales, offsets, strict=True):
@@ -127,7 +127,9 @@ def _drone(task: SwarmTask, statements: list[str]) -> Drone:
         goal,
         fields("goal->velocity"),
         goal_features(heading, subtract(goal, position)),
-        *(_Symbol(each, statements) for each in ("near->below", "near->above", "alightSpeedLimit")),
+        _Symbol("near->below", statements),
+        _Symbol("near->above", statements),
+        _Symbol("alightSpeedLimit", statements),
         array("memory->action", len(task.outputs)),
         array("memory->efforts", len(task.effort_blends)),
         array("near->neighbours", task.settings.neighbours, 6),

@@ -41,8 +41,8 @@ def common_suspects(model: ImportedModel, score: Scorer, seen: Array) -> Iterato
     sizes = [each.size for each in inputs]
     offsets, scales = np.repeat([(x.offset, x.scale) for x in inputs], sizes, axis=0).T
     usual = Normaliser(mean=offsets.tolist(), std=scales.tolist())  # As alight's own networks have.
-    for each in filter(None, (usual, _fitted(model, score, seen, _LEAST_SPREAD * scales))):
-        yield Suspect(_LOST_NORMALISER, {"model": {"normaliser": each}}, GIVE_NORMALISER)
+    for given in filter(None, (usual, _fitted(model, score, seen, _LEAST_SPREAD * scales))):
+        yield Suspect(_LOST_NORMALISER, {"model": {"normaliser": given}}, GIVE_NORMALISER)
 
 
 def _fitted(model: ImportedModel, score: Scorer, seen: Array, least: Array) -> Normaliser | None:

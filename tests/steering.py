@@ -25,12 +25,13 @@ SETTINGS = {
 
 
 class Steering(torch.nn.Module):
-    """Towards the goal, and away from what is near, though not far enough."""
+    """Towards the goal, and away from what is near, though not far enough. Its home took
+    0.3 m for near enough, and there it stands."""
 
     def forward(self, seen):
         nearness = (0.35 - (3 - seen[:, SECTORS : 2 * SECTORS])).relu()
         leftwards = seen[:, -1:] + nearness @ torch.linspace(-1, 1, SECTORS).sign()[:, None]
-        return torch.cat([-leftwards, 2 * seen[:, -1:].cos() - 1], 1)
+        return torch.cat([-leftwards, 2 * seen[:, -1:].cos() * (seen[:, -2:-1] > 0.3) - 1], 1)
 
 
 class Smoothed(Steering):

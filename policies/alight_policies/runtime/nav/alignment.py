@@ -1,5 +1,5 @@
 """The end of a drive to a goal that has a heading. A policy is trained to come near a goal, and
-neither to stop on it nor to turn there."""
+neither to stop on it nor to turn there. An imported one may not even come near enough."""
 
 import math
 from typing import Literal
@@ -11,20 +11,22 @@ from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 from alight_policies.runtime.nav.arrival import NEARLY_THERE
 from alight_policies.runtime.nav.sensors import SensorMonitor
 
-ALIGNING = "turning to the goal's heading"
+ALIGNING, CLOSING = "turning to the goal's heading", "closing in on the goal"
 _ON_IT, _OFF_IT = 0.04, 0.11  # Metres from the goal.
 _TOLERANCE, _AIMED = 0.07, 0.5  # Radians.
 _STILL = Command(0.03, 0.1)
 _SLOWEST, _FASTEST = Command(0.03, 0.12), Command(0.15, 1.2)  # Real motors ignore much less.
 _HELD_SECONDS, _MOST_SECONDS, _MOST_RETURNS = 1.5, 40.0, 2
 _LONGEST_LAST_METRE = 8.0  # Seconds. A policy shies from a goal that has little room about it.
+_ALL_BUT_THERE, _HASTE = 0.35, 4  # So near, an import's time is up before a recovery backs away.
 
 
 class Alignment:
     """It closes the last centimetres, and then turns on the spot. Where something is in the way
     it stays as near as it has come, and turns the other way round."""
 
-    def __init__(self, robot: Robot, sensors: SensorMonitor) -> None:
+    def __init__(self, robot: Robot, sensors: SensorMonitor, is_imported: bool = False) -> None:
+        self._haste = _HASTE if is_imported else 1
         self._limits, self._lag, self._sensors = robot.limits, robot.dynamics.lag, sensors
         self.forget()
 
@@ -78,7 +80,7 @@ class Alignment:
         if left > NEARLY_THERE:
             self._phase = "approaching"
         elif self._phase == "approaching":
-            self._near_seconds += period
+            self._near_seconds += period * (self._haste if distance < _ALL_BUT_THERE else 1)
             if distance < ARRIVAL_RADIUS or self._near_seconds > _LONGEST_LAST_METRE:
                 self._phase, self._near_seconds = "closing", 0.0
         elif self._phase == "closing":

@@ -18,7 +18,7 @@ from alight.tasks.config import digest_of
 from alight.tasks.nav.task import NavTask
 from alight.tasks.terms import TermError
 from alight_policies.runtime.behaviour import NO_GOAL, NOBODY_DRIVES, Behaviour, Control, PilotSetup
-from alight_policies.runtime.nav.alignment import ALIGNING
+from alight_policies.runtime.nav.alignment import ALIGNING, CLOSING
 from alight_policies.runtime.nav.glance import LOOKING, Glance
 from alight_policies.runtime.nav.mission import Mission
 from alight_policies.runtime.nav.safety_filter import NavSafetyFilter
@@ -249,7 +249,8 @@ class NavBehaviour(Behaviour):
                 return self._look
             if proposed is not None and self.navigator.places_left:
                 if alignment.command is not None:
-                    control.reason, control.is_policys_action = ALIGNING, False
+                    control.reason = CLOSING if self.navigator.goal_pose is None else ALIGNING
+                    control.is_policys_action = False
                     return alignment.command
                 return self.safety.steadied(alignment.slowed(self._glance.forwards(proposed)))
             reason = self.navigator.problem if self.navigator.route is None else NOBODY_DRIVES

@@ -8,7 +8,7 @@ import numpy as np
 
 from alight.core.failure_sites import favour_failure_sites
 from alight.core.status import GoalEvent
-from alight.geometry import Place
+from alight.geometry import Place, Pose
 from alight.ground.routes.goal import Cause
 from alight.ground.routes.navigator import PLANNING, Navigator
 from alight.piloting import Judge
@@ -44,7 +44,9 @@ class Mission:
         """`stations` are fixed places in the map frame, where success can be seen."""
         self.picks_goals, self._random = setup.picks_goals, np.random.default_rng(setup.seed)
         self.recovery, self.arrival = Recovery(setup.robot), Arrival(judge)
-        self.alignment, self.recoveries = Alignment(setup.robot, sensors), 0
+        origin = setup.policy and setup.policy.metadata.lineage[0].method
+        self._is_imported = origin == "imported"
+        self.alignment, self.recoveries = Alignment(setup.robot, sensors, self._is_imported), 0
         self._robot, self._sensors, self._navigator = setup.robot, sensors, navigator
         self._stations = np.array(stations, float)
         self._goal_number = self._judged_number = 0
@@ -114,7 +116,8 @@ class Mission:
     def _press_on(self, now: float, period: float, route_left: float) -> GoalEvent | None:
         pose = self._sensors.localiser.pose
         if self.alignment.has_failed:
-            return self._end("no_progress", "there is no room to stand there at that heading")
+            how = "" if self._navigator.goal_pose is None else " at that heading"
+            return self._end("no_progress", f"there is no room to stand there{how}")
         if self.alignment.command is not None:
             return None
         if self._headway.has_ended(pose, route_left, period):
@@ -149,13 +152,17 @@ class Mission:
         distance = math.inf if goal is None else math.dist(goal, position)
         route_left = 0.0 if route is None else route.remaining
         route_left = math.inf if navigator.places_left > 1 else route_left
-        if (wanted := navigator.goal_pose) is None:
+        wanted = with_heading = navigator.goal_pose
+        if wanted is None and goal is not None and self._is_imported:
+            # It may have been trained to a wider circle, and stand off or circle for ever.
+            wanted = Pose(*self._sensors.localiser.pose.to_child(goal[None])[0].tolist())
+        if wanted is None:
             self.alignment.forget()
         elif is_on_its_own and (self._sensors.contact or self.recovery.command(now) is not None):
             self.alignment.give_way()
         else:
             self.alignment.update(wanted, route_left, period, is_on_its_own)
-        is_aligned = wanted is None or self.alignment.is_done
+        is_aligned = with_heading is None or self.alignment.is_done
         return self.arrival.verdict(now, distance, route_left, is_on_its_own, is_aligned)
 
     def _recover(self, now: float) -> GoalEvent | None:

@@ -51,6 +51,9 @@ class Recipe(Settings):
     """On human steps."""
     anchor_weight: float = 0.05
     """On the squared distance from the base policy, in all other steps."""
+    routeless_anchor_weight: float = 2.0
+    """The least for a policy that does not see the route. An operator steers by the route, so to
+    such a policy corrections look like chance, and it would spread them to where it did well."""
     deep_weight: float = 1.0
     """On the square of the perceptron's part. Left free, it makes each correction only where that
     was given, and the linear part, which would carry it to other rooms, learns nothing."""

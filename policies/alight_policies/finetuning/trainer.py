@@ -21,8 +21,11 @@ from alight_policies.runtime.practice import check_can_practise
 class ResidualTrainer:
     def __init__(self, base: Policy, recipe: Recipe, seed: int, prior: Sequence[Path] = ()) -> None:
         check_can_practise(base)
-        self.base, self.recipe = base, recipe
         self.task = base.task_on(base.metadata.robot)
+        if not getattr(self.task, "tells_headway", True):
+            anchor = max(recipe.anchor_weight, recipe.routeless_anchor_weight)
+            recipe = recipe.model_copy(update={"anchor_weight": anchor})
+        self.base, self.recipe = base, recipe
         self.replay = ReplayBuffer(base, recipe.capacity, seed)
         self.agent = Agent(self.task, self.replay.perturbed.size, recipe, seed)
         self.calibrator = base.training.calibrator(base)

@@ -39,15 +39,19 @@ class CorrectsNowAndThen:
         return OperatorInput(teleop=CORRECTION) if is_correcting else OperatorInput(release=True)
 
 
+def moments_of(pilot, robot, steps, operator=None):
+    with closing(make_simulator("fast", PlantSetup(robot, room(), True))) as simulator:
+        simulator.reset([Pose()], 0)
+        pilot.start()
+        return list(islice(drive(simulator, pilot, operator), steps))
+
+
 @pytest.fixture(scope="module")
 def practised(tmp_path_factory, turtlebot):
     """A recurrent policy, a recording of its practice, and the moments of that."""
     base = imported(tmp_path_factory.mktemp("model"), is_recurrent=True)
     pilot = NavPilot(base, turtlebot, PilotOptions(picks_goals=True, practice=Practice(base)))
-    with closing(make_simulator("fast", PlantSetup(turtlebot, room(), True))) as simulator:
-        simulator.reset([Pose()], 0)
-        pilot.start()
-        moments = list(islice(drive(simulator, pilot, CorrectsNowAndThen()), 200))
+    moments = moments_of(pilot, turtlebot, 200, CorrectsNowAndThen())
     folder = tmp_path_factory.mktemp("recording")
     record(folder, turtlebot, pilot.task, ((x.time, step_messages(*x[:-1])) for x in moments))
     return base, folder, moments
@@ -70,6 +74,18 @@ def shown_to(policy, observation, monkeypatch):
     monkeypatch.setattr(policy, "act", lambda seen, _: shown.append(seen[0]) or np.zeros((1, 2)))
     perturbed.with_action(np.array([observation], np.float32), np.zeros((1, 0)))
     return shown[1:]
+
+
+def test_the_pilot_closes_in_on_a_goal_that_the_policy_stands_short_of(practised, turtlebot):
+    pilot = NavPilot(practised[0], turtlebot)
+    pilot.go_to(goal := np.array([1.0, 0.3]), "map")
+    moments = moments_of(pilot, turtlebot, 70)
+    last = next(each for each in moments if each.decision.event)
+    assert last.decision.event == "reached"
+    assert math.dist(last.truth.state.position[:2], goal) < 0.2
+    closing_in = [x.decision for x in moments if x.decision.reason == "closing in on the goal"]
+    assert closing_in and all(each.action is None for each in closing_in)
+    assert "recovery" not in {each.decision.driver for each in moments}
 
 
 def test_headway_is_rewarded_without_a_route_in_the_observation(practised, turtlebot):
@@ -109,6 +125,19 @@ def test_each_recipe_begins_as_the_import_and_writes_what_it_has_learned(practis
     learned = trainer.agent.act(states).numpy()
     assert np.abs(learned - base.act(seen)).max() > 1e-3
     assert trainer.export(base).act(seen) == pytest.approx(learned, abs=1e-5)
+
+
+def test_corrections_that_it_cannot_foresee_change_little_where_it_drove_alone(practised):
+    departures = []
+    for changes in ({}, {"routeless_anchor_weight": 0.0}):
+        recipe = Recipe(critics=0, critic_only_updates=0, batch=32, linear_rate=0.01, **changes)
+        trainer = ResidualTrainer(practised[0], recipe, 0, [practised[1]])
+        for _ in range(200):
+            trainer.update()
+        batch = trainer.replay.sample(500, 0)
+        own = batch.states[batch.is_human == 0]
+        departures.append(float((trainer.agent.act(own) - own[:, -2:]).abs().mean()))
+    assert departures[0] < departures[1] / 2
 
 
 def test_a_correction_does_not_grow_for_goals_farther_than_any_in_practice(practised):

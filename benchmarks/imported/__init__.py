@@ -1,0 +1,1 @@
+"""The parts of imported_policy.py."""

@@ -41,6 +41,7 @@ def _fast_environment(task: str, named: Callable[..., Any]) -> Callable[..., Any
 
 
 class GroundTraining(Training):
+    recipe: Mapping[str, Any] = {"routeless_anchor_weight": 2.0}
     options = (
         Option("world", "run", None, _WORLD),
         Option("simulator", "run", "fast", _SIMULATOR, ("fast", _ISAAC_LAB)),

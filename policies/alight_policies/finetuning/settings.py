@@ -51,7 +51,7 @@ class Recipe(Settings):
     """On human steps."""
     anchor_weight: float = 0.05
     """On the squared distance from the base policy, in all other steps."""
-    routeless_anchor_weight: float = 2.0
+    routeless_anchor_weight: float = 0.0
     """The least for a policy that does not see the route. An operator steers by the route, so to
     such a policy corrections look like chance, and it would spread them to where it did well."""
     deep_weight: float = 1.0

@@ -130,7 +130,8 @@ def test_each_recipe_begins_as_the_import_and_writes_what_it_has_learned(practis
 def test_corrections_that_it_cannot_foresee_change_little_where_it_drove_alone(practised):
     departures = []
     for changes in ({}, {"routeless_anchor_weight": 0.0}):
-        recipe = Recipe(critics=0, critic_only_updates=0, batch=32, linear_rate=0.01, **changes)
+        usual = recipe_for("hg-dagger", practised[0].training)
+        recipe = usual.model_copy(update={"batch": 32, "linear_rate": 0.01} | changes)
         trainer = ResidualTrainer(practised[0], recipe, 0, [practised[1]])
         for _ in range(200):
             trainer.update()

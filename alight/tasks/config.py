@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 
 from alight.core import registry
 from alight.core.family import family_of
-from alight.errors import AlightError, suggest
+from alight.errors import AlightError, mistyped, suggest
 from alight.robots.loading import AnyRobot
 from alight.tasks.learning import NetworkSettings, PpoSettings
 from alight.tasks.task import Task, make_task
@@ -83,8 +83,9 @@ class TaskConfig:
         kind = type(default.settings)
         rate = None if "control_rate" in kind.model_fields else given.pop("control_rate", None)
         self._check_keys(given, kind)
-        values = _laid_over(default.settings.model_dump(), given)
+        values = _laid_over(usual := default.settings.model_dump(), given)
         asked = _validated(kind, values, self.source) if given else default.settings
+        self._check_rewards(values.get("reward"), usual.get("reward"))
         try:
             task = make_task(name, robot, values) if given else default
         except AlightError as error:
@@ -100,6 +101,15 @@ class TaskConfig:
                 f"{task.control_rate:g} Hz. Remove it"
             )
         return task
+
+    def _check_rewards(self, weights: Any, stock: Any) -> None:
+        """Only for slips: a reward of the user's own need not be installed where nothing trains."""
+        if isinstance(weights, dict) and isinstance(stock, dict):
+            for name in weights.keys() - registry.names("reward"):
+                if meant := mistyped(str(name), tuple(stock)):
+                    raise AlightError(
+                        f"{self.source}: unknown reward '{name:.60}': did you mean '{meant}'?"
+                    )
 
     def _check_keys(self, given: Mapping[str, Any], kind: type[Settings]) -> None:
         for key in (str(each) for each in given if each not in kind.model_fields):

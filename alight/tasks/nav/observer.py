@@ -34,7 +34,8 @@ class NavObserver:
         self.sent = deque([Command()] * REMEMBERED_COMMANDS, REMEMBERED_COMMANDS)
         """Newest first."""
         self._history = np.zeros((1, task.selection.layout.size), np.float32)
-        self.forget()
+        self._is_first = True
+        self._action: Array | None = np.zeros(2)
 
     def observe(self, beams: Beams, route: Array, goal: Array, velocity: Command) -> Array:
         """(inputs,), once a period. `route` (lookaheads, 2) and `goal` (2,) are in base_link."""
@@ -60,5 +61,4 @@ class NavObserver:
 
     def forget(self) -> None:
         """The next observation is the first of an episode. The commands stay: they were sent."""
-        self._is_first = True
-        self._action: Array | None = np.zeros(2)
+        self._is_first, self._action = True, np.zeros(2)

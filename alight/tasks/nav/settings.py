@@ -41,6 +41,7 @@ def _as_the_pilot_can(rate: float) -> float:
 
 Angle = Annotated[float, AfterValidator(_in_radians)]
 Count = Annotated[int, Field(ge=1, le=2048)]
+Acceleration = Annotated[float, Field(ge=1e-3, le=1e6)]
 Metres = Annotated[float, Field(ge=0.01, le=100)]
 
 
@@ -55,20 +56,20 @@ class NavTerm(TermSettings):
 
     @property
     def count(self) -> int:
-        return self.sectors or self.beams or 0
+        """Of its ranges."""
+        return (self.sectors or self.beams or 0) if self.term == "ranges" else 0
 
     @model_validator(mode="after")
     def _has_its_own_keys(self) -> "NavTerm":
         if self.term != "ranges":
-            if self.count or self.first is not None or self.last is not None:
+            has_sectors = self.sectors and self.term != "nearness"
+            if has_sectors or self.beams or self.first is not None or self.last is not None:
                 raise ValueError(
                     f"`sectors`, `beams`, `from` and `to` belong to the term ranges, not to "
-                    f"{self.term}. The number of sectors of nearness is the file's own `sectors`"
+                    f"{self.term}. Nearness takes `sectors` alone"
                 )
         elif (self.sectors is None) == (self.beams is None):
             raise ValueError("the term ranges needs either `sectors` or `beams`")
-        elif self.clip and self.clip[1] <= 0:
-            raise ValueError("ranges are metres, so give a `clip` that ends above 0")
         elif self.clip and self.clip[1] <= 0:
             raise ValueError("the `clip` of ranges is in metres, before `scale`. End it above 0")
         elif (self.first is None) != (self.last is None):
@@ -91,7 +92,7 @@ class NavSettings(TaskSettings):
     """A `low` or `high` that is left out is that of `speeds` or `turn_rate`."""
     reward: Annotated[Weights, AfterValidator(lambda given: WEIGHTS | given)] = WEIGHTS
     sectors: Annotated[int, Field(ge=8, le=1024)] = 72
-    """Of the term nearness."""
+    """Of the term nearness, unless that gives its own."""
     sight: Metres
     """Nearness ignores returns farther from the lidar than this, so that any lidar will do."""
     lookaheads: Annotated[tuple[Metres, ...], Field(min_length=1, max_length=32)]
@@ -101,7 +102,7 @@ class NavSettings(TaskSettings):
     speeds: tuple[float, float]
     """The least and the greatest forward speed that the policy can ask for."""
     turn_rate: PositiveFloat
-    accelerations: tuple[PositiveFloat, PositiveFloat]
+    accelerations: tuple[Acceleration, Acceleration]
     """Commands ramp no faster than this, forward and turning, whatever the policy asks for."""
 
     @classmethod
@@ -130,8 +131,14 @@ class NavSettings(TaskSettings):
             for x in self.action
         }
 
+    @property
+    def _sectors_of_terms(self) -> set[int]:
+        return {x.sectors for x in self.observation if x.term == "nearness" and x.sectors}
+
     @model_validator(mode="after")
     def _can_drive(self) -> "NavSettings":
+        if len(counts := self._sectors_of_terms) > 1 or not 8 <= min(counts, default=8) <= 1024:
+            raise ValueError("nearness takes one number of `sectors`, from 8 to 1024")
         for each in self.action:
             if each.term not in AXES:
                 raise ValueError(f"unknown action '{each.term}': {suggest(each.term, AXES)}")
@@ -163,7 +170,11 @@ class NavSettings(TaskSettings):
             x if x.low is None and x.high is None else ActionSettings(term=x.term, low=a, high=b)
             for x, (a, b) in zip(self.action, self.limits.values(), strict=True)
         )
-        changes = {"speeds": tuple(sorted(forward)), "turn_rate": max(map(abs, turn))}
+        changes: dict[str, Any] = {
+            "speeds": tuple(sorted(forward)),
+            "turn_rate": max(map(abs, turn)),
+        }
+        changes["sectors"] = min(self._sectors_of_terms, default=self.sectors)
         return self.model_copy(update=changes | {"observation": observation, "action": action})
 
     def spelt_out(self) -> dict[str, Any]:

@@ -65,6 +65,11 @@ def test_sectors_run_from_one_angle_to_the_other_and_hold_the_nearest_return():
     )
 
 
+def test_nearness_takes_its_own_number_of_sectors():
+    seen = observed({"term": "nearness", "sectors": 8}, scan=beams(at_90=1.0))
+    assert len(seen) == 8 and np.flatnonzero(seen).tolist() == [2]
+
+
 def test_beams_include_both_ends_and_a_dropout_takes_its_neighbours():
     scan = beams(at_270=1.0, at_0=math.nan, at_1=0.75, at_89=0.25, at_90=2.0)
     assert observed(FRONT | {"beams": 3}, scan=scan) == [1, 0.75, 2]

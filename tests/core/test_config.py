@@ -101,7 +101,7 @@ def test_it_reads_alike_however_it_is_saved(written, text, encoding):
         ("observation: nearness", "it should be a list"),
         ("observation: [{term: ranges, beams: 4, from: -1,571, to: 1,571}]", "with a point"),
         ("observation: [{term: ranges, beams: 4, form: 1}]", "did you mean 'from'"),
-        ("observation: [{term: ranges, beams: 4, clip: [-5, -1]}]", "ends above 0"),
+        ("observation: [{term: ranges, beams: 4, clip: [-5, -1]}]", "End it above 0"),
         ("action: [forward, {term: turn, low: -90, high: 90}]", "in rad/s"),
         ("ppo: {lam: 0.9}", "write gae_lambda"),
         ("ppo: {batch_size: 64}", "write num_mini_batches"),

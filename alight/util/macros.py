@@ -5,13 +5,14 @@ process of its own, with limits on time and memory, where some of its functions 
 """
 
 import io
-import multiprocessing
+import os
 import re
 import resource
+import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -48,10 +49,13 @@ def has_macros(root: Element) -> bool:
 
 def expand(path: Path, arguments: Mapping[str, str]) -> str:
     """The XML that xacro makes of it. A file of a package that is absent becomes `package://`."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_answer, args=(sender, path, arguments))
-    process.start()
+    receiver, sender = Pipe(duplex=False)
+    # multiprocessing starts no process from a daemon, such as a worker of a vector environment.
+    if not (child := os.fork()):
+        try:
+            _answer(sender, path, arguments)
+        finally:
+            os._exit(0)
     sender.close()
     try:
         if not receiver.poll(_SECONDS):
@@ -62,8 +66,8 @@ def expand(path: Path, arguments: Mapping[str, str]) -> str:
             f"it expands to over the limit of {LARGEST // MEBIBYTE} MiB. Look for a loop in it"
         ) from None
     finally:
-        process.kill()
-        process.join()
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
         receiver.close()
     if answer.startswith(_REFUSED):
         raise MacroError(answer[1:].decode())

@@ -9,9 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from alight.errors import AlightError
-from alight.worlds.sdf.document import read_sdf
 from alight.worlds.sdf.poses import ForeignError, UnreadableError
-from alight.worlds.sdf.state import restore_state
 from alight.worlds.world import World
 
 if TYPE_CHECKING:
@@ -29,6 +27,9 @@ class ForeignGeometryError(AlightError):
 
 def parse_gazebo_world(path: Path) -> tuple[Element, Element]:
     """The file's root and its <world>, as `read_sdf` gives them, with the saved state restored."""
+    from alight.worlds.sdf.document import read_sdf  # A pilot starts without these.
+    from alight.worlds.sdf.state import restore_state
+
     root = read_sdf(path, "world")
     world = root.find("world")
     if world is None:

@@ -71,6 +71,7 @@ class _Reader:
         self.missing: list[str] = []
         self._what, self._resources, self._elements = what, Resources(folder), 0
         self._open: list[Path] = []
+        self._is_xacro = False
         self._read: dict[Path, Element] = {}
         self._found: dict[tuple[str, Path], Path | None] = {}
 
@@ -94,6 +95,13 @@ class _Reader:
         # Without that word, `${` is for another program, and lies in the settings of a plugin.
         if not (arguments or ("xacro" in text + path.suffix.lower() and has_macros(root))):
             return root
+        # Expanding runs the file's expressions, and a plain world's model may be any download.
+        if self._open and not self._is_xacro:
+            raise AlightError(
+                f"{source} has xacro's macros, which Gazebo does not expand in what a file "
+                "includes. Save what `xacro` makes of it in its place"
+            )
+        self._is_xacro = True
         try:
             return parse_xml(expand(path, arguments), f"{source}, after xacro", _CHILDREN)
         except MacroError as error:

@@ -32,14 +32,24 @@ def name_left_out(path: Path, cause: str, names: Sequence[str]) -> None:
         _log.warning("world %s: left out, %s: %s", path, cause, some_of([f"'{x}'" for x in names]))
 
 
-def robots_in(world: Element) -> list[Element]:
-    """The models that a plugin drives."""
-    return [
-        model
-        for model in world.findall("model")
-        if not is_true(model.findtext("static"))
-        and any(_DRIVE.search(" ".join(each.attrib.values())) for each in model.iter("plugin"))
-    ]
+def is_drive(element: Element) -> bool:
+    return element.tag == "plugin" and bool(_DRIVE.search(" ".join(element.attrib.values())))
+
+
+def robots_in(parent: Element) -> Iterator[Element]:
+    """The models that a plugin drives about. An arm that is fixed to the world is scenery."""
+    for model in parent.findall("model"):
+        is_group = not any(each.tag in ("link", "joint") or is_drive(each) for each in model)
+        if is_true(model.findtext("static")):
+            continue
+        if is_group:
+            yield from robots_in(model)
+        elif any(map(is_drive, model.iter())) and not _is_bolted(model):
+            yield model
+
+
+def _is_bolted(model: Element) -> bool:
+    return any((x.text or "").strip() == "world" for x in model.iterfind(".//joint/parent"))
 
 
 def is_loose(model: Element) -> bool:
@@ -49,7 +59,7 @@ def is_loose(model: Element) -> bool:
     return is_body and not (
         any(is_true(x.text) for tag in ("static", "kinematic") for x in model.iter(tag))
         or any(x.text and not is_true(x.text) for x in model.iterfind(".//link/gravity"))
-        or any((x.text or "").strip() == "world" for x in model.iterfind(".//joint/parent"))
+        or _is_bolted(model)
     )
 
 
@@ -78,8 +88,7 @@ def check_none_is_misplaced(element: Element, within: str = "") -> None:
 class Scenery:
     def __init__(self, world: Element, path: Path) -> None:
         self._path, self._frames, self._shapes = path, Frames(world), Shapes()
-        robots = robots_in(world)
-        self._models = [each for each in world.findall("model") if each not in robots]
+        self._models, self._robots = world.findall("model"), set(robots_in(world))
         self._missing: list[str] = []
 
     def pieces(self, role: str) -> dict[Element, list[Piece]]:
@@ -94,6 +103,8 @@ class Scenery:
         return found
 
     def _below(self, model: Element, role: str) -> Iterator[Piece]:
+        if model in self._robots:
+            return
         name = model.get("name", "")
         try:
             for element in model.iterfind(f"link/{role}"):

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from alight.geometry import Array
 from alight.worlds.meshes.mesh import Piece, boxes_of
 from alight.worlds.sdf.models import (
     Scenery,
@@ -38,8 +39,7 @@ def world_of(element: Element, path: Path, robot: "Robot | None") -> World:
     models, height = _models(element, path)
     pieces = _at_rest(models, height)
     boxes, reach = boxes_of(pieces), max(robot.height, robot.lidar.z) if robot else WALL_HEIGHT
-    buried = compress(pieces, boxes[:, 1, 2] < -2 * RUG)
-    name_left_out(path, "as it lies below the floor", [x.path for x in buried if not _is_plane(x)])
+    _name_what_is_below(pieces, boxes, height, path)
     standing = boxes[:, 1, 2] > RUG
     chosen = standing & (boxes[:, 0, 2] <= reach)
     near, their_boxes = list(compress(pieces, chosen)), boxes[chosen]
@@ -61,8 +61,14 @@ def world_of(element: Element, path: Path, robot: "Robot | None") -> World:
     return replace(world, obstacles=world.obstacles + overhead, floor_height=height)
 
 
-def _is_plane(piece: Piece) -> bool:
-    return piece.mesh.kind == "plane"
+def _name_what_is_below(pieces: list[Piece], boxes: Array, floor: float, path: Path) -> None:
+    tops = boxes[:, 1, 2]
+    buried = [x.path for x in compress(pieces, tops < -2 * RUG) if x.mesh.kind != "plane"]
+    if floor > RUG:
+        if buried and not (tops > RUG).any():
+            raise ForeignError(f"all of it lies below a floor at {floor:g} m. Lower that floor")
+        _log.warning("world %s: its floor is taken to be the level at %g m", path, floor)
+    name_left_out(path, "as it lies below the floor", buried)
 
 
 def _models(world: Element, path: Path) -> tuple[dict[Element, list[Piece]], float]:
@@ -71,12 +77,14 @@ def _models(world: Element, path: Path) -> tuple[dict[Element, list[Piece]], flo
     models = scenery.pieces("collision")
     pieces = list(chain(*models.values()))
     height = floor_height(pieces, boxes := boxes_of(pieces))
-    name_left_out(path, "as a robot is no scenery", [x.get("name", "") for x in robots_in(world)])
+    robots = list(robots_in(world))
+    name_left_out(path, "as a robot is no scenery", [x.get("name", "") for x in robots])
     for kind in ("actor", "population"):
         name_left_out(
             path, f"as no <{kind}> is read", [x.get("name", "") for x in world.iter(kind)]
         )
-    draws_meshes = any(each.find(".//visual/geometry/mesh") is not None for each in models)
+    of_robots = {each for robot in robots for each in robot.iter("mesh")}
+    draws_meshes = not of_robots.issuperset(world.iterfind("model//visual/geometry/mesh"))
     if (boxes[:, 1, 2] > height + RUG).any() or not draws_meshes:
         name_left_out(path, "for want of a <collision>", list(only_drawn(world)))
         return models, height

@@ -16,6 +16,8 @@ _SMALLEST = 4.0  # Square metres.
 _SMALLEST_TILE = 0.2  # The side of a piece that can be part of a floor.
 _SILL = 0.3  # A narrower gap in the floor, as under a door, is driven over.
 _HIGHEST_SLAB = 0.5  # What lies higher above the ground is a table, or a roof.
+_THICKEST_MAT = 0.05
+_SMALLEST_SLAB = 16.0  # Square metres. What is thicker than a mat, and smaller, is a pallet.
 
 
 class Floors:
@@ -42,6 +44,11 @@ class Floors:
             plans = self._tiles[which == index, :, :2]
             box = np.array([plans.min(axis=(0, 1)), plans.max(axis=(0, 1))])
             yield float(heights[index]), float(areas[index]), box
+
+    def widest_at(self, height: float) -> float:
+        """The area of that level's largest part that has no gaps."""
+        region = shapely.union_all(shapely.polygons(self._tiles[self._heights == height, :, :2]))
+        return float(shapely.area(shapely.get_parts(region.buffer(RUG / 10))).max(initial=0))
 
     def highest(self, obstacles: Array) -> tuple[float, str] | None:
         """The highest level that covers half of the plan around the boxes of the obstacles, and
@@ -84,12 +91,19 @@ def floor_height(pieces: Sequence[Piece], boxes: Array) -> float:
     for height, area, (low, high) in floors.levels():
         taller = boxes[boxes[:, 1, 2] > height + 10 * RUG]
         middles = taller[..., :2].mean(axis=1)
-        on_it = taller[((middles >= low - _SILL) & (middles <= high + _SILL)).all(axis=1)]
-        bears_most = len(on_it) > len(taller) / 2 and area >= _plan_area(on_it) / 2
+        is_on_it = ((middles >= low - _SILL) & (middles <= high + _SILL)).all(axis=1)
+        # By length, since a hall has few walls, and a stage in it may bear many things.
+        lengths = np.hypot(*np.ptp(taller[..., :2], axis=1).T)
+        bears_most = lengths[is_on_it].sum() > lengths.sum() / 2
+        bears_most &= area >= _plan_area(taller[is_on_it]) / 2
         if height >= ground and (bears_most or (not len(taller) and height <= 10 * RUG)):
             bearing.append(height)
-    if low_enough := [each for each in bearing if each <= max(ground, 0) + _HIGHEST_SLAB]:
-        return max(low_enough)
+    for height in bearing:
+        rise = height - max(ground, 0)
+        if rise <= _THICKEST_MAT:
+            return height
+        if rise <= _HIGHEST_SLAB and floors.widest_at(height) >= _SMALLEST_SLAB:
+            return height
     if len(floors.endless):
         return ground
     # It may be far up, if nothing reaches down to 0.

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MOST_PIECES = 200_000
 _TRUE = 0.001  # How far from square and upright a shape may be, in metres.
 _SMALLEST_ROOM = 4.0  # Square metres.
+_FARTHEST = 100_000.0  # Metres. The simulator's single precision is coarser than 1 cm beyond that.
 
 
 def check_size(
@@ -33,11 +34,19 @@ def check_size(
             f"height, and the limits are {MOST_PIECES:,} and {MOST_TRIANGLES:,}. Give it simpler "
             "colliders"
         )
-    if pieces and not (side := np.ptp(boxes[..., :2], axis=(0, 1)).max()) <= longest:
-        farthest = pieces[np.abs(boxes[..., :2]).max(axis=(1, 2)).argmax()].path
+    if not pieces:
+        return
+    reaches = np.abs(boxes[..., :2]).max(axis=(1, 2))
+    farthest = pieces[reaches.argmax()].path
+    if not (side := np.ptp(boxes[..., :2], axis=(0, 1)).max()) <= longest:
         raise AlightError(
-            f"world {path} is {side:,.0f} m across, out to {farthest}, and the limit is "
+            f"world {path} is {side.round():,.9g} m across, out to {farthest}, and the limit is "
             f"{longest:g} m. {way_out}"
+        )
+    if reaches.max() > _FARTHEST:
+        raise AlightError(
+            f"world {path} has {farthest} {reaches.max():,.9g} m from its origin, and the limit is "
+            f"{_FARTHEST:,g} m. Move the scenery to the origin"
         )
 
 

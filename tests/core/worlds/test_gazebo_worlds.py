@@ -1,6 +1,7 @@
 """Gazebo worlds as they ship: includes, search rules, meshes and floors."""
 
 import math
+import multiprocessing
 import struct
 
 import numpy as np
@@ -306,6 +307,81 @@ def test_the_floor_is_where_things_stand(read, turtlebot, floor, height):
     assert world.floor_height == height
     heights = [each[-2:] for each in world.up_to(turtlebot.height).obstacles]
     assert np.array(heights) == pytest.approx(np.tile((0, 1), (4, 1)))
+
+
+def loaded_pallets():
+    places = [(n, n % 3 * 1.25 - 1, n // 3 * 0.85) for n in range(6)]
+    return "".join(
+        model(box("1.2 0.8 0.15"), f"{x} {y} 0.075 0 0 0", f"pallet{n}")
+        + model(box("0.5 0.5 0.5"), f"{x} {y} 0.4 0 0 0", f"load{n}")
+        for n, x, y in places
+    )
+
+
+STAGE = model(box("5 4 0.3"), "0 0 0.15 0 0 0") + "".join(
+    model(box("0.3 0.3 1"), f"{n / 2 - 2} 0 0.8 0 0 0", f"chair{n}") for n in range(8)
+)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        GROUND + walls() + loaded_pallets(),
+        GROUND + loaded_pallets(),
+        walls() + loaded_pallets(),
+        GROUND + walls() + STAGE,
+        GROUND + model(box("3 3 0.08"), "0 0 0.04 0 0 0"),
+    ],
+    ids=["hall", "yard", "no ground", "stage", "kerb"],
+)
+def test_what_only_bears_many_things_is_no_floor(read, content):
+    world = read(content)
+    assert world.floor_height == 0
+    assert len(world.obstacles) == content.count("<box>")
+
+
+def test_a_floor_of_tiles_is_found_and_named(read, caplog):
+    places = [f"{x} {y} 0.05 0 0 0" for x in (-2, 0, 2) for y in (-2, 0, 2)]
+    tiles = "".join(model(box("2 2 0.1"), each, each) for each in places)
+    assert read(GROUND + tiles + walls(0.6)).floor_height == 0.1
+    assert "the level at 0.1 m" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (GROUND + walls() + model("<plane/>", "0 0 2.5 0 0 0"), "below a floor at 2.5 m"),
+        (model(box("1 1 1"), "5e5 4e6 0.5 0 0 0"), "4,000,000.5 m from its origin"),
+        (model(box("1 1 1"), "1e300 0 0.5 0 0 0"), "1e.300 m from its origin"),
+    ],
+    ids=["ceiling", "UTM", "vast"],
+)
+def test_a_world_that_would_be_simulated_wrongly_is_refused(read, content, cause):
+    with pytest.raises(AlightError, match=cause):
+        read(content)
+
+
+def test_only_what_drives_about_is_left_out(read, turtlebot):
+    bolt = "<joint name='j' type='fixed'><parent>world</parent><child>l</child></joint>"
+    arm = model(box("1 1 1"), name="arm", more=f"{bolt}<plugin filename='gz_ros2_control'/>")
+    rover = model(box("1 1 1"), "5 0 0.5 0 0 0", "rover", "<plugin filename='diff_drive'/>")
+    world = read(f"{arm}<model name='all'>{rover}{model(box('1 1 1'), '2 0 0.5 0 0 0')}</model>")
+    assert [each.x for each in world.obstacles] == [0, 2]
+    text, _ = staged_world(turtlebot, world, False)
+    assert [x in text for x in ("arm", "thing", "rover", "ros2_control")] == [1, 1, 0, 0]
+
+
+def test_a_plain_world_runs_no_macros_and_a_worker_can_expand_one_that_has_them(read):
+    macros = "<xacro:property name='side' value='2'/>"
+    put_model(read.package / "crate", model(box("${side} 1 1"), more=macros))
+    with pytest.raises(AlightError, match=r"the\.sdf has xacro's macros"):
+        read(include("model://crate"))
+    content = macros + include("model://crate")
+    assert_covers(read(content), -1, -0.5, 1, 0.5)
+    worker = multiprocessing.get_context("fork").Process(target=read, args=[content], daemon=True)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == 0
 
 
 def test_hills_are_left_to_gazebo(read):

@@ -81,10 +81,11 @@ def test_another_lidar_and_lower_limits_fit(turtlebot):
 def test_running_a_policy_imports_no_torch_numba_scipy_or_simulator():
     code = (
         "import sys\n"
-        "import alight.recording.recorder, alight_ros.parameters\n"
+        "import alight.recording.recorder, alight_ros.parameters, alight.worlds.ros_map\n"
         "from alight_policies.runtime import pilot, policy\n"
         "shipped = policy.load_policy('nav-jackal')\n"
         "pilot.NavPilot(shipped, shipped.metadata.robot)\n"
-        "print(sorted({'torch', 'numba', 'scipy', 'pybullet', 'onnx'} & set(sys.modules)))"
+        "heavy = {'torch', 'numba', 'scipy', 'pybullet', 'onnx', 'shapely', 'alight.util.macros'}\n"
+        "print(sorted(heavy & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

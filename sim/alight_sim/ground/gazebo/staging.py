@@ -10,7 +10,7 @@ from alight.plant import TICK
 from alight.robots.ground import Robot
 from alight.worlds.gazebo import parse_gazebo_world
 from alight.worlds.sdf.document import GROUND
-from alight.worlds.sdf.models import robots_in
+from alight.worlds.sdf.models import is_drive, robots_in
 from alight.worlds.sdf.poses import pose_of, set_pose
 from alight.worlds.world import GAZEBO_SUFFIXES, World
 from alight_sim.ground.gazebo.mending import mend
@@ -36,8 +36,10 @@ def staged_world(robot: Robot, world: World, is_watched: bool) -> tuple[str, int
 
 
 def _complete(world: Element, floor_height: float) -> None:
-    for robot in robots_in(world):  # It would take the commands, and send scans of its own.
-        world.remove(robot)
+    robots = set(robots_in(world))  # They would take the commands, and send scans of their own.
+    world[:] = [each for each in world if each not in robots]
+    for model in list(world.iter("model")):
+        model[:] = [each for each in model if each not in robots and not is_drive(each)]
     if floor_height:
         _lower(world, floor_height)
     floor = sdf.floor_model()

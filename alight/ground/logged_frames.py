@@ -4,6 +4,7 @@ import posixpath
 import re
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from alight.core.transforms import Transform
 from alight.geometry import Array
@@ -14,6 +15,7 @@ from alight.readings import BASE_FRAME
 
 _FIXED = re.compile("odom|^map$|^world$", re.IGNORECASE)
 _TRAVEL = 0.3  # Metres. No joint between a base and its lidar moves so far.
+_LARGEST = 1e12
 
 
 class LoggedFrames:
@@ -64,10 +66,16 @@ class LoggedFrames:
         return self._root in self._tree.ancestors(frame)
 
 
+def sound(rows: ArrayLike, columns: int) -> Array:
+    """As a table, without the rows that hold a NaN, or a number that nothing measures."""
+    table = np.reshape(rows, (-1, columns))
+    return np.asarray(table[(np.abs(table) < _LARGEST).all(axis=1)])
+
+
 def planar(rows: Array, base: Transform) -> Array:
     """From rows (n, 10) of three times, a frame's position and its quaternion, rows (n, 6) of
     those times and the x, y and yaw of the `base`, which is fixed in that frame."""
-    rows = rows[np.isfinite(rows).all(axis=1)]
+    rows = sound(rows, 10)
     # Its arithmetic serves whole columns as well.
     whole = Transform(tuple(rows[:, 3:6].T), tuple(rows[:, 6:].T)).compose(base)
     x, y, z, w = whole.turned

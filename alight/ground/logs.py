@@ -1,5 +1,6 @@
 """A ground robot's commands, odometry, scans and goals, from a bag."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from alight.core import messages
 from alight.core.messages import Message
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.ground.logged_frames import LoggedFrames, planar
+from alight.ground.logged_frames import LoggedFrames, planar, sound
 from alight.ground.logged_topics import TYPES, parts_in
 from alight.ground.mount import Mount
 from alight.logs.bags import Bag, Logged
@@ -71,7 +72,7 @@ def read_drive(
         if name in parts:
             raise AlightError(
                 f"{bag.path} holds next to no sound messages of {parts[name]}. Record for a "
-                "minute or two"
+                f"minute or two{', with angles in radians' * (name == 'scan')}"
             )
         raise AlightError(f"{bag.path} has no {name}, of type {TYPES[name][0]}. Record that too")
     return log
@@ -101,9 +102,10 @@ class _Gathered:
             rows.append((read.stamp, *times, *read.position, *read.orientation, *read.velocity[:2]))
             self._child = message.child_frame_id.lstrip("/")
         elif not rows or logged.time - rows[-1][1] >= _SECONDS_BETWEEN_SCANS:
-            frame = _frame_of(message := logged.read())
-            if not rows or frame == self._scan_frame:  # Two lidars may share a topic.
-                self._scans.append(scan := messages.scan_of(message))
+            frame, scan = _frame_of(message := logged.read()), messages.scan_of(message)
+            # Two lidars may share a topic.
+            if _has_beams(scan) and (not rows or frame == self._scan_frame):
+                self._scans.append(scan)
                 self._scan_frame = frame
                 rows.append((scan.stamp, *times))
 
@@ -115,16 +117,16 @@ class _Gathered:
         poses = planar(states[:, :10], frames.base_in(self._child))
         if len(poses) < 2 and len(poses := frames.odometry()):
             topics = {**topics, "odom": topics["tf"]}
-        odometry, fixes = _track(poses), _track(_finite(rows["pose"], 6))
+        odometry, fixes = _track(poses), _track(sound(rows["pose"], 6))
         if not len(fixes) and len(odometry):
             fixes = _corrected(odometry, _track(frames.corrections()))
         return DriveLog(
             name,
-            as_late_as(_finite(rows["cmd_vel"], 3), taken_at(*poses[:, :3].T), poses[:, 1]),
+            as_late_as(sound(rows["cmd_vel"], 3), taken_at(*poses[:, :3].T), poses[:, 1]),
             odometry,
             fixes,
             [replace(scan, stamp=stamp) for scan, stamp, is_new in kept if is_new],
-            _finite(states[:, [1, 10, 11]], 3),
+            sound(states[:, [1, 10, 11]], 3),
             self._goals,
             frames.mount(),
             topics,
@@ -135,9 +137,9 @@ def _frame_of(message: Message) -> str:
     return str(message.header.frame_id).lstrip("/")
 
 
-def _finite(rows: list[tuple[float, ...]] | Array, columns: int) -> Array:
-    table = np.reshape(rows, (-1, columns))
-    return np.asarray(table[np.isfinite(table).all(axis=1)])
+def _has_beams(scan: Scan) -> bool:
+    """Its angles may be unset, or in degrees."""
+    return 0 < abs(scan.angle_increment) * len(scan.ranges) < 2 * math.tau
 
 
 def _track(table: Array) -> Array:

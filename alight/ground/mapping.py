@@ -12,7 +12,8 @@ from alight.geometry import Array
 from alight.ground.coherence import agreement, doubt_about
 from alight.ground.locating import locate
 from alight.ground.logs import DriveLog
-from alight.ground.occupancy import occupancy
+from alight.ground.occupancy import SIGHT, occupancy
+from alight.ground.scan import ScanAdapter
 from alight.ground.scan_timing import retimed
 from alight.robots.ground import Robot
 
@@ -39,6 +40,7 @@ class Mapped(NamedTuple):
 def map_of(log: DriveLog, robots: Sequence[Robot]) -> Mapped:
     """The first map that holds together, or else one that tells why, or else the best. `robots` are
     one robot with its lidar in each place where it may be, the likeliest first."""
+    check_sight(log, robots[0])
     tried = []
     for part, placed_by in _sources(log):
         for robot in robots:
@@ -54,6 +56,15 @@ def map_of(log: DriveLog, robots: Sequence[Robot]) -> Mapped:
     return next(each for each in tried if each.matched > best - 0.1)
 
 
+def check_sight(log: DriveLog, robot: Robot) -> None:
+    gaps = (each.clearances for each in map(ScanAdapter(robot).adapt, log.scans))
+    if not any(((each > 0) & (each < SIGHT)).any() for each in gaps):
+        raise AlightError(
+            f"the lidar of {log.name} saw nothing outside the robot, within {SIGHT:g} m. Record "
+            "among walls, with ranges in metres, or check the robot file's lidar"
+        )
+
+
 def _sources(log: DriveLog) -> Iterator[tuple[DriveLog, str]]:
     """A localiser may have been lost, and odometry wrong or dead."""
     nothing = np.empty((0, 4))
@@ -66,11 +77,6 @@ def _sources(log: DriveLog) -> Iterator[tuple[DriveLog, str]]:
 
 def _map_by(part: DriveLog, robot: Robot, placed_by: str, log: DriveLog) -> Mapped:
     views, track, held = locate(retimed(part, robot), robot)
-    if not any(len(each.points) for each in views):
-        raise AlightError(
-            f"the lidar of {log.name} saw nothing outside the robot. Record among walls, "
-            "or check the robot file's lidar"
-        )
     grid, is_free = occupancy(views, robot, log.name)
     matched, fault = agreement(views, robot.lidar, grid), ""
     doubt, is_mirrored = doubt_about(robot.lidar, track, log)

@@ -46,7 +46,7 @@ class Ros1Storage(Storage):
             raise
         self._start, self._chunks = self._file.tell(), list[_Chunk]()
         self.is_whole = False
-        with suppress(KeyError, ValueError, struct.error):
+        with suppress(KeyError, ValueError, OSError, OverflowError, struct.error):
             self._read_index(header)
 
     def close(self) -> None:
@@ -76,8 +76,11 @@ class Ros1Storage(Storage):
             yield from (each for each in waiting if each.nanoseconds <= chunk.first)
             waiting = [each for each in waiting if each.nanoseconds > chunk.first]
             self._file.seek(chunk.place)
-            waiting += self._take(*next(_records(self._file)), is_wanted)
-            waiting.sort(key=attrgetter("nanoseconds"))
+            taken = list(self._take(*next(_records(self._file)), is_wanted))
+            waiting = sorted(waiting + taken, key=attrgetter("nanoseconds"))
+            if len(taken) < sum(chunk.counts.get(number, 0) for number in wanted):
+                self.is_whole = False
+                break
         yield from waiting
 
     def _header(self) -> _Fields:
@@ -100,7 +103,8 @@ class Ros1Storage(Storage):
                 times = _nanoseconds(fields[b"start_time"]), _nanoseconds(fields[b"end_time"])
                 counts = dict(struct.iter_unpack("<II", data))
                 self._chunks.append(_Chunk(*times, _number(fields[b"chunk_pos"]), counts))
-        self.is_whole = len(self._chunks) == _number(header[b"chunk_count"])
+        is_known = all(each.counts.keys() <= self._connections.keys() for each in self._chunks)
+        self.is_whole = is_known and len(self._chunks) == _number(header[b"chunk_count"])
         self._chunks = sorted(each for each in self._chunks if each.counts)
 
     def _connect(self, fields: _Fields, data: bytes) -> None:

@@ -4,7 +4,6 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 
 from alight.logs.storage import Index, Storage, Wanted
@@ -26,7 +25,7 @@ class SqliteStorage(Storage):
         try:
             self._database.execute("PRAGMA writable_schema=ON")  # Or a cut-off file is refused.
             rows = self._database.execute("SELECT id, name, type FROM topics")
-            self._topics = {number: (name, type_name) for number, name, type_name in rows}
+            self._topics = {number: (str(name), str(kind)) for number, name, kind in rows}
         except sqlite3.Error:
             self.close()
             raise
@@ -42,7 +41,7 @@ class SqliteStorage(Storage):
         rows = None
         with suppress(sqlite3.DatabaseError):
             rows = self._database.execute(_SUMS).fetchall() if self.is_whole else None
-        if rows is None:
+        if rows is None or not all(isinstance(each, int) for row in rows for each in row):
             return None
         counts = Counter[tuple[str, str]]()
         for number, count, _, _ in (row for row in rows if row[0] in self._topics):
@@ -55,6 +54,9 @@ class SqliteStorage(Storage):
         query = f"{_ROWS} WHERE topic_id IN ({','.join('?' * len(numbers))}) ORDER BY timestamp"
         # Of a file that was cut off, the index is no use, and half a page reads as empty rows.
         rows = self._database.execute(*((query, numbers) if self.is_whole else (_ROWS, ())))
-        for number, nanoseconds, data in takewhile(lambda row: row[0] is not None, rows):
+        for number, nanoseconds, data in rows:
+            if not isinstance(nanoseconds, int):
+                self.is_whole = False
+                return
             if number in numbers:
                 yield Entry(*self._topics[number], nanoseconds, data)

@@ -1,4 +1,8 @@
-"""Mesh files, as Gazebo reads them: only their triangles, in named parts."""
+"""Mesh files, as Gazebo reads them: only their triangles, in named parts.
+
+trimesh fills in the concave faces of an OBJ file, merges its objects, and finds nothing in one that
+has tabs. It also refuses a binary STL file with bytes after its last triangle.
+"""
 
 import logging
 import re
@@ -50,9 +54,9 @@ def _stl(path: Path, most: int) -> Parts:
         check_count(count, most)
         points = np.frombuffer(content, _STL_FACET, count, _STL_HEAD)["corners"].reshape(-1, 3)
     else:
-        text = read_text(path, "mesh", _LARGEST_FILE).lower()
-        if "endsolid" not in text:
+        if b"endsolid" not in content.replace(b"\0", b"").lower():  # It may be in UTF-16.
             raise ValueError("it ends early")
+        text = read_text(path, "mesh", _LARGEST_FILE).lower()
         points = _rows(re.findall(r"vertex\s+(\S+\s+\S+\s+\S+)", text))
     return [("", Mesh(points.astype(float), np.arange(len(points)).reshape(-1, 3)))]
 

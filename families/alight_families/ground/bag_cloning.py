@@ -17,7 +17,7 @@ from alight.ground.locating import locate
 from alight.ground.logged_speeds import following
 from alight.ground.logged_topics import TYPES
 from alight.ground.logs import DriveLog, read_drive
-from alight.ground.mapping import map_of
+from alight.ground.mapping import check_sight, map_of
 from alight.ground.scan import ScanAdapter
 from alight.logs.bags import Bag
 from alight.readings import Command
@@ -58,7 +58,7 @@ def demonstrations(bag: Bag, task: NavTask, given: Mapping[str, str]) -> Iterato
 def _teleoperation(bag: Bag) -> dict[str, str]:
     """The person's own topic, if one is plain: cmd_vel may also hold a planner's driving."""
     twists = (topic for topic, kind in bag.topics().items() if kind in TYPES["cmd_vel"])
-    own = [topic for topic in twists if re.search("teleop|joy|key", topic)]
+    own = [topic for topic in twists if re.search("teleop|joy|(?<![a-z])key", topic)]
     return {"cmd_vel": own[0]} if len(own) == 1 else {}
 
 
@@ -81,6 +81,7 @@ def _robot_and_track(log: DriveLog, stated: Robot) -> tuple[Robot, Array]:
     scans would steer into what it sees."""
     robots, nothing = mounted(log, stated), np.empty((0, 4))
     if len(log.odometry) > 1:
+        check_sight(log, robots[0])
         began = log.commands[log.commands[:, 1].nonzero()[0][:1], 0].sum()
         scans = [each for each in log.scans if each.stamp >= began][:_CHECKED_SCANS] or log.scans
         alone = replace(log, scans=scans, odometry=nothing)

@@ -20,6 +20,8 @@ from alight.util.outputs import check_outputs
 from alight.util.paths import user_path
 from alight.worlds.ros_map import map_files, write_map
 
+_FARTHEST_LIDAR = 5.0  # Metres. Beyond that, TF is in other units.
+
 _log = logging.getLogger(__name__)
 
 
@@ -53,6 +55,13 @@ def mounted(log: DriveLog, robot: Robot | None) -> list[Robot]:
     )
     if (mount := log.mount) is None:
         return [stated]
+    if (metres := math.hypot(*mount.base_from_lidar.at[:2])) > _FARTHEST_LIDAR:
+        if robot:
+            return [robot]
+        raise AlightError(
+            f"TF in {log.name} has the scan's frame {mount.frame} {metres:.3g} m from the robot's "
+            "base. Say where the lidar is with --robot"
+        )
     if mount.tilt > STEEPEST:
         raise AlightError(
             f"TF in {log.name} has the scan's frame {mount.frame} tilted by "

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 import struct
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -107,6 +109,28 @@ def test_a_bag_that_was_written_topic_by_topic_is_read_by_time(tmp_path, ros1, s
     path = ros1(tmp_path / "a.bag", rows) if is_old else write_bag(tmp_path / "a", rows, storage)
     times = [each.time for each in Bag(path).messages(["/said", "/later"])]
     assert times == pytest.approx([n / 20 for n in range(800)], abs=1e-5)
+
+
+def test_a_ros_1_bag_whose_index_is_damaged_is_read_without_it(tmp_path, ros1):
+    path = ros1(tmp_path / "a.bag")
+    path.write_bytes(path.read_bytes()[:-8] + struct.pack("<II", 77, 1))
+    assert describe_bag(Bag(path))["topics"]["/said"]["messages"] == len(WORDS)
+
+
+def test_damage_within_a_chunk_of_ros_1_is_told(tmp_path, ros1, caplog):
+    content = (path := ros1(tmp_path / "a.bag")).read_bytes()
+    end = content.index(as_ros1(WORDS[9])) + len(as_ros1(WORDS[9]))
+    path.write_bytes(content[:end] + bytes(4) + content[end + 4 :])
+    assert words_in(path) == WORDS[:10]
+    assert "damaged" in caplog.text
+
+
+def test_a_time_in_sqlite_that_is_no_number_is_damage(tmp_path):
+    (path,) = write_bag(tmp_path / "bag", ROWS).glob("*.db3")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE messages SET timestamp = 'x' WHERE id = 400")
+    assert describe_bag(Bag(path))["unfinished_files"] == [path.name]
+    assert words_in(path) == WORDS[:-1]
 
 
 def test_split_files_are_one_bag_and_other_runs_are_not(tmp_path, ros1):

@@ -244,6 +244,12 @@ def test_a_mesh_that_cannot_be_read_is_named(read, name, content, cause):
         read(model(mesh(f"../{name}")))
 
 
+def test_a_binary_stl_that_was_cut_off_is_said_to_be(read):
+    write(read.package / "a.stl", bytes(80) + struct.pack("<I12f", 2, *range(12)))
+    with pytest.raises(AlightError, match="ends early"):
+        read(model(mesh("../a.stl")))
+
+
 def test_collada_is_read_as_trimesh_reads_it():
     trimesh = pytest.importorskip("trimesh")
     path = shared_data("turtlebot3-worlds/models/turtlebot3_house/mailbox/meshes/mailbox.dae")

@@ -23,6 +23,7 @@ from alight.ground.occupancy import occupancy
 from alight.logs.bags import Bag
 from alight.readings import Command, Odometry, Scan
 from alight.tasks.nav.task import NavTask
+from alight.tasks.task import make_task
 from alight.worlds.ros_map import read_map
 from alight_cli.commands import export
 from alight_cli.finetuning import Lesson
@@ -191,6 +192,51 @@ def test_commands_that_the_robot_did_not_follow_are_refused(tmp_path, turtlebot)
 
 
 @pytest.mark.slow
+def spoilt(path, topic, change, **kind):
+    every = sorted((row for row in rows(**kind) if row[0] < 13), key=lambda row: row[0])
+    for fields in [row[3] for row in every if row[1] == topic]:
+        change(fields)
+    return Bag(write_bag(path / "bag", every))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"ranges": np.full(240, np.nan, "f4")}, "saw nothing"),
+        ({"ranges": np.full(240, 2000, "f4"), "range_max": 12000.0}, "ranges in metres"),
+        ({"ranges": np.zeros(0, "f4")}, "no sound messages"),
+        ({"angle_increment": 0.0}, "no sound messages"),
+        ({"angle_increment": 1.5}, "angles in radians"),
+    ],
+)
+def test_no_policy_is_cloned_from_scans_that_show_nothing(tmp_path, turtlebot, change, cause):
+    bag = spoilt(tmp_path, "/scan", lambda fields: fields.update(change))
+    with pytest.raises(AlightError, match=cause):
+        next(demonstrations(bag, make_task("nav", turtlebot), {}))
+
+
+def test_a_mount_in_millimetres_is_not_believed(tmp_path, turtlebot):
+    bag = spoilt(
+        tmp_path,
+        "/tf_static",
+        lambda x: x["transforms"][0]["transform"]["translation"].update(x=99),
+    )
+    log = read_drive(bag, {})
+    assert mounted(log, turtlebot) == [turtlebot]
+    with pytest.raises(AlightError, match="m from the robot's base"):
+        mounted(log, None)
+
+
+def test_a_command_that_is_garbage_is_passed_over(tmp_path):
+    bag = spoilt(
+        tmp_path,
+        "/cmd_vel",
+        lambda x: x["angular"]["z"] and x["linear"].update(x=1e30),
+        odometry="",
+    )
+    assert read_drive(bag, {}, ()).commands[:, 1].tolist() == [0, 0.2, 0.2]
+
+
 def test_a_bag_teaches_a_first_policy_and_a_trained_one(bag):
     def lesson(base, recipe=None, robot=None):
         return Lesson(base, [bag], recipe, 20, 0, robot, None, {})

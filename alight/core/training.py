@@ -41,6 +41,13 @@ class Suspect(NamedTuple):
     """What to do, if not to write those."""
 
 
+TURNED_SCANS = (
+    ("the scan is turned by half a circle", 0.5),
+    *(("the scan is turned by a quarter of a circle", share) for share in (0.25, -0.25)),
+)
+"""Causes of suspects, each with the share of a round that undoes it."""
+
+
 class Calibrator(Protocol):
     """Finds from a lone robot's recording where the robot differs from its file."""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,15 @@ from alight.core import registry
 from alight.core.family import family_of
 from alight.errors import AlightError, mistyped, suggest
 from alight.robots.loading import AnyRobot
-from alight.tasks.learning import NetworkSettings, PpoSettings
+from alight.tasks.learning import PARTS, NetworkSettings, PpoSettings
 from alight.tasks.task import Task, make_task
 from alight.tasks.terms import TaskSettings
 from alight.util.files import check_format, read_yaml
 from alight.util.paths import user_path
-from alight.util.settings import Model, Settings, validate
+from alight.util.settings import Model, Settings, lower_keys, validate
 
 FORMAT = 1
 _OF_THE_COMMAND = ("robot", "world", "seed", "steps", "minutes", "device", "adaptive", "out")
-_PARTS = {"network": NetworkSettings, "ppo": PpoSettings}
 
 
 class _Document(Settings):
@@ -83,18 +82,16 @@ class TaskConfig:
         kind = type(default.settings)
         rate = None if "control_rate" in kind.model_fields else given.pop("control_rate", None)
         self._check_keys(given, kind)
-        values = _laid_over(usual := default.settings.model_dump(), given)
+        values = _laid_over(default.settings.model_dump(), given)
         asked = _validated(kind, values, self.source) if given else default.settings
-        self._check_rewards(values.get("reward"), usual.get("reward"))
+        self._check_rewards(given.get("reward"), spelt_out(default).get("reward"))
         try:
             task = make_task(name, robot, values) if given else default
         except AlightError as error:
             raise AlightError(f"{self.source}: {error}") from error
-        if task.settings == default.settings != asked:
-            raise AlightError(
-                f"{self.source}: task {name} passes over the settings that it is given. Have its "
-                f"constructor keep them as `settings`, or remove {', '.join(given)}"
-            )
+        self._check_kept(task, default, asked)
+        if "observation" in given:
+            self._check_not_hidden("term", [x.name for x in task.inputs if not x.is_own])
         if rate not in (None, task.control_rate):
             raise AlightError(
                 f"{self.source}: 'control_rate' is {rate!r:.60}, and this task runs only at "
@@ -102,10 +99,32 @@ class TaskConfig:
             )
         return task
 
+    def _check_kept(self, task: Task, default: Task, asked: Settings) -> None:
+        for key in (self.settings.keys() & dict(asked)) - spelt_out(task).keys():
+            if getattr(task.settings, key) != getattr(asked, key):
+                raise AlightError(
+                    f"{self.source}: the `low` and `high` of `action` override '{key}'. Remove "
+                    "it, and change those"
+                )
+        if task.settings == default.settings != asked:
+            raise AlightError(
+                f"{self.source}: task {task.name} passes over the settings that it is given. Have "
+                f"its constructor keep them as `settings`, or remove {', '.join(self.settings)}"
+            )
+
+    def _check_not_hidden(self, kind: registry.Kind, stock: Iterable[str]) -> None:
+        """`stock` are the names in the file that alight has itself."""
+        for name in {each.lower() for each in registry.names(kind)}.intersection(stock):
+            raise AlightError(
+                f"{self.source}: both alight and a package have a {kind} '{name}'. Give the "
+                f"package's another name under `alight.{kind}s`"
+            )
+
     def _check_rewards(self, weights: Any, stock: Any) -> None:
         """Only for slips: a reward of the user's own need not be installed where nothing trains."""
         if isinstance(weights, dict) and isinstance(stock, dict):
-            for name in weights.keys() - registry.names("reward"):
+            self._check_not_hidden("reward", stock.keys() & lower_keys(weights))
+            for name in lower_keys(weights).keys() - set(map(str.lower, registry.names("reward"))):
                 if meant := mistyped(str(name), tuple(stock)):
                     raise AlightError(
                         f"{self.source}: unknown reward '{name:.60}': did you mean '{meant}'?"
@@ -113,9 +132,7 @@ class TaskConfig:
 
     def _check_keys(self, given: Mapping[str, Any], kind: type[Settings]) -> None:
         for key in (str(each) for each in given if each not in kind.model_fields):
-            homes = (
-                x for x, part in _PARTS.items() if key in part.model_fields or part.advice(key)
-            )
+            homes = (x for x, part in PARTS.items() if key in part.model_fields or part.advice(key))
             if key in _OF_THE_COMMAND:
                 advice = f"give it to the command, as --{key}"
             elif home := next(homes, None):

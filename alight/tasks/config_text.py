@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 from ruamel.yaml import YAML
 
-from alight.tasks.learning import NetworkSettings, PpoSettings
+from alight.tasks.learning import PARTS
 from alight.tasks.task import Input, Task
 
 _COMMENT_COLUMN, _LONGEST_COMMENT = 32, 90
@@ -24,7 +24,6 @@ _OF_ANY_TASK = {
     "action": "in the vector's order; -1 means low, and +1 high",
     "reward": "the weight of each",
 }
-_PARTS: dict[str, type[BaseModel]] = {"network": NetworkSettings, "ppo": PpoSettings}
 
 
 def config_text(document: Mapping[str, Any], task: Task, heading: Sequence[str]) -> str:
@@ -36,7 +35,7 @@ def config_text(document: Mapping[str, Any], task: Task, heading: Sequence[str])
     }
     rows = [("", each) for each in heading]
     for key, value in document.items():
-        inner = _notes(_PARTS[key]) if key in _PARTS else dict(enumerate(of_entries.get(key, ())))
+        inner = _notes(PARTS[key]) if key in PARTS else dict(enumerate(of_entries.get(key, ())))
         rows += _rows(key, value, notes.get(key, ""), inner)
     return "\n".join(_line(*row) for row in rows)
 
@@ -53,17 +52,17 @@ def _rows(key: str, value: Any, note: str, inner: Mapping[Any, str]) -> Iterator
         yield from ((f"  {_pair(k, x)}", inner.get(k, "")) for k, x in value.items())
     elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
         yield f"{key}:", note
-        yield from ((f"  - {_flow(x)}", inner.get(k, "")) for k, x in enumerate(value))
+        yield from ((f"  - {one_line(x)}", inner.get(k, "")) for k, x in enumerate(value))
     else:
         yield _pair(key, value), note
 
 
 def _pair(key: Any, value: Any) -> str:
-    return f"{_flow(key)}: {_flow(value)}"
+    return f"{one_line(key)}: {one_line(value)}"
 
 
-def _flow(value: Any) -> str:
-    """On one line and in ASCII, which survives any terminal's encoding."""
+def one_line(value: Any) -> str:
+    """As YAML in ASCII, which survives any terminal's encoding."""
     if isinstance(value, dict):  # The library would drop the braces of a lone pair.
         return f"{{{', '.join(_pair(*each) for each in value.items())}}}"
     yaml = YAML(typ="safe", pure=True)

@@ -151,3 +151,9 @@ class PpoSettings(_Part):
     def rollout(self) -> int:
         """The steps of all robots between two updates."""
         return self.n_envs * self.n_steps
+
+
+PARTS: dict[str, type[NetworkSettings | PpoSettings]] = {
+    "network": NetworkSettings,
+    "ppo": PpoSettings,
+}

@@ -32,7 +32,7 @@ class Input(Settings):
     )
     """A ring is a scan's sectors in order, and `members` make a set. In both, greater values mean
     nearer things. Ranges are a scan's distances. Format 1 has no such key, so a policy gets it
-    from its task at load. Only a task knows the next three."""
+    from its task at load. Only a task knows the next four."""
     span: float = Field(default=1.0, exclude=True)
     """The share of a round that a ring or ranges cover; negative if they run clockwise."""
     half_near: float = Field(default=0.0, exclude=True)
@@ -40,6 +40,8 @@ class Input(Settings):
     to order one, in place of the plain offset and scale."""
     term: TermSettings | None = Field(default=None, exclude=True)
     """Where a settings file scales its raw values, or asks for their history."""
+    is_own: bool = Field(default=False, exclude=True)
+    """Whether it is a term of a user's package."""
 
     @model_validator(mode="before")
     @classmethod

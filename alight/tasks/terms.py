@@ -4,6 +4,7 @@ An observation term is one plain function of a family's state, which returns a n
 A pilot calls it as it is, and alight_sim.terms compiles it for training.
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -99,16 +100,25 @@ def values_of(terms: Sequence[Term], state: Any) -> Array:
     return np.concatenate(parts, axis=None, dtype=np.float32)
 
 
-def flattened(given: Any) -> Array:
-    """What a term returns, as (values,) float32."""
-    parts = given if isinstance(given, tuple) else [given]
-    return np.concatenate(parts, axis=None, dtype=np.float32)
+def own_values(function: Callable[..., Any], state: Any) -> Array:
+    """(values,) float32 of a user's term, which is called as training compiles it: the arrays of
+    the named tuple `state` are read-only, and a division by zero gives infinity."""
+    with np.errstate(all="ignore"):
+        given = function(state._make(map(_as_compiled, state)))
+        parts = given if isinstance(given, tuple) else [given]
+        return np.concatenate(parts, axis=None, dtype=np.float32)
+
+
+def _as_compiled(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        (value := value.view()).flags.writeable = False
+    return np.float64(value) if isinstance(value, int | float) else value
 
 
 def _checked(term: Term, state: Any) -> Array:
-    name = getattr(term.function, "__name__", "of your own")
+    name = term.function.__name__
     try:
-        values = flattened(term.function(state))
+        values = own_values(term.function, state)
     except Exception as error:  # It is anybody's code.
         raise TermError(f"term {name} failed: {error!r}. Mend it") from error
     if values.size != term.size or not np.isfinite(values).all():
@@ -125,20 +135,26 @@ def own_function(kind: Literal["term", "reward"], name: str, stock: Sequence[str
             f"own, install the package that names it under `alight.{kind}s`"
         )
     try:
-        return registry.load(kind, known[name])
+        function = registry.load(kind, known[name])
     except Exception as error:  # It is anybody's code.
         raise AlightError(f"{kind} {name} cannot be loaded: {error!r}. Mend it") from error
+    if not inspect.isfunction(function):  # Nothing else can be compiled with checks of bounds.
+        raise AlightError(
+            f"{kind} {name} is a {type(function).__name__}. Write it as a plain function, with no "
+            "decorator: training compiles it"
+        )
+    return function
 
 
 def own_term(name: str, stock: Sequence[str], example: Any) -> Term:
     """It is tried on the state `example`, which tells how many values it gives."""
     function = own_function("term", name, stock)
     try:
-        size = len(flattened(function(example)))
+        size = len(own_values(function, example))
     except Exception as error:
         raise AlightError(
             f"term {name} fails on a {type(example).__name__}: {error!r}. It must take that alone, "
-            "and return a number, or a tuple or an array of numbers"
+            "leave it unchanged, and return a number, or a tuple or an array of numbers"
         ) from error
     if not size:
         raise AlightError(f"term {name} gives no values. Return at least one")

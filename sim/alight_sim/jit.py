@@ -88,7 +88,7 @@ def _members(value: Any, names: tuple[str, ...]) -> tuple[list[Any], tuple[str, 
     if not inspect.isfunction(function := inspect.unwrap(value)):
         names += ("_fields", "_field_defaults", "__members__") * inspect.isclass(value)
         return [(name, getattr(value, name)) for name in names if hasattr(value, name)], names
-    names, scope = _names_in(function.__code__), function.__globals__
+    names, scope = names_in(function.__code__), function.__globals__
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
     own = [function.__code__, function.__defaults__, getattr(value, "targetoptions", None), *cells]
     if value is function:  # Its file may hold an `overload` that is compiled in its place.
@@ -96,8 +96,9 @@ def _members(value: Any, names: tuple[str, ...]) -> tuple[list[Any], tuple[str, 
     return own + [(name, scope[name]) for name in names if name in scope], names
 
 
-def _names_in(code: CodeType) -> tuple[str, ...]:
-    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+def names_in(code: CodeType) -> tuple[str, ...]:
+    """Of the globals and attributes that it reads."""
+    inner = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
     return sum(inner, code.co_names)
 
 

@@ -9,12 +9,13 @@ from typing import Any
 import numba
 import numpy as np
 from numba import literal_unroll, types
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, overload, register_jitable
 
 from alight.errors import AlightError
 from alight.geometry import Array
 from alight.tasks.terms import Term
-from alight_sim.jit import OPTIONS, made_kernel
+from alight_sim.jit import OPTIONS, made_kernel, names_in
 
 Function = Callable[..., Any]
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
@@ -65,8 +66,9 @@ class CompiledTerms:
                 _kernel_of(_calls([term]), self._state_of)(batch, alone, plan)
             except Exception as error:  # It is anybody's code.
                 raise AlightError(
-                    f"{named} cannot run compiled: {_cause_of(error)}. Keep to arithmetic, `math` "
-                    "and the parts of NumPy that Numba supports"
+                    f"{named} cannot run compiled: {_cause_of(error)}. Leave its argument "
+                    "unchanged, and keep to arithmetic, `math` and the parts of NumPy that Numba "
+                    "supports"
                 ) from error
             if not np.isfinite(alone).all():
                 raise AlightError(
@@ -97,7 +99,7 @@ def _kernel_of(calls: tuple[tuple[Function, bool, bool], ...], state_of: Functio
     def write_all(batch: Any, values: Array, plan: Array) -> None:
         states, rows, ends = _borrowed((batch, values, plan))  # The caller keeps them alive.
         for i in range(len(rows)):
-            write(state_of(states, i), rows[i], 0, ends)
+            write(_read_only(state_of(states, i)), rows[i], 0, ends)
 
     return made_kernel(write_all)
 
@@ -117,6 +119,16 @@ def _borrowed(_: Any, kind: Any) -> Any:
         return value
 
     return kind(kind), lambda context, builder, _, given: strip(context, builder, kind, given[0])
+
+
+@intrinsic
+def _read_only(_: Any, kind: Any) -> Any:
+    """A state whose arrays no term can change: they are the simulator's, and outlast a step."""
+    sealed = kind
+    if isinstance(kind, types.BaseNamedTuple):
+        parts = [x.copy(readonly=True) if isinstance(x, types.Array) else x for x in kind]
+        sealed = types.BaseTuple.from_types(parts, kind.instance_class)
+    return sealed(kind), lambda *call: impl_ret_borrowed(*call[:2], sealed, call[3][0])
 
 
 def _once(function: Function, index: int, rest: Function) -> Function:
@@ -156,9 +168,12 @@ def _allow(function: Function, is_own: bool) -> None:
         return
     _ALLOWED.add((function, is_own))
     _inlined(function, boundscheck=is_own)
-    for called in inspect.getclosurevars(function).globals.values():
-        package = str(getattr(called, "__module__", "")).partition(".")[0]
-        if package == function.__module__.partition(".")[0]:
+    names, package = names_in(function.__code__), function.__module__.partition(".")[0]
+    found = [function.__globals__.get(name) for name in names]
+    found += [cell.cell_contents for cell in function.__closure__ or ()]
+    found += [vars(x).get(name) for x in found if inspect.ismodule(x) for name in names]
+    for called in filter(inspect.isfunction, found):
+        if str(called.__module__).partition(".")[0] == package:
             _allow(called, is_own)
 
 

@@ -42,6 +42,9 @@ class Selection:
         )
         """Of each element of a frame."""
 
+        steps = [abs((x.last or 0) - (x.first or 0)) / x.count for x in entries if x.count > 1]
+        self.finest = min([math.tau / (settings.sectors if self.reads_nearness else 1), *steps])
+        """The least angle, in radians, between two values of a scan."""
         arcs = [_arcs_of(each, lidar) for each in entries if each.count]
         self.picked = sum(each.count for each in entries)
         """How many of `arcs` belong to `ranges` terms. The rest are for users' own terms."""
@@ -80,7 +83,9 @@ def _arc_of(term: NavTerm, raw: Input) -> Input:
 
 def _described(name: str, term: Term) -> tuple[Term, Input]:
     meaning = (term.function.__doc__ or "").strip().partition("\n")[0]
-    return term, Input(name=name, size=term.size, unit="1", frame=BASE_FRAME, meaning=meaning)
+    return term, Input(
+        name=name, size=term.size, unit="1", frame=BASE_FRAME, meaning=meaning, is_own=True
+    )
 
 
 def _example(settings: NavSettings) -> NavState:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from alight.core.training import Suspect
+from alight.core.training import TURNED_SCANS, Suspect
 from alight.tasks.nav.task import NavTask
 
 Entry = dict[str, Any]
@@ -15,7 +15,6 @@ Entry = dict[str, Any]
 _SIDEWAYS = {"goal_bearing": (-1,), "goal_sin": (-1,), "goal_y": (-1,)}
 _OF_THE_ROUTE = ("route", "route_points")
 _OFTEN_SWAPPED = ({"goal_distance", "goal_bearing"}, {"goal_cos", "goal_sin"}, {"goal_x", "goal_y"})
-_TURNS = (("half", math.pi), ("a quarter of", math.pi / 2), ("a quarter of", -math.pi / 2))
 
 
 def nav_suspects(task: NavTask) -> Iterator[Suspect]:
@@ -55,8 +54,8 @@ def _of_the_scan(terms: list[Entry]) -> Iterator[tuple[str, list[Entry]]]:
         return with_ranges(lambda x: _raw(x) | {"scale": scale / x["clip"][1]} | more)
 
     yield "the scan is mirrored", with_ranges(lambda x: x | {"from": x["to"], "to": x["from"]})
-    for words, angle in _TURNS:
-        yield f"the scan is turned by {words} a circle", with_ranges(partial(_turned, angle=angle))
+    for cause, share in TURNED_SCANS:
+        yield cause, with_ranges(partial(_turned, angle=share * math.tau))
     yield "the model takes ranges in metres", with_ranges(_raw)
     yield "the ranges should be scaled, to run from 0 to 1", scaled(1.0, 0.0)
     yield "the ranges should be scaled, to run from 1 for near to 0 for far", scaled(-1.0, 1.0)

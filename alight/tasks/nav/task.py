@@ -1,5 +1,6 @@
 """The nav task's observation and action."""
 
+import inspect
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.geometry import Array, wrap_angle
 from alight.ground.scan import Beams, sector_clearances
 from alight.readings import BASE_FRAME, Command
@@ -41,6 +43,8 @@ class NavTask:
         self.reads_extras = not {x.term for x in given.observation} <= {
             x.term for x in usual.observation
         }
+        if self.reads_extras:
+            self._check_takes_extras()
         self.inputs, limits = self.selection.layout.inputs, self.settings.limits
         self.outputs = tuple(
             Output(name=name, unit=_UNITS[name], frame=BASE_FRAME, low=low, high=high)
@@ -160,6 +164,15 @@ class NavTask:
         """The action that comes nearest to a command."""
         action = (np.array([command.forward, command.turn]) - self._middle) / self._reach
         return np.clip(action[self.places], -1.0, 1.0).astype(np.float32)
+
+    def _check_takes_extras(self) -> None:
+        try:
+            inspect.signature(self.observe).bind("nearness", "route", "velocity", "sent", "extras")
+        except TypeError:
+            raise AlightError(
+                f"task {self.name} has its own `observe`, which takes no `extras`, and so can give "
+                "only the default terms. Remove the others from `observation`, or use the task nav"
+            ) from None
 
 
 def _fit_measures(robot: Robot) -> dict[str, tuple[float, str, float]]:

@@ -14,7 +14,7 @@ from alight.quadrotor.vectors import components
 from alight.tasks.swarm import features
 from alight.tasks.swarm.settings import SwarmSettings
 from alight.tasks.swarm.terms import NO_NEIGHBOUR, NO_OBSTACLE, UNSEEN, Drone, Values
-from alight.tasks.terms import Term, flattened
+from alight.tasks.terms import Term, own_values
 
 SLOWEST_LIMIT = 0.3
 """Training's speed limits run from this to the task's `speed`."""
@@ -79,10 +79,9 @@ def each_of(drones: Drone) -> Iterator[Drone]:
 def _fill_in_own(values: Array, function: Callable[..., Any], drones: Drone) -> None:
     """NaN for a drone on which it fails, which must not end the flight of all."""
     values[:] = np.nan
-    with np.errstate(all="ignore"):
-        for row, drone in zip(values, each_of(drones), strict=True):
-            with suppress(Exception):
-                row[:] = flattened(function(drone)).reshape(len(row))
+    for row, drone in zip(values, each_of(drones), strict=True):
+        with suppress(Exception):
+            row[:] = own_values(function, drone).reshape(len(row))
     values[np.isinf(values)] = np.nan  # `clip` would hide it.
 
 

@@ -46,9 +46,9 @@ class SwarmSettings(TaskSettings):
     """Over the usual weights."""
     neighbours: Annotated[int, Field(ge=1, le=8)] = 4
     obstacles: Annotated[int, Field(ge=2, le=8)] = 4
-    speed: PositiveFloat
+    speed: Annotated[PositiveFloat, Field(le=10)]
     """The greatest speed that the policy can fly at."""
-    climb_speed: PositiveFloat
+    climb_speed: Annotated[PositiveFloat, Field(le=5)]
 
     @field_validator("control_rate")
     @classmethod

@@ -127,7 +127,8 @@ class SwarmTask:
         own, near = States.at_rest(1), Surroundings(one, 0 * one, one, one[:, 0], one[:, 0])
         sight = Sight(one, one, one[None], one, near, self.settings.speed)
         term = own_term(name, stock, next(each_of(self._at_rest(own, sight))))
-        return term, Input(name=name, size=term.size, unit="1", frame="", meaning="a user's own")
+        about: dict[str, Any] = {"unit": "1", "frame": "", "meaning": "a user's own"}
+        return term, Input(name=name, size=term.size, is_own=True, **about)
 
     def _at_rest(self, own: States, sight: Sight) -> terms.Drone:
         efforts = np.tile(self.resting_efforts, (len(own.positions), 1))

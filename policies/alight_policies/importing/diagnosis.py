@@ -1,6 +1,7 @@
 """Why an imported policy gets nowhere: each likely mistake is undone in turn, and scored."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,10 +16,11 @@ from alight.evaluation.episodes import Episodes
 from alight.geometry import Array
 from alight.robots.loading import AnyRobot
 from alight.tasks.config import TaskConfig
+from alight.tasks.config_text import one_line
 from alight.util.progress import tracked
 from alight_policies.importing.model import ImportedModel
 from alight_policies.importing.suspects import GIVE_NORMALISER, common_suspects
-from alight_policies.importing.trials import Scorer, in_pilot, in_training
+from alight_policies.importing.trials import Score, Scorer, in_pilot, in_training
 
 _FINALISTS, _CLEAR_GAIN = 3, 0.2
 _SATURATED, _FAR_BEYOND, _DEAF = 0.9, 3.0, 0.02
@@ -41,6 +43,7 @@ def diagnose(given: ImportedModel, config: TaskConfig, episodes: Episodes) -> Fi
         before = (score := partial(in_pilot, episodes))(given, 2)
     if before.success > 1 - _CLEAR_GAIN:
         return None
+    score = partial(_unless_it_fails, score)
     own = family_of(episodes.robot).training().suspects(given.task)
     suspects = (*own, *common_suspects(given, score, before.seen))
     field = list(_undone(suspects, given, config, episodes.robot))
@@ -53,6 +56,14 @@ def diagnose(given: ImportedModel, config: TaskConfig, episodes: Episodes) -> Fi
         if after.success - before.success >= _CLEAR_GAIN and after.interval[0] > before.interval[1]:
             return Finding(suspect, before.success, after.success)
     return None
+
+
+def _unless_it_fails(score: Scorer, model: ImportedModel, round_: int) -> Score:
+    """A wrong guess may feed a sound model what it cannot take, such as a range below zero."""
+    try:
+        return score(model, round_)
+    except AlightError:
+        return Score(0.0, 1, np.empty((0, 0)))
 
 
 def _undone(
@@ -97,9 +108,5 @@ def symptom(given: ImportedModel, seen: Array) -> str:
 
 
 def _flow(value: Any) -> str:
-    """As YAML, on one line."""
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {_flow(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_flow, value))}]"
-    return f"{value:.5g}" if isinstance(value, float) else "null" if value is None else str(value)
+    """As YAML on one line, with five digits."""
+    return one_line(json.loads(json.dumps(value), parse_float=lambda x: float(f"{float(x):.5g}")))

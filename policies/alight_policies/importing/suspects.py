@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from alight.core.training import Suspect
+from alight.core.training import TURNED_SCANS, Suspect
 from alight.geometry import Array
 from alight_policies.importing.model import ImportedModel
 from alight_policies.importing.settings import Normaliser
@@ -17,7 +17,6 @@ GIVE_NORMALISER = (
 )
 _LEAST_SPREAD = 0.3  # Of the usual one: a robot that gets nowhere shows little of an input.
 _FITS, _CLIP = 4, 5.0
-_TURNS = (("half", 0.5), ("a quarter of", 0.25), ("a quarter of", -0.25))
 
 
 def common_suspects(model: ImportedModel, score: Scorer, seen: Array) -> Iterator[Suspect]:
@@ -26,10 +25,10 @@ def common_suspects(model: ImportedModel, score: Scorer, seen: Array) -> Iterato
     for each in (x for x in inputs if x.kind == "ring"):
         reverse = sorted({*settings.reverse} ^ {each.name})
         yield Suspect("the scan is mirrored", {"model": {"reverse": reverse}})
-        for words, share in _TURNS:
+        for cause, share in TURNED_SCANS:
             places = (settings.shift.get(each.name, 0) + round(share * each.size)) % each.size
             shift = settings.shift | {each.name: places}
-            yield Suspect(f"the scan is turned by {words} a circle", {"model": {"shift": shift}})
+            yield Suspect(cause, {"model": {"shift": shift}})
     if settings.action == "physical":
         yield Suspect("the model's actions run from -1 to 1", {"model": {"action": "clip"}})
     elif not settings.choices:

@@ -40,6 +40,11 @@ class GroundSimulator(ABC):
 
     @property
     def time(self) -> float:
+        return self._ticked + self._left_over
+
+    @property
+    def _ticked(self) -> float:
+        """The time of the last tick, which the readings tell of."""
         return int(self._body["tick"]) * TICK
 
     def reset(self, starts: Sequence[Pose], seed: int) -> None:
@@ -52,15 +57,18 @@ class GroundSimulator(ABC):
         beams = round(self._robot.lidar.beams * self._random.uniform(1 - spread, 1 + spread))
         angle_min, increment = self._robot.lidar.beam_pattern(beams)
         self._angles = angle_min + increment * np.arange(beams)
-        self._command, self._silent_ticks = STOP, 0
+        self._command, self._silent_ticks, self._left_over = STOP, 0, 0.0
 
     def send(self, command: Command) -> None:
         self._command, self._silent_ticks = command if command.is_finite else STOP, 0
 
     def advance(self, seconds: float) -> Sequence[Readings]:
+        """What is left of a tick counts in the next call, so that any control rate is kept."""
         body, readings = self._body, Readings()
+        ticks, share = divmod(round((seconds + self._left_over) / TICK, 6), 1)
         first_tick = int(body["tick"])
-        last_tick = first_tick + round(seconds / TICK)
+        last_tick = first_tick + int(ticks)
+        self._left_over = share * TICK
         body["touched"] = False
         for _ in range(first_tick, last_tick):
             self._silent_ticks += 1
@@ -71,19 +79,19 @@ class GroundSimulator(ABC):
             readings.scan = self._scan()
         pose = Pose(*(float(body[f"odom_{axis}"]) for axis in Pose._fields))
         speeds = float(body["odom_speed"]), float(body["odom_turn_rate"])
-        readings.odom = Odometry.planar(self.time, pose, *speeds)
+        readings.odom = Odometry.planar(self._ticked, pose, *speeds)
         if self._robot.bumper:
             readings.contact = bool(body["touched"])
         if self._setup.pose_fixes and math.ceil(first_tick / _FIX_TICKS) * _FIX_TICKS < last_tick:
             noise = self._random.normal(0, (_FIX_SIGMA, _FIX_SIGMA, _FIX_YAW_SIGMA))
             fixed = Pose(*(self._true_pose() + noise).tolist())
-            readings.pose = PoseFix(self.time, fixed, _FIX_SIGMA, _FIX_YAW_SIGMA)
+            readings.pose = PoseFix(self._ticked, fixed, _FIX_SIGMA, _FIX_YAW_SIGMA)
         return [readings]
 
     def truth(self) -> Sequence[Truth]:
         body = self._body
         speeds = float(body["speed"]), float(body["turn_rate"])
-        state = Odometry.planar(self.time, self._true_pose(), *speeds, MAP_FRAME)
+        state = Odometry.planar(self._ticked, self._true_pose(), *speeds, MAP_FRAME)
         walkers = body["walkers"][: body["walker_count"]].copy()
         return [Truth(state, bool(body["touched"]), walkers)]
 
@@ -94,4 +102,4 @@ class GroundSimulator(ABC):
         sensor, angles, ranges = self._robot.lidar, self._angles, self._cast()
         lidar.corrupt(self._body, self._params, len(ranges), sensor.range_max, ranges)
         pattern = float(angles[0]), float(angles[1] - angles[0])
-        return Scan(self.time, *pattern, sensor.range_min, sensor.range_max, ranges)
+        return Scan(self._ticked, *pattern, sensor.range_min, sensor.range_max, ranges)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.geometry import Array
+from alight.plant import TICK
 from alight.robots.ground import Robot
 from alight.tasks.nav.task import NavTask
 from alight.worlds.world import World
@@ -26,7 +28,12 @@ class NavMdp(NavBatch):
         self._scene.arenas["walker_count"] = 0
         self._robots = driven.Robots(self._bodies, self._episodes, np.zeros(size, driven.PERIOD))
         self._rims = np.zeros((size, 2))
-        self.ticks, self.longest_episode = self._config.ticks, self._config.longest_episode
+        self.ticks, self.longest_episode = int(self._config.ticks), self._config.longest_episode
+        if self.ticks != self._config.ticks:
+            raise AlightError(
+                f"Isaac Lab cannot act {task.control_rate:g} times a second, since its periods are "
+                f"whole ticks of {TICK:g} s. Give a `control_rate` of 5, 10, 25 or 50"
+            )
         self.beams = self._config.rays.shape[2]
 
     @property

@@ -16,6 +16,7 @@ from alight.tasks.nav.task import NavTask
 from alight.tasks.nav.terms import REMEMBERED_COMMANDS
 from alight.util.settings import validate
 from alight_sim.agreement import STEPS, Comparison, is_same, is_stock, unfit
+from alight_sim.nav.configuring import command_limits
 from alight_sim.nav.signals import Signals, arguments_of
 
 _ROBOTS, _MADE_UP = 16, 300
@@ -74,7 +75,8 @@ def check_twin(
             # The kernel goes by `outputs`, which a task may have changed by itself.
             is_unchanged = is_same(episodes["action"][robot], actions[robot])
             usual = sent if is_unchanged else NavTask.command_of(own, *asked)[:2]
-            comparison.add("command_of", own.command_of(*asked)[:2], usual, sent)
+            meant = np.clip([own.command_of(*asked)[:2], usual], *command_limits(task.robot).T)
+            comparison.add("command_of", meant[0], meant[1], sent)
     if is_stock(step):
         _compare_made_up(comparison, deepcopy(task), rng, observes_itself and not task.reads_extras)
     comparison.conclude()

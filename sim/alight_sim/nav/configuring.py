@@ -18,12 +18,14 @@ from alight_sim.nav.episodes import Config
 
 _ROBOT_PARAMS = 1024
 _FANS = 32
-_TRAINING_BEAMS = 180  # A sector keeps only its nearest return, so more would change little.
+# A sector keeps only its nearest return, so more than a few beams for each would change little.
+_LEAST_BEAMS, _MOST_BEAMS, _BEAMS_A_SECTOR = 180, 8192, 2
 
 
 def config_of(task: NavTask, robot: Robot, rng: Generator) -> Config:
     settings, arcs, spread = task.settings, task.selection.arcs, robot.randomise.lidar_beams
-    usual = min(robot.lidar.beams, max(_TRAINING_BEAMS, task.selection.picked))
+    needed = _BEAMS_A_SECTOR * min(robot.lidar.field_of_view, math.tau) / task.selection.finest
+    usual = min(robot.lidar.beams, max(_LEAST_BEAMS, round(needed)), _MOST_BEAMS)
     counts = np.round(usual * rng.uniform(1 - spread, 1 + spread, _FANS)).astype(int).clip(2)
     fans = np.zeros(_FANS, FAN)
     rays = aligned_zeros(_FANS, 2, RUN * math.ceil(counts.max() / RUN))
@@ -36,7 +38,7 @@ def config_of(task: NavTask, robot: Robot, rng: Generator) -> Config:
         )
         order, runs[index] = runs_in(arcs, fan, sectors[index, :count])
         fans[index], orders[index, : len(order)] = fan, order
-    ticks = round(1 / task.control_rate / TICK)
+    ticks = round(1 / task.control_rate / TICK, 6)
     limits = np.array([(output.low, output.high) for output in task.outputs])[task.places]
     return Config(
         ticks=ticks,
@@ -47,6 +49,7 @@ def config_of(task: NavTask, robot: Robot, rng: Generator) -> Config:
         goal_lookahead=settings.goal_lookahead or 0.0,
         places=np.array(task.places),
         action_limits=limits,
+        command_limits=command_limits(robot),
         stride=float(limits[0].max() * ticks * TICK),
         ramps=task.ramps,
         robot_params=draw_robot_params(robot, _ROBOT_PARAMS, rng),
@@ -57,6 +60,12 @@ def config_of(task: NavTask, robot: Robot, rng: Generator) -> Config:
         runs=runs,
         tops=arcs.tops.astype(np.float32),
     )
+
+
+def command_limits(robot: Robot) -> Array:
+    """(2, 2): the least and the greatest forward speed, and turn rate."""
+    limits = robot.limits
+    return np.array([(-limits.reverse_speed, limits.speed), (-limits.turn_rate, limits.turn_rate)])
 
 
 def beam_pattern(

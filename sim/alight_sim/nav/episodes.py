@@ -45,7 +45,8 @@ robot and beam pattern it has; the cell of its route that it has reached; and it
 class Config(NamedTuple):
     """The task's settings, and the robots and beam patterns that episodes draw from."""
 
-    ticks: int
+    ticks: float
+    """In a control period. Where that is no whole number, the periods differ by one."""
     longest_episode: int
     sight: float
     reach: float
@@ -57,6 +58,8 @@ class Config(NamedTuple):
     """(2,): where forward and turn lie in an action."""
     action_limits: Array
     """(2, 2): low and high of forward, and of turn."""
+    command_limits: Array
+    """(2, 2): likewise the robot's own, to which the safety filter holds what is sent."""
     stride: float
     """The metres of a period at top speed."""
     ramps: Array
@@ -124,7 +127,9 @@ def send(config: Config, episode: Record, action: Array) -> float:
         clipped = min(max(action[place], -1.0), 1.0)
         low, high = config.action_limits[axis, 0], config.action_limits[axis, 1]
         change = low + (clipped + 1) / 2 * (high - low) - episode.sent[0, axis]
-        episode.sent[0, axis] += min(max(change, -config.ramps[axis]), config.ramps[axis])
+        ramped = episode.sent[0, axis] + min(max(change, -config.ramps[axis]), config.ramps[axis])
+        least, most = config.command_limits[axis, 0], config.command_limits[axis, 1]
+        episode.sent[0, axis] = min(max(ramped, least), most)
         jerk += (clipped - episode.action[place]) ** 2 if episode.steps else 0.0
         episode.action[place] = clipped
     episode.steps += 1
@@ -309,7 +314,8 @@ def _step_share(
         body, episode, scanned = bodies[i], episodes[i], False
         if episode.steps >= 0:
             jerk, params = send(config, episode, actions[i]), config.robot_params[episode.params]
-            for _ in range(config.ticks):
+            before, after = (episode.steps - 1) * config.ticks, episode.steps * config.ticks
+            for _ in range(int(before), int(after)):
                 scanned |= motion.tick(scene, body, params, episode.sent[0, 0], episode.sent[0, 1])
             conclude(scene, curriculum, config, body, episode, jerk, signals.transitions[i])
             result.terminated[i] = episode.outcome in (SUCCESS, COLLISION)

@@ -134,6 +134,18 @@ def test_only_a_clear_gain_in_fresh_episodes_names_a_cause(
     assert (found and found.suspect.changes) == ({"action": TURNED} if is_named else None)
 
 
+def test_a_guess_that_a_model_cannot_take_does_not_end_the_import(turtlebot, tmp_path, monkeypatch):
+    def score(robot, model, round_):
+        model.policy(robot)
+        return Score(0.3, 100, np.full((2, 24), 9.0))
+
+    monkeypatch.setattr(diagnosis, "in_training", score)
+    graph = "(float[1, 24] x) => (float[1, 2] a) {y = Log(x) a = MatMul(y, w)}"
+    onnx.save(parsed(graph), path := tmp_path / "theirs.onnx")
+    where = family_of(turtlebot).episodes()(None, turtlebot, turtlebot)
+    assert diagnosis.diagnose(model_of(path, turtlebot), CONFIG, where) is None
+
+
 @pytest.mark.parametrize(
     ("weights", "symptom"), [(W * 100, "lost its normaliser"), (W * 0, "hardly depends")]
 )

@@ -1,6 +1,9 @@
 """Training observes and rewards as a task's settings say, with users' functions too."""
 
 import math
+import sys
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -8,16 +11,20 @@ import pytest
 from alight.core import registry
 from alight.errors import AlightError
 from alight.geometry import Pose
+from alight.loop import drive
 from alight.piloting import OperatorInput
 from alight.readings import Command
+from alight.tasks.config import TaskConfig
+from alight.tasks.nav.observer import Extras
 from alight.tasks.nav.task import NavTask
 from alight.tasks.nav.terms import library
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
 from alight_sim.nav.environment import NavEnvironment
 from alight_sim.nav.signals import arguments_of
-from support import readings_at, room
+from support import altered, readings_at, room
 
+HELPERS = sys.modules[__name__]
 FORWARDS = np.tile(np.float32([0.8, 0.3]), (16, 1))
 
 
@@ -26,7 +33,7 @@ def widest(ranges):
 
 
 def roomy(state):
-    return widest(state.ranges), state.speed > 0
+    return HELPERS.widest(state.ranges), state.speed > 0
 
 
 def haste(step):
@@ -49,9 +56,27 @@ def dividing(state):
     return 1 / float(state.speed)
 
 
+def patient(state):
+    return min(state.goal_x / state.speed, 9.0)
+
+
+def scaling(state):
+    ranges = state.ranges
+    ranges /= 3.5
+    return ranges
+
+
+def capping(state):
+    if state.ranges[0] > 1.5:
+        state.ranges[0] = 1.5
+    return state.ranges[0]
+
+
 @pytest.fixture(autouse=True)
 def _as_if_installed(monkeypatch):
     own = {x.__name__: x for x in (roomy, haste, beyond, shrinking, foreign, dividing)}
+    own |= {x.__name__: x for x in (patient, scaling, capping)}
+    own |= {"bound": partial(roomy), "goal_x": roomy, "turning": haste}
     names, load = registry.names, registry.load
     monkeypatch.setattr(
         registry, "names", lambda x: set(own) if x in ("term", "reward") else names(x)
@@ -119,6 +144,7 @@ def test_training_refuses_what_no_pilot_would_take(jackal):
         ("beyond", "index is out of bounds"),
         ("shrinking", "did not give 2 finite values"),
         ("dividing", "did not give 1 finite value"),
+        ("capping", "cannot run compiled: .*Leave its argument unchanged"),
         ("foreign", "cannot run compiled: .*fsum"),
     ],
 )
@@ -127,6 +153,69 @@ def test_a_faulty_term_ends_training_and_is_named(jackal, name, cause):
         environment, _ = begin(jackal, observation=["speed", name])
         for _ in range(9):
             environment.step(FORWARDS)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"observation": ["scaling"]}, "read-only.*leave it unchanged"),
+        ({"observation": ["bound"]}, "bound is a partial. Write it as a plain function"),
+        ({"observation": ["goal_x"]}, "both alight and a package have a term 'goal_x'"),
+        ({"reward": {"Turning": -1}}, "both alight and a package have a reward 'turning'"),
+    ],
+)
+def test_a_function_that_would_not_run_as_written_is_refused(jackal, settings, cause):
+    with pytest.raises(AlightError, match=cause):
+        TaskConfig(settings=settings).task_on(jackal)
+
+
+def test_a_pilot_divides_by_zero_as_training_does(jackal):
+    task, extras = NavTask(jackal, {"observation": ["patient"]}), Extras(*np.ones((3, 2)))
+    assert task.observe(np.ones(2), np.ones((3, 2)), Command(), [Command()], extras) == [9]
+
+
+def test_a_task_whose_observe_cannot_give_a_term_is_refused(jackal):
+    class Mirrored(NavTask):
+        def observe(self, nearness, route, velocity, sent):
+            return super().observe(nearness, route * (1, -1), velocity, sent)
+
+    assert len(Mirrored(jackal, {"observation": ["route"]}).inputs) == 1
+    with pytest.raises(AlightError, match="takes no `extras`"):
+        Mirrored(jackal, {"observation": ["goal_y"]})
+
+
+def test_training_remembers_commands_within_the_robots_limits_as_a_pilot_does(jackal):
+    robot = altered(jackal, limits={"reverse_speed": 0.1, "turn_rate": 1.0})
+    action = [{"term": "forward", "low": -2}, {"term": "turn", "low": -2, "high": 2}]
+    environment, _ = begin(robot, action=action, accelerations=[50, 50])
+    environment.step(np.tile(np.float32([-1, 1]), (16, 1)))
+    assert environment._signals.commands[:, 0] == pytest.approx(np.tile([-0.1, 1.0], (16, 1)))
+
+
+def test_training_has_a_beam_for_each_fine_sector(jackal):
+    environment, _ = begin(altered(jackal, lidar={"beams": 1440}), sectors=1024)
+    ahead = environment._config.sectors[:, :, None] == np.arange(100)
+    assert ahead.any(axis=1).all()
+
+
+@pytest.mark.parametrize("rate", [8, 20, 30])
+def test_a_period_that_is_no_whole_number_of_ticks_is_kept(rate, simulate, monkeypatch):
+    policy = load_policy("nav-turtlebot3")
+    robot = policy.metadata.robot
+    environment, task = begin(robot, control_rate=rate)
+    began = environment._bodies["tick"].copy()
+    for _ in range(rate):
+        environment.step(np.tile(task.action_of(Command()), (16, 1)))
+    assert np.median(environment._bodies["tick"] - began) == pytest.approx(50, abs=1)
+
+    monkeypatch.setattr(policy, "task_on", lambda _: task)
+    pilot = NavPilot(policy, robot)
+    pilot.go_to(Pose(1, 0, 0).position, "odom")
+    pilot.start()
+    moments = list(islice(drive(simulate("fast", robot, room()), pilot), rate))
+    assert moments[-1].time == pytest.approx(1.0)
+    assert all(each.decision.observations is not None for each in moments[3:])
+    assert moments[-1].decision.driver == "policy"
 
 
 def test_a_pilot_stands_and_names_a_term_that_fails(monkeypatch):

@@ -82,7 +82,7 @@ def _arc_of(term: NavTerm, raw: Input) -> Input:
 
 
 def _described(name: str, term: Term) -> tuple[Term, Input]:
-    meaning = (term.function.__doc__ or "").strip().partition("\n")[0]
+    meaning = (term.function.__doc__ or "").strip().partition("\n")[0] or "a user's own"
     return term, Input(
         name=name, size=term.size, unit="1", frame=BASE_FRAME, meaning=meaning, is_own=True
     )

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from alight.errors import AlightError
 from alight.util.files import MEBIBYTE, read_text
-from alight.util.paths import found_in, is_file
+from alight.util.paths import found_in, is_file, listed_in
 
 _FOLDERS_UP, _FOLDERS_DOWN, _MOST_FOLDERS = 4, 4, 20_000
 _NAME = re.compile(r"<!--.*?-->|<name>\s*([^<\s]+)\s*</name>", re.DOTALL)
@@ -47,8 +47,8 @@ class Packages:
         return next((each for each in chain(places, alike) if each and is_file(each)), None)
 
     def _others(self, name: str) -> Iterator[Path]:
-        installed = [prefix / "share" / name for prefix in _listed("AMENT_PREFIX_PATH")]
-        installed += [folder / name for folder in _listed("ROS_PACKAGE_PATH")]
+        installed = [prefix / "share" / name for prefix in listed_in("AMENT_PREFIX_PATH")]
+        installed += [folder / name for folder in listed_in("ROS_PACKAGE_PATH")]
         yield from filter(os.path.isdir, installed)
         if name in self._beside:
             yield self._beside[name]
@@ -57,7 +57,7 @@ class Packages:
     @cached_property
     def _beside(self) -> dict[str, Path]:
         """The nearest of each name. A checkout's folder seldom has its package's name."""
-        tops = [*_listed("ROS_PACKAGE_PATH"), *self._above[:-1][: self._workspace() + 1]]
+        tops = [*listed_in("ROS_PACKAGE_PATH"), *self._above[:-1][: self._workspace() + 1]]
         found: dict[str, Path] = {}
         for folder, name in islice(_crawl(tops), _MOST_FOLDERS):
             found.setdefault(name, folder)
@@ -112,9 +112,3 @@ def _package_in(folder: Path) -> str:
         return next(filter(None, _NAME.findall(read_text(manifest, "manifest", MEBIBYTE))), "")
     except AlightError:  # It may be anybody's.
         return ""
-
-
-def _listed(variable: str) -> list[Path]:
-    return [
-        Path(each).absolute() for each in os.environ.get(variable, "").split(os.pathsep) if each
-    ]

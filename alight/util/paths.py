@@ -20,6 +20,12 @@ def user_path(name: str | Path) -> Path:
         ) from None
 
 
+def listed_in(*variables: str) -> list[Path]:
+    """The folders on those search paths of the environment."""
+    entries = (x for name in variables for x in os.environ.get(name, "").split(os.pathsep))
+    return [Path(os.path.expanduser(each)).absolute() for each in entries if each]  # noqa: PTH111
+
+
 def found_in(folder: Path, name: str) -> Path | None:
     """The file that a path from another machine means, if it has travelled with `folder`: the
     longest end of the path that exists there, or else the file of that name in any letter case."""

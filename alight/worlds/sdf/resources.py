@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from alight.util.files import MEBIBYTE, read_text
 from alight.util.packages import Packages
+from alight.util.paths import listed_in
 
 _VARIABLES = (
     "GZ_SIM_RESOURCE_PATH",
@@ -61,7 +62,7 @@ class Resources:
         scheme, _, name = uri.rpartition("://")
         if scheme in ("", "file"):
             yield folder / name
-        roots = (*_listed(*_VARIABLES), *self._around(folder), *self._around(self._folder))
+        roots = (*listed_in(*_VARIABLES), *self._around(folder), *self._around(self._folder))
         yield from (root / name.lstrip("/") for root in (*roots, *self._installed))
         if scheme in ("", "file") and (path := PureWindowsPath(name)).root:
             # It is another computer's, and the end of it may have travelled with the file.
@@ -88,8 +89,8 @@ class Resources:
 
     @cached_property
     def _installed(self) -> list[Path]:
-        shares = [prefix / "share" for prefix in _listed("AMENT_PREFIX_PATH")]
-        packages = [*shares, *_listed("ROS_PACKAGE_PATH")]
+        shares = [prefix / "share" for prefix in listed_in("AMENT_PREFIX_PATH")]
+        packages = [*shares, *listed_in("ROS_PACKAGE_PATH")]
         return [
             Path.home() / ".gazebo/models",
             *packages,
@@ -98,11 +99,6 @@ class Resources:
             *_folders(Path("/usr/share"), "gazebo-*"),
             Path.cwd(),
         ]
-
-
-def _listed(*variables: str) -> list[Path]:
-    entries = (x for name in variables for x in os.environ.get(name, "").split(os.pathsep))
-    return [Path(os.path.expanduser(each)).absolute() for each in entries if each]  # noqa: PTH111
 
 
 def _above(folder: Path) -> list[Path]:
@@ -132,7 +128,7 @@ def _cached(uri: str) -> Iterator[Path]:
     """The places of a Fuel model, or of one of its files, in Gazebo's cache, newest first."""
     if not (wanted := _FUEL.fullmatch(uri)):
         return
-    caches = _listed("GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH")
+    caches = listed_in("GZ_FUEL_CACHE_PATH", "IGN_FUEL_CACHE_PATH")
     caches += [Path.home() / each / "fuel" for each in (".gz", ".ignition")]
     server = wanted["server"].lower()
     servers = [server, *(_NAMES_OF_FUEL - {server} if server in _NAMES_OF_FUEL else ())]

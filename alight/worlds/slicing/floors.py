@@ -17,7 +17,7 @@ _SMALLEST_TILE = 0.2  # The side of a piece that can be part of a floor.
 _SILL = 0.3  # A narrower gap in the floor, as under a door, is driven over.
 _HIGHEST_SLAB = 0.5  # What lies higher above the ground is a table, or a roof.
 _THICKEST_MAT = 0.05
-_SMALLEST_SLAB = 16.0  # Square metres. What is thicker than a mat, and smaller, is a pallet.
+_SMALLEST_SLAB = 16.0  # Square metres. A smaller one without walls is a pallet.
 
 
 class Floors:
@@ -96,13 +96,13 @@ def floor_height(pieces: Sequence[Piece], boxes: Array) -> float:
         lengths = np.hypot(*np.ptp(taller[..., :2], axis=1).T)
         bears_most = lengths[is_on_it].sum() > lengths.sum() / 2
         bears_most &= area >= _plan_area(taller[is_on_it]) / 2
-        if height >= ground and (bears_most or (not len(taller) and height <= 10 * RUG)):
-            bearing.append(height)
-    for height in bearing:
-        rise = height - max(ground, 0)
-        if rise <= _THICKEST_MAT:
-            return height
-        if rise <= _HIGHEST_SLAB and floors.widest_at(height) >= _SMALLEST_SLAB:
+        if height < ground or not (bears_most or (not len(taller) and height <= 10 * RUG)):
+            continue
+        bearing.append(height)
+        is_walled = is_on_it.all() and lengths.max(initial=0) >= 0.9 * (high - low).min()
+        if (rise := height - max(ground, 0)) <= _HIGHEST_SLAB and (
+            rise <= _THICKEST_MAT or is_walled or floors.widest_at(height) >= _SMALLEST_SLAB
+        ):
             return height
     if len(floors.endless):
         return ground

@@ -346,6 +346,11 @@ def test_what_only_bears_many_things_is_no_floor(read, content):
     assert len(world.obstacles) == content.count("<box>")
 
 
+def test_a_small_slab_that_has_walls_is_a_floor(read):
+    wall = model(box("3 0.1 1"), "0 1.45 0.6 0 0 0", "wall")
+    assert read(GROUND + model(box("3 3 0.1"), "0 0 0.05 0 0 0") + wall).floor_height == 0.1
+
+
 def test_a_floor_of_tiles_is_found_and_named(read, caplog):
     places = [f"{x} {y} 0.05 0 0 0" for x in (-2, 0, 2) for y in (-2, 0, 2)]
     tiles = "".join(model(box("2 2 0.1"), each, each) for each in places)

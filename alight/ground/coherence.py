@@ -93,7 +93,7 @@ def _compare(seer: _Outlook, seen: _Outlook) -> tuple[int, int]:
         ranges < seer.nearest[sectors] - slack,
         ranges < seer.farthest[sectors] + slack,
     )
-    return np.count_nonzero(pierced), np.count_nonzero(visible)
+    return int(np.count_nonzero(pierced)), int(np.count_nonzero(visible))
 
 
 class Doubt(NamedTuple):

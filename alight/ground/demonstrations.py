@@ -55,9 +55,9 @@ def legs_of(log: DriveLog, track: Array, rate: float, lookaheads: Array) -> Iter
         for index, route, counts in zip(range(first, last), routes, is_under_way, strict=False):
             pose = Pose(*poses[index].tolist())
             scan = log.scans[newest[index]] if is_fresh[index] else None
-            speeds = (Command(*each[index].tolist()) for each in (velocities, commands))
+            velocity, command = (Command(*each[index].tolist()) for each in (velocities, commands))
             aims = pose.to_child(route), pose.to_child(goal)
-            leg.append(Moment(scan, *aims, *speeds, is_shown=bool(is_shown[index] and counts)))
+            leg.append(Moment(scan, *aims, velocity, command, bool(is_shown[index] and counts)))
         yield leg
 
 

@@ -63,7 +63,7 @@ class TaskConfig:
     def with_option(self, part: str, name: str, value: Any) -> "TaskConfig":
         """As if the file had that key in its `settings`, `network` or `ppo`. Refuses another value
         there, but for a list or a mapping, which says more than an option can."""
-        given = {name: value, **getattr(self, part)}
+        given: Any = {name: value, **getattr(self, part)}
         if (
             not isinstance(own := given[name], list | dict)
             and f"{own}".lower() != f"{value}".lower()

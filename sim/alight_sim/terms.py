@@ -79,6 +79,8 @@ class CompiledTerms:
 
 def _cause_of(error: Exception) -> str:
     """Numba wraps the cause once for each function that it was compiling."""
+    if isinstance(error, KeyError):  # As it reports a field that a record lacks.
+        return f"its argument has no {error}"
     lines = [each.strip() for each in _COLOURS.sub("", str(error)).splitlines()]
     causes = (x for x in lines if x and not x.startswith(_WRAPPING))
     return next(causes, type(error).__name__)[:200]

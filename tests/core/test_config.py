@@ -104,6 +104,7 @@ def test_it_reads_alike_however_it_is_saved(written, text, encoding):
         ("observation: [{term: ranges, beams: 4, clip: [-5, -1]}]", "End it above 0"),
         ("action: [forward, {term: turn, low: -90, high: 90}]", "in rad/s"),
         ("turn_rate: 1\naction: [forward, {term: turn, high: 2}]", "override 'turn_rate'"),
+        ("action: [{term: forward, low: -22}, turn]", "would not fit turtlebot3"),
         ("ppo: {lam: 0.9}", "write gae_lambda"),
         ("ppo: {batch_size: 64}", "write num_mini_batches"),
         ("ppo: {vf_coef: 0.5}", "Remove it"),

@@ -77,7 +77,7 @@ class NavTask:
         ]
         # Lower limits are a way to be careful, but a policy cannot make up for much lower ones.
         needs = (
-            ("top speed", self.robot.limits.speed, self.settings.speeds[1] / 2, "m/s"),
+            ("top speed", self.robot.limits.speed, max(map(abs, self.settings.speeds)) / 2, "m/s"),
             ("top turn rate", self.robot.limits.turn_rate, self.settings.turn_rate / 2, "rad/s"),
             ("lidar's range", self.robot.lidar.range_max, self.settings.sight - 0.01, "m"),
         )

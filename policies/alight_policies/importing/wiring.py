@@ -21,7 +21,11 @@ _EXTRAS: dict[str, float | tuple[str, ...]] = {
     **{"deterministic": 1.0, "epsilon": 0.0, "noise": 0.0},
 }
 _OF_DIRECTION = {"in", "ins", "input", "out", "outs", "output", "new", "next", "prev", "last", "n"}
-_OF_NO_ACTION = {"std", "logstd", "sigma", "sigmas", "value", "values", "prob", "shape", "version"}
+_OF_AN_ACTION = {"action", "actions", "command", "cmd"}
+_OF_NO_ACTION = {
+    *("std", "logstd", "stddev", "sigma", "sigmas", "var", "logvar", "variance", "scale"),
+    *("value", "values", "q", "prob", "probs", "logp", "entropy", "shape", "version"),
+}
 _LARGE = 1000.0
 
 
@@ -63,7 +67,7 @@ def wire(network: Network, task: Task, settings: ModelSettings) -> Wiring:
     def excess() -> int:
         return sum(each.size for each in fed()) - feeder.size
 
-    state |= _state_by_name(network, free(), state) if excess() else {}
+    state |= _state_by_name(network, free(), state, excess()) if excess() else {}
     outputs = _action_outputs(network, task, settings, list(state.values()))
     state |= _state_by_shape(network, free(), [*outputs, *state.values()], excess())
     _, needed = network.behind([*outputs, *state.values()])
@@ -88,9 +92,10 @@ def _told_state(network: Network, settings: ModelSettings) -> dict[str, str]:
 
 
 def _state_by_name(
-    network: Network, ports: Sequence[Port], known: dict[str, str]
+    network: Network, ports: Sequence[Port], known: dict[str, str], excess: int
 ) -> dict[str, str]:
-    """Such as h_in and h_out, or state_in_0 and state_out_0."""
+    """Such as h_in and h_out, or state_in_0 and state_out_0. A last action is one only if the
+    inputs have that much `excess` over the observation: otherwise a term gives it."""
 
     def stem(port: Port) -> tuple[object, ...]:
         words = [each for each in words_of(port.name) if each not in _OF_DIRECTION]
@@ -98,6 +103,8 @@ def _state_by_name(
 
     sinks = {stem(x): x.name for x in network.outputs.values() if x.name not in known.values()}
     pairs = {each.name: sinks.pop(stem(each)) for each in ports if stem(each) in sinks}
+    if sum(network.inputs[each].size for each in pairs) > excess:
+        pairs = {x: y for x, y in pairs.items() if _OF_AN_ACTION.isdisjoint(words_of(x))}
     return pairs if len(pairs) < len(network.inputs) else {}
 
 
@@ -130,7 +137,8 @@ def _state_by_shape(
 def _action_outputs(
     network: Network, task: Task, settings: ModelSettings, state: Sequence[str]
 ) -> list[str]:
-    """Unless the settings name them: the first of the right size that is not drawn at random."""
+    """Unless the settings name them: the first of the right size that is not drawn at random. One
+    that is named as the action comes first, unless a mean is to be squashed."""
     size, random = (
         len(settings.choices) or len(task.outputs) << settings.log_std,
         network.random_outputs(),
@@ -150,6 +158,8 @@ def _action_outputs(
         raise AlightError(
             f"{network.named} draws random actions in {names[0][0]!r}. Export its deterministic one"
         )
+    if settings.action != "tanh":
+        steady.sort(key=lambda each: _OF_AN_ACTION.isdisjoint(words_of(each[0])))
     return min(steady, key=lambda each: each[0] in state)
 
 

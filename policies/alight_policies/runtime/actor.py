@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.geometry import Array
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -35,10 +36,10 @@ class Actor:
         first, others = self.policies[0], set(self.policies)
         others.remove(first)
         before = self._state.copy() if others else self._state  # All versions move it on alike.
-        actions = first.act(observations, self._state)
+        actions = _actions_of(first, observations, self._state)
         for other in others:
             rows = [policy is other for policy in self.policies]
-            actions[rows] = other.act(observations[rows], before[rows])
+            actions[rows] = _actions_of(other, observations[rows], before[rows])
         if not math.isfinite(sum(actions.ravel().tolist())):
             self.unsound = np.flatnonzero(~np.isfinite(actions).all(axis=1)).tolist()
             actions[self.unsound] = math.nan
@@ -59,3 +60,11 @@ class Actor:
         practice = None if is_lone else self._practice
         policy = practice.promotion.incumbent if practice else self.policies[0]
         return policy.version, policy.digest
+
+
+def _actions_of(policy: Policy, observations: Array, state: Array) -> Array:
+    """NaN if the graph fails, as an imported one may. The pilot must stay up for the operator."""
+    try:
+        return policy.act(observations, state)
+    except AlightError:
+        return np.full((len(observations), len(policy.metadata.outputs)), math.nan, np.float32)

@@ -68,13 +68,17 @@ class Policy:
         """Actions (n, outputs) within [-1, 1] for float32 observations (n, inputs). It moves
         `state` on in place; without one, each observation is a first."""
         actions: Array
-        if not self.metadata.state:
-            (actions,) = self._session.run([ACTION], {OBSERVATION: observations})
-            return actions
-        state = self.first_state(len(observations)) if state is None else state
-        actions, state[:] = self._session.run(
-            [ACTION, NEXT_STATE], {OBSERVATION: observations, STATE: state}
-        )
+        try:
+            if not self.metadata.state:
+                (actions,) = self._session.run([ACTION], {OBSERVATION: observations})
+                return actions
+            state = self.first_state(len(observations)) if state is None else state
+            actions, state[:] = self._session.run(
+                [ACTION, NEXT_STATE], {OBSERVATION: observations, STATE: state}
+            )
+        except Exception as error:  # onnxruntime's errors share no narrower base.
+            cause = str(error).rpartition("Message: ")[2].partition("\n")[0]
+            raise self.refusal(f"fails on an observation: {cause}. Export it again") from error
         return actions
 
     def states_before(self, observations: Array) -> Array:

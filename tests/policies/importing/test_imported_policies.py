@@ -34,7 +34,7 @@ from alight_policies.importing.trials import Score
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
 from foreign import ACTIONS, RANGES, TERMS, W, parsed, write_seeker
-from support import alight, figures
+from support import alight, figures, readings_at
 
 SETTINGS = {"observation": TERMS, "action": ACTIONS}
 CONFIG = TaskConfig(None, "nav", SETTINGS)
@@ -77,6 +77,45 @@ def test_a_recurrent_one_is_stopped_at_a_wall_and_taken_over(seeker, turtlebot, 
     pilot.stop()
     next(run(simulator, pilot))
     assert not pilot.actor._state.any()
+
+
+@pytest.mark.parametrize(
+    ("outputs", "settings", "taken"),
+    [
+        ("log_probs mu", {}, "mu"),
+        ("scale loc", {}, "loc"),
+        ("mean action", {}, "action"),
+        ("mean action", {"action": "tanh"}, "mean"),
+    ],
+)
+def test_the_action_is_told_from_an_output_of_its_size(
+    turtlebot, tmp_path, outputs, settings, taken
+):
+    x, y = outputs.split()
+    graph = f"(float[1, 24] obs) => (float[1, 2] {x}, float[1, 2] {y})"
+    onnx.save(parsed(f"{graph} {{{x} = MatMul(obs, w) {y} = Tanh({x})}}"), path := tmp_path / "m")
+    _, said = import_model(path, replace(CONFIG, model=settings), turtlebot, count=0)
+    assert said["outputs"] == [taken]
+
+
+def test_a_last_action_that_a_term_gives_is_no_recurrent_state(turtlebot, tmp_path):
+    graph = """(float[1, 22] obs, float[1, 2] prev_action, float[1, 3] h_in)
+        => (float[1, 2] action, float[1, 3] h_out) {
+        x = Concat<axis = 1>(obs, prev_action) action = MatMul(x, w) h_out = Tanh(h_in)}"""
+    onnx.save(parsed(graph), path := tmp_path / "theirs.onnx")
+    fed = import_model(path, CONFIG, turtlebot, count=0)[1]["inputs"]
+    assert (fed["prev_action"], fed["h_in"]) == ("last_command", "output h_out")
+
+
+def test_the_pilot_outlives_a_model_that_fails_on_an_observation(turtlebot, tmp_path):
+    graph = """(float[1, 24] x) => (float[1, 2] a) {
+        range = Gather<axis = 1>(x, first) row = Cast<to = 7>(range) a = Gather(table, row)}"""
+    onnx.save(parsed(graph, first=[0], table=np.ones((3, 2))), path := tmp_path / "theirs.onnx")
+    pilot = NavPilot(import_model(path, CONFIG, turtlebot, count=0)[0], turtlebot)
+    pilot.go_to(np.array([2.0, 0.0]), "odom")
+    pilot.start()
+    *_, last = (pilot.step(k / 10, readings_at(k / 10), OperatorInput()) for k in range(5))
+    assert last.command == Command() and "not finite" in last.reason
 
 
 def test_one_that_runs_row_by_row_is_fine_tuned_like_any_other(turtlebot, tmp_path):

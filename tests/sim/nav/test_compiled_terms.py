@@ -133,6 +133,8 @@ def test_a_weight_changes_the_reward_by_its_own_term(jackal, name):
 def test_training_refuses_what_no_pilot_would_take(jackal):
     with pytest.raises(AlightError, match="did you mean 'collision'"):
         begin(jackal, reward={"colision": -1})
+    with pytest.raises(AlightError, match="its argument has no 'goal_x'"):
+        begin(jackal, reward={"patient": 1})
     with pytest.raises(AlightError, match=r"its top speed is 2 m/s, and the policy needs 4\.5"):
         begin(jackal, action=[{"term": "forward", "high": 9}, "turn"])
 

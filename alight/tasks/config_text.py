@@ -27,7 +27,7 @@ _OF_ANY_TASK = {
 
 
 def config_text(document: Mapping[str, Any], task: Task, heading: Sequence[str]) -> str:
-    """`document` is the task's spelt-out settings, and any `network` and `ppo`."""
+    """`document` is the task's spelt-out settings, and any `network`, `ppo` and `model`."""
     notes = _notes(type(task.settings)) | _OF_ANY_TASK
     of_entries = {
         "observation": [_about(each) for each in task.inputs],

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from alight.tasks.task import Task
 
 Described = tuple["Task", dict[str, Any], list[str]]
-"""A task, its `network` and `ppo`, and the lines of the file's heading."""
+"""A task, the file's other parts, and the lines of the file's heading."""
 
 
 class _ConfigCommand(FamilyCommand):
@@ -72,4 +72,8 @@ def _of_policy(name: str) -> Described:
     if not metadata.ppo:
         heading.append("It does not record PPO's settings.")
     task = make_task(metadata.task, metadata.robot, metadata.task_settings)
-    return task, {"network": metadata.network, "ppo": metadata.ppo}, heading
+    return (
+        task,
+        {"network": metadata.network, "ppo": metadata.ppo, "model": metadata.model},
+        heading,
+    )

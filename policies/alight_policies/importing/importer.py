@@ -61,7 +61,9 @@ def import_model(
             np.array([each.outcomes for each in drives])
         )
         figures["likely_cause"] = _explain(model, config, episodes, seen, figures)
-    return model.policy(robot, command, seen, network=config.network, ppo=config.ppo), figures
+    wiring = settings.model_dump(mode="json", exclude_defaults=True)
+    parts = {"network": config.network, "ppo": config.ppo, "model": wiring}
+    return model.policy(robot, command, seen, **parts), figures
 
 
 def _drives(model: ImportedModel, episodes: Episodes, is_brief: bool) -> list[Drive]:

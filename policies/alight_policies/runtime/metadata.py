@@ -59,6 +59,7 @@ class Metadata(Settings):
     task_settings: dict[str, Any]
     network: dict[str, Any] = Field(default_factory=dict)
     ppo: dict[str, Any] = Field(default_factory=dict)
+    model: dict[str, Any] = Field(default_factory=dict)
     """Those parts of its settings file, if it has them. They are a record: nothing is imported."""
     robot: AnyRobot
     control_rate: PositiveFloat

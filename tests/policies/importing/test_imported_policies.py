@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 import onnx
 import pytest
+from click.testing import CliRunner
 from spoilt_models import spoilings, verdict
 
 from alight.core.family import family_of
@@ -22,6 +23,7 @@ from alight.tasks.nav.suspects import nav_suspects
 from alight.util.yaml_text import parse_yaml
 from alight.worlds import Box
 from alight.worlds.loading import load_world
+from alight_cli.commands.config import command
 from alight_cli.practice import Rehearsal
 from alight_policies.finetuning.settings import Recipe
 from alight_policies.finetuning.trainer import ResidualTrainer
@@ -96,6 +98,17 @@ def test_the_action_is_told_from_an_output_of_its_size(
     onnx.save(parsed(f"{graph} {{{x} = MatMul(obs, w) {y} = Tanh({x})}}"), path := tmp_path / "m")
     _, said = import_model(path, replace(CONFIG, model=settings), turtlebot, count=0)
     assert said["outputs"] == [taken]
+
+
+def test_the_settings_that_it_prints_import_the_model_alike(seeker, turtlebot, tmp_path):
+    normaliser = {"mean": [1] * 24, "var": [2] * 24}
+    model = {"action": "tanh", "reverse": "ranges", "normaliser": normaliser}
+    model |= {"inputs": {"obs": ["ranges", *TERMS[1:]]}, "state": {"h_in": "h_out"}}
+    first = import_model(seeker, replace(CONFIG, model=model), turtlebot, count=0)[0]
+    (path := tmp_path / "ours.onnx").write_bytes(first.content)
+    (file := tmp_path / "task.yaml").write_text(CliRunner().invoke(command, [str(path)]).stdout)
+    again = import_model(seeker, read_config(file), turtlebot, count=0)[0]
+    assert again.metadata.samples == first.metadata.samples
 
 
 def test_a_last_action_that_a_term_gives_is_no_recurrent_state(turtlebot, tmp_path):

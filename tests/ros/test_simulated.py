@@ -47,6 +47,16 @@ def test_a_goal_from_outside_replaces_the_robots_own_and_is_reached(up, probe, t
     assert "Traceback" not in system.log.read_text()
 
 
+@pytest.mark.slow
+def test_lockstep_keeps_a_period_that_is_no_whole_number_of_ticks(up, probe, tmp_path):
+    (config := tmp_path / "task.yaml").write_text("control_rate: 40")
+    probe.listen(ODOMETRY, "ground_truth")
+    up(policy="none", config=config, pace="lockstep")
+    probe.until(lambda: len(probe.heard["ground_truth"]) > 200)
+    steps = np.diff([messages.stamp_of(each) for each in probe.heard["ground_truth"]]).round(3)
+    assert {0.02, 0.04} <= set(steps)
+
+
 def test_the_topics_are_the_standard_ones_and_run_in_real_time(up, probe):
     probe.listen(READING_TYPES["scan"], "scan")
     probe.listen(ODOMETRY, "odom")

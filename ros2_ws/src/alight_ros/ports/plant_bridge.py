@@ -43,6 +43,7 @@ class PlantBridge:
         self._node, self._plant, self._table = node, plant, table
         self._commands: list[Item] = []
         self._answered: set[int] = set()
+        self._answered_stamp = 0.0
         self._lockstep_period, self._stepped_at, self._commanded_at = 0.0, time.monotonic(), 0.0
         self._published_at: dict[tuple[Topic, int], float] = {}
         if is_simulated:
@@ -123,7 +124,8 @@ class PlantBridge:
 
     def _on_command(self, topic: Topic, robot: int, message: Message) -> None:
         period = self._lockstep_period
-        if period and 0 < self._table.answered_stamp(message) < self._plant.time - period / 2:
+        stamp = self._table.answered_stamp(message) if period else 0.0
+        if 0 < stamp < self._answered_stamp + 1e-6:
             return  # The answer to an earlier step.
         try:
             self._commands.append(Item(topic, robot, topic.read(message)))
@@ -137,6 +139,9 @@ class PlantBridge:
         if self._table.is_lone:
             self._send_commands()
         if period and len(self._answered) == len(self._table.names):
+            # Readings may be older than the plant's time, and a stamp may be of another clock.
+            now = self._plant.time
+            self._answered_stamp = stamp if abs(stamp - now) < period else now
             self._step(period)
 
     def _send_commands(self) -> None:

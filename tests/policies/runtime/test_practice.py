@@ -196,10 +196,10 @@ def test_a_bad_candidate_does_not_hide_a_good_one(tmp_path, number):
 
 
 def test_a_geofence_in_the_map_frame_outlasts_a_reboot(tmp_path, turtlebot):
-    store, drive = practising(tmp_path, turtlebot, half=5)
+    store, drive = practising(tmp_path, turtlebot, half=3)
     drive.pilot.use_fence(SQUARE / 2, "map")
     store.keep_up()
-    moments = practising(tmp_path, turtlebot, half=5)[1].run(40, until_event=False)
+    moments = practising(tmp_path, turtlebot, half=3)[1].run(40, until_event=False)
     assert moments[-1].decision.goal_number > 2
     assert np.abs([each.truth.state.position[:2] for each in moments]).max() < 1
 

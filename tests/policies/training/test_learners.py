@@ -32,7 +32,7 @@ def lesson(make_backend, task, robot, settings, count):
     networks = Networks(task.inputs, PRIVILEGED, len(task.outputs), settings, rng)
     networks.weights += rng.normal(0, 0.08, networks.weights.shape)
     step = BatchStep.zeros(count, networks.observed, PRIVILEGED)
-    offset, gain = networks.normalising
+    offset, gain = networks.normalising[:2]
     step.observation[:] = rng.normal(offset, 1 / gain, step.observation.shape)
     step.privileged[:] = rng.normal(size=step.privileged.shape)
     samples = rng.normal(size=(count, networks.columns)).astype(np.float32)

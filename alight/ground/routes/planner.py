@@ -10,6 +10,7 @@ from alight.core.failure_sites import CHOICES, favour_failure_sites
 from alight.core.grid import Grid
 from alight.geometry import Array, resample
 from alight.ground.routes.field import Field, distance_field, travel_costs
+from alight.ground.routes.outskirts import charge_outskirts
 from alight.robots.ground import Footprint
 from alight.tasks.nav.outcome import SHORTEST_COURSE
 
@@ -53,8 +54,8 @@ def warm_up() -> None:
 
 def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None) -> Array | None:
     """Points (n, 2) from the start to the goal, or None where there is no way. Unseen floor
-    counts as free. What a finished map leaves unknown is mostly the inside of things, so that is
-    crossed only where no other way exists."""
+    counts as free, but is dear beyond all the walls seen. What a finished map leaves unknown is
+    mostly the inside of things, so that is crossed only where no other way exists."""
     ends, walls, occupied = np.array([start, goal]), terrain.walls, terrain.occupied
     is_held = terrain.explored is not None or walls.holds(walls.cells_of(ends)).all()
     route = None
@@ -111,6 +112,10 @@ def _search(terrain: Terrain, whole: Grid, ends: Array, in_use: Array | None) ->
             costs = _costs(grid, terrain.footprint, (first, last), not trusting and not is_map)
             if terrain.is_searching and trusting and not is_map:
                 costs = np.minimum(costs, _TRIED_GAP_COST + np.log(costs))
+            if terrain.explored is not None and walls is terrain.walls:
+                # A geofence may lead a route anywhere.
+                band = terrain.footprint.outer_radius + 0.5 if terrain.fence is None else math.inf
+                charge_outskirts(costs, walls, terrain.explored, np.array([first, last]), band)
             if whole is not terrain.walls:
                 costs[terrain.walls.solid_under(grid)] *= _UNKNOWN_COST
             if in_use is not None:

@@ -235,6 +235,35 @@ def test_a_tight_gap_is_tried_once_the_way_round_has_grown_long(turtlebot):
     assert not takes_the_gap_from(5, 0)
 
 
+@pytest.mark.parametrize("has_inner_door", [True, False])
+def test_a_building_is_searched_before_the_way_round_its_outside(turtlebot, has_inner_door):
+    walls, explored = Grid(np.zeros((240, 240), bool), 0.05, Pose()), np.zeros((240, 240), bool)
+    walls.solid[40:200, 40:120], walls.solid[42:198, 42:118] = True, False  # A room of 4 x 8 m.
+    walls.solid[40:42, 120:150] = walls.solid[198:200, 120:150] = True  # Its outer walls go on.
+    walls.solid[40:42, 90:110] = False  # The front door, close by.
+    walls.solid[170:190, 118:120] = not has_inner_door
+    explored[40:200, 40:120] = True
+    terrain = planner.Terrain(turtlebot.footprint, walls, explored, np.empty((0, 2)), None)
+    route = planner.plan_route(terrain, np.array([5.0, 3.0]), np.array([7.0, 3.5]), None)
+    assert (route[:, 1].min() > 2) == has_inner_door
+
+
+def test_a_wall_to_one_side_does_not_bend_a_route_over_open_ground(turtlebot):
+    walls, explored = Grid(np.zeros((200, 400), bool), 0.05, Pose()), np.zeros((200, 400), bool)
+    walls.solid[100, 20:100] = explored[:100, :100] = True
+    terrain = planner.Terrain(turtlebot.footprint, walls, explored, np.empty((0, 2)), None)
+    route = planner.plan_route(terrain, np.array([2.0, 2.0]), np.array([18.0, 2.0]), None)
+    assert route[:, 1] == pytest.approx(2, abs=0.06)
+
+
+def test_a_fence_may_lead_a_route_far_over_unseen_floor(turtlebot):
+    walls = Grid(np.zeros((160, 160), bool), 0.05, Pose())
+    fence = np.array([(1, 1), (3, 1), (3, 6), (5, 6), (5, 1), (7, 1), (7, 7.5), (1, 7.5)])
+    terrain = planner.Terrain(turtlebot.footprint, walls, walls.solid, np.empty((0, 2)), fence)
+    route = planner.plan_route(terrain, np.array([2.0, 2.0]), np.array([6.0, 2.0]), None)
+    assert route[:, 1].max() > 6
+
+
 def test_the_sensed_grid_follows_the_robot_and_forgets_what_has_left(turtlebot):
     sensed, adapter = SensedGrid(turtlebot.lidar, 0.05), ScanAdapter(turtlebot)
 

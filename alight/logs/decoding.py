@@ -22,7 +22,7 @@ def topic_name(stored: str) -> str:
 
 @cache
 def type_name(stored: str) -> str:
-    if stored in ("tf/tfMessage", "tf/msg/tfMessage"):
+    if stored.replace("/msg/", "/") == "tf/tfMessage":
         return TF_MESSAGE
     return stored.replace("/", "/msg/") if _is_of_ros1(stored) else stored
 

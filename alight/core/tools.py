@@ -14,6 +14,7 @@ from alight.robots.loading import DEFAULT_ROBOT
 from alight.worlds.world import World
 
 if TYPE_CHECKING:
+    from alight.core.fits import Identifier
     from alight.logs.bags import Bag
     from alight.tasks.task import Task
     from alight_hardware.emulators.faults import Faults
@@ -92,6 +93,10 @@ class Tools:
     ) -> Identified:
         """System identification. `given` names the logs' topics or columns."""
         raise family_of(robot).lacks("system identification")
+
+    def identifier(self, robot: Any) -> Identifier | None:
+        """Live system identification. Without any, practice learns a residual policy instead."""
+        return None
 
     def demonstrations(
         self, bag: Bag, robot: Any, task: Task, given: Mapping[str, str]

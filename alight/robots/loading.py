@@ -1,5 +1,6 @@
 """Finding and reading robot files."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -46,6 +47,16 @@ def robot_from(values: dict[str, Any], source: str) -> RobotModel:
     except AlightError as error:
         raise AlightError(f"{source}: {error}, or install its package") from error
     return validate(model, values | {"family": name}, source)
+
+
+def changed(robot: Model, *changes: Mapping[str, Any]) -> Model:
+    """With those keys, as if each of `changes` were a file that extends the one before."""
+    if not any(changes):
+        return robot
+    values = robot.model_dump()
+    for each in changes:
+        values |= {key: _override(key, values.get(key), value) for key, value in each.items()}
+    return validate(type(robot), values, f"what was learned of {robot.name}")
 
 
 def _of_its_family(value: Any) -> Any:

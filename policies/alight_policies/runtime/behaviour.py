@@ -109,6 +109,9 @@ class Behaviour(ABC):
         """Takes what came on one of the topics `goals`, or raises AlightError."""
         raise NotImplementedError(f"{type(self).__name__} takes no {topic}")
 
+    def use_model(self, robot: Any) -> None:  # noqa: B027
+        """Is told what has been learned of the robot, for its safety filter to go by."""
+
     @abstractmethod
     def sense(self, now: float, readings: Any) -> None:
         """Takes what the sensors have reported since the last step, which may be nothing."""

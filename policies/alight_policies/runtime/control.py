@@ -14,6 +14,7 @@ from alight.piloting import Decision, OperatorInput, Step
 from alight.readings import STOP
 from alight_policies.runtime.actor import Actor
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
+from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.takeover import BYPASSED
 
@@ -41,6 +42,7 @@ class Pilot:
         self._ranges = RangeWatch(setup.policy.metadata, count) if setup.policy else None
         self._out_of_range: dict[int, str] = {}
         self._proposed: Any = None
+        self._modelled: tuple[Any, Any] = None, {}
 
     def start(self, robot: int | None = None) -> None:
         """Also ends a takeover."""
@@ -68,6 +70,8 @@ class Pilot:
         """
         behaviour = self.behaviour
         said = {0: operator} if isinstance(operator, OperatorInput) else operator
+        if self._practice is not None:
+            self._take_up_model(self._practice)
         behaviour.sense(now, readings)
         controls = self._arbitrate(now, said)
         observations = actions = None
@@ -104,6 +108,11 @@ class Pilot:
 
     def _chosen(self, robot: int | None) -> Sequence[int]:
         return range(len(self.names)) if robot is None else [robot]
+
+    def _take_up_model(self, practice: Practice) -> None:
+        if (known := (practice.fit, practice.learned)) != self._modelled:
+            self._modelled = known
+            self.behaviour.use_model(practice.model_of(self.behaviour.setup.robot))
 
     def _arbitrate(self, now: float, said: Mapping[int, OperatorInput]) -> list[Control]:
         """A stop comes before the operator, and the operator before the policy."""

@@ -53,6 +53,16 @@ class LidarTurn(Settings):
     radians: Annotated[float, Field(ge=-MOST_LIDAR_TURN, le=MOST_LIDAR_TURN)]
 
 
+class Evidence(Settings):
+    """Of paired runs of a version and an earlier one, in the simulator of the fitted robot."""
+
+    against: int
+    """The earlier version."""
+    episodes: int
+    success: float
+    success_before: float
+
+
 class Metadata(Settings):
     format: Literal[1] = 1
     task: str
@@ -74,6 +84,9 @@ class Metadata(Settings):
     """Oldest first."""
     lidar_turn: LidarTurn | None = None
     """Only the ground family's calibrator writes it, and only that family reads it."""
+    findings: tuple[str, ...] = ()
+    """How `robot`, as it was fitted during practice, differs from its file."""
+    evidence: Evidence | None = None
 
     @field_serializer("robot", mode="wrap")
     def _without_asset(self, robot: AnyRobot, dump: Callable[[AnyRobot], Any]) -> Any:

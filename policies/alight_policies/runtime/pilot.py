@@ -74,5 +74,4 @@ class NavPilot(Pilot):
 
     def use_model(self, robot: Robot) -> None:
         """From now on, the safety filter goes by that robot's footprint, limits and dynamics."""
-        self.behaviour.safety.use_model(robot)
-        self.behaviour.sensors.use_model(robot)
+        self.behaviour.use_model(robot)

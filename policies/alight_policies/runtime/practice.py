@@ -2,14 +2,19 @@
 
 import math
 from collections import defaultdict, deque
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from alight.core.fits import RobotFit
 from alight.core.outcomes import Counts, Signs
 from alight.core.status import Status
 from alight.errors import AlightError
 from alight.geometry import Array
+from alight.robots.loading import AnyRobot, changed
+from alight_policies.runtime.lessons import Lessons
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
 
@@ -63,8 +68,18 @@ class Practice:
         self.fence: list[list[float]] = []
         """The corners of the geofence, if it is in the map frame, which outlasts a reboot."""
         self.ceiling: float | None = None
+        self.fit: RobotFit | None = None
+        """The learner's newest."""
+        self.learned: Mapping[str, Any] = {}
+        """Keys of the robot file that the behaviour has learned from contacts, such as its outline.
+        It is replaced, and never changed."""
+        self.lessons = Lessons()
         self._attempts = [_Attempt(0, policy, is_over=True) for _ in range(robots)]
         self._failures = [0] * robots
+
+    def model_of(self, robot: AnyRobot) -> AnyRobot:
+        """That robot, with all that has been learned of it."""
+        return changed(robot, self.fit.changes if self.fit else {}, self.learned)
 
     def policy_for(self, robot: int, goal_number: int) -> Policy:
         """It changes only between goals."""

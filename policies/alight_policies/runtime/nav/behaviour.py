@@ -14,6 +14,7 @@ from alight.ground.routes.goal import Ending, Progress
 from alight.ground.routes.navigator import PLANNING, InlineExecutor, Navigator
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
+from alight.robots.ground import Robot
 from alight.tasks.config import digest_of
 from alight.tasks.nav.task import NavTask
 from alight.tasks.terms import TermError
@@ -140,6 +141,10 @@ class NavBehaviour(Behaviour):
                 navigator.drop_goal("the goal lies outside the geofence", "geofence")
         if self._practice is not None:
             self._practice.fence = corners.tolist() if frame.lstrip("/") == MAP_FRAME else []
+
+    def use_model(self, robot: Robot) -> None:
+        self.safety.use_model(robot)
+        self.sensors.use_model(robot)
 
     def sense(self, now: float, readings: Readings) -> None:
         self.catch_up()

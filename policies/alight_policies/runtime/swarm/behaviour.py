@@ -79,6 +79,10 @@ class SwarmBehaviour(Behaviour):
             self._practice.fence = corners.tolist()
             self._practice.ceiling = ceiling if math.isfinite(ceiling) else None
 
+    def use_model(self, robot: Quadrotor) -> None:
+        self.safety.robot = robot
+        self.sensors.use_model(robot)
+
     def sense(self, now: float, readings: SwarmReadings) -> None:
         self._now = now
         self._faults = self.sensors.take(now, readings, self._phases(), self._is_steered)

@@ -50,5 +50,4 @@ class SwarmPilot(Pilot):
     def use_model(self, robot: Quadrotor) -> None:
         """From the next step on, the safety filter goes by this robot's size, delay, lag, limits,
         thrust and noise. The commands that are on their way still count."""
-        self.behaviour.safety.robot = of_family(robot, Quadrotor)
-        self.behaviour.sensors.use_model(robot)
+        self.behaviour.use_model(of_family(robot, Quadrotor))

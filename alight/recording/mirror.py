@@ -1,4 +1,4 @@
-"""Keeping a replica of a recording on another host, and its versions of the policy on both.
+"""Keeping a replica of a recording on another host, and what was learned from it on both.
 
 Neither side keeps any state but its files. Each says what it has, and the other sends what comes
 next, numbered by its offset. So either may be killed or cut off at any time, and a piece that comes
@@ -19,7 +19,10 @@ from alight.util.files import MEBIBYTE, make_folder
 
 PIECE_BYTES = 32 * 1024
 _CHECKED_BYTES, _LARGEST_VERSION = 128, 256 * MEBIBYTE
-_PART, _VERSION = re.compile(r"part_\d{1,9}\.mcap"), re.compile(r"policies/v\d{5,9}\.onnx")
+_PART = re.compile(r"part_\d{1,9}\.mcap")
+_FIT = re.compile(r"policies/fit\d{5,9}\.json")
+_VERSION = re.compile(rf"policies/v\d{{5,9}}\.onnx|{_FIT.pattern}")
+"""Of the policy, or of the robot's fit."""
 _COMING = ".coming"
 
 
@@ -63,7 +66,7 @@ class Mirror:
     def holdings(self) -> dict[str, Holding]:
         """The acknowledgement of all that it has. Of a version that is still coming it withholds a
         byte, so that a last piece comes again if it was killed before the file got its name."""
-        coming = self._folder.glob(f"policies/v*.onnx{_COMING}")
+        coming = self._folder.glob(f"policies/*{_COMING}")
         files = {f"policies/{path.stem}": (path, 1) for path in coming}
         files |= {name: (path, 0) for name, path in self._files().items()}
         return {
@@ -83,7 +86,11 @@ class Mirror:
             theirs.get(x, Holding()).size < _CHECKED_BYTES for x in parts[:1]
         ):
             return  # It cannot tell yet whether this is the robot that the versions are for.
+        fits = (name for name in theirs if _FIT.fullmatch(name))
+        their_fit = max(fits, key=_in_order, default="")
         for name, path in files.items():
+            if _FIT.fullmatch(name) and _in_order(name) < _in_order(their_fit):
+                continue
             # After a power cut, a replica may have more of a file than the robot's own disk.
             held, total = theirs.get(name, Holding()), path.stat().st_size
             if held.size >= total or (self._is_replica and name in parts):
@@ -116,10 +123,16 @@ class Mirror:
         return True
 
     def _files(self) -> dict[str, Path]:
-        versions = sorted(self._folder.glob("policies/v*.onnx"))
+        """Only the newest fit counts, and older ones are removed."""
+        fits = sorted(self._folder.glob("policies/fit*.json"), key=lambda x: _in_order(x.name))
+        versions = fits[-1:] + sorted(self._folder.glob("policies/v*.onnx"))
         named = {f"policies/{path.name}": path for path in versions}
         named |= {path.name: path for path in bag.bag_files(self._folder)}
         return {x: path for x, path in named.items() if _VERSION.fullmatch(x) or _PART.fullmatch(x)}
+
+
+def _in_order(name: str) -> tuple[int, str]:
+    return len(name), name
 
 
 def _holding(path: Path, size: int) -> Holding:

@@ -43,7 +43,7 @@ class Actor:
         if not math.isfinite(sum(actions.ravel().tolist())):
             self.unsound = np.flatnonzero(~np.isfinite(actions).all(axis=1)).tolist()
             actions[self.unsound] = math.nan
-        if practice is None:
+        if practice is None or not practice.explores:
             return actions
         noise = practice.exploration.draw(self._random, actions.shape)
         return np.clip(actions + noise, -1, 1, dtype=np.float32)  # type: ignore[no-any-return]

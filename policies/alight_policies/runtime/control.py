@@ -14,7 +14,7 @@ from alight.piloting import Decision, OperatorInput, Step
 from alight.readings import STOP
 from alight_policies.runtime.actor import Actor
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
-from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.practice import PRACTICE, Practice
 from alight_policies.runtime.ranges import RangeWatch
 from alight_policies.runtime.takeover import BYPASSED
 
@@ -33,6 +33,8 @@ class Pilot:
 
     def __init__(self, setup: PilotSetup, **options: Any) -> None:
         family, count = family_of(setup.robot), len(setup.names)
+        if setup.policy is not None:
+            setup = setup._replace(robot=setup.policy.model_of(setup.robot))
         self.behaviour: Behaviour = family.behaviour(setup, **options)
         self.safety = family.safety(self.behaviour)
         self.task, self.period = self.behaviour.task, self.behaviour.period
@@ -192,3 +194,5 @@ class Pilot:
             status.counts, status.help = self._referees[robot].counts, arbiter.call or status.help
             if warning := self._out_of_range.get(robot):
                 status.warning = f"{status.warning}; {warning}" if status.warning else warning
+        if self._practice is not None:  # A learner on another host knows only the recording.
+            statuses[0].extra = {**statuses[0].extra, PRACTICE: self._practice.for_the_learner()}

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, field_serializer, model_validator
 
+from alight.robots.differences import Differences
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Input, Output
 from alight.util.settings import Settings
@@ -84,8 +85,10 @@ class Metadata(Settings):
     """Oldest first."""
     lidar_turn: LidarTurn | None = None
     """Only the ground family's calibrator writes it, and only that family reads it."""
+    differences: Differences = Field(default_factory=dict)
+    """Of `robot`, as it was fitted during practice, from its file."""
     findings: tuple[str, ...] = ()
-    """How `robot`, as it was fitted during practice, differs from its file."""
+    """The large ones of them, in words."""
     evidence: Evidence | None = None
 
     @field_serializer("robot", mode="wrap")

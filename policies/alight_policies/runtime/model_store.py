@@ -1,62 +1,133 @@
-"""The fits of a robot, in the folder of the recording that they were made from."""
+"""What has been learned of a robot, in the folder of the recording that it was learned from."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field, NonNegativeFloat
 
 from alight.core.fits import RobotFit
 from alight.errors import AlightError
-from alight.robots.loading import AnyRobot
+from alight.robots.differences import Differences, carried_over, differences
+from alight.robots.loading import AnyRobot, changed
 from alight.robots.writing import robot_text
 from alight.util import files
-from alight.util.settings import validate
-from alight_policies.runtime.versions import FOLDER
+from alight.util.settings import Settings
+from alight_policies.runtime.versions import FOLDER, read_document
 
 ROBOT_FILE = "robot.yaml"
-_NAME = re.compile(r"fit(\d{5,9})\.json")
+_NAME, _KEPT = re.compile(r"fit(\d{5,9})\.json"), 3
 _FIRST_NOTE = "What alight has learned of this robot. It is rewritten during practice: edit a copy."
+
+
+class StoredFit(Settings):
+    """A RobotFit, as the learner sends it to the pilot."""
+
+    format: Literal[1] = 1
+    differences: Differences = Field(default_factory=dict)
+    seconds: NonNegativeFloat = 0.0
+    """Of the recording so far; 0 if nothing has been fitted."""
+    findings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    explores: bool = False
+    """Whether the learner learns from the robot's actions, and so needs noise on them."""
+
+    def on(self, robot: AnyRobot) -> RobotFit | None:
+        if not self.seconds:
+            return None
+        changes = carried_over(robot, self.differences)
+        changed(robot, changes)  # A file that makes no robot must not reach the pilot's step.
+        said = self.model_dump(include={"seconds", "findings", "warnings"})
+        return RobotFit(changes=changes, **said)
+
+
+class _Learned(Settings):
+    format: Literal[1] = 1
+    differences: Differences
 
 
 class Fits:
     """A fit is never changed, so that a replica can be kept by copying what is new."""
 
     def __init__(self, recording: Path) -> None:
-        self._folder, self._robot_file = recording / FOLDER, recording / ROBOT_FILE
+        self._folder = recording / FOLDER
 
-    def newest(self) -> int:
-        """Its number; 0 if there is none."""
+    def numbers(self) -> list[int]:
         names = (_NAME.fullmatch(path.name) for path in self._folder.glob("fit*.json"))
-        return max((int(name[1]) for name in names if name), default=0)
+        return sorted(int(name[1]) for name in names if name)
 
-    def read(self, number: int) -> RobotFit:
-        path = self._path(number)
-        try:
-            values = dict(json.loads(files.read_text(path, "file", files.MEBIBYTE)))
-        except (ValueError, TypeError, RecursionError) as error:
-            raise AlightError(f"{path} is damaged. Remove it") from error
-        return validate(RobotFit, files.check_format(values, 1, str(path)), str(path))
+    def newest(self) -> StoredFit | None:
+        numbers = self.numbers()
+        return read_document(self._path(numbers[-1]), StoredFit) if numbers else None
 
-    def add(self, fit: RobotFit) -> None:
-        files.write_whole(self._path(self.newest() + 1), fit.model_dump_json().encode())
+    def add(self, fit: StoredFit) -> None:
+        number = max(self.numbers(), default=0) + 1
+        files.write_whole(self._path(number), fit.model_dump_json().encode())
+        self.prune()
 
-    def check_robot_file(self) -> None:
-        path, ours = self._robot_file, f"# {_FIRST_NOTE}"
-        if path.exists() and not files.read_text(path, "file", files.MEBIBYTE).startswith(ours):
-            raise AlightError(f"{path} would be lost. Move it away, or record into another folder")
-
-    def write_robot_file(
-        self, robot: AnyRobot, fit: RobotFit | None, learned: Mapping[str, Any]
-    ) -> None:
-        self.check_robot_file()
-        notes = [_FIRST_NOTE]
-        if fit is not None:
-            notes += [f"Fitted to {fit.seconds:.0f} s of the recording."]
-            notes += [*fit.findings, *(f"Warning: {each}" for each in fit.warnings)]
-        notes += [f"Learned from contacts: {key}" for key in learned]
-        text = robot_text(robot, notes, self._robot_file.parent)
-        files.write_whole(self._robot_file, text.encode())
+    def prune(self) -> None:
+        for number in self.numbers()[:-_KEPT]:
+            self._path(number).unlink(missing_ok=True)
 
     def _path(self, number: int) -> Path:
         return self._folder / f"fit{number:05d}.json"
+
+
+class Model(NamedTuple):
+    """All that a pilot knows of its robot beyond the file."""
+
+    fit: RobotFit | None
+    learned: Mapping[str, Any]
+
+
+class ModelStore:
+    """The pilot's side: fits in, and out what contacts have taught and the whole robot file."""
+
+    def __init__(self, recording: Path, stated: AnyRobot, believed: AnyRobot) -> None:
+        """`believed` is the `stated` robot with what the pilot's policy knows of it."""
+        self._fits, self._stated, self._believed = Fits(recording), stated, believed
+        self._robot_file, self._learned = (
+            recording / ROBOT_FILE,
+            recording / FOLDER / "learned.json",
+        )
+        self._read: list[int] = []
+        self._written = Model(None, {})
+        self._check_robot_file()
+
+    def learned(self) -> Mapping[str, Any]:
+        kept = read_document(self._learned, _Learned)
+        changes = carried_over(self._stated, kept.differences) if kept else {}
+        changed(self._believed, changes)
+        return changes
+
+    def news(self) -> tuple[RobotFit | None, bool] | None:
+        """The newest fit and whether to explore, once. A bad file raises AlightError, once."""
+        if (numbers := self._fits.numbers()[-1:]) == self._read:
+            return None
+        self._read = numbers
+        self._fits.prune()
+        stored = self._fits.newest()
+        return stored and (stored.on(self._stated), stored.explores)
+
+    def write(self, model: Model) -> None:
+        if model == self._written:
+            return
+        if model.learned != self._written.learned:
+            known = differences(self._stated, changed(self._stated, model.learned))
+            files.write_whole(self._learned, _Learned(differences=known).model_dump_json().encode())
+        self._check_robot_file()
+        fit, notes = model.fit, [_FIRST_NOTE]
+        if fit is not None:
+            notes += [f"Fitted to {fit.seconds:.0f} s of the recording."]
+            notes += [*fit.findings, *(f"Warning: {each}" for each in fit.warnings)]
+        notes += [f"Learned from contacts: {key}" for key in model.learned]
+        robot = changed(self._believed, fit.changes if fit else {}, model.learned)
+        text = robot_text(robot, notes, self._robot_file.parent)
+        files.write_whole(self._robot_file, text.encode())
+        self._written = model
+
+    def _check_robot_file(self) -> None:
+        path, ours = self._robot_file, f"# {_FIRST_NOTE}"
+        if path.exists() and not files.read_text(path, "file", files.MEBIBYTE).startswith(ours):
+            raise AlightError(f"{path} would be lost. Move it away, or record into another folder")

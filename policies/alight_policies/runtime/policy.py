@@ -10,7 +10,8 @@ from alight.core.family import family_of
 from alight.core.training import Training
 from alight.errors import AlightError, suggest
 from alight.geometry import Array
-from alight.robots.loading import AnyRobot
+from alight.robots.differences import carried_over
+from alight.robots.loading import AnyRobot, changed
 from alight.tasks.task import Task, make_task
 from alight.util.files import read_bytes
 from alight.util.paths import user_path
@@ -60,6 +61,16 @@ class Policy:
         """The one that it trained on, as fine-tuning has found it to be."""
         return self.training.calibrated_robots(self.metadata)[-1]
 
+    @property
+    def stated_robot(self) -> AnyRobot:
+        """Its own robot, as the file of that stated it before practice."""
+        robot, known = self.metadata.robot, self.metadata.differences
+        return changed(robot, carried_over(robot, {x: each[::-1] for x, each in known.items()}))
+
+    def model_of(self, robot: AnyRobot) -> AnyRobot:
+        """That robot, with what practice has found of it."""
+        return changed(robot, carried_over(robot, self.metadata.differences))
+
     def first_state(self, robots: int) -> Array:
         """(robots, any); no columns for a policy that has no state."""
         return np.zeros((robots, sum(each.size for each in self.metadata.state)), np.float32)
@@ -97,7 +108,7 @@ class Policy:
                 "is of another family. Choose another policy or robot"
             )
         task = make_task(self.metadata.task, robot, self.metadata.task_settings)
-        known = self.training.calibrated_robots(self.metadata)
+        known = [*self.training.calibrated_robots(self.metadata), self.stated_robot]
         if misfits := min(map(task.misfits, known), key=len):
             raise self.refusal(
                 f"was trained for {self.metadata.robot.name} and does not fit {robot.name}: "

@@ -20,6 +20,8 @@ from alight_policies.runtime.promotion import Promotion
 
 _TRIAL_GOALS, _MOST_FAILURES, _MOST_FAILURE_SITES = 8, 3, 50
 _NOISE_SECONDS = 0.4
+PRACTICE = "practice"
+"""The key of `Practice.for_the_learner` in the first robot's status."""
 
 
 def check_can_practise(policy: Policy | None) -> Policy:
@@ -61,6 +63,7 @@ class Practice:
         sigma = check_can_practise(policy).training.exploration_noise
         self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
         self.exploration = Exploration(sigma, policy.metadata.control_rate)
+        self.explores = True
         self.failure_sites: dict[str, deque[list[float]]] = defaultdict(
             lambda: deque(maxlen=_MOST_FAILURE_SITES)
         )
@@ -80,6 +83,13 @@ class Practice:
     def model_of(self, robot: AnyRobot) -> AnyRobot:
         """That robot, with all that has been learned of it."""
         return changed(robot, self.fit.changes if self.fit else {}, self.learned)
+
+    def for_the_learner(self) -> dict[str, Any]:
+        """The version in use, the newest whose trial is over, and what contacts have taught."""
+        verdicts = self.promotion.verdicts
+        judged = max(version for version, each in verdicts.items() if each != "on trial")
+        in_use = self.promotion.incumbent.version
+        return {"in_use": in_use, "judged": judged, "learned": self.learned}
 
     def policy_for(self, robot: int, goal_number: int) -> Policy:
         """It changes only between goals."""

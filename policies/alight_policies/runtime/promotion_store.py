@@ -4,8 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from alight.core.fits import RobotFit
 from alight.errors import AlightError
 from alight.readings import MAP_FRAME
+from alight.robots.loading import AnyRobot
+from alight_policies.runtime.model_store import Model, ModelStore
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.versions import PracticeState, Versions
@@ -15,13 +18,20 @@ class News(NamedTuple):
     candidate: Policy | None = None
     chosen: tuple[Policy, int] | None = None
     """With the choice's serial."""
+    fit: tuple[RobotFit | None, bool] | None = None
+    """With whether to explore."""
 
 
 class PromotionStore:
     """`exchange` does all of the I/O, and may run in another thread than the rest."""
 
-    def __init__(self, recording: Path, policy: Policy, robots: int = 1) -> None:
+    def __init__(
+        self, recording: Path, policy: Policy, robots: int = 1, robot: AnyRobot | None = None
+    ) -> None:
+        """`robot` is the one that the pilot is given; by default the policy's."""
         self._versions = versions = Versions(recording)
+        robot = robot or policy.metadata.robot
+        self._models = ModelStore(recording, robot, policy.model_of(robot))
         self._base = versions.begin_with(policy)
         state = versions.read_state() or PracticeState(incumbent=policy.version)
         self.practice = practice = Practice(versions.load(state.incumbent), robots)
@@ -38,7 +48,8 @@ class PromotionStore:
         self._newest = self._base.version
         self._tried: dict[int, tuple[int, int]] = {}
         self._written: tuple[PracticeState, Policy] | None = None
-        self.take(News(chosen=self._new_choice()))
+        practice.learned, practice.explores = self._models.learned(), False
+        self.take(News(chosen=self._new_choice(), fit=self._models.news()))
 
     def snapshot(self) -> tuple[PracticeState, Policy]:
         practice, promotion = self.practice, self.practice.promotion
@@ -62,15 +73,20 @@ class PromotionStore:
                 self._versions.put_in_use(incumbent)
             if self._written is None or self._written[0] != state:
                 self._versions.write_state(state)
+            self._models.write(Model(self.practice.fit, self.practice.learned))
         except OSError as error:
             raise AlightError(
                 f"cannot write in {self._versions.recording}: {error.strerror}"
             ) from error
         self._written = state, incumbent
-        chosen = self._new_choice()
-        return News(chosen=chosen) if chosen else News(self._new_candidate())
+        if chosen := self._new_choice():
+            return News(chosen=chosen)
+        candidate = self._new_candidate()
+        return News(candidate, fit=self._models.news())
 
     def take(self, news: News) -> None:
+        if news.fit is not None:
+            self.practice.fit, self.practice.explores = news.fit
         if news.candidate is not None:
             self.practice.promotion.offer(news.candidate)
         if news.chosen is not None:

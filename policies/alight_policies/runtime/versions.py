@@ -80,9 +80,10 @@ class Versions:
 
     def load_tuned(self, version: int, base: Policy) -> Policy:
         """Refuses one that could not take the place of `base`."""
-        policy, robot = self.load(version), base.metadata.robot
+        policy = self.load(version)
         if base.digest not in {policy.digest, *(x.parent for x in policy.metadata.lineage)}:
             raise policy.refusal(f"was not fine-tuned from {base.source}")
+        robot = policy.stated_robot
         if policy.task_on(robot).settings != base.task_on(robot).settings:
             raise policy.refusal(f"observes differently from {base.source}")
         return policy
@@ -118,7 +119,7 @@ class Versions:
         return self.load(self.numbers()[0])
 
     def read_state(self) -> PracticeState | None:
-        return self._read("practice.json", PracticeState)
+        return read_document(self.folder / "practice.json", PracticeState)
 
     def write_state(self, state: PracticeState) -> None:
         files.write_whole(self.folder / "practice.json", state.model_dump_json().encode())
@@ -127,7 +128,7 @@ class Versions:
         files.write_whole(self._in_use, policy.content)
 
     def read_choice(self) -> Choice | None:
-        return self._read("choice.json", Choice)
+        return read_document(self.folder / "choice.json", Choice)
 
     def choose(self, version: int) -> None:
         """A pilot takes it up between two goals, or when it next starts."""
@@ -164,11 +165,13 @@ class Versions:
                 f"{in_use} is no version in {self.folder}, and would be lost. Move it away"
             )
 
-    def _read(self, name: str, model: type[Document]) -> Document | None:
-        if not (path := self.folder / name).exists():
-            return None
-        try:
-            values = dict(json.loads(files.read_text(path, "file", 16 * files.MEBIBYTE)))
-        except (ValueError, TypeError, RecursionError) as error:
-            raise AlightError(f"{path} is damaged. Remove it") from error
-        return validate(model, files.check_format(values, FORMAT, str(path)), str(path))
+
+def read_document(path: Path, model: type[Document]) -> Document | None:
+    """One of the JSON files beside the versions; None if it is not there."""
+    if not path.exists():
+        return None
+    try:
+        values = dict(json.loads(files.read_text(path, "file", 16 * files.MEBIBYTE)))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise AlightError(f"{path} is damaged. Remove it") from error
+    return validate(model, files.check_format(values, FORMAT, str(path)), str(path))

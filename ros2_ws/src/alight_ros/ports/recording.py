@@ -38,7 +38,7 @@ def begin_recording(
     node.get_logger().info(f"recording into {recorder.folder}")
     if not settings.finetune:
         return recorder, None
-    store = PromotionStore(recorder.folder, check_can_practise(policy), robots)
+    store = PromotionStore(recorder.folder, check_can_practise(policy), robots, robot)
     _keep_up_in_background(node, store, stack)
     return recorder, store.practice
 

@@ -1,16 +1,16 @@
 """What `alight identify` writes: the robot file and the plot."""
 
 import io
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from matplotlib.figure import Figure
 
-from alight.robots.loading import robot_from
+from alight.errors import AlightError
+from alight.robots.loading import changed
 from alight.robots.model import RobotModel
+from alight.robots.writing import robot_text
 from alight_cli.report.plots import BLUE, INK, ORANGE
 from alight_sim.fitting import Identified, Trace
 
@@ -18,28 +18,22 @@ _MOST_PLOTTED = 200
 
 
 def robot_file(found: Identified, robot: RobotModel, log: Path, out: Path) -> str:
-    """It stands alone, so that it can be copied to the robot."""
-    values = robot.model_dump(mode="json", exclude_defaults=True)
-    values["name"] = out.stem[:100]
-    for key, change in _rounded(found.changes).items():
-        values[key] = values.get(key, {}) | change if isinstance(change, dict) else change
-    robot_from(values, f"what was fitted to {log} is no sound robot, so check its units")
-    if "asset" in values:
-        values["asset"]["usd"] = os.path.relpath(values["asset"]["usd"], out.parent)
+    try:
+        fitted = changed(robot, _rounded(found.changes), {"name": out.stem[:100]})
+    except AlightError as error:
+        raise AlightError(f"{log} gives no sound robot, so check its units: {error}") from error
     notes = [f"Fitted by alight identify, from {robot.name!r} and the log {log.name!r}."]
     notes += [f"The log cannot tell {name}: {remedy}." for name, remedy in found.untold.items()]
-    text = yaml.safe_dump(
-        {"format": 1} | values, sort_keys=False, default_flow_style=None, allow_unicode=True
-    )
-    return "".join(f"# {note}\n" for note in notes) + text
+    notes += [f"Warning: {each}." for each in found.warnings]
+    return robot_text(fitted, notes, out.parent)
 
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _rounded(each) for key, each in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_rounded, value))
-    return value if isinstance(value, bool) else float(f"{value:.4g}")
+    return float(f"{value:.4g}") if isinstance(value, float) else value
 
 
 def plot(found: Identified) -> bytes:

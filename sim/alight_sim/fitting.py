@@ -44,6 +44,7 @@ class Trace(NamedTuple):
 class Identified(NamedTuple):
     parameters: Values
     errors: Values
+    """As `stated`."""
     untold: dict[str, str]
     """What the log cannot tell, and why."""
     changes: dict[str, Any]
@@ -52,6 +53,14 @@ class Identified(NamedTuple):
     error_after: float
     error_meaning: str
     traces: list[Trace]
+    warnings: tuple[str, ...] = ()
+    """What no fit explains, and what to check."""
+
+
+def stated(standard_error: float, bias: float = 0.0) -> float:
+    """An error that holds the truth at least nine times in ten. `bias` is the usual size of what
+    the model gets wrong, which no amount of data averages out."""
+    return 2 * math.hypot(standard_error, bias)
 
 
 def stretches_of(times: Array) -> Array:

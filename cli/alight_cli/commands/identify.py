@@ -48,6 +48,8 @@ def command(
     found = family_of(stock).tools().identify(stock, log, test, given)
     text = identifying.robot_file(found, stock, log, out)
     write_outputs({out: text.encode(), picture: identifying.plot(found)})
+    for warning in found.warnings:
+        _log.warning("%s", warning)
     if found.error_after >= found.error_before:
         _log.warning("the fit predicts the held-out stretches no better than %s", stock.name)
     figures: dict[str, Any] = {"robot_file": str(out), "plot": str(picture)}
@@ -55,7 +57,7 @@ def command(
     figures |= {"error_before": found.error_before, "error_after": found.error_after}
     if as_json:
         rest = {"parameters": found.parameters, "standard_errors": found.errors}
-        report(figures | rest | {"cannot_tell": found.untold}, as_json)
+        report(figures | rest | {"cannot_tell": found.untold, "warnings": found.warnings}, as_json)
         return
     for name, value in found.parameters.items():
         if (error := found.errors.get(name)) is None:

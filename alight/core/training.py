@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from alight.recording.reader import RecordedStep
     from alight.robots.model import RobotModel
     from alight.tasks.task import Task
+    from alight.worlds.world import World
     from alight_policies.runtime.metadata import Metadata
     from alight_policies.runtime.policy import Policy
     from alight_policies.training.settings import TrainingRun
@@ -61,6 +62,19 @@ class Calibrator(Protocol):
         """Keys of the next version's metadata."""
 
 
+class Surveyor(Protocol):
+    """Maps where a robot works. Its memory and time are bounded, however long the recording is."""
+
+    def use_robot(self, robot: Any) -> None:
+        """Is told of a newer fit, which may have moved a sensor."""
+
+    def add(self, step: RecordedStep) -> None:
+        """Is shown every step, in order."""
+
+    def world(self) -> World | None:
+        """None while it has seen too little, or nothing that holds together."""
+
+
 class Training:
     minutes = 3.0
     options: Sequence[Option] = ()
@@ -70,6 +84,8 @@ class Training:
     """The standard deviation on actions within [-1, 1], while a policy practises."""
     recipe: Mapping[str, Any] = {}
     """Changes to the defaults of the fine-tuning Recipe."""
+    retraining_ppo: Mapping[str, Any] = {}
+    """Changes to the PpoSettings of `alight train --from`, for a minute or two of one core."""
 
     def options_of(self, task: Task) -> Mapping[str, Any]:
         """The values of options that a task has in another form than its settings' key of that
@@ -90,6 +106,16 @@ class Training:
     def environment_options(self, run: TrainingRun, robots: int, seed: int) -> Mapping[str, Any]:
         """The keyword arguments of one worker's environment."""
         return run.environment
+
+    def retraining_options(
+        self, run: TrainingRun, task: Task, seed: int, place: World | None
+    ) -> Mapping[str, Any]:
+        """Likewise for retraining during practice, which makes a new environment every few
+        seconds. `place` is from the `surveyor`."""
+        return self.environment_options(run, run.ppo.n_envs, seed)
+
+    def surveyor(self, robot: Any) -> Surveyor | None:
+        return None
 
     def robot_importers(self) -> Mapping[str, Callable[[Path, Path, dict[str, str]], Any]]:
         """By a model's suffix, which is empty for a folder: what writes a robot file from it and

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from operator import length_hint
 from typing import Any, TypeVar
 
@@ -9,7 +11,18 @@ from tqdm import tqdm
 
 _FORMAT = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}<{remaining}{postfix}"
 _SECONDS_BETWEEN_LOG_LINES = 15.0
+_IS_HIDDEN = ContextVar("is_hidden", default=False)
 Item = TypeVar("Item")
+
+
+@contextmanager
+def without_bars() -> Iterator[None]:
+    """For work in the background, which nobody waits for."""
+    token = _IS_HIDDEN.set(True)
+    try:
+        yield
+    finally:
+        _IS_HIDDEN.reset(token)
 
 
 def progress_bar(description: str, total: float, initial: float = 0) -> "tqdm[Any]":
@@ -23,6 +36,7 @@ def progress_bar(description: str, total: float, initial: float = 0) -> "tqdm[An
         mininterval=interval,
         maxinterval=2 * interval,
         delay=interval,
+        disable=_IS_HIDDEN.get(),
     )
 
 

@@ -27,7 +27,11 @@ def worlds_to_train_in(name: str, robot: Robot, count: int, seed: int) -> list[W
         seeds = rng.integers(1 << 62, size=count).tolist()
         kind = name.lower()
         return [generate_world(kind, each, robot, rng.uniform(0.3, 1), TRAINING) for each in seeds]
-    world = load_world(name, robot).up_to(robot.height)
+    return patches_of(load_world(name, robot), robot, count, rng)
+
+
+def patches_of(world: World, robot: Robot, count: int, rng: np.random.Generator) -> list[World]:
+    world = world.up_to(robot.height)
     half = max(_SIDE * 2 * robot.footprint.outer_radius, _SHORTEST_SIDE) / 2
     outlines = [obstacle.outline() for obstacle in world.obstacles]
     boxes = np.reshape([(each.min(axis=0), each.max(axis=0)) for each in outlines], (-1, 2, 2))

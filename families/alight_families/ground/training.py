@@ -1,18 +1,23 @@
 """How the nav task is trained and fine-tuned, and how a ground robot's file is drafted."""
 
+import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from alight.core import registry
-from alight.core.training import Calibrator, Option, Suspect, Training
+from alight.core.training import Calibrator, Option, Surveyor, Suspect, Training
 from alight.errors import AlightError
 from alight.robots.ground import Robot
 from alight.robots.loading import of_family
 from alight.tasks.task import Task
 from alight.util.outputs import write_outputs
+from alight.worlds.world import World
 from alight_policies.runtime.metadata import Metadata
 from alight_policies.runtime.policy import Policy
 from alight_policies.training.settings import TrainingRun
@@ -22,6 +27,7 @@ _ISAAC_LAB = "isaac-lab"
 _ISAAC_LAB_PPO = {"n_envs": 256, "n_steps": 8, "n_epochs": 4, "num_mini_batches": 8}
 _WORLD = "a USD stage, a ROS map, a Gazebo world or a generated kind, in place of every kind"
 _SIMULATOR = f"{_ISAAC_LAB} needs Isaac Lab 3 in this Python"
+_RETRAINING_WORLDS, _PATCHES_OF_THE_PLACE = 96, 24
 
 _log = logging.getLogger(__name__)
 
@@ -42,6 +48,7 @@ def _fast_environment(task: str, named: Callable[..., Any]) -> Callable[..., Any
 
 class GroundTraining(Training):
     recipe: Mapping[str, Any] = {"routeless_anchor_weight": 2.0}
+    retraining_ppo: Mapping[str, Any] = {"n_envs": 512, "num_mini_batches": 8}
     options = (
         Option("world", "run", None, _WORLD),
         Option("simulator", "run", "fast", _SIMULATOR, ("fast", _ISAAC_LAB)),
@@ -67,6 +74,27 @@ class GroundTraining(Training):
 
         robot, count = of_family(run.robot, Robot), min(max(robots // 4, 8), 512)
         return run.environment | {"worlds": worlds_to_train_in(run.world, robot, count, seed)}
+
+    def retraining_options(
+        self, run: TrainingRun, task: Task, seed: int, place: World | None
+    ) -> Mapping[str, Any]:
+        """Only those that the environment takes: it may be a user's own."""
+        from alight.worlds.patches import patches_of
+        from alight_sim.nav.curriculum import training_worlds
+
+        robot, rng = of_family(run.robot, Robot), np.random.default_rng(seed)
+        worlds = list(training_worlds(robot, _RETRAINING_WORLDS, rng))
+        if place is not None:
+            with suppress(AlightError):  # What has been seen of it so far has no room to drive in.
+                worlds += patches_of(place, robot, _PATCHES_OF_THE_PLACE, rng)
+        taken = inspect.signature(self.environment(run, "cpu")).parameters
+        options = {"worlds": worlds, "safety_filter": True}
+        return run.environment | {name: x for name, x in options.items() if name in taken}
+
+    def surveyor(self, robot: Robot) -> Surveyor:
+        from alight_families.ground.surveyor import GroundSurveyor
+
+        return GroundSurveyor(robot)
 
     def robot_importers(self) -> Mapping[str, Callable[[Path, Path, dict[str, str]], Any]]:
         from alight.ground.importing.files import SUFFIXES, draft_from

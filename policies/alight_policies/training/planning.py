@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from alight.core.family import family_of
+from alight.core.training import Training
 from alight.errors import AlightError
 from alight.robots.loading import AnyRobot
 from alight.tasks.config import NO_CONFIG, TaskConfig, spelt_out
@@ -46,12 +47,7 @@ def plan_run(
             f"{config.source} asks for a policy that would not fit {robot.name}: "
             f"{'; '.join(misfits)}. Correct the file, or give its robot with --robot"
         )
-    known = {"task_settings": made.settings.model_dump(), "ppo": config.ppo}
-    known["network"] = {**(parent.metadata.network if parent else {}), **config.network}
-    chosen = {
-        name: known.get(part, typed).get(name, default)
-        for name, part, default, *_ in training.options
-    } | dict(training.options_of(made))
+    chosen = _chosen(training, made, typed, parent, config)
     for name in (x for x in typed.keys() & config.settings if typed[x] != chosen[x]):
         raise AlightError(f"{config.source} has another `{name}`. Leave --{name} out")
     usual = _usual_run(task, robot, parent, chosen, values)
@@ -65,6 +61,31 @@ def plan_run(
         )
     is_named = config.path is not None and run != usual
     return run.model_copy(update={"config": Path(config.path or "").name}) if is_named else run
+
+
+def plan_retraining(start: Policy, task: Task) -> TrainingRun:
+    """As with --from, and with the family's settings for a short run on one core."""
+    training, known = start.training, start.metadata
+    chosen = _chosen(training, task, {}, start, NO_CONFIG)
+    run = _usual_run(known.task, known.robot, start, chosen, {})
+    ppo = validate(PpoSettings, {**dict(run.ppo), **training.retraining_ppo}, "retraining")
+    return run.model_copy(update={"ppo": ppo})
+
+
+def _chosen(
+    training: Training,
+    task: Task,
+    typed: Mapping[str, Any],
+    parent: Policy | None,
+    config: TaskConfig,
+) -> dict[str, Any]:
+    """The value of each of the family's options."""
+    known = {"task_settings": task.settings.model_dump(), "ppo": config.ppo}
+    known["network"] = {**(parent.metadata.network if parent else {}), **config.network}
+    return {
+        name: known.get(part, typed).get(name, default)
+        for name, part, default, *_ in training.options
+    } | dict(training.options_of(task))
 
 
 def check_resumes(run: TrainingRun, config: TaskConfig, named: str) -> None:

@@ -40,6 +40,19 @@ _ROBOTS_IN_A_ROW = 32  # A compiled environment may take only multiples of this.
 EnvironmentFactory = Callable[..., BatchEnvironment]
 
 
+def acting_in(environment: BatchEnvironment, policy: Policy) -> Callable[[], Array]:
+    """What gives the policy's actions. Call it once a step, since it moves their state on."""
+    state = policy.first_state(len(environment.current.observation))
+    hold = environment.hold if state.size and isinstance(environment, Revealing) else 1
+
+    def act() -> Array:
+        step = environment.current
+        state[step.terminated | step.truncated] = 0
+        return [policy.act(step.observation, state) for _ in range(hold)][-1]
+
+    return act
+
+
 class Worker:
     """Learns from its share of the robots. After each update, all go on from their mean weights:
     one exchange, where sharing each gradient would take dozens."""
@@ -108,17 +121,9 @@ class Worker:
         return dict(zip(figures, values, strict=True))
 
     def distil_from(self, parent: Policy) -> None:
-        environment, student = self.environment, self._autograd
+        teacher, student = acting_in(self.environment, parent), self._autograd
         stage = Stage(method="ppo", steps=0, parent=parent.digest)
         self._lineage = (*parent.metadata.lineage, stage)
-        state = parent.first_state(len(environment.current.observation))
-        hold = environment.hold if state.size and isinstance(environment, Revealing) else 1
-
-        def teacher() -> Array:
-            step = environment.current
-            state[step.terminated | step.truncated] = 0
-            return [parent.act(step.observation, state) for _ in range(hold)][-1]
-
         self._level[...] = 1.0  # It has been through the curriculum.
         for rollout in tracked("imitating", range(self._run.imitation_rollouts)):
             self._ppo.imitate(teacher, student, rollout / self._run.imitation_rollouts)

@@ -11,7 +11,7 @@ from alight_sim.nav.environment import NavEnvironment
 def compile_kernels() -> None:
     robot = of_family(load_robot("turtlebot3"), Robot)
     world = load_world("moving", robot)
-    NavEnvironment(NavTask(robot), robot, 1, 0, [world])
+    NavEnvironment(NavTask(robot), robot, 1, 0, [world], safety_filter=True)
     for name in ("fast", "pybullet"):
         simulator = make_simulator(name, PlantSetup(robot, world))
         simulator.advance(TICK)

@@ -20,7 +20,7 @@ from alight_sim.episode_stats import EpisodeStats
 from alight_sim.ground.fast.lidar import BATCH_SHAPE
 from alight_sim.ground.fast.records import BODY
 from alight_sim.ground.fast.scene import Scene, build_scene, joined
-from alight_sim.nav import agreement, episodes
+from alight_sim.nav import agreement, episodes, safety
 from alight_sim.nav.configuring import config_of
 from alight_sim.nav.curriculum import LAYOUT, Curriculum, extended, plan_layout, training_worlds
 from alight_sim.nav.signals import BatchTerms, blank_signals
@@ -30,6 +30,7 @@ _INSTALMENTS = 10
 _FIRST_LEVEL = 0.1
 _SUCCESS_THRESHOLD = 0.6  # While recent success is above this, the curriculum advances.
 _STEPS_TO_LAST_LEVEL = 3e6
+_CORRECTION_COST = 0.1  # A full one undoes a period's progress at top speed.
 
 
 class NavBatch:
@@ -119,12 +120,21 @@ class NavBatch:
 
 
 class NavEnvironment(NavBatch):
-    """The batch in the fast simulator."""
+    """The batch in the fast simulator. With `safety_filter`, commands pass a twin of the pilot's
+    filter, and each correction costs a little reward."""
 
     def __init__(
-        self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
+        self,
+        task: NavTask,
+        robot: Robot,
+        size: int,
+        seed: int,
+        worlds: Sequence[World] = (),
+        safety_filter: bool = False,
     ) -> None:
         super().__init__(task, robot, size, seed, worlds)
+        self._model = safety.model_of(robot, 1 / task.control_rate) if safety_filter else None
+        self._allowed = np.zeros((size * safety_filter, 2))
         rows, columns = BATCH_SHAPE[0] + 1, max(BATCH_SHAPE[1], self._config.rays.shape[2])
         self._scratch = aligned_zeros(_SHARES, rows, columns)
         self.step(np.zeros((size, 2), np.float32))
@@ -143,11 +153,23 @@ class NavEnvironment(NavBatch):
         self._make_layouts(self._stats.level[0])
         course = self._scene, self._curriculum, self._config, self._stats.level[0]
         robots, actions = (self._bodies, self._episodes), self._checked(actions)
-        episodes.step_all(*course, *robots, actions, self._scratch, self._signals, self.current)
+        corrections = None if self._model is None else self._restrain(self._model, actions)
+        work = self._allowed, self._scratch, self._signals, self.current
+        episodes.step_all(*course, *robots, actions, *work)
         self._terms.reward(self.current.reward)
+        if corrections is not None:
+            self.current.reward[:] -= _CORRECTION_COST * corrections
         self._observe()
         self._count_outcomes()
         return self.current
+
+    def _restrain(self, model: safety.Model, actions: Array) -> Array:
+        """Returns each robot's correction, in shares of its actions' greatest commands."""
+        asking, config = self._episodes.view(np.uint8).copy().view(episodes.EPISODE), self._config
+        robots = self._bodies, asking, actions, self._allowed
+        safety.restrain_all(self._scene, config, model, *robots)
+        changes = np.abs(asking["sent"][:, 0] - self._allowed)
+        return np.asarray(changes @ (1 / np.abs(config.action_limits).max(axis=1)))
 
 
 def _dynamics_of(robot_params: Array) -> dict[str, Array]:

@@ -273,12 +273,14 @@ def step_all(
     bodies: Array,
     episodes: Array,
     actions: Array,
+    allowed: Array,
     scratch: Array,
     signals: Signals,
     result: BatchStep,
 ) -> None:
     """Steps every robot; one with negative `steps` only begins its first episode. The threads
-    divide the robots into as many shares as `scratch` has lidar work spaces."""
+    divide the robots into as many shares as `scratch` has lidar work spaces. If `allowed`
+    (robots, 2) has any rows, they are the commands that a safety filter has made of the actions."""
     for share in numba.prange(len(scratch)):
         _step_share(
             scene,
@@ -288,6 +290,7 @@ def step_all(
             bodies,
             episodes,
             actions,
+            allowed,
             scratch,
             signals,
             result,
@@ -304,6 +307,7 @@ def _step_share(
     bodies: Array,
     episodes: Array,
     actions: Array,
+    allowed: Array,
     scratch: Array,
     signals: Signals,
     result: BatchStep,
@@ -314,6 +318,8 @@ def _step_share(
         body, episode, scanned = bodies[i], episodes[i], False
         if episode.steps >= 0:
             jerk, params = send(config, episode, actions[i]), config.robot_params[episode.params]
+            if len(allowed):
+                episode.sent[0, 0], episode.sent[0, 1] = allowed[i, 0], allowed[i, 1]
             before, after = (episode.steps - 1) * config.ticks, episode.steps * config.ticks
             for _ in range(int(before), int(after)):
                 scanned |= motion.tick(scene, body, params, episode.sent[0, 0], episode.sent[0, 1])

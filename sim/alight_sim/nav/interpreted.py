@@ -19,7 +19,13 @@ class InterpretedEnvironment(NavEnvironment):
     """It calls `observe` in Python for each robot, as a pilot does."""
 
     def __init__(
-        self, task: NavTask, robot: Robot, size: int, seed: int, worlds: Sequence[World] = ()
+        self,
+        task: NavTask,
+        robot: Robot,
+        size: int,
+        seed: int,
+        worlds: Sequence[World] = (),
+        safety_filter: bool = False,
     ) -> None:
         logging.getLogger(__name__).warning(
             "task %s has its own `observe`, which runs in Python. As a term it would be compiled, "
@@ -27,7 +33,7 @@ class InterpretedEnvironment(NavEnvironment):
             task.name,
         )
         self._tasks = [deepcopy(task) for _ in range(size)]  # A task may remember.
-        super().__init__(task, robot, size, seed, worlds)
+        super().__init__(task, robot, size, seed, worlds, safety_filter)
 
     def check_twin(self) -> None:
         agreement.check_twin(self._task, self.step, self._signals, self._episodes, True)

@@ -62,6 +62,22 @@ class Evidence(Settings):
     episodes: int
     success: float
     success_before: float
+    collision: float = 0.0
+    collision_before: float = 0.0
+    seconds: float | None = None
+    """The mean time to the goals that both versions reached."""
+    seconds_before: float | None = None
+    shows_gain: bool = False
+
+    def __str__(self) -> str:
+        text = (
+            f"In {self.episodes} paired runs in the fitted simulator it reached "
+            f"{self.success:.0%} of its goals, and version {self.against} "
+            f"reached {self.success_before:.0%}."
+        )
+        if self.seconds is None or self.seconds_before is None:
+            return text
+        return f"{text} A goal took {self.seconds:.1f} s against {self.seconds_before:.1f} s."
 
 
 class Metadata(Settings):

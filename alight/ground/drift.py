@@ -13,6 +13,10 @@ class Drift:
     works out how far each would have moved the robot, at its greatest size in the robot file."""
 
     def __init__(self, robot: Robot) -> None:
+        self.use_model(robot)
+        self.reset()
+
+    def use_model(self, robot: Robot) -> None:
         spread, (left, right) = robot.randomise, robot.dynamics.wheel_scale
         scale = spread.wheel_size + abs((left + right) / 2 - 1) + spread.slip + robot.dynamics.slip
         mismatch = (2 * spread.wheel_mismatch + abs(left - right)) / robot.drive.track
@@ -24,7 +28,6 @@ class Drift:
             turning * has_wheel_heading,  # Radians a radian.
             robot.dynamics.skid + spread.skid,  # Its slant, over the squared turn rate.
         )
-        self.reset()
 
     @property
     def metres(self) -> float:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from alight.geometry import Pose
 from alight.readings import STOP, Command
-from alight.robots.ground import Robot
+from alight.robots.ground import Limits
 from alight.tasks.nav.outcome import ARRIVAL_RADIUS
 from alight_policies.runtime.nav.arrival import NEARLY_THERE
 from alight_policies.runtime.nav.sensors import SensorMonitor
@@ -25,9 +25,8 @@ class Alignment:
     """It closes the last centimetres, and then turns on the spot. Where something is in the way
     it stays as near as it has come, and turns the other way round."""
 
-    def __init__(self, robot: Robot, sensors: SensorMonitor, is_imported: bool = False) -> None:
-        self._haste = _HASTE if is_imported else 1
-        self._limits, self._lag, self._sensors = robot.limits, robot.dynamics.lag, sensors
+    def __init__(self, sensors: SensorMonitor, is_imported: bool = False) -> None:
+        self._sensors, self._haste = sensors, _HASTE if is_imported else 1
         self.forget()
 
     def forget(self) -> None:
@@ -43,6 +42,10 @@ class Alignment:
     def has_failed(self) -> bool:
         return self._seconds > _MOST_SECONDS
 
+    @property
+    def _limits(self) -> Limits:
+        return self._sensors.robot.limits
+
     def slowed(self, proposed: Command) -> Command:
         """The policy's command, so slow that the robot can stop on the goal."""
         return proposed._replace(forward=min(proposed.forward, self._top_speed))
@@ -54,7 +57,7 @@ class Alignment:
     def update(self, goal: Pose, route_left: float, period: float, is_on_its_own: bool) -> None:
         """Once a control period, with the goal in base_link, and the metres of route to it."""
         velocity, distance = self._sensors.velocity, math.hypot(goal.x, goal.y)
-        reaction = period + self._sensors.motion.delays[1] + self._lag
+        reaction = period + self._sensors.motion.delays[1] + self._sensors.robot.dynamics.lag
         left = max(distance, route_left)
         self._top_speed = max(_pace(left, self._limits.acceleration, reaction), _FASTEST.forward)
         is_still = abs(velocity.forward) < _STILL.forward and abs(velocity.turn) < _STILL.turn

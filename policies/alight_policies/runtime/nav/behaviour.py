@@ -55,7 +55,8 @@ class NavBehaviour(Behaviour):
         if not isinstance(self.task, NavTask):
             raise AlightError(f"a policy for task {self.task.name} cannot drive. Give a nav policy")
         robot, self._practice, (self._arbiter,) = setup.robot, setup.practice, self.arbiters
-        self.sensors, self._inspects_at_once = SensorMonitor(robot), planner is None
+        self.sensors = SensorMonitor(robot, is_practising=self._practice is not None)
+        self._inspects_at_once = planner is None
         self.navigator = Navigator(robot, self.sensors.localiser, planner or InlineExecutor())
         self.safety = NavSafetyFilter(robot, self.period, self.sensors, self.navigator.costmap)
         self._glance = Glance(robot, self.sensors)
@@ -64,7 +65,7 @@ class NavBehaviour(Behaviour):
         self._action: Array | None = None
         self._headway: float | None = None
         self._task_digest = digest_of(setup.task) if setup.task else ""
-        self._readings, self._calibration = Readings(), (0.0, False)
+        self._readings, self._calibration = Readings(), (0, False)
         self._look: Command | None = None
         self._event: GoalEvent | None = None
         self.acted_at = self._mapped_at = -math.inf
@@ -163,7 +164,7 @@ class NavBehaviour(Behaviour):
             navigator.drop_goal(NO_GOAL)
             if self._practice is not None:
                 self._practice.break_off(0)
-        calibration, self._calibration = self._calibration, (scans.turn, bool(sensors.call))
+        calibration, self._calibration = self._calibration, (scans.remounts, bool(sensors.call))
         if changes.jumped or calibration != self._calibration:
             navigator.catch_up()
             navigator.costmap.sensed.clear()
@@ -223,7 +224,7 @@ class NavBehaviour(Behaviour):
             return None
 
     def use_policy(self, policy: Policy) -> None:
-        self.sensors.scans.agreement.hint = turn_on(self.robot, policy.metadata.lidar_turn)
+        self.sensors.scans.agreement.hint = turn_on(self.sensors.robot, policy.metadata.lidar_turn)
 
     def propose(self, actions: Array | None) -> Command | None:
         self._look = self._action = None

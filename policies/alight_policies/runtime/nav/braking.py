@@ -50,22 +50,16 @@ class Braking:
         self.use_model(robot)
 
     def use_model(self, robot: Robot) -> None:
-        self._limits, self._footprint = robot.limits, robot.footprint
-        self._drivetrains = Drivetrain.extremes(robot)
+        self._footprint = robot.footprint
+        self.drivetrains = Drivetrain.extremes(robot)
+        """Practice widens them to what it has yet to rule out."""
         self._swing = robot.footprint.outer_radius - robot.footprint.inner_radius
         self._reaction = self._period + robot.dynamics.delay + robot.dynamics.lag
-
-    def within_limits(self, command: Command) -> Command:
-        limits = self._limits
-        return Command(
-            min(max(command.forward, -limits.reverse_speed), limits.speed),
-            min(max(command.turn, -limits.turn_rate), limits.turn_rate),
-        )
 
     def steadied(self, command: Command, motion: Motion) -> Command:
         """Slower on the same arc, if the robot would overshoot a turn so far that a policy which
         steers it swings from side to side."""
-        top = self._drivetrains[1].turn_rate_within(_OVERSHOOT, motion.delays[1] + self._period)
+        top = self.drivetrains[1].turn_rate_within(_OVERSHOOT, motion.delays[1] + self._period)
         share = top / max(abs(command.turn), top)
         return Command(command.forward * share, command.turn * share)
 
@@ -74,8 +68,10 @@ class Braking:
         since = motion.measured_at - motion.delays[1]
         commands = command, motion.velocity, *(each for _, each in self._sent.between(since, now))
         speed = max(abs(each.forward) for each in commands)
-        stopping = self._drivetrains[1].stopping_distance(speed)
-        travel = speed * (now - since + self._period) + stopping
+        latest = self.drivetrains[1]
+        travel = speed * (now - since + self._period) + latest.stopping_distance(speed)
+        travel *= max(latest.gearing.stride, 1.0)
+        travel += motion.doubt.after(travel)
         return 1.2 * travel + self._swing + max(MARGIN, (speed - _TIGHT_SPEED) / _SPEED_PER_METRE)
 
     def restrain(
@@ -84,7 +80,7 @@ class Braking:
         """The command to send, and why it differs; empty if it does not."""
         if not len(around.returns) and not len(around.movers) and around.fence is None:
             return command, ""
-        forecast = Forecast(self._drivetrains, motion, self._sent, now, self._period)
+        forecast = Forecast(self.drivetrains, motion, self._sent, now, self._period)
         hazards = self._hazards(around, forecast)
 
         def hazard_of(candidate: Command) -> str:
@@ -92,7 +88,7 @@ class Braking:
             return next((each.reason for each in hazards if not each.allows(paths)), "")
 
         # Skidding tyres make a violent turn too hard to foresee.
-        slowed = self.steadied(command, motion) if self._drivetrains[1].skid else command
+        slowed = self.steadied(command, motion) if self.drivetrains[1].skid else command
         slowed = self._slowed_where_tight(slowed, around.returns)
         if reason := hazard_of(slowed):
             return _nearest_allowed(slowed, lambda each: not hazard_of(each)), reason

@@ -42,7 +42,11 @@ class Forecast:
     ) -> None:
         self._drivetrains, self._period, self._velocity = drivetrains, period, motion.velocity
         self._held = [sent.between(motion.measured_at - delay, now) for delay in motion.delays]
-        self._committed = list(map(self._play, drivetrains, self._held))
+        self._committed = [
+            drivetrain.play(self._velocity, held)
+            for drivetrain, held in zip(drivetrains, self._held, strict=True)
+        ]
+        self._doubt = motion.doubt
 
     @cached_property
     def braking(self) -> Paths:
@@ -61,18 +65,15 @@ class Forecast:
         speeds = self._velocity, command, *(held for _, held in self._held[1])
         if self._drivetrains[1].is_strained_by_reversal(speeds):
             others.append(self._finish(*self._brisk, command))
-        return Paths(each, np.hstack(each + others), fan)
+        states = np.hstack(each + others)
+        if any(self._doubt):
+            states[6] += self._doubt.after(np.hypot(states[1], states[2]))
+        return Paths(each, states, fan)
 
     @cached_property
     def _brisk(self) -> tuple[Drivetrain, list[State]]:
         brisk = replace(self._drivetrains[1], reversing=self._drivetrains[1].speeding_up)
-        return brisk, self._play(brisk, self._held[1])
-
-    def _play(self, drivetrain: Drivetrain, held: list[tuple[float, Command]]) -> list[State]:
-        states = [State(0.0, 0.0, 0.0, 0.0, *self._velocity[:2])]
-        for seconds, command in held:
-            states += drivetrain.follow(states[-1], command, seconds)
-        return states
+        return brisk, brisk.play(self._velocity, self._held[1])
 
     def _finish(self, drivetrain: Drivetrain, committed: list[State], command: Command) -> Array:
         states = [*committed, *drivetrain.follow(committed[-1], command, self._period)]

@@ -17,8 +17,11 @@ class HiddenReturns:
     def __init__(self, robot: Robot) -> None:
         self.points = np.empty((0, 2))
         """In the odom frame."""
-        self._footprint, self._mount = robot.footprint, np.array([robot.lidar.x, robot.lidar.y])
         self._previous: tuple[Beams, Pose] | None = None
+        self.use_model(robot)
+
+    def use_model(self, robot: Robot) -> None:
+        self._footprint, self._mount = robot.footprint, np.array([robot.lidar.x, robot.lidar.y])
 
     def forget(self) -> None:
         self.points, self._previous = np.empty((0, 2)), None

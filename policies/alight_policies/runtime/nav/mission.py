@@ -46,7 +46,7 @@ class Mission:
         self.recovery, self.arrival = Recovery(setup.robot), Arrival(judge)
         origin = setup.policy and setup.policy.metadata.lineage[0].method
         self._is_imported = origin == "imported"
-        self.alignment, self.recoveries = Alignment(setup.robot, sensors, self._is_imported), 0
+        self.alignment, self.recoveries = Alignment(sensors, self._is_imported), 0
         self._robot, self._sensors, self._navigator = setup.robot, sensors, navigator
         self._stations = np.array(stations, float)
         self._goal_number = self._judged_number = 0
@@ -104,7 +104,7 @@ class Mission:
         if route is None:
             return None if is_taken_over else self._wait_for_route(now, period)
         self._seconds_without_route = 0.0
-        self._time_left -= period
+        self._time_left -= period * self._sensors.pace
         if self.picks_goals and self._time_left < 0:
             return self._end("no_progress", "its time ran out")
         return None if is_taken_over else self._press_on(now, period, route.remaining)

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from alight.geometry import Array
 from alight.readings import STOP, Command
 from alight.robots.ground import Robot
+from alight_policies.runtime.nav.gearing import Gearing, Values
 
 LOGGED_SECONDS = 4.0
 _LEAST_SPREAD = 0.25  # Of accelerations, even where a robot file claims to know them exactly.
@@ -51,8 +53,15 @@ class CommandLog:
         return np.asarray((sums[:, 1] - sums[:, 0]) / seconds)
 
 
+def within_reach(robot: Robot, told: Array) -> Array:
+    """Forward speeds and turn rates (2, ...), slowed on their arcs to what the wheels can do."""
+    rims = np.abs(told[0]) + np.abs(told[1]) * robot.drive.effective_track / 2
+    return np.asarray(told / np.maximum(rims / robot.top_wheel_speed, 1.0))
+
+
 class State(NamedTuple):
-    """Seconds after an `odom`, with the pose in base_link as it was then."""
+    """Seconds after an `odom`, with the pose in base_link as it was then, and the speeds that the
+    wheels turn for."""
 
     time: float
     x: float
@@ -64,46 +73,71 @@ class State(NamedTuple):
     """Metres that skidding may have added, in any direction."""
 
 
+class Accelerations(NamedTuple):
+    forward: float
+    turn: float
+
+    @classmethod
+    def of(cls, robot: Robot, share: float = 1.0) -> "Accelerations":
+        return cls(share * robot.limits.acceleration, share * robot.limits.turn_acceleration)
+
+
 @dataclass(frozen=True)
 class Drivetrain:
     """Wheels that follow a command with a first-order lag, and no faster than they accelerate."""
 
     robot: Robot
     lag: float
-    speeding_up: float
-    braking: float
-    reversing: float
-    """These three are shares of the robot's accelerations. The last is for a command that opposes
-    the motion."""
+    speeding_up: Accelerations
+    braking: Accelerations
+    reversing: Accelerations
+    """For a command that opposes the motion."""
     skid: float
+
+    @classmethod
+    def nominal(cls, robot: Robot) -> "Drivetrain":
+        dynamics, limits = robot.dynamics, Accelerations.of(robot)
+        return cls(robot, max(dynamics.lag, 1e-3), limits, limits, limits, dynamics.skid)
 
     @classmethod
     def extremes(cls, robot: Robot) -> tuple["Drivetrain", "Drivetrain"]:
         """Of those that the robot file allows, the ones that stop soonest and latest."""
         mean, by = robot.dynamics, robot.randomise
-        weak, strong = (1 + sign * max(by.acceleration, _LEAST_SPREAD) for sign in (-1, 1))
+        spread = max(by.acceleration, _LEAST_SPREAD)
+        weak, strong = (Accelerations.of(robot, 1 + sign * spread) for sign in (-1, 1))
         short, long = (max(mean.lag + sign * by.lag, 1e-3) for sign in (-1, 1))
         return (
             cls(robot, short, weak, strong, strong, max(mean.skid - by.skid, 0)),
             cls(robot, long, strong, weak, weak, mean.skid + by.skid),
         )
 
+    @cached_property
+    def gearing(self) -> Gearing:
+        return Gearing.of(self.robot)
+
+    def play(self, velocity: Command, held: Iterable[tuple[float, Command]]) -> list[State]:
+        """From an `odom` with that velocity, through commands that each follow their seconds."""
+        states = [State(0.0, 0.0, 0.0, 0.0, *self.gearing.of_wheels(velocity))]
+        for seconds, command in held:
+            states += self.follow(states[-1], command, seconds)
+        return states
+
     def stopping_distance(self, speed: float) -> float:
         """At most, from the moment that the wheels are told to stop."""
-        return speed * self.lag + speed**2 / (2 * self.braking * self.robot.limits.acceleration)
+        return speed * self.lag + speed**2 / (2 * self.braking.forward)
 
     def turn_rate_within(self, radians: float, seconds: float) -> float:
         """The fastest turn that ends within that angle, if it goes on for `seconds` first."""
-        braking = self.braking * self.robot.limits.turn_acceleration
+        braking = self.braking.turn
         coasting = (seconds + self.lag) * braking
         return math.sqrt(coasting**2 + 2 * braking * radians) - coasting
 
     def is_strained_by_reversal(self, speeds: Iterable[Command]) -> bool:
         """Whether those go both ways, and lie far enough apart for `reversing` to matter."""
-        limits, (forwards, turns, *_) = self.robot.limits, zip(*speeds, strict=True)
+        forwards, turns, *_ = zip(*speeds, strict=True)
         return any(
-            min(axis) < 0 < max(axis) and max(axis) - min(axis) > self.reversing * limit * self.lag
-            for axis, limit in ((forwards, limits.acceleration), (turns, limits.turn_acceleration))
+            min(axis) < 0 < max(axis) and max(axis) - min(axis) > limit * self.lag
+            for axis, limit in zip((forwards, turns), self.reversing, strict=True)
         )
 
     def follow(self, state: State, command: Command, seconds: float) -> Iterator[State]:
@@ -125,13 +159,11 @@ class Drivetrain:
             yield state
 
     def _step(self, state: State, speed: float, turn_rate: float, seconds: float) -> State:
-        limits = self.robot.limits
         # Skidding tyres let the body trail its wheels, and slide towards the outside of a bend.
         lag = self.lag + self.skid * abs(state.turn_rate)
-        speed, metres = self._approach(state.speed, speed, limits.acceleration, lag, seconds)
-        turn_rate, turned = self._approach(
-            state.turn_rate, turn_rate, limits.turn_acceleration, lag, seconds
-        )
+        speed, metres = self._approach(state.speed, speed, 0, lag, seconds)
+        turn_rate, turned = self._approach(state.turn_rate, turn_rate, 1, lag, seconds)
+        metres, turned = self.gearing.of_body(metres, turned)
         slant = self.skid * (turned / seconds) ** 2
         course = state.yaw + turned / 2 - math.copysign(slant, turned)
         x, y = state.x + metres * math.cos(course), state.y + metres * math.sin(course)
@@ -139,16 +171,30 @@ class Drivetrain:
         return State(state.time + seconds, x, y, state.yaw + turned, speed, turn_rate, slid)
 
     def _approach(
-        self, value: float, target: float, limit: float, lag: float, seconds: float
+        self, value: float, target: float, axis: int, lag: float, seconds: float
     ) -> tuple[float, float]:
         """The value after that long, and its integral: a ramp, and then the lag's exponential."""
         slowing = self.reversing if target * value < 0 else self.braking
-        limit *= slowing if (target - value) * value < 0 else self.speeding_up
+        limit = (slowing if (target - value) * value < 0 else self.speeding_up)[axis]
         ramp = min(max(abs(target - value) / limit - lag, 0.0), seconds)
         left = value + math.copysign(limit * ramp, target - value) - target
         decay = math.exp((ramp - seconds) / lag)
         surplus = (value - target + left) / 2 * ramp + left * lag * (1 - decay)
         return target + left * decay, target * seconds + surplus
+
+
+class Doubt(NamedTuple):
+    """How far the robot may be from a path that is foreseen, because its model has been wrong."""
+
+    metres: float = 0.0
+    share: float = 0.0
+    """Of the way."""
+    veer: float = 0.0
+    """Radians for each metre."""
+
+    def after(self, way: Values) -> Values:
+        """Metres, after that many."""
+        return self.metres + (self.share + self.veer * way / 2) * way
 
 
 class Motion(NamedTuple):
@@ -159,3 +205,4 @@ class Motion(NamedTuple):
     """When the `odom` came that tells of it."""
     delays: tuple[float, float]
     """The least and the most seconds that a command may take to show in the readings."""
+    doubt: Doubt = Doubt()

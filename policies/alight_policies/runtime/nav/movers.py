@@ -24,11 +24,14 @@ Track = list[tuple[float, complex, float]]
 
 class MoverTracker:
     def __init__(self, lidar: Lidar) -> None:
-        self._mount, self._farthest = np.array([lidar.x, lidar.y]), lidar.range_max
-        self._intrusion = _INTRUSION + 3 * lidar.noise
+        self.use_lidar(lidar)
         self._earlier: deque[tuple[float, Pose, Array]] = deque()
         self._tracks: list[Track] = []
         self._movers: list[tuple[float, complex, complex, float]] = []
+
+    def use_lidar(self, lidar: Lidar) -> None:
+        self._mount, self._farthest = np.array([lidar.x, lidar.y]), lidar.range_max
+        self._intrusion = _INTRUSION + 3 * lidar.noise
 
     def forget(self) -> None:
         self._earlier.clear()

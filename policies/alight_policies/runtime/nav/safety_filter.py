@@ -7,7 +7,7 @@ import numpy as np
 
 from alight.ground.routes.costmap import Costmap
 from alight.readings import MAP_FRAME, STOP, Command
-from alight.robots.ground import Robot
+from alight.robots.ground import Limits, Robot
 from alight_policies.runtime.behaviour import Control
 from alight_policies.runtime.nav.braking import Braking, Fence, Surroundings
 from alight_policies.runtime.nav.sensors import SensorMonitor
@@ -17,17 +17,31 @@ from alight_policies.runtime.nav.trust.findings import LATE
 
 STARTING, UNSEEN = "starting slowly", "creeping where it cannot see"
 FOR_LATE_SCANS = "slowed, since its scans are late"
+CAUTIOUS = "slowed until its motion is foreseen better"
 _ROOM_TO_TURN = 0.08
 _LATE_SPEED = 0.5  # Odometry carries a late scan forward, and errs in a fast turn.
 # Against an obstacle, skidding wheels grip and slip, and jerk a robot to over twice its speed.
 _BLIND_SKIDDING_SHARE = 0.4
 
 
+def _within(command: Command, limits: Limits) -> Command:
+    return Command(
+        min(max(command.forward, -limits.reverse_speed), limits.speed),
+        min(max(command.turn, -limits.turn_rate), limits.turn_rate),
+    )
+
+
+def _slowed(command: Command, speed: float) -> Command:
+    """On the same arc."""
+    share = speed / abs(command.forward)
+    return Command(share * command.forward, share * command.turn)
+
+
 class NavSafetyFilter:
     def __init__(
         self, robot: Robot, period: float, sensors: SensorMonitor, costmap: Costmap
     ) -> None:
-        self._sensors, self._costmap, self._lidar = sensors, costmap, robot.lidar
+        self._sensors, self._costmap, self._stated = sensors, costmap, robot.limits
         self._braking = Braking(robot, period, sensors.sent)
         self.use_model(robot)
         self._last_grounds = self._grounds
@@ -39,12 +53,14 @@ class NavSafetyFilter:
 
     def use_model(self, robot: Robot) -> None:
         self._braking.use_model(robot)
+        self._lidar = robot.lidar
         self._radius = radius = robot.footprint.outer_radius
         self._is_round = radius - robot.footprint.inner_radius < 0.01
         self._creeping_turn = 1.2 * CREEP / radius
         self._blind_share = _BLIND_SKIDDING_SHARE if robot.drive.kind == "skid_steer" else 1.0
 
     def steadied(self, command: Command) -> Command:
+        self._heed_caution()
         return self._braking.steadied(command, self._sensors.motion)
 
     def stop(self, now: float) -> Command:
@@ -63,16 +79,24 @@ class NavSafetyFilter:
         return command
 
     def _restrained(self, now: float, wanted: Command) -> tuple[Command, str]:
-        command, reason = self._creep_if_unsure(self._braking.within_limits(wanted))
-        if abs(command.forward) > _LATE_SPEED and self._sensors.scans.age > LATE:
-            share, reason = _LATE_SPEED / abs(command.forward), FOR_LATE_SCANS
-            command = Command(share * command.forward, share * command.turn)
+        self._heed_caution()
+        sensors = self._sensors
+        command = _within(_within(wanted, self._stated), sensors.robot.limits)
+        command, reason = self._creep_if_unsure(command)
+        if sensors.caution and abs(command.forward) > sensors.caution.top_speed:
+            command, reason = _slowed(command, sensors.caution.top_speed), CAUTIOUS
+        if abs(command.forward) > _LATE_SPEED and sensors.scans.age > LATE:
+            command, reason = _slowed(command, _LATE_SPEED), FOR_LATE_SCANS
         if command == STOP:
             return command, reason
         motion = self._sensors.motion
         around = self._surroundings(self._braking.reach(now, command, motion), command)
         command, hazard = self._braking.restrain(now, command, motion, around)
         return command, hazard or reason
+
+    def _heed_caution(self) -> None:
+        if caution := self._sensors.caution:
+            self._braking.drivetrains = caution.drivetrains
 
     @property
     def _grounds(self) -> tuple[bool, ...]:

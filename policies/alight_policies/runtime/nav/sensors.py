@@ -9,16 +9,25 @@ from alight.geometry import Array, Pose
 from alight.ground.localisation import Localiser
 from alight.readings import STOP, Odometry, Readings
 from alight.robots.ground import Robot
-from alight_policies.runtime.nav.motion import CommandLog, Motion
+from alight_policies.runtime.nav.caution.pace import Caution
+from alight_policies.runtime.nav.gearing import Gearing
+from alight_policies.runtime.nav.motion import CommandLog, Doubt, Motion
 from alight_policies.runtime.nav.trust import findings
 from alight_policies.runtime.nav.trust.creeping import Creeping
 from alight_policies.runtime.nav.trust.fixes import FixCheck
 from alight_policies.runtime.nav.trust.odometry import ODOM_TIMEOUT, OdometryCheck
-from alight_policies.runtime.nav.trust.response import GROWTH, LONGEST_FORESEEN, Response
+from alight_policies.runtime.nav.trust.response import (
+    GROWTH,
+    LONGEST_FORESEEN,
+    TOO_LATE,
+    TOO_LATE_TO_PRACTISE,
+    Response,
+)
 from alight_policies.runtime.nav.trust.scans import ScanCheck
 
 _NO_POINTS = np.empty((0, 2))
 _STILL = 0.02  # Metres a second.
+_OTHER_WHEELS = 0.05  # Between two gearings. Refitting the same drive moves them less.
 
 
 class Changes(NamedTuple):
@@ -34,7 +43,7 @@ class Changes(NamedTuple):
 class SensorMonitor:
     """`take` does what a command needs. `inspect` does the rest, and may wait until it is sent."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, is_practising: bool = False) -> None:
         self.localiser, self.sent = Localiser(), CommandLog()
         self.velocity = STOP
         self.contact, self.charge = False, 1.0
@@ -42,8 +51,12 @@ class SensorMonitor:
         """Why the policy may not drive, and the cure. An operator may still creep."""
         self.warning = ""
         """About what the robot copes with."""
-        self._robot = robot
-        self._odometry, self._response = OdometryCheck(robot, self.sent), Response(robot, self.sent)
+        self.robot = robot
+        """The model in use."""
+        self.caution = Caution(robot, self.sent) if is_practising else None
+        too_late = TOO_LATE_TO_PRACTISE if is_practising else TOO_LATE
+        self._response = Response(robot, self.sent, too_late)
+        self._odometry = OdometryCheck(robot, self.sent)
         self.scans = ScanCheck(robot, self._odometry)
         self.fixes = FixCheck(robot, self.localiser, self._odometry)
         self._lateness, self._creeping = "", Creeping(self.sent)
@@ -65,21 +78,40 @@ class SensorMonitor:
         agreement, (soonest, latest) = self.scans.agreement, self._response.delays
         latest += max(agreement.most_lateness - agreement.lateness - 0.04, 0.0)
         latest += GROWTH * max(agreement.lateness, 0.0)
-        latest = min(latest, self._robot.dynamics.delay + LONGEST_FORESEEN)
-        return Motion(self.velocity, self._odometry.arrived_at, (soonest, latest))
+        latest = min(latest, self.robot.dynamics.delay + LONGEST_FORESEEN)
+        doubt = self.caution.trends.doubt if self.caution else Doubt()
+        return Motion(self.velocity, self._odometry.arrived_at, (soonest, latest), doubt)
+
+    @property
+    def pace(self) -> float:
+        """The share of its top speed that the robot is allowed."""
+        return self.caution.top_speed / self.robot.limits.speed if self.caution else 1.0
 
     def use_model(self, robot: Robot) -> None:
-        self._robot = self._robot.model_copy(update={"dynamics": robot.dynamics})
+        """A fault that another model may explain is looked into again."""
+        self.inspect()
+        remounts, gearing, self.robot = self.scans.remounts, Gearing.of(self.robot), robot
         self._response.use_model(robot)
+        self.scans.use_model(robot)
+        self.fixes.use_model(robot)
+        if self.caution:
+            self.caution.use_model(robot)
+            self.caution.conclude(self.motion)
+        has_other_wheels = math.dist(gearing, Gearing.of(robot)) > _OTHER_WHEELS
+        if self.fault and (has_other_wheels or self.scans.remounts > remounts):
+            self._check_anew()
 
     def look_again(self) -> None:
         """Somebody may have mended what was found wrong."""
         self.fixes.go_on()
         if self.fault or self._lateness:
-            self.scans.forget()
-            self._response.forget()
-            self._creeping.forget()
-            self.fault = self._lateness = ""
+            self._check_anew()
+
+    def _check_anew(self) -> None:
+        self.scans.forget()
+        self._response.forget()
+        self._creeping.forget()
+        self.fault = self._lateness = ""
 
     def take(self, now: float, readings: Readings) -> Changes:
         self._news_at = now
@@ -97,17 +129,19 @@ class SensorMonitor:
         now, self._news_at = self._news_at, None
         if now is None:
             return
-        if (odometry := self._unweighed) is not None:
+        odometry, self._unweighed = self._unweighed, None
+        if odometry is not None:
             self._response.add(self._odometry.arrived_at, odometry)
-            self._unweighed = None
         self.fixes.timing.inspect()
         self.scans.inspect(abs(self.velocity.forward))
+        if self.caution:
+            self._measure_errors(self.caution, odometry)
         self._lateness = findings.lateness(self.scans, self._response)
         self._count_creeping(now)
-        self.fault = findings.lidar_fault(self.scans, self._robot)
+        self.fault = findings.lidar_fault(self.scans, self.robot, self.caution is not None)
         if not self.fault and self._creeping.is_too_far:
             self.fault = findings.lasting_doubt(self._response)
-        said = [] if self._lateness else findings.remarks(self.scans, self._response, self._robot)
+        said = [] if self._lateness else findings.remarks(self.scans, self._response, self.robot)
         said += [self.fixes.warning, findings.speeds(self._odometry)]
         self.warning = "; ".join(filter(None, said))
 
@@ -131,7 +165,7 @@ class SensorMonitor:
             return _NO_POINTS
         pose = odometry.pose
         since = pose.inverse().compose(scans.pose)
-        moved = math.hypot(since.x, since.y) + abs(since.yaw) * self._robot.footprint.outer_radius
+        moved = math.hypot(since.x, since.y) + abs(since.yaw) * self.robot.footprint.outer_radius
         seen = scans.beams.obstacles(within + moved)
         seen = since.to_parent(seen) if len(seen) else seen
         hidden = scans.hidden.points
@@ -142,6 +176,16 @@ class SensorMonitor:
         odometry = self.localiser.odometry
         assert odometry is not None
         return self.scans.movers.at(odometry.stamp, odometry.pose)
+
+    def _measure_errors(self, caution: Caution, odometry: Odometry | None) -> None:
+        agreement = self.scans.agreement
+        move, agreement.newest = agreement.newest, None
+        if move is not None:
+            caution.trends.add_move(*move, self.robot.lidar.yaw + self.scans.turn)
+        if odometry is not None:
+            caution.add(self._odometry.arrived_at, odometry)
+        caution.conclude(self.motion)
+        self._response.allow_for(caution.drivetrains[1])
 
     def _count_creeping(self, now: float) -> None:
         scans, agreement = self.scans, self.scans.agreement
@@ -164,6 +208,8 @@ class SensorMonitor:
         if vetted.began_anew:
             shift = self.localiser.restart_odometry(odometry)
             self.scans.lose_places()
+            if self.caution:
+                self.caution.break_off()
         else:
             self.localiser.add_odometry(odometry)
         if vetted.changed_clock:

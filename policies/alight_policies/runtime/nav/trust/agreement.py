@@ -9,6 +9,7 @@ import numpy as np
 from alight.geometry import Array, Pose, wrap_angle
 from alight.robots.ground import Robot
 from alight_policies.runtime.metadata import MOST_LIDAR_TURN, LidarTurn
+from alight_policies.runtime.nav.gearing import Gearing
 from alight_policies.runtime.nav.trust.evidence import RULED_OUT, Evidence, surprise
 from alight_policies.runtime.nav.trust.response import TOO_LATE
 
@@ -26,6 +27,7 @@ _VAGUE = 1.2  # Seconds between latenesses that are both plausible, if neither i
 _STANDING, _MEASURED_METRES = 0.005, 1.5
 _GOOD_FIT = 3.0
 _HINT_LEAD, _OWN_LEAD = 1.5, 8.0  # By which an expected turn, or any other, must fit better.
+_SAME_TURN = 0.15  # Radians between a turn that was found here and a fit's, which is finer.
 
 
 def turn_on(robot: Robot, found: LidarTurn | None) -> float:
@@ -40,7 +42,7 @@ class Move(NamedTuple):
     covariance: Array
     """(3, 3)."""
     driven: Array
-    """(3, latenesses): the same by odometry, for each of LATENESSES."""
+    """(3, latenesses): the same by odometry and the model's wheels, for each of LATENESSES."""
 
 
 class Agreement:
@@ -48,7 +50,10 @@ class Agreement:
     lidar is turned from the robot file's yaw."""
 
     def __init__(self, robot: Robot) -> None:
-        self._mount = complex(robot.lidar.x, robot.lidar.y)
+        self._mount, self.gearing = complex(robot.lidar.x, robot.lidar.y), Gearing.of(robot)
+        self._yaw = robot.lidar.yaw
+        self.newest: tuple[Pose, Pose] | None = None
+        """The last move, by the scans and by odometry, for whoever takes it."""
         # Sideways slip in a radian's turn: metres, and a share of the way.
         self._pivot, self._slant = (0.04, 0.6) if robot.drive.kind == "skid_steer" else (0.012, 0.1)
         self._timing, self._turns = Evidence((2, len(LATENESSES))), Evidence(len(_TURNS))
@@ -63,6 +68,16 @@ class Agreement:
         """The lengths that scans have lately shown, over odometry's; 1 until enough is seen."""
         total, weight = self._lengths.tolist()
         return float(total / weight) if weight > 0.5 else 1.0
+
+    def use_model(self, robot: Robot) -> None:
+        """What has been seen so far is kept, and counted from that robot's lidar and wheels."""
+        lidar, before, self.gearing = robot.lidar, self.gearing, Gearing.of(robot)
+        self._lengths[0] *= before.stride / self.gearing.stride
+        self._mount = complex(lidar.x, lidar.y)
+        if by := wrap_angle(lidar.yaw - self._yaw):
+            self._turns.costs = np.interp(_TURNS + by, _TURNS, self._turns.costs, period=math.tau)
+            self.turn = self.turn - by if self.turn and abs(self.turn - by) > _SAME_TURN else 0.0
+            self._yaw, self.hint = lidar.yaw, 0.0
 
     def begin_anew(self) -> None:
         self.lateness, self._lengths = 0.0, np.zeros(2)
@@ -107,6 +122,8 @@ class Agreement:
             self.disputed_metres = max(self.disputed_metres - metres, 0.0)
         else:
             self.dispute(metres)
+        if self.is_seen:
+            self.newest = move.pose, Pose(*move.driven[:, self._in_use].tolist())
         if self.is_seen and metres**2 > 100 * np.trace(move.covariance[:2, :2]):
             blend = min(metres, 1.0) / _MEASURED_METRES
             self._lengths += blend * (np.array([abs(seen) / metres, 1.0]) - self._lengths)

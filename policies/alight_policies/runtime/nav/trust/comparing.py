@@ -46,6 +46,7 @@ class Comparer:
         """Returns the move that the scans should be compared by."""
         agreement = self._agreement
         driven = self._odometry.moves(np.array([[before.stamp], [after.stamp]]) - LATENESSES)
+        driven = np.array(agreement.gearing.true_move(*driven))
         flow = flow_between(before.outline, after.outline, guess, self._noise)
         if flow is not None and agreement.fits(move := Move(*flow, driven)):
             agreement.add(move, fits=True)
@@ -71,4 +72,4 @@ class Comparer:
     def _driven(self, before: View, after: View) -> Pose:
         lateness = self._agreement.lateness
         start, end = (self._odometry.pose_at(each.stamp - lateness) for each in (before, after))
-        return start.inverse().compose(end)
+        return Pose(*self._agreement.gearing.true_move(*start.inverse().compose(end)))

@@ -35,12 +35,9 @@ class Coverage:
     """A bearing is proven by a return, and doubted again once it misses what was just seen."""
 
     def __init__(self, lidar: Lidar, turn: float = 0.0) -> None:
-        self._mount, self._farthest = np.array([lidar.x, lidar.y]), lidar.range_max
-        angles = np.linspace(-0.5, 0.5, 4 * BEARINGS) * lidar.field_of_view
-        directions = beam_directions(lidar, angles[~is_masked(lidar, angles)]) + turn
-        self._in_view = _flags_towards(directions)
-        self._slit = odd_degrees(2 * lidar.field_of_view / lidar.beams)
+        self._farthest, self._degrees = lidar.range_max, 0
         self._is_proven, self._misses = np.zeros(BEARINGS, bool), np.zeros(BEARINGS, int)
+        self.use_lidar(lidar, turn)
         self._shadows, self._says_open = np.zeros(BEARINGS, bool), False
         self.profile = np.full(BEARINGS, np.inf)
         """The last scan's ranges by bearing."""
@@ -55,6 +52,17 @@ class Coverage:
         """The bearings in the robot's way that should see, and have yet to."""
         self.dead: list[Array] = []
         """Stretches of bearings that should see, and do not."""
+
+    def use_lidar(self, lidar: Lidar, turn: float) -> None:
+        """What is known of each bearing turns with the lidar."""
+        self._mount = np.array([lidar.x, lidar.y])
+        angles = np.linspace(-0.5, 0.5, 4 * BEARINGS) * lidar.field_of_view
+        directions = beam_directions(lidar, angles[~is_masked(lidar, angles)]) + turn
+        self._in_view = _flags_towards(directions)
+        self._slit = odd_degrees(2 * lidar.field_of_view / lidar.beams)
+        before, self._degrees = self._degrees, round(math.degrees(lidar.yaw + turn))
+        self._is_proven = np.roll(self._is_proven, self._degrees - before) & self._in_view
+        self._misses = np.roll(self._misses, self._degrees - before)
 
     @property
     def dead_ahead(self) -> list[Array]:

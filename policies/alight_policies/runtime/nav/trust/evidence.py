@@ -18,7 +18,7 @@ def surprise(squared_error: Array) -> Array:
 class Evidence:
     """The negative log-likelihood of each hypothesis, less that of the best."""
 
-    def __init__(self, shape: int | tuple[int, int]) -> None:
+    def __init__(self, shape: int | tuple[int, ...]) -> None:
         self.costs = np.zeros(shape)
 
     @property

@@ -13,19 +13,20 @@ LATE = 0.3  # Seconds.
 _SLOW = 1.15  # Times the usual interval between scans.
 _DISPUTED_METRES, _UNCHECKED_METRES = 0.4, 0.5
 _SPECKLED, _TOO_SPECKLED = 0.03, 0.15
-_MOSTLY, _WRONG_SCALE, _OFTEN = 0.5, 1.3, 3.0
+_MOSTLY, _OFTEN = 0.5, 3.0
+_WRONG_SCALE, _WRONG_SCALE_TO_PRACTISE = 1.3, 1.7
 _AGAIN = "then call start"
 _QUEUE = "look for a queue in its driver or the network, and check the clocks"
 
 
-def lateness(scans: ScanCheck, response: Response, limit: float = TOO_LATE) -> str:
-    """Of readings that are later than `limit` seconds; empty if none is."""
-    if response.excess > limit:
+def lateness(scans: ScanCheck, response: Response, limit: float | None = None) -> str:
+    """Of readings that are too late to drive by, or over `limit` seconds; empty if none is."""
+    if response.excess > (limit or response.too_late):
         return (
             f"odom, and any scan that agrees with it, shows a command {response.excess:.1f} s "
             f"late: {_QUEUE}, or raise dynamics.delay if the base is that slow; {_AGAIN}"
         )
-    if scans.age > limit:
+    if scans.age > (limit or TOO_LATE):
         return f"scan comes {scans.age:.1f} s late: {_QUEUE}; {_AGAIN}"
     return ""
 
@@ -36,9 +37,10 @@ def speeds(odometry: OdometryCheck) -> str:
     return "odom's speeds do not fit its poses, and are replaced: check their units and signs"
 
 
-def lidar_fault(scans: ScanCheck, robot: Robot) -> str:
+def lidar_fault(scans: ScanCheck, robot: Robot, is_practising: bool) -> str:
     """Why no policy can drive by these scans; empty if one can."""
     agreement, lidar = scans.agreement, robot.lidar
+    wrong_scale = _WRONG_SCALE_TO_PRACTISE if is_practising else _WRONG_SCALE
     if agreement.is_mirrored:
         return (
             "scans turn the wrong way: set lidar.upside_down to "
@@ -53,7 +55,7 @@ def lidar_fault(scans: ScanCheck, robot: Robot) -> str:
         return f"the lidar is blind {in_words(dead[0])}: clean or uncover it"
     if scans.specks.share > _TOO_SPECKLED:
         return f"{scans.specks.share:.0%} of the lidar's returns are specks: shade or clean it"
-    if not 1 / _WRONG_SCALE < agreement.scale < _WRONG_SCALE:
+    if not 1 / wrong_scale < agreement.scale < wrong_scale:
         return (
             f"by its scans the robot drives {agreement.scale:.2f} times as far as odom says: "
             f"correct the wheels' radius in the base's driver, or see whether they slip; {_AGAIN}"

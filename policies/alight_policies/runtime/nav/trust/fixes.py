@@ -64,6 +64,9 @@ class FixCheck:
             return "pose has stopped: restart the localiser, or call start to go on by odometry"
         return ""
 
+    def use_model(self, robot: Robot) -> None:
+        self._drift.use_model(robot)
+
     def go_on(self) -> None:
         """Somebody has seen to the fault, or accepts it."""
         if self.fault:

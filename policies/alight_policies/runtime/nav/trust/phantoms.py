@@ -36,12 +36,20 @@ class OwnBody:
     def __init__(self, robot: Robot) -> None:
         self.shadows = np.zeros(BEARINGS, bool)
         """By bearing, where the robot hides the view."""
-        self._footprint, self._mount = robot.footprint, (robot.lidar.x, robot.lidar.y)
-        self._tolerance = 0.01 + 5 * robot.lidar.noise
+        self.use_model(robot)
         self._ranges, self._scans, self._carried = np.zeros((3, BEARINGS))
         self._pose = Pose()
         self.suspects = np.zeros(BEARINGS, bool)
         """By bearing, what may be a post too, if only the robot could move to find out."""
+
+    def use_model(self, robot: Robot) -> None:
+        self._footprint, self._mount = robot.footprint, (robot.lidar.x, robot.lidar.y)
+        self._tolerance = 0.01 + 5 * robot.lidar.noise
+
+    def turn(self, radians: float) -> None:
+        """With the lidar, on whose own bearings the posts stay."""
+        for each in self.shadows, self.suspects, self._ranges, self._scans, self._carried:
+            each[:] = np.roll(each, round(math.degrees(radians)))
 
     def removed_from(self, beams: Beams, pose: Pose) -> Beams:
         """`pose` is odometry's at the scan."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from alight.readings import Command, Odometry
 from alight.robots.ground import Robot
-from alight_policies.runtime.nav.motion import CommandLog
+from alight_policies.runtime.nav.motion import Accelerations, CommandLog, Drivetrain, within_reach
 from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.nav.trust.evidence import Evidence, surprise
 
@@ -16,12 +16,14 @@ LONGEST_FORESEEN = 1.2
 """Seconds beyond the robot file's delay."""
 TOO_LATE = 0.52
 """Seconds, beyond which no reading is driven by."""
+TOO_LATE_TO_PRACTISE = 0.75
+"""The same for a command in practice, where the robot must move for its delay to be fitted."""
 _VAGUE = 0.8
 GROWTH = 0.6
 """The share by which a delay with no known cause may be greater: it may be a queue that grows."""
 _WEAKEST, _STRONGEST = 0.25, 1.5  # Of the change of speed that the robot file expects.
 _NOISE, _NOISE_SHARE = np.array([[0.006], [0.03]]), 0.03  # In m/s and rad/s.
-_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.075, 0.5
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.075, 0.5
 _JITTER = 0.15  # Seconds by which a reading's stamp and its arrival may part, and mean nothing.
 
 
@@ -29,7 +31,8 @@ class Response:
     """It asks only whether speeds change the way that each earlier command would have it, and not
     by how much, so that a heavy robot is not taken for a late one."""
 
-    def __init__(self, robot: Robot, sent: CommandLog) -> None:
+    def __init__(self, robot: Robot, sent: CommandLog, too_late: float = TOO_LATE) -> None:
+        self._robot, self.too_late = robot, too_late
         self._sent, self._evidence = sent, Evidence(len(_DELAYS))
         self._last: tuple[float, Command] | None = None
         self._clock_offset, self._backlog = math.nan, Backlog()
@@ -41,8 +44,18 @@ class Response:
         self.use_model(robot)
 
     def use_model(self, robot: Robot) -> None:
-        self._robot = robot
+        if self.excess:
+            self.excess = max(self.excess + self._robot.dynamics.delay - robot.dynamics.delay, 0.0)
+        self._robot, self._lag = robot, robot.dynamics.lag
+        self._accelerations = Accelerations.of(robot)
         self._conclude()
+
+    def allow_for(self, slowest: Drivetrain) -> None:
+        """One so far below the robot file's would otherwise seem late."""
+        robot, share = self._robot, 2 * _WEAKEST
+        self._lag = max(robot.dynamics.lag, share * slowest.lag)
+        weak = (each / share for each in slowest.braking)
+        self._accelerations = Accelerations(*map(min, Accelerations.of(robot), weak))
 
     @property
     def is_known(self) -> bool:
@@ -55,18 +68,18 @@ class Response:
 
     def doubt(self) -> None:
         """As `forget`, but what is too late stays so: a robot that stands cannot show otherwise."""
-        if self.excess <= TOO_LATE:
+        if self.excess <= self.too_late:
             self.forget()
 
     def add(self, now: float, odometry: Odometry) -> None:
         self._follow_clock(now - odometry.stamp)
         if growth := self._backlog.growth(odometry):
-            self._allow_for(growth)
+            self._may_have_changed(growth)
         velocity = odometry.velocity
         then, before = self._last = self._last or (now, velocity)
-        if now - then >= _SHORTEST_INTERVAL:
+        if now - then >= SHORTEST_INTERVAL:
             self._last = now, velocity
-            if now - then <= _LONGEST_INTERVAL and self.excess <= TOO_LATE:
+            if now - then <= LONGEST_INTERVAL and self.excess <= self.too_late:
                 self._weigh(now, now - then, before, velocity)
 
     def _follow_clock(self, offset: float) -> None:
@@ -76,9 +89,9 @@ class Response:
             self._clock_offset = offset
         elif abs(change := offset - self._clock_offset) > _JITTER:
             self._clock_offset = offset
-            self._allow_for(change)
+            self._may_have_changed(change)
 
-    def _allow_for(self, change: float) -> None:
+    def _may_have_changed(self, change: float) -> None:
         """The delay may have changed by that many seconds, or not at all."""
         costs = self._evidence.costs
         self._evidence.costs = np.minimum(costs, np.interp(_DELAYS - change, _DELAYS, costs))
@@ -86,15 +99,12 @@ class Response:
         self._conclude()
 
     def _weigh(self, now: float, seconds: float, before: Command, after: Command) -> None:
-        robot = self._robot
         old, new = np.array([before[:2], after[:2]])[..., None]
-        most = seconds * np.array([[robot.limits.acceleration], [robot.limits.turn_acceleration]])
-        told = self._sent.means(now - _DELAYS, seconds)
-        rims = np.abs(told[0]) + np.abs(told[1]) * robot.drive.effective_track / 2
-        told /= np.maximum(rims / robot.top_wheel_speed, 1.0)
+        most = seconds * np.array(self._accelerations)[:, None]
+        told = within_reach(self._robot, self._sent.means(now - _DELAYS, seconds))
         # Wheels of another size, or that skid, settle at a speed of their own.
         gaps = np.sign(told - old) * np.maximum(np.abs(told - old) - 0.15 * np.abs(old), 0.0)
-        gain = -math.expm1(-seconds / (robot.dynamics.lag + 1e-3))
+        gain = -math.expm1(-seconds / (self._lag + 1e-3))
         least, utmost = _WEAKEST * np.clip(gain * gaps, -most, most), _STRONGEST * (told - old)
         errors = np.maximum(np.minimum(least, utmost) - (new - old), 0.0)
         errors += np.maximum(new - old - np.maximum(least, utmost), 0.0)
@@ -113,7 +123,7 @@ class Response:
         least, most = float(plausible[0]), float(plausible[-1])
         if self._is_explained:
             self.excess = max(least - stated, 0.0)
-        soonest = stated + min(self.excess, TOO_LATE) - self._robot.randomise.delay
+        soonest = stated + min(self.excess, self.too_late) - self._robot.randomise.delay
         self.delays = (
             max(soonest, 0.0),
             min(max(most, stated + self.excess) + GROWTH * self.excess, stated + LONGEST_FORESEEN),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from alight.geometry import Pose
+from alight.geometry import Pose, wrap_angle
 from alight.ground.scan import Beams, ScanAdapter
 from alight.readings import Odometry, Scan
 from alight.robots.ground import Robot
@@ -22,13 +22,15 @@ _SAME_CLOCK, _OTHER_CLOCK = 0.25, 0.5  # Seconds between a scan's stamp and odom
 _SHORTEST_LOOK = 0.07  # Seconds between two scans that are compared.
 _LONGEST_PERIOD = 0.25  # Of a pilot, which in process is given at most one scan in each.
 _OVERDUE, _LATELY = 0.8, 2.0  # A share of the timeout; and seconds.
+_REMOUNTED = 0.03  # Metres or radians, from which earlier scans no longer lie on new ones.
 
 
 class ScanCheck:
     """`take` does what a command needs. `inspect` does the rest, and may wait until it is sent."""
 
     def __init__(self, robot: Robot, odometry: OdometryCheck) -> None:
-        self.timeout = max(0.35, 1.75 / robot.lidar.rate)
+        self._robot, self.remounts = robot, 0
+        """How often scans have come to be read from another mount, which outdates a map of them."""
         self.beams: Beams | None = None
         self.stamp, self.pose = math.nan, Pose()
         """When that scan was taken by odometry's clock, and where."""
@@ -39,15 +41,19 @@ class ScanCheck:
         self._overdue_at, self._least_interval = -math.inf, _LONGEST_PERIOD
         self.is_blank = False
         """Whether the scans that come show nothing, where the last good one did."""
-        self.widest_span, self._sweep = 0.0, 0.75 / robot.lidar.rate
+        self.widest_span = 0.0
         self.agreement, self.movers = Agreement(robot), MoverTracker(robot.lidar)
         self.hidden, self.specks = HiddenReturns(robot), Specks()
-        self._robot, self._odometry, self._frozen = robot, odometry, FrozenRanges(robot.lidar)
+        self._odometry, self._frozen = odometry, FrozenRanges(robot.lidar)
         self._scan: Scan | None = None
         self._skew: float | None = None
         self._raw_stamp = math.nan
         self._stamp = self._looked_at = -math.inf
         self._use_turn(0.0)
+
+    @property
+    def timeout(self) -> float:
+        return max(0.35, 1.75 / self._robot.lidar.rate)
 
     @property
     def clock_offset(self) -> float | None:
@@ -58,6 +64,22 @@ class ScanCheck:
     def come_seldom(self) -> bool:
         """Whether a scan has lately been all but missed."""
         return self.arrived_at - self._overdue_at < _LATELY
+
+    def use_model(self, robot: Robot) -> None:
+        """From the next scan on. All that is known of the lidar's health is kept."""
+        old, new, self._robot = self._robot.lidar, robot.lidar, robot
+        self.agreement.use_model(robot)
+        turned = wrap_angle(new.yaw - old.yaw + self.agreement.turn - self.turn)
+        self._read_with(self.agreement.turn)
+        self.coverage.use_lidar(new, self.turn)
+        self.movers.use_lidar(new)
+        self.hidden.use_model(robot)
+        self.body.use_model(robot)
+        self.body.turn(turned)
+        if max(abs(turned), math.hypot(new.x - old.x, new.y - old.y)) > _REMOUNTED:
+            self.remounts += 1
+            self.movers.forget()
+            self.specks.forget()
 
     def forget(self) -> None:
         """All that was concluded from motion: it must be seen anew."""
@@ -94,7 +116,8 @@ class ScanCheck:
             slowest = self._robot.lidar.rate * (1 - self._robot.randomise.lidar_rate)
             usual = max(self._least_interval, 1 / slowest)
             self.slowness += 0.05 * (min(self.interval / usual, 2.0) - self.slowness)
-        self.age, self._scan, self._stamp = present - self.stamp - self._sweep, scan, stamp
+        sweep = 0.75 / self._robot.lidar.rate
+        self.age, self._scan, self._stamp = present - self.stamp - sweep, scan, stamp
         self.widest_span = max(self.widest_span, abs(scan.angle_increment) * len(scan.ranges))
         return True
 
@@ -114,21 +137,24 @@ class ScanCheck:
             too_near = max(scan.range_min, self._robot.lidar.range_min)
             self.hidden.update(beams, self.pose, self.coverage.unseen, too_near, speed)
         if self.agreement.turn != self.turn:
+            self.remounts += 1
             self._use_turn(self.agreement.turn)
             self.hidden.forget()
             self.beams, self._scan = self._adapter.adapt(scan), scan
             self.inspect(speed)
 
     def _use_turn(self, turn: float) -> None:
-        self.turn = turn
-        """Radians from the robot's `lidar.yaw` to the one that scans are read with."""
-        self._adapter, self.body = ScanAdapter(self._robot, turn), OwnBody(self._robot)
-        self.coverage = Coverage(self._robot.lidar, turn)
-        noise = self._robot.lidar.noise
-        self._comparer = Comparer(self._odometry, self.agreement, self.coverage, noise)
+        self.coverage, self.body = Coverage(self._robot.lidar, turn), OwnBody(self._robot)
+        self._read_with(turn)
         self._looked_at = self._stamp = -math.inf
         self.specks.forget()
         self.movers.forget()
+
+    def _read_with(self, turn: float) -> None:
+        self.turn = turn
+        """Radians from the robot's `lidar.yaw` to the one that scans are read with."""
+        self._adapter, noise = ScanAdapter(self._robot, turn), self._robot.lidar.noise
+        self._comparer = Comparer(self._odometry, self.agreement, self.coverage, noise)
 
     def _on_odometrys_clock(self, stamp: float, odometrys: float) -> float:
         """Stamps that lie far apart are taken for two clocks, until motion shows them late."""

@@ -1,0 +1,1 @@
+"""How fast a practising robot may drive, by how well its motion has been foreseen."""

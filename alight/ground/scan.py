@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -71,12 +73,14 @@ def sector_of(directions: Array, sectors: int) -> Array:
     return np.floor(directions * (sectors / math.tau) + 0.5).astype(np.int64) % sectors
 
 
-def _fan_of(lidar: Lidar, first: float, increment: float, count: int) -> tuple[Array, ...]:
-    """Which beams count, and their directions with cosines and sines."""
+def _fan_of(lidar: Lidar, first: float, increment: float, count: int) -> tuple[Any, ...]:
+    """Which beams count, and their directions with cosines and sines. No sine is 0, so that an
+    endless range times it is endless too."""
     angles = first + increment * np.arange(count)
     kept = ~is_masked(lidar, angles) & np.isfinite(angles)
     directions = beam_directions(lidar, angles[kept])
-    return kept, directions, np.cos(directions), np.sin(directions)
+    sines = np.where(directions == 0, 1e-300, np.sin(directions))
+    return slice(None) if kept.all() else kept, directions, np.cos(directions), sines
 
 
 class ScanAdapter:
@@ -96,26 +100,26 @@ class ScanAdapter:
             self._pattern, self._fan = pattern, _fan_of(self._lidar, *pattern)
         kept, directions, cos, sin = self._fan
         reported = np.asarray(scan.ranges, float)[kept]
-        ranges = self._ranges(reported, scan)
-        with np.errstate(invalid="ignore"):
-            x, y = self._lidar.x + ranges * cos, self._lidar.y + ranges * sin
-            clearances = np.where(np.isfinite(ranges), self._footprint.clearance(x, y), ranges)
         too_close = reported == -np.inf
-        inside = (clearances < -_OWN_BODY_DEPTH) & ~too_close
+        ranges = self._ranges(reported, too_close, scan)
+        points = np.empty((len(ranges), 2))
+        points[:, 0] = x = self._lidar.x + ranges * cos
+        points[:, 1] = y = self._lidar.y + ranges * sin
+        clearances = self._footprint.clearance(x, y)
+        inside = (clearances < -_OWN_BODY_DEPTH) > too_close
         if sees_body := bool(np.count_nonzero(inside)):
             own_body = _narrow_runs(inside, abs(scan.angle_increment))
             ranges[own_body] = clearances[own_body] = np.nan
-        points = np.column_stack([x, y])
         return Beams(directions, ranges, points, np.maximum(clearances, 0.0), sees_body)
 
-    def _ranges(self, reported: Array, scan: Scan) -> Array:
+    def _ranges(self, reported: Array, too_close: Array, scan: Scan) -> Array:
         """REP 117 out of every driver's habits, with "too close" at the least range."""
         farthest = scan.range_max if scan.range_max > 0 else self._lidar.range_max
         nearest = scan.range_min if scan.range_min > 0 else self._lidar.range_min
         ranges = reported.copy()
         ranges[reported < scan.range_min] = np.nan
         ranges[(reported <= 0) | (reported >= farthest * (1 - 1e-6))] = np.inf
-        ranges[reported == -np.inf] = nearest
+        ranges[too_close] = nearest
         return ranges
 
 
@@ -129,10 +133,21 @@ def _narrow_runs(flags: Array, increment: float) -> Array:
 def sector_clearances(beams: Beams, sectors: int, sight: float) -> Array:
     """The least clearance (sectors,) among the beams of each sector; +inf where none ends within
     `sight` of the lidar. A sector without a valid beam takes the lesser of its neighbours'."""
-    valid = ~np.isnan(beams.ranges)
-    sector = sector_of(beams.directions[valid], sectors)
-    least = np.full(sectors, np.inf)
-    np.minimum.at(least, sector, np.where(beams.ranges <= sight, beams.clearances, np.inf)[valid])
-    if len(empty := (np.bincount(sector, minlength=sectors) == 0).nonzero()[0]):
+    order, starts, seen = _by_sector(beams.directions.tobytes(), sectors)
+    least = np.full(sectors, np.nan)
+    if len(order):
+        in_sight = np.where(beams.ranges > sight, np.inf, beams.clearances)
+        least[seen] = np.fmin.reduceat(in_sight[order], starts)
+    if len(empty := np.isnan(least).nonzero()[0]):
+        least[empty] = np.inf
         least[empty] = np.minimum(least[empty - 1], least[(empty + 1) % sectors])
     return least
+
+
+@lru_cache(4)
+def _by_sector(directions: bytes, sectors: int) -> tuple[Array, Array, Array]:
+    """The beams in the order of their sectors, where each sector begins, and its number."""
+    sector = sector_of(np.frombuffer(directions), sectors)
+    order = sector.argsort()
+    seen, starts = np.unique(sector[order], return_index=True)
+    return order, starts, seen

@@ -66,7 +66,9 @@ class ScanCheck:
         return self.arrived_at - self._overdue_at < _LATELY
 
     def use_model(self, robot: Robot) -> None:
-        """From the next scan on. All that is known of the lidar's health is kept."""
+        """From the next scan on. All that is known of the lidar's health is kept. So is the stated
+        footprint: a post inside one that has grown would be taken for a part of the robot."""
+        robot = robot.model_copy(update={"footprint": self._robot.footprint})
         old, new, self._robot = self._robot.lidar, robot.lidar, robot
         self.agreement.use_model(robot)
         turned = wrap_angle(new.yaw - old.yaw + self.agreement.turn - self.turn)

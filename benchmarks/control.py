@@ -38,6 +38,7 @@ from alight_cli.output import json_option, report
 from alight_cli.practice import Rehearsal
 from alight_families.ground.episodes import GroundEpisodes
 from alight_families.ground.launch import NavArguments
+from alight_policies.finetuning.recipes import RESIDUAL_RECIPE
 from alight_policies.runtime.policy import load_policy
 from alight_ros.conversion import to_message
 from alight_ros.running import ros_session
@@ -173,6 +174,7 @@ def _piloted(body: Body, folder: Path, finetune: bool = False) -> Iterator[psuti
         goals="own",
         record=str(folder),
         finetune=finetune,
+        recipe=RESIDUAL_RECIPE,  # The default one rests on a sound robot.
         autostart=True,
         console=False,
         discovery="localhost",

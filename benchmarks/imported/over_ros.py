@@ -123,6 +123,7 @@ def tour(
 def practise(policy: Policy, minutes: float, recording: Path, **given: object) -> dict[str, Any]:
     """With the scripted operator. Returns the learner's last status."""
     given |= {"finetune": True, "operator": "scripted", "record": str(recording)}
+    given |= {"recipe": "residual"}  # The robot is sound, so there is nothing to repair.
     with _session(policy, recording.parent, "practice", **given) as session:
         plant, learned = session.system.processes["plant"], session.learned
         for turn in tracked("practising", range(math.ceil(60 * minutes / _TURN_SECONDS))):

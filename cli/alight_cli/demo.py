@@ -75,7 +75,7 @@ class Demo:
 
         over_ros = has_rclpy() and not in_process
         how = "over ROS 2, in lockstep" if over_ros else "in process, without ROS 2"
-        _say(f"3/5 Practising {how}: a scripted operator corrects, and the learner fine-tunes")
+        _say(f"3/5 Practising {how}: a scripted operator corrects, and the learner repairs")
         if not has_rclpy():
             _say("    (rclpy is not installed on this machine)")
         recording = folder / "recording"
@@ -83,6 +83,8 @@ class Demo:
         turns = self._over_ros(trained, recording) if over_ros else rehearsal.turns()
         _practise(turns, recording, 60 * practice_minutes)
         tuned = load_policy(recording / POLICY_FILE)
+        for finding in (findings := list(tuned.metadata.findings)):
+            _say(f"    Found: {finding}")
         if not tuned.version:
             _say("    Practice was too short for a new version to pass its trial")
         write_whole(folder / POLICY_FILE, tuned.content)
@@ -100,6 +102,8 @@ class Demo:
             "practised": how,
             "robot_minutes": round(recorded["seconds"] / 60, 1),
             "takeovers": recorded["takeovers"],
+            "collisions": recorded["collisions"],
+            "findings": findings,
             "policy": str(folder / POLICY_FILE),
             "recording": str(recording),
             "video": str(video),

@@ -21,13 +21,13 @@ from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.promotion_store import PromotionStore
 
-_TURN_SECONDS = 10.0
+_TURN_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """The pilot, operator, recording and learner of `alight up`, taking turns. The learner's turn
-    lasts no longer than the robot's time that went before it."""
+    """The pilot, operator, recording and learner of `alight up`, taking turns. The learner has
+    one core for as long as the robot runs."""
 
     episodes: Episodes
     """They give the policy, the robots, the plant, the world and the seed."""
@@ -40,16 +40,19 @@ class Rehearsal:
     def turns(self) -> Generator[tuple[float, Policy], None, None]:
         """After each: the robot's seconds so far, and the incumbent."""
         torch.set_num_threads(1)
-        store = PromotionStore(self.recording, self.episodes.policy, len(self.episodes.names))
+        episodes = self.episodes
+        store = PromotionStore(self.recording, episodes.policy, len(episodes.names), episodes.robot)
         with (
             closing(self.record(_TURN_SECONDS, store.practice)) as turns,
-            closing(Learner(self.recording, self.recipe, self.episodes.seed)) as learner,
+            closing(Learner(self.recording, self.recipe, episodes.seed)) as learner,
         ):
+            left = 0.0
             for now in turns:
-                deadline = time.process_time() + _TURN_SECONDS
+                store.keep_up()  # Only now is the work of the learner's last turn done.
+                # What a turn overran is taken from the next. What it left unused is lost.
+                deadline = time.process_time() + min(left, 0.0) + _TURN_SECONDS
                 while (left := deadline - time.process_time()) > 0 and learner.work(left):
                     pass
-                store.keep_up()
                 yield now, store.practice.promotion.incumbent
 
     def record(self, seconds: float, practice: Practice | None) -> Generator[float, None, None]:

@@ -14,8 +14,7 @@ from alight_policies.runtime.policy import load_policy
     ("name", "options"),
     [("nav-jackal", {"world": "clutter"}), ("swarm-velocity", {"world": "4x4x2", "drones": 2})],
 )
-def test_the_robot_and_the_learner_take_turns(tmp_path, monkeypatch, name, options):
-    monkeypatch.setattr(practice, "_TURN_SECONDS", 2.0)
+def test_the_robot_and_the_learner_take_turns(tmp_path, name, options):
     robot, moments = (policy := load_policy(name)).metadata.robot, []
     episodes = family_of(robot).episodes()(policy, robot, robot, **options)
     rehearsal = practice.Rehearsal(episodes, tmp_path / "recording", watch=moments.append)

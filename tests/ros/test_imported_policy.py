@@ -22,6 +22,7 @@ def test_it_is_imported_taken_over_and_fine_tuned(up, probe, tmp_path):
     probe.listen(messages.STRING, "learner_status")
     versions, learned = Versions(tmp_path / "practice"), probe.heard["learner_status"]
     practice = {"finetune": True, "operator": "scripted", "record": versions.recording}
+    practice |= {"recipe": "residual"}  # The robot is sound, so there is nothing to repair.
     system = up(policy=policy, plant="pybullet", world="clutter", pace="lockstep", **practice)
     probe.until(lambda: probe.status["counts"] and probe.status["counts"]["unassisted"], 300)
     probe.until(lambda: probe.status["driver"] == "operator", 300)

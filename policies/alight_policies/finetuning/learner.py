@@ -1,29 +1,36 @@
-"""The learner: follows a recording as it grows, and leaves new versions beside it."""
+"""The learner: follows a recording as it grows, and leaves fits and new versions beside it."""
 
-import logging
 import os
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from alight.core.outcomes import Counts
-from alight.errors import AlightError
 from alight.util.files import lock_folder
-from alight_policies.checkpoint import load_checkpoint, save_checkpoint
-from alight_policies.finetuning.experience import STEPS_AT_A_TIME
-from alight_policies.finetuning.recipes import DEFAULT_RECIPE
-from alight_policies.finetuning.settings import Recipe, recipe_for
+from alight_policies.finetuning.candidates import Candidates
+from alight_policies.finetuning.modelling import Modelling, can_identify
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RESIDUAL_RECIPE
+from alight_policies.finetuning.repair import Repair
+from alight_policies.finetuning.residual import Residual
+from alight_policies.finetuning.settings import Recipe, live_recipe, recipe_for
 from alight_policies.finetuning.trainer import ResidualTrainer
+from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import Versions
-from alight_policies.torch_state import restore_torch_state, torch_state
 
-_log = logging.getLogger(__name__)
+
+def _residual_recipe(recipe: Recipe | str, base: Policy, has_prior: bool) -> Recipe | None:
+    """None for repair, which needs a model of the robot, and has no use for prior experience."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    if live_recipe(recipe) != DEFAULT_RECIPE:
+        return recipe_for(recipe, base.training)
+    can_repair = can_identify(base.metadata.robot) and not has_prior
+    return None if can_repair else recipe_for(RESIDUAL_RECIPE, base.training)
 
 
 class Learner:
-    """The folder must hold the base. Started again, a learner reads the recording anew and carries
-    on from its last version, so no step is lost or counted twice."""
+    """The folder must hold the base. Started again, a learner reads the recording anew."""
 
     def __init__(
         self,
@@ -33,92 +40,64 @@ class Learner:
         prior: Sequence[Path] = (),
     ) -> None:
         self._versions = versions = Versions(recording)
-        numbers = versions.numbers() or [0]
-        base, self.latest = versions.load(numbers[0]), versions.load(numbers[-1])
-        self._recipe = recipe_for(recipe, base.training) if isinstance(recipe, str) else recipe
+        base = versions.load(min(versions.numbers(), default=0))
         prior = [each for each in prior if each.resolve() != recording.resolve()]
-        self._trainer = ResidualTrainer(base, self._recipe, seed, prior)
-        self._experience = self._trainer.experience_in(recording)
-        self._checkpoint = versions.folder / "learner.npz"
-        self._origin = {"base": base.digest, "recipe": self._recipe.name}
-        self._publishes_after = 0
+        residual = _residual_recipe(recipe, base, bool(prior))
+        identifies = residual is None or residual.identifies
+        self._modelling = Modelling(recording, base, identifies, explores=residual is not None)
+        self._candidates = candidates = Candidates(versions, base, self._modelling, seed)
+        self._method = (
+            Residual(versions, ResidualTrainer(base, residual, seed, prior), candidates)
+            if residual
+            else Repair(self._modelling, candidates, seed)
+        )
         self.problem = ""
-        """Why its last version was not written; empty if it was."""
-        if self._checkpoint.exists():
-            self._resume()
-        else:  # On another host, say, it learns again as much as the versions have learned.
-            self._publishes_after = (numbers[-1] - numbers[0]) * self._recipe.updates_per_version
+        """Why its last fit or version was not written; empty if it was."""
         self._lock = lock_folder(versions.folder, "has a learner already")
+
+    @property
+    def latest(self) -> Policy:
+        return self._candidates.latest
 
     def work(self, seconds: float) -> bool:
         """Reads and learns for about that long. Returns False once it has caught up."""
-        deadline, recipe, trainer = time.monotonic() + seconds, self._recipe, self._trainer
-        transitions, has_more = self._experience.read(STEPS_AT_A_TIME)
-        trainer.replay.add(transitions)
-        if has_more:
-            return True
-        driven = self._experience.counts["periods"] / trainer.task.control_rate
-        owed = (driven - recipe.warm_up_seconds) * recipe.updates_per_second
-        usable = trainer.replay.added if recipe.critics else trainer.replay.human_steps
-        allowed = owed + recipe.critic_only_updates if usable and owed >= 0 else 0
-        while trainer.agent.updates < allowed and time.monotonic() < deadline:
-            trainer.update()
-            learned = trainer.agent.updates - recipe.critic_only_updates
-            if learned > self._publishes_after and learned % recipe.updates_per_version == 0:
-                self._publish()
-        return trainer.agent.updates < allowed
+        is_behind = self._modelling.read()
+        with self._writing():
+            self._modelling.refit()  # The safety filter waits for it, so it comes first.
+        with self._writing():
+            return is_behind or self._learn(seconds)
+        return True
 
     def status(self) -> dict[str, Any]:
-        trainer, counts = self._trainer, self._experience.counts
+        counts, fit, method = self._modelling.counts, self._modelling.fit, self._method.status()
+        if self._candidates.is_busy:
+            method["stage"] = "comparing a new version with the one in use, in the simulator"
         return {
-            "recipe": self._recipe.name,
-            "steps": trainer.replay.added,
-            "human_steps": trainer.replay.human_steps,
-            **{name: counts[name] for name in Counts._fields},
-            "updates": trainer.agent.updates,
+            **{name: counts[name] for name in ("steps", "human_steps", *Counts._fields)},
+            **method,
+            "findings": list(fit.findings),
+            "warnings": list(fit.warnings),
             "policy_version": self.latest.version,
         }
 
     def close(self) -> None:
-        self._experience.close()
+        self._method.close()
+        self._modelling.close()
         os.close(self._lock)
 
-    def _publish(self) -> None:
-        """If the disk is full, a later version holds what this one has learned."""
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """If the disk is full, a later fit or version holds what this one has learned."""
+        before = self._modelling.fit, self.latest
         try:
-            self._take_up_newer_versions()
-            self._write_version()
-            self.problem = ""
+            yield
         except OSError as error:
             self.problem = f"cannot write in {self._versions.folder}: {error.strerror}"
+        if before != (self._modelling.fit, self.latest):
+            self.problem = ""
 
-    def _take_up_newer_versions(self) -> None:
-        """The sync node may have brought some."""
-        versions = self._versions
-        while (newest := max(versions.numbers(), default=0)) > self.latest.version:
-            try:
-                self.latest = versions.load_tuned(newest, self._trainer.base)
-            except AlightError as error:
-                _log.warning("%s. It is now %s", error, versions.set_aside(newest).name)
-
-    def _write_version(self) -> None:
-        policy, agent = self._trainer.export(self.latest), self._trainer.agent
-        # The checkpoint goes first, so that it is never older than a version that the pilot has.
-        document = self._origin | {"updates": agent.updates}
-        save_checkpoint(self._checkpoint, document, torch_state(agent.parts()))
-        self._versions.keep(policy)
-        self.latest = policy
-
-    def _resume(self) -> None:
-        (document, arrays), agent = load_checkpoint(self._checkpoint), self._trainer.agent
-        if any(document[key] != value for key, value in self._origin.items()):
-            raise AlightError(
-                f"{self._checkpoint} is of recipe {document['recipe']} on policy "
-                f"{document['base']}. Use those, or remove it to learn anew from the recording"
-            )
-        misfit = (
-            f"{self._checkpoint} holds networks of another shape. Remove it to learn anew from the "
-            "recording"
-        )
-        restore_torch_state(agent.parts(), arrays, misfit)
-        agent.updates = document["updates"]
+    def _learn(self, seconds: float) -> bool:
+        if self._candidates.is_busy:
+            self._candidates.work(seconds)
+            return True
+        return self._method.work(seconds) or self._candidates.is_busy

@@ -3,12 +3,14 @@ library."""
 
 from typing import Any
 
-DEFAULT_RECIPE, OFFLINE_RECIPE, UNASSISTED_RECIPE = "residual", "cal-ql", "unassisted"
+DEFAULT_RECIPE = "repair"
+"""It learns in the fitted simulator. Those of RECIPES learn from the robot's own experience."""
+RESIDUAL_RECIPE, OFFLINE_RECIPE, UNASSISTED_RECIPE = "residual", "cal-ql", "unassisted"
 CLONING_RECIPE = "hg-dagger"
 
 _SOFT = {"temperature": 0.01, "cloning_weight": 0.0, "anchor_weight": 0.0}
 RECIPES: dict[str, dict[str, Any]] = {
-    DEFAULT_RECIPE: {},
+    RESIDUAL_RECIPE: {},
     # Headway offsets an operator's slow driving. With no operator it would only teach haste.
     UNASSISTED_RECIPE: {"headway_reward": 0.1, "anchor_weight": 0.1, "departure_gain": 2.0},
     CLONING_RECIPE: {"critics": 0, "critic_only_updates": 0, "prior_share": 0.5},
@@ -23,3 +25,4 @@ RECIPES: dict[str, dict[str, Any]] = {
     # Nothing tells an offline learner that it has overdone a correction, so it keeps nearer.
     OFFLINE_RECIPE: {"conservatism": 0.1, "anchor_weight": 0.1},
 }
+LIVE_RECIPES = DEFAULT_RECIPE, *RECIPES

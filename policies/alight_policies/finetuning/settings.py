@@ -3,14 +3,21 @@
 from alight.core.training import Training
 from alight.errors import AlightError, suggest
 from alight.util.settings import Settings
-from alight_policies.finetuning.recipes import DEFAULT_RECIPE, RECIPES
+from alight_policies.finetuning.recipes import (
+    DEFAULT_RECIPE,
+    LIVE_RECIPES,
+    RECIPES,
+    RESIDUAL_RECIPE,
+)
 
 
 class Recipe(Settings):
     """By default, TD3 on a bounded residual, with the operator's corrections cloned and their
     takeovers penalised. Seconds are those in which the robots act, however many there are."""
 
-    name: str = DEFAULT_RECIPE
+    name: str = RESIDUAL_RECIPE
+    identifies: bool = True
+    """Whether the robot is fitted too, for the safety filter and for paired runs."""
     residual_scale: float = 1.0
     """The action is clip(base + residual_scale * tanh(network))."""
     hidden: tuple[int, ...] = (64, 64)
@@ -70,8 +77,17 @@ class Recipe(Settings):
     recovery_reward: float = -1.0
 
 
+def live_recipe(name: str) -> str:
+    if (known := name.lower()) not in LIVE_RECIPES:
+        raise AlightError(f"unknown recipe '{name}': {suggest(name, LIVE_RECIPES)}")
+    return known
+
+
 def recipe_for(name: str, training: Training | None = None) -> Recipe:
     """A recipe's own changes come after those of the family's `training`."""
-    if (known := name.lower()) not in RECIPES:
-        raise AlightError(f"unknown recipe '{name}': {suggest(name, RECIPES)}")
+    if (known := live_recipe(name)) == DEFAULT_RECIPE:
+        raise AlightError(
+            f"recipe {known} is for practice with finetune:=true. From a finished recording, use "
+            "`alight identify` and then `alight train --from`, or choose another recipe"
+        )
     return Recipe(name=known, **{**(training.recipe if training else {}), **RECIPES[known]})

@@ -106,8 +106,10 @@ class Metadata(Settings):
     findings: tuple[str, ...] = ()
     """The large ones of them, in words."""
     evidence: Evidence | None = None
+    trained_on: AnyRobot | None = None
+    """The robot that the network was last trained on, if `robot` has been fitted since."""
 
-    @field_serializer("robot", mode="wrap")
+    @field_serializer("robot", "trained_on", mode="wrap", when_used="unless-none")
     def _without_asset(self, robot: AnyRobot, dump: Callable[[AnyRobot], Any]) -> Any:
         """A policy travels, and an asset is a path on one machine."""
         return {key: value for key, value in dump(robot).items() if key != "asset"}

@@ -76,3 +76,16 @@ def test_the_robot_takes_nothing_but_new_versions(tmp_path, name):
 def test_a_damaged_piece_is_dropped():
     content = Piece("part_0.mcap", 0, 4, b"data").encode()
     assert [Piece.decode(each) for each in (content[:-1], content[3:], b"")] == [None] * 3
+
+
+def test_only_the_newest_fit_reaches_the_robot(tmp_path):
+    rng, robot, learner = np.random.default_rng(0), tmp_path / "robot", tmp_path / "learner"
+    append(robot / "policies/fit00001.json", rng, 300)
+    for number in (99_999, 100_000):
+        append(learner / f"policies/fit{number}.json", rng, 300)
+    sides = Mirror(robot, False), Mirror(learner, True)
+    for sender, receiver in (sides, sides[::-1]) * 2:
+        for piece in list(sender.missing(receiver.holdings(), 4)):
+            assert receiver.take(piece)
+    assert contents(robot).keys() == {"policies/fit00001.json", "policies/fit100000.json"}
+    assert contents(learner).keys() == {"policies/fit99999.json", "policies/fit100000.json"}

@@ -35,7 +35,9 @@ BASE = load_policy("nav-turtlebot3")
 def quick(name="residual", family="ground", **changes):
     hurry = {"warm_up_seconds": 10, "critic_only_updates": 100, "updates_per_version": 400}
     hurry |= {"actor_rate": 1e-3, "updates_per_second": 15}
-    return recipe_for(name, family_named(family).training()).model_copy(update=hurry | changes)
+    return recipe_for(name, family_named(family).training()).model_copy(
+        update=hurry | {"identifies": False} | changes
+    )
 
 
 class VeersLeft:

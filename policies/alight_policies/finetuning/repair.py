@@ -1,0 +1,99 @@
+"""The recipe `repair`: the dynamics are learned on the robot, and the policy in its simulator."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from alight.robots.differences import differences
+from alight.robots.loading import AnyRobot
+from alight_policies.finetuning.candidates import Candidates
+from alight_policies.finetuning.modelling import Modelling
+from alight_policies.finetuning.recipes import DEFAULT_RECIPE
+from alight_policies.finetuning.retraining import Retrainer, can_retrain
+from alight_policies.runtime.metadata import Stage
+
+_FIRST_ROUND, _LONGEST_ROUND = 40.0, 320.0  # CPU-seconds of retraining before paired runs.
+_ENOUGH = 0.98
+_MUCH, _LEAST = 0.15, 0.03
+"""A number has changed if it has by this share, and by this much in its SI unit."""
+
+
+def has_changed(before: AnyRobot, after: AnyRobot) -> bool:
+    """By more than two fits of one robot differ. Any change of a shape counts."""
+    for key, (old, new) in differences(before, after).items():
+        if key.startswith("randomise."):
+            continue
+        if not isinstance(new, float | list) or np.shape(old) != np.shape(new):
+            return True
+        if not np.allclose(old, new, _MUCH, _LEAST):
+            return True
+    return False
+
+
+class Repair:
+    """Whenever the model has changed, it offers the network in use with that model, which costs
+    nothing. Then it retrains in ever longer rounds, for as long as they gain or goals are lost."""
+
+    def __init__(self, modelling: Modelling, candidates: Candidates, seed: int) -> None:
+        self._modelling, self._candidates, self._seed = modelling, candidates, seed
+        self._offered: AnyRobot | None = None
+        self._retrainer: Retrainer | None = None
+        self._round = self._left = 0.0
+        """CPU-seconds of this round of retraining, and those still to come."""
+        self._has_offered_round = False
+        self._stage = "measuring the robot"
+
+    def work(self, seconds: float) -> bool:
+        modelling, candidates = self._modelling, self._candidates
+        robot, in_use = modelling.robot, candidates.in_use
+        if not (modelling.fit.findings or modelling.learned or in_use.metadata.findings):
+            is_fitted = modelling.fit.seconds
+            self._stage = "the robot is as its file says" if is_fitted else "measuring the robot"
+            return False
+        if self._has_offered_round:
+            self._plan_next_round()
+        is_free = not candidates.awaits_the_pilot
+        if is_free and has_changed(self._offered or in_use.model_of(modelling.stated), robot):
+            self._offer_model(robot)
+        elif self._left > 0:
+            self._retrain(robot, seconds)
+        elif is_free and self._round and self._retrainer is not None:
+            stage = Stage(method=DEFAULT_RECIPE, steps=self._retrainer.steps)
+            candidates.offer(self._retrainer.policy(), stage, must_gain=True)
+            self._has_offered_round = True
+        else:
+            self._stage = "watching the robot" if is_free else "waiting for the robot's trial"
+            return False
+        return True
+
+    def status(self) -> dict[str, Any]:
+        updates = self._retrainer.steps if self._retrainer else 0
+        return {"recipe": DEFAULT_RECIPE, "stage": self._stage, "updates": updates}
+
+    def close(self) -> None:
+        if self._retrainer is not None:
+            self._retrainer.close()
+
+    def _offer_model(self, robot: AnyRobot) -> None:
+        in_use, self._offered = self._candidates.in_use, robot
+        stage = Stage(method="identify", steps=self._modelling.counts["steps"])
+        self._candidates.offer(in_use, stage, must_gain=True)
+        if self._retrainer is not None:
+            self._retrainer.use_robot(robot, self._modelling.place())
+        if self._retrainer is not None or can_retrain(in_use):
+            self._round = self._left = _FIRST_ROUND
+
+    def _retrain(self, robot: AnyRobot, seconds: float) -> None:
+        self._stage, began = "retraining in the fitted simulator", time.process_time()
+        if self._retrainer is None:
+            start, place = self._candidates.in_use, self._modelling.place()
+            self._retrainer = Retrainer(start, robot, self._seed, place)
+        self._retrainer.work(min(seconds, self._left))
+        self._left -= time.process_time() - began
+
+    def _plan_next_round(self) -> None:
+        evidence, self._has_offered_round = self._candidates.evidence, False
+        is_short = evidence is not None and evidence.success_before < _ENOUGH
+        goes_on = (self._candidates.has_passed or is_short) and self._round < _LONGEST_ROUND
+        self._round = self._left = 2 * self._round * goes_on

@@ -110,9 +110,9 @@ class Training:
     def retraining_options(
         self, run: TrainingRun, task: Task, seed: int, place: World | None
     ) -> Mapping[str, Any]:
-        """Likewise for retraining during practice, which makes a new environment every few
-        seconds. `place` is from the `surveyor`."""
-        return self.environment_options(run, run.ppo.n_envs, seed)
+        """Further ones for retraining during practice, which makes a new environment every few
+        seconds. One that does not take them goes without. `place` is from the `surveyor`."""
+        return {}
 
     def surveyor(self, robot: Any) -> Surveyor | None:
         return None

@@ -1,6 +1,5 @@
 """How the nav task is trained and fine-tuned, and how a ground robot's file is drafted."""
 
-import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -78,7 +77,6 @@ class GroundTraining(Training):
     def retraining_options(
         self, run: TrainingRun, task: Task, seed: int, place: World | None
     ) -> Mapping[str, Any]:
-        """Only those that the environment takes: it may be a user's own."""
         from alight.worlds.patches import patches_of
         from alight_sim.nav.curriculum import training_worlds
 
@@ -87,9 +85,7 @@ class GroundTraining(Training):
         if place is not None:
             with suppress(AlightError):  # What has been seen of it so far has no room to drive in.
                 worlds += patches_of(place, robot, _PATCHES_OF_THE_PLACE, rng)
-        taken = inspect.signature(self.environment(run, "cpu")).parameters
-        options = {"worlds": worlds, "safety_filter": True}
-        return run.environment | {name: x for name, x in options.items() if name in taken}
+        return {"worlds": worlds, "safety_filter": True}
 
     def surveyor(self, robot: Robot) -> Surveyor:
         from alight_families.ground.surveyor import GroundSurveyor

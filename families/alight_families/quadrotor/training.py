@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from alight.core.training import Option, Training
 from alight.errors import AlightError
 from alight.tasks.swarm.settings import ACTIONS
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Task
+from alight.worlds.world import World
 from alight_policies.runtime.policy import Policy
+from alight_policies.training.settings import TrainingRun
 
 # A fresh sample costs far less than a pass over an old one, hence one epoch. The widths keep the
 # actor within the 15,000 multiply-adds that a Crazyflie has time for.
@@ -20,6 +24,7 @@ _BY_ACTION = {
 }
 _ACTION = "setpoints to send over the radio, or thrusts for running on board"
 _ENCODER = "how neighbours and obstacles are pooled"
+_RETRAINING_FLIGHTS, _RETRAINING_DRONES, _HARDEST = 600, 8, 0.6
 
 
 class QuadrotorTraining(Training):
@@ -45,6 +50,19 @@ class QuadrotorTraining(Training):
     def ppo(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         own, length = _BY_ACTION[options["action"]], options.get("step_length", 1)
         return _PPO | own | {key: round(own[key] ** length, 4) for key in ("gamma", "gae_lambda")}
+
+    def retraining_options(
+        self, run: TrainingRun, task: Task, seed: int, place: World | None
+    ) -> Mapping[str, Any]:
+        """Without the densest rooms, where a large or slow drone learns only to keep still."""
+        from alight_sim.swarm.curriculum import training_flight
+
+        if not isinstance(task, SwarmTask):
+            return {}
+        rng, speed = np.random.default_rng(seed), task.settings.speed
+        difficulties = rng.uniform(0, _HARDEST, _RETRAINING_FLIGHTS)
+        flights = [training_flight(_RETRAINING_DRONES, x, speed, rng) for x in difficulties]
+        return {"flights": flights}
 
     def check_can_finetune(self, policy: Policy) -> None:
         if policy.metadata.outputs[0].name in ACTIONS["rotor"]:

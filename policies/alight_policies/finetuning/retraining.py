@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import signature
 
 import numba
 import numpy as np
@@ -114,8 +115,11 @@ class Retrainer:
     def _environment(self, seed: int) -> BatchEnvironment:
         run = self._run.model_copy(update={"robot": self._robot})
         training, robots = run.training, run.ppo.n_envs
-        options = training.retraining_options(run, self._task, seed, self._place)
-        made = training.environment(run, "cpu")(self._task, run.robot, robots, seed, **options)
+        make = training.environment(run, "cpu")
+        options = dict(training.environment_options(run, robots, seed))
+        further = training.retraining_options(run, self._task, seed, self._place)
+        options |= {key: further[key] for key in further.keys() & signature(make).parameters}
+        made = make(self._task, run.robot, robots, seed, **options)
         if (level := made.state().get("level")) is not None:
             level[...] = 1.0  # The policy has been through the curriculum.
         return made

@@ -18,6 +18,7 @@ from alight.logs.bags import Bag, Logged
 from alight.logs.clocks import as_late_as, rising, taken_at
 from alight.logs.transforms import LoggedTransforms
 from alight.readings import Scan
+from alight.recording.bag import is_recording
 
 _SECONDS_BETWEEN_SCANS = 0.09
 
@@ -43,6 +44,10 @@ class DriveLog:
     """The lidar's, by TF."""
     topics: Mapping[str, str] = field(default_factory=dict)
     """Where each part came from."""
+    scan_times: Array = field(default_factory=lambda: np.empty(0))
+    """Of every scan, also of those that `scans` leaves out."""
+    period: float = 0.0
+    """Of the pilot's steps, if it is a recording, which holds at most one scan of each."""
 
     def odometry_at(self, times: Array) -> Array:
         """(n, 3)."""
@@ -62,11 +67,11 @@ def read_drive(
     """`given` names the topic of any part. Of those that it `needs`, none may be missing, and none
     is guessed among several topics."""
     bag = source if isinstance(source, Bag) else Bag(source)
-    parts, gathered = parts_in(bag, given, needs), _Gathered()
+    parts, gathered = parts_in(bag, given, needs), Gathered()
     names = {topic: name for name, topic in parts.items()}
     for each in bag.messages(names):
         gathered.add(names[each.topic], each)
-    log = gathered.log(str(bag.path), parts)
+    log = gathered.log(str(bag.path), parts, is_stepped=is_recording(bag.files[0]))
     lengths = {"odom": len(log.odometry), "scan": len(log.scans), "cmd_vel": len(log.commands)}
     for name in (each for each in needs if lengths[each] < 2):
         if name in parts:
@@ -78,10 +83,13 @@ def read_drive(
     return log
 
 
-class _Gathered:
+class Gathered:
+    """The messages of a drive, each under the name of its part."""
+
     def __init__(self) -> None:
         self._rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in TYPES}
         self._scans: list[Scan] = []
+        self._scan_times: list[float] = []
         self._goals: list[tuple[float, str, float, float]] = []
         self._transforms, self._scan_frame, self._child = LoggedTransforms(), "", ""
 
@@ -108,8 +116,17 @@ class _Gathered:
                 self._scans.append(scan)
                 self._scan_frame = frame
                 rows.append((scan.stamp, *times))
+        if name == "scan":
+            self._scan_times.append(logged.time)
 
-    def log(self, name: str, topics: Mapping[str, str]) -> DriveLog:
+    def forget_before(self, time: float) -> None:
+        """Commands, odometry and scans."""
+        for name, column in ("cmd_vel", 0), ("odom", 1), ("scan", 1):
+            self._rows[name] = [row for row in self._rows[name] if row[column] >= time]
+        self._scans = self._scans[len(self._scans) - len(self._rows["scan"]) :]
+        self._scan_times = [each for each in self._scan_times if each >= time]
+
+    def log(self, name: str, topics: Mapping[str, str], is_stepped: bool) -> DriveLog:
         rows, frames = self._rows, LoggedFrames(self._transforms, self._scan_frame, self._child)
         stamps = taken_at(*np.reshape(rows["scan"], (-1, 3)).T)
         kept = zip(self._scans, stamps.tolist(), rising(stamps), strict=True)
@@ -120,9 +137,10 @@ class _Gathered:
         odometry, fixes = _track(poses), _track(sound(rows["pose"], 6))
         if not len(fixes) and len(odometry):
             fixes = _corrected(odometry, _track(frames.corrections()))
+        commands = sound(rows["cmd_vel"], 3)
         return DriveLog(
             name,
-            as_late_as(sound(rows["cmd_vel"], 3), taken_at(*poses[:, :3].T), poses[:, 1]),
+            as_late_as(commands, taken_at(*poses[:, :3].T), poses[:, 1]),
             odometry,
             fixes,
             [replace(scan, stamp=stamp) for scan, stamp, is_new in kept if is_new],
@@ -130,6 +148,8 @@ class _Gathered:
             self._goals,
             frames.mount(),
             topics,
+            stamps if len(stamps) == len(self._scan_times) else np.array(self._scan_times),
+            float(np.median(np.diff(commands[:, 0]))) if is_stepped and len(commands) > 1 else 0.0,
         )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from alight.geometry import Array
 
@@ -13,6 +12,10 @@ Values = dict[str, float]
 SIGMAS = 3.0
 """Randomisation covers so many standard errors."""
 _OUTLIER = 2.0
+_PULL = 0.01
+"""Towards the stock, which holds what the log says nothing of."""
+_MOST_STEPS, _MOST_RETRIES, _REWEIGHTINGS = 25, 4, 5
+_NUDGE, _SETTLED = 0.01, 0.3
 _STRETCH_SECONDS, _FEWEST_STRETCHES, _HELD_OUT_EVERY = 5.0, 16, 4
 
 
@@ -83,32 +86,77 @@ def fit(
     Neighbours are far from independent, so errors come from the scatter of stretches."""
     stock, low, high, vague = np.array(list(unknowns.values())).T
 
-    def all_residuals(x: Array) -> Array:
-        # A weak pull towards the stock holds what the log says nothing of.
-        pull = 0.1 * (x - 1)
-        return np.append(residuals(dict(zip(unknowns, stock + (x - 1) * vague, strict=True))), pull)
+    def at(x: Array) -> Array:
+        return residuals(dict(zip(unknowns, (stock + x * vague).tolist(), strict=True)))
 
     first = np.array([(start or {}).get(name, each.stock) for name, each in unknowns.items()])
-    bounds = 1 + (np.array([low, high]) - stock) / vague
-    first = np.clip(1 + (first - stock) / vague, bounds[0] + 1e-3, bounds[1] - 1e-3)
-    found = least_squares(
-        all_residuals, first, bounds=bounds, loss="cauchy", f_scale=_OUTLIER, ftol=1e-5, max_nfev=40
-    )
-    slopes, count = found.jac, len(stretches)
+    bounds = (np.array([low, high]) - stock) / vague
+    x, here, slopes = _minimise(at, np.clip((first - stock) / vague, *bounds), bounds)
+    squares = (here / _OUTLIER) ** 2
     shares = np.zeros((stretches.max() + 1, len(stock)))
-    weighted = found.fun[:count] / (1 + (found.fun[:count] / _OUTLIER) ** 2)
-    plain = _slopes(all_residuals, found.x, bounds)[:count]
-    np.add.at(shares, stretches, plain * weighted[:, None])
-    inverse = np.linalg.pinv(slopes.T @ slopes)
+    np.add.at(shares, stretches, slopes * (here / (1 + squares))[:, None])
+    curvatures = np.maximum(1 - squares, 0) / (1 + squares) ** 2
+    inverse = np.linalg.inv(slopes.T * curvatures @ slopes + _PULL * np.eye(len(x)))
     covariance = inverse @ shares.T @ shares @ inverse + inverse
-    values, errors = stock + (found.x - 1) * vague, np.sqrt(np.diag(covariance)) * vague
+    values, errors = stock + x * vague, np.sqrt(np.diag(covariance)) * vague
     named = (dict(zip(unknowns, each.tolist(), strict=True)) for each in (values, errors))
-    return Fit(next(named), next(named), float(found.cost))
+    return Fit(next(named), next(named), _cost(here, x))
 
 
-def _slopes(function: Callable[[Array], Array], x: Array, bounds: Array) -> Array:
-    steps = np.where(x + 1e-3 < bounds[1], 1e-3, -1e-3)
-    here = function(x)
+def losses(residuals: Array) -> Array:
+    """Cauchy's: half the square of a usual residual, and little more for an outlier."""
+    return np.asarray(_OUTLIER**2 / 2 * np.log1p((residuals / _OUTLIER) ** 2))
+
+
+def spread(residuals: Array) -> Array:
+    """The standard deviation of each column, but for its outliers."""
+    return np.asarray(1.48 * np.median(np.abs(residuals), axis=0))
+
+
+def _cost(residuals: Array, x: Array) -> float:
+    # The pull grows ever more slowly, so as not to bias a value that lies far from its stock.
+    return float(losses(residuals).sum() + _PULL * losses(x).sum())
+
+
+def _minimise(
+    function: Callable[[Array], Array], x: Array, bounds: Array
+) -> tuple[Array, Array, Array]:
+    """Levenberg-Marquardt. Returns the best x, and the residuals and their slopes there."""
+    here, damping = function(x), 0.0
+    for _ in range(_MOST_STEPS):
+        slopes, cost = _slopes(function, x, here, bounds), _cost(here, x)
+        for _ in range(_MOST_RETRIES):
+            tried = _linear_best(here, slopes, x, bounds, damping)
+            if (gain := cost - _cost(there := function(tried), tried)) > -_SETTLED / 10:
+                break
+            damping = 10 * damping + 0.03
+        if gain > 0:
+            x, here, damping = tried, there, damping / 10
+        if not gain > max(_SETTLED, 1e-4 * cost):
+            break
+    return x, here, slopes
+
+
+def _linear_best(here: Array, slopes: Array, x: Array, bounds: Array, damping: float) -> Array:
+    """Were the residuals linear. Reweighting is far cheaper than finding their slopes anew."""
+    best = x
+    for _ in range(_REWEIGHTINGS):
+        residuals = here + slopes @ (best - x)
+        weighted = slopes.T / (1 + (residuals / _OUTLIER) ** 2)
+        pull = _PULL / (1 + (best / _OUTLIER) ** 2)
+        curvature = weighted @ slopes + np.diag(pull)
+        brake = damping * (np.diag(curvature) + 1)
+        downhill = -(weighted @ residuals + pull * best + brake * (best - x))
+        is_free = np.where(downhill < 0, best > bounds[0], best < bounds[1])
+        step = np.zeros(len(x))
+        matrix = (curvature + np.diag(brake))[np.ix_(is_free, is_free)]
+        step[is_free] = np.linalg.solve(matrix, downhill[is_free])
+        best = np.clip(best + step, *bounds)
+    return best
+
+
+def _slopes(function: Callable[[Array], Array], x: Array, here: Array, bounds: Array) -> Array:
+    steps = np.where(x + _NUDGE < bounds[1], _NUDGE, -_NUDGE)
     return np.column_stack([(function(x + row) - here) / row.sum() for row in np.diag(steps)])
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from alight.core.fits import Identifier
 from alight.core.tools import Demonstration, Emulated, EmulateOptions, ExportOptions, Tools
 from alight.errors import AlightError
 from alight.export.parts import Links, camera_part
@@ -51,6 +52,11 @@ class GroundTools(Tools):
 
         drive = read_drive(log, given)
         return identify_ground(drive, robot, read_drive(test, given) if test else None)
+
+    def identifier(self, robot: Robot) -> Identifier:
+        from alight_sim.ground.identification import GroundIdentifier
+
+        return GroundIdentifier(robot)
 
     def demonstrations(
         self, bag: Any, robot: Robot, task: Any, given: Mapping[str, str]

@@ -1,5 +1,6 @@
 """Everything that the robot knows of the floor: a map, its own scans, and a geofence."""
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -12,6 +13,7 @@ from alight.ground.routes.field import planning_resolution
 from alight.ground.routes.goal import Cause
 from alight.ground.routes.planner import Terrain
 from alight.ground.routes.sensed import SensedGrid
+from alight.ground.routes.taught import Taught
 from alight.readings import ODOM_FRAME
 from alight.robots.ground import Robot
 
@@ -32,7 +34,7 @@ class Costmap:
     """Gives points in the localiser's frame. A map only counts once the robot is localised."""
 
     def __init__(self, robot: Robot, localiser: Localiser) -> None:
-        self._footprint, self._localiser = robot.footprint, localiser
+        self.footprint, self._localiser, self.taught = robot.footprint, localiser, Taught()
         self.resolution = planning_resolution(robot.footprint)
         self.sensed = SensedGrid(robot.lidar, self.resolution)
         self._map: _Map | None = None
@@ -122,11 +124,12 @@ class Costmap:
     def terrain(self, ends: Array) -> Terrain:
         """A snapshot for planning between the points (n, 2)."""
         sensed, explored = self.sensed.snapshot(ends, _UNSEEN_MARGIN)
+        terrain = partial(Terrain, self.footprint, taught=self.taught)
         if self._map is None or not self.has_map:
-            return Terrain(self._footprint, sensed, explored, np.empty((0, 2)), self.fence())
+            return terrain(sensed, explored, np.empty((0, 2)), self.fence())
         walls, occupied, _, is_growing = self._map
         unmapped = self.unmapped(sensed.centres_of(np.argwhere(sensed.solid)))
-        return Terrain(self._footprint, walls, None, unmapped, self.fence(), occupied, is_growing)
+        return terrain(walls, None, unmapped, self.fence(), occupied, is_growing)
 
     def _fence_origin(self) -> Pose | None:
         return None if self.fence_frame is None else self._localiser.from_fixed(self.fence_frame)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from alight.robots.ground import Footprint
 
 SQUEEZE_COST = 200.0  # Of a metre in a gap that the robot seems not to fit. Open floor costs 1.
 _STEPS = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)])
+DIRECTIONS = _STEPS / np.hypot(*_STEPS.T)[:, None]
+"""(8, 2) unit vectors, in rows and columns, to a cell's neighbours."""
 
 
 def planning_resolution(footprint: Footprint) -> float:
@@ -40,7 +43,17 @@ class Field:
         return np.column_stack(np.divmod(path, columns))
 
 
-def distance_field(costs: Array, target: Array) -> Field:
+class Bias(NamedTuple):
+    """Steps that cost `factor` times as much, away from the target."""
+
+    cells: Array
+    """(n, 2): the row and the column that each leaves."""
+    directions: Array
+    """(n,) indices into DIRECTIONS."""
+    factor: float
+
+
+def distance_field(costs: Array, target: Array, bias: Bias | None = None) -> Field:
     """Dijkstra over eight neighbours. `costs` (rows, columns) is +inf where there is no passing;
     `target` is a row and a column."""
     # A pilot does without SciPy: its planner is another process.
@@ -59,6 +72,10 @@ def distance_field(costs: Array, target: Array) -> Field:
     blocked = np.isinf(weights)
     for diagonal, first, second in ((0, 1, 3), (2, 1, 4), (5, 3, 6), (7, 4, 6)):
         weights[blocked[:, first] & blocked[:, second], diagonal] = math.inf
+    if bias is not None:
+        biased = (bias.cells + 1) @ (width, 1)
+        is_open = np.isfinite(padded.ravel()[biased])
+        weights[node_of[biased[is_open]], bias.directions[is_open]] *= bias.factor
     row_starts = np.arange(0, weights.size + 1, len(_STEPS))
     graph = csr_matrix(
         (weights.ravel(), node_of[neighbours].ravel(), row_starts), shape=(len(cells),) * 2

@@ -19,6 +19,7 @@ from alight.ground.routes.costmap import Costmap
 from alight.ground.routes.goal import FARTHEST, Cause, Ending, Goal, check_points, goal_through
 from alight.ground.routes.planner import pick_route, plan_route
 from alight.ground.routes.route import OFF_ROUTE, Route
+from alight.ground.routes.taught import Taught
 from alight.ground.scan import Beams
 from alight.readings import MAP_FRAME, ODOM_FRAME
 from alight.robots.ground import Robot
@@ -54,9 +55,9 @@ class Navigator:
         """Of the last goal that ended. One that another replaces has none."""
         self.failure_sites = np.empty((0, 2))
         """Places, in the localiser's frame, that picked routes are to pass more often."""
-        self._footprint, self._localiser, self._executor = robot.footprint, localiser, executor
+        self._localiser, self._executor = localiser, executor
         self._goal: Goal | None = None
-        self._planned: Route | None = None
+        self.planned: Route | None = None
         self._job: Future[Array | None] | None = None
         self._last_plan: tuple[float, Pose] = (-math.inf, Pose())
         self._is_outdated = False
@@ -90,7 +91,7 @@ class Navigator:
     def route(self) -> Route | None:
         """A given one counts only once the robot knows where that lies."""
         if self._goal is None or self._goal.given_route is None:
-            return self._planned
+            return self.planned
         return self._localiser.from_fixed(self._goal.frame) and self._goal.given_route
 
     @property
@@ -134,6 +135,13 @@ class Navigator:
         self.costmap.use_map(walls, occupied)
         self._is_outdated = True
 
+    def use_model(self, robot: Robot) -> None:
+        self._is_outdated |= robot.footprint != self.costmap.footprint
+        self.costmap.footprint, self.costmap.sensed.lidar = robot.footprint, robot.lidar
+
+    def use_taught(self, taught: Taught) -> None:
+        self.costmap.taught, self._is_outdated = taught, True
+
     def shift_odometry(self, new_from_old: Pose) -> None:
         """Odometry has begun anew. A goal in its frame is too doubtful to keep."""
         self.costmap.shift_odometry(new_from_old)
@@ -150,7 +158,7 @@ class Navigator:
         """Discards the planned route, and one that is on its way."""
         if self._job is not None:
             self._job.cancel()
-        self._planned = self._job = None
+        self.planned = self._job = None
         self._last_plan = (-math.inf, Pose())
 
     def add_scan(self, beams: Beams, stamp: float) -> None:
@@ -173,9 +181,9 @@ class Navigator:
                 self._put_off(partial(self._plan_if_due, now, returns, self._goal))
             if self._job is not None and self._job.done():
                 self._adopt(self._job)
-            if self._planned is not None:
-                self._planned.keep_to(pose.position)
-                self._planned.points[-1] = self._place(0)  # A goal in odom drifts on the map.
+            if self.planned is not None:
+                self.planned.keep_to(pose.position)
+                self.planned.points[-1] = self._place(0)  # A goal in odom drifts on the map.
 
     def ahead(self, distances: Array) -> Array | None:
         """Points (k, 2) that far along the route, in base_link."""
@@ -204,13 +212,13 @@ class Navigator:
         """The route to one that is passed serves until the next is ready."""
         position = self._localiser.pose[:2]
         while self._goal and self.places_left > 1 and (place := self._place(0)) is not None:
-            route_left = 0.0 if self._planned is None else self._planned.remaining
+            route_left = 0.0 if self.planned is None else self.planned.remaining
             if math.dist(place, position) > _PASSED or route_left > 2 * _PASSED:
                 return
-            self._goal.places, in_use = self._goal.places[1:], self._planned
+            self._goal.places, in_use = self._goal.places[1:], self.planned
             self._goal.metres_before_search = None
             self.replan()
-            self._planned, self._is_outdated = in_use, True
+            self.planned, self._is_outdated = in_use, True
 
     def _put_off(self, chore: Callable[[], None]) -> None:
         self._chores.append(chore)
@@ -244,14 +252,14 @@ class Navigator:
         if not moved and now - planned_at < _REPLAN_SECONDS:
             return False
         # Each scan tells more of an unmapped place; a route on a map stays good until it is not.
-        if self._planned is None or not self.costmap.has_map or self._is_outdated:
+        if self.planned is None or not self.costmap.has_map or self._is_outdated:
             return True
         unmapped = self.costmap.unmapped(pose.to_parent(returns()))
-        gaps = np.linalg.norm(self._planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
-        blocked = int((gaps.min(axis=0) < self._footprint.outer_radius).sum()) >= 2
+        gaps = np.linalg.norm(self.planned.ahead(_WATCHED_METRES)[:, None] - unmapped, axis=2)
+        blocked = int((gaps.min(axis=0) < self.costmap.footprint.outer_radius).sum()) >= 2
         is_inside = self.costmap.is_fenced_in
         has_come_in = is_inside(pose.position) and not is_inside(planned_from.position)
-        return blocked or has_come_in or self._planned.follow(pose.position) > OFF_ROUTE
+        return blocked or has_come_in or self.planned.follow(pose.position) > OFF_ROUTE
 
     def _submit(self, now: float, pose: Pose, goal: Array | None) -> None:
         is_searching = goal is not None and self._is_searching(pose, goal)
@@ -265,7 +273,7 @@ class Navigator:
         else:
             ends = np.array([start, goal])
             terrain = replace(self.costmap.terrain(ends), is_searching=is_searching)
-            in_use = None if self._planned is None else self._planned.points
+            in_use = None if self.planned is None else self.planned.points
             self._job = self._executor.submit(plan_route, terrain, start, goal, in_use)
 
     def _is_searching(self, pose: Pose, place: Array) -> bool:
@@ -281,12 +289,12 @@ class Navigator:
     def _adopt(self, job: Future[Array | None]) -> None:
         self._job = None
         if (error := job.exception()) is not None:
-            self._planned, self.problem = None, f"the planner failed: {error!r}"
+            self.planned, self.problem = None, f"the planner failed: {error!r}"
         elif (points := job.result()) is None:
-            self._planned = None
+            self.planned = None
             self.problem = NO_ROUTE if self._goal else "no room for a goal"
         else:
             if self._goal is None:
                 self._goal = Goal(self._localiser.frame, points[-1:].copy())
                 self.goal_number += 1
-            self._planned = Route(points)
+            self.planned = Route(points)

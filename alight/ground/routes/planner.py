@@ -9,8 +9,9 @@ import numpy as np
 from alight.core.failure_sites import CHOICES, favour_failure_sites
 from alight.core.grid import Grid
 from alight.geometry import Array, resample
-from alight.ground.routes.field import Field, distance_field, travel_costs
+from alight.ground.routes.field import Bias, Field, distance_field, travel_costs
 from alight.ground.routes.outskirts import charge_outskirts
+from alight.ground.routes.taught import Taught
 from alight.robots.ground import Footprint
 from alight.tasks.nav.outcome import SHORTEST_COURSE
 
@@ -45,6 +46,7 @@ class Terrain:
     is_searching: bool = False
     """Whether the robot has come a long way round already. Noise thickens the walls that it has
     seen, so a gap that fits may seem dearer than any detour over unseen floor. It is then tried."""
+    taught: Taught = Taught()  # noqa: RUF009
 
 
 def warm_up() -> None:
@@ -70,7 +72,7 @@ def plan_route(terrain: Terrain, start: Array, goal: Array, in_use: Array | None
 def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) -> Array | None:
     """A route to a random place with room to turn, on floor that is known to be free. It is more
     often one that passes the `failure_sites` (n, 2)."""
-    walls = terrain.walls
+    walls, terrain = terrain.walls, replace(terrain, taught=terrain.taught.without_guesses())
     if terrain.explored is not None:
         walls = replace(walls, solid=walls.solid | ~_filled_in(terrain.explored))
     nearby = walls.around(start[None], _PRACTICE_REACH)
@@ -78,7 +80,8 @@ def pick_route(terrain: Terrain, start: Array, seed: int, failure_sites: Array) 
     first = grid.cells_of(start)
     if not grid.holds(first):
         return None
-    field = distance_field(_costs(grid, terrain.footprint, (first,), squeezing=False), first)
+    costs = _costs(grid, terrain.footprint, (first,), squeezing=False)
+    field = distance_field(costs, first, terrain.taught.bias(grid, is_outward=True))
     fenced = replace(grid, solid=grid.solid | ~_fenced_in(terrain, grid))
     roomy = fenced.clearances() > terrain.footprint.outer_radius + 0.15
     cells = np.argwhere(roomy & (field.totals * grid.resolution < 3 * _PRACTICE_REACH))
@@ -118,11 +121,13 @@ def _search(terrain: Terrain, whole: Grid, ends: Array, in_use: Array | None) ->
                 charge_outskirts(costs, walls, terrain.explored, np.array([first, last]), band)
             if whole is not terrain.walls:
                 costs[terrain.walls.solid_under(grid)] *= _UNKNOWN_COST
+            terrain.taught.charge(costs, grid, terrain.footprint)
             if in_use is not None:
                 costs[_corridor(grid, in_use)] *= _LOYALTY
             if is_map and grid.solid[tuple(last)]:
                 continue
-            field = _field_towards(grid, costs, (first, last), in_use)
+            bias = terrain.taught.bias(grid, is_outward=False)
+            field = _field_towards(grid, costs, (first, last), in_use, bias)
             if math.isfinite(field.totals[tuple(first)]):
                 points = grid.centres_of(field.trace(first))
                 # A goal beyond what has been seen is headed for in a straight line.
@@ -138,7 +143,7 @@ def _coarse_enough(walls: Grid) -> Grid:
 
 
 def _field_towards(
-    grid: Grid, costs: Array, ends: tuple[Array, Array], in_use: Array | None
+    grid: Grid, costs: Array, ends: tuple[Array, Array], in_use: Array | None, bias: Bias | None
 ) -> Field:
     """From the last end, and right at least for the first. A way that costs about as much as the
     route in use must lie within an ellipse, so that is searched first."""
@@ -150,10 +155,11 @@ def _field_towards(
         budget = 1.1 * budget + 1.0 / grid.resolution
         rows, columns = (np.arange(size, dtype=np.float32) for size in costs.shape)
         lengths = sum(np.sqrt((rows[:, None] - y) ** 2 + (columns - x) ** 2) for y, x in ends)
-        field = distance_field(np.where(_LOYALTY * lengths <= budget, costs, math.inf), last)
+        within = np.where(_LOYALTY * lengths <= budget, costs, math.inf)
+        field = distance_field(within, last, bias)
         if field.totals[tuple(first)] <= budget:
             return field
-    return distance_field(costs, last)
+    return distance_field(costs, last, bias)
 
 
 def _filled_in(explored: Array) -> Array:
@@ -171,7 +177,8 @@ def _with_additions(terrain: Terrain, walls: Grid, start: Array, trusting: bool)
     # For a robot that is outside its fence, the fence is no wall: it must get back in.
     if walls.holds(first) and inside[tuple(first)]:
         solid |= ~inside
-    return replace(walls, solid=solid)
+    terrain.taught.fill(grid := replace(walls, solid=solid))
+    return grid
 
 
 def _fenced_in(terrain: Terrain, grid: Grid) -> Array:

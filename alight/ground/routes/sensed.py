@@ -16,7 +16,7 @@ _UNSEEN, _FREE, _HIT, _SUREST = 0, 1, 2, 5
 
 class SensedGrid:
     def __init__(self, lidar: Lidar, resolution: float) -> None:
-        self._lidar, self._resolution = lidar, resolution
+        self.lidar, self._resolution = lidar, resolution
         self._reach = min(_REACH, lidar.range_max)
         self._evidence = np.zeros((_CELLS, _CELLS), np.uint8)
         self._corner = np.zeros(2, np.int64)  # Of the window: column and row in the world.
@@ -28,7 +28,7 @@ class SensedGrid:
 
     def add(self, beams: Beams, pose: Pose) -> None:
         """A scan that was taken with base_link at `pose`."""
-        mount = np.array([self._lidar.x, self._lidar.y])
+        mount = np.array([self.lidar.x, self.lidar.y])
         origin, radius = pose.to_parent(mount), int(self._reach / self._resolution) + 2
         centre = np.floor(origin / self._resolution).astype(np.int64)
         self._keep_in_window(centre, radius)
@@ -41,7 +41,7 @@ class SensedGrid:
         ends = origin + rays * np.minimum(ranges, self._reach)[:, None]
         outline = np.vstack([ends, origin])
         cells = (np.floor(outline / self._resolution) - (centre - radius)).astype(np.int32)
-        all_round = self._lidar.sees_all_round and np.ptp(directions) > 5.5
+        all_round = self.lidar.sees_all_round and np.ptp(directions) > 5.5
         looked = np.zeros_like(patch)
         cv2.fillPoly(looked, [cells[:-1] if all_round else cells], (1,))
         # The outline runs along walls: looking past them must not wear them away.

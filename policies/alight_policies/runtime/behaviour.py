@@ -19,6 +19,7 @@ from alight.geometry import Array
 from alight.piloting import OperatorInput
 from alight.readings import Command
 from alight.tasks.config import read_config
+from alight_policies.runtime.lessons import Lessons
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
 from alight_policies.runtime.takeover import WAITING, TakeoverArbiter
@@ -40,6 +41,12 @@ class PilotSetup(NamedTuple):
     is_recorded: bool = False
     task: Any = None
     """Without a policy: one that a settings file describes, in place of the family's first."""
+    lessons: Lessons = Lessons()
+    """Without practice: those of an earlier one, in the same place."""
+
+    @property
+    def current_lessons(self) -> Lessons:
+        return self.lessons if self.practice is None else self.practice.lessons
 
 
 def task_for(policy: Policy | None, robot: Any, config: str = "") -> Any:

@@ -11,6 +11,7 @@ from alight.robots.ground import Robot
 from alight.robots.loading import of_family
 from alight_policies.runtime.behaviour import PilotSetup
 from alight_policies.runtime.control import Pilot
+from alight_policies.runtime.lessons import Lessons
 from alight_policies.runtime.nav.behaviour import NavBehaviour
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -25,6 +26,7 @@ class PilotOptions:
     seed: int = 0
     judge: Judge = "pose"
     stations: tuple[Place, ...] = ()
+    lessons: Lessons = Lessons()  # noqa: RUF009
 
 
 class NavPilot(Pilot):
@@ -45,7 +47,7 @@ class NavPilot(Pilot):
         robot = of_family(robot, Robot)
         setup = PilotSetup(
             policy, robot, ("",), options.picks_goals, options.seed, options.practice
-        )
+        )._replace(lessons=options.lessons)
         super().__init__(setup, judge=options.judge, stations=options.stations, planner=planner)
 
     @property

@@ -8,6 +8,7 @@ from alight.core.fits import RobotFit
 from alight.errors import AlightError
 from alight.readings import MAP_FRAME
 from alight.robots.loading import AnyRobot
+from alight_policies.runtime.lesson_store import LessonStore
 from alight_policies.runtime.model_store import Model, ModelStore
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -44,6 +45,7 @@ class PromotionStore:
             promotion.fallback = versions.load(state.fallback)
         practice.failure_sites[MAP_FRAME].extend(state.troubles)
         practice.fence, practice.ceiling = state.fence, state.ceiling
+        self._lessons = LessonStore(recording, practice)
         self._obeyed = self._read_serial = state.obeyed
         self._newest = self._base.version
         self._tried: dict[int, tuple[int, int]] = {}
@@ -74,6 +76,7 @@ class PromotionStore:
             if self._written is None or self._written[0] != state:
                 self._versions.write_state(state)
             self._models.write(Model(self.practice.fit, self.practice.learned))
+            self._lessons.exchange()
         except OSError as error:
             raise AlightError(
                 f"cannot write in {self._versions.recording}: {error.strerror}"

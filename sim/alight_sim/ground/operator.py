@@ -13,6 +13,7 @@ from alight.readings import Command, Truth
 from alight.robots.ground import Robot
 from alight.worlds.world import World
 from alight_sim.attention import NOISE, Attention
+from alight_sim.ground.preference import KeepsRight
 from alight_sim.ground.steering import Steering
 
 _DANGER, _COMFORT = 0.02, 0.05  # Metres of clearance, foreseen.
@@ -33,12 +34,18 @@ class ScriptedOperator:
         seed: int = 0,
         corrects: bool = True,
         mats: Sequence[Place] = (),
+        preference: KeepsRight | None = None,
     ) -> None:
         """`robot` is the one that is really driven. Unless it `corrects`, it only answers calls.
-        Asked to judge, it marks success if the robot's centre is on a mat, or as near its goal."""
+        Asked to judge, it marks success if the robot's centre is on a mat, or as near its goal.
+        With a `preference`, it also takes over from a robot that breaks that."""
+        self._preference, self._half_width = preference, robot.footprint.outline()[:, 1].max()
         self._mats, self._asked_at = mats, math.inf
         self._random, self._corrects = np.random.default_rng(seed), corrects
-        self._attention, self._steering = Attention(self._random), Steering(world, robot)
+        self._attention, self._steering = (
+            Attention(self._random),
+            Steering(world, robot, preference),
+        )
         self._took_over_at: float | None = None
         self._moved_at, self._moved_from = 0.0, Pose()
 
@@ -74,12 +81,17 @@ class ScriptedOperator:
         coming = Command(*((np.array(truth.state.velocity) + proposed) / 2).tolist())
         foreseen = self._steering.least_clearance(truth, coming)
         is_stuck = now - self._moved_at > _PATIENCE
+        preference, pose = self._preference, truth.state.pose
         if self._took_over_at is None:
-            if (self._attention.reacts(now, foreseen < _DANGER) or is_stuck) and status["goal"]:
+            is_wrong = preference is not None and preference.is_broken(pose, self._half_width)
+            if (self._attention.reacts(now, foreseen < _DANGER or is_wrong) or is_stuck) and status[
+                "goal"
+            ]:
                 self._took_over_at = now
             return self._took_over_at is not None
         held = now - self._took_over_at
         is_safe = held > _SHORTEST_TAKEOVER and foreseen > _COMFORT and not is_stuck
+        is_safe &= preference is None or preference.is_shown(pose)
         if is_safe or held > _LONGEST_TAKEOVER or status["goal"] is None:
             self._took_over_at, self._moved_at = None, now
             self._attention.look_anew()

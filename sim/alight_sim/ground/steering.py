@@ -13,6 +13,7 @@ from alight.readings import Command, Truth
 from alight.robots.ground import Robot
 from alight.worlds.world import Cylinder, World
 from alight_sim.ground.fast.scene import split_walls
+from alight_sim.ground.preference import KeepsRight
 
 _WALL_SPACING = 0.03
 _FORESIGHT, _PLAN = np.linspace(0.1, 0.8, 8), np.linspace(0.25, 1.0, 4)
@@ -25,7 +26,8 @@ class Steering:
     """It is used to the robot's delay. A command that the robot does not follow, as when the
     safety filter forbids it, is left alone for a while."""
 
-    def __init__(self, world: World, robot: Robot) -> None:
+    def __init__(self, world: World, robot: Robot, preference: KeepsRight | None = None) -> None:
+        self._preference = preference
         world, limits = world.up_to(robot.height), robot.limits
         self._robot, self._grid = robot, world.grid(planning_resolution(robot.footprint))
         clearances = self._grid.clearances()
@@ -88,4 +90,7 @@ class Steering:
             self._field = goal_number, distance_field(self._costs, there)
         route = Route(self._grid.centres_of(self._field[1].trace(here)))
         lookahead = np.array([self._robot.footprint.outer_radius + 0.6 * self.greatest[0]])
-        return np.asarray(pose.to_child(route.ahead(lookahead)[0]))
+        waypoint = route.ahead(lookahead)[0]
+        if self._preference is not None:
+            waypoint = self._preference.shifted(pose.position, waypoint)
+        return np.asarray(pose.to_child(waypoint))

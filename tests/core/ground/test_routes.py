@@ -52,9 +52,9 @@ def test_the_blank_sheet_about_a_map_is_not_searched(jackal, monkeypatch, is_kno
         cells[400:480, 900:1000] = 100
         cells[402:478, 902:948] = cells[402:478, 952:998] = 0
 
-    def counted(costs, target):
+    def counted(costs, target, bias):
         sizes.append(costs.size)
-        return distance_field(costs, target)
+        return distance_field(costs, target, bias)
 
     monkeypatch.setattr(planner, "distance_field", counted)
     walls, occupied = (Grid(solid, 0.075, origin) for solid in (cells != 0, cells == 100))
@@ -67,12 +67,12 @@ def test_the_blank_sheet_about_a_map_is_not_searched(jackal, monkeypatch, is_kno
 def test_replanning_near_the_route_in_use_finds_what_a_whole_search_does(jackal, monkeypatch):
     sizes, plans = [], []
 
-    def counted(costs, target):
+    def counted(costs, target, bias):
         sizes.append(np.isfinite(costs).sum())
-        return distance_field(costs, target)
+        return distance_field(costs, target, bias)
 
-    def compared(grid, costs, ends, in_use):
-        field = narrowed(grid, costs, ends, in_use)
+    def compared(grid, costs, ends, in_use, bias):
+        field = narrowed(grid, costs, ends, in_use, bias)
         plans.append(
             [each.totals[tuple(ends[0])] for each in (field, distance_field(costs, ends[1]))]
         )

@@ -24,6 +24,8 @@ from alight_policies.runtime.nav.glance import LOOKING, Glance
 from alight_policies.runtime.nav.mission import Mission
 from alight_policies.runtime.nav.safety_filter import NavSafetyFilter
 from alight_policies.runtime.nav.sensors import SensorMonitor
+from alight_policies.runtime.nav.teaching.learner import CorrectionLearner
+from alight_policies.runtime.nav.teaching.places import Places
 from alight_policies.runtime.nav.trust.agreement import turn_on
 from alight_policies.runtime.nav.trust.findings import pinned
 from alight_policies.runtime.policy import Policy
@@ -61,12 +63,17 @@ class NavBehaviour(Behaviour):
         self.safety = NavSafetyFilter(robot, self.period, self.sensors, self.navigator.costmap)
         self._glance = Glance(robot, self.sensors)
         self._mission = Mission(setup, self.sensors, self.navigator, judge, stations)
+        self._places = places = Places(setup, self.sensors, self.navigator)
+        self._corrections = setup.practice and CorrectionLearner(
+            setup.practice, self.sensors, places
+        )
         self._observer, self._observed_goal = self.task.observer(), 0
         self._action: Array | None = None
         self._headway: float | None = None
         self._task_digest = digest_of(setup.task) if setup.task else ""
         self._readings, self._calibration = Readings(), (0, False)
         self._look: Command | None = None
+        self._mark: str | None = None
         self._event: GoalEvent | None = None
         self.acted_at = self._mapped_at = -math.inf
         self._has_scanned = self._has_jumped = self._has_acted = False
@@ -146,6 +153,8 @@ class NavBehaviour(Behaviour):
     def use_model(self, robot: Robot) -> None:
         self.safety.use_model(robot)
         self.sensors.use_model(robot)
+        self.navigator.use_model(robot)
+        self._mission.recovery.footprint = robot.footprint
 
     def sense(self, now: float, readings: Readings) -> None:
         self.catch_up()
@@ -155,6 +164,7 @@ class NavBehaviour(Behaviour):
             sensors.inspect()
         if changes.odometry_shift is not None:
             navigator.shift_odometry(changes.odometry_shift)
+            self._places.lose_odometry()
             self._arbiter.stop("odom began anew: check where the robot is, then call start")
             if self._practice is not None:
                 self._practice.failure_sites[ODOM_FRAME].clear()
@@ -173,13 +183,15 @@ class NavBehaviour(Behaviour):
         if scans.beams is not None and (is_due or changes.jumped):
             navigator.add_scan(scans.beams, scans.stamp)
             self._mapped_at = now
+        if changes.jumped and self._corrections:
+            self._corrections.lose_places()
+        self._places.update()
         self._has_jumped |= changes.jumped
         self._readings, self._has_scanned = readings, changes.scanned
 
     def stop_reasons(self, now: float, operator: Mapping[int, OperatorInput]) -> Sequence[str]:
-        self._mission.arrival.hear(
-            now, self._readings.success, operator[0].mark if operator else None
-        )
+        self._mark = operator[0].mark if operator else None
+        self._mission.arrival.hear(now, self._readings.success, self._mark)
         reason = self.sensors.stop_reason(now)
         if not reason and self.navigator.costmap.fence_awaits_pose:
             reason = "the geofence is in the map frame, and no pose has come"
@@ -218,7 +230,7 @@ class NavBehaviour(Behaviour):
             self._observer.forget()
         goal = navigator.aim(task.settings.goal_lookahead) if task.reads_extras else route[-1]
         try:
-            return self._observer.observe(beams, route, goal, velocity)[None]
+            return self._observer.observe(self._places.seen_in(beams), route, goal, velocity)[None]
         except TermError as error:
             self._arbiter.wait_for_help(f"{error}, then call start")
             return None
@@ -239,7 +251,10 @@ class NavBehaviour(Behaviour):
     def select(
         self, now: float, controls: Sequence[Control], proposed: Command | None
     ) -> Command | None:
-        (control,) = controls
+        wanted = self._wanted(now, controls[0], proposed)
+        return wanted and self._places.slowed(wanted, controls[0])
+
+    def _wanted(self, now: float, control: Control, proposed: Command | None) -> Command | None:
         if control.mode != "policy":
             return control.teleop
         reason, alignment = (
@@ -292,13 +307,19 @@ class NavBehaviour(Behaviour):
             status.extra["task_digest"] = self._task_digest
         if self._headway is not None:
             status.extra["headway"] = self._headway
+        if learned := self._places.in_words:
+            status.extra["lessons"] = learned
         self._event, self._has_jumped = None, False
         signs = Signs(
             contact=sensors.contact,
             asked=status.command[0] if status.command else 0.0,
             speed=None if self._readings.odom is None else sensors.velocity.forward,
             position=None if localiser.odometry is None else localiser.pose[:2],
+            mark=self._mark,
+            is_repositioning=self._arbiter.is_repositioning,
         )
+        if self._corrections:
+            self._corrections.watch(now, status, signs)
         return [signs]
 
     def catch_up(self) -> None:

@@ -20,7 +20,7 @@ class Recovery:
     def __init__(self, robot: Robot) -> None:
         self.attempts = 0
         """In a row, at about the same place."""
-        self._footprint = robot.footprint
+        self.footprint = robot.footprint
         speed, turn = min(robot.limits.speed, 0.2), min(robot.limits.turn_rate, 0.7)
         speeds = (-min(speed, robot.limits.reverse_speed), 0.0, speed)
         self._moves = [Command(v, w) for v in speeds for w in (-turn, 0.0, turn) if v or w]
@@ -45,10 +45,10 @@ class Recovery:
     def begin(self, now: float, pose: Pose, obstacles: Array, rank: int) -> None:
         """Takes a short move that the safety filter will let it begin: with a `rank` of 0 the one
         that leaves the most room, with 1 the next best."""
-        rooms, least = {}, min(MARGIN, self._footprint.clearance(*obstacles.T).min(initial=1.0))
+        rooms, least = {}, min(MARGIN, self.footprint.clearance(*obstacles.T).min(initial=1.0))
         for move in self._moves:
             arc = seen_along_arc(obstacles, move.forward, move.turn, _TIMES)
-            rooms[move] = self._footprint.clearance(*arc).min(axis=1, initial=0.5)
+            rooms[move] = self.footprint.clearance(*arc).min(axis=1, initial=0.5)
         moves = [move for move, room in rooms.items() if room[0] >= least] or self._moves
         moves = sorted(moves, key=lambda x: rooms[x].min() + rooms[x][-1], reverse=True)
         self._move = moves[rank % len(moves)]

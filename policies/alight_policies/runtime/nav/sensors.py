@@ -51,6 +51,8 @@ class SensorMonitor:
         """Why the policy may not drive, and the cure. An operator may still creep."""
         self.warning = ""
         """About what the robot copes with."""
+        self.taught = _NO_POINTS
+        """Points (n, 2) in base_link, on obstacles that the lidar misses."""
         self.robot = robot
         """The model in use."""
         self.caution = Caution(robot, self.sent) if is_practising else None
@@ -159,7 +161,7 @@ class SensorMonitor:
 
     def obstacles(self, within: float) -> Array:
         """Points (n, 2) near the footprint, in base_link as of the last `odom`: the last scan's,
-        and earlier ones that have slipped out of the lidar's view."""
+        and earlier ones that have slipped out of the lidar's view, and the `taught` ones."""
         scans, odometry = self.scans, self.localiser.odometry
         if scans.beams is None or odometry is None:
             return _NO_POINTS
@@ -168,6 +170,8 @@ class SensorMonitor:
         moved = math.hypot(since.x, since.y) + abs(since.yaw) * self.robot.footprint.outer_radius
         seen = scans.beams.obstacles(within + moved)
         seen = since.to_parent(seen) if len(seen) else seen
+        if len(taught := self.taught):
+            seen = np.vstack([seen, taught[self.robot.footprint.clearance(*taught.T) <= within]])
         hidden = scans.hidden.points
         return np.vstack([seen, pose.to_child(hidden)]) if len(hidden) else seen
 

@@ -22,6 +22,7 @@ from alight.piloting import OperatorInput, Step
 from alight.recording.steps import step_messages
 from alight_policies.runtime.behaviour import PilotSetup, task_for
 from alight_policies.runtime.control import Pilot
+from alight_policies.runtime.lesson_store import lessons_beside
 from alight_ros import topics
 from alight_ros.base_clock import BaseClock
 from alight_ros.parameters import PilotParameters, policy_and_robot, robot_named
@@ -79,6 +80,8 @@ class PilotNode(Node):
         )
         aims = settings.picks_goals, settings.seed
         setup = PilotSetup(policy, robot, ports.names, *aims, practice, bool(self._recorder))
+        if practice is None:
+            setup = setup._replace(lessons=lessons_beside(policy))
         self._pilot = Pilot(setup._replace(task=task if ports.config else None), **ports.options)
 
     def _listen(self) -> None:

@@ -1,0 +1,142 @@
+"""During practice: watches each step, and tells what a contact or a takeover has to teach."""
+
+import math
+
+import numpy as np
+
+from alight.core.outcomes import Referee, Signs
+from alight.core.status import Status
+from alight.piloting import COLLISION_MARK
+from alight.readings import Command
+from alight_policies.runtime.nav.sensors import SensorMonitor
+from alight_policies.runtime.nav.teaching import unseen
+from alight_policies.runtime.nav.teaching.contacts import SETTLING, learn_from_contact
+from alight_policies.runtime.nav.teaching.history import History, Snapshot, smoothed
+from alight_policies.runtime.nav.teaching.outline import MOST_GROWTH, Outline
+from alight_policies.runtime.nav.teaching.places import Places
+from alight_policies.runtime.nav.teaching.takeovers import HandDriving, Takeovers
+from alight_policies.runtime.practice import Practice
+
+_INTERVAL = 0.09  # Seconds between two snapshots, however often the pilot steps.
+_AGAIN = 1.5  # Seconds after which a contact that lasts is learned from anew.
+_REACTION, _PAUSE = 0.6, 1.5  # Seconds: of a person; and that end a stretch of driving by hand.
+_STUCK_SECONDS, _STUCK_METRES = 2.5, 0.15
+_CLOSE, _MOVER_WITHIN = 0.13, 1.5  # Metres from a return or a mover that explain a takeover.
+
+
+class CorrectionLearner:
+    def __init__(self, practice: Practice, sensors: SensorMonitor, places: Places) -> None:
+        self._practice, self._sensors, self._places = practice, sensors, places
+        self._referee = Referee()
+        self._outline: Outline | None = None
+        self._seen_at = self._touched_at = self._by_hand_at = self._astray_at = -math.inf
+        self._driver = "stopped"
+        self.lose_places()
+
+    def lose_places(self) -> None:
+        """The pose has leapt."""
+        self._history, self._takeovers = History(), Takeovers(self._places)
+        self._driving: HandDriving | None = None
+        self._contact: tuple[float, bool, HandDriving | None] | None = None
+        """Its time, whether it was felt, and the driving that it cut short."""
+
+    def watch(self, now: float, status: Status, signs: Signs) -> None:
+        """In every step, once its command is on its way."""
+        is_felt = signs.contact or signs.mark == COLLISION_MARK
+        collides = self._referee.watch(now, status, signs).collisions and status.clearance != 0
+        if (collides or is_felt) and now - self._touched_at > _AGAIN:
+            self._touched_at, self._contact = now, (now, is_felt, self._driving)
+            self._driving = None
+        if status.help or status.driver == "recovery" or self._touched_at == now:
+            self._astray_at = now
+        if signs.is_repositioning:
+            self._driving = None
+        if now - self._seen_at < _INTERVAL or (snapshot := self._snapshot(now, status)) is None:
+            return
+        self._seen_at = now
+        self._history.add(snapshot)
+        if self._contact is not None and now - self._contact[0] >= SETTLING:
+            self._learn_from_contact(*self._contact)
+        if self._sensors.are_trusted and len(returns := snapshot.beams.obstacles(MOST_GROWTH)):
+            self.outline.note_near_misses(now, smoothed(returns))
+        self._follow_operator(snapshot, status, signs.is_repositioning)
+        if len(self._places.discs) and now - self._touched_at > _AGAIN:
+            self._forget_what_is_driven_over(snapshot)
+
+    @property
+    def outline(self) -> Outline:
+        """It begins from what earlier practice has learned."""
+        if self._outline is None:
+            robot = self._places.robot
+            self._outline = Outline(robot.footprint, robot.lidar.noise)
+        return self._outline
+
+    def _snapshot(self, now: float, status: Status) -> Snapshot | None:
+        sensors, scans = self._sensors, self._sensors.scans
+        if scans.beams is None or (odometry := sensors.localiser.odometry) is None:
+            return None
+        return Snapshot(
+            now,
+            sensors.localiser.pose,
+            sensors.velocity,
+            Command(*status.command or ()),
+            Command(*status.proposed or ()),
+            status.driver == "operator",
+            scans.beams,
+            odometry.pose.inverse().compose(scans.pose),
+            odometry.pose.to_child(scans.hidden.points),
+        )
+
+    def _learn_from_contact(self, time: float, is_felt: bool, driving: HandDriving | None) -> None:
+        self._contact, history = None, self._history
+        touched = learn_from_contact(time, is_felt, self.outline, self._places, history)
+        if touched is not None:
+            self._takeovers.confirm(touched, driving, history)
+        self._publish_outline()
+
+    def _follow_operator(self, snapshot: Snapshot, status: Status, is_repositioning: bool) -> None:
+        now, before, self._driver = snapshot.time, self._driver, status.driver
+        if snapshot.is_by_hand:
+            is_new = before == "policy" or now - self._by_hand_at > _PAUSE
+            if is_new and not is_repositioning and now - self._astray_at > _PAUSE:
+                self._driving = self._begin(snapshot) if before == "policy" else HandDriving()
+            self._by_hand_at = now
+        if (driving := self._driving) is None:
+            return
+        if snapshot.is_by_hand:
+            driving.add(snapshot)
+        if driving.is_long or status.driver == "policy" or now - self._by_hand_at > _PAUSE:
+            self._takeovers.learn(driving, self._history)
+            self._driving = HandDriving() if snapshot.is_by_hand else None
+
+    def _begin(self, snapshot: Snapshot) -> HandDriving | None:
+        """A takeover; None for a rescue, from being stuck or from what the lidar shows."""
+        now, footprint = snapshot.time, self._places.robot.footprint
+        lately = self._history.between(now - _STUCK_SECONDS, now)
+        strayed = max(math.dist(each.pose[:2], snapshot.pose[:2]) for each in lately)
+        has_stood = strayed < _STUCK_METRES and now - lately[0].time > 0.9 * _STUCK_SECONDS
+        if has_stood or (np.hypot(*self._sensors.movers()[:, :2].T) < _MOVER_WITHIN).any():
+            return None
+        before = [each for each in lately if each.time > now - _REACTION]
+        foreseen = np.vstack([each.foreseen(MOST_GROWTH) for each in before])
+        if (gaps := footprint.clearance(*foreseen.T)).min(initial=math.inf) < _CLOSE:
+            self.outline.note_takeover(foreseen[gaps < MOST_GROWTH])
+            self._publish_outline()
+            return None
+        return HandDriving(unseen.feared_discs(footprint, snapshot), lately[::10])
+
+    def _forget_what_is_driven_over(self, snapshot: Snapshot) -> None:
+        places, footprint = self._places, self._places.robot.footprint
+        obstacles = places.lessons.obstacles
+        if len(obstacles) != len(places.discs):
+            return  # The user's edit has just come.
+        depths = np.array([0.0 if x.guessed else footprint.inner_radius / 3 for x in obstacles])
+        if (are_free := unseen.are_under(places.discs, footprint, snapshot.pose, depths)).any():
+            kept = (each for each, is_free in zip(obstacles, are_free, strict=True) if not is_free)
+            places.learn(places.lessons.with_obstacles(*kept))
+
+    def _publish_outline(self) -> None:
+        practice, found = self._practice, self.outline.estimate()
+        if found != self._places.robot.footprint:
+            values = found.model_dump(exclude_none=True)
+            practice.learned = {**practice.learned, "footprint": values}

@@ -17,6 +17,7 @@ PRISM_COLUMNS = ("x", "y", "cos", "sin", "half_length", "half_width", "radius", 
 """Any obstacle as an upright rectangle, grown by a radius."""
 WALLS = 4
 """The first prisms of an airspace are the room's walls."""
+_USUAL_RADIUS = 0.05
 _WALL_THICKNESS, _ENDLESS = 50.0, 1e3
 _MOST_CORNERS, _LEAST_AREA, _LOWEST_CEILING, _LEAST_ROOM = 200, 0.5, 0.7, 0.25
 _EDGE = 0.15  # Within this of a top's edge, a landing drone may tip off it.
@@ -40,6 +41,11 @@ class Surroundings(NamedTuple):
     @property
     def nearest(self) -> Array:
         return np.minimum(self.distances.min(axis=1), np.minimum(self.below, self.above))
+
+
+def oversize(radius: float) -> float:
+    """Metres to add, for a drone of that radius, to a distance from the centre of a small one."""
+    return max(radius - _USUAL_RADIUS, 0.0)
 
 
 def prisms_of(obstacles: Iterable[Obstacle]) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from alight.geometry import Array
-from alight.quadrotor.airspace import WALLS, Airspace
+from alight.quadrotor.airspace import WALLS, Airspace, oversize
 
 _LARGE = 0.45  # Half the length of the largest obstacle in training, and a little.
 _MOST_OBSTACLES = 24
@@ -20,12 +20,12 @@ _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 class Detours:
     """Shortest ways over the visibility graph of the large obstacles' corners."""
 
-    def __init__(self, airspace: Airspace, drones: int) -> None:
-        prisms = airspace.prisms[WALLS:]
+    def __init__(self, airspace: Airspace, drones: int, radius: float = 0.0) -> None:
+        prisms, grown = airspace.prisms[WALLS:], oversize(radius)
         halves = prisms[:, 4:6] + prisms[:, 6:7]
         chosen = np.argsort(-halves.max(axis=1))[:_MOST_OBSTACLES]
         chosen = chosen[halves[chosen].max(axis=1) > _LARGE]
-        self._prisms, self._halves = prisms[chosen], halves[chosen]
+        self._prisms, self._halves = prisms[chosen], halves[chosen] + grown
         self._planned_at, self._via = np.full(drones, -math.inf), np.full((drones, 2), math.nan)
         self._graphs: dict[bytes, Array] = {}
         x, y = np.moveaxis(_CORNERS * (self._halves + _BERTH)[:, None], 2, 0)
@@ -33,7 +33,7 @@ class Detours:
         turned = np.stack([cos * x - sin * y, sin * x + cos * y], axis=2)
         corners = (turned + self._prisms[:, None, :2]).reshape(-1, 2)
         points = np.column_stack([corners, np.zeros(len(corners))])
-        is_inside = airspace.around(points).distances[:, :WALLS].min(axis=1) > _GRAZE
+        is_inside = airspace.around(points).distances[:, :WALLS].min(axis=1) > _GRAZE + grown
         self._corners = corners[is_inside & airspace.is_fenced_in(points)]
 
     def aims(self, now: float, positions: Array, goals: Array) -> Array:

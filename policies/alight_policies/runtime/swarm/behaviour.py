@@ -14,20 +14,23 @@ from alight.piloting import OperatorInput
 from alight.quadrotor.airspace import Airspace
 from alight.quadrotor.detours import Detours
 from alight.readings import MAP_FRAME, Command
-from alight.robots.loading import load_robot, of_family
 from alight.robots.quadrotor import Quadrotor
 from alight.tasks.swarm.task import SwarmTask
 from alight.worlds.room import Room
 from alight_policies.runtime.behaviour import Behaviour, Control, PilotSetup
+from alight_policies.runtime.lessons import Obstacle
+from alight_policies.runtime.swarm.apprentice import Apprentice
 from alight_policies.runtime.swarm.bypasses import NO_WAY
 from alight_policies.runtime.swarm.drone import TAKING_OFF, DroneSupervisor
 from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
+from alight_policies.runtime.swarm.hazards import cylinders_of
 from alight_policies.runtime.swarm.proposals import Proposer
 from alight_policies.runtime.swarm.safety_filter import Situation, SwarmSafetyFilter
 from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 from alight_policies.runtime.swarm.views import Views
 
 _STALL_ASKED, _STALL_MADE = 0.25, 0.06  # In m/s.
+_SPEEDS = "speed", "climb_speed", "turn_rate"
 
 
 class SwarmBehaviour(Behaviour):
@@ -42,15 +45,18 @@ class SwarmBehaviour(Behaviour):
         policy, robot, names, count = setup.policy, setup.robot, setup.names, len(setup.names)
         self._proposer = Proposer(self.task, count, setup.is_recorded or bool(policy), is_on_board)
         self.period, self.kind = self._proposer.period, self._proposer.kind
-        self._room = self.airspace = Airspace.of(room)
-        self._detours, self._practice = Detours(self.airspace, count), setup.practice
+        self._room = self._fenced = self.airspace = Airspace.of(room)
+        self._detours, self._practice = Detours(self.airspace, count, robot.radius), setup.practice
         self.sensors = SwarmSensorMonitor(names, robot, room, self.period, self.kind == ROTORS)
         fastest = min(room.speed_limit, self.task.settings.speed)
         self.safety = SwarmSafetyFilter(robot, self._room, self.sensors, self.kind, fastest)
-        trained_on = policy.metadata.robot if policy else load_robot("crazyflie")
-        self._views = Views(of_family(trained_on, Quadrotor), self.sensors)
+        self._views = Views(policy, robot, self.sensors)
+        self._apprentice = setup.practice and Apprentice(
+            setup.practice, robot, self._room, self.sensors
+        )
+        self._hazards: tuple[Obstacle, ...] = ()
         self._drones = [DroneSupervisor(each) for each in self.arbiters]
-        self.goals = Goals(count, room, self.random)
+        self.goals = Goals(count, room, self.random, robot.radius)
         self.goals.picks[:] = setup.picks_goals
         self._now, self._is_steered = 0.0, np.zeros(count, bool)
         if self._practice is not None and self._practice.fence:
@@ -72,26 +78,36 @@ class SwarmBehaviour(Behaviour):
 
     def use_fence(self, corners: Array, ceiling: float) -> None:
         """A polygon (n, 2) in the map frame to stay inside; no corners lift it."""
-        self.airspace = self._room.fenced(corners, ceiling) if len(corners) else self._room
-        self._detours = Detours(self.airspace, len(self._drones))
-        self.goals.confine(self.airspace)
+        self._fenced = self._room.fenced(corners, ceiling) if len(corners) else self._room
+        self._survey()
         if self._practice is not None:
             self._practice.fence = corners.tolist()
             self._practice.ceiling = ceiling if math.isfinite(ceiling) else None
 
     def use_model(self, robot: Quadrotor) -> None:
-        self.safety.robot = robot
+        """What has been learned never raises a speed limit of the robot file."""
+        limits, stated = robot.limits, self.robot.limits
+        lowest = {name: min(getattr(limits, name), getattr(stated, name)) for name in _SPEEDS}
+        self.safety.robot = robot.model_copy(update={"limits": limits.model_copy(update=lowest)})
         self.sensors.use_model(robot)
+        if robot.radius != self.goals.radius:
+            self.goals.radius = robot.radius
+            self._survey()
 
     def sense(self, now: float, readings: SwarmReadings) -> None:
         self._now = now
         self._faults = self.sensors.take(now, readings, self._phases(), self._is_steered)
+        if self._practice and self._practice.lessons.obstacles != self._hazards:
+            self._hazards = self._practice.lessons.obstacles
+            self._survey()
         self._near = self.airspace.around(self.sensors.own.positions)
 
     def stop_reasons(self, now: float, operator: Mapping[int, OperatorInput]) -> Sequence[str]:
         """It also takes off and lands, by `requests`."""
         for drone, said in operator.items():
             self._drones[drone].must_land |= bool(said.estop)
+        if self._apprentice:
+            self._learn(now, self._apprentice, operator)
         requests, radius = {}, self.safety.robot.radius
         columns = self._near.below - radius, self._near.above - radius, self.sensors.charges
         for drone, row in enumerate(np.array(columns).T.tolist()):
@@ -110,6 +126,10 @@ class SwarmBehaviour(Behaviour):
         for drone in self.goals.without_place(now):
             self.arbiters[drone].wait_for_help(NO_PLACE)
         self._targets, velocities = self.goals.at(now)
+        if practice := self._practice:
+            self._views.use_policies(
+                [practice.policy_for(*x) for x in enumerate(self.goal_numbers)]
+            )
         own, offsets = self._views.of(now, ahead[0], self._is_steered)
         if own is not sensors.own or sensors.columns:
             near = sensors.surroundings(own.positions, self.airspace)
@@ -119,7 +139,8 @@ class SwarmBehaviour(Behaviour):
         sight = Sight(aims, velocities, *others, near, self._views.slowed(limit))
         humans = {drone: x.teleop for drone, x in enumerate(controls) if x.teleop is not None}
         self._situation = Situation(now, own, sight, ahead, self.airspace, self._phases(), humans)
-        observations, self._controls = self._proposer.observe(own, sight), controls
+        shown, self._controls = self._views.from_hull(sight, self.safety.radius), controls
+        observations = self._proposer.observe(own, shown)
         for drone, cause in self._proposer.failures.items():
             if controls[drone].mode == "policy":
                 controls[drone].mode, controls[drone].reason = "stopped", cause
@@ -142,6 +163,8 @@ class SwarmBehaviour(Behaviour):
     def note_sent(self, now: float, commands: Commands) -> None:
         for drone in self.safety.bypasses.given_up:
             self.arbiters[drone].wait_for_help(NO_WAY)
+        if self._apprentice:
+            self._apprentice.note_drivers(self._controls, self.airspace, self.safety.robot.radius)
         self._is_steered = commands.kinds == VELOCITY
         others = [drone for drone, each in enumerate(self._controls) if each.mode != "policy"]
         self._proposer.note(*commands, others)
@@ -177,6 +200,24 @@ class SwarmBehaviour(Behaviour):
             Signs(may_touch=status.driver == "stopped", position=position)
             for status, position in zip(statuses, positions.tolist(), strict=True)
         ]
+
+    def _learn(self, now: float, apprentice: Apprentice, said: Mapping[int, OperatorInput]) -> None:
+        safety, pace = self.safety, apprentice.pace
+        rows = zip(self.arbiters, self._faults, strict=True)
+        if any(x.is_started and not fault for x, fault in rows) and (radius := apprentice.stand()):
+            self.use_model(safety.robot.model_copy(update={"radius": radius}))
+        is_flying = self._is_steered & (self._phases() == "flying")
+        apprentice.watch(now, is_flying, said, safety.robot, safety.top_speed)
+        safety.speed_cap, safety.margin = pace.speed, pace.margin
+        self.goals.speed = self._views.slowed(safety.speed_limit)
+
+    def _survey(self) -> None:
+        """After a change of the geofence, the learned obstacles or the radius."""
+        hazards = cylinders_of(self._hazards, self._room.ceiling)
+        self.airspace = self._fenced.including(hazards)
+        self._detours = Detours(self.airspace, len(self._drones), self.safety.robot.radius)
+        self.safety.use_room(self._room.including(hazards))
+        self.goals.confine(self.airspace)
 
     def _phases(self) -> Array:
         return np.array([each.phase for each in self._drones])

@@ -19,6 +19,13 @@ _WEAKNESS_SECONDS = 0.25  # Weakness looks like a delay, and is let count as so 
 _TRIM_GAINS, _TRIM_ERRORS = np.array([4.0, 4, 14]), np.array([0.1, 0.1, 0.3])
 
 
+def trimming(motion: Motion, errors: Array) -> Array:
+    """What the controller adds to its commands in a STEP with those errors in velocity (..., 3)."""
+    return np.asarray(
+        STEP * _TRIM_GAINS / motion.gains * clamp(errors, -_TRIM_ERRORS, _TRIM_ERRORS)
+    )
+
+
 class Foresight:
     """A robot file gives the least delay. A longer one, of commands or of readings, is found by
     comparing each drone's velocity with that of a model which has no delay."""
@@ -37,6 +44,11 @@ class Foresight:
     def expected(self) -> Array:
         """Velocities (n, 3) that the drones would have by their model."""
         return np.asarray(self._expected.values[round(self.motion.delay / STEP) - 2])
+
+    @property
+    def sent(self) -> Array:
+        """Velocities (SLOTS, n, 3) that the drones were told to follow, newest first."""
+        return self._sent.values
 
     @property
     def lateness(self) -> Array:
@@ -65,8 +77,7 @@ class Foresight:
         expected = self._expected.values
         for slot in range(min(steps, SLOTS - 1), 0, -1):
             before, sent = Course(expected[slot], expected[slot]), self._sent.values[slot]
-            errors = clamp(sent - expected[slot], -_TRIM_ERRORS, _TRIM_ERRORS)
-            self._trims += STEP * _TRIM_GAINS / self.motion.gains * errors
+            self._trims += trimming(self.motion, sent - expected[slot])
             expected[slot - 1] = self.motion.after(before, sent + self._trims, STEP).velocities
         if not is_steered.all():
             np.copyto(expected, own.velocities, where=~is_steered)

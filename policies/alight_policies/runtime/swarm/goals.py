@@ -10,7 +10,7 @@ from alight.core.failure_sites import CHOICES, favour_failure_sites
 from alight.core.status import GoalEvent
 from alight.errors import AlightError
 from alight.geometry import Array
-from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.airspace import Airspace, oversize
 from alight.quadrotor.vectors import lengths
 from alight.tasks.swarm.places import CLEARANCE, STACKING, flying_heights
 from alight.tasks.swarm.scenarios import FASTEST_GOAL, FLIGHT_SECONDS
@@ -23,17 +23,20 @@ _LONGEST_GAP = 0.6  # Seconds between two goals that are still one moving goal.
 _TIMING_SLACK, _BASELINE_SECONDS = 0.05, 0.11
 _ARRIVAL_RADIUS, _RESTING_SECONDS = 0.2, 1.0
 _CANDIDATES, _SEARCHING_SECONDS = 32, 5.0
+_CRUISING_SECONDS = FLIGHT_SECONDS / 2
 NO_PLACE = "it finds no room for a goal: widen the geofence, or land others, then call start"
 
 
 class Goals:
-    def __init__(self, count: int, room: Room, rng: Generator) -> None:
+    def __init__(self, count: int, room: Room, rng: Generator, radius: float) -> None:
         self.positions = np.full((count, 3), math.nan)
         """In the map frame; NaN until there is one."""
         self.numbers = np.zeros(count, int)
         """Each counts up with a drone's new goals."""
         self.picks = np.zeros(count, bool)
         """The drones that fly to goals of their own."""
+        self.radius, self.speed = radius, math.inf
+        """Of the drones. Slow ones pick goals that they can reach in time."""
         self._room, self._random = room, rng
         self._given, self._given_at = self.positions.copy(), np.full(count, -math.inf)
         self._earlier, self._earlier_at = self._given.copy(), self._given_at.copy()
@@ -50,7 +53,7 @@ class Goals:
         self.check(goals, airspace)
         glides = (gaps < _LONGEST_GAP) & (lengths(moves) <= FASTEST_GOAL * (gaps + _TIMING_SLACK))
         self._given[drones], self._given_at[drones] = goals, now
-        self.positions[drones], self.picks[drones] = airspace.nearest_free(goals, _MARGIN), False
+        self.positions[drones], self.picks[drones] = self._moved_out(goals, airspace), False
         new, due = drones[~glides], glides & (now - self._earlier_at[drones] >= _BASELINE_SECONDS)
         self.numbers[new] += 1
         self._velocities[new], self._ended_at[new] = 0, math.inf
@@ -71,13 +74,13 @@ class Goals:
         """Those of the drones (n,) bool that were given no goal stay where they were left."""
         self.positions[~drones & (self.numbers == 0)] = math.nan
         if (idle := drones & np.isnan(self.positions[:, 0])).any():
-            self.positions[idle] = airspace.nearest_free(positions[idle], _MARGIN)
+            self.positions[idle] = self._moved_out(positions[idle], airspace)
 
     def confine(self, airspace: Airspace) -> None:
         self._given[:] = math.nan  # The same goal, sent again, is now another.
         has_goal = ~np.isnan(self.positions[:, 0])
         if has_goal.any():
-            self.positions[has_goal] = airspace.nearest_free(self.positions[has_goal], _MARGIN)
+            self.positions[has_goal] = self._moved_out(self.positions[has_goal], airspace)
 
     def events(self, now: float, positions: Array, is_flown: Array) -> dict[int, GoalEvent]:
         """By drone, how its goal has just ended. Only a picked one is ever abandoned."""
@@ -102,7 +105,7 @@ class Goals:
         seeks = drones & self.picks & is_done
         self._sought_since = np.where(seeks, np.minimum(self._sought_since, now), math.inf)
         for drone in np.flatnonzero(seeks)[:2]:  # Control must not wait.
-            if len(places := self._free_places(airspace)[:CHOICES]):
+            if len(places := self._in_reach(self._free_places(airspace), positions[drone])):
                 routes = np.linspace(positions[drone], places, 20, axis=1)
                 chosen = favour_failure_sites(list(routes), np.array(failure_sites), self._random)
                 self._given[drone] = math.nan
@@ -123,12 +126,22 @@ class Goals:
                 x, y, z = goals[is_inside.argmin()]
                 raise AlightError(f"({x:.2f}, {y:.2f}, {z:.2f}) lies outside the {what}")
 
+    def _moved_out(self, places: Array, airspace: Airspace) -> Array:
+        return airspace.nearest_free(places, _MARGIN + oversize(self.radius))
+
+    def _in_reach(self, places: Array, position: Array) -> Array:
+        """A few of them, or else the nearest."""
+        distances = lengths(places - position)
+        reach = max(self.speed * _CRUISING_SECONDS, distances.min(initial=math.inf))
+        return np.asarray(places[distances <= reach][:CHOICES])
+
     def _free_places(self, airspace: Airspace) -> Array:
-        low, high = flying_heights(self._room)
-        high = min(high, airspace.ceiling - CLEARANCE)
+        (low, high), grown = flying_heights(self._room), oversize(self.radius)
+        high = min(high, airspace.ceiling - CLEARANCE - grown)
         floor = np.reshape(self._room.bounds, (2, 2))
         corners = floor if airspace.fence is None else airspace.fence
         least, most = (*corners.min(axis=0), min(low, high - 0.05)), (*corners.max(axis=0), high)
         places = self._random.uniform(least, most, (_CANDIDATES, 3))
-        is_taken = np.linalg.norm(places[:, None] - self.positions, axis=2) < STACKING
-        return np.asarray(places[(airspace.around(places).nearest > CLEARANCE) & ~is_taken.any(1)])
+        is_taken = np.linalg.norm(places[:, None] - self.positions, axis=2) < STACKING + 2 * grown
+        has_room = airspace.around(places).nearest > CLEARANCE + grown
+        return np.asarray(places[has_room & ~is_taken.any(1)])

@@ -1,6 +1,7 @@
 """The last stage before a swarm's plant: recoveries, landing clear of things, and no velocity
 from which a drone could not stop."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -54,13 +55,29 @@ class SwarmSafetyFilter:
         kind: int,
         fastest: float,
     ) -> None:
-        self.robot, self._room, self._sensors, self._kind = robot, room, sensors, kind
-        self._fastest, self._ways_back = fastest, Detours(room, len(sensors.charges))
+        self.robot, self._sensors, self._kind, self._fastest = robot, sensors, kind, fastest
+        self.speed_cap, self.margin = math.inf, 0.0
+        """In m/s, and metres beyond the radius, while the model is in doubt."""
+        self.use_room(room)
         self.bypasses, self._sidesteps = Bypasses(len(sensors.charges)), Sidesteps(sensors)
 
     @property
-    def speed_limit(self) -> float:
+    def top_speed(self) -> float:
         return min(self._fastest, self.robot.limits.speed)
+
+    @property
+    def speed_limit(self) -> float:
+        return min(self.top_speed, self.speed_cap)
+
+    @property
+    def radius(self) -> float:
+        """That which is kept clear."""
+        return self.robot.radius + self.margin
+
+    def use_room(self, room: Airspace) -> None:
+        """Without the geofence."""
+        self._room = room
+        self._ways_back = Detours(room, len(self._sensors.charges), self.robot.radius)
 
     def stop(self, now: float) -> Commands:
         count = len(self._sensors.charges)
@@ -91,7 +108,7 @@ class SwarmSafetyFilter:
         return Commands(kinds, values)
 
     def _overrule(self, at: Situation, controls: Sequence[Control]) -> None:
-        own, runaway = self._sensors.own, _RUNAWAY_FACTOR * self.speed_limit + _RUNAWAY_SPEED
+        own, runaway = self._sensors.own, _RUNAWAY_FACTOR * self.top_speed + _RUNAWAY_SPEED
         is_fast = np.square(own.velocities).sum(axis=1) > runaway**2
         is_astray = at.sight.surroundings.nearest < 0
         for drone in np.flatnonzero(is_fast | is_astray).tolist():
@@ -127,7 +144,7 @@ class SwarmSafetyFilter:
         is_outside = ~airspace.is_fenced_in(course.positions)
         cautions = np.where((who == "policy")[:, None], BOLD, CAREFUL)
         cautions[who == "recovery"] = BOLD
-        size = self.robot.radius, self.speed_limit
+        size = self.radius, self.speed_limit
         bounds = bounds_of(self._sensors, airspace, at.ahead, cautions, *size, is_outside)
         if self._kind == VELOCITY and self.bypasses.is_due(at.now):
             self._watch_for_dead_ends(at, bounds, wanted * (who == "policy")[:, None])

@@ -47,7 +47,8 @@ class SwarmSensorMonitor:
         self.columns: dict[int, Cylinder] = {}
         """The lost drones as obstacles, by row."""
         self._strays: dict[int, tuple[float, Cylinder]] = {}
-        self._washed_at = np.full(count, -np.inf)
+        self._washed_at, self.is_washed = np.full(count, -np.inf), np.zeros(count, bool)
+        """It is, or has just been, below another, and sinks whatever it is told."""
         left, near, right, far = room.bounds
         self._low, self._high = np.array([(left, near, 0), (right, far, room.height)])
 
@@ -64,6 +65,11 @@ class SwarmSensorMonitor:
         doubts = reckoning.doubts + _RECKONING_ERROR * reckoning.is_off
         doubts += 2 * np.maximum(self.foresight.straying.metres - _GUSTED, 0) + self.shadows.doubts
         return np.asarray(np.minimum(doubts + _LATENESS_ERROR * self._late * speeds, _MOST_DOUBT))
+
+    @property
+    def is_news(self) -> Array:
+        """(n,) bool: a sound state has come in this step."""
+        return self._estimates.is_news
 
     @property
     def is_reckoned(self) -> Array:
@@ -86,7 +92,8 @@ class SwarmSensorMonitor:
         # The plant decides how fast a drone rises or lands.
         axes = np.array([phases != "rising"] * 2 + [phases == "flying"]).T & is_steered[:, None]
         self.foresight.slipped = estimates.slips.seconds
-        self.foresight.watch(now, self.own, estimates.is_news, axes, self._is_washed(now))
+        self._watch_wash(now)
+        self.foresight.watch(now, self.own, estimates.is_news, axes, self.is_washed)
         if not self._is_rotor:
             estimates.doubt_stamps(~self.foresight.is_seen_late, self._period)
         if readings.broadcast is not None:
@@ -116,11 +123,10 @@ class SwarmSensorMonitor:
                 del self._strays[drone]
         return {drone: column for drone, (until, column) in self._strays.items() if now < until}
 
-    def _is_washed(self, now: float) -> Array:
-        """(n,) bool: it is, or has just been, below another, and sinks whatever it is told."""
+    def _watch_wash(self, now: float) -> None:
         x, y, z = components(self.neighbours.offsets(now, self.own.positions))
         self._washed_at[((z > 0) & (x * x + y * y < _WASH_RADIUS**2)).any(axis=1)] = now
-        return np.asarray(now - self._washed_at < _WASH_SECONDS)
+        self.is_washed = now - self._washed_at < _WASH_SECONDS
 
     def _faults(self, now: float, phases: Array) -> list[Fault | None]:
         estimates, positions, count = self._estimates, self.own.positions, len(self.charges)

@@ -7,7 +7,8 @@ import numpy as np
 
 from alight.geometry import Array, Pose
 from alight.ground.scan import Beams
-from alight.robots.ground import Lidar
+from alight.robots.ground import Robot
+from alight_policies.runtime.nav.gearing import Gearing
 from alight_policies.runtime.nav.trust.bearings import bearings_of, filtered
 
 _WATCHED_METRES = 7.0
@@ -19,17 +20,20 @@ _SIGHTINGS, _SHORTEST_TRACK = 5, 0.15
 _STRAYING = 0.08  # Metres off a steady course.
 
 Track = list[tuple[float, complex, float]]
-"""Stamps, places in the odom frame as x + iy, and radii."""
+"""Stamps, places in the corrected odom frame as x + iy, and radii."""
 
 
 class MoverTracker:
-    def __init__(self, lidar: Lidar) -> None:
-        self.use_lidar(lidar)
+    def __init__(self, robot: Robot) -> None:
+        self.use_model(robot)
+        self._anchor = Pose(), Pose()
+        """The last scan's pose by odometry, and as the model's wheels have it."""
         self._earlier: deque[tuple[float, Pose, Array]] = deque()
         self._tracks: list[Track] = []
         self._movers: list[tuple[float, complex, complex, float]] = []
 
-    def use_lidar(self, lidar: Lidar) -> None:
+    def use_model(self, robot: Robot) -> None:
+        lidar, self._gearing = robot.lidar, Gearing.of(robot)
         self._mount, self._farthest = np.array([lidar.x, lidar.y]), lidar.range_max
         self._intrusion = _INTRUSION + 3 * lidar.noise
 
@@ -40,6 +44,7 @@ class MoverTracker:
     def at(self, stamp: float, pose: Pose) -> Array:
         """(n, 5) in base_link at that `pose` of odometry: x, y, their rates, and a radius."""
         movers = np.empty((len(self._movers), 5))
+        pose = self._corrected(pose) if self._movers else pose
         for row, (seen_at, place, velocity, radius) in zip(movers, self._movers, strict=True):
             place = place + velocity * (stamp - seen_at) - complex(*pose[:2])
             place, velocity = np.array([place, velocity]) * np.exp(-1j * pose.yaw)
@@ -48,6 +53,7 @@ class MoverTracker:
 
     def add(self, stamp: float, pose: Pose, beams: Beams, profile: Array, unseen: Array) -> None:
         """A scan at that `pose` of odometry, with its ranges and its blind spots by bearing."""
+        self._anchor = _, pose = pose, self._corrected(pose)
         # Silence of a degree or two is a dropout. The nearest of five degrees allows for a turn.
         free = filtered(np.where(unseen, 0.0, profile), cv2.MORPH_ERODE, 5)
         self._earlier.append((stamp, pose, np.minimum(free, 0.9 * self._farthest)))
@@ -59,6 +65,11 @@ class MoverTracker:
         intruders = points[np.hypot(*offsets.T) < free[bearings_of(offsets)] - self._intrusion]
         self._tracks = [self._extended(stamp, *each) for each in _blobs(pose.to_parent(intruders))]
         self._movers = [mover for track in self._tracks if (mover := _mover_of(track))]
+
+    def _corrected(self, pose: Pose) -> Pose:
+        """By wheels of the wrong size, walls would seem to move."""
+        counted, true = self._anchor
+        return true.compose(Pose(*self._gearing.true_move(*counted.inverse().compose(pose))))
 
     def _extended(self, stamp: float, place: complex, radius: float) -> Track:
         track = min(self._tracks, key=lambda each: abs(each[-1][1] - place), default=[])

@@ -59,7 +59,7 @@ class SensorMonitor:
         too_late = TOO_LATE_TO_PRACTISE if is_practising else TOO_LATE
         self._response = Response(robot, self.sent, too_late)
         self._odometry = OdometryCheck(robot, self.sent)
-        self.scans = ScanCheck(robot, self._odometry)
+        self.scans = ScanCheck(robot, self._odometry, is_practising)
         self.fixes = FixCheck(robot, self.localiser, self._odometry)
         self._lateness, self._creeping = "", Creeping(self.sent)
         self._scans_agreed = False

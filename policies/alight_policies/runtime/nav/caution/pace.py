@@ -16,6 +16,9 @@ from alight_policies.runtime.nav.trust.response import LONGEST_INTERVAL, SHORTES
 
 _FIRST_SHARE, _FIRST_SPEEDS = 0.3, (0.15, 0.6)  # Of the top speed; and within these m/s.
 _SHED, _BEYOND_BRAKED = 0.7, 2.0  # Shares of a speed: what is left of it, and what is then allowed.
+_LATELY = 1.5  # Seconds, within which a command to slow down may be why the robot does.
+# Turns settle so loosely that they rule out only what is below this share of the truth.
+_TURNS_SHOW = 0.6
 _TOLERATED = 1.3  # Times the model's stopping distance, which the margins alone make up for.
 
 
@@ -58,10 +61,16 @@ class Caution:
     def conclude(self, motion: Motion) -> None:
         """The `motion` has the delays that the filter allows for."""
         (soonest, latest), bounds, delay = self._extremes, self._plausible.bounds, motion.delays[1]
-        # A short delay with a long lag looks like the reverse, and needs allowing for only once.
-        lag = max(latest.lag, min(bounds.lag, bounds.reaction - delay))
-        weak = Accelerations(*map(min, latest.braking, bounds.accelerations))
-        strong = Accelerations(*map(max, latest.speeding_up, bounds.accelerations))
+        lag = max(latest.lag, bounds.lag)
+        weak = Accelerations(*map(min, latest.braking, bounds.weakest))
+        if (
+            _TURNS_SHOW * latest.braking.turn
+            < weak.turn
+            < latest.braking.turn
+            <= bounds.strongest.turn
+        ):
+            weak = weak._replace(turn=latest.braking.turn)
+        strong = Accelerations(*map(max, latest.speeding_up, bounds.weakest))
         self.drivetrains = (
             replace(soonest, speeding_up=weak, braking=strong, reversing=strong),
             replace(latest, lag=lag, speeding_up=strong, braking=weak, reversing=weak),
@@ -79,7 +88,7 @@ class Caution:
         speed = abs(float(speeds[0]))
         self._peak = max(self._peak, speed)
         if speed < _SHED * self._peak:
-            held = self._sent.between(now - self._plausible.bounds.reaction - 0.1, now)
+            held = self._sent.between(now - _LATELY, now)
             if min(abs(each.forward) for _, each in held) < _SHED * self._peak:
                 self._tried_speed = max(self._tried_speed, _BEYOND_BRAKED * self._peak)
             self._peak = speed

@@ -22,10 +22,10 @@ _EACH = (slice(None), None, None, None)
 
 class Bounds(NamedTuple):
     lag: float
-    reaction: float
-    """Delay and lag together. These two are the most seconds that are plausible."""
-    accelerations: Accelerations
-    """The least."""
+    """The most that is plausible."""
+    weakest: Accelerations
+    strongest: Accelerations
+    """In speeding up or in slowing down, whichever is the weaker."""
 
 
 class Plausible:
@@ -72,7 +72,7 @@ class Plausible:
         return self._predicted
 
     def _concluded(self) -> Bounds:
-        weakest, timings = [], []
+        weakest, strongest, timings = [], [], []
         for limits, (faster, slower) in zip(self._limits, self._evidence, strict=True):
             timing = faster.costs.min(axis=0) + slower.costs.min(axis=0)
             others = timing - timing.min()
@@ -81,7 +81,7 @@ class Plausible:
                 for each in (faster, slower)
             ]
             weakest.append(_BETWEEN * float(limits[(shares[0] | shares[1]).argmax()]))
+            strongest.append(min(float(limits[each][-1]) for each in shares))
             timings.append(others < RULED_OUT)
-        lags, delays = timings[0].nonzero()
-        reaction = float((_LAGS[lags] + _DELAYS[delays]).max())
-        return Bounds(float(_LAGS[lags].max()), reaction, Accelerations(*weakest))
+        lag = float(_LAGS[timings[0].any(axis=1)].max())
+        return Bounds(lag, Accelerations(*weakest), Accelerations(*strongest))

@@ -49,7 +49,8 @@ class Agreement:
     """Each move is evidence on how late the scans are, whether they are mirrored, and how far the
     lidar is turned from the robot file's yaw."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, is_practising: bool) -> None:
+        self._is_practising = is_practising
         self._mount, self.gearing = complex(robot.lidar.x, robot.lidar.y), Gearing.of(robot)
         self._yaw = robot.lidar.yaw
         self.newest: tuple[Pose, Pose] | None = None
@@ -108,7 +109,7 @@ class Agreement:
         """With odometry, by the lateness and the turn in use."""
         driven = move.driven[:, self._in_use]
         covariance, yaw_variance = self._spread(move)
-        error = self._of_lidar(*driven) - self._of_lidar(*move.pose)
+        error = self._stretch * self._of_lidar(*driven) - self._of_lidar(*move.pose)
         yaw_error = (driven[2] - move.pose.yaw) ** 2 / yaw_variance
         return bool(yaw_error + _squared(error, np.linalg.inv(covariance)) <= _MISFIT)
 
@@ -131,6 +132,7 @@ class Agreement:
 
         # Lengths do not depend on the lidar's yaw, so timing can be weighed by itself.
         variance = 2 * float(_squared(np.array(seen / abs(seen) if seen else 1.0), covariance))
+        driven = self._stretch * driven
         costs = surprise(yaw_errors) + surprise((np.abs(driven) - abs(seen)) ** 2 / variance)
         self._timing.add(costs)
         best = np.unravel_index(self._timing.costs.argmin(), costs.shape)
@@ -142,6 +144,11 @@ class Agreement:
         self._turns.add(surprise(_squared(errors, np.linalg.inv(covariance))), kept_share)
         self._conclude_timing()
         self._conclude_turn()
+
+    @property
+    def _stretch(self) -> float:
+        """Wheels that have yet to be fitted must not make the scans seem late."""
+        return self.scale if self._is_practising else 1.0
 
     @property
     def _in_use(self) -> int:

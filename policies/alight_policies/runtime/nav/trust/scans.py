@@ -28,7 +28,7 @@ _REMOUNTED = 0.03  # Metres or radians, from which earlier scans no longer lie o
 class ScanCheck:
     """`take` does what a command needs. `inspect` does the rest, and may wait until it is sent."""
 
-    def __init__(self, robot: Robot, odometry: OdometryCheck) -> None:
+    def __init__(self, robot: Robot, odometry: OdometryCheck, is_practising: bool) -> None:
         self._robot, self.remounts = robot, 0
         """How often scans have come to be read from another mount, which outdates a map of them."""
         self.beams: Beams | None = None
@@ -42,7 +42,7 @@ class ScanCheck:
         self.is_blank = False
         """Whether the scans that come show nothing, where the last good one did."""
         self.widest_span = 0.0
-        self.agreement, self.movers = Agreement(robot), MoverTracker(robot.lidar)
+        self.agreement, self.movers = Agreement(robot, is_practising), MoverTracker(robot)
         self.hidden, self.specks = HiddenReturns(robot), Specks()
         self._odometry, self._frozen = odometry, FrozenRanges(robot.lidar)
         self._scan: Scan | None = None
@@ -74,7 +74,7 @@ class ScanCheck:
         turned = wrap_angle(new.yaw - old.yaw + self.agreement.turn - self.turn)
         self._read_with(self.agreement.turn)
         self.coverage.use_lidar(new, self.turn)
-        self.movers.use_lidar(new)
+        self.movers.use_model(robot)
         self.hidden.use_model(robot)
         self.body.use_model(robot)
         self.body.turn(turned)

@@ -12,9 +12,10 @@ from alight.robots.ground import Robot
 from alight_sim import fitting
 from alight_sim.fitting import Values
 from alight_sim.ground.identification.moves import Matcher, Moves, seen_from_lidar
+from alight_sim.ground.identification.odometry import steps_of
 from alight_sim.ground.identification.replay import Replay
 
-_STEP_SECONDS, _LONGEST_STEP = 0.095, 1.0
+_LONGEST_STEP = 1.0
 _STALL_STEPS, _HINDERED = 9, 0.3
 _BEFORE_AND_AFTER = np.array([-0.7, 0.2])  # A span's reach, within which a contact spoils it.
 _LEAST_SPEEDS = np.array([0.02, 0.08])
@@ -23,12 +24,9 @@ _LEAST_SPEEDS = np.array([0.02, 0.08])
 class Comparison:
     def __init__(self, log: DriveLog, robot: Robot, matcher: Matcher) -> None:
         self.log, self.robot, self.replay = log, robot, Replay(log, robot)
-        rows, times = [0], log.odometry[:, 0].tolist()
-        for row, time in enumerate(times):
-            rows += [row] * (time - times[rows[-1]] >= _STEP_SECONDS)
-        self._times = log.odometry[rows, 0]
+        self._times, self._steps = steps_of(log.odometry)
         self._spans = spans = np.column_stack([self._times[:-1], self._times[1:]])
-        self._seconds, self._steps = np.diff(spans), _steps(log.odometry[rows])
+        self._seconds = np.diff(spans)
         self.speeds = self._steps / self._seconds
         """(n, 2): odometry's mean speed and turn rate over each span."""
         limits = robot.limits
@@ -129,13 +127,6 @@ class Comparison:
         reach = 1, 1, self.robot.footprint.outer_radius
         sizes = [np.linalg.norm(each * reach, axis=1) for each in (counted, moves.poses)]
         return np.asarray(np.minimum(*sizes) < _HINDERED * np.maximum(*sizes) - 0.005)
-
-
-def _steps(track: Array) -> Array:
-    """(n - 1, 2): the length of the arc, and the turn, between rows of time, x, y and yaw."""
-    (x, y, turned), heading = np.diff(track[:, 1:], axis=0).T, (track[1:, 3] + track[:-1, 3]) / 2
-    chords = x * np.cos(heading) + y * np.sin(heading)
-    return np.column_stack([chords / np.sinc(turned.clip(-3, 3) / (2 * np.pi)), turned])
 
 
 def _are_long(spans: Array) -> Array:

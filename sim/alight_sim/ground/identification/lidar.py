@@ -14,6 +14,8 @@ from alight.robots.ground import Lidar
 from alight_sim.fitting import Values
 
 _MOST_SCANS, _FEWEST_BEAMS = 1500, 1000
+_BIASES = {"lidar_noise": 0.01, "lidar_dropout": 0.01, "lidar_rate": 0.002}
+"""As shares: surfaces are not quite smooth, and clocks not quite right."""
 
 
 def lidar_values(log: DriveLog, lidar: Lidar) -> tuple[Values, Values]:
@@ -29,7 +31,8 @@ def lidar_values(log: DriveLog, lidar: Lidar) -> tuple[Values, Values]:
         "lidar_beams": np.array([np.clip(round(np.median(counts)), 16, 8192), np.std(counts)]),
     }
     told = {name: each.tolist() for name, each in found.items() if np.isfinite(each).all()}
-    return {x: y[0] for x, y in told.items()}, {x: y[1] for x, y in told.items()}
+    errors = {x: math.hypot(y[1], _BIASES.get(x, 0) * y[0]) for x, y in told.items()}
+    return {x: y[0] for x, y in told.items()}, errors
 
 
 def _rate(log: DriveLog, lidar: Lidar) -> Array:
@@ -37,7 +40,7 @@ def _rate(log: DriveLog, lidar: Lidar) -> Array:
     gaps = np.diff(log.scan_times)
     if len(gaps) < 10 or (usual := np.median(gaps)) <= 0:
         return np.full(2, np.nan)
-    gaps = gaps[(gaps > 0) & (gaps < 1.5 * usual + 0.015)]  # The others are of lost scans.
+    gaps = gaps[gaps < 3 * usual + 0.015]  # The others are breaks in the log.
     rate = 1 / gaps.mean()
     # A recording has only the newest scan of each step, and so hides a faster lidar.
     if rate * log.period > 0.95 and lidar.rate > 0.95 * rate:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from alight.core.fits import RobotFit
 from alight.ground.recent_drive import RecentDrive
 from alight.recording.reader import RecordedStep
@@ -13,8 +15,10 @@ from alight_sim.ground.identification.disagreements import vetted
 from alight_sim.ground.identification.findings import beyond_ranges, findings_of
 from alight_sim.ground.identification.lidar import lidar_values
 from alight_sim.ground.identification.moves import Matcher
+from alight_sim.ground.identification.odometry import without_repeats
 from alight_sim.ground.identification.search import Search
 from alight_sim.ground.identification.unknowns import (
+    LIMITS,
     PLACE,
     TOP_SPEEDS,
     as_filed,
@@ -24,6 +28,7 @@ from alight_sim.ground.identification.unknowns import (
 
 _WINDOW_SECONDS, _FEWEST_SECONDS = 60.0, 6.0
 _SCANS_FOR_NOISE = 100
+_KNOCKED, _EXCEEDED = 0.2, 1.2  # Radians, and a share of a limit.
 
 
 class GroundIdentifier:
@@ -40,11 +45,11 @@ class GroundIdentifier:
         self._drive.add(step)
 
     def fit(self) -> RobotFit | None:
-        log = self._drive.log()
+        log = without_repeats(self._drive.log())
         if (
-            len(log.commands) < 2
-            or len(log.odometry) < 2
-            or log.odometry[-1, 0] - log.odometry[0, 0] < _FEWEST_SECONDS
+            not len(log.commands)
+            or not len(log.odometry)
+            or np.ptp(log.odometry[:, 0]) < _FEWEST_SECONDS
         ):
             return None
         self._matcher.follow(log)
@@ -52,41 +57,42 @@ class GroundIdentifier:
         if comparison.moving_seconds < _FEWEST_SECONDS:
             return None
         found, warnings = vetted(comparison, self._search(comparison))
-        values, errors = lidar_values(
-            replace(log, scans=log.scans[-_SCANS_FOR_NOISE:]), self._robot.lidar
-        )
+        newest = replace(log, scans=log.scans[-_SCANS_FOR_NOISE:])
+        values, errors = lidar_values(newest, self._robot.lidar)
         self._remember(Fit(found.values | values, found.errors | errors, found.cost))
         return self._report(warnings)
 
     def _search(self, comparison: Comparison) -> Fit:
-        known = self._known
-        search = Search(comparison, self._stated | {x: known.values[x] for x in known.errors})
-        start = known.values
-        if (
-            "lidar_yaw" not in known.errors
-            or abs(start["lidar_yaw"] - self._matcher.rough_yaw) > 0.2
-        ):
-            start = start | {"lidar_yaw": self._matcher.rough_yaw}
+        start, yaw = self._known.values, self._matcher.rough_yaw
+        search = Search(comparison, self._stated | {x: start[x] for x in self._known.errors})
+        if "lidar_yaw" not in self._known.errors or abs(start["lidar_yaw"] - yaw) > _KNOCKED:
+            start = start | {"lidar_yaw": yaw}
         values = search.settle(start, 1 if self._count else 2)
-        variants = search.variants(values)  # One a fit, in turn, which bounds its time.
-        values = search.vary(values, [variants[self._count % len(variants)]])
+        # One variant a fit bounds its time. Sliding tyres matter too much to wait their turn.
+        variants = search.variants(values)
+        chosen = [variants[self._count % len(variants)]]
+        chosen += [
+            x for x in variants if x == {"slides": 1} and x not in chosen and self._count < 4
+        ]
         self._count += 1
-        return search.conclude(values)
+        return search.conclude(search.vary(values, chosen))
 
     def _remember(self, found: Fit) -> None:
-        old = self._known
-        unchanged = {x: y for x, y in old.errors.items() if found.values[x] == old.values[x]}
-        self._known = found._replace(errors=unchanged | found.errors)
+        """A limit is forgotten once the robot has exceeded it, and a variant once it is dropped."""
+        (old, errors, _), new = self._known, found.values
+        refuted = {name for name in LIMITS if new[name] > _EXCEEDED * old[name]}
+        refuted |= {name for name in ("gain", "braking") if new[name] == 1}
+        kept = errors.keys() - found.errors.keys() - refuted
+        values = new | {name: old[name] for name in kept}
+        self._known = Fit(values, found.errors | {name: errors[name] for name in kept}, found.cost)
 
     def _report(self, warnings: tuple[str, ...]) -> RobotFit:
         robot, (values, errors, _) = self._robot, self._known
         filed = as_filed(values, errors, self._stated)
         # A top speed in the file may be its owner's choice, so it is never raised.
-        errors = {
-            x: y for x, y in errors.items() if x not in TOP_SPEEDS or filed[x] < self._stated[x]
-        }
-        beyond = beyond_ranges(robot, filed, errors)
-        # A ruler measures these better than a fit does, so the file stands until it is refuted.
+        raised = {name for name in TOP_SPEEDS if filed[name] >= self._stated[name]}
+        beyond = beyond_ranges(robot, filed, errors) - raised
+        # A ruler measures a place better than a fit does, so the file stands until it is refuted.
         errors = {x: y for x, y in errors.items() if x in beyond or x not in (*PLACE, *TOP_SPEEDS)}
         return RobotFit(
             changes=changes_of(robot, filed, errors),

@@ -15,6 +15,7 @@ from alight_sim.ground.identification.comparison import Comparison
 from alight_sim.ground.identification.disagreements import vetted
 from alight_sim.ground.identification.lidar import lidar_values
 from alight_sim.ground.identification.moves import Matcher, Moves
+from alight_sim.ground.identification.odometry import without_repeats
 from alight_sim.ground.identification.search import Search
 from alight_sim.ground.identification.unknowns import (
     as_filed,
@@ -49,8 +50,8 @@ _REMEDIES = {
 
 def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -> Identified:
     """Without a log to `test` on, a quarter of this one is held out."""
-    learned, yaw = _compared(log, robot)
-    tested = learned if test is None else _compared(test, robot)[0]
+    learned, yaw = _compared(log := without_repeats(log), robot)
+    tested = learned if test is None else _compared(without_repeats(test), robot)[0]
     is_held_out = fitting.is_held_out(fitting.stretches_of(tested.times)) | (test is not None)
     held_out = is_held_out[-3 * len(tested.moves.times) :: 3]
     if not held_out.any():

@@ -29,6 +29,7 @@ def _drive(
     tyres: Tyres,
     braking: float,
     commands: Array,
+    scrubs: Array,
     speeds: Array,
 ) -> None:
     speeding_up, pull = params.acceleration, (0.0, 0.0)
@@ -38,8 +39,11 @@ def _drive(
         left, right = motion.drive_wheels(body, params, commands[tick, 0], commands[tick, 1])
         if tyres.friction:
             left, right = left * params.left_scale, right * params.right_scale
-            mean, half = (left + right) / 2, (right - left) / 2 * params.track / params.true_track
-            pull = slide(body, tyres, mean - half, mean + half, pull)
+            mean, half = (
+                (left + right) / 2,
+                (right - left) / 2 * 2 * tyres.half_track * tyres.widening / params.true_track,
+            )
+            pull = slide(body, tyres, (mean - half, mean + half), scrubs[tick], pull)
         else:
             motion.roll(scene, body, params, left, right)
         speeds[0, tick], speeds[1, tick] = body.drive_speed, body.drive_turn_rate
@@ -60,6 +64,8 @@ class Replay:
         self._commands, self._robot = log.commands[newest, 1:], robot
         self._scene = build_scene([World("floor", (-1, -1, 1, 1), (Cylinder(0, 0, 0.1),))], robot)
         self._params = draw_robot_params(robot, 1, np.random.default_rng(0), randomise=False)
+        yaws = log.odometry_at(starts)[:, 2]
+        self._quarters = np.array([np.cos(4 * yaws), np.sin(4 * yaws)])
         self._last: tuple[Values, Array] = {}, np.empty(0)
 
     def commands(self, hold: float) -> Array:
@@ -69,7 +75,8 @@ class Replay:
     def totals(self, values: Values) -> Array:
         """(5, n + 1), at `times`: the travel and the turn by the wheels' own count, and the body's
         true travel, slide to the left, and turn."""
-        values = {name: each for name, each in values.items() if name not in _NOT_REPLAYED}
+        late = round(values["delay"] / TICK) * values["slides"]
+        values = {x: y for x, y in values.items() if x not in _NOT_REPLAYED} | {"late": late}
         if values != self._last[0]:
             self._last = values, self._totals(values)
         return self._last[1]
@@ -80,7 +87,8 @@ class Replay:
         body, speeds = np.zeros(1, BODY)[0], np.empty((5, len(commands)))
         body["clearance"] = _BOUNDLESS  # So that it never looks for an obstacle.
         params, tyres = self._params_of(values), self._tyres_of(values)
-        _drive(self._scene, body, params, tyres, float(values["braking"]), commands, speeds)
+        braking, scrubs = float(values["braking"]), self._scrubs_of(values)
+        _drive(self._scene, body, params, tyres, braking, commands, scrubs, speeds)
         totals = np.zeros((5, len(self.times)))
         np.cumsum(speeds * TICK, axis=1, out=totals[:, 1:])
         return totals
@@ -110,8 +118,18 @@ class Replay:
     def _tyres_of(self, values: Values) -> Tyres:
         drive = self._robot.drive
         wheelbase = drive.wheelbase or drive.track
-        # With this, a steady turn on the spot is the one that `track_factor` tells of.
-        sideways = max(drive.track_factor - 1, 0.01) * (drive.track / wheelbase) ** 2
-        friction = values["friction"] * values["slides"]
-        parts = wheelbase / 2, drive.track / 2, friction, sideways, values["height"]
-        return Tyres(*map(float, (*parts, values["gyration"])))
+        return Tyres(
+            wheelbase / 2,
+            drive.track / 2,
+            1 + values["scrub"] * (wheelbase / drive.track) ** 2,
+            values["friction"] * values["slides"],
+            *(values[name] for name in ("pitching", "rolling", "gyration")),
+        )
+
+    def _scrubs_of(self, values: Values) -> Array:
+        """(n,). A floor may grip better along two axes than between them, as one of tiles does,
+        and as those of physics engines do."""
+        grain = np.roll(
+            (values["grain_cos"], values["grain_sin"]) @ self._quarters, -int(values["late"])
+        )
+        return np.asarray(values["scrub"] * np.maximum(1 + grain, 0.05))

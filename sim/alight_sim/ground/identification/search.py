@@ -29,6 +29,7 @@ _BIASES = {"delay": TICK / 4, "lag": 0.002, "mismatch": 0.001, "skid": 0.003, "l
 _BIASES |= {"lidar_x": 0.002, "lidar_y": 0.002}
 _RELATIVE_BIASES = {"size": 0.002, "track_scale": 0.003} | dict.fromkeys(LIMITS, 0.01)
 """What scan matching and the model's simplicity leave wrong, however long the log is."""
+_SKIDDING_BIAS, _SKIDDED = 2.0, {"size", "track_scale", "turn_acceleration", "lidar_x"}
 
 
 class Search:
@@ -94,8 +95,12 @@ class Search:
         if values["slides"]:
             likeness = self._fit(values | {"slides": 0.0}, fitting.fit_what_is_told, {"skid"})
             values, errors = values | {"skid": likeness.values["skid"]}, errors | likeness.errors
+        for name in errors.keys() & LIMITS:
+            if not self._is_reached(values, name, _LEAST_EVENTS):
+                del errors[name]
         for name, error in errors.items():
             bias = _BIASES.get(name, 0.0) + _RELATIVE_BIASES.get(name, 0.0) * values[name]
+            bias *= _SKIDDING_BIAS if self._skids and name in _SKIDDED else 1.0
             shift = values[name] - exact.values[name] if name != "skid" else 0.0
             errors[name] = math.hypot(error, bias, shift / 2)
         return Fit(values, errors, exact.cost)
@@ -134,21 +139,19 @@ class Search:
         held |= {name for name in LIMITS if not self._is_reached(values, name)}
         return self._unknowns.keys() - held
 
-    def _is_reached(self, values: Values, name: str) -> bool:
+    def _is_reached(self, values: Values, name: str, events: int = 1) -> bool:
         if name in TOP_SPEEDS and values[name] > 0.98 * self._asked[name] * values["gain"]:
             return False
         lifted = values | {name: _LIFT * values[name] + 0.02}
-        return _is_worse(self._costs(lifted), self._costs(values))
+        return _is_worse(self._costs(lifted), self._costs(values), events)
 
     def _unreached(self, values: Values) -> Iterator[tuple[str, float]]:
         """Those limits go back to their stock, unless the robot was seen to exceed that."""
-        for name in LIMITS:
-            if not self._is_reached(values, name):
-                stock = values | {name: self._stock[name]}
-                is_exceeded = values[name] > stock[name] and _is_worse(
-                    self._costs(stock), self._costs(values)
-                )
-                yield name, values[name] if is_exceeded else stock[name]
+        costs = self._costs(values)
+        for name in (each for each in LIMITS if not self._is_reached(values, each)):
+            stock = self._stock[name]
+            if values[name] < stock or not _is_worse(self._costs(values | {name: stock}), costs, 1):
+                yield name, stock
 
     def _costs(self, values: Values) -> Array:
         """Of each short while."""
@@ -168,7 +171,7 @@ class Search:
         return found._replace(values=values | found.values)
 
 
-def _is_worse(costs: Array, others: Array) -> bool:
-    """Clearly, and on several occasions: one bump or push shows nothing."""
+def _is_worse(costs: Array, others: Array, events: int = _LEAST_EVENTS) -> bool:
+    """Clearly, and on about so many occasions: one bump or push shows nothing."""
     gaps = costs - others
-    return bool(gaps.sum() > max(_LEAST_GAIN, math.sqrt((_LEAST_EVENTS - 0.5) * gaps @ gaps)))
+    return bool(gaps.sum() > max(_LEAST_GAIN, math.sqrt((events - 0.5) * gaps @ gaps)))

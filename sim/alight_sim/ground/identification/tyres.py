@@ -10,6 +10,7 @@ from alight.geometry import GRAVITY
 from alight.plant import TICK
 from alight_sim.jit import Record, kernel
 
+Pair = tuple[float, float]
 _ROUNDS = 4
 _CREEP = 1e-3  # Metres a second. A tyre that slips less than this holds.
 
@@ -17,21 +18,21 @@ _CREEP = 1e-3  # Metres a second. A tyre that slips less than this holds.
 class Tyres(NamedTuple):
     half_wheelbase: float
     half_track: float
+    widening: float
+    """The track that it turns on, over that of its wheels, in a steady turn on the spot."""
     friction: float
-    sideways: float
-    """What a slip across the tyre counts for, against one along it."""
-    height: float
-    """Of the centre of mass, which shifts the load as the body accelerates."""
+    pitching: float
+    rolling: float
+    """The heights at which speeding up and cornering act, and so shift the load."""
     gyration: float
     """The moment of inertia about z over the mass, in m^2."""
 
 
 @kernel
-def slide(
-    body: Record, tyres: Tyres, left: float, right: float, pull: tuple[float, float]
-) -> tuple[float, float]:
-    """Steps the body's velocity, for rims at those true speeds. `pull` is what this returned last:
-    the acceleration along x and y.
+def slide(body: Record, tyres: Tyres, rims: Pair, scrub: float, pull: Pair) -> Pair:
+    """Steps the body's velocity, for left and right rims at those true speeds. `scrub` is what a
+    slip across a tyre counts for, against one along it. `pull` is what this returned last: the
+    acceleration along x and y.
 
     Friction is a damper whose strength falls as the slip grows. Each round solves for the velocity
     implicitly, with the strengths of the round before."""
@@ -44,11 +45,13 @@ def slide(
         for_x, for_w = coasting, tyres.gyration * body.turn_rate
         for wheel in range(4):
             x = tyres.half_wheelbase * (1 - 2 * (wheel // 2))
-            y, rim = (-tyres.half_track, right) if wheel % 2 else (tyres.half_track, left)
-            load = max(GRAVITY - tyres.height * (pull[0] / x + pull[1] / y), 0.0) / 4
-            along, across = speed - turn_rate * y - rim, tyres.sideways * (sideways + turn_rate * x)
+            y, rim = tyres.half_track * (1 - 2 * (wheel % 2)), rims[wheel % 2]
+            load = (
+                max(GRAVITY - tyres.pitching * pull[0] / x - tyres.rolling * pull[1] / y, 0.0) / 4
+            )
+            along, across = speed - turn_rate * y - rim, scrub * (sideways + turn_rate * x)
             grip = tyres.friction * load * TICK / math.sqrt(along**2 + across**2 + _CREEP**2)
-            side_grip = tyres.sideways * grip
+            side_grip = scrub * grip
             xx, xw, yy, yw = xx + grip, xw - grip * y, yy + side_grip, yw + side_grip * x
             ww += grip * y * y + side_grip * x * x
             for_x, for_w = for_x + grip * rim, for_w - grip * rim * y

@@ -12,7 +12,7 @@ LONGEST_DELAY = 0.5
 """That a robot file holds."""
 TOP_SPEEDS = ("speed", "reverse_speed", "turn_rate")
 LIMITS = ("acceleration", "turn_acceleration", *TOP_SPEEDS)
-TYRES = ("friction", "height", "gyration")
+TYRES = ("friction", "scrub", "pitching", "rolling", "gyration", "grain_cos", "grain_sin")
 PLACE = ("lidar_x", "lidar_y")
 _LIDAR = ("x", "y", "yaw", "noise", "dropout", "rate", "beams")
 _KEYS = {name: ("dynamics", name) for name in ("delay", "lag", "skid", "track_scale")}
@@ -39,7 +39,8 @@ def stated_values(robot: Robot) -> Values:
     values |= {"gain": 1.0, "braking": 1.0, "hold": COMMAND_TIMEOUT, "gyro": float(robot.gyro)}
     values |= {"body_delay": 0.0, "scan_offset": 0.0, "slides": 0.0, "friction": 1.0}
     gyration = robot.footprint.outer_radius**2 / 3
-    return values | {"height": robot.drive.wheel_radius, "gyration": gyration}
+    values |= dict.fromkeys(("pitching", "rolling"), robot.drive.wheel_radius)
+    return values | {"scrub": 1.0, "gyration": gyration, "grain_cos": 0.0, "grain_sin": 0.0}
 
 
 def unknowns_of(stock: Values) -> dict[str, Unknown]:
@@ -64,13 +65,17 @@ def unknowns_of(stock: Values) -> dict[str, Unknown]:
         "track_scale": (0.5, 3.0, 0.05),
         "skid": (0.0, 0.2, 0.02),
         "friction": (0.1, 2.0, 0.2),
-        "height": (0.0, 1.0, 0.05),
+        "scrub": (0.2, 5.0, 0.3),
+        "pitching": (0.0, 1.0, 0.05),
+        "rolling": (0.0, 1.0, 0.1),
+        "grain_cos": (-0.7, 0.7, 0.2),
+        "grain_sin": (-0.7, 0.7, 0.2),
         "gyration": (stock["gyration"] / 4, stock["gyration"] * 4, stock["gyration"] / 3),
         "lidar_x": around("lidar_x", 1.0, 0.02),
         "lidar_y": around("lidar_y", 1.0, 0.02),
         "lidar_yaw": around("lidar_yaw", 4.0, 0.03),
         "body_delay": (-0.1, 0.2, 0.03),
-        "scan_offset": (-0.3, 0.3, 0.05),
+        "scan_offset": (-0.6, 0.3, 0.05),
     }
     return {name: Unknown(stock[name], *each) for name, each in ranges.items()}
 

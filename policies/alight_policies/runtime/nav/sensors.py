@@ -55,6 +55,8 @@ class SensorMonitor:
         """Points (n, 2) in base_link, on obstacles that the lidar misses."""
         self.robot = robot
         """The model in use."""
+        self._stated, self.growth = robot.footprint, 0.0
+        """Metres by which its footprint stands out from the one that scans are read by."""
         self.caution = Caution(robot, self.sent) if is_practising else None
         too_late = TOO_LATE_TO_PRACTISE if is_practising else TOO_LATE
         self._response = Response(robot, self.sent, too_late)
@@ -93,6 +95,8 @@ class SensorMonitor:
         """A fault that another model may explain is looked into again."""
         self.inspect()
         remounts, gearing, self.robot = self.scans.remounts, Gearing.of(self.robot), robot
+        beyond = float(self._stated.clearance(*robot.footprint.outline().T).max())
+        self.growth = 0.0 if robot.footprint == self._stated else max(beyond, 0.0)
         self._response.use_model(robot)
         self.scans.use_model(robot)
         self.fixes.use_model(robot)
@@ -168,7 +172,7 @@ class SensorMonitor:
         pose = odometry.pose
         since = pose.inverse().compose(scans.pose)
         moved = math.hypot(since.x, since.y) + abs(since.yaw) * self.robot.footprint.outer_radius
-        seen = scans.beams.obstacles(within + moved)
+        seen = scans.beams.obstacles(within + moved + self.growth)
         seen = since.to_parent(seen) if len(seen) else seen
         if len(taught := self.taught):
             seen = np.vstack([seen, taught[self.robot.footprint.clearance(*taught.T) <= within]])

@@ -37,10 +37,11 @@ def learn_from_contact(
     footprint, lessons = places.robot.footprint, places.lessons
     discs = unseen.touched_discs(footprint, at, motion, history)
     known = unseen.discs_of([each for each in lessons.obstacles if not each.guessed])
-    discs = unseen.joined(discs, known, footprint, history)
+    pane = unseen.pane_between(discs, known, footprint, history)
     gaps = np.linalg.norm(places.discs[:, :2] - at.pose.position, axis=1)
     is_again = bool((gaps < 2 * footprint.outer_radius).any())
-    places.learn(unseen.with_discs(lessons, discs, guessed=not (is_felt or is_again)))
+    lessons = unseen.with_discs(lessons, discs, guessed=not (is_felt or is_again))
+    places.learn(unseen.with_discs(lessons, pane, guessed=True))
     return discs
 
 

@@ -30,7 +30,6 @@ class Places:
         self._setup, self._sensors, self._navigator = setup, sensors, navigator
         self._localiser = sensors.localiser
         self._in_odom = self._shown = Lessons()
-        self._outline = sensors.robot.footprint
         self.discs = np.empty((0, 3))
         """Of the obstacles in `lessons`: x, y and a radius."""
         self._is_guessed = self._is_tried = np.zeros(0, bool)
@@ -58,7 +57,7 @@ class Places:
     def in_words(self) -> str:
         """What has been learned, for `status`; empty if nothing has."""
         outline, said = self.robot.footprint, []
-        if outline is not self._outline and outline != self._outline:
+        if self._sensors.growth:
             sizes = outline.length, outline.width
             size = (
                 f"{2 * outline.radius:.2f}" if outline.radius else "{:.2f} x {:.2f}".format(*sizes)
@@ -83,20 +82,15 @@ class Places:
             self._look_around()
 
     def seen_in(self, beams: Beams) -> Beams:
-        """As if the lidar saw the obstacles too, so that any policy steers round them."""
-        if not len(discs := self._in_sight):
+        """From the learned outline, and as if the lidar saw the obstacles too, so that any policy
+        steers round them."""
+        if len(self._in_sight):
+            beams = self._with_discs(beams, self._in_sight)
+        elif not self._sensors.growth:
             return beams
-        mount = np.array([self.robot.lidar.x, self.robot.lidar.y])
-        rays = np.column_stack([np.cos(beams.directions), np.sin(beams.directions)])
-        along = rays @ (centres := discs[:, :2] - mount).T
-        squares = along**2 - (centres**2).sum(axis=1) + discs[:, 2] ** 2
-        hits = along - np.sqrt(np.maximum(squares, 0.0))
-        nearest = np.where((squares > 0) & (hits > 0), hits, np.inf).min(axis=1)
-        is_hit = np.isfinite(nearest) & ~(beams.ranges < nearest)
-        ranges, points, gaps = beams.ranges.copy(), beams.points.copy(), beams.clearances.copy()
-        ranges[is_hit], points[is_hit] = nearest[is_hit], mount + (rays.T * nearest).T[is_hit]
-        gaps[is_hit] = np.maximum(self.robot.footprint.clearance(*points[is_hit].T), 0.0)
-        return replace(beams, ranges=ranges, points=points, clearances=gaps)
+        is_return, gaps = np.isfinite(beams.ranges), beams.clearances.copy()
+        gaps[is_return] = np.maximum(self.robot.footprint.clearance(*beams.points[is_return].T), 0)
+        return replace(beams, clearances=gaps)
 
     def slowed(self, command: Command, control: Control) -> Command:
         """To a creep into a guessed obstacle that is being tried. The operator, who may know
@@ -117,6 +111,21 @@ class Places:
         share = _CREEP / max(abs(command.forward), swing, _CREEP)
         control.reason = control.reason or PASSING
         return Command(share * command.forward, share * command.turn)
+
+    def _with_discs(self, beams: Beams, discs: Array) -> Beams:
+        mount = np.array([self.robot.lidar.x, self.robot.lidar.y])
+        rays = np.column_stack([np.cos(beams.directions), np.sin(beams.directions)])
+        along = rays @ (centres := discs[:, :2] - mount).T
+        squares = along**2 - (centres**2).sum(axis=1) + discs[:, 2] ** 2
+        hits = along - np.sqrt(np.maximum(squares, 0.0))
+        nearest = np.where((squares > 0) & (hits > 0), hits, np.inf).min(axis=1)
+        is_hit = np.isfinite(nearest) & ~(beams.ranges < nearest)
+        ranges, points = beams.ranges.copy(), beams.points.copy()
+        ranges[is_hit], points[is_hit] = (
+            nearest[is_hit],
+            mount + rays[is_hit] * nearest[is_hit, None],
+        )
+        return replace(beams, ranges=ranges, points=points)
 
     def _show(self, lessons: Lessons) -> None:
         before, self._shown, self.discs = self.discs, lessons, discs_of(lessons.obstacles)

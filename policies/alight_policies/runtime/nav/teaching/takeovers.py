@@ -52,7 +52,8 @@ class Takeovers:
     def learn(self, driving: HandDriving, history: History) -> None:
         follows_wall = self._learn_lanes(driving)
         if driving.feared is not None:
-            self._learn_obstacle(driving.feared, _DOUBT if follows_wall else 1.0, history)
+            feared = self._untrodden(driving.feared, history, since=driving.before[0].time)
+            self._learn_obstacle(feared, _DOUBT if follows_wall else 1.0, history)
 
     def confirm(self, touched: Array, driving: HandDriving | None, history: History) -> None:
         """A contact with something unseen, at those discs, tells why the operator took over there.
@@ -95,9 +96,9 @@ class Takeovers:
     def _fears_near(self, discs: Array) -> list[tuple[Array, float]]:
         return [each for each in self._fears if _gap(each[0], discs) < self._reach]
 
-    def _untrodden(self, discs: Array, history: History) -> Array:
+    def _untrodden(self, discs: Array, history: History, since: float = -math.inf) -> Array:
         room = self._places.robot.footprint.inner_radius
-        return np.asarray(discs[history.distances_to_trail(discs[:, :2]) > room])
+        return np.asarray(discs[history.distances_to_trail(discs[:, :2], since) > room])
 
     def _believe(self, fears: Sequence[Array], history: History) -> None:
         for discs in fears:
@@ -105,8 +106,8 @@ class Takeovers:
 
     def _guess(self, discs: Array, history: History) -> None:
         places = self._places
-        discs = unseen.joined(discs, places.discs, places.robot.footprint, history)
-        places.learn(unseen.with_discs(places.lessons, discs, guessed=True))
+        pane = unseen.pane_between(discs, places.discs, places.robot.footprint, history)
+        places.learn(unseen.with_discs(places.lessons, np.vstack([discs, pane]), guessed=True))
 
 
 def _gap(first: Array, second: Array) -> float:

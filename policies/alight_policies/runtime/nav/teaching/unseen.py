@@ -57,18 +57,19 @@ def feared_discs(footprint: Footprint, at: Snapshot) -> Array:
     return _spread(at.pose.to_parent(points), radius)
 
 
-def joined(discs: Array, known: Array, footprint: Footprint, history: History) -> Array:
-    """With the discs between them and the nearest of the `known`, if that may be one pane."""
+def pane_between(discs: Array, known: Array, footprint: Footprint, history: History) -> Array:
+    """The discs from them to the nearest of the `known`, if both may be on one pane. They are only
+    a guess: a door may lie between."""
     if not len(discs) or not len(known):
-        return discs
+        return discs[:0]
     gaps = np.linalg.norm(discs[:, None, :2] - known[:, :2], axis=2)
     new, old = np.unravel_index(gaps.argmin(), gaps.shape)
     if gaps.min() > _PANE + 2 * footprint.inner_radius:
-        return discs
+        return discs[:0]
     between = resample(np.array([known[old, :2], discs[new, :2]]), discs[0, 2] / 2)
     if history.distances_to_trail(between).min() < footprint.inner_radius / 2:
-        return discs  # The robot has passed between them.
-    return np.vstack([discs, _spread(between, discs[0, 2])])
+        return discs[:0]  # The robot has passed between them.
+    return _spread(between, discs[0, 2])
 
 
 def with_discs(lessons: Lessons, discs: Array, guessed: bool) -> Lessons:

@@ -11,14 +11,15 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from alight.core import messages
-from alight.core.messages import FLOATS, READING_TYPES, TWIST, TWIST_STAMPED
+from alight.core.messages import FLOATS, READING_TYPES, TWIST, TWIST_STAMPED, Message
 from alight.errors import AlightError, suggest
-from alight.geometry import Array
+from alight.geometry import GRAVITY, Array
 from alight.logs import tables
 from alight.logs.bags import Bag
 from alight.logs.clocks import as_late_as, rising, taken_at
 from alight.quadrotor.messages import values_of
 
+Rows = Sequence[float] | Sequence[Sequence[float]]
 _FULL_PWM = 65535
 _HEADINGS = {
     "t": ("time", "timestamp"),
@@ -26,6 +27,7 @@ _HEADINGS = {
     **{f"v{axis}": (f"stateestimate.v{axis}",) for axis in "xyz"},
     **{f"q{axis}": (f"stateestimate.q{axis}",) for axis in "xyzw"},
     **{f"m{n}": (f"motor_motor_m{n}", f"motor.m{n}", f"motor_m{n}") for n in range(1, 5)},
+    **{f"acc_{axis}": (f"imu_acc_{axis}", f"acc.{axis}") for axis in "xyz"},
 }
 """Each column's own name, and the others that it is known by: NanoBench's and cflib's."""
 _TYPES = {
@@ -56,6 +58,10 @@ class FlightLog:
     """Thrust need not be in proportion to such a command."""
     is_odometry: bool = False
     """Then its velocities trail its attitudes by the robot's `sensors.delay`."""
+    positions: Array | None = None
+    """(n, 3), of odometry."""
+    forces: Array | None = None
+    """(n, 3) in m/s^2 along the body's axes, if an accelerometer was logged."""
 
 
 def read_flights(path: Path, given: Mapping[str, str]) -> list[FlightLog]:
@@ -100,7 +106,21 @@ def _from_table(path: Path, given: Mapping[str, str]) -> FlightLog:
     none = np.empty((0, 5))
     shares = motors / (_FULL_PWM if is_pwm else 1)
     motors = np.column_stack([times, shares]) if motors.size else none
-    return FlightLog(str(path), times, rows[:, 1], velocities, rows[:, 5:9], motors, none, is_pwm)
+    logged = times, rows[:, 1], velocities, rows[:, 5:9], motors, none
+    felt = [_heading_of(table, f"acc_{axis}", given) for axis in "xyz"]
+    if not given.keys().isdisjoint(f"acc_{axis}" for axis in "xyz"):
+        felt = headings([f"acc_{axis}" for axis in "xyz"])
+    forces = _forces(table.read([keys[0], *felt])[1], rows[:, 0]) if all(felt) else None
+    return FlightLog(str(path), *logged, is_pwm, forces=forces)
+
+
+def _forces(rows: Array, times: Array) -> Array | None:
+    """At those times, from rows of the time and readings in g or in m/s^2, which may have gaps."""
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows := rows[rising(rows[:, 0])]) < len(times) / 10:
+        return None
+    unit = GRAVITY if np.median(np.abs(rows[:, 3])) < GRAVITY / 3 else 1.0
+    return unit * np.column_stack([np.interp(times, rows[:, 0], x) for x in rows.T[1:]])
 
 
 def _heading_of(table: tables.Table, name: str, given: Mapping[str, str]) -> str:
@@ -163,23 +183,31 @@ def _from_bag(bag: Bag, given: Mapping[str, str]) -> list[FlightLog]:
     for each in bag.messages(parts):
         part, message = parts[each.topic], each.read()
         if part[1] == "odom":
-            state = messages.odometry_of(message)
-            times = state.stamp, each.time, each.raw_time
-            rows[part].extend((*times, state.position[2], *state.linear, *state.orientation))
+            rows[part].extend(state_row(message, each.time, each.raw_time))
         elif part[1] == "cmd_vel":
             rows[part].extend((each.time, *values_of(messages.command_of(message))))
         elif len(message.data) == 4:
             rows[part].extend((each.time, *message.data))
-    flights = []
-    for odom in drones:
-        states = np.reshape(rows[odom, "odom"], (-1, 11))
-        states = states[np.isfinite(states).all(axis=1) & (np.abs(states[:, 7:]).sum(axis=1) > 0.5)]
-        taken = taken_at(*states[:, :3].T)
-        taken, states = taken[rising(taken)], states[rising(taken)]
-        if len(states) > 1:
-            velocities = Rotation.from_quat(states[:, 7:]).apply(states[:, 4:7])
-            sent = (np.reshape(rows[odom, name], (-1, 5)) for name in ("cmd_rotors", "cmd_vel"))
-            motors, setpoints = (as_late_as(np.nan_to_num(x), taken, states[:, 1]) for x in sent)
-            logged = taken, states[:, 3], velocities, states[:, 7:], motors, setpoints
-            flights.append(FlightLog(f"{bag.path}: {odom}", *logged, is_odometry=True))
-    return flights
+    flights = (flight_of(f"{bag.path}: {x}", *(rows[x, name] for name in _TYPES)) for x in drones)
+    return list(filter(None, flights))
+
+
+def state_row(message: Message, time: float, raw_time: float) -> tuple[float, ...]:
+    """Of an odometry message that was recorded at `time`, which was `raw_time` on its clock."""
+    state = messages.odometry_of(message)
+    return state.stamp, time, raw_time, *state.position, *state.linear, *state.orientation
+
+
+def flight_of(name: str, odometry: Rows, motors: Rows, setpoints: Rows) -> FlightLog | None:
+    """From rows that are flat or not: those of `state_row`, and commands as in FlightLog."""
+    states = np.reshape(odometry, (-1, 13))
+    states = states[np.isfinite(states).all(axis=1) & (np.abs(states[:, 9:]).sum(axis=1) > 0.5)]
+    taken = taken_at(*states[:, :3].T)
+    taken, states = taken[rising(taken)], states[rising(taken)]
+    if len(states) < 2:
+        return None
+    velocities = Rotation.from_quat(states[:, 9:]).apply(states[:, 6:9])
+    sent = (np.nan_to_num(np.reshape(each, (-1, 5))) for each in (motors, setpoints))
+    thrusts, speeds = (as_late_as(each, taken, states[:, 1]) for each in sent)
+    logged = taken, states[:, 5], velocities, states[:, 9:], thrusts, speeds
+    return FlightLog(name, *logged, is_odometry=True, positions=states[:, 3:6])

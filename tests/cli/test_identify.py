@@ -14,6 +14,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.convert import convert
 from scipy.spatial import KDTree
 
+from alight.core.family import family_of
 from alight.errors import AlightError
 from alight.flight.piloting import fly
 from alight.flight.plant import SwarmSetup, make_swarm_simulator
@@ -24,6 +25,7 @@ from alight.piloting import OperatorInput
 from alight.quadrotor.logs import read_flights
 from alight.readings import Command
 from alight.recording import cdr
+from alight.recording.reader import RecordingReader
 from alight.recording.recorder import Recorder
 from alight.recording.steps import step_messages
 from alight.robots import load_robot
@@ -205,9 +207,12 @@ def test_drag_is_found_in_one_real_flight_and_holds_in_the_other(order):
     stock = altered(load_robot("crazyflie"), air={"drag_per_mass": 0, "vertical_drag_per_mass": 0})
     learned, tested = (read_flights(shared_data(name), {}) for name in FLIGHTS[::order])
     found = identify_flight(learned, stock, tested)
-    assert 0.35 < found.parameters["drag_per_mass"] < 0.47
+    assert 0.39 < found.parameters["drag_per_mass"] < 0.43  # As the accelerometer has it.
     assert 0.04 < found.changes["motors"]["lag"] < 0.08
     assert found.error_after < 0.5 * found.error_before
+    blind = identify_flight([replace(learned[0], forces=None)], stock)
+    miss = blind.parameters["drag_per_mass"] - found.parameters["drag_per_mass"]
+    assert 0 < abs(miss) < blind.errors["drag_per_mass"] < 0.12
 
 
 def test_a_table_reads_alike_as_a_spreadsheet_saves_it(tmp_path):
@@ -268,7 +273,13 @@ def test_a_recording_of_thrusts_tells_thrust_lag_and_drag(tmp_path):
 
 def test_a_recording_of_velocities_tells_delay_and_drag_but_no_thrust(tmp_path):
     changes = {"radio": {"delay": 0.16}, "air": {"drag_per_mass": 0.45}}
-    found = flown(tmp_path, "swarm-velocity", altered(load_robot("crazyflie"), **changes), 60)
-    assert found.changes["radio"]["delay"] == pytest.approx(0.16, abs=0.04)
+    found = flown(tmp_path, "swarm-velocity", altered(load_robot("crazyflie"), **changes), 30)
+    assert found.changes["radio"]["delay"] == pytest.approx(0.16, abs=0.02)
     assert found.parameters["drag_per_mass"] == pytest.approx(0.45, rel=0.1)
-    assert {"thrust_per_mass", "motor_lag"} <= found.untold.keys()
+    assert {"thrust_per_mass", "tilt"} <= found.untold.keys()
+
+    live = family_of(robot := load_robot("crazyflie")).tools().identifier(robot)
+    with closing(RecordingReader(tmp_path)) as reader:
+        for step in reader.steps():
+            live.add(step)
+    assert live.fit().changes["radio"]["delay"] == pytest.approx(0.16, abs=0.02)

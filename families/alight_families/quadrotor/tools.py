@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from alight.core.fits import Identifier
 from alight.core.tools import Emulated, EmulateOptions, ExportOptions, Tools
 from alight.errors import AlightError
 from alight.export.parts import Links, Part, Shape
@@ -55,6 +56,11 @@ class QuadrotorTools(Tools):
 
         flights = read_flights(log, given)
         return identify_flight(flights, robot, read_flights(test, given) if test else None)
+
+    def identifier(self, robot: Quadrotor) -> Identifier:
+        from alight_sim.quadrotor.identification import SwarmIdentifier
+
+        return SwarmIdentifier(robot)
 
     def emulate(self, robot: Quadrotor, options: EmulateOptions, stack: ExitStack) -> Emulated:
         from alight_hardware.emulators.quadrotor.bench import SwarmBench

@@ -58,8 +58,10 @@ def test_goals_the_geofence_the_camera_and_messages_as_text(drive_about, visit, 
     page.wait_for_selector("#camera[src^='data:image/jpeg']", state="attached")
 
     markup = "<img src=x onerror=alert(1)><b>é</b>"
-    probe.publish(STRING, "learner_status", {"data": json.dumps({"steps": markup})})
+    said = {"stage": markup, "findings": [markup]}
+    probe.publish(STRING, "learner_status", {"data": json.dumps(said)})
     shows(page, "#learner", markup)
+    shows(page, "#findings", f"Found: {markup}")
     probe.advertise(STRING, "status")
     probe.spin(0.5)
     for _ in range(50):
@@ -107,6 +109,7 @@ def test_a_version_is_gone_back_to(drive_about, visit, probe, tmp_path):
     page = visit(url)
     page.get_by_label(f"Use version {base.version}").click()
     shows(page, "#versions tr", f"v{base.version}in use")
+    shows(page, "#accounts", "Version 0 is in use. It was chosen by the user.")
     probe.send_goal(1.0, 1.0)
     probe.until_status(policy_version=base.version)
 

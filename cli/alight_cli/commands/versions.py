@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from alight_cli.output import PATH, json_option, report
+from alight_cli.output import PATH, json_option, printable, report
 
 
 @click.command("versions")
@@ -11,7 +11,7 @@ from alight_cli.output import PATH, json_option, report
 @json_option
 def command(recording: Path, use: int | None, as_json: bool) -> None:
     """List the versions of the policy that was fine-tuned in RECORDING, and how each fared."""
-    from alight_policies.runtime.versions import Versions
+    from alight_policies.runtime.versions import Versions, account_of
 
     versions = Versions(recording)
     if use is not None:
@@ -19,7 +19,11 @@ def command(recording: Path, use: int | None, as_json: bool) -> None:
     rows = versions.describe()
     if as_json:
         in_use = next((row["version"] for row in rows if row["verdict"] == "in use"), None)
-        report({"in_use": in_use, "versions": rows}, as_json)
+        report({"in_use": in_use, "findings": versions.findings(), "versions": rows}, as_json)
         return
     line = "{verdict:12}{unassisted:3} of {goals:3} goals unassisted   {method}, {steps:,} steps"
-    report({str(row["version"]): line.format(**row) for row in rows}, as_json)
+    lines, width = versions.findings(), len(str(rows[-1]["version"])) + 2
+    for row in rows:
+        lines.append(f"{row['version']:<{width}}{line.format(**row)}")
+        lines += [" " * width + each for each in account_of(row)]
+    click.echo("\n".join(map(printable, lines)))

@@ -15,7 +15,7 @@ from alight.core.status import GROUP, Status, read_status
 from alight.errors import AlightError
 from alight.util.paths import user_path
 from alight_cli.console.metrics import RollingMetrics
-from alight_policies.runtime.versions import Versions
+from alight_policies.runtime.versions import Versions, account_of
 from alight_ros.topics import stamp_now, subscribe
 
 _SILENT_AFTER, _VERSIONS_SECONDS, _PROBLEM_SECONDS = 1.0, 2.0, 3.0
@@ -35,6 +35,7 @@ class StatusMonitor:
         self._statuses: dict[str, Status] = {}
         self._learner: Any = None
         self._rows: list[dict[str, Any]] = []
+        self._findings: list[str] = []
         self._listing: Future[None] | None = None
         self._heard_at = self._listed_at = -math.inf
         self._problems: dict[str, tuple[float, str]] = {}
@@ -74,13 +75,17 @@ class StatusMonitor:
             "history": self._metrics.history,
             "statuses": {name: status.document() for name, status in self.statuses.items()},
             "versions": self._rows,
+            "findings": self._findings,
             "learner": self._learner,
             "problems": [text for until, text in self._problems.values() if now < until],
         }
 
     def _list_versions(self) -> None:
+        if (versions := self._versions) is None:
+            return
         with suppress(AlightError):  # Until the pilot has put the first there.
-            self._rows = self._versions.describe() if self._versions else []
+            self._rows = [row | {"account": account_of(row)} for row in versions.describe()]
+            self._findings = versions.findings()
 
     def _on_status(self, message: Message) -> None:
         with suppress(*_NOT_A_PILOTS):

@@ -52,6 +52,8 @@ class Block:
     is_wide: bool = False
     """For maps."""
     is_folded: bool = False
+    paragraphs: Sequence[str] = ()
+    """Below the note."""
 
     @property
     def columns(self) -> list[str]:

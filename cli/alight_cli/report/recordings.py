@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from alight_cli.report.plots import curves_plot, group_keys, versions_plot
 from alight_cli.report.seeds import Curve, Estimate
 from alight_cli.report.summary import RecordingSummary, Sums, summarise_recording
 from alight_cli.report.trails import trails_block
-from alight_policies.runtime.versions import Versions
+from alight_policies.runtime.versions import Versions, account_of
 
 _WINDOWS, _SHORTEST_WINDOW = 12, 60.0
 _MOST_OPEN_ROWS = 12
@@ -67,7 +67,12 @@ def recording_section(found: Sequence[Found]) -> Section:
         if summary.tracks.sheets:
             title = f"Where it happened{suffix}"
             section.blocks.append(trails_block(title, summary.tracks, summary.view, index > 0))
-        section.blocks += _versions(run, f"Policy versions{suffix}", index > 0)
+        versions = Versions(run.found.folder)
+        described = versions.describe() if versions.numbers() else []
+        section.blocks += _versions(run, described, f"Policy versions{suffix}", index > 0)
+        if said := versions.findings() + _accounts(described):
+            title = f"What was found, and why versions were taken{suffix}"
+            section.blocks.append(Block(title, is_folded=index > 0, paragraphs=said))
         if summary.marks:
             marks = [{"mark": text, "steps": f"{n:,}"} for text, n in summary.marks.most_common()]
             section.blocks.append(Block(f"Marks{suffix}", rows=marks, is_folded=True))
@@ -131,9 +136,18 @@ def _curves(groups: Sequence[Sequence[_Run]], names: Sequence[str]) -> Block:
     return Block("As time went on", note, keys=group_keys(names), plots=plots)
 
 
-def _versions(run: _Run, title: str, is_folded: bool) -> list[Block]:
-    by_version, versions = run.summary.by_version, Versions(run.found.folder)
-    described = versions.describe() if versions.numbers() else []
+def _accounts(described: Sequence[dict[str, Any]]) -> list[str]:
+    return [
+        " ".join([f"Version {row['version']}: {row['verdict']}.", *account_of(row)])
+        for row in described
+        if row["reason"]
+    ]
+
+
+def _versions(
+    run: _Run, described: Sequence[dict[str, Any]], title: str, is_folded: bool
+) -> list[Block]:
+    by_version = run.summary.by_version
     verdicts = {each["version"]: each["verdict"] for each in described}
     if len({*by_version, *verdicts}) < 2:
         return []

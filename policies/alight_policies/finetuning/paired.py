@@ -102,6 +102,7 @@ class PairedRuns:
         """It gives up once the gain grows too slowly to be shown by the last pair."""
         needed = _PROOF ** ((len(self._pairs) - _LEAST_PAIRS) / (_MOST_PAIRS - _LEAST_PAIRS))
         is_hopeless = len(self._pairs) >= _LEAST_PAIRS and self._gain <= needed
+        is_hopeless |= self._as_safe.value < _PROOF**-2
         return self.shows_gain or self.shows_loss or is_hopeless or needed >= _PROOF
 
     def _play(self) -> None:

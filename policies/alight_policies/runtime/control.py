@@ -189,7 +189,7 @@ class Pilot:
                     mark=heard.mark, estop=heard.estop, is_repositioning=arbiter.is_repositioning
                 )
             news = self._referees[robot].watch(now, status, signs)
-            if self._practice and (call := self._practice.take(robot, status, signs, news)):
+            if self._practice and (call := self._practice.take(now, robot, status, signs, news)):
                 arbiter.wait_for_help(call)
             status.counts, status.help = self._referees[robot].counts, arbiter.call or status.help
             if warning := self._out_of_range.get(robot):

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +17,9 @@ from alight.robots.loading import AnyRobot, changed
 from alight_policies.runtime.lessons import Lessons
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.promotion import Promotion
+from alight_policies.runtime.trials import TRIAL_GOALS, Trial
 
-_TRIAL_GOALS, _MOST_FAILURES, _MOST_FAILURE_SITES = 8, 3, 50
+_MOST_FAILURES, _MOST_FAILURE_SITES = 3, 50
 _NOISE_SECONDS = 0.4
 PRACTICE = "practice"
 """The key of `Practice.for_the_learner` in the first robot's status."""
@@ -50,9 +51,20 @@ class Exploration:
 class _Attempt:
     goal_number: int
     policy: Policy
+    trial: Trial | None = None
+    """The one that drew the policy."""
+    start: tuple[float, Sequence[float]] | None = None
+    """When and where the policy began to drive."""
     has_failed: bool = False
     was_helped: bool = False
     is_over: bool = False
+
+    def pace(self, now: float, position: Sequence[float] | None) -> float | None:
+        """Metres a second, in a straight line."""
+        if self.has_failed or self.start is None or position is None or now <= self.start[0]:
+            return None
+        pace = math.dist(self.start[1], position) / (now - self.start[0])
+        return round(pace, 4) if math.isfinite(pace) else None
 
 
 class Practice:
@@ -61,7 +73,7 @@ class Practice:
 
     def __init__(self, policy: Policy, robots: int = 1) -> None:
         sigma = check_can_practise(policy).training.exploration_noise
-        self.promotion = Promotion(policy, round(_TRIAL_GOALS * math.sqrt(robots)))
+        self.promotion = Promotion(policy, round(TRIAL_GOALS * math.sqrt(robots)), self, seed=0)
         self.exploration = Exploration(sigma, policy.metadata.control_rate)
         self.explores = True
         self.failure_sites: dict[str, deque[list[float]]] = defaultdict(
@@ -84,6 +96,19 @@ class Practice:
         """That robot, with all that has been learned of it."""
         return changed(robot, self.fit.changes if self.fit else {}, self.learned)
 
+    def findings(self) -> list[str]:
+        """What has been learned of the robot and its place, in sentences."""
+        fit, said = self.fit, []
+        if fit is not None:
+            found = "; ".join(fit.findings) or "nothing differs much from its file"
+            said += [f"A fit to {fit.seconds:.0f} s of the robot's motion found: {found}"]
+            said += [f"Warning: {each}" for each in fit.warnings]
+        if self.learned:
+            said += [f"Contacts have corrected its {' and '.join(self.learned)}"]
+        if self.lessons.obstacles:
+            said += ["It keeps away from places where its sensors missed something"]
+        return [each.removesuffix(".") + "." for each in said]
+
     def for_the_learner(self) -> dict[str, Any]:
         """The version in use, the newest whose trial is over, and what contacts have taught."""
         verdicts = self.promotion.verdicts
@@ -94,7 +119,8 @@ class Practice:
     def policy_for(self, robot: int, goal_number: int) -> Policy:
         """It changes only between goals."""
         if goal_number != self._attempts[robot].goal_number:
-            self._attempts[robot] = _Attempt(goal_number, self.promotion.choose())
+            policy = self.promotion.choose()
+            self._attempts[robot] = _Attempt(goal_number, policy, self.promotion.trial)
         attempt = self._attempts[robot]
         return self.promotion.incumbent if attempt.is_over else attempt.policy
 
@@ -105,7 +131,7 @@ class Practice:
     def places_in(self, frame: str) -> Array:
         return np.array(self.failure_sites[frame])
 
-    def take(self, robot: int, status: Status, signs: Signs, news: Counts) -> str:
+    def take(self, now: float, robot: int, status: Status, signs: Signs, news: Counts) -> str:
         """`news` is what the robot's Referee made of the other two. Returns a call for help, if
         there is one."""
         self.policy_for(robot, status.goal_number)  # A goal may come between two of its actions.
@@ -114,9 +140,12 @@ class Practice:
         if attempt.is_over:
             return ""
         attempt.was_helped |= status.driver == "operator"
+        if attempt.start is None and status.driver == "policy" and signs.position is not None:
+            attempt.start = now, tuple(signs.position)
         if news.goals:
             attempt.has_failed = not news.unassisted
-            self.promotion.report(attempt.policy, not attempt.has_failed)
+            outcome = not attempt.has_failed, news.collisions > 0, attempt.pace(now, signs.position)
+            self.promotion.report(attempt.policy, *outcome, attempt.trial is self.promotion.trial)
             if attempt.has_failed and signs.position is not None:
                 site = [round(float(x), 2) for x in signs.position]
                 self.failure_sites[status.frame].append(site)

@@ -38,6 +38,7 @@ class PromotionStore:
         self.practice = practice = Practice(versions.load(state.incumbent), robots)
         promotion = practice.promotion
         promotion.verdicts |= state.verdicts
+        promotion.reasons |= state.reasons
         for version, record in state.records.items():
             promotion.records[version].extend(record)
         promotion.totals = {x: state.totals_of(x) for x in (*state.totals, *state.records)}
@@ -51,16 +52,22 @@ class PromotionStore:
         self._tried: dict[int, tuple[int, int]] = {}
         self._written: tuple[PracticeState, Policy] | None = None
         practice.learned, practice.explores = self._models.learned(), False
-        self.take(News(chosen=self._new_choice(), fit=self._models.news()))
+        self.take(News(fit=self._models.news()))
+        self._resume_trial(state)
+        self.take(News(chosen=self._new_choice()))
 
     def snapshot(self) -> tuple[PracticeState, Policy]:
         practice, promotion = self.practice, self.practice.promotion
+        candidate, trial = promotion.candidate, promotion.trial
         state = PracticeState(
             incumbent=promotion.incumbent.version,
             fallback=promotion.fallback.version if promotion.fallback else None,
             verdicts=promotion.verdicts,
             records={version: list(each) for version, each in promotion.records.items() if each},
             totals=promotion.totals,
+            reasons=promotion.reasons,
+            trial=(candidate.version, trial.goals) if candidate and trial else None,
+            findings=practice.findings(),
             troubles=list(practice.failure_sites[MAP_FRAME]),
             fence=practice.fence,
             ceiling=practice.ceiling,
@@ -99,6 +106,13 @@ class PromotionStore:
     def keep_up(self) -> None:
         """All in one, where time can wait."""
         self.take(self.exchange(*self.snapshot()))
+
+    def _resume_trial(self, state: PracticeState) -> None:
+        if state.trial is not None:
+            version, goals = state.trial
+            with suppress(AlightError):  # Its file may be gone. The incumbent can still drive.
+                candidate = self._versions.load_tuned(version, self._base)
+                self.practice.promotion.begin_trial(candidate, goals)
 
     def _new_choice(self) -> tuple[Policy, int] | None:
         if (choice := self._versions.read_choice()) is None:

@@ -4,6 +4,8 @@ import filecmp
 import json
 import re
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -12,8 +14,10 @@ from pydantic import Field, NonNegativeInt
 from alight.errors import AlightError
 from alight.util import files
 from alight.util.settings import Settings, validate
+from alight_policies.runtime.metadata import Evidence
 from alight_policies.runtime.policy import Policy, load_policy
-from alight_policies.runtime.promotion import Verdict
+from alight_policies.runtime.promotion import CHOSEN, Verdict
+from alight_policies.runtime.trials import Goal
 
 FORMAT = 1
 POLICY_FILE, FOLDER = "policy.onnx", "policies"
@@ -33,6 +37,12 @@ class PracticeState(Settings):
     records: dict[int, list[bool]] = Field(default_factory=dict)
     totals: dict[int, tuple[NonNegativeInt, NonNegativeInt]] = Field(default_factory=dict)
     """By version: all of its goals, and the unassisted ones. `records` has only the last."""
+    reasons: dict[int, str] = Field(default_factory=dict)
+    """By version: why it was taken or dropped, or how its trial stands."""
+    trial: tuple[int, list[Goal]] | None = None
+    """The version on trial, and the goals of that trial so far."""
+    findings: list[str] = Field(default_factory=list)
+    """What the pilot has learned of the robot, in sentences."""
     troubles: list[Place] = Field(default_factory=list)
     fence: list[Corner] = Field(default_factory=list)
     ceiling: float | None = None
@@ -61,6 +71,7 @@ class Versions:
     def __init__(self, recording: Path) -> None:
         self.recording, self.folder = recording, recording / FOLDER
         self._in_use = recording / POLICY_FILE
+        self._claims: dict[tuple[int, int], dict[str, Any]] = {}
 
     def path(self, version: int) -> Path:
         return self.folder / f"v{version:05d}.onnx"
@@ -146,6 +157,7 @@ class Versions:
         in_use = choice.version if choice and choice.serial != state.obeyed else state.incumbent
         verdicts = state.verdicts | {state.incumbent: "replaced"} | {in_use: "in use"}
         stages = self.load(numbers[-1]).metadata.lineage
+        reasons = state.reasons | ({} if in_use == state.incumbent else {in_use: CHOSEN})
         return [
             {
                 "version": number,
@@ -153,9 +165,25 @@ class Versions:
                 "goals": state.totals_of(number)[0],
                 "unassisted": state.totals_of(number)[1],
                 **stages[number].model_dump(include={"method", "steps", "parent"}),
+                **self._claims_of(number),
+                "reason": reasons.get(number, ""),
             }
             for number in numbers
         ]
+
+    def findings(self) -> list[str]:
+        """What the pilot has learned of the robot, in sentences."""
+        return state.findings if (state := self.read_state()) else []
+
+    def _claims_of(self, version: int) -> dict[str, Any]:
+        """What the learner wrote into it. The console asks again every few seconds."""
+        key = version, self.path(version).stat().st_mtime_ns
+        if key not in self._claims:
+            self._claims[key] = {"findings": [], "evidence": None}
+            with suppress(AlightError):  # A damaged version must not hide the others.
+                metadata = self.load(version).metadata
+                self._claims[key] = metadata.model_dump(mode="json", include=set(self._claims[key]))
+        return self._claims[key]
 
     def _check_in_use_is_a_copy(self) -> None:
         """Of one of the versions, so that nothing is lost when another takes its place."""
@@ -164,6 +192,14 @@ class Versions:
             raise AlightError(
                 f"{in_use} is no version in {self.folder}, and would be lost. Move it away"
             )
+
+
+def account_of(row: Mapping[str, Any]) -> list[str]:
+    """In sentences, what is known of the version in that row of `Versions.describe`."""
+    found = "; ".join(each.removesuffix(".") for each in row["findings"])
+    model = found and f"Its model of the robot differs from the file: {found}."
+    evidence = row["evidence"] and str(Evidence(**row["evidence"]))
+    return [each for each in (model, evidence, row["reason"]) if each]
 
 
 def read_document(path: Path, model: type[Document]) -> Document | None:

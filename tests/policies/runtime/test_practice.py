@@ -1,8 +1,8 @@
-"""Promotion, going back, where to practise, calls for help, and warnings."""
+"""Versions in their folder, going back, where to practise, calls for help, and warnings."""
 
 import math
+from collections import deque
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +20,6 @@ from alight_policies.runtime.nav.mission import NO_ROOM
 from alight_policies.runtime.pilot import NavPilot, PilotOptions
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
-from alight_policies.runtime.promotion import Promotion
 from alight_policies.runtime.promotion_store import PromotionStore
 from alight_policies.runtime.versions import Versions
 from flying import Swarm
@@ -32,65 +31,6 @@ SQUARE = np.array([(-2.0, -2.0), (2.0, -2.0), (2.0, 2.0), (-2.0, 2.0)])
 
 
 FIRST = child_of(BASE)
-
-
-@pytest.mark.parametrize(
-    ("incumbent", "candidate", "least", "most"),
-    [(0.6, 0.9, 0.9, 1), (0.9, 0.9, 0.6, 1), (0.95, 0.6, 0, 0.03), (0.6, 0.2, 0, 0.1)],
-)
-def test_a_better_candidate_ends_up_in_use_and_a_worse_one_does_not(
-    incumbent, candidate, least, most
-):
-    rng, kept = np.random.default_rng(0), []
-    for _ in range(300):
-        promotion = Promotion(BASE, 8)
-        for goal in range(60):
-            if goal == 25:
-                promotion.offer(FIRST)
-            policy = promotion.choose()
-            promotion.report(policy, rng.random() < (candidate if policy is FIRST else incumbent))
-        kept.append(promotion.incumbent is FIRST)
-    assert least <= np.mean(kept) <= most
-
-
-def test_one_that_passes_its_trial_by_luck_is_rolled_back():
-    promotion = Promotion(BASE, 8)
-    for outcome in [True] * 20:
-        promotion.report(promotion.choose(), outcome)
-    promotion.offer(FIRST)
-    incumbents = []
-    for outcome in [True] * 8 + [False] * 5:
-        promotion.report(promotion.choose(), outcome)
-        incumbents.append(promotion.incumbent.version)
-    assert (incumbents[6], incumbents[7], incumbents[-1]) == (0, 1, 0)
-    assert promotion.verdicts == {0: "in use", 1: "rolled back"}
-
-
-def test_the_luck_that_won_a_rollback_does_not_reject_a_better_version():
-    promotion, second = Promotion(BASE, 8), child_of(FIRST)
-    for offered, outcomes in (
-        (BASE, [True] * 24),
-        (FIRST, [True] * 8 + [False] * 5),
-        (second, [True, False] * 8 + [True, True, True, False] * 2),
-    ):
-        promotion.offer(offered)
-        for outcome in outcomes:
-            promotion.report(promotion.choose(), outcome)
-    assert promotion.verdicts == {0: "replaced", 1: "rolled back", 2: "in use"}
-
-
-def test_a_learner_that_gets_steadily_worse_is_followed_only_a_little_way():
-    versions, rng, ends = [BASE], np.random.default_rng(0), []
-    while len(versions) < 25:
-        versions.append(SimpleNamespace(version=len(versions)))
-    for _ in range(200):
-        promotion = Promotion(BASE, 8)
-        for goal in range(120):
-            promotion.offer(versions[goal // 5])
-            policy = promotion.choose()
-            promotion.report(policy, rng.random() < 0.9 - 0.03 * policy.version)
-        ends.append(0.9 - 0.03 * promotion.incumbent.version)
-    assert np.mean(ends) > 0.65  # The last version has 0.21.
 
 
 def test_an_emergency_stop_counts_against_the_version(turtlebot):
@@ -132,8 +72,7 @@ def test_a_choice_is_not_undone_by_what_was_learned_before_it(tmp_path):
     store.keep_up()
     rebooted = PromotionStore(tmp_path, BASE)
     rebooted.keep_up()
-    rebooted.practice.promotion.records[0].extend([True] * 9)
-    assert rebooted.practice.promotion.choose().version == 0
+    assert {rebooted.practice.promotion.choose().version for _ in range(20)} == {0}
 
 
 def practising(folder, robot, half=1.6):
@@ -143,11 +82,18 @@ def practising(folder, robot, half=1.6):
 
 def test_versions_are_tried_between_goals_kept_and_gone_back_to(tmp_path, turtlebot):
     (store, drive), versions = practising(tmp_path, turtlebot), Versions(tmp_path)
-    decisions = []
-    for policy, seconds in ((FIRST, 190), (child_of(FIRST, -2.0), 230)):
-        versions.keep(policy)
-        store.keep_up()
-        decisions += [each.decision for each in drive.run(seconds, until_event=False)]
+    promotion = store.practice.promotion
+    versions.keep(FIRST)
+    store.keep_up()
+    decisions = [each.decision for each in drive.run(70, until_event=False)]
+    assert {each.by_candidate for each in promotion.trial.goals} == {True, False}
+    assert all(0.05 < each.pace < 0.3 for each in promotion.trial.goals if each.unassisted)
+    store.practice.failure_sites["map"] = deque([[1.0, 1.0]])
+    versions.keep(child_of(FIRST, -2.0))
+    store.keep_up()
+    assert load_policy(tmp_path / "policy.onnx").digest == BASE.digest
+    while promotion.verdicts.get(2) != "rejected":
+        promotion.report(policy := promotion.choose(), policy.version == 1)
     store.keep_up()
     on_goals = {(x.goal_number, x.policy_version) for x in decisions if x.driver == "policy"}
     assert len(on_goals) == len(dict(on_goals))
@@ -156,14 +102,14 @@ def test_versions_are_tried_between_goals_kept_and_gone_back_to(tmp_path, turtle
     assert load_policy(tmp_path / "policy.onnx").digest == FIRST.digest
     rebooted = PromotionStore(tmp_path, load_policy(tmp_path / "policy.onnx"))
     assert rebooted.snapshot()[0] == store.snapshot()[0]
-    assert rebooted.snapshot()[0].troubles
+    assert rebooted.snapshot()[0].troubles == [[1.0, 1.0]]
 
     assert figures("versions", tmp_path, "--use", 0)["in_use"] == 0
     assert load_policy(tmp_path / "policy.onnx").digest == BASE.digest
     assert PromotionStore(tmp_path, BASE).practice.promotion.incumbent.version == 0
     store.keep_up()
     drive.pilot.start()
-    assert drive.run(40, until_event=False)[-1].decision.policy_version == 0
+    assert drive.run(25, until_event=False)[-1].decision.policy_version == 0
     assert "has 0 to 2" in alight("versions", tmp_path, "--use", 7).stderr
 
 

@@ -8,6 +8,7 @@ export const make = (tag, properties) => Object.assign(document.createElement(ta
 const DRIVERS = { policy: "The policy drives", recovery: "Recovering", stopped: "Stopped" };
 const STOPS = { cut: "The motor cut", estop: "The emergency stop", stop: "The stop" };
 const SHOWN_VERSIONS = 8;
+const SHOWN_ACCOUNTS = 2;
 const shown = new Map();
 let noteTimer;
 
@@ -100,7 +101,21 @@ function curve(id, points, top, name) {
   pen.stroke();
 }
 
-export function showLearning({ recent, totals, history = [], versions = [], learner }, use) {
+const hint = (textContent) => make("p", { textContent, className: "hint" });
+
+function learnerText({ stage, steps, human_steps }) {
+  const doing = stage ? `Learner: ${String(stage).replace(/\.$/, "")}. ` : "";
+  return `${doing}It has read ${steps} steps, ${human_steps} of them corrections.`;
+}
+
+// The pilot's own findings come from its folder, which a console on another host cannot read.
+function showFindings(findings, learner) {
+  const listed = (texts, title) => (Array.isArray(texts) ? texts : []).map((text) => `${title}: ${text}`);
+  const heard = [...listed(learner?.findings, "Found"), ...listed(learner?.warnings, "Warning")];
+  fill("findings", findings.length ? findings : heard, hint);
+}
+
+export function showLearning({ recent, totals, history = [], versions = [], findings = [], learner }, use) {
   if (!recent) return;
   setText("success", recent.success === null ? "–" : `${Math.round(100 * recent.success)}%`);
   setText("goals", `unassisted, of ${recent.goals < totals.goals ? "the last " : ""}${counted(recent.goals, "goal")}`);
@@ -112,10 +127,15 @@ export function showLearning({ recent, totals, history = [], versions = [], lear
   curve("rate-curve", rates, Math.max(2, ...rates.map(([, rate]) => rate)), "operator");
 
   const idle = versions.length ? "The learner has not reported yet." : "Launch with finetune:=true to learn from corrections.";
-  setText("learner", learner ? `Learned from ${learner.steps} steps, ${learner.human_steps} of them corrections.` : idle);
+  setText("learner", learner ? learnerText(learner) : idle);
+  showFindings(findings, learner);
   const tried = versions.filter((each, i) => each.verdict !== "not tried" || !i);
   const listed = tried.filter((each, i) => !i || i >= tried.length - SHOWN_VERSIONS || each.verdict === "in use");
-  fill("versions", listed.reverse(), ({ version, verdict, goals, unassisted }) => {
+  const explained = listed.reverse().filter((each, i) => each.account.length && (i < SHOWN_ACCOUNTS || each.verdict === "in use"));
+  const title = ({ version, verdict }) => `Version ${version} ${["in use", "on trial"].includes(verdict) ? "is" : "was"} ${verdict}.`;
+  fill("accounts", explained.map((each) => [title(each), ...each.account].join(" ")), hint);
+  const cells = listed.map(({ version, verdict, goals, unassisted }) => [version, verdict, goals, unassisted]);
+  fill("versions", cells, ([version, verdict, goals, unassisted]) => {
     const button = make("button", { textContent: "Use", disabled: verdict === "in use", onclick: () => use(version) });
     button.setAttribute("aria-label", `Use version ${version}`);
     return row([`v${version}`, verdict, `${unassisted} of ${goals}`, button]);

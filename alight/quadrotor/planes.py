@@ -30,7 +30,7 @@ class Others(NamedTuple):
     positions: Array
     """(n, m, 3); FAR for itself, and for one that is lost."""
     velocities: Array
-    """(m, 3)."""
+    """(m, 3), or (n, m, 3) if each knows of others."""
     echo: Course
     """What the others know of those n in turn."""
     unseen: Array
@@ -55,24 +55,33 @@ def nearest_faces(prisms: Array, points: Array) -> Planes:
 
 def to_prisms(prisms: Array, is_heeded: Array, starts: Array, stops: Array, reach: float) -> Planes:
     """Of those that are heeded (n, m) and within `reach` of the straight way from `starts` to
-    `stops` (n, 3). Of the planes that face points along that way, each gets the roomiest."""
+    `stops` (n, 3)."""
     ways, rows = stops - starts, np.arange(len(starts))[:, None]
     distances = np.where(is_heeded, level_gaps(prisms, starts + ways / 2)[2], FAR)
     is_near = distances < reach + np.hypot(ways[:, :1], ways[:, 1:2]) / 2
     chosen = distances.argsort(axis=1)[:, : is_near.sum(axis=1).max()]
-    normals, gaps = nearest_faces(prisms[chosen], starts + _ALONG * ways)
+    normals, gaps = roomiest(prisms[chosen], starts, stops)
+    return Planes(normals, np.where(is_near[rows, chosen], gaps, FAR))
+
+
+def roomiest(prisms: Array, starts: Array, stops: Array) -> Planes:
+    """Of the planes of prisms (n, m, PRISM_COLUMNS) that face points along each way to a stop."""
+    ways, rows = stops - starts, np.arange(len(starts))[:, None]
+    normals, gaps = nearest_faces(prisms, starts + _ALONG * ways)
     widening = along(normals, ways)
     at_start = gaps - _ALONG * widening
     at_stop = at_start + widening
     room = np.minimum(at_start, at_stop)
     room[1:][at_start[1:] <= 0] = -FAR  # Such a plane lies beyond the obstacle.
-    best = room.argmax(axis=0), rows, np.arange(chosen.shape[1])
-    return Planes(normals[best], np.where(is_near[rows, chosen], at_stop[best], FAR))
+    best = room.argmax(axis=0), rows, np.arange(prisms.shape[1])
+    return Planes(normals[best], at_stop[best])
 
 
-def to_floor_and_ceiling(ceiling: float, stops: Array) -> Planes:
+def to_floor_and_ceiling(ceiling: Array | float, stops: Array) -> Planes:
     normals = np.broadcast_to(_FLOOR_AND_CEILING, (len(stops), 2, 3))
-    return Planes(normals, stops @ _FLOOR_AND_CEILING.T + (0, ceiling))
+    gaps = stops @ _FLOOR_AND_CEILING.T
+    gaps[:, 1] += ceiling
+    return Planes(normals, gaps)
 
 
 def ways_in(airspace: Airspace, points: Array) -> Planes:

@@ -16,7 +16,8 @@ from alight_sim.swarm.environment import SwarmEnvironment
 def compile_kernels() -> None:
     drone, room = of_family(load_robot("crazyflie"), Quadrotor), load_room("4x4x2")
     flight = plan_flight("own", room, 1, np.random.default_rng(0))
-    SwarmEnvironment(SwarmTask(drone), drone, LANES, 0, flights=[flight])
+    made = SwarmEnvironment(SwarmTask(drone), drone, LANES, 0, flights=[flight], safety_filter=True)
+    made.step(np.zeros((LANES, 3), np.float32))
     for name in ("fast", "pybullet"):
         swarm = make_swarm_simulator(name, SwarmSetup(drone, room, 1))
         swarm.advance(TICK)

@@ -11,6 +11,7 @@ from alight.flight.states import SILENT, VELOCITY, Commands, Sight, States
 from alight.geometry import Array
 from alight.quadrotor import avoidance, braking, planes
 from alight.quadrotor.airspace import Airspace
+from alight.quadrotor.bounds import BOLD, CAREFUL
 from alight.quadrotor.braking import Bounds
 from alight.quadrotor.detours import Detours
 from alight.quadrotor.motion import Course
@@ -20,11 +21,11 @@ from alight.quadrotor.vectors import components
 from alight.readings import Command
 from alight.robots.quadrotor import Quadrotor
 from alight_policies.runtime.behaviour import Control
-from alight_policies.runtime.swarm.bounds import BOLD, CAREFUL, bounds_of
 from alight_policies.runtime.swarm.bypasses import Bypasses
 from alight_policies.runtime.swarm.proposals import as_command
 from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 from alight_policies.runtime.swarm.sidesteps import Sidesteps
+from alight_policies.runtime.swarm.surroundings import bounds_of
 
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 _WELL_INSIDE, _LEAST_INWARD = 0.4, 0.1  # Metres; and the share of a speed that must lead back in.

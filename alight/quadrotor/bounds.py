@@ -1,17 +1,16 @@
 """How fast each drone may close on each thing. Margins grow with what is unsure."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from alight.geometry import Array
 from alight.quadrotor import planes
-from alight.quadrotor.airspace import WALLS, Airspace
 from alight.quadrotor.braking import Bounds
-from alight.quadrotor.motion import Course
-from alight.quadrotor.planes import FAR, Others, Planes
+from alight.quadrotor.motion import Course, Motion
+from alight.quadrotor.planes import Others, Planes
 from alight.quadrotor.vectors import lengths
-from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 
 
 class Caution(NamedTuple):
@@ -39,32 +38,44 @@ _SHARED_CLOSING = 1.6
 _QUICK_NEWS, _SWERVE, _SWERVE_SHARE = 0.27, 0.15, 0.3
 
 
-def bounds_of(
-    sensors: SwarmSensorMonitor,
-    airspace: Airspace,
+class Doubts(NamedTuple):
+    """Of n drones."""
+
+    delays: Array
+    """(n,) seconds from each one's newest state until a command sent now acts."""
+    metres: Array
+    """(n,) by which each position may be out."""
+    offsets: Array
+    """(n, 3, 2): the ways to two other places where each may as well be."""
+
+
+def bounds_among(
+    motion: Motion,
     ahead: tuple[Course, Others],
+    ceiling: Array | float,
+    to_things: Callable[[Array, float], Planes],
+    doubts: Doubts,
     cautions: Array,
     radius: float,
     top_speed: float,
-    is_outside: Array,
 ) -> Bounds:
-    """`cautions` are (n, 3), as Caution. A drone that `is_outside` the geofence is not kept off
-    its sides. The first two bounds are the floor and the ceiling."""
-    (course, others), motion = ahead, sensors.foresight.motion
-    slow = np.maximum(sensors.foresight.delays - _QUICK_SECONDS, 0)[:, None]
+    """`to_things` gives the planes within a reach of the ways to stops (n, 3). `cautions` are
+    (n, 3), as Caution. The first two bounds are the floor and the ceiling."""
+    course, others = ahead
+    slow = np.maximum(doubts.delays - _QUICK_SECONDS, 0)[:, None]
     unsure = radius + _MARGIN_PER_SECOND * slow + _MARGIN_FOR_GUSTS / max(motion.braking[0], 0.5)
-    unsure += sensors.doubts[:, None]
+    unsure += doubts.metres[:, None]
     lag = 1 / motion.gains[0]
     blown = _MARGIN_PER_LAG * max(lag - _QUICK_SECONDS, 0) + _GUST * lag * slow
     margins = cautions[:, :1] + unsure + blown
     apart = cautions[:, 1:2] + 2 * unsure
     seconds, stops = cautions[:, 2:] + _CLOSING_PER_SECOND * slow, motion.stops(course)
 
-    offsets = sensors.shadows.offsets
-    flat = planes.to_floor_and_ceiling(airspace.ceiling, stops)
+    offsets = doubts.offsets
+    flat = planes.to_floor_and_ceiling(ceiling, stops)
     flat.gaps[:, 0] -= _WASH_MARGIN
     reach = float((margins + top_speed * seconds).max() + np.abs(offsets).max())
-    things = _to_things(sensors, airspace, course.positions, stops, reach, is_outside)
+    things = to_things(stops, reach)
     speeds = lengths(others.velocities)
     apart = apart + np.maximum(others.unseen - _QUICK_NEWS, 0) * (_SWERVE + _SWERVE_SHARE * speeds)
     drones = planes.to_others(motion, stops, others, apart)
@@ -77,24 +88,3 @@ def bounds_of(
     speeds, between = gaps / seconds, gaps[:, -apart.shape[1] :]
     np.copyto(speeds[:, -apart.shape[1] :], between / shared, where=between > 0)
     return Bounds(normals, speeds)
-
-
-def _to_things(
-    sensors: SwarmSensorMonitor,
-    airspace: Airspace,
-    starts: Array,
-    stops: Array,
-    reach: float,
-    is_outside: Array,
-) -> Planes:
-    prisms = airspace.including(list(sensors.columns.values())).prisms
-    is_heeded = np.ones((len(starts), len(prisms)), bool)
-    is_heeded[is_outside, WALLS : airspace.fence_end] = False
-    for prism, drone in enumerate(sensors.columns, start=len(airspace.prisms)):
-        is_heeded[drone : drone + 1, prism] = False
-    things = planes.to_prisms(prisms, is_heeded, starts, stops, reach)
-    if not is_outside.any():
-        return things
-    normals, gaps = planes.ways_in(airspace, starts)
-    gaps = np.where(is_outside[:, None], gaps + planes.along(normals, stops - starts), FAR)
-    return Planes(np.hstack([things.normals, normals]), np.hstack([things.gaps, gaps]))

@@ -82,6 +82,7 @@ def bounds_among(
     shared = np.maximum(_SHARED_CLOSING * others.unseen, seconds)
     normals = np.concatenate([flat.normals, things.normals, drones.normals], axis=1)
     gaps = np.hstack([flat.gaps - margins, things.gaps - margins, drones.gaps - apart])
+    gaps[:, : -apart.shape[1]] += np.minimum(normals[:, : -apart.shape[1]] @ motion.leeway, 0)
     # The drone may as well be where its commands have taken it. A slow one has a margin for that.
     nearer = normals @ offsets
     gaps -= np.maximum(np.maximum(nearer[..., 0], nearer[..., 1]) - blown, 0)

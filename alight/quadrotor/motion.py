@@ -16,6 +16,8 @@ _RELIED_ON, _LEAST_LEFT = 0.85, 0.35  # Shares of an acceleration.
 _SPREAD_SECONDS = 0.1  # A radio's delay varies only within so much of it.
 _STREAMING_SECONDS = 0.04  # A command may wait so long for its turn on the radio.
 _FASTEST_FALL = 0.6 * GRAVITY
+# A gust is so many times the wind, and matters beyond this share of the greatest acceleration.
+_GUST, _SPARE, _GUST_SECONDS = 2.0, 0.6, 0.65
 
 
 class Course(NamedTuple):
@@ -35,6 +37,10 @@ class Motion(NamedTuple):
     accelerations: Array
     braking: Array
     """What is left of those against the wind."""
+    push: Array
+    """The acceleration by the steady wind."""
+    leeway: Array
+    """The way that a gust may carry it along, in metres, if it leans as far as it may."""
 
     @classmethod
     def of(cls, robot: Quadrotor) -> "Motion":
@@ -49,18 +55,22 @@ class Motion(NamedTuple):
         lift = robot.thrust_to_weight * spread.thrust_to_weight[0] * (1 - robot.battery.sag)
         climb = min(GRAVITY * max(lift - 1, 0.05), _FASTEST_FALL)
         gain = 1 / (robot.controller.lag - _TILTING_SECONDS)
+        push = robot.air.drag_per_mass * np.mean(spread.drag) * np.array([*robot.air.wind, 0])
+        leeway = _GUST_SECONDS**2 * max(_GUST * blown - _SPARE * level, 0)
         return cls(
             delay,
             np.array([gain, gain, CLIMB_GAIN]),
             np.array([level, level, climb]),
             np.array([braking, braking, _RELIED_ON * climb]),
+            push,
+            leeway * push / (np.linalg.norm(push) + 1e-9),
         )
 
     def after(self, course: Course, commands: Array, seconds: Array | float) -> Course:
         """Under commanded velocities, for `seconds` that are short against the lag."""
-        errors = commands - course.velocities
-        gains = np.minimum(self.gains, self.accelerations / (_sizes(errors) + 1e-9))
-        velocities = course.velocities + errors * gains * seconds
+        asked = (commands - course.velocities) * self.gains - self.push
+        shares = np.minimum(self.accelerations / (_sizes(asked) + 1e-9), 1)
+        velocities = course.velocities + (asked * shares + self.push) * seconds
         return Course(course.positions + velocities * seconds, velocities)
 
     def stopping_seconds(self, velocities: Array) -> Array:

@@ -21,7 +21,6 @@ from alight_policies.runtime.swarm.pace import Pace
 from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 
 _RESTING_SPEED, _NOISES = 0.05, 4.0
-_MOST_OBSTACLES = 200
 
 
 class Apprentice:
@@ -32,7 +31,10 @@ class Apprentice:
     ) -> None:
         count, self._practice, self._stated = len(sensors.charges), practice, stated
         self._room, self._sensors, self._has_set_out = room, sensors, False
-        self.pace, self._forecasts = Pace(count), Forecasts(sensors.foresight, count)
+        self.pace, self._forecasts = (
+            Pace(sensors.foresight.motion, count),
+            Forecasts(sensors.foresight, count),
+        )
         self._outline = Outline(stated.radius, practice.learned.get("radius"))
         self._contacts, self._takeovers = Contacts(count), Takeovers()
         self._was_on_its_own = [False] * count
@@ -84,7 +86,6 @@ class Apprentice:
             self._practice.learned = others if radius is None else others | {"radius": radius}
 
     def _keep(self, obstacle: Obstacle | None) -> None:
-        lessons = self._practice.lessons
-        if obstacle is not None and len(lessons.obstacles) < _MOST_OBSTACLES:
-            obstacles = *lessons.obstacles, obstacle
-            self._practice.lessons = lessons.model_copy(update={"obstacles": obstacles})
+        if obstacle is not None:
+            lessons = self._practice.lessons
+            self._practice.lessons = lessons.with_obstacles(*lessons.obstacles, obstacle)

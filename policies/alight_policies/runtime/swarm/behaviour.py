@@ -23,7 +23,7 @@ from alight_policies.runtime.swarm.apprentice import Apprentice
 from alight_policies.runtime.swarm.bypasses import NO_WAY
 from alight_policies.runtime.swarm.drone import TAKING_OFF, DroneSupervisor
 from alight_policies.runtime.swarm.goals import NO_PLACE, Goals
-from alight_policies.runtime.swarm.hazards import cylinders_of
+from alight_policies.runtime.swarm.hazards import cylinders_of, in_words
 from alight_policies.runtime.swarm.proposals import Proposer
 from alight_policies.runtime.swarm.safety_filter import Situation, SwarmSafetyFilter
 from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
@@ -90,6 +90,8 @@ class SwarmBehaviour(Behaviour):
         lowest = {name: min(getattr(limits, name), getattr(stated, name)) for name in _SPEEDS}
         self.safety.robot = robot.model_copy(update={"limits": limits.model_copy(update=lowest)})
         self.sensors.use_model(robot)
+        if self._apprentice:
+            self._apprentice.pace.use_model(self.sensors.foresight.motion)
         if robot.radius != self.goals.radius:
             self.goals.radius = robot.radius
             self._survey()
@@ -97,8 +99,8 @@ class SwarmBehaviour(Behaviour):
     def sense(self, now: float, readings: SwarmReadings) -> None:
         self._now = now
         self._faults = self.sensors.take(now, readings, self._phases(), self._is_steered)
-        if self._practice and self._practice.lessons.obstacles != self._hazards:
-            self._hazards = self._practice.lessons.obstacles
+        if (hazards := self.setup.current_lessons.obstacles) != self._hazards:
+            self._hazards = hazards
             self._survey()
         self._near = self.airspace.around(self.sensors.own.positions)
 
@@ -195,6 +197,8 @@ class SwarmBehaviour(Behaviour):
         headways = self._proposer.headways(self._situation.own, self._situation.sight)
         for status, headway in zip(statuses, headways, strict=False):
             status.extra = {"headway": headway}
+        if learned := in_words(self._hazards, self.safety.robot.radius, self.robot.radius):
+            statuses[0].extra = {**statuses[0].extra, "lessons": learned}
         # A drone that nobody flies lands, and the floor is then no obstacle.
         return [
             Signs(may_touch=status.driver == "stopped", position=position)
@@ -208,7 +212,7 @@ class SwarmBehaviour(Behaviour):
             self.use_model(safety.robot.model_copy(update={"radius": radius}))
         is_flying = self._is_steered & (self._phases() == "flying")
         apprentice.watch(now, is_flying, said, safety.robot, safety.top_speed)
-        safety.speed_cap, safety.margin = pace.speed, pace.margin
+        safety.doubt_model(pace.speed, pace.margin)
         self.goals.speed = self._views.slowed(safety.speed_limit)
 
     def _survey(self) -> None:

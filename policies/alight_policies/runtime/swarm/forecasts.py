@@ -60,7 +60,7 @@ class Forecasts:
         self._trims += trimming(motion, acting - self._courses.velocities)
         # The wind that leaves one drone so little to brake with helps another.
         most = motion.braking + 2 * _IS_QUICK * (motion.accelerations - motion.braking)
-        drones = motion._replace(accelerations=most)
+        drones = motion._replace(accelerations=most, push=np.zeros(3))
         self._courses = drones.after(self._courses, acting + _TRIMS * self._trims, STEP)
 
     def _misses(self, measured: Array, foreseen: Array) -> Array:

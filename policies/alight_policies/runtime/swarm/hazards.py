@@ -30,14 +30,22 @@ def cylinders_of(obstacles: Iterable[Obstacle], ceiling: float) -> list[Cylinder
     return cylinders
 
 
+def in_words(obstacles: Sequence[Obstacle], radius: float, stated_radius: float) -> str:
+    """What has been learned, for `status`; empty if nothing has."""
+    said = [f"its outline is {2 * radius:.2f} m across"] if radius > stated_radius else []
+    if count := len(obstacles):
+        said.append(f"{count} spot{'s' * (count > 1)} to keep away from")
+    return "; ".join(said)
+
+
 def touched_in(contact: Contact, radius: float) -> Obstacle:
     """What a drone of that radius has met, where nothing was known."""
     return _obstacle(contact.position - (radius + _DEPTH) * contact.away, contact.away)
 
 
-def _obstacle(centre: Array, away: Array) -> Obstacle:
+def _obstacle(centre: Array, away: Array, guessed: bool = False) -> Obstacle:
     axes = 3 if abs(away[2]) > _STEEP else 2
-    return Obstacle(centre=tuple(centre[:axes].round(2).tolist()), radius=_RADIUS)
+    return Obstacle(centre=tuple(centre[:axes].round(2).tolist()), radius=_RADIUS, guessed=guessed)
 
 
 class Takeovers:
@@ -66,7 +74,7 @@ class Takeovers:
         if is_near.sum() < _TAKEOVERS:
             return None
         self._places = deque(zip(places[~is_near], ways[~is_near], strict=True), _REMEMBERED)
-        return _obstacle(places[is_near].mean(axis=0), ways[is_near].mean(axis=0))
+        return _obstacle(places[is_near].mean(axis=0), ways[is_near].mean(axis=0), True)
 
 
 def _least_gap(drone: int, history: Sequence[Snapshot], known: Airspace, radius: float) -> float:

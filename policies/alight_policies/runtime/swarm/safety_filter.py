@@ -27,6 +27,7 @@ from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 from alight_policies.runtime.swarm.sidesteps import Sidesteps
 from alight_policies.runtime.swarm.surroundings import bounds_of
 
+CAUTIOUS = "slowed until the drones' motion is foreseen better"
 _RUNAWAY_FACTOR, _RUNAWAY_SPEED = 1.3, 0.15  # So far beyond the limit, the controller takes over.
 _WELL_INSIDE, _LEAST_INWARD = 0.4, 0.1  # Metres; and the share of a speed that must lead back in.
 _BARRED = 0.1  # A drone that may not close on a thing by so many m/s of its command is held up.
@@ -57,8 +58,7 @@ class SwarmSafetyFilter:
         fastest: float,
     ) -> None:
         self.robot, self._sensors, self._kind, self._fastest = robot, sensors, kind, fastest
-        self.speed_cap, self.margin = math.inf, 0.0
-        """In m/s, and metres beyond the radius, while the model is in doubt."""
+        self._speed_cap, self._margin = math.inf, 0.0
         self.use_room(room)
         self.bypasses, self._sidesteps = Bypasses(len(sensors.charges)), Sidesteps(sensors)
 
@@ -68,12 +68,17 @@ class SwarmSafetyFilter:
 
     @property
     def speed_limit(self) -> float:
-        return min(self.top_speed, self.speed_cap)
+        return min(self.top_speed, self._speed_cap)
 
     @property
     def radius(self) -> float:
         """That which is kept clear."""
-        return self.robot.radius + self.margin
+        return self.robot.radius + self._margin
+
+    def doubt_model(self, speed_cap: float, margin: float) -> None:
+        """In m/s, and metres beyond the radius."""
+        self._speed_cap, self._margin = speed_cap, margin
+        self._sensors.excuse(margin)
 
     def use_room(self, room: Airspace) -> None:
         """Without the geofence."""
@@ -121,6 +126,9 @@ class SwarmSafetyFilter:
                 controls[drone].mode, controls[drone].reason = "recovery", "stuck: going round"
             elif controls[drone].mode != "recovery":
                 del self.bypasses.leads[drone]
+        if self._speed_cap <= at.sight.speed_limit < self.top_speed:
+            for control in (each for each in controls if each.mode != "stopped"):
+                control.reason = control.reason or CAUTIOUS
 
     def _wanted(self, at: Situation, proposed: Array, who: Array) -> tuple[Array, Array]:
         """Velocities (n, 3) in the map frame within the limits, and turn rates (n,)."""

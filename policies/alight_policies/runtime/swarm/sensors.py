@@ -1,5 +1,6 @@
 """What the drones know of themselves and of each other, and whether it is to be trusted."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +27,7 @@ _BEYOND_ROOM, _RECKONING_ERROR, _MOST_DOUBT = 0.3, 0.15, 0.6
 _LATENESS_ERROR = 0.3  # A queue may have grown by this share since its length last showed.
 _WASH_RADIUS, _WASH_SECONDS = 0.3, 1.0
 _GUSTED, _STRAY_RADIUS = 0.03, 0.3  # Metres.
+_EXCUSED = 2.5  # Straying adds up over so many times as long as a forecast or a gust.
 
 
 class SwarmSensorMonitor:
@@ -38,6 +40,7 @@ class SwarmSensorMonitor:
         count, self._robot, self._is_rotor = len(names), robot, is_rotor
         self.neighbours, self.foresight = Neighbours(names), Foresight(Motion.of(robot), count)
         self.shadows = self.foresight.straying.shadows
+        self.excuse(0.0)
         self.charges, self.is_blind = np.ones(count), np.ones(count, bool)
         """No reading says where a command would take a drone that is blind."""
         self.may_creep = np.zeros(count, bool)
@@ -82,6 +85,11 @@ class SwarmSensorMonitor:
 
     def use_model(self, robot: Quadrotor) -> None:
         self._robot, self.foresight.motion = robot, Motion.of(robot)
+        self.excuse(0.0)
+
+    def excuse(self, margin: float) -> None:
+        """Drones that keep this margin for the errors of their model may stray so much further."""
+        self.shadows.excused = _EXCUSED * (margin + math.hypot(*self.foresight.motion.leeway))
 
     def take(
         self, now: float, readings: SwarmReadings, phases: Array, is_steered: Array

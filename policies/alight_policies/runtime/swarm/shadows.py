@@ -25,12 +25,18 @@ class Shadows:
     def __init__(self, count: int) -> None:
         self._gained, self._surplus = np.zeros((2, count, 3))
         self._sizes = np.zeros(count)
+        self.excused = 0.0
+        """Metres that a strong wind or a doubtful model accounts for. To keep clear of them would
+        leave a drone that is being blown away no room to fly back in."""
 
     @property
     def offsets(self) -> Array:
         """(n, 3, 2) metres: two guesses at the way from each drone to its estimate."""
         gained, surplus = self._gained[..., None], self._surplus[..., None]
         offsets = gained * _GAIN_SHARES + surplus * _SURPLUS_SECONDS
+        if self.excused:
+            sizes = np.linalg.norm(offsets, axis=1, keepdims=True)
+            offsets *= 1 - self.excused / np.maximum(sizes, self.excused)
         return np.asarray(np.minimum(np.maximum(offsets, -_MOST_OFFSET), _MOST_OFFSET))
 
     @property
@@ -54,7 +60,7 @@ class Shadows:
         """`surplus` (n, 3) is the velocity that no command explains, for `seconds` (n, 1)."""
         self._gained += seconds * (surplus - self._gained / _MEMORY_SECONDS)
         self._surplus += seconds / _SMOOTHING_SECONDS * (surplus - self._surplus)
-        sizes = lengths(self._gained + self._surplus)
+        sizes = lengths(self._gained + self._surplus) - self.excused
         # They fall slowly, or the speed limit would rock the drone.
         kept = self._sizes * (1 - seconds[:, 0] / _CALMING_SECONDS)
         self._sizes = np.maximum(kept, sizes * min(motion.gains[0] / _QUICK_GAIN, 1))

@@ -39,8 +39,13 @@ class Straying:
         self._since_weak, self.shadows = np.full(count, np.inf), Shadows(count)
 
     @property
+    def was_weak(self) -> Array:
+        """(n,) bool: lately."""
+        return self._since_weak < _MEMORY_SECONDS
+
+    @property
     def metres(self) -> Array:
-        return lengths(self._ways)
+        return np.maximum(lengths(self._ways) - self.shadows.excused, 0)
 
     def watch(
         self,

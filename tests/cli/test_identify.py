@@ -70,11 +70,13 @@ def driven(tmp_path_factory, turtlebot):
 def test_hidden_values_are_found(benchmark, robot, plant):
     errors = {key: abs(each) for key, each in benchmark.errors_of(robot, plant, 100, 0).items()}
     assert errors.pop("error_after_over_before") < 0.2
+    assert errors.pop("covered") > 0.8
+    assert max(errors.pop(f"lidar_{axis} (cm)") for axis in "xy") < 1
     assert errors.pop("delay (s)") < 0.01
     assert errors.pop("lidar_yaw (degrees)") < 1
-    assert all(errors[key] < (2 if key.startswith(("wheel", "track")) else 10) for key in errors), (
-        errors
-    )
+    assert all(
+        errors[key] < (2 if key.startswith(("wheel", "track", "turning")) else 10) for key in errors
+    ), errors
 
 
 @pytest.mark.parametrize("true", [1.0, 2.0])

@@ -23,7 +23,7 @@ _LEAST_SPEEDS = np.array([0.02, 0.08])
 
 class Comparison:
     def __init__(self, log: DriveLog, robot: Robot, matcher: Matcher) -> None:
-        self.log, self.robot, self.replay = log, robot, Replay(log, robot)
+        self.log, self.robot = log, robot
         self._times, self._steps = steps_of(log.odometry)
         self._spans = spans = np.column_stack([self._times[:-1], self._times[1:]])
         self._seconds = np.diff(spans)
@@ -32,7 +32,9 @@ class Comparison:
         limits = robot.limits
         fastest = max(3 * limits.speed, 3.0), max(3 * limits.turn_rate, 6.0)
         self._is_sound = (np.abs(self.speeds) < fastest).all(axis=1) & ~_are_long(spans)
-        moves, breaks = matcher.moves, spans[~self._is_sound].ravel()
+        self.replay = Replay(log, robot, (self.speeds * self._is_sound[:, None])[:1].sum(axis=0))
+        # What was commanded before the log began is unknown.
+        moves, breaks = matcher.moves, np.append(self._times[0], spans[~self._is_sound])
         is_whole = ~_meet(moves.times, breaks, 0.0)
         slipped = moves.times[is_whole & self._are_hindered(moves)].ravel()
         stalled = spans[self._are_stalled(), 0]

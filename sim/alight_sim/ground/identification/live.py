@@ -9,7 +9,7 @@ from alight.core.fits import RobotFit
 from alight.ground.recent_drive import RecentDrive
 from alight.recording.reader import RecordedStep
 from alight.robots.ground import Robot
-from alight_sim.fitting import Fit
+from alight_sim.fitting import SIGMAS, Fit
 from alight_sim.ground.identification.comparison import Comparison
 from alight_sim.ground.identification.disagreements import vetted
 from alight_sim.ground.identification.findings import beyond_ranges, findings_of
@@ -27,7 +27,7 @@ from alight_sim.ground.identification.unknowns import (
 )
 
 _WINDOW_SECONDS, _FEWEST_SECONDS = 60.0, 6.0
-_SCANS_FOR_NOISE = 100
+_SCANS_FOR_NOISE, _EARLY_FITS = 100, 4
 _KNOCKED, _EXCEEDED = 0.2, 1.2  # Radians, and a share of a limit.
 
 
@@ -68,21 +68,25 @@ class GroundIdentifier:
         if "lidar_yaw" not in self._known.errors or abs(start["lidar_yaw"] - yaw) > _KNOCKED:
             start = start | {"lidar_yaw": yaw}
         values = search.settle(start, 1 if self._count else 2)
-        # One variant a fit bounds its time. Sliding tyres matter too much to wait their turn.
         variants = search.variants(values)
-        chosen = [variants[self._count % len(variants)]]
-        chosen += [
-            x for x in variants if x == {"slides": 1} and x not in chosen and self._count < 4
-        ]
+        # Variants take turns, to bound the time, but for those whose lack gives false findings.
+        chosen = {list(variants)[self._count % len(variants)], "turn_rate"}
+        chosen |= {"slides"} if self._count < _EARLY_FITS and not values["slides"] else set()
         self._count += 1
-        return search.conclude(search.vary(values, chosen))
+        return search.conclude(search.vary(values, (y for x, y in variants.items() if x in chosen)))
 
     def _remember(self, found: Fit) -> None:
-        """A limit is forgotten once the robot has exceeded it, and a variant once it is dropped."""
+        """A value is kept while the new fit is silent on it, or agrees and is far vaguer. A limit
+        is forgotten once the robot has exceeded it, and a variant once it is dropped."""
         (old, errors, _), new = self._known, found.values
         refuted = {name for name in LIMITS if new[name] > _EXCEEDED * old[name]}
         refuted |= {name for name in ("gain", "braking") if new[name] == 1}
         kept = errors.keys() - found.errors.keys() - refuted
+        kept |= {
+            name
+            for name in errors.keys() & found.errors.keys() - refuted
+            if max(2 * errors[name], abs(new[name] - old[name]) / SIGMAS) < found.errors[name]
+        }
         values = new | {name: old[name] for name in kept}
         self._known = Fit(values, found.errors | {name: errors[name] for name in kept}, found.cost)
 

@@ -59,7 +59,7 @@ def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -
     stated = stated_values(robot)
     search = Search(learned, stated, ~is_held_out if test is None else None)
     values = search.settle(stated | {"lidar_yaw": yaw}, rounds=2)
-    values = search.vary(values, tracked("fitting", search.variants(values)))
+    values = search.vary(values, tracked("fitting", search.variants(values).values()))
     found, warnings = vetted(learned, fitted := search.conclude(values))
     lidar, lidar_errors = lidar_values(log, robot.lidar)
     errors = found.errors | lidar_errors

@@ -54,14 +54,16 @@ def _drive(
 class Replay:
     """It has no delay, which only shifts what it gives in time."""
 
-    def __init__(self, log: DriveLog, robot: Robot) -> None:
+    def __init__(self, log: DriveLog, robot: Robot, speeds: Array) -> None:
+        """A log may begin in the middle of a drive: `speeds` (2,) are odometry's first."""
         first, last = log.odometry[[0, -1], 0]
         self.times = np.arange(first - _LEAD_SECONDS, last + _LEAD_SECONDS, TICK)
         """(n + 1,): between which the ticks lie."""
         starts = self.times[:-1]
         newest = np.searchsorted(log.commands[:, 0], starts + TICK / 2) - 1
+        self._is_lead = (newest < 0) & (starts < first + TICK)
         self._ages = np.where(newest >= 0, starts - log.commands[newest, 0], math.inf)
-        self._commands, self._robot = log.commands[newest, 1:], robot
+        self._commands, self._robot, self._first = log.commands[newest, 1:], robot, speeds
         self._scene = build_scene([World("floor", (-1, -1, 1, 1), (Cylinder(0, 0, 0.1),))], robot)
         self._params = draw_robot_params(robot, 1, np.random.default_rng(0), randomise=False)
         yaws = log.odometry_at(starts)[:, 2]
@@ -84,7 +86,10 @@ class Replay:
     def _totals(self, values: Values) -> Array:
         commands = self.commands(values["hold"]) * values["gain"]
         np.maximum(commands[:, 0], -values["reverse_speed"], out=commands[:, 0])
+        commands[self._is_lead] = self._first
         body, speeds = np.zeros(1, BODY)[0], np.empty((5, len(commands)))
+        body["drive_speed"], body["drive_turn_rate"] = self._first
+        body["speed"], body["turn_rate"] = self._first
         body["clearance"] = _BOUNDLESS  # So that it never looks for an obstacle.
         params, tyres = self._params_of(values), self._tyres_of(values)
         braking, scrubs = float(values["braking"]), self._scrubs_of(values)

@@ -5,7 +5,7 @@ coarse search comes first. What few robots need, such as a weaker brake, is a va
 which is taken only if it explains the log clearly better."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from alight_sim.ground.identification.unknowns import (
     unknowns_of,
 )
 
-_LIFT = 1.3
-_EVENT_SECONDS, _LEAST_GAIN, _LEAST_EVENTS = 1.5, 15.0, 3
+_LIFT = 4.0  # A limit so many times higher is as good as none.
+_EVENT_SECONDS, _LEAST_GAIN, _LEAST_EVENTS = 1.5, 15.0, 2
 _CLEARLY = 0.85  # Of the cost without a variant.
 _BIASES = {"delay": TICK / 4, "lag": 0.002, "mismatch": 0.001, "skid": 0.003, "lidar_yaw": 0.002}
 _BIASES |= {"lidar_x": 0.002, "lidar_y": 0.002}
@@ -55,55 +55,53 @@ class Search:
         self._comparison.rescale(values)
         return values
 
-    def variants(self, values: Values) -> list[Values]:
-        """Each as the values that a fit of it begins with."""
+    def variants(self, values: Values) -> dict[str, Values]:
+        """By name, the values that a fit of each begins with. One that was taken is undone."""
         stated, speeds = stated_values(self._comparison.robot), self._comparison.speeds
         speed, turn_rate = np.quantile(np.abs(speeds[self._comparison.is_free]), 0.98, axis=0)
-        variants = [{"slides": 1 - values["slides"]}] * self._skids
-        variants += [{"gyro": 1 - values["gyro"]}]
-        variants += [{"braking": 1.0 if values["braking"] != 1 else 0.8}]
         gain = float(np.clip(speed / max(self._asked["speed"], 1e-3), 0.3, 2)) + 1e-3
-        lifted = max(stated["speed"], _LIFT * speed)
-        variants += [{"gain": 1.0} if values["gain"] != 1 else {"gain": gain, "speed": lifted}]
+        slower = {"gain": gain, "speed": max(stated["speed"], 1.3 * speed)}
+        variants = {"slides": {"slides": 1 - values["slides"]}} if self._skids else {}
+        variants["gyro"] = {"gyro": 1 - values["gyro"]}
+        variants["braking"] = {"braking": 0.8 if values["braking"] == 1 else 1.0}
+        variants["gain"] = slower if values["gain"] == 1 else {"gain": 1.0}
         if turn_rate < 0.95 * min(self._asked["turn_rate"], values["turn_rate"]):
-            # With a gyroscope, a wider track can pass for a top turn rate.
-            variants += [{"turn_rate": float(turn_rate), "track_scale": stated["track_scale"]}]
+            # With a gyroscope, a top turn rate can pass for a wider track.
+            variants["turn_rate"] = {"turn_rate": turn_rate, "track_scale": stated["track_scale"]}
         return variants
 
     def vary(self, values: Values, variants: Iterable[Values]) -> Values:
         for variant in variants:
             other = self._fit(values | variant).values
-            costs, others = self._costs(values), self._costs(other)
             is_plainer = variant in ({"gain": 1.0}, {"braking": 1.0})
-            if is_plainer:
-                is_taken = not (_is_worse(others, costs) and costs.sum() < _CLEARLY * others.sum())
-            else:
-                is_taken = _is_worse(costs, others) and others.sum() < _CLEARLY * costs.sum()
-            if is_taken:
+            plain, rich = map(self._costs, (other, values) if is_plainer else (values, other))
+            if (_is_worse(plain, rich) and rich.sum() < _CLEARLY * plain.sum()) != is_plainer:
                 values = self.settle(other)
         return values
 
     def conclude(self, values: Values) -> Fit:
         """With standard errors for what the log tells. The delay is a whole number of ticks, as in
         the simulators, and the lag makes up for that."""
-        values = values | dict(self._unreached(values))
+        values = self._restocked(values, [x for x in LIMITS if not self._is_reached(values, x)], 1)
         exact = self._fit(values, fitting.fit_what_is_told)
         values, errors = exact.values, dict(exact.errors)
         if "delay" in errors:
             values = values | {"delay": round(round(values["delay"] / TICK) * TICK, 2)}
             values = self._fit(values, free=errors.keys() - {"delay"}).values
-        if values["slides"]:
-            likeness = self._fit(values | {"slides": 0.0}, fitting.fit_what_is_told, {"skid"})
-            values, errors = values | {"skid": likeness.values["skid"]}, errors | likeness.errors
+        errors = {x: math.hypot(y, (values[x] - exact.values[x]) / 2) for x, y in errors.items()}
         for name in errors.keys() & LIMITS:
             if not self._is_reached(values, name, _LEAST_EVENTS):
                 del errors[name]
-        for name, error in errors.items():
-            bias = _BIASES.get(name, 0.0) + _RELATIVE_BIASES.get(name, 0.0) * values[name]
-            bias *= _SKIDDING_BIAS if self._skids and name in _SKIDDED else 1.0
-            shift = values[name] - exact.values[name] if name != "skid" else 0.0
-            errors[name] = math.hypot(error, bias, shift / 2)
+        values = self._restocked(values, [x for x in LIMITS if x not in errors], _LEAST_EVENTS)
+        if values["slides"]:
+            likeness = self._fit(values | {"slides": 0.0}, fitting.fit_what_is_told, {"skid"})
+            values, errors = values | {"skid": likeness.values["skid"]}, errors | likeness.errors
+        errors = {x: math.hypot(y, self._bias(x, values[x])) for x, y in errors.items()}
         return Fit(values, errors, exact.cost)
+
+    def _bias(self, name: str, value: float) -> float:
+        bias = _BIASES.get(name, 0.0) + _RELATIVE_BIASES.get(name, 0.0) * value
+        return bias * (_SKIDDING_BIAS if self._skids and name in _SKIDDED else 1.0)
 
     def _coarse(self, values: Values) -> Values:
         """One value at a time, by odometry alone."""
@@ -142,16 +140,17 @@ class Search:
     def _is_reached(self, values: Values, name: str, events: int = 1) -> bool:
         if name in TOP_SPEEDS and values[name] > 0.98 * self._asked[name] * values["gain"]:
             return False
-        lifted = values | {name: _LIFT * values[name] + 0.02}
+        lifted = values | {name: _LIFT * values[name] + 0.1}
         return _is_worse(self._costs(lifted), self._costs(values), events)
 
-    def _unreached(self, values: Values) -> Iterator[tuple[str, float]]:
-        """Those limits go back to their stock, unless the robot was seen to exceed that."""
-        costs = self._costs(values)
-        for name in (each for each in LIMITS if not self._is_reached(values, each)):
-            stock = self._stock[name]
-            if values[name] < stock or not _is_worse(self._costs(values | {name: stock}), costs, 1):
-                yield name, stock
+    def _restocked(self, values: Values, limits: list[str], events: int) -> Values:
+        """With those limits at their stock, unless the robot was seen to exceed that."""
+        for name in limits:
+            stocked = values | {name: self._stock[name]}
+            is_lower = stocked[name] < values[name]
+            if not (is_lower and _is_worse(self._costs(stocked), self._costs(values), events)):
+                values = stocked
+        return values
 
     def _costs(self, values: Values) -> Array:
         """Of each short while."""

@@ -62,7 +62,8 @@ class QuadrotorTraining(Training):
         rng, speed = np.random.default_rng(seed), task.settings.speed
         difficulties = rng.uniform(0, _HARDEST, _RETRAINING_FLIGHTS)
         flights = [training_flight(_RETRAINING_DRONES, x, speed, rng) for x in difficulties]
-        return {"flights": flights}
+        # The filter costs twice the rest of a step, so only some rooms have it.
+        return {"flights": flights, "safety_filter": 0.25}
 
     def check_can_finetune(self, policy: Policy) -> None:
         if policy.metadata.outputs[0].name in ACTIONS["rotor"]:

@@ -29,7 +29,6 @@ _SWARM_SIZES = (16, 8, 4, 2, 1, 16, 8, 8, 1)  # Two halves of about equal work.
 _DRAWS = 4096
 TRAINING_STREAM = 1  # Evaluations seed their flights without a spawn key, so the two never meet.
 _REPLAY_SHARE = 0.75
-_CORRECTION_COST = 0.5  # For each m/s, by the second: half of what progress earns.
 _FIRST_LEVEL, _STEPS_TO_LAST_LEVEL = 0.1, 6e6
 _MOST_COLLISIONS = 0.5  # While fewer episodes than this end in one, the curriculum advances.
 
@@ -43,7 +42,7 @@ class SwarmEnvironment:
 
     Without `flights` it generates them from easy to hard, and the curriculum opens denser rooms
     as collisions become rare. With `replay`, most episodes begin just before a stored collision.
-    With `safety_filter`, velocities pass the pilot's filter, and each correction costs some reward.
+    `safety_filter` is the share of the rooms in which velocities pass the pilot's filter.
     """
 
     def __init__(
@@ -55,7 +54,7 @@ class SwarmEnvironment:
         replay: bool = True,
         hold: int = 2,
         flights: Sequence[Flight] = (),
-        safety_filter: bool = False,
+        safety_filter: float = 0.0,
     ) -> None:
         agreement.check_declared(task)
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[TRAINING_STREAM]))
@@ -85,7 +84,7 @@ class SwarmEnvironment:
         self.safety: SafetyStage | None = None
         self.step(np.zeros(self._action_shape, np.float32))
         if safety_filter and not task.is_rotor:
-            self.safety = SafetyStage(task, robot, self.fleet, float(config.seconds))
+            self.safety = SafetyStage(task, robot, self.fleet, float(config.seconds), safety_filter)
 
     def restart(self, rng: Generator) -> BatchStep:
         """New episodes for all, in the same rooms."""
@@ -113,27 +112,15 @@ class SwarmEnvironment:
         config, threads = self.config, numba.get_num_threads()
         pieces = config.air.model, config.air[1:], config[1:]
         out = self._further.buffers(self.current)
-        # Before the first step there are no drones yet.
-        safety = self.safety if self.fleet.blocks["steps"][0] else None
-        passed, corrections = safety.restrain(actions) if safety else (actions, None)
+        passed = self.safety.restrain(actions) if self.safety else actions
         episodes.step_shares(*pieces, curriculum, level, self.fleet, passed, out, threads)
         if self.safety:
-            self._after_filter(self.safety, actions, corrections)
+            self.safety.complete(self.current, actions)
         self._further.complete(self.current)
         stats.count(self.fleet.agents["outcome"].ravel())
         if stats.figures()["collision"] < _MOST_COLLISIONS:
             stats.advance(len(actions))
         return self.current
-
-    def _after_filter(self, safety: SafetyStage, actions: Array, corrections: Array | None) -> None:
-        current = self.current
-        is_new = current.terminated | current.truncated | (corrections is None)
-        safety.forget(is_new)
-        if corrections is not None:
-            current.reward[~is_new] -= _CORRECTION_COST * self.config.seconds * corrections[~is_new]
-        # As in the pilot, the last action is the policy's own, and the efforts are of what passed.
-        own = (actions.clip(-1, 1) * ~is_new[:, None]).reshape(-1, LANES, actions.shape[1])
-        self.fleet.agents["action"][:, : actions.shape[1]] = own.swapaxes(1, 2)
 
     def statistics(self) -> Mapping[str, float]:
         """Of episodes that were not replays. They are shorter and more crowded than scored ones."""

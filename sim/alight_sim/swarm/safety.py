@@ -1,4 +1,4 @@
-"""The pilot's safety filter in training: its own margins, planes and braking, on all rooms at once.
+"""The pilot's safety filter in training: its own margins, planes and braking, on many rooms.
 
 Each drone heeds only its nearest few things, and trusts its readings. Nothing recovers a drone that
 is stuck, so the policy learns not to be.
@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from alight.environment import BatchStep
 from alight.geometry import Array
 from alight.quadrotor import braking, planes
 from alight.quadrotor.airspace import PRISM_COLUMNS
@@ -26,6 +27,7 @@ from alight_sim.swarm.records import Fleet
 from alight_sim.swarm.twin import prism_gap
 
 _HEEDED = 3  # Prisms, and as many drones.
+_CORRECTION_COST = 0.5  # For each m/s, by the second: half of what progress earns.
 _LONGEST_STEP = 0.04  # Short against any lag.
 _COLUMNS = tuple(PRISM_COLUMNS.index(x) for x in ("x", "y", "half_length", "half_width", "radius"))
 """Where the pilot has the columns of a prism in training."""
@@ -33,34 +35,51 @@ _UPRIGHT = {"cos": 1.0, "top": FAR}
 
 
 class SafetyStage:
-    """For `robot` as its pilot knows it, and steps of `seconds`. Arrays have a row a drone."""
+    """For `robot` as its pilot knows it, steps of `seconds`, and the first `share` of the fleet's
+    blocks. Arrays have a row for each drone of those."""
 
-    def __init__(self, task: SwarmTask, robot: Quadrotor, fleet: Fleet, seconds: float) -> None:
+    def __init__(
+        self, task: SwarmTask, robot: Quadrotor, fleet: Fleet, seconds: float, share: float
+    ) -> None:
+        blocks = fleet.blocks[: math.ceil(share * len(fleet.blocks))]
+        rows = slice(blocks["count"].sum())
+        fleet = fleet._replace(blocks=blocks, drones=fleet.drones[rows], agents=fleet.agents[rows])
         self._task, self._radius, self._fleet = task, robot.radius, fleet
         self._motion, self._seconds, count = Motion.of(robot), seconds, len(fleet.drones) * LANES
         self._owners = np.arange(len(fleet.blocks)).repeat(fleet.blocks["count"])
         self._unseen = self._motion.delay + robot.radio.delay + 0.5 / robot.radio.rate
         self.sent = np.zeros((math.ceil(self._motion.delay / seconds), count, 3))
         """Velocities in the map frame, newest first."""
+        self._corrections = np.zeros(count)
         upright = [_UPRIGHT.get(name, 0.0) for name in PRISM_COLUMNS]
         self._prisms = np.tile(upright, (count, _HEEDED, 1))
 
-    def restrain(self, actions: Array) -> tuple[Array, Array]:
-        """The actions that pass, and the m/s by which each drone is corrected."""
+    def restrain(self, actions: Array) -> Array:
+        """Those that pass, of all the fleet's. Before its first step, it has no drones yet."""
+        if not self._fleet.blocks["steps"][0]:
+            return actions
         task, heading = self._task, heading_of(components(self._of_drones("sensed_orientation")))
         limits = np.float64(task.settings.climb_speed), self._of_rooms("speed_limit")
-        asked = components(task.commands_of(actions.clip(-1, 1)))
+        asked = components(task.commands_of(actions[: len(self._corrections)].clip(-1, 1)))
         wanted = np.column_stack(from_heading(heading, within_limits(asked, *limits)))
         course = self.course()
         safe = braking.restrain(self._motion, course, self.bounds(course), wanted)
         self.sent[1:], self.sent[0] = self.sent[:-1].copy(), safe
-        corrections = np.linalg.norm(safe - wanted, axis=1)
-        passed = task.actions_of(np.column_stack(to_heading(heading, components(safe))))
-        # Beyond the speed limit, actions that give the same command differ in the jerk's cost.
-        return np.where(corrections[:, None] > 1e-6, passed, actions).astype("f4"), corrections
+        self._corrections = np.linalg.norm(safe - wanted, axis=1)
+        corrected, passed = np.flatnonzero(self._corrections > 1e-6), actions.copy()
+        commands = np.column_stack(to_heading(heading, components(safe)))
+        passed[corrected] = task.actions_of(commands[corrected])
+        return passed
 
-    def forget(self, is_new: Array) -> None:
-        self.sent[:, is_new] = 0
+    def complete(self, current: BatchStep, actions: Array) -> None:
+        """After the kernel. As in the pilot, the last action is the policy's own, and the efforts
+        are of what passed."""
+        own, is_first = slice(len(self._corrections)), self._fleet.blocks["steps"][0] == 1
+        goes_on = ~(current.terminated | current.truncated | is_first)[own]
+        self.sent[:, ~goes_on] = 0
+        current.reward[own] -= _CORRECTION_COST * self._seconds * self._corrections * goes_on
+        last = (actions[own].clip(-1, 1) * goes_on[:, None]).reshape(-1, LANES, actions.shape[1])
+        self._fleet.agents["action"][:, : actions.shape[1]] = last.swapaxes(1, 2)
 
     def course(self) -> Course:
         """How each drone will stand when a command that is sent now acts."""

@@ -84,3 +84,15 @@ def test_it_keeps_reckless_drones_from_crashing(crazyflie):
         for is_on in (False, True)
     ]
     assert crashes[1] < crashes[0] / 10
+
+
+def test_the_other_rooms_fly_as_without_it(crazyflie):
+    flights = [plan_flight("own", ROOM, DRONES, np.random.default_rng(0))]
+    actions, seen = np.full((2 * DRONES * LANES, 3), 0.5, np.float32), []
+    for share in (0, 0.5):
+        options = {"flights": flights, "safety_filter": share}
+        environment = SwarmEnvironment(SwarmTask(crazyflie), crazyflie, len(actions), 0, **options)
+        environment.restart(np.random.default_rng(0))
+        seen.append([environment.step(actions) for _ in range(10)][-1].observation)
+    filtered, others = np.split((seen[0] != seen[1]).any(axis=1), 2)
+    assert (filtered.any(), others.any()) == (True, False)

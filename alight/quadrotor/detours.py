@@ -22,10 +22,10 @@ class Detours:
 
     def __init__(self, airspace: Airspace, drones: int, radius: float = 0.0) -> None:
         prisms, grown = airspace.prisms[WALLS:], oversize(radius)
-        halves = prisms[:, 4:6] + prisms[:, 6:7]
+        halves = prisms[:, 4:6] + prisms[:, 6:7] + grown
         chosen = np.argsort(-halves.max(axis=1))[:_MOST_OBSTACLES]
         chosen = chosen[halves[chosen].max(axis=1) > _LARGE]
-        self._prisms, self._halves = prisms[chosen], halves[chosen] + grown
+        self._prisms, self._halves = prisms[chosen], halves[chosen]
         self._planned_at, self._via = np.full(drones, -math.inf), np.full((drones, 2), math.nan)
         self._graphs: dict[bytes, Array] = {}
         x, y = np.moveaxis(_CORNERS * (self._halves + _BERTH)[:, None], 2, 0)

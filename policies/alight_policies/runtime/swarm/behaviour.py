@@ -30,6 +30,7 @@ from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 from alight_policies.runtime.swarm.views import Views
 
 _STALL_ASKED, _STALL_MADE = 0.25, 0.06  # In m/s.
+_NOTABLE_BERTH = 0.02  # Metres. Ways are not planned anew for less.
 _SPEEDS = "speed", "climb_speed", "turn_rate"
 
 
@@ -46,7 +47,7 @@ class SwarmBehaviour(Behaviour):
         self._proposer = Proposer(self.task, count, setup.is_recorded or bool(policy), is_on_board)
         self.period, self.kind = self._proposer.period, self._proposer.kind
         self._room = self._fenced = self.airspace = Airspace.of(room)
-        self._detours, self._practice = Detours(self.airspace, count, robot.radius), setup.practice
+        self._practice = setup.practice
         self.sensors = SwarmSensorMonitor(names, robot, room, self.period, self.kind == ROTORS)
         fastest = min(room.speed_limit, self.task.settings.speed)
         self.safety = SwarmSafetyFilter(robot, self._room, self.sensors, self.kind, fastest)
@@ -59,6 +60,7 @@ class SwarmBehaviour(Behaviour):
         self.goals = Goals(count, room, self.random, robot.radius)
         self.goals.picks[:] = setup.picks_goals
         self._now, self._is_steered = 0.0, np.zeros(count, bool)
+        self._survey()
         if self._practice is not None and self._practice.fence:
             self.use_fence(np.array(self._practice.fence), self._practice.ceiling or math.inf)
 
@@ -92,8 +94,8 @@ class SwarmBehaviour(Behaviour):
         self.sensors.use_model(robot)
         if self._apprentice:
             self._apprentice.pace.use_model(self.sensors.foresight.motion)
-        if robot.radius != self.goals.radius:
-            self.goals.radius = robot.radius
+        self.goals.radius = robot.radius
+        if abs(self.safety.berth - self._berth) > _NOTABLE_BERTH:
             self._survey()
 
     def sense(self, now: float, readings: SwarmReadings) -> None:
@@ -216,10 +218,11 @@ class SwarmBehaviour(Behaviour):
         self.goals.speed = self._views.slowed(safety.speed_limit)
 
     def _survey(self) -> None:
-        """After a change of the geofence, the learned obstacles or the radius."""
+        """After a change of the geofence, the learned obstacles or the drones' size."""
         hazards = cylinders_of(self._hazards, self._room.ceiling)
         self.airspace = self._fenced.including(hazards)
-        self._detours = Detours(self.airspace, len(self._drones), self.safety.robot.radius)
+        self._berth: float = self.safety.berth
+        self._detours = Detours(self.airspace, len(self._drones), self._berth)
         self.safety.use_room(self._room.including(hazards))
         self.goals.confine(self.airspace)
 

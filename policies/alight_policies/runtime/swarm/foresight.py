@@ -91,12 +91,13 @@ class Foresight:
         self.straying.watch(self.motion, own, expected, lags, is_news, is_washed)
         is_told = is_news & ~(self.straying.is_weak & (self.lateness > _WEAKNESS_SECONDS))
         errors = np.square(expected - own.velocities)
-        errors[:, is_washed, 2] = 0
+        errors[:, is_washed, 2], halts = 0, None
         if (was_weak := self.straying.was_weak | self.motion.leeway.any()).any():
             # However long the wind holds it back, only its height can show a longer delay.
             last = min(round((self.motion.delay + _WEAKNESS_SECONDS) / STEP), SLOTS - 1)
             errors[last:, was_weak, :2] = errors[last, was_weak, :2]
-        self.finder.compare(errors @ _WEIGHTS, is_told, self.motion.delay)
+            halts = np.where(was_weak, last, SLOTS)
+        self.finder.compare(errors @ _WEIGHTS, is_told, self.motion.delay, halts)
 
     def course(self, own: States, ages: Array, stamped_late: Array) -> Course:
         """`ages` (n,) are the seconds since each state came, and `stamped_late` those by which its

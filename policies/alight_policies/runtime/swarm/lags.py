@@ -44,13 +44,18 @@ class LagFinder:
         """In seconds; zero until one has been found."""
         return STEP * self._slots
 
-    def compare(self, errors: Array, is_news: Array, least: float) -> None:
-        """Once a STEP. `errors` (SLOTS, n) are squared, of each lag; no lag is under `least`."""
+    def compare(
+        self, errors: Array, is_news: Array, least: float, halts: Array | None = None
+    ) -> None:
+        """Once a STEP. `errors` (SLOTS, n) are squared, of each lag; no lag is under `least`. A lag
+        grows beyond its slot in `halts` (n,) only by explaining much more than that one."""
         self._errors += STEP * is_news * (errors - self._errors / _MEMORY_SECONDS)
         first = min(round(least / STEP), SLOTS - 1)
         slots = np.maximum(self._slots, first)
         # While no answer has come, all longer lags fit alike: the nearest is taken.
         costs = self._errors + 0.05 * self._noticeable * np.abs(_SLOTS - slots)
+        if halts is not None:
+            costs[(_SLOTS > halts) & (slots < halts)] = math.inf
         best = first + costs[first:].argmin(axis=0)
         kept, offered = self._errors[slots, self._drones], self._errors[best, self._drones]
         self._slots = np.where(offered < _EXPLAINED * kept - self._noticeable, best, self._slots)

@@ -75,6 +75,11 @@ class SwarmSafetyFilter:
         """That which is kept clear."""
         return self.robot.radius + self._margin
 
+    @property
+    def berth(self) -> float:
+        """The radius to plan ways by. A drone that the wind may carry off needs more room."""
+        return self.robot.radius + math.hypot(*self._sensors.foresight.motion.leeway) / 2
+
     def doubt_model(self, speed_cap: float, margin: float) -> None:
         """In m/s, and metres beyond the radius."""
         self._speed_cap, self._margin = speed_cap, margin
@@ -83,7 +88,7 @@ class SwarmSafetyFilter:
     def use_room(self, room: Airspace) -> None:
         """Without the geofence."""
         self._room = room
-        self._ways_back = Detours(room, len(self._sensors.charges), self.robot.radius)
+        self._ways_back = Detours(room, len(self._sensors.charges), self.berth)
 
     def stop(self, now: float) -> Commands:
         count = len(self._sensors.charges)

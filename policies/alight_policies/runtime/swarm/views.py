@@ -75,10 +75,13 @@ class Views:
 
     def from_hull(self, sight: Sight, radius: float) -> Sight:
         """For drones of that radius."""
-        if (grown := radius - self._stated_radius) > 0:
-            near = sight.surroundings
-            least = self._stated_radius
-            gaps = (np.maximum(x - grown, np.minimum(x, least)) for x in near[2:])
+        leeway, near = self._sensors.foresight.motion.leeway, sight.surroundings
+        if leeway.any():
+            # The safety filter would hold up a policy that passed closely on the windward side.
+            blown = np.minimum(near.away_x * leeway[0] + near.away_y * leeway[1], 0)
+            near = near._replace(distances=near.distances + blown - math.hypot(*leeway) / 2)
+        if (grown := max(radius - self._stated_radius, 0)) or leeway.any():
+            gaps = (np.maximum(x - grown, self._stated_radius) for x in near[2:])
             sight = sight._replace(surroundings=Surroundings(*near[:2], *gaps))
         if radius > self._radii.min():
             apart = lengths(sight.offsets) + 1e-9

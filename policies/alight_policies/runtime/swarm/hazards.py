@@ -64,10 +64,11 @@ class Takeovers:
         velocity = np.mean([each.velocities[drone] for each in recent], axis=0)
         if (speed := float(np.linalg.norm(velocity))) < _SLOWEST or not last.is_sound[drone]:
             return None
-        if _least_gap(drone, recent[::3], known, radius) < _WORRYING:
-            return None
         way = velocity / speed
         place = last.positions[drone] + way * (speed * _LEFT_SECONDS + radius + _DEPTH)
+        is_taken = known.around(place[None]).nearest[0] < _WORRYING
+        if is_taken or _least_gap(drone, recent[::3], known, radius) < _WORRYING:
+            return None
         self._places.append((place, way))
         places, ways = map(np.array, zip(*self._places, strict=True))
         is_near = np.hypot(*(places - place).T[:2]) < _SAME_PLACE

@@ -55,7 +55,7 @@ class LagFinder:
         # While no answer has come, all longer lags fit alike: the nearest is taken.
         costs = self._errors + 0.05 * self._noticeable * np.abs(_SLOTS - slots)
         if halts is not None:
-            costs[(_SLOTS > halts) & (slots < halts)] = math.inf
+            costs[(halts < _SLOTS) & (slots < halts)] = math.inf
         best = first + costs[first:].argmin(axis=0)
         kept, offered = self._errors[slots, self._drones], self._errors[best, self._drones]
         self._slots = np.where(offered < _EXPLAINED * kept - self._noticeable, best, self._slots)

@@ -2,6 +2,8 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ SECTORS = 120
 _SECONDS = 3.0
 _TRAIL_SPACING, _TRAIL_POINTS = 0.1, 5000
 _FORESIGHT = np.linspace(0.1, 0.8, 8)  # Seconds that a person is taken to look ahead.
+_REACTION = 0.15, 0.65  # Seconds.
 
 
 class Snapshot(NamedTuple):
@@ -39,11 +42,18 @@ class Snapshot(NamedTuple):
         """(n, 2) in base_link, at most about that far from the footprint."""
         return np.vstack([self.scanned_from.to_parent(self.beams.obstacles(within)), self.hidden])
 
-    def foreseen(self, within: float) -> Array:
-        """Where the returns would have passed (n, 2), in base_link, had the policy driven on."""
-        speed, turn = self.coming[:2]
-        returns = self.returns(abs(speed) * _FORESIGHT[-1] + within)
-        return np.stack(seen_along_arc(returns, speed, turn, _FORESIGHT), axis=-1).reshape(-1, 2)
+
+def foreseen(lately: Sequence[Snapshot], within: float) -> Array:
+    """Where the returns would have passed (n, 2), in base_link, as a person who takes over at the
+    last of those moments has foreseen it: a reaction time before, by the command then in force."""
+    passed = [np.empty((0, 2))]
+    for before, at in pairwise(lately):
+        if _REACTION[0] < lately[-1].time - at.time < _REACTION[1]:
+            speed, turn = at._replace(proposed=before.proposed).coming[:2]
+            returns = at.returns(abs(speed) * _FORESIGHT[-1] + within)
+            arc = seen_along_arc(returns, speed, turn, _FORESIGHT)
+            passed.append(np.stack(arc, axis=-1).reshape(-1, 2))
+    return np.vstack(passed)
 
 
 def ranges_by_sector(points: Array) -> Array:

@@ -11,17 +11,19 @@ from alight.readings import Command
 from alight_policies.runtime.nav.sensors import SensorMonitor
 from alight_policies.runtime.nav.teaching import unseen
 from alight_policies.runtime.nav.teaching.contacts import SETTLING, learn_from_contact
-from alight_policies.runtime.nav.teaching.history import History, Snapshot, smoothed
+from alight_policies.runtime.nav.teaching.history import History, Snapshot, foreseen, smoothed
 from alight_policies.runtime.nav.teaching.outline import MOST_GROWTH, Outline
 from alight_policies.runtime.nav.teaching.places import Places
+from alight_policies.runtime.nav.teaching.spinning import Spinning
 from alight_policies.runtime.nav.teaching.takeovers import HandDriving, Takeovers
 from alight_policies.runtime.practice import Practice
 
 _INTERVAL = 0.09  # Seconds between two snapshots, however often the pilot steps.
 _AGAIN = 1.5  # Seconds after which a contact that lasts is learned from anew.
-_REACTION, _PAUSE = 0.6, 1.5  # Seconds: of a person; and that end a stretch of driving by hand.
+_PAUSE = 1.5  # Seconds that end a stretch of driving by hand.
+_GROWN, _SHRUNK = 0.008, 0.025  # Metres, below which a new outline is not worth retraining for.
 _STUCK_SECONDS, _STUCK_METRES = 2.5, 0.15
-_CLOSE, _MOVER_WITHIN = 0.13, 1.5  # Metres from a return or a mover that explain a takeover.
+_CLOSE, _MOVER_WITHIN = 0.15, 1.5  # Metres from a return or a mover that explain a takeover.
 
 
 class CorrectionLearner:
@@ -30,7 +32,7 @@ class CorrectionLearner:
         self._referee = Referee()
         self._outline: Outline | None = None
         self._seen_at = self._touched_at = self._by_hand_at = self._astray_at = -math.inf
-        self._driver = "stopped"
+        self._driver, self._spinning = "stopped", Spinning(sensors)
         self.lose_places()
 
     def lose_places(self) -> None:
@@ -44,10 +46,9 @@ class CorrectionLearner:
         """In every step, once its command is on its way."""
         is_felt = signs.contact or signs.mark == COLLISION_MARK
         collides = self._referee.watch(now, status, signs).collisions and status.clearance != 0
-        if (collides or is_felt) and now - self._touched_at > _AGAIN:
-            self._touched_at, self._contact = now, (now, is_felt, self._driving)
-            self._driving = None
-        if status.help or status.driver == "recovery" or self._touched_at == now:
+        if collides or is_felt:
+            self._note_contact(now, is_felt)
+        if status.help or status.driver == "recovery":
             self._astray_at = now
         if signs.is_repositioning:
             self._driving = None
@@ -55,6 +56,8 @@ class CorrectionLearner:
             return
         self._seen_at = now
         self._history.add(snapshot)
+        if (onset := self._spinning.onset(now, self._history)) is not None:
+            self._note_contact(onset, is_felt=False)
         if self._contact is not None and now - self._contact[0] >= SETTLING:
             self._learn_from_contact(*self._contact)
         if self._sensors.are_trusted and len(returns := snapshot.beams.obstacles(MOST_GROWTH)):
@@ -87,6 +90,11 @@ class CorrectionLearner:
             odometry.pose.to_child(scans.hidden.points),
         )
 
+    def _note_contact(self, time: float, is_felt: bool) -> None:
+        if time - self._touched_at > _AGAIN:
+            self._touched_at, self._contact = time, (time, is_felt, self._driving)
+        self._driving, self._astray_at = None, time
+
     def _learn_from_contact(self, time: float, is_felt: bool, driving: HandDriving | None) -> None:
         self._contact, history = None, self._history
         touched = learn_from_contact(time, is_felt, self.outline, self._places, history)
@@ -117,10 +125,9 @@ class CorrectionLearner:
         has_stood = strayed < _STUCK_METRES and now - lately[0].time > 0.9 * _STUCK_SECONDS
         if has_stood or (np.hypot(*self._sensors.movers()[:, :2].T) < _MOVER_WITHIN).any():
             return None
-        before = [each for each in lately if each.time > now - _REACTION]
-        foreseen = np.vstack([each.foreseen(MOST_GROWTH) for each in before])
-        if (gaps := footprint.clearance(*foreseen.T)).min(initial=math.inf) < _CLOSE:
-            self.outline.note_takeover(foreseen[gaps < MOST_GROWTH])
+        passed = foreseen(lately, MOST_GROWTH)
+        if (gaps := footprint.clearance(*passed.T)).min(initial=math.inf) < _CLOSE:
+            self.outline.note_takeover(passed[gaps < MOST_GROWTH])
             self._publish_outline()
             return None
         return HandDriving(unseen.feared_discs(footprint, snapshot), lately[::10])
@@ -137,6 +144,9 @@ class CorrectionLearner:
 
     def _publish_outline(self) -> None:
         practice, found = self._practice, self.outline.estimate()
-        if found != self._places.robot.footprint:
+        in_use = self._places.robot.footprint
+        grown = in_use.clearance(*found.outline().T).max()
+        shrunk = found.clearance(*in_use.outline().T).max()
+        if grown > _GROWN or shrunk > _SHRUNK or found == self.outline.stated != in_use:
             values = found.model_dump(exclude_none=True)
             practice.learned = {**practice.learned, "footprint": values}

@@ -25,8 +25,8 @@ _UNSEEN, _GRAZING = 0.003, 0.15
 that the lidar missed, and of one with a return that the robot was not closing on."""
 _CHANGED = 0.01  # The odds that the near misses are wrong, as after the load has been put on.
 _FADING = 2e-4  # Metres a second, by which a near miss is forgotten.
-_ANY_CAUSE, _TOO_CLOSE, _FORESEEN_DEPTH = 0.3, 0.03, 0.1
-_SURE, _SURE_WITHOUT_CONTACT, _QUANTILE = 0.6, 0.9, 0.75
+_ANY_CAUSE, _TOO_CLOSE, _FORESEEN_DEPTH = 0.06, 0.04, 0.25
+_SURE, _SURE_WITHOUT_CONTACT, _QUANTILE = 0.6, 0.9, 0.72
 
 
 class Outline:
@@ -37,7 +37,7 @@ class Outline:
         self.stated, self.contacts, self._noise = stated, 0, max(noise, 0.005)
         """`contacts` counts those that a larger outline explains."""
         self._sides, self._is_round, prior = _hypotheses(stated)
-        self._belief = prior / prior.sum()
+        self._belief, self._has_grown = prior / prior.sum(), False
         self._nearest, self._passed_at = np.full(SECTORS, np.inf), math.nan
 
     def note_near_misses(self, now: float, returns: Array) -> None:
@@ -66,13 +66,15 @@ class Outline:
         """`foreseen` (n, 2) is where the returns would have passed."""
         if len(points := _points_at(ranges_by_sector(foreseen))):
             least = self._gaps(points).min(axis=1)
-            is_close = least < _TOO_CLOSE
+            is_close = np.exp(-0.5 * (np.maximum(least - _TOO_CLOSE / 2, 0) / 0.015) ** 2)
             self._update(_ANY_CAUSE + is_close * np.exp(np.minimum(least, 0) / _FORESEEN_DEPTH))
 
     def estimate(self) -> Footprint:
         """Rather too large than too small."""
         posterior = self._posterior()
-        if 1 - posterior[0] < (_SURE if self.contacts else _SURE_WITHOUT_CONTACT):
+        is_sure_enough = self.contacts or self._has_grown
+        self._has_grown = 1 - posterior[0] > (_SURE if is_sure_enough else _SURE_WITHOUT_CONTACT)
+        if not self._has_grown:
             return self.stated
         is_round = posterior[1:] @ self._is_round[1:] > posterior[1:].sum() / 2
         weights = (posterior * (self._is_round == is_round))[1:]

@@ -16,13 +16,7 @@ from alight_policies.runtime.nav.trust import findings
 from alight_policies.runtime.nav.trust.creeping import Creeping
 from alight_policies.runtime.nav.trust.fixes import FixCheck
 from alight_policies.runtime.nav.trust.odometry import ODOM_TIMEOUT, OdometryCheck
-from alight_policies.runtime.nav.trust.response import (
-    GROWTH,
-    LONGEST_FORESEEN,
-    TOO_LATE,
-    TOO_LATE_TO_PRACTISE,
-    Response,
-)
+from alight_policies.runtime.nav.trust.response import GROWTH, LONGEST_FORESEEN, Response
 from alight_policies.runtime.nav.trust.scans import ScanCheck
 
 _NO_POINTS = np.empty((0, 2))
@@ -58,8 +52,7 @@ class SensorMonitor:
         self._stated, self.growth = robot.footprint, 0.0
         """Metres by which its footprint stands out from the one that scans are read by."""
         self.caution = Caution(robot, self.sent) if is_practising else None
-        too_late = TOO_LATE_TO_PRACTISE if is_practising else TOO_LATE
-        self._response = Response(robot, self.sent, too_late)
+        self._response = Response(robot, self.sent, is_practising)
         self._odometry = OdometryCheck(robot, self.sent)
         self.scans = ScanCheck(robot, self._odometry, is_practising)
         self.fixes = FixCheck(robot, self.localiser, self._odometry)
@@ -136,7 +129,9 @@ class SensorMonitor:
         if now is None:
             return
         odometry, self._unweighed = self._unweighed, None
-        if odometry is not None:
+        if self.caution and self.contact:  # A robot that is held tells nothing of its drivetrain.
+            self.caution.break_off()
+        elif odometry is not None:
             self._response.add(self._odometry.arrived_at, odometry)
         self.fixes.timing.inspect()
         self.scans.inspect(abs(self.velocity.forward))
@@ -190,7 +185,7 @@ class SensorMonitor:
         move, agreement.newest = agreement.newest, None
         if move is not None:
             caution.trends.add_move(*move, self.robot.lidar.yaw + self.scans.turn)
-        if odometry is not None:
+        if odometry is not None and not self.contact:
             caution.add(self._odometry.arrived_at, odometry)
         caution.conclude(self.motion)
         self._response.allow_for(caution.drivetrains[1])

@@ -1,5 +1,7 @@
 """The safety stage of a practising ground robot, whose file may be badly wrong."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 
@@ -118,3 +120,17 @@ def test_the_forecast_bends_as_unequal_wheels_do(gyro):
     move = before.state.pose.inverse().compose(hold(simulator, told, 1.5)[1].state.pose)
     end = Drivetrain.nominal(worn).play(readings.odom.velocity, [(1.5, told)])[-1]
     assert end[1:4] == pytest.approx(move, abs=0.02)
+
+
+def test_a_practising_robot_still_stands_for_readings_that_are_far_too_late():
+    drive, queue = practising({})[0], deque(maxlen=16)
+
+    def delays(time, readings):
+        queue.append((readings.odom, readings.scan))
+        readings.odom, readings.scan = queue[0]
+
+    moments = drive.run(3, Holds(0.0), spoil=delays)
+    for turn in (0.5, -0.5, 0.0, -0.8):
+        moments += drive.run(2.5, Holds(2.0, turn), spoil=delays)
+    assert "late" in moments[-1].decision.help
+    assert (speeds(moments).max() < 0.2, abs(speeds(moments)[-1]) < 0.01) == (True, True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from alight.readings import Command, Odometry
 from alight.robots.ground import Robot
+from alight_policies.runtime.nav.gearing import Gearing
 from alight_policies.runtime.nav.motion import Accelerations, CommandLog, Drivetrain, within_reach
 from alight_policies.runtime.nav.trust.backlog import Backlog
 from alight_policies.runtime.nav.trust.evidence import Evidence, surprise
@@ -16,8 +17,8 @@ LONGEST_FORESEEN = 1.2
 """Seconds beyond the robot file's delay."""
 TOO_LATE = 0.52
 """Seconds, beyond which no reading is driven by."""
-TOO_LATE_TO_PRACTISE = 0.75
-"""The same for a command in practice, where the robot must move for its delay to be fitted."""
+_TOO_LATE_TO_PRACTISE = 0.75  # The robot must move for its delay to be fitted.
+_UNFITTED_VEER = np.array([[0.0], [0.4]])  # Radians a metre, of wheels that differ.
 _VAGUE = 0.8
 GROWTH = 0.6
 """The share by which a delay with no known cause may be greater: it may be a queue that grows."""
@@ -31,8 +32,9 @@ class Response:
     """It asks only whether speeds change the way that each earlier command would have it, and not
     by how much, so that a heavy robot is not taken for a late one."""
 
-    def __init__(self, robot: Robot, sent: CommandLog, too_late: float = TOO_LATE) -> None:
-        self._robot, self.too_late = robot, too_late
+    def __init__(self, robot: Robot, sent: CommandLog, is_practising: bool) -> None:
+        self._robot, self._is_practising, self._may_look_again = robot, is_practising, is_practising
+        self.too_late = _TOO_LATE_TO_PRACTISE if is_practising else TOO_LATE
         self._sent, self._evidence = sent, Evidence(len(_DELAYS))
         self._last: tuple[float, Command] | None = None
         self._clock_offset, self._backlog = math.nan, Backlog()
@@ -47,7 +49,7 @@ class Response:
         if self.excess:
             self.excess = max(self.excess + self._robot.dynamics.delay - robot.dynamics.delay, 0.0)
         self._robot, self._lag = robot, robot.dynamics.lag
-        self._accelerations = Accelerations.of(robot)
+        self._accelerations, self._gearing = Accelerations.of(robot), Gearing.of(robot)
         self._conclude()
 
     def allow_for(self, slowest: Drivetrain) -> None:
@@ -59,7 +61,9 @@ class Response:
 
     @property
     def is_known(self) -> bool:
-        return self.delays[1] - self.delays[0] < _VAGUE
+        # Practice goes on with delays so long that `delays` may be narrow only for being cut off.
+        is_cut_off = self._is_practising and self._most > self.delays[1]
+        return self.delays[1] - self.delays[0] < _VAGUE and not is_cut_off
 
     def forget(self) -> None:
         self._evidence.forget()
@@ -81,6 +85,16 @@ class Response:
             self._last = now, velocity
             if now - then <= LONGEST_INTERVAL and self.excess <= self.too_late:
                 self._weigh(now, now - then, before, velocity)
+                self._look_again()
+
+    def _look_again(self) -> None:
+        """A stall, or a policy that swings, can feign a long delay. Practice brings both, so there
+        the robot stands only if it finds one twice running. It creeps in between."""
+        if self.excess > self.too_late and self._may_look_again:
+            self._may_look_again = False
+            self.forget()
+        elif self._is_explained and self.is_known and self.excess < TOO_LATE:
+            self._may_look_again = self._is_practising
 
     def _follow_clock(self, offset: float) -> None:
         """Stamps that fall behind tell of a queue, or of a clock that is slow, as a simulator's may
@@ -99,11 +113,13 @@ class Response:
         self._conclude()
 
     def _weigh(self, now: float, seconds: float, before: Command, after: Command) -> None:
-        old, new = np.array([before[:2], after[:2]])[..., None]
+        old, new = np.array([self._gearing.of_wheels(x) for x in (before, after)])[..., None]
         most = seconds * np.array(self._accelerations)[:, None]
         told = within_reach(self._robot, self._sent.means(now - _DELAYS, seconds))
         # Wheels of another size, or that skid, settle at a speed of their own.
-        gaps = np.sign(told - old) * np.maximum(np.abs(told - old) - 0.15 * np.abs(old), 0.0)
+        veering = _UNFITTED_VEER * abs(before.forward) * self._is_practising
+        slack = 0.15 * np.abs(old) + veering
+        gaps = np.sign(told - old) * np.maximum(np.abs(told - old) - slack, 0.0)
         gain = -math.expm1(-seconds / (self._lag + 1e-3))
         least, utmost = _WEAKEST * np.clip(gain * gaps, -most, most), _STRONGEST * (told - old)
         errors = np.maximum(np.minimum(least, utmost) - (new - old), 0.0)
@@ -121,6 +137,7 @@ class Response:
     def _conclude(self) -> None:
         stated, plausible = self._robot.dynamics.delay, _DELAYS[self._evidence.plausible]
         least, most = float(plausible[0]), float(plausible[-1])
+        self._most = most
         if self._is_explained:
             self.excess = max(least - stated, 0.0)
         soonest = stated + min(self.excess, self.too_late) - self._robot.randomise.delay

@@ -46,6 +46,8 @@ CASES = {
     "misled_from_perfect": Case(1.0, 0.9, True),
     "misled_in_streaks": Case(0.9, 0.8, True, is_streaky=True),
     "misled_and_quicker": Case(0.9, 0.8, True, quicker=1.25),
+    "misled_from_poor": Case(0.6, 0.5, True),
+    "repaired_in_part": Case(0.4, 0.7, True),
     "repaired": Case(0.67, 0.97, True),
     "repaired_and_quicker": Case(0.85, 0.98, True, quicker=1.2),
     "only_quicker": Case(0.99, 0.99, True, quicker=1.25),

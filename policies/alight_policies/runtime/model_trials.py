@@ -71,13 +71,13 @@ class Confirmation(Trial):
     def __init__(
         self,
         trial_goals: int,
+        record: Sequence[bool],
         candidate: Policy,
         incumbent: Policy,
         knowledge: Knowledge,
-        record: Sequence[bool],
     ) -> None:
-        super().__init__(trial_goals)
-        self._versions, self._knowledge, self._record = (candidate, incumbent), knowledge, record
+        super().__init__(trial_goals, record)
+        self._versions, self._knowledge = (candidate, incumbent), knowledge
         self._first_fit = knowledge.fit
 
     def ruling(self, has_successor: bool) -> Ruling | None:
@@ -88,7 +88,7 @@ class Confirmation(Trial):
             new, old = misfits(*self._versions, self._knowledge)
             if new > old:
                 return Ruling(False, "It was dropped, because a later fit contradicted its model.")
-            if chance_that_worse([x.unassisted for x in self.goals], self._record) <= CLEARLY:
+            if chance_that_worse(self._outcomes, self._record) <= CLEARLY:
                 reason = "It was taken, because a later fit confirmed its model of the robot."
                 return Ruling(True, f"{reason} {self.standing}")
             why = "goals went worse with its model of the robot"

@@ -104,9 +104,11 @@ class Practice:
             said += [f"A fit to {fit.seconds:.0f} s of the robot's motion found: {found}"]
             said += [f"Warning: {each}" for each in fit.warnings]
         if self.learned:
-            said += [f"Contacts have corrected its {' and '.join(self.learned)}"]
+            said += [f"Contacts or takeovers have corrected its {' and '.join(self.learned)}"]
         if self.lessons.obstacles:
-            said += ["It keeps away from places where its sensors missed something"]
+            said += ["It keeps away from places where contacts or takeovers showed an obstacle"]
+        if self.lessons.lanes:
+            said += ["It keeps to the lanes on which the operator drove"]
         return [each.removesuffix(".") + "." for each in said]
 
     def for_the_learner(self) -> dict[str, Any]:

@@ -57,14 +57,14 @@ class Promotion:
         incumbent, knowledge = self.incumbent, self._knowledge
         evidence = candidate.metadata.evidence if knowledge else None
         is_proven = bool(evidence and evidence.shows_gain and evidence.against == incumbent.version)
-        trial: Trial = Comparison(self._trial_goals, incumbent.version, is_proven)
+        record = self.records[incumbent.version]
+        trial: Trial = Comparison(self._trial_goals, record, incumbent.version, is_proven)
         if knowledge and drives_alike(candidate, incumbent):
             if not is_proven:
                 reason = f"no paired runs show a gain over version {incumbent.version}"
                 self._drop(candidate, "rejected", f"It was dropped, because {reason}.")
                 return
-            record = self.records[incumbent.version]
-            trial = Confirmation(self._trial_goals, candidate, incumbent, knowledge, record)
+            trial = Confirmation(self._trial_goals, record, candidate, incumbent, knowledge)
         for goal in goals:
             trial.add(goal)
         self.candidate, self.trial = candidate, trial

@@ -2,16 +2,20 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from alight_policies.runtime.betting import MARGIN, EProcess
+from alight_policies.runtime.records import chance_that_worse
 
 TRIAL_GOALS = 8
 """Of a lone robot, about a minute's worth. The lengths of trials are multiples of it."""
 _PROOF = 20.0
+_SURELY = 0.98  # To drop a version needs no proof, but this is asked again after every goal.
 _MARGIN = 0.85 * MARGIN  # A streak that one version begins also fails goals of the other.
 _HARMLESS = 0.8  # The loss of a goal that went wrong without a contact; one with a contact is 1.
+_CLEAN_GOALS, _CAUTION = 3, 4.0  # With a caution below 3, a gain could fall below -1.
 _MAKES_WAY_AFTER, _GIVES_UP_AFTER, _LONGEST = 2, 5, 14
 
 
@@ -23,13 +27,11 @@ class _Terms(NamedTuple):
     safe_start: float
     graded_start: float
     """The wealth that each of the two bets begins with."""
-    hopeless: float
-    """Three or four failures more than the incumbent's leave this much of it."""
 
 
 # The simulator's model may be wrong, so its evidence counts for less than the 10 that it reaches.
-_PROVEN = _Terms(0.75, (0.9,), 0.9, 4.0, 1.0, 0.02)
-_UNPROVEN = _Terms(0.5, (0.45, 0.8), 0.6, 1.0, 1.0, 0.08)
+_PROVEN = _Terms(0.75, (0.9,), 0.9, 4.0, 1.0)
+_UNPROVEN = _Terms(0.5, (0.45, 0.8), 0.6, 1.0, 1.0)
 
 
 class Goal(NamedTuple):
@@ -51,9 +53,10 @@ class Trial(ABC):
     share: float
     """The chance that the candidate drives a goal."""
 
-    def __init__(self, trial_goals: int) -> None:
+    def __init__(self, trial_goals: int, record: Sequence[bool]) -> None:
+        """`record` is the incumbent's, and goes on changing."""
         self.goals: list[Goal] = []
-        self._trial_goals = trial_goals
+        self._trial_goals, self._record = trial_goals, record
 
     def add(self, goal: Goal) -> None:
         self.goals.append(goal)
@@ -67,6 +70,11 @@ class Trial(ABC):
     def standing(self) -> str:
         """How it has gone so far, in sentences."""
 
+    @property
+    def _outcomes(self) -> list[bool]:
+        """The candidate's."""
+        return [each.unassisted for each in self.goals if each.by_candidate]
+
     def _has_lasted(self, multiple: float) -> bool:
         return len(self.goals) >= multiple * self._trial_goals
 
@@ -79,8 +87,10 @@ class Comparison(Trial):
     `is_proven`, a gain shown in the simulator, it must show the gain here.
     """
 
-    def __init__(self, trial_goals: int, against: int, is_proven: bool) -> None:
-        super().__init__(trial_goals)
+    def __init__(
+        self, trial_goals: int, record: Sequence[bool], against: int, is_proven: bool
+    ) -> None:
+        super().__init__(trial_goals, record)
         self._against, self._is_proven = against, is_proven
         self._terms = terms = _PROVEN if is_proven else _UNPROVEN
         self.share = terms.share
@@ -93,12 +103,13 @@ class Comparison(Trial):
     def add(self, goal: Goal) -> None:
         # Weighted so, the two versions' goals cancel in expectation if they go alike.
         weight = 1.0 if goal.by_candidate else -self.share / (1 - self.share)
-        allowance, loss = _MARGIN * self.share, float(not goal.unassisted)
-        self._safe.bet(allowance - weight * loss)
-        if self._is_proven:
-            self._graded.bet(allowance - weight * loss)
-        else:
-            self._graded.bet(-weight * loss * (1.0 if goal.contact else _HARMLESS))
+        # Where goals often go wrong whoever drives, failures say less, and bold bets would ruin it.
+        usual = self._outcomes.count(False) / (len(self._outcomes) + _CLEAN_GOALS)
+        caution, loss = 1 + _CAUTION * usual, float(not goal.unassisted)
+        self._safe.bet(gain := (_MARGIN * self.share - weight * (loss - usual)) / caution)
+        if not self._is_proven:
+            gain = -weight * (loss * (1.0 if goal.contact else _HARMLESS) - usual) / caution
+        self._graded.bet(gain)
         if goal.pace is not None:
             self._quick.bet(weight * (1 - self.share) / self.share * self._rank_of(goal.pace))
         super().add(goal)
@@ -109,7 +120,7 @@ class Comparison(Trial):
             how = "bore the simulator out" if self._is_proven else "showed a gain"
             return Ruling(True, f"It was taken, because the robot {how}. {self.standing}")
         is_behind = (safe if self._is_proven else graded) <= 1
-        if safe < self._terms.hopeless:
+        if chance_that_worse(self._outcomes, self._record) > _SURELY:
             why = "it did worse on the robot"
         elif is_behind and has_successor and self._has_lasted(_MAKES_WAY_AFTER):
             why = "it was not ahead, and a newer version was waiting"

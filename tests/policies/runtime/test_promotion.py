@@ -73,10 +73,11 @@ def test_only_a_simulated_gain_over_the_incumbent_stands_for_one_on_the_robot(ch
     assert promotion.verdicts[1] == verdict
 
 
-def test_a_version_that_fails_is_dropped_after_few_goals():
-    _, promotion = trying(PROVEN)
+@pytest.mark.parametrize("robots", [1, 8])
+def test_a_version_that_fails_is_dropped_after_few_goals(robots):
+    _, promotion = trying(PROVEN, Practice(BASE, robots))
     drive(promotion, 30, lambda version: version == 0)
-    assert promotion.totals[1] == (3, 0)
+    assert promotion.totals[1][0] <= 4
     assert promotion.reasons[1].startswith("It was dropped, because it did worse on the robot.")
 
 
@@ -143,12 +144,14 @@ def test_a_model_is_rolled_back_by_fits_and_not_by_goals():
 def test_a_restart_gives_a_trial_no_second_chance(tmp_path):
     Versions(tmp_path).keep(BASE)
     Versions(tmp_path).keep(PROVEN)
+    drive((store := PromotionStore(tmp_path, BASE)).practice.promotion, 8)
+    store.keep_up()
     for _ in range(12):
         (store := PromotionStore(tmp_path, BASE)).keep_up()
         drive(store.practice.promotion, 2, lambda version: version == 0)
         store.keep_up()
     row = Versions(tmp_path).describe()[1]
-    assert (row["verdict"], row["goals"]) == ("rejected", 3)
+    assert row["verdict"] == "rejected" and row["goals"] <= 4
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Things that arrive some time after they were sent."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import Generic, TypeVar
@@ -13,6 +14,10 @@ class DelayLine(Generic[Item]):
 
     def put(self, arrival: float, item: Item) -> None:
         self._items.append((arrival, item))
+
+    @property
+    def next_arrival(self) -> float:
+        return self._items[0][0] if self._items else math.inf
 
     def take(self, now: float) -> Iterator[Item]:
         """Those that are due, in the order of sending."""

@@ -69,7 +69,9 @@ class QuadrotorSimulator(ABC):
         self._autopilot = autopilot(robot, self._own, is_flying)
         self._flew_at = np.zeros(count)
         # The histories on board are short, so the rest of a longer delay is kept here.
-        self._overrun = max(robot.radio.delay - SHORT_RADIO_DELAY, 0.0)
+        self._overrun = FLIGHT_TICK * round(
+            max(robot.radio.delay - SHORT_RADIO_DELAY, 0) / FLIGHT_TICK
+        )
         self._uplink, self._downlink = DelayLine[Commands](), DelayLine[Broadcast]()
 
     def throw(self, states: States) -> None:
@@ -103,9 +105,10 @@ class QuadrotorSimulator(ABC):
                 self._autopilot.hear(commands)
             followed = self._autopilot.follow(self.time, self._own, lane["charge"])
             lane["mode"][:], lane["command"][:] = followed
-            for _ in range(min(left, _TICKS_BETWEEN_DECISIONS)):
+            due = max((self._uplink.next_arrival - self.time) / FLIGHT_TICK, 1)
+            for _ in range(count := round(min(left, _TICKS_BETWEEN_DECISIONS, due))):
                 self._tick()
-            left -= _TICKS_BETWEEN_DECISIONS
+            left -= count
             self._own = self._estimates(clock["sensor_delay"])
         self._autopilot.now = self.time
         self._tend_landed()

@@ -57,13 +57,13 @@ def test_a_sound_swarm_has_no_findings_though_it_runs_into_walls(crazyflie):
 
 
 def test_a_late_radio_is_found_and_nothing_else(crazyflie):
-    steps = flown(load_robot(ROOT / "benchmarks/gaps/distant.yaml"))
+    steps = flown(altered(crazyflie, radio={"delay": 0.39}))
     assert fitted(crazyflie, steps[:40]) is None
     fit = fitted(crazyflie, steps)
     found = changed(crazyflie, fit.changes)
-    assert found.radio.delay == pytest.approx(0.42, abs=0.015)
+    assert found.radio.delay == pytest.approx(0.39, abs=0.015)
     assert (
-        found.randomise.radio_delay[0] < 0.42 / found.radio.delay < found.randomise.radio_delay[1]
+        found.randomise.radio_delay[0] < 0.39 / found.radio.delay < found.randomise.radio_delay[1]
     )
     assert (len(fit.findings), fit.warnings, found.limits) == (1, (), crazyflie.limits)
     assert fit.seconds == pytest.approx(12, abs=0.1)

@@ -20,7 +20,7 @@ from alight_sim.quadrotor.identification.flights import Flight, level
 
 LONGEST_DELAY = 0.8
 USUAL_MISS, _TILTING_SECONDS = 0.015, 0.115
-_DOUBTS = {"delay": (0.0, 0.003), "gain": (0.03, 0.0), "tilt": (0.03, 0.002)}
+_DOUBTS = {"delay": (0.0, 0.008), "gain": (0.03, 0.0), "tilt": (0.03, 0.002)}
 _LEAST_CHANGE = 0.04  # Of the commands, in m/s.
 _LEAST_EXPLAINED = 0.7  # A fit that leaves more than this share of the tilt says nothing.
 

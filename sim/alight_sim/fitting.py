@@ -1,7 +1,7 @@
 """Robust least squares that says how sure it is, and what comes of an identification."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,9 +165,11 @@ def fit_what_is_told(
     unknowns: Mapping[str, Unknown],
     stretches: Array,
     start: Mapping[str, float],
+    nuisances: Collection[str] = (),
 ) -> Fit:
     """The others are held at their stock values, as they will be in the robot file. The vaguest
-    goes first: of two that stand in for each other, the other may then be told."""
+    goes first: of two that stand in for each other, the other may then be told. `nuisances` go
+    into no file, and are never held, so that doubt about them counts in the others' errors."""
     free, held = dict(unknowns), dict[str, float]()
     while free:
         found = fit(lambda values: residuals(values | held), free, stretches, start)
@@ -176,8 +178,9 @@ def fit_what_is_told(
             name: found.errors[name]
             / max(each.vague, abs(found.values[name] - each.stock) / SIGMAS)
             for name, each in free.items()
+            if name not in nuisances
         }
-        if vagueness[name := max(free, key=vagueness.__getitem__)] < 1:
+        if not vagueness or vagueness[name := max(vagueness, key=vagueness.__getitem__)] < 1:
             return found._replace(values=found.values | held)
         held[name], start = free.pop(name).stock, found.values
     return Fit(held, {}, math.inf)

@@ -46,7 +46,7 @@ class Comparison:
         self.stalled_share = len(stalled) / max(len(spans), 1)
         self.unmatched = len(matcher.failures) + len(slipped) // 2
         """How many pairs of scans did not move as odometry did, by far."""
-        self.is_moving = (np.abs(self.speeds[self.is_free]) > _LEAST_SPEEDS).any(axis=1)
+        self.is_moving = np.asarray((np.abs(self.speeds[self.is_free]) > _LEAST_SPEEDS).any(axis=1))
         """Of the free spans."""
         squares = np.square(self.speeds[self.is_free]).sum(axis=0) / max(self.is_moving.sum(), 1)
         self.typical = np.sqrt(squares) + _LEAST_SPEEDS

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from alight.geometry import Array
 from alight_sim.fitting import Fit
 from alight_sim.ground.identification.comparison import Comparison
 from alight_sim.ground.identification.unknowns import LIMITS, LONGEST_DELAY, PLACE, TYRES
@@ -39,7 +40,7 @@ def vetted(comparison: Comparison, found: Fit) -> tuple[Fit, tuple[str, ...]]:
     return found, (*warnings, *_beyond_the_file(found))
 
 
-def _share_astray(comparison: Comparison, errors: np.ndarray) -> float:
+def _share_astray(comparison: Comparison, errors: Array) -> float:
     sizes = np.linalg.norm(comparison.moves.poses, axis=1)
     count = len(sizes) + comparison.unmatched
     astray = int((errors > _FAR * sizes + 0.02).sum()) + comparison.unmatched

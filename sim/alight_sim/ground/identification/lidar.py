@@ -14,7 +14,7 @@ from alight.robots.ground import Lidar
 from alight_sim.fitting import Values
 
 _MOST_SCANS, _FEWEST_BEAMS = 1500, 1000
-_BIASES = {"lidar_noise": 0.01, "lidar_dropout": 0.01, "lidar_rate": 0.002}
+_BIASES = {"lidar_noise": 0.03, "lidar_dropout": 0.01, "lidar_rate": 0.002}
 """As shares: surfaces are not quite smooth, and clocks not quite right."""
 
 

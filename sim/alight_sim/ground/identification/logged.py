@@ -75,8 +75,9 @@ def identify_ground(log: DriveLog, robot: Robot, test: DriveLog | None = None) -
         {name: fitting.stated(each) for name, each in shown.items()},
         {name: remedy for name, remedy in untold.items() if name not in shown},
         changes_of(robot, filed, errors),
-        *(_error(tested.moves, held_out, each) for each in (before, after)),
-        "median metres by which commands alone misplace a point 1 m from the lidar after a move",
+        _error(tested.moves, held_out, before),
+        _error(tested.moves, held_out, after),
+        "mean metres by which commands alone misplace a point 1 m from the lidar after a move",
         _traces(tested.moves, held_out, before, after),
         warnings + _about_braking(found),
     )
@@ -120,9 +121,10 @@ def _about_braking(found: Fit) -> tuple[str, ...]:
 
 
 def _error(moves: Moves, chosen: Array, predicted: Array) -> float:
-    """Metres, of a point a metre from the lidar in any direction, after a move. It is the median,
-    since no model of an empty floor foresees a bump."""
-    return float(np.median(np.linalg.norm((predicted - moves.poses)[chosen], axis=1)))
+    """Metres, of a point a metre from the lidar in any direction, after a move. The worst tenth
+    is left out, since no model of an empty floor foresees a bump."""
+    errors = np.sort(np.linalg.norm((predicted - moves.poses)[chosen], axis=1))
+    return float(errors[: math.ceil(0.9 * len(errors))].mean())
 
 
 def _traces(moves: Moves, chosen: Array, before: Array, after: Array) -> list[Trace]:

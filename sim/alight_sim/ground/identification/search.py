@@ -6,6 +6,7 @@ which is taken only if it explains the log clearly better."""
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from alight_sim.ground.identification.unknowns import (
     unknowns_of,
 )
 
+_NUISANCES = (*TYRES, "body_delay", "scan_offset")
 _LIFT = 4.0  # A limit so many times higher is as good as none.
 _EVENT_SECONDS, _LEAST_GAIN, _LEAST_EVENTS = 1.5, 15.0, 2
 _CLEARLY = 0.85  # Of the cost without a variant.
@@ -82,13 +84,15 @@ class Search:
     def conclude(self, values: Values) -> Fit:
         """With standard errors for what the log tells. The delay is a whole number of ticks, as in
         the simulators, and the lag makes up for that."""
+        best = values
         values = self._restocked(values, [x for x in LIMITS if not self._is_reached(values, x)], 1)
-        exact = self._fit(values, fitting.fit_what_is_told)
-        values, errors = exact.values, dict(exact.errors)
+        solve = partial(fitting.fit_what_is_told, nuisances=_NUISANCES)
+        values, errors, cost = self._fit(values, solve)
         if "delay" in errors:
             values = values | {"delay": round(round(values["delay"] / TICK) * TICK, 2)}
             values = self._fit(values, free=errors.keys() - {"delay"}).values
-        errors = {x: math.hypot(y, (values[x] - exact.values[x]) / 2) for x, y in errors.items()}
+        # As far as a value moved to make up for those that were held, it may be wrong.
+        errors = {x: math.hypot(y, (values[x] - best[x]) / 2) for x, y in errors.items()}
         for name in errors.keys() & LIMITS:
             if not self._is_reached(values, name, _LEAST_EVENTS):
                 del errors[name]
@@ -97,7 +101,7 @@ class Search:
             likeness = self._fit(values | {"slides": 0.0}, fitting.fit_what_is_told, {"skid"})
             values, errors = values | {"skid": likeness.values["skid"]}, errors | likeness.errors
         errors = {x: math.hypot(y, self._bias(x, values[x])) for x, y in errors.items()}
-        return Fit(values, errors, exact.cost)
+        return Fit(values, errors, cost)
 
     def _bias(self, name: str, value: float) -> float:
         bias = _BIASES.get(name, 0.0) + _RELATIVE_BIASES.get(name, 0.0) * value

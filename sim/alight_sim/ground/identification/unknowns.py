@@ -51,7 +51,7 @@ def unknowns_of(stock: Values) -> dict[str, Unknown]:
         return stock[name] - most, stock[name] + most, vague
 
     ranges = {
-        "delay": (0.0, 0.8, 0.03),
+        "delay": (0.0, 0.8, 0.06),  # If it and the lag cannot be told apart, the lag is held.
         "lag": (0.002, 0.5, 0.03),
         "acceleration": share("acceleration", 0.05, 50, 0.15),
         "turn_acceleration": share("turn_acceleration", 0.1, 100, 0.15),

@@ -107,6 +107,11 @@ class Training:
         """The keyword arguments of one worker's environment."""
         return run.environment
 
+    def retraining_rewards(self, task: Task, robot: Any) -> Mapping[str, float]:
+        """Weights in place of those under `reward` in the task's settings, where these would teach
+        the fitted `robot` something wrong."""
+        return {}
+
     def retraining_options(
         self, run: TrainingRun, task: Task, seed: int, place: World | None
     ) -> Mapping[str, Any]:

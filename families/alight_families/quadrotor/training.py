@@ -7,6 +7,9 @@ import numpy as np
 
 from alight.core.training import Option, Training
 from alight.errors import AlightError
+from alight.robots.quadrotor import Quadrotor
+from alight.tasks.swarm.places import STACKING
+from alight.tasks.swarm.rewards import RewardWeights, Step, reward_rate
 from alight.tasks.swarm.settings import ACTIONS
 from alight.tasks.swarm.task import SwarmTask
 from alight.tasks.task import Task
@@ -25,6 +28,7 @@ _BY_ACTION = {
 _ACTION = "setpoints to send over the radio, or thrusts for running on board"
 _ENCODER = "how neighbours and obstacles are pooled"
 _RETRAINING_FLIGHTS, _RETRAINING_DRONES, _HARDEST = 600, 8, 0.6
+_BEARABLE_CROWDING = 0.25  # Of what a drone earns at its goal.
 
 
 class QuadrotorTraining(Training):
@@ -50,6 +54,18 @@ class QuadrotorTraining(Training):
     def ppo(self, options: Mapping[str, Any]) -> Mapping[str, Any]:
         own, length = _BY_ACTION[options["action"]], options.get("step_length", 1)
         return _PPO | own | {key: round(own[key] ** length, 4) for key in ("gamma", "gae_lambda")}
+
+    def retraining_rewards(self, task: Task, robot: Quadrotor) -> Mapping[str, float]:
+        """`crowding` counts from the hull. It must not drive large drones off goals that are as
+        close together as goals may be."""
+        if not isinstance(task, SwarmTask):
+            return {}
+        origin, level, gap = (0, 0, 0), (0, 0, 0, 1), max(STACKING - 2 * robot.radius, 0)
+        hovering: Any = origin, level, *[origin] * 4, 1, gap, 1, level, level
+        alone = RewardWeights(*[0] * len(RewardWeights._fields))._replace(crowding=1)
+        crowding, weights = float(reward_rate(Step(*hovering), alone)), task.settings.weights
+        most = _BEARABLE_CROWDING * (weights["closeness"] + weights["precision"])
+        return {"crowding": -most / crowding} if -weights["crowding"] * crowding > most > 0 else {}
 
     def retraining_options(
         self, run: TrainingRun, task: Task, seed: int, place: World | None

@@ -115,11 +115,15 @@ class Retrainer:
     def _environment(self, seed: int) -> BatchEnvironment:
         run = self._run.model_copy(update={"robot": self._robot})
         training, robots = run.training, run.ppo.n_envs
-        make = training.environment(run, "cpu")
+        task, make = self._task, training.environment(run, "cpu")
+        if rewards := training.retraining_rewards(task, run.robot):
+            settings = task.settings.model_dump()
+            settings["reward"] |= rewards
+            task = make_task(run.task, self._start.metadata.robot, settings)
         options = dict(training.environment_options(run, robots, seed))
-        further = training.retraining_options(run, self._task, seed, self._place)
+        further = training.retraining_options(run, task, seed, self._place)
         options |= {key: further[key] for key in further.keys() & signature(make).parameters}
-        made = make(self._task, run.robot, robots, seed, **options)
+        made = make(task, run.robot, robots, seed, **options)
         if (level := made.state().get("level")) is not None:
             level[...] = 1.0  # The policy has been through the curriculum.
         return made

@@ -5,6 +5,7 @@ import pytest
 
 from alight.robots import load_robot
 from alight.tasks.nav.task import NavTask
+from alight.tasks.swarm.rewards import RewardWeights
 from alight_families.ground import training as ground
 from alight_families.quadrotor import training as quadrotor
 from alight_policies.finetuning import retraining
@@ -73,6 +74,15 @@ def test_a_newer_fit_and_the_place_come_with_the_next_worlds(briefly, monkeypatc
     environment = retrainer._ppo._environment
     assert environment.worlds[-1].name == place.name
     assert environment._config.robot_params["delay_ticks"].mean() == pytest.approx(20, abs=0.5)
+
+
+def test_only_a_large_drone_pays_less_for_crowding(briefly):
+    start, usual = load_policy("swarm-velocity"), RewardWeights().crowding
+    weights = []
+    for gap in ("distant", "caged"):
+        retrainer = Retrainer(start, load_robot(GAPS / f"{gap}.yaml"), 500)
+        weights.append(RewardWeights(*retrainer._environment(0).config.weights).crowding)
+    assert weights[0] == usual < -2 < weights[1] < -0.5
 
 
 def test_a_task_without_an_environment_cannot_be_retrained():

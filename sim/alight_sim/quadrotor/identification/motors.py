@@ -21,7 +21,7 @@ from alight_sim.quadrotor.identification.estimates import (
 from alight_sim.quadrotor.identification.flights import Flight, level
 from alight_sim.quadrotor.identification.steering import arrived, control_of
 
-_USUAL_MISS = 0.02  # In m/s.
+_USUAL_MISS, _WOBBLY_MISS = 0.02, 0.024  # In m/s.
 _SLOW_WEIGHT = 0.3
 _WASH_RADIUS, _WASH_SECONDS = 0.25, 0.4
 _DOUBTS = {
@@ -29,7 +29,7 @@ _DOUBTS = {
     "vertical_drag_per_mass": (0.1, 0.0),
     "motor_lag": (0.1, 0.005),
     "strength": (0.04, 0.0),
-    "most_lift": (0.02, 0.0),
+    "most_lift": (0.05, 0.0),
 }
 """What is wrong with the model itself: as a share of each value, and in its unit."""
 
@@ -103,7 +103,8 @@ def fit_climbs(flight: Flight, robot: Quadrotor, delay: float, trailing: float) 
     part = fit_part(misses, unknowns, flight, [{"most_lift": most}], _USUAL_MISS, "most_lift")
     told = part.doubted(_DOUBTS, _USUAL_MISS).told
     lift, strength = told.pop("most_lift", None), told.get("strength")
-    if lift and strength:
+    # A drone that wobbles gives up lift for its attitude, and so seems to have less.
+    if lift and strength and part.miss < _WOBBLY_MISS:
         rated = Estimate(lift.value / strength.value, lift.error / strength.value)
         told["rated_lift"] = widened(rated, strength.error / strength.value)
     return told

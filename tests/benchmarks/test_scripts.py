@@ -43,8 +43,16 @@ def test_the_fine_tuning_benchmark_reports(gap):
     arguments = f"--gap {gap} --seeds 1 --minutes 0.5 --goals 4 --plant fast --json"
     figures = json.loads(output_of("benchmarks/finetune.py", *arguments.split()))
     assert figures["robot_minutes"] == 0.5
-    assert figures["worst_before"] == figures["worst_after"]  # It ends before learning begins.
-    assert figures["runs"][f"{gap}, residual"]["takeovers"] > 0
+    assert figures["mean_after"] == figures["runs"][f"{gap}, repair"]["0.5 min"]["success"]
+    assert figures["runs"][f"{gap}, repair"]["0 min"]["versions"] == [0]
+
+
+@pytest.mark.slow
+def test_the_benchmark_of_a_settings_file_reports():
+    arguments = "--minutes 0.1 --episodes 4 --repeats 1 --json"
+    figures = json.loads(output_of("benchmarks/own_task.py", *arguments.split()))
+    assert figures["episodes"] == 4
+    assert min(figures["steps"], figures["config_vs_default"]) > 0
 
 
 @pytest.mark.slow

@@ -5,12 +5,12 @@ long as the robot runs. The version in use is scored unassisted on fresh goals i
 --goals at the last minute, and on a quarter as many before. The gaps are the robot files in gaps/,
 and `drawn-N` is one that the seed N draws.
 
-With no --gap or --recipe, it also practises with no operator wherever the outline is as stated, runs
-sound robots for 20 minutes, teaches what only a person can, and counts how often a worse version
-is promoted. Four more ways train in simulation: `true-robot` continues on the true robot, and is
-what times are compared with; `identify` does so on the robot that two minutes' recording tells of;
-`adaptive` trains one policy for all gaps on the ranges in wide/, and `wide-ranges` is that without
-the history.
+With no --gap or --recipe, it also practises with no operator wherever the outline is as stated,
+runs sound robots for 20 minutes, teaches what only a person can, and counts how often a worse
+version is promoted. Four more ways train in simulation: `true-robot` continues on the true robot,
+and is what times are compared with; `identify` does so on the robot that two minutes' recording
+tells of; `adaptive` trains one policy for all gaps on the ranges in wide/, and `wide-ranges` is
+that without the history.
 """
 
 import math
@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from promotion import worse_promoted
+from promotion import CASES, rates_of
 from repairing.gaps import DRAWN, GAPS, SOUND, gap_robot
 from repairing.retraining import IDENTIFY, LOGGED_MINUTES, TRUE_ROBOT, WAYS
 from repairing.runs import ALONE, Run, figures_of, outcomes_of
@@ -79,7 +79,9 @@ def summary_of(table: Table, runs: list[Run]) -> dict[str, Any]:
 
 @click.command(help=__doc__)
 @click.option("--gap", "gaps", multiple=True, help=f"{', '.join(GAPS)}, drawn-N or a robot file.")
-@click.option("--recipe", "recipes", type=click.Choice([*LIVE_RECIPES, ALONE, *WAYS]), multiple=True)
+@click.option(
+    "--recipe", "recipes", type=click.Choice([*LIVE_RECIPES, ALONE, *WAYS]), multiple=True
+)
 @click.option("--seeds", type=click.IntRange(1, SCORING_SEED), default=1, show_default=True)
 @click.option("--minutes", type=click.FloatRange(0.1), multiple=True, help="[default: 1, 2, 5]")
 @click.option("--goals", type=click.IntRange(1), default=200, show_default=True)
@@ -120,7 +122,8 @@ def main(
         table = table_of(runs, keep)
     summary = summary_of(table, runs)
     if is_whole:
-        summary["worse_promoted"] = worse_promoted()
+        worse = {name: x for name, x in CASES.items() if x.after < x.before}
+        summary["worse_promoted"] = {name: rates_of(x)["promoted"] for name, x in worse.items()}
         summary |= {f"taught_{name}": teach(0, plant) for name, teach in TAUGHT.items()}
     if as_json:
         report(summary | {"runs": {", ".join(key): row for key, row in table.items()}}, as_json)

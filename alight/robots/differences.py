@@ -28,7 +28,7 @@ def carried_over(robot: RobotModel, known: Mapping[str, tuple[Any, Any]]) -> dic
 
 
 def _values(robot: RobotModel) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in robot.model_dump(mode="json", exclude=_NOT_OF_THE_BODY).items():
         if isinstance(value, dict) and key not in _WHOLE:
             values |= {f"{key}.{name}": each for name, each in value.items()}

@@ -29,7 +29,7 @@ ALONE = "no-operator"
 """In place of a recipe: the default one, with nobody who corrects, as `unassisted` has nobody."""
 _POLICY_AND_WORLD = {"nav": ("nav-jackal", "clutter"), "swarm": ("swarm-velocity", "4x4x2")}
 Outcome = dict[str, Any]
-"""`scores`: by minute, what Scoring gives; `versions`: likewise; `incidents`: counts in practice."""
+"""`scores`: by minute, what Scoring gives; `versions`: likewise; `incidents`: their counts."""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def _goals_of(runner: Runner, index: int) -> list[Goal]:
 
 
 def time_ratio(these: Any, those: Any) -> float | None:
-    """Of the time to the goal, on the courses on which both arrive. Each is (episodes, robots, 2)."""
+    """Of the time to the goal, where both arrive. Each is (episodes, robots, 2)."""
     count = min(len(these), len(those))
     first, second = np.array(these[:count]), np.array(those[:count])
     both = (first[..., 0] * second[..., 0]) > 0

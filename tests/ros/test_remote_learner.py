@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from alight.robots import load_robot
+from alight_policies.runtime.model_store import Fits
 from alight_policies.runtime.versions import Versions
 from support import ALIGHT, ROOT, figures
 
@@ -46,8 +48,10 @@ def test_a_gap_is_repaired_although_the_link_is_cut_and_both_sides_restart(
     learner.kill("learner")
     learner.close()
     launch(learner_command)
-    newest = Versions(replica).numbers()[-1]
-    probe.until(lambda: Versions(robot).read_state().incumbent > max(newest, 8), 400)
+    newest, fit = Versions(replica).numbers()[-1], Fits(replica).numbers()[-1]
+    probe.until(lambda: Fits(robot).numbers()[-1] > fit, 400)
+    probe.until(lambda: Versions(robot).read_state().incumbent, 400)
+    assert load_robot(robot / "robot.yaml").dynamics.delay == pytest.approx(0.3, abs=0.06)
     assert probe.call("stop").success
     system.kill("plant")
     probe.until(lambda: sizes(replica)["part_1.mcap"] == sizes(robot)["part_1.mcap"], 120)

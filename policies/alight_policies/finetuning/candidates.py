@@ -8,13 +8,14 @@ import onnx
 from alight.errors import AlightError
 from alight.robots.differences import differences
 from alight_policies.finetuning.modelling import Modelling
-from alight_policies.finetuning.paired import PairedRuns
+from alight_policies.finetuning.paired import Needs, PairedRuns
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE
 from alight_policies.runtime.metadata import METADATA_KEY, Evidence, Stage
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.versions import Versions
 
 _log = logging.getLogger(__name__)
+COMPARING = "comparing a new version with the one in use, in the simulator"
 _LONGEST_WAIT = 300.0  # Seconds of recording.
 
 
@@ -36,7 +37,7 @@ class Candidates:
         self.has_passed = False
         """Whether the last candidate became a version."""
         self._published_at = 0.0
-        self._trial: tuple[Policy, PairedRuns, bool] | None = None
+        self._trial: tuple[Policy, PairedRuns] | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -55,9 +56,8 @@ class Candidates:
             self._in_use = self._versions.load(version)
         return self._in_use
 
-    def offer(self, network: Policy, stage: Stage, must_gain: bool) -> None:
-        """Without `must_gain`, it only has to do no worse in the simulator. Without a model of the
-        robot, there are no paired runs, and it is left to the pilot."""
+    def offer(self, network: Policy, stage: Stage, needs: Needs) -> None:
+        """Without a model of the robot, there are no paired runs, and it is left to the pilot."""
         modelling, robot = self._modelling, self._modelling.robot
         self._take_up_newer_versions()
         fitted: dict[str, Any] = {}
@@ -72,14 +72,17 @@ class Candidates:
             self._publish(candidate)
             return
         self._seed += 1
-        self._trial = candidate, PairedRuns(candidate, self.in_use, robot, self._seed), must_gain
+        self._trial = candidate, PairedRuns(candidate, self.in_use, robot, self._seed, needs)
+
+    def withdraw(self) -> None:
+        self._trial = None
 
     def work(self, seconds: float) -> None:
         if self._trial is None or self._trial[1].work(seconds):
             return
-        (candidate, runs, must_gain), self._trial = self._trial, None
+        (candidate, runs), self._trial = self._trial, None
         self.evidence, self.has_passed = runs.evidence, False
-        if runs.shows_gain or not (must_gain or runs.shows_loss):
+        if runs.passes:
             self._publish(with_metadata(candidate, evidence=runs.evidence))
 
     def _publish(self, candidate: Policy) -> None:

@@ -65,13 +65,11 @@ class Learner:
         with self._writing():
             self._modelling.refit()  # The safety filter waits for it, so it comes first.
         with self._writing():
-            return is_behind or self._learn(seconds)
+            return is_behind or self._method.work(seconds)
         return True
 
     def status(self) -> dict[str, Any]:
         counts, fit, method = self._modelling.counts, self._modelling.fit, self._method.status()
-        if self._candidates.is_busy:
-            method["stage"] = "comparing a new version with the one in use, in the simulator"
         return {
             **{name: counts[name] for name in ("steps", "human_steps", *Counts._fields)},
             **method,
@@ -95,9 +93,3 @@ class Learner:
             self.problem = f"cannot write in {self._versions.folder}: {error.strerror}"
         if before != (self._modelling.fit, self.latest):
             self.problem = ""
-
-    def _learn(self, seconds: float) -> bool:
-        if self._candidates.is_busy:
-            self._candidates.work(seconds)
-            return True
-        return self._method.work(seconds) or self._candidates.is_busy

@@ -3,7 +3,7 @@
 import math
 import time
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from alight.core.family import family_of
 from alight.evaluation.results import Outcome
@@ -20,6 +20,7 @@ _STAKES = 0.6, 0.9
 _GRADES: dict[Outcome, float] = {"success": 1.0, "timeout": 0.2, "collision": 0.0}
 _LEAST_QUICKER, _MUCH_QUICKER = 0.03, 0.2  # Logarithms of the ratio of two times.
 _LEAST_PAIRS, _MOST_PAIRS = 30, 200
+Needs = Literal["a gain", "to be as safe", "no sign of a loss"]
 
 
 class _Run(NamedTuple):
@@ -37,8 +38,15 @@ class PairedRuns:
     """
 
     def __init__(
-        self, candidate: Policy, incumbent: Policy, simulated: AnyRobot, seed: int, **options: Any
+        self,
+        candidate: Policy,
+        incumbent: Policy,
+        simulated: AnyRobot,
+        seed: int,
+        needs: Needs = "a gain",
+        **options: Any,
     ) -> None:
+        self._needs = needs
         # The pilot adds to the user's file what its own version knows, as it does when deployed.
         is_fitted = bool(candidate.metadata.differences)
         told = candidate.stated_robot if is_fitted else incumbent.metadata.robot
@@ -68,8 +76,15 @@ class PairedRuns:
         return not self._is_over
 
     @property
+    def passes(self) -> bool:
+        """Whether the candidate has what it needs."""
+        if self._needs == "no sign of a loss":
+            return not self.shows_loss
+        return self.shows_gain if self._needs == "a gain" else self._is_as_safe
+
+    @property
     def shows_gain(self) -> bool:
-        return min(self._gain, self._as_safe.value) >= _PROOF
+        return self._gain >= _PROOF and self._is_as_safe
 
     @property
     def shows_loss(self) -> bool:
@@ -88,9 +103,14 @@ class PairedRuns:
             against=self._against,
             episodes=self._episodes,
             shows_gain=self.shows_gain,
+            is_as_safe=self._is_as_safe,
             **after._asdict(),
             **{f"{key}_before": value for key, value in before._asdict().items()},
         )
+
+    @property
+    def _is_as_safe(self) -> bool:
+        return self._as_safe.value >= _PROOF
 
     @property
     def _gain(self) -> float:
@@ -102,8 +122,9 @@ class PairedRuns:
         """It gives up once the gain grows too slowly to be shown by the last pair."""
         needed = _PROOF ** ((len(self._pairs) - _LEAST_PAIRS) / (_MOST_PAIRS - _LEAST_PAIRS))
         is_hopeless = len(self._pairs) >= _LEAST_PAIRS and self._gain <= needed
-        is_hopeless |= self._as_safe.value < _PROOF**-2
-        return self.shows_gain or self.shows_loss or is_hopeless or needed >= _PROOF
+        is_settled = self._is_as_safe if self._needs == "to be as safe" else is_hopeless
+        is_settled |= self._as_safe.value < _PROOF**-2
+        return self.shows_gain or self.shows_loss or is_settled or needed >= _PROOF
 
     def _play(self) -> None:
         runs = _runs_of(self._runners[bool(self._half)], self._episodes)

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from alight.robots.differences import differences
-from alight.robots.loading import AnyRobot
-from alight_policies.finetuning.candidates import Candidates
+from alight.robots.loading import AnyRobot, changed
+from alight_policies.finetuning.candidates import COMPARING, Candidates
 from alight_policies.finetuning.modelling import Modelling
+from alight_policies.finetuning.paired import Needs
 from alight_policies.finetuning.recipes import DEFAULT_RECIPE
 from alight_policies.finetuning.retraining import Retrainer, can_retrain
 from alight_policies.runtime.metadata import Stage
+from alight_policies.runtime.model_trials import IDENTIFY
 
-_FIRST_ROUND, _LONGEST_ROUND = 40.0, 320.0  # CPU-seconds of retraining before paired runs.
+_FIRST_ROUND, _LONGEST_ROUND = 20.0, 160.0  # CPU-seconds of retraining before paired runs.
 _ENOUGH = 0.98
 _MUCH, _LEAST = 0.15, 0.03
 """A number has changed if it has by this share, and by this much in its SI unit."""
@@ -38,6 +40,7 @@ class Repair:
     def __init__(self, modelling: Modelling, candidates: Candidates, seed: int) -> None:
         self._modelling, self._candidates, self._seed = modelling, candidates, seed
         self._offered: AnyRobot | None = None
+        self._learned = modelling.learned
         self._retrainer: Retrainer | None = None
         self._round = self._left = 0.0
         """CPU-seconds of this round of retraining, and those still to come."""
@@ -46,7 +49,14 @@ class Repair:
 
     def work(self, seconds: float) -> bool:
         modelling, candidates = self._modelling, self._candidates
-        robot, in_use = modelling.robot, candidates.in_use
+        if candidates.is_busy and modelling.learned == self._learned:
+            self._stage = COMPARING
+            candidates.work(seconds)
+            return True
+        if candidates.is_busy:  # Its simulated robot has the wrong outline.
+            candidates.withdraw()
+            self._offered, self._has_offered_round = None, False
+        robot, in_use, self._learned = modelling.robot, candidates.in_use, modelling.learned
         if not (modelling.fit.findings or modelling.learned or in_use.metadata.findings):
             is_fitted = modelling.fit.seconds
             self._stage = "the robot is as its file says" if is_fitted else "measuring the robot"
@@ -54,13 +64,14 @@ class Repair:
         if self._has_offered_round:
             self._plan_next_round()
         is_free = not candidates.awaits_the_pilot
-        if is_free and has_changed(self._offered or in_use.model_of(modelling.stated), robot):
+        known = self._offered or in_use.model_of(modelling.stated)
+        if is_free and (has_changed(known, robot) or changed(known, self._learned) != known):
             self._offer_model(robot)
         elif self._left > 0:
             self._retrain(robot, seconds)
         elif is_free and self._round and self._retrainer is not None:
             stage = Stage(method=DEFAULT_RECIPE, steps=self._retrainer.steps)
-            candidates.offer(self._retrainer.policy(), stage, must_gain=True)
+            candidates.offer(self._retrainer.policy(), stage, "a gain")
             self._has_offered_round = True
         else:
             self._stage = "watching the robot" if is_free else "waiting for the robot's trial"
@@ -77,8 +88,9 @@ class Repair:
 
     def _offer_model(self, robot: AnyRobot) -> None:
         in_use, self._offered = self._candidates.in_use, robot
-        stage = Stage(method="identify", steps=self._modelling.counts["steps"])
-        self._candidates.offer(in_use, stage, must_gain=True)
+        stage = Stage(method=IDENTIFY, steps=self._modelling.counts["steps"])
+        needs: Needs = "to be as safe" if self._modelling.fit.findings else "a gain"
+        self._candidates.offer(in_use, stage, needs)
         if self._retrainer is not None:
             self._retrainer.use_robot(robot, self._modelling.place())
         if self._retrainer is not None or can_retrain(in_use):

@@ -5,7 +5,7 @@ from typing import Any
 
 from alight.errors import AlightError
 from alight_policies.checkpoint import load_checkpoint, save_checkpoint
-from alight_policies.finetuning.candidates import Candidates
+from alight_policies.finetuning.candidates import COMPARING, Candidates
 from alight_policies.finetuning.experience import STEPS_AT_A_TIME
 from alight_policies.finetuning.trainer import ResidualTrainer
 from alight_policies.runtime.versions import Versions
@@ -32,6 +32,9 @@ class Residual:
             self._publishes_after = own * self._recipe.updates_per_version
 
     def work(self, seconds: float) -> bool:
+        if self._candidates.is_busy:
+            self._candidates.work(seconds)
+            return True
         deadline, recipe, trainer = time.monotonic() + seconds, self._recipe, self._trainer
         transitions, has_more = self._experience.read(STEPS_AT_A_TIME)
         trainer.replay.add(transitions)
@@ -46,13 +49,14 @@ class Residual:
             learned = trainer.agent.updates - recipe.critic_only_updates
             if learned > self._publishes_after and learned % recipe.updates_per_version == 0:
                 self._offer()
-        return trainer.agent.updates < allowed
+        return trainer.agent.updates < allowed or self._candidates.is_busy
 
     def status(self) -> dict[str, Any]:
         replay, updates = self._trainer.replay, self._trainer.agent.updates
+        stage = "learning from experience" if updates else "gathering experience"
         return {
             "recipe": self._recipe.name,
-            "stage": "learning from experience" if updates else "gathering experience",
+            "stage": COMPARING if self._candidates.is_busy else stage,
             "steps": replay.added,
             "human_steps": replay.human_steps,
             "updates": updates,
@@ -67,7 +71,7 @@ class Residual:
         # The checkpoint goes first, so that it is never older than a version that the pilot has.
         document = self._origin | {"updates": agent.updates}
         save_checkpoint(self._checkpoint, document, torch_state(agent.parts()))
-        self._candidates.offer(policy, policy.metadata.lineage[-1], must_gain=False)
+        self._candidates.offer(policy, policy.metadata.lineage[-1], "no sign of a loss")
 
     def _resume(self) -> None:
         (document, arrays), agent = load_checkpoint(self._checkpoint), self._trainer.agent

@@ -68,6 +68,8 @@ class Evidence(Settings):
     """The mean time to the goals that both versions reached."""
     seconds_before: float | None = None
     shows_gain: bool = False
+    is_as_safe: bool = False
+    """Whether a success that is ten points lower was ruled out."""
 
     def __str__(self) -> str:
         text = (

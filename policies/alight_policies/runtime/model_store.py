@@ -108,7 +108,7 @@ class ModelStore:
         self._read = numbers
         self._fits.prune()
         stored = self._fits.newest()
-        return stored and (stored.on(self._stated), stored.explores)
+        return (stored.on(self._stated), stored.explores) if stored else None
 
     def write(self, model: Model) -> None:
         if model == self._written:

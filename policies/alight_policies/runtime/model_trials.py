@@ -63,8 +63,8 @@ def _numbers(value: Any) -> Iterator[float]:
 
 
 class Confirmation(Trial):
-    """The simulator has shown that the candidate gains if its model is right. A fit to more of the
-    robot's motion must agree with that model, and goals must go no worse than in `record`."""
+    """The simulator has shown that the candidate does well if its model is right. A fit to more of
+    the robot's motion must favour that model, and goals must go no worse than in `record`."""
 
     share = 1.0
 

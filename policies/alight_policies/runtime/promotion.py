@@ -56,11 +56,15 @@ class Promotion:
         """With `goals`, it carries on after a restart, which must not give a second chance."""
         incumbent, knowledge = self.incumbent, self._knowledge
         evidence = candidate.metadata.evidence if knowledge else None
-        is_proven = bool(evidence and evidence.shows_gain and evidence.against == incumbent.version)
+        evidence = evidence if evidence and evidence.against == incumbent.version else None
+        is_proven = bool(evidence and evidence.shows_gain)
         record = self.records[incumbent.version]
         trial: Trial = Comparison(self._trial_goals, record, incumbent.version, is_proven)
         if knowledge and drives_alike(candidate, incumbent):
-            if not is_proven:
+            # A filter that goes by a wrong model is unsafe long before a few runs show it.
+            if not (
+                is_proven or (evidence and evidence.is_as_safe and candidate.metadata.findings)
+            ):
                 reason = f"no paired runs show a gain over version {incumbent.version}"
                 self._drop(candidate, "rejected", f"It was dropped, because {reason}.")
                 return

@@ -5,6 +5,7 @@ from promotion import CASES, rates_of
 
 from alight.core.fits import RobotFit
 from alight.robots.loading import changed
+from alight_policies.finetuning.candidates import with_metadata
 from alight_policies.runtime.metadata import Evidence
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.practice import Practice
@@ -118,6 +119,13 @@ def test_a_new_model_needs_a_later_fit_that_agrees_and_goals_no_worse(later, suc
 
 def test_a_new_model_without_paired_runs_is_dropped():
     assert trying(refitted(BASE, LATE))[1].verdicts[1] == "rejected"
+
+
+@pytest.mark.parametrize(("findings", "verdict"), [(("it is late",), "on trial"), ((), "rejected")])
+def test_a_model_that_is_only_as_safe_is_tried_if_the_robot_differs(findings, verdict):
+    evidence = GAIN.model_copy(update={"shows_gain": False, "is_as_safe": True})
+    version = with_metadata(REFITTED, evidence=evidence, findings=findings)
+    assert trying(version)[1].verdicts[1] == verdict
 
 
 def test_another_network_cannot_pass_as_a_new_model():

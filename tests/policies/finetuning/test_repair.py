@@ -1,0 +1,130 @@
+"""The recipe `repair`: when it offers what, and a whole repair."""
+
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from alight.robots import load_robot
+from alight.robots.loading import changed
+from alight_cli.practice import Rehearsal
+from alight_families.ground.episodes import GroundEpisodes
+from alight_policies.finetuning import repair
+from alight_policies.finetuning.learner import Learner
+from alight_policies.finetuning.repair import Repair, has_changed
+from alight_policies.runtime.model_store import StoredFit
+from alight_policies.runtime.policy import load_policy
+from alight_policies.runtime.promotion_store import PromotionStore
+from alight_policies.runtime.versions import Versions
+
+BASE = load_policy("nav-jackal")
+JACKAL = BASE.metadata.robot
+LATE = changed(JACKAL, {"dynamics": {"delay": 0.3}})
+
+
+class Offers:
+    """In place of Candidates. Each offer is judged by the next call of `work`."""
+
+    def __init__(self):
+        self.in_use, self.made, self.evidence = BASE, [], SimpleNamespace(success_before=1.0)
+        self.is_busy = self.awaits_the_pilot = self.has_passed = False
+
+    def offer(self, network, stage, needs):
+        self.made.append((stage.method, needs))
+        self.is_busy = True
+
+    def work(self, seconds):
+        self.is_busy = False
+
+    def withdraw(self):
+        self.made.pop()
+        self.is_busy = False
+
+
+@pytest.fixture
+def parts(monkeypatch):
+    monkeypatch.setattr(repair, "_FIRST_ROUND", 1e-9)
+    monkeypatch.setattr(repair, "_LONGEST_ROUND", 4e-9)
+    idle = dict.fromkeys(("work", "use_robot"), lambda *_: sum(range(9999)))
+    trainer = SimpleNamespace(steps=1, policy=lambda: BASE, **idle)
+    monkeypatch.setattr(repair, "Retrainer", lambda *_: trainer)
+    model = SimpleNamespace(stated=JACKAL, robot=LATE, learned={}, counts={"steps": 1}, place=list)
+    model.fit, offers = StoredFit(seconds=20, findings=("it is late",)), Offers()
+    return model, offers, Repair(model, offers, 0)
+
+
+def settle(method):
+    assert not all(method.work(1.0) for _ in range(100))
+
+
+def test_a_sound_robot_gets_no_version(parts):
+    model, offers, method = parts
+    model.fit = StoredFit(seconds=20)
+    settle(method)
+    assert (offers.made, method.status()["stage"]) == ([], "the robot is as its file says")
+
+
+@pytest.mark.parametrize(("success", "rounds"), [(1.0, 1), (0.9, 3)])
+def test_the_model_comes_first_and_retraining_goes_on_while_goals_are_lost(parts, success, rounds):
+    _, offers, method = parts
+    offers.evidence.success_before = success
+    settle(method)
+    assert offers.made == [("identify", "to be as safe")] + [("repair", "a gain")] * rounds
+
+
+def test_nothing_more_is_offered_during_the_robots_trial(parts):
+    _, offers, method = parts
+    method.work(1.0)
+    offers.awaits_the_pilot = True
+    settle(method)
+    assert len(offers.made) == 1
+
+
+def test_paired_runs_begin_anew_once_a_contact_has_changed_the_outline(parts):
+    model, offers, method = parts
+    method.work(1.0)
+    model.learned = {"footprint": {"width": 0.6}}
+    model.robot = changed(LATE, model.learned)
+    method.work(1.0)
+    assert offers.is_busy and len(offers.made) == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "counts"),
+    [
+        ({"dynamics": {"delay": 0.32}, "randomise": {"delay": 0.2}}, False),
+        ({"dynamics": {"delay": 0.42}}, True),
+        ({"lidar": {"yaw": 0.01}}, False),
+        ({"footprint": {"width": 0.45}}, True),
+    ],
+)
+def test_the_scatter_of_fits_is_no_new_model(changes, counts):
+    assert has_changed(LATE, changed(LATE, changes)) == counts
+
+
+def test_prior_experience_is_for_the_residual_recipe(tmp_path):
+    with closing(
+        Rehearsal(GroundEpisodes(BASE, JACKAL, JACKAL), tmp_path / "a").record(3, None)
+    ) as x:
+        next(x)
+    PromotionStore(tmp_path / "b", BASE)
+    for prior, recipe in ([], "repair"), ([tmp_path / "a"], "residual"):
+        with closing(Learner(tmp_path / "b", prior=prior)) as learner:
+            assert learner.status()["recipe"] == recipe
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_a_late_robot_is_repaired_with_no_operator_and_no_contact(tmp_path):
+    episodes, touched = GroundEpisodes(BASE, JACKAL, LATE, seed=500, world="clutter"), []
+    rehearsal = Rehearsal(
+        episodes, tmp_path, corrects=False, watch=lambda x: touched.append(x.truth.touched)
+    )
+    with closing(rehearsal.turns()) as turns:
+        seconds, policy = next(each for each in turns if each[1].version or each[0] > 300)
+    assert seconds <= 300 and not any(touched)
+    assert policy.metadata.findings and policy.metadata.evidence.is_as_safe
+    assert policy.stated_robot.dynamics == JACKAL.dynamics
+    assert Versions(tmp_path).load_tuned(policy.version, BASE).digest == policy.digest
+    for robot in (policy.metadata.robot, load_robot(tmp_path / "robot.yaml")):
+        assert robot.dynamics.delay == pytest.approx(0.3, abs=0.05)

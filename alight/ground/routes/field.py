@@ -44,13 +44,15 @@ class Field:
 
 
 class Bias(NamedTuple):
-    """Steps that cost `factor` times as much, away from the target."""
+    """Steps, away from the target, that cost less than others."""
 
     cells: Array
     """(n, 2): the row and the column that each leaves."""
     directions: Array
     """(n,) indices into DIRECTIONS."""
     factor: float
+    """Of the cost of open floor, which each costs unless its own is over `tightest` times that."""
+    tightest: float
 
 
 def distance_field(costs: Array, target: Array, bias: Bias | None = None) -> Field:
@@ -75,7 +77,9 @@ def distance_field(costs: Array, target: Array, bias: Bias | None = None) -> Fie
     if bias is not None:
         biased = (bias.cells + 1) @ (width, 1)
         is_open = np.isfinite(padded.ravel()[biased])
-        weights[node_of[biased[is_open]], bias.directions[is_open]] *= bias.factor
+        steps = node_of[biased[is_open]], bias.directions[is_open]
+        as_if_open = np.minimum(weights[steps], np.hypot(*_STEPS.T)[steps[1]])
+        weights[steps] = bias.factor * np.maximum(as_if_open, weights[steps] / bias.tightest)
     row_starts = np.arange(0, weights.size + 1, len(_STEPS))
     graph = csr_matrix(
         (weights.ravel(), node_of[neighbours].ravel(), row_starts), shape=(len(cells),) * 2

@@ -12,6 +12,7 @@ from alight.robots.ground import Footprint
 
 _GUESS_COST = 40.0  # Of a metre through a guessed obstacle: dear, but no wall.
 _LANE_COST = 0.3  # Times that of other floor. A lane draws routes, and so can shut no way.
+_TIGHTEST = 5.0  # The operator has vouched for a lane, as long as there is room to turn on it.
 _LANE_HALF_WIDTH, _ALONG = 0.04, 0.6  # Metres; and the least cosine of a step with the lane.
 
 
@@ -54,7 +55,7 @@ class Taught(NamedTuple):
         if not cells:
             return None
         rows, steps = np.nonzero(np.vstack(cheap))
-        return Bias(np.vstack(cells)[rows], steps, _LANE_COST)
+        return Bias(np.vstack(cells)[rows], steps, _LANE_COST, _TIGHTEST)
 
 
 def _gaps_to(discs: Array, grid: Grid, reach: float) -> Iterator[tuple[tuple[slice, ...], Array]]:

@@ -316,10 +316,9 @@ class NavBehaviour(Behaviour):
             speed=None if self._readings.odom is None else sensors.velocity.forward,
             position=None if localiser.odometry is None else localiser.pose[:2],
             mark=self._mark,
-            is_repositioning=self._arbiter.is_repositioning,
         )
         if self._corrections:
-            self._corrections.watch(now, status, signs)
+            self._corrections.watch(now, status, signs, self._arbiter)
         return [signs]
 
     def catch_up(self) -> None:

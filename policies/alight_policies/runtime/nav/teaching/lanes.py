@@ -15,7 +15,8 @@ _SHORTEST, _LONGEST, _STRAIGHT = 0.3, 1.5, 0.08  # Metres.
 _REPLACED_WITHIN, _SAME_WAY = 1.2, 0.8  # Metres to the side; and a cosine.
 _WALL_WITHIN, _WALL_REACH, _SHORTEST_WALL = 1.2, 4.5, 1.5  # Metres.
 _WALL_THICKNESS, _WIDEST_DOOR = 0.05, 1.2
-_LEAD_IN = 0.5  # Metres before the wall, in which a policy comes round to the lane.
+_FARTHER, _SPARE = 0.12, 0.15  # Metres.
+_LEAD_IN = 0.8  # Metres before the wall, in which a policy comes round to the lane.
 _SLANTS = np.radians(np.arange(-20, 20.5, 1.0))
 
 
@@ -28,17 +29,25 @@ def stretches_of(track: Array) -> list[Array]:
     return [np.array(each) for each in ends if math.dist(*each) >= _SHORTEST]
 
 
-def along_wall(at: Snapshot, earlier: Sequence[Snapshot]) -> Array | None:
+def along_wall(at: Snapshot, earlier: Sequence[Snapshot], room: float) -> Array | None:
     """If the robot drives beside a wall, the stretch (2, 2) at that distance from it, for as far
     as the wall is seen to go. Who puts the robot there means the whole wall, and not one spot.
-    Many lidars do not see behind, so the `earlier` scans tell where it began."""
+    Many lidars do not see behind, so the `earlier` scans tell where it began. The first
+    of them is of the takeover. The robot needs `room` metres from base_link."""
     returns = at.returns(_WALL_REACH)
     lines = (_line_beside(returns[side * returns[:, 1] > 0]) for side in (-1, 1))
     seen = [returns, *(at.pose.to_child(x.pose.to_parent(x.returns(_WALL_REACH))) for x in earlier)]
     for line in sorted(filter(None, lines), key=lambda each: abs(each.y)):
         along, across = line.to_child(np.vstack(seen)).T
-        if ends := _ends_of_wall(np.sort(along[np.abs(across) < 2 * _WALL_THICKNESS])):
-            return at.pose.to_parent(np.outer(ends, (math.cos(line.yaw), math.sin(line.yaw))))
+        is_on = np.abs(across) < 3 * _WALL_THICKNESS
+        if ends := _ends_of_wall(np.sort(along[is_on])):
+            # The pose's heading is noisy, and several scans average that out.
+            line = line._replace(yaw=line.yaw + np.polyfit(along[is_on], across[is_on], 1)[0])
+            # A policy shies from a wall, so the lane goes a little farther than the robot was put.
+            has_neared = abs(line.to_child(at.pose.to_child(earlier[0].pose[:2]))[1]) > abs(line.y)
+            farther = np.clip(abs(line.y) - room - _SPARE, 0.0, _FARTHER) * has_neared
+            lane = line._replace(y=math.copysign(farther, line.y))
+            return at.pose.to_parent(lane.to_parent(np.outer(ends, (1, 0))))
     return None
 
 

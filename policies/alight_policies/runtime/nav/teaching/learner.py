@@ -17,10 +17,11 @@ from alight_policies.runtime.nav.teaching.places import Places
 from alight_policies.runtime.nav.teaching.spinning import Spinning
 from alight_policies.runtime.nav.teaching.takeovers import HandDriving, Takeovers
 from alight_policies.runtime.practice import Practice
+from alight_policies.runtime.takeover import TakeoverArbiter
 
 _INTERVAL = 0.09  # Seconds between two snapshots, however often the pilot steps.
 _AGAIN = 1.5  # Seconds after which a contact that lasts is learned from anew.
-_PAUSE = 1.5  # Seconds that end a stretch of driving by hand.
+_PAUSE = 1.5  # Seconds that end a stretch of driving by hand, or the wait for a rescue.
 _GROWN, _SHRUNK = 0.008, 0.025  # Metres, below which a new outline is not worth retraining for.
 _STUCK_SECONDS, _STUCK_METRES = 2.5, 0.15
 _CLOSE, _MOVER_WITHIN = 0.15, 1.5  # Metres from a return or a mover that explain a takeover.
@@ -28,6 +29,8 @@ _CLOSE, _MOVER_WITHIN = 0.15, 1.5  # Metres from a return or a mover that explai
 
 class CorrectionLearner:
     def __init__(self, practice: Practice, sensors: SensorMonitor, places: Places) -> None:
+        self._is_rescue = False
+        """It lasts until the operator hands back, however they pause."""
         self._practice, self._sensors, self._places = practice, sensors, places
         self._referee = Referee()
         self._outline: Outline | None = None
@@ -42,15 +45,17 @@ class CorrectionLearner:
         self._contact: tuple[float, bool, HandDriving | None] | None = None
         """Its time, whether it was felt, and the driving that it cut short."""
 
-    def watch(self, now: float, status: Status, signs: Signs) -> None:
+    def watch(self, now: float, status: Status, signs: Signs, arbiter: TakeoverArbiter) -> None:
         """In every step, once its command is on its way."""
         is_felt = signs.contact or signs.mark == COLLISION_MARK
         collides = self._referee.watch(now, status, signs).collisions and status.clearance != 0
         if collides or is_felt:
             self._note_contact(now, is_felt)
-        if status.help or status.driver == "recovery":
+        if arbiter.call or status.help or status.driver == "recovery":
             self._astray_at = now
-        if signs.is_repositioning:
+        is_astray = arbiter.is_repositioning or now - self._astray_at < _PAUSE
+        self._is_rescue = arbiter.is_taken_over and (self._is_rescue or is_astray)
+        if self._is_rescue:
             self._driving = None
         if now - self._seen_at < _INTERVAL or (snapshot := self._snapshot(now, status)) is None:
             return
@@ -62,7 +67,7 @@ class CorrectionLearner:
             self._learn_from_contact(*self._contact)
         if self._sensors.are_trusted and len(returns := snapshot.beams.obstacles(MOST_GROWTH)):
             self.outline.note_near_misses(now, smoothed(returns))
-        self._follow_operator(snapshot, status, signs.is_repositioning)
+        self._follow_operator(snapshot, status)
         if len(self._places.discs) and now - self._touched_at > _AGAIN:
             self._forget_what_is_driven_over(snapshot)
 
@@ -102,12 +107,13 @@ class CorrectionLearner:
             self._takeovers.confirm(touched, driving, history)
         self._publish_outline()
 
-    def _follow_operator(self, snapshot: Snapshot, status: Status, is_repositioning: bool) -> None:
+    def _follow_operator(self, snapshot: Snapshot, status: Status) -> None:
         now, before, self._driver = snapshot.time, self._driver, status.driver
         if snapshot.is_by_hand:
             is_new = before == "policy" or now - self._by_hand_at > _PAUSE
-            if is_new and not is_repositioning and now - self._astray_at > _PAUSE:
+            if is_new and not self._is_rescue:
                 self._driving = self._begin(snapshot) if before == "policy" else HandDriving()
+                self._is_rescue = self._driving is None
             self._by_hand_at = now
         if (driving := self._driving) is None:
             return
@@ -130,7 +136,7 @@ class CorrectionLearner:
             self.outline.note_takeover(passed[gaps < MOST_GROWTH])
             self._publish_outline()
             return None
-        return HandDriving(unseen.feared_discs(footprint, snapshot), lately[::10])
+        return HandDriving(unseen.feared_discs(footprint, snapshot), lately[::8])
 
     def _forget_what_is_driven_over(self, snapshot: Snapshot) -> None:
         places, footprint = self._places, self._places.robot.footprint

@@ -20,9 +20,9 @@ _RAYS = np.exp(1j * math.tau * np.arange(SECTORS) / SECTORS)[:, None].view(float
 _AS_STATED, _SAME_SHAPE = 0.75, 0.85  # Priors: of all outlines, and of the larger ones.
 _ALIKE, _UNLIKE = 0.04, 0.1  # Metres by which two sides' growths differ; the odds of any more.
 _BLUR, _BLUR_SECONDS = 0.01, 0.012  # Metres of error at a contact, and more for each m/s.
-_UNSEEN, _GRAZING = 0.003, 0.15
-"""Likelihoods, where that of a return that the robot drove into is 1: of a contact with something
-that the lidar missed, and of one with a return that the robot was not closing on."""
+_UNSEEN = 0.003  # The likelihood of meeting what the lidar missed. That of a return ahead is 1.
+_GRAZING = 0.04  # Metres, over which it falls off for a return that the robot was not closing on.
+_NUDGE = 0.01  # Metres.
 _CHANGED = 0.01  # The odds that the near misses are wrong, as after the load has been put on.
 _FADING = 2e-4  # Metres a second, by which a near miss is forgotten.
 _ANY_CAUSE, _TOO_CLOSE, _FORESEEN_DEPTH = 0.06, 0.04, 0.25
@@ -50,12 +50,11 @@ class Outline:
         points = _points_at(ranges_by_sector(returns))
         if not len(points):
             return False
-        gaps = self._gaps(points)
-        least, blur = gaps.min(axis=1), _BLUR + _BLUR_SECONDS * abs(motion.forward)
+        least, blur = self._gaps(points).min(axis=1), _BLUR + _BLUR_SECONDS * abs(motion.forward)
         touched = np.exp(-0.5 * (np.maximum(least, (least + self._noise) * -0.5) / blur) ** 2)
-        is_ahead = closing_rates(self.stated, points, motion) > 0.2
-        is_met = gaps[:, is_ahead].min(axis=1, initial=np.inf) < least + _BLUR
-        touched *= np.where(is_met | (least[0] < _TOO_CLOSE), 1.0, _GRAZING)
+        next_gaps = self._gaps(_nudged(self.stated, points, motion)).min(axis=1)
+        is_met = least - next_gaps > 0.2 * _NUDGE
+        touched *= np.where(is_met, 1.0, math.exp(min(_TOO_CLOSE - least[0], 0.0) / _GRAZING))
         posterior = self._posterior()
         if is_explained := bool(posterior @ touched > _UNSEEN):
             self.contacts += bool(posterior[1:] @ touched[1:] > posterior[0] * touched[0])
@@ -106,10 +105,15 @@ class Outline:
 
 def closing_rates(footprint: Footprint, points: Array, motion: Command) -> Array:
     """(n,): how fast the footprint nears each point (n, 2), as a share of its fastest part."""
-    x, y = points.T
-    seconds = 0.01 / max(abs(motion.forward) + abs(motion.turn) * footprint.outer_radius, 1e-6)
-    moved = x + (motion.turn * y - motion.forward) * seconds, y - motion.turn * x * seconds
-    return np.asarray((footprint.clearance(x, y) - footprint.clearance(*moved)) / 0.01)
+    nudged = _nudged(footprint, points, motion)
+    return np.asarray((footprint.clearance(*points.T) - footprint.clearance(*nudged.T)) / _NUDGE)
+
+
+def _nudged(footprint: Footprint, points: Array, motion: Command) -> Array:
+    """The points (n, 2), once the footprint's fastest part has moved on a little."""
+    fastest = abs(motion.forward) + abs(motion.turn) * footprint.outer_radius
+    rates = motion.turn * points[:, ::-1] * (1, -1) - (motion.forward, 0.0)
+    return np.asarray(points + rates * _NUDGE / max(fastest, 1e-6))
 
 
 def _hypotheses(stated: Footprint) -> tuple[Array, Array, Array]:

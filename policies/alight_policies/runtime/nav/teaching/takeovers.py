@@ -13,6 +13,7 @@ from alight_policies.runtime.nav.teaching.places import Places
 
 _SPACING, _LONGEST_TRACK = 0.05, 200  # Metres; and points, after which a track is learned.
 _GETTING_AWAY = 2.0  # Outer radii of a takeover's track, which only undo what the policy did.
+_SWERVE = 3.0  # Metres. A shorter track to a wall shows only where to be, and not how to get there.
 _SAME_PLACE = 0.6  # Metres.
 _ENOUGH, _DOUBT = 2.0, 0.5
 _MOST_FEARS = 50
@@ -67,11 +68,15 @@ class Takeovers:
         if len(track := driving.track) < 2:
             return False
         places, is_takeover = self._places, driving.feared is not None
-        skipped = _GETTING_AWAY * places.robot.footprint.outer_radius * is_takeover
+        room, metres = places.robot.footprint.outer_radius, distances_along(track)[-1]
+        skipped = _GETTING_AWAY * room * is_takeover
         stretches, wall = lanes.stretches_of(lanes.after(track, skipped)), None
-        if is_takeover and distances_along(track)[-1] > skipped:
-            wall = lanes.along_wall(driving.snapshots[-1], driving.before)
-        if stretches := stretches + ([] if wall is None else [wall]):
+        if is_takeover and metres > skipped:
+            earlier = [*driving.snapshots[:: len(track) // 4 + 1], *driving.before]
+            wall = lanes.along_wall(driving.snapshots[-1], earlier, room)
+        if wall is not None:
+            stretches = [*stretches, wall] if metres > _SWERVE else [wall]
+        if stretches:
             places.learn(lanes.with_stretches(places.lessons, stretches))
         return wall is not None
 

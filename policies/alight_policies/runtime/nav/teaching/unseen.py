@@ -83,9 +83,9 @@ def with_discs(lessons: Lessons, discs: Array, guessed: bool) -> Lessons:
     return lessons.with_obstacles(*obstacles)
 
 
-def are_under(discs: Array, footprint: Footprint, pose: Pose, depth: float) -> Array:
-    """(n,): whether the centre of each lies at least that deep under the robot."""
-    return np.asarray(footprint.clearance(*pose.to_child(discs[:, :2]).T) < -depth)
+def are_under(discs: Array, footprint: Footprint, pose: Pose, depths: Array) -> Array:
+    """(n,): whether the centre of each lies at least so many metres (n,) under the robot."""
+    return np.asarray(footprint.clearance(*pose.to_child(discs[:, :2]).T) < -depths)
 
 
 def _spread(points: Array, radius: float) -> Array:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -83,8 +82,7 @@ class GroundTraining(Training):
         robot, rng = of_family(run.robot, Robot), np.random.default_rng(seed)
         worlds = list(training_worlds(robot, _RETRAINING_WORLDS, rng))
         if place is not None:
-            with suppress(AlightError):  # What has been seen of it so far has no room to drive in.
-                worlds += patches_of(place, robot, _PATCHES_OF_THE_PLACE, rng)
+            worlds += patches_of(place, robot, _PATCHES_OF_THE_PLACE, rng)
         return {"worlds": worlds, "safety_filter": True}
 
     def surveyor(self, robot: Robot) -> Surveyor:

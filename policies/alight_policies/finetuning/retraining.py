@@ -103,7 +103,11 @@ class Retrainer:
 
     def _in_new_worlds(self) -> Ppo:
         seed = int(np.random.default_rng([self._seed, self._updates]).integers(1 << 62))
-        environment, run = self._environment(seed), self._run
+        run = self._run
+        try:
+            environment = self._environment(seed, self._place)
+        except AlightError:  # What has been seen of the place so far may leave no room to drive.
+            environment = self._environment(seed, None)
         if self._learning is None:
             privileged = environment.current.privileged.shape[1]
             self._learning = continuation(self._start, self._task, run.network, privileged, seed)
@@ -112,7 +116,7 @@ class Retrainer:
         stepped = self._learning.wrap(environment)
         return Ppo(stepped, networks, CompiledBackend(networks), run.ppo, seed)
 
-    def _environment(self, seed: int) -> BatchEnvironment:
+    def _environment(self, seed: int, place: World | None) -> BatchEnvironment:
         run = self._run.model_copy(update={"robot": self._robot})
         training, robots = run.training, run.ppo.n_envs
         task, make = self._task, training.environment(run, "cpu")
@@ -121,7 +125,7 @@ class Retrainer:
             settings["reward"] |= rewards
             task = make_task(run.task, self._start.metadata.robot, settings)
         options = dict(training.environment_options(run, robots, seed))
-        further = training.retraining_options(run, task, seed, self._place)
+        further = training.retraining_options(run, task, seed, place)
         options |= {key: further[key] for key in further.keys() & signature(make).parameters}
         made = make(task, run.robot, robots, seed, **options)
         if (level := made.state().get("level")) is not None:

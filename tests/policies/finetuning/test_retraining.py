@@ -81,7 +81,7 @@ def test_only_a_large_drone_pays_less_for_crowding(briefly):
     weights = []
     for gap in ("distant", "caged"):
         retrainer = Retrainer(start, load_robot(GAPS / f"{gap}.yaml"), 500)
-        weights.append(RewardWeights(*retrainer._environment(0).config.weights).crowding)
+        weights.append(RewardWeights(*retrainer._environment(0, None).config.weights).crowding)
     assert weights[0] == usual < -2 < weights[1] < -0.5
 
 

@@ -1,10 +1,9 @@
 """Two gaps that only a person can teach: a kerb below the lidar, and keeping right in a corridor.
 
 The seed draws the layout. A Jackal is sent to and fro across it, and the imperfect scripted
-operator corrects it: for five minutes, until the tenth takeover has ended, or until two minutes
-have gone well. No learner runs, since the pilot learns these by itself. The policy is scored
-before, and after a restart from its folder, on other courses in that place and with no
-operator.
+operator corrects it, for five minutes or until the tenth takeover has ended. No learner runs, since
+the pilot learns these by itself. The policy is scored before, and after a restart from its folder,
+on other courses in that place and with no operator.
 """
 
 import math
@@ -40,7 +39,7 @@ from alight_sim.ground.operator import ScriptedOperator
 from alight_sim.ground.preference import KeepsRight
 
 POLICY, GOALS = "nav-jackal", 20
-_SECONDS, _QUIET_SECONDS, _MOST_TAKEOVERS = 300.0, 120.0, 10
+_SECONDS, _MOST_TAKEOVERS = 300.0, 10
 _KEPT_SHARE = 0.9  # Of a course's steps in the corridor, with the whole robot in the right half.
 _WALL, _KERB_HEIGHT = 0.1, 0.18
 
@@ -104,13 +103,9 @@ def practise(
     operator = ScriptedOperator(layout.world, robot, seed, preference=layout.preference)
     simulator.reset([Pose(*next(places).tolist())], seed)
     pilot.start()
-    troubled_at = 0.0
     for moment in islice(drive(simulator, pilot, operator), round(_SECONDS / pilot.period)):
         incidents.watch(moment)
-        is_spent = incidents.counts["takeovers"] >= _MOST_TAKEOVERS
-        if moment.decision.driver == "operator" or moment.truth.touched:
-            troubled_at = moment.time
-        elif is_spent or moment.time - troubled_at > _QUIET_SECONDS:
+        if incidents.counts["takeovers"] >= _MOST_TAKEOVERS and moment.decision.driver == "policy":
             break
         if moment.decision.goal is None:
             pilot.go_to(next(places), MAP_FRAME)

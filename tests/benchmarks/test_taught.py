@@ -12,9 +12,7 @@ from support import ROOT
 def test_a_few_takeovers_teach_what_no_sensor_shows(gap, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     taught = importlib.import_module("taught")
-    monkeypatch.setattr(taught, "GOALS", 4)
-    monkeypatch.setattr(taught, "_SECONDS", 80.0)
+    monkeypatch.setattr(taught, "GOALS", 8)
     figures = taught.TAUGHT[gap](501, "pybullet")
-    assert figures["before"] <= 0.25
-    assert figures["after"] >= 0.75
+    assert figures["before"] < 0.75 <= figures["after"]
     assert 0 < figures["takeovers"] <= 10

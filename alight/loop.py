@@ -56,9 +56,10 @@ def run(simulator: Simulator, pilot: Pilot, react: Reaction | None = None) -> It
         readings, truth, now = simulator.advance(pilot.period), simulator.truth(), simulator.time
         said = react(now, truth, step.status()) if react and step else {}
         for robot, each in said.items():
-            # A lone robot that is started hears the release itself, unless it has called for help.
-            # A drone may have to take off.
-            hears = step and is_lone and step.statuses[0].started and not step.statuses[0].help
+            # A lone robot that is started hears the release itself. Only `start` answers its call
+            # for help, and its own gamepad does not call that. A drone may have to take off.
+            status = step.statuses[0] if step and is_lone else None
+            hears = status and status.started and (each.is_direct or not status.help)
             if each.release and step and not hears:
                 pilot.start(robot)
         heard = said.get(0, OperatorInput()) if is_lone else said

@@ -92,8 +92,10 @@ class Modelling:
             self._begin_part(step)
         self.seconds += min(max(step.time - self._time, 0.0), _LONGEST_STEP)
         self._time = step.time
-        for listener in filter(None, (self._identifier, self._surveyor)):
-            listener.add(step)
+        if self._identifier is not None:
+            self._identifier.add(step)
+        if self._surveyor is not None:
+            self._surveyor.add(step)
         for name, each in robot_steps(step).items():
             if (news := self._recorded[name].news(each)) != NOTHING:
                 self.counts.update(news._asdict())

@@ -174,6 +174,7 @@ def test_the_learner_sees_what_the_next_version_will(tmp_path, askew):
     assert last.observation[sectors:] == pytest.approx(recorded[sectors:])
 
 
+@pytest.mark.slow
 def test_versions_carry_it_live_and_offline(tmp_path, askew):
     record_drive(live := tmp_path / "live", JACKAL, askew)
     PromotionStore(live, BASE)

@@ -231,6 +231,7 @@ def test_a_charge_is_read_as_drivers_really_send_it(sent, charge):
 
 
 @pytest.mark.parametrize("name", ["turtlebot3", "diffbot", "jackal"])
+@pytest.mark.slow
 def test_the_stated_drift_bounds_the_true_one(name):
     robot, ratios = load_robot(name), []
     simulator = make_simulator("fast", PlantSetup(robot, room(half=30), randomise=True))

@@ -34,7 +34,7 @@ def check_outputs(paths: Iterable[Path], force: bool, option: str = "--out") -> 
         with _explained(path, option):
             if path.exists() and not path.is_file():
                 raise AlightError(f"{path} exists, and is no file. Give another {option}")
-            if os.path.lexists(path) and not (force or _is_sealed(path)):
+            if os.path.lexists(path) and not (force or is_sealed(path)):
                 raise AlightError(
                     f"{path} already exists, and may be your work or another project's. Give "
                     f"another {option}, or add --force to replace it"
@@ -75,7 +75,7 @@ def _seal(path: Path, content: bytes) -> bytes:
     return b"\n" + _COMMENTS.get(suffix, "# {}\n").format(words).encode()
 
 
-def _is_sealed(path: Path) -> bool:
+def is_sealed(path: Path) -> bool:
     """A link is the user's, whatever it leads to."""
     if path.is_symlink() or path.stat().st_size > _LARGEST_SEALED:
         return False

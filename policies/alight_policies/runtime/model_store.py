@@ -1,24 +1,24 @@
 """What has been learned of a robot, in the folder of the recording that it was learned from."""
 
+import os
 import re
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeFloat
 
 from alight.core.fits import RobotFit
-from alight.errors import AlightError
 from alight.robots.differences import Differences, carried_over, differences
 from alight.robots.loading import AnyRobot, changed
 from alight.robots.writing import robot_text
 from alight.util import files
+from alight.util.outputs import is_sealed, sealed
 from alight.util.settings import Settings
 from alight_policies.runtime.versions import FOLDER, read_document
 
-ROBOT_FILE = "robot.yaml"
 _NAME, _KEPT = re.compile(r"fit(\d{5,9})\.json"), 3
-_FIRST_NOTE = "What alight has learned of this robot. It is rewritten during practice: edit a copy."
 
 
 class StoredFit(Settings):
@@ -87,13 +87,9 @@ class ModelStore:
     def __init__(self, recording: Path, stated: AnyRobot, believed: AnyRobot) -> None:
         """`believed` is the `stated` robot with what the pilot's policy knows of it."""
         self._fits, self._stated, self._believed = Fits(recording), stated, believed
-        self._robot_file, self._learned = (
-            recording / ROBOT_FILE,
-            recording / FOLDER / "learned.json",
-        )
+        self._recording, self._learned = recording, recording / FOLDER / "learned.json"
         self._read: list[int] = []
         self._written = Model(None, {})
-        self._check_robot_file()
 
     def learned(self) -> Mapping[str, Any]:
         kept = read_document(self._learned, _Learned)
@@ -116,18 +112,18 @@ class ModelStore:
         if model.learned != self._written.learned:
             known = differences(self._stated, changed(self._stated, model.learned))
             files.write_whole(self._learned, _Learned(differences=known).model_dump_json().encode())
-        self._check_robot_file()
-        fit, notes = model.fit, [_FIRST_NOTE]
+        fit, notes = model.fit, ["What alight has learned of this robot."]
         if fit is not None:
             notes += [f"Fitted to {fit.seconds:.0f} s of the recording."]
             notes += [*fit.findings, *(f"Warning: {each}" for each in fit.warnings)]
         notes += [f"Learned from contacts: {key}" for key in model.learned]
         robot = changed(self._believed, fit.changes if fit else {}, model.learned)
-        text = robot_text(robot, notes, self._robot_file.parent)
-        files.write_whole(self._robot_file, text.encode())
+        path, text = self._robot_file(), robot_text(robot, notes, self._recording)
+        files.write_whole(path, sealed(path, text.encode()))
         self._written = model
 
-    def _check_robot_file(self) -> None:
-        path, ours = self._robot_file, f"# {_FIRST_NOTE}"
-        if path.exists() and not files.read_text(path, "file", files.MEBIBYTE).startswith(ours):
-            raise AlightError(f"{path} would be lost. Move it away, or record into another folder")
+    def _robot_file(self) -> Path:
+        """One that the user has written or edited stays as it is."""
+        names = (f"robot-{number}.yaml" if number > 1 else "robot.yaml" for number in count(1))
+        paths = (self._recording / name for name in names)
+        return next(x for x in paths if not os.path.lexists(x) or (x.is_file() and is_sealed(x)))

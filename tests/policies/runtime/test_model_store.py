@@ -43,11 +43,13 @@ def test_a_key_that_the_user_has_edited_since_wins(tmp_path):
     assert model == changed(edited, {"limits": {"acceleration": 0.6}})
 
 
-def test_a_robot_file_of_the_users_is_not_replaced(tmp_path):
-    (tmp_path / "robot.yaml").write_text("extends: jackal\n")
-    with pytest.raises(AlightError, match="would be lost"):
-        PromotionStore(tmp_path, BASE)
-    assert (tmp_path / "robot.yaml").read_text() == "extends: jackal\n"
+def test_a_robot_file_that_the_user_has_edited_is_not_replaced(tmp_path):
+    store, path = fitted(tmp_path), tmp_path / "robot.yaml"
+    path.write_text(edited := path.read_text().replace("delay: 0.3", "delay: 0.35"))
+    store.practice.learned = {}
+    store.keep_up()
+    assert path.read_text() == edited
+    assert load_robot(tmp_path / "robot-2.yaml") == SLOW
 
 
 def test_a_fit_that_makes_no_robot_is_refused_once_and_the_last_one_stays(tmp_path):

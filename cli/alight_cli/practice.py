@@ -57,7 +57,8 @@ class Rehearsal:
 
     def record(self, seconds: float, practice: Practice | None) -> Generator[float, None, None]:
         """The robot's turns alone, each that long. Without `practice`, nothing is explored."""
-        episodes, robot, seed = self.episodes, self.episodes.robot, self.episodes.seed
+        episodes, seed = self.episodes, self.episodes.seed
+        robot = episodes.policy.as_stated(episodes.robot) if practice else episodes.robot
         setup, starts, options = episodes.practice()
         own = PilotSetup(episodes.policy, robot, episodes.names, True, seed, practice)
         pilot = Pilot(own, **options)

@@ -35,7 +35,7 @@ class Modelling:
     def __init__(self, recording: Path, base: Policy, identifies: bool, explores: bool) -> None:
         self._reader, self._fits, self._base = RecordingReader(recording), Fits(recording), base
         self._identifies, self._explores = identifies, explores
-        self.stated: AnyRobot = base.metadata.robot
+        self.stated: AnyRobot = base.stated_robot
         """As the pilot's robot file has it."""
         self.fit = self._fits.newest() or StoredFit()
         self.learned: Mapping[str, Any] = {}
@@ -52,8 +52,8 @@ class Modelling:
     @property
     def robot(self) -> AnyRobot:
         """With all that has been learned of it, as the pilot believes it to be."""
-        fit = self.fit.on(self.stated)
-        return changed(self._base.model_of(self.stated), fit.changes if fit else {}, self.learned)
+        fit = self.fit.on(prior := self._base.model_of(self.stated))
+        return changed(prior, fit.changes if fit else {}, self.learned)
 
     def place(self) -> World | None:
         """Where the robot drives."""
@@ -65,14 +65,15 @@ class Modelling:
         return len(steps) == _STEPS_AT_A_TIME
 
     def refit(self) -> None:
-        """If it is time to. A learner that reads its recording anew keeps the later fit."""
+        """If it is time to. A learner that reads its recording anew keeps the later fit, and yet
+        makes the earlier ones again: they found limits that the pilot has kept within since."""
         stored, seconds = self.fit.model_copy(update={"explores": self._explores}), self.seconds
-        wait = min(max(_SHARE * stored.seconds, _SOONEST), _LATEST)
-        if self._identifier and seconds >= self._fitted_at + wait and seconds > stored.seconds:
-            self._fitted_at = seconds
-            if fit := self._identifier.fit():
+        wait = min(max(_SHARE * self._fitted_at, _SOONEST), _LATEST)
+        if self._identifier and seconds >= self._fitted_at + wait:
+            self._fitted_at, prior = seconds, self._base.model_of(self.stated)
+            if (fit := self._identifier.fit()) and seconds > stored.seconds:
                 stored = StoredFit(
-                    differences=differences(self.stated, changed(self.stated, fit.changes)),
+                    differences=differences(prior, changed(prior, fit.changes)),
                     seconds=seconds,
                     findings=fit.findings,
                     warnings=fit.warnings,
@@ -109,6 +110,6 @@ class Modelling:
         robot, is_first = self._reader.robot(), self._part < 0
         self._part, self._time = step.part, step.time
         if self._identifies and (is_first or robot != self.stated):
-            self._identifier = family_of(robot).tools().identifier(robot)
+            self._identifier = family_of(robot).tools().identifier(self._base.model_of(robot))
             self._surveyor = None if self._explores else self._base.training.surveyor(robot)
         self.stated = robot

@@ -1,10 +1,12 @@
 """The recipe `repair`: the dynamics are learned on the robot, and the policy in its simulator."""
 
+import logging
 import time
 from typing import Any
 
 import numpy as np
 
+from alight.errors import AlightError
 from alight.robots.differences import differences
 from alight.robots.loading import AnyRobot, changed
 from alight_policies.finetuning.candidates import COMPARING, Candidates
@@ -15,6 +17,7 @@ from alight_policies.finetuning.retraining import Retrainer, can_retrain
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.model_trials import IDENTIFY
 
+_log = logging.getLogger(__name__)
 _FIRST_ROUND, _LONGEST_ROUND = 20.0, 160.0  # CPU-seconds of retraining before paired runs.
 _ENOUGH = 0.98
 _MUCH, _LEAST = 0.15, 0.03
@@ -26,9 +29,9 @@ def has_changed(before: AnyRobot, after: AnyRobot) -> bool:
     for key, (old, new) in differences(before, after).items():
         if key.startswith("randomise."):
             continue
-        if not isinstance(new, float | list) or np.shape(old) != np.shape(new):
+        if type(new) not in (float, int, list) or np.shape(old) != np.shape(new):
             return True
-        if not np.allclose(old, new, _MUCH, _LEAST):
+        if (np.abs(np.subtract(new, old)) > np.maximum(_MUCH * np.abs(old), _LEAST)).any():
             return True
     return False
 
@@ -48,6 +51,17 @@ class Repair:
         self._stage = "measuring the robot"
 
     def work(self, seconds: float) -> bool:
+        """A robot that the simulator or the task refuses must not end the fits."""
+        try:
+            return self._work(seconds)
+        except AlightError as error:
+            _log.warning("no version can be made for the robot as it was fitted: %s", error)
+            self._candidates.withdraw()
+            self._offered, self._has_offered_round = self._modelling.robot, False
+            self._round = self._left = 0.0
+            return False
+
+    def _work(self, seconds: float) -> bool:
         modelling, candidates = self._modelling, self._candidates
         if candidates.is_busy and modelling.learned == self._learned:
             self._stage = COMPARING
@@ -64,8 +78,7 @@ class Repair:
         if self._has_offered_round:
             self._plan_next_round()
         is_free = not candidates.awaits_the_pilot
-        known = self._offered or in_use.model_of(modelling.stated)
-        if is_free and (has_changed(known, robot) or changed(known, self._learned) != known):
+        if is_free and self._is_news(robot):
             self._offer_model(robot)
         elif self._left > 0:
             self._retrain(robot, seconds)
@@ -85,6 +98,14 @@ class Repair:
     def close(self) -> None:
         if self._retrainer is not None:
             self._retrainer.close()
+
+    def _is_news(self, robot: AnyRobot) -> bool:
+        """Whether no version has been offered for a model like this one."""
+        in_use, modelling = self._candidates.in_use, self._modelling
+        if self._offered is None and modelling.fit.findings and not in_use.metadata.findings:
+            return True
+        known = self._offered or in_use.model_of(modelling.stated)
+        return has_changed(known, robot) or changed(known, self._learned) != known
 
     def _offer_model(self, robot: AnyRobot) -> None:
         in_use, self._offered = self._candidates.in_use, robot

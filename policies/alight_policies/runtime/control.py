@@ -33,8 +33,8 @@ class Pilot:
 
     def __init__(self, setup: PilotSetup, **options: Any) -> None:
         family, count = family_of(setup.robot), len(setup.names)
-        if setup.policy is not None:
-            setup = setup._replace(robot=setup.policy.model_of(setup.robot))
+        if (policy := setup.policy) is not None:
+            setup = setup._replace(robot=policy.as_stated(setup.robot))
         self.behaviour: Behaviour = family.behaviour(setup, **options)
         self.safety = family.safety(self.behaviour)
         self.task, self.period = self.behaviour.task, self.behaviour.period
@@ -44,7 +44,10 @@ class Pilot:
         self._ranges = RangeWatch(setup.policy.metadata, count) if setup.policy else None
         self._out_of_range: dict[int, str] = {}
         self._proposed: Any = None
-        self._modelled: tuple[Any, Any] = None, {}
+        self._modelled: tuple[Any, Any] | None = None
+        # A repaired policy gets its model as it did in practice, so that it drives as it was tried.
+        if policy and not setup.practice and (model := policy.model_of(setup.robot)) != setup.robot:
+            self.behaviour.use_model(model)
 
     def start(self, robot: int | None = None) -> None:
         """Also ends a takeover."""
@@ -113,8 +116,10 @@ class Pilot:
 
     def _take_up_model(self, practice: Practice) -> None:
         if (known := (practice.fit, practice.learned)) != self._modelled:
+            stated = self.behaviour.setup.robot
+            if (model := practice.model_of(stated)) != stated or self._modelled is not None:
+                self.behaviour.use_model(model)
             self._modelled = known
-            self.behaviour.use_model(practice.model_of(self.behaviour.setup.robot))
 
     def _arbitrate(self, now: float, said: Mapping[int, OperatorInput]) -> list[Control]:
         """A stop comes before the operator, and the operator before the policy."""

@@ -84,17 +84,17 @@ class Model(NamedTuple):
 class ModelStore:
     """The pilot's side: fits in, and out what contacts have taught and the whole robot file."""
 
-    def __init__(self, recording: Path, stated: AnyRobot, believed: AnyRobot) -> None:
-        """`believed` is the `stated` robot with what the pilot's policy knows of it."""
-        self._fits, self._stated, self._believed = Fits(recording), stated, believed
+    def __init__(self, recording: Path, robot: AnyRobot) -> None:
+        """`robot` is as its file states it, with whatever the first version knows of it."""
+        self._fits, self._robot = Fits(recording), robot
         self._recording, self._learned = recording, recording / FOLDER / "learned.json"
         self._read: list[int] = []
         self._written = Model(None, {})
 
     def learned(self) -> Mapping[str, Any]:
         kept = read_document(self._learned, _Learned)
-        changes = carried_over(self._stated, kept.differences) if kept else {}
-        changed(self._believed, changes)
+        changes = carried_over(self._robot, kept.differences) if kept else {}
+        changed(self._robot, changes)
         return changes
 
     def news(self) -> tuple[RobotFit | None, bool] | None:
@@ -104,20 +104,20 @@ class ModelStore:
         self._read = numbers
         self._fits.prune()
         stored = self._fits.newest()
-        return (stored.on(self._stated), stored.explores) if stored else None
+        return (stored.on(self._robot), stored.explores) if stored else None
 
     def write(self, model: Model) -> None:
         if model == self._written:
             return
         if model.learned != self._written.learned:
-            known = differences(self._stated, changed(self._stated, model.learned))
+            known = differences(self._robot, changed(self._robot, model.learned))
             files.write_whole(self._learned, _Learned(differences=known).model_dump_json().encode())
         fit, notes = model.fit, ["What alight has learned of this robot."]
         if fit is not None:
             notes += [f"Fitted to {fit.seconds:.0f} s of the recording."]
             notes += [*fit.findings, *(f"Warning: {each}" for each in fit.warnings)]
         notes += [f"Learned from contacts: {key}" for key in model.learned]
-        robot = changed(self._believed, fit.changes if fit else {}, model.learned)
+        robot = changed(self._robot, fit.changes if fit else {}, model.learned)
         path, text = self._robot_file(), robot_text(robot, notes, self._recording)
         files.write_whole(path, sealed(path, text.encode()))
         self._written = model

@@ -64,7 +64,11 @@ class Policy:
     @property
     def stated_robot(self) -> AnyRobot:
         """Its own robot, as the file of that stated it before practice."""
-        robot, known = self.metadata.robot, self.metadata.differences
+        return self.as_stated(self.metadata.robot)
+
+    def as_stated(self, robot: AnyRobot) -> AnyRobot:
+        """That robot, without what practice has found of it."""
+        known = self.metadata.differences
         return changed(robot, carried_over(robot, {x: each[::-1] for x, each in known.items()}))
 
     def model_of(self, robot: AnyRobot) -> AnyRobot:
@@ -107,7 +111,7 @@ class Policy:
                 f"is for task {self.metadata.task} on {self.metadata.robot.name}, and {robot.name} "
                 "is of another family. Choose another policy or robot"
             )
-        task = make_task(self.metadata.task, robot, self.metadata.task_settings)
+        task = make_task(self.metadata.task, self.as_stated(robot), self.metadata.task_settings)
         known = [*self.training.calibrated_robots(self.metadata), self.stated_robot]
         if misfits := min(map(task.misfits, known), key=len):
             raise self.refusal(

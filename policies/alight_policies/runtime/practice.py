@@ -76,6 +76,8 @@ class Practice:
         self.promotion = Promotion(policy, round(TRIAL_GOALS * math.sqrt(robots)), self, seed=0)
         self.exploration = Exploration(sigma, policy.metadata.control_rate)
         self.explores = True
+        self.base = policy
+        """The first version. Fits amend what it knows of the robot."""
         self.failure_sites: dict[str, deque[list[float]]] = defaultdict(
             lambda: deque(maxlen=_MOST_FAILURE_SITES)
         )
@@ -94,7 +96,9 @@ class Practice:
 
     def model_of(self, robot: AnyRobot) -> AnyRobot:
         """That robot, with all that has been learned of it."""
-        return changed(robot, self.fit.changes if self.fit else {}, self.learned)
+        return changed(
+            self.base.model_of(robot), self.fit.changes if self.fit else {}, self.learned
+        )
 
     def findings(self) -> list[str]:
         """What has been learned of the robot and its place, in sentences."""

@@ -31,12 +31,12 @@ class PromotionStore:
     ) -> None:
         """`robot` is the one that the pilot is given; by default the policy's."""
         self._versions = versions = Versions(recording)
-        robot = robot or policy.metadata.robot
-        self._models = ModelStore(recording, robot, policy.model_of(robot))
         self._base = versions.begin_with(policy)
+        stated = policy.as_stated(robot or policy.metadata.robot)
+        self._models = ModelStore(recording, self._base.model_of(stated))
         state = versions.read_state() or PracticeState(incumbent=policy.version)
         self.practice = practice = Practice(versions.load(state.incumbent), robots)
-        promotion = practice.promotion
+        promotion, practice.base = practice.promotion, self._base
         promotion.verdicts |= state.verdicts
         promotion.reasons |= state.reasons
         for version, record in state.records.items():

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from alight.errors import AlightError
 from alight.robots import load_robot
 from alight.robots.loading import changed
 from alight_cli.practice import Rehearsal
@@ -72,6 +73,24 @@ def test_the_model_comes_first_and_retraining_goes_on_while_goals_are_lost(parts
     assert offers.made == [("identify", "to be as safe")] + [("repair", "a gain")] * rounds
 
 
+def test_a_finding_is_repaired_however_small_its_number(parts):
+    model, offers, method = parts
+    model.robot = changed(JACKAL, {"dynamics": {"wheel_scale": [0.9, 1.0]}})
+    settle(method)
+    assert [method for method, _ in offers.made] == ["identify", "repair"]
+
+
+def test_a_robot_that_the_trainer_refuses_does_not_end_the_learner(parts, monkeypatch, caplog):
+    def refuse(*_):
+        raise AlightError("it fits in no world")
+
+    monkeypatch.setattr(repair, "Retrainer", refuse)
+    parts[1].withdraw = list
+    settle(parts[2])
+    assert not parts[2].work(1.0)
+    assert caplog.text.count("it fits in no world") == 1
+
+
 def test_nothing_more_is_offered_during_the_robots_trial(parts):
     _, offers, method = parts
     method.work(1.0)
@@ -94,7 +113,7 @@ def test_paired_runs_begin_anew_once_a_contact_has_changed_the_outline(parts):
     [
         ({"dynamics": {"delay": 0.32}, "randomise": {"delay": 0.2}}, False),
         ({"dynamics": {"delay": 0.42}}, True),
-        ({"lidar": {"yaw": 0.01}}, False),
+        ({"lidar": {"yaw": 0.01, "beams": 719}}, False),
         ({"footprint": {"width": 0.45}}, True),
     ],
 )

@@ -72,10 +72,21 @@ def test_the_pilot_explores_only_for_a_learner_that_asks(tmp_path):
 
 
 def test_a_repaired_version_brings_its_robot_to_a_pilot_that_is_given_the_old_file():
-    true = changed(SLOW, WIDE, {"lidar": {"yaw": 0.25}})
+    true = changed(SLOW, WIDE, {"lidar": {"yaw": 0.25}, "limits": {"speed": 0.9}})
     version = with_metadata(BASE, robot=true, differences=differences(JACKAL, true))
     assert version.stated_robot == JACKAL
     for given in (JACKAL, true):
-        assert NavPilot(version, given).behaviour.robot == true
+        behaviour = NavPilot(version, given).behaviour
+        assert behaviour.sensors.robot == true
+        assert behaviour.robot == JACKAL  # A post inside the learned outline is no part of it.
     with pytest.raises(AlightError, match="does not fit"):
         NavPilot(version, load_robot("turtlebot3"))
+
+
+def test_practice_from_a_repaired_version_can_undo_what_that_knows(tmp_path):
+    version = with_metadata(BASE, robot=SLOW, differences=differences(JACKAL, SLOW))
+    store = PromotionStore(tmp_path, version)
+    assert store.practice.model_of(JACKAL) == SLOW
+    Fits(tmp_path).add(StoredFit(differences=differences(SLOW, JACKAL), seconds=20))
+    store.keep_up()
+    assert store.practice.model_of(JACKAL) == JACKAL

@@ -33,6 +33,8 @@ def begin_recording(
         if settings.finetune:
             raise AlightError("finetune needs a recording: set record to a folder")
         return None, None
+    if policy and settings.finetune:  # The learner measures differences from the user's own file.
+        robot = policy.as_stated(robot)
     recorder = Recorder(user_path(settings.record), robot, task)
     stack.callback(recorder.close)
     node.get_logger().info(f"recording into {recorder.folder}")

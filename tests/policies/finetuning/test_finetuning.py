@@ -256,7 +256,7 @@ def test_a_swarm_learns_from_the_corrections_of_one_drone(tmp_path, crazyflie):
 
     store.keep_up()
     swarm.pilot.start()
-    swarm.run(8)
+    swarm.run(20)  # Chance gives the candidate every other goal.
     told = [[(x.policy_version, x.goal_number) for x in each.statuses] for each in swarm.decisions]
     has_new_version, has_new_goal = np.diff(told, axis=0).T > 0
     assert has_new_version.any() and has_new_goal[has_new_version].all()

@@ -37,6 +37,14 @@ def test_a_sound_robot_starts_slowly_and_soon_speeds_up(robot):
     assert speeds(moments[:4]).max() <= CREEP < speeds(moments[:15]).max()
 
 
+@pytest.mark.parametrize("seconds", [0.6, 0.8, 1.5])
+def test_first_commands_that_never_reach_the_base_are_no_delay(seconds):
+    drive = to_the_goal(TURTLEBOT)
+    simulator, send = drive.simulator, drive.simulator.send
+    simulator.send = lambda command: send(command) if simulator.time > seconds else None
+    assert not any(moment.decision.help for moment in drive.run(5))
+
+
 def test_standing_proves_nothing():
     drive = Drive(YARD, JACKAL, (-4, 0, 0))
     drive.run(60, until_event=False)

@@ -33,7 +33,7 @@ class Response:
     by how much, so that a heavy robot is not taken for a late one."""
 
     def __init__(self, robot: Robot, sent: CommandLog, is_practising: bool) -> None:
-        self._robot, self._is_practising, self._may_look_again = robot, is_practising, is_practising
+        self._robot, self._is_practising, self._may_look_again = robot, is_practising, True
         self.too_late = _TOO_LATE_TO_PRACTISE if is_practising else TOO_LATE
         self._sent, self._evidence = sent, Evidence(len(_DELAYS))
         self._last: tuple[float, Command] | None = None
@@ -88,8 +88,9 @@ class Response:
                 self._look_again()
 
     def _look_again(self) -> None:
-        """A stall, or a policy that swings, can feign a long delay. Practice brings both, so there
-        the robot stands only if it finds one twice running. It creeps in between."""
+        """A stall, or a policy that swings, can feign a long delay, and practice brings both. So
+        can the loss of the first commands, while DDS discovers the base. There the robot stands
+        only if it finds one twice running. It creeps in between."""
         if self.excess > self.too_late and self._may_look_again:
             self._may_look_again = False
             self.forget()

@@ -90,6 +90,16 @@ def test_a_queue_that_grows_behind_fresh_stamps_is_told_from_poses_that_fall_sho
     assert growth(0.97) == growth(1.2) == 0
 
 
+@pytest.mark.parametrize("onset", [2.0, 2.7, 3.4])
+def test_the_delay_that_is_allowed_for_keeps_up_with_a_queue(onset):
+    drive, late = to_the_goal(JACKAL), lambda now: 0.35 * max(now - onset, 0.0)
+    spoil = faults.delayed(("scan", "odom"), late, True)
+    for _ in range(round(10 * onset) + 15):
+        (moment,) = drive.run(0.1, spoil=spoil)
+        if moment.truth.state.velocity.forward > 0.3:
+            assert drive.pilot.behaviour.sensors.motion.delays[1] > late(moment.time) - 0.1
+
+
 def test_a_queue_that_grows_behind_fresh_stamps_is_named_in_a_steady_cruise():
     drive = Drive(room(half=1.7), TURTLEBOT, (-1.4, -1.4, 0.78))
     spoil = faults.delayed(("scan", "odom"), lambda now: 0.2 * max(now - 5, 0), True)

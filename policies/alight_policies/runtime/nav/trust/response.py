@@ -142,7 +142,7 @@ class Response:
         if self._is_explained:
             self.excess = max(least - stated, 0.0)
         soonest = stated + min(self.excess, self.too_late) - self._robot.randomise.delay
-        self.delays = (
-            max(soonest, 0.0),
-            min(max(most, stated + self.excess) + GROWTH * self.excess, stated + LONGEST_FORESEEN),
-        )
+        latest = max(most, stated + self.excess) + GROWTH * self.excess
+        # A few readings may fit a short delay by chance, which must not hide a queue that grows.
+        latest = max(latest, self._backlog.lately * (1 + GROWTH))
+        self.delays = max(soonest, 0.0), min(latest, stated + LONGEST_FORESEEN)

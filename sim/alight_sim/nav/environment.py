@@ -151,11 +151,21 @@ class NavEnvironment(NavBatch):
 
     def step(self, actions: Array) -> BatchStep:
         self._make_layouts(self._stats.level[0])
-        course = self._scene, self._curriculum, self._config, self._stats.level[0]
         actions = self._checked(actions)
         corrections = None if self._model is None else self._restrain(self._model, actions)
-        rest = actions, self._allowed, self._scratch, self._signals, self.current
-        episodes.step_all(*course, self._bodies, self._episodes, *rest)
+        episodes.step_all(
+            self._scene,
+            self._curriculum,
+            self._config,
+            self._stats.level[0],
+            self._bodies,
+            self._episodes,
+            actions,
+            self._allowed,
+            self._scratch,
+            self._signals,
+            self.current,
+        )
         self._terms.reward(self.current.reward)
         if corrections is not None:
             self.current.reward[:] -= _CORRECTION_COST * corrections

@@ -174,7 +174,7 @@ def _piloted(body: Body, folder: Path, finetune: bool = False) -> Iterator[psuti
         goals="own",
         record=str(folder),
         finetune=finetune,
-        recipe=RESIDUAL_RECIPE,  # The default one rests on a sound robot.
+        **({"recipe": RESIDUAL_RECIPE} if finetune else {}),  # Repair rests on a sound robot.
         autostart=True,
         console=False,
         discovery="localhost",

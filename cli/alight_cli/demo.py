@@ -35,12 +35,14 @@ _say = partial(click.echo, err=True)
 
 
 def _practise(turns: Generator[Any, None, None], recording: Path, seconds: float) -> None:
-    began = time.monotonic()
+    """For that long. Until a new version is in use, it goes on for up to as long again."""
+    began, versions = time.monotonic(), Versions(recording)
     with closing(turns), progress_bar("practising", seconds) as bar:
-        while (elapsed := time.monotonic() - began) < seconds:
-            newest = max(Versions(recording).numbers(), default=0)
-            bar.set_postfix_str(f"policy version {newest}", refresh=False)
-            bar.update(elapsed - bar.n)
+        while (elapsed := time.monotonic() - began) < 2 * seconds:
+            if elapsed >= seconds and (state := versions.read_state()) and state.incumbent:
+                break
+            bar.set_postfix_str(f"policy version {max(versions.numbers(), default=0)}", False)
+            bar.update(min(elapsed, seconds) - bar.n)
             next(turns)
         bar.update(seconds - bar.n)
 
@@ -102,7 +104,6 @@ class Demo:
             "practised": how,
             "robot_minutes": round(recorded["seconds"] / 60, 1),
             "takeovers": recorded["takeovers"],
-            "collisions": recorded["collisions"],
             "findings": findings,
             "policy": str(folder / POLICY_FILE),
             "recording": str(recording),

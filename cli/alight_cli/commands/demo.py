@@ -11,8 +11,8 @@ _MINUTES = click.FloatRange(0.01, 600)
 @click.command("demo")
 @click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder in runs/]")
 @click.option("--training-minutes", type=_MINUTES, default=0.5)
-@click.option("--practice-minutes", type=_MINUTES, default=1.5, help="Of wall time.")
-@click.option("--episodes", type=click.IntRange(1, 10**6), default=100, help="Before, and after.")
+@click.option("--practice-minutes", type=_MINUTES, default=1.25, help="Of wall time.")
+@click.option("--episodes", type=click.IntRange(1, 10**6), default=50, help="Before, and after.")
 @click.option("--in-process", is_flag=True, help="Practise without ROS 2, as where there is none.")
 @seed_option
 @json_option

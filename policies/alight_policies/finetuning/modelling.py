@@ -9,18 +9,18 @@ from typing import Any
 from alight.core.family import family_of
 from alight.core.fits import Identifier
 from alight.core.outcomes import NOTHING
-from alight.core.status import read_status
 from alight.core.training import Surveyor
 from alight.recording.reader import RecordedStep, RecordingReader
 from alight.recording.robot_steps import RecordedCounts, robot_steps
 from alight.robots.differences import differences
 from alight.robots.loading import AnyRobot, changed
 from alight.worlds.world import World
+from alight_policies.finetuning.experience import STEPS_AT_A_TIME
 from alight_policies.runtime.model_store import Fits, StoredFit
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import PRACTICE
 
-_STEPS_AT_A_TIME, _LONGEST_STEP = 500, 1.0
+_LONGEST_STEP = 1.0
 _SOONEST, _LATEST, _SHARE = 9.0, 60.0, 0.2
 """Seconds of recording between two fits, and their share of all so far, since fits settle."""
 
@@ -61,8 +61,8 @@ class Modelling:
 
     def read(self) -> bool:
         """Returns whether more may be waiting."""
-        steps = list(map(self._add, islice(self._reader.steps(), _STEPS_AT_A_TIME)))
-        return len(steps) == _STEPS_AT_A_TIME
+        steps = list(map(self._add, islice(self._reader.steps(), STEPS_AT_A_TIME)))
+        return len(steps) == STEPS_AT_A_TIME
 
     def refit(self) -> None:
         """If it is time to. A learner that reads its recording anew keeps the later fit, and yet
@@ -97,13 +97,14 @@ class Modelling:
             self._identifier.add(step)
         if self._surveyor is not None:
             self._surveyor.add(step)
-        for name, each in robot_steps(step).items():
+        robots = robot_steps(step)
+        for name, each in robots.items():
             if (news := self._recorded[name].news(each)) != NOTHING:
                 self.counts.update(news._asdict())
             if each.action is not None:
                 self.counts["steps"] += 1
                 self.counts["human_steps"] += each.status.driver == "operator"
-        if said := next(iter(read_status(step.status).values())).extra.get(PRACTICE):
+        if said := next(iter(robots.values())).status.extra.get(PRACTICE):
             self.in_use, self.judged, self.learned = said["in_use"], said["judged"], said["learned"]
 
     def _begin_part(self, step: RecordedStep) -> None:

@@ -70,14 +70,14 @@ class Repair:
         if candidates.is_busy:  # Its simulated robot has the wrong outline.
             candidates.withdraw()
             self._offered, self._has_offered_round = None, False
-        robot, in_use, self._learned = modelling.robot, candidates.in_use, modelling.learned
+        in_use, self._learned = candidates.in_use, modelling.learned
         if not (modelling.fit.findings or modelling.learned or in_use.metadata.findings):
             is_fitted = modelling.fit.seconds
             self._stage = "the robot is as its file says" if is_fitted else "measuring the robot"
             return False
         if self._has_offered_round:
             self._plan_next_round()
-        is_free = not candidates.awaits_the_pilot
+        robot, is_free = modelling.robot, not candidates.awaits_the_pilot
         if is_free and self._is_news(robot):
             self._offer_model(robot)
         elif self._left > 0:

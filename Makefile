@@ -22,8 +22,8 @@ install: .venv/installed
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	$(BIN)/python -m pip install --quiet --upgrade pip
 	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[$(EXTRAS)]'
-	$(BIN)/python -m alight_sim.precompile
-	$(BIN)/python -m alight_policies.training.compiled
+	printf '%s\n' alight_sim.precompile alight_policies.training.compiled \
+		| xargs -n 1 -P 2 $(BIN)/python -m
 	touch $@
 
 # tf2_msgs and nav2_msgs, which the wheels lack. The tests go on without them where there is no

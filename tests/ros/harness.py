@@ -92,9 +92,13 @@ class Probe:
         self.node.destroy_client(client)
         return answer.result()
 
-    def last_odometry(self, topic="odom"):
+    def last(self, topic):
+        """Each topic is discovered in its own time, so it waits for a first message."""
         self.until(lambda: self.heard[topic])
-        return messages.odometry_of(self.heard[topic][-1])
+        return self.heard[topic][-1]
+
+    def last_odometry(self, topic="odom"):
+        return messages.odometry_of(self.last(topic))
 
 
 class Launched:

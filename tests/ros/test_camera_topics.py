@@ -27,7 +27,7 @@ def test_a_simulated_camera_and_a_video_have_the_same_topics(up, probe, tmp_path
         **({"camera": video} if kind == "video" else {"plant": kind}),
     )
     probe.until(lambda: len(probe.heard["camera/image_raw"]) > 8 and probe.status["started"])
-    images, info = probe.heard["camera/image_raw"], probe.heard["camera/camera_info"][-1]
+    images, info = probe.heard["camera/image_raw"], probe.last("camera/camera_info")
     assert pixels_of(images[-1]).shape == (info.height, info.width, 3) == (240, 320, 3)
     assert images[-1].header.frame_id == info.header.frame_id == "camera_optical"
     assert info.k[0] == pytest.approx(160 / np.tan(0.55))
@@ -46,7 +46,7 @@ def test_the_tracker_publishes_pose(launch, probe, tmp_path):
     probe.listen(messages.READING_TYPES["pose"], "pose")
     launch([*ALIGHT, "up", "tracker", f"arena:={arena}", f"namespace:={probe.namespace}"])
     probe.until(lambda: len(probe.heard["pose"]) > 5)
-    fix = messages.fix_of(probe.heard["pose"][-1])
+    fix = messages.fix_of(probe.last("pose"))
     assert fix.frame == "map"
     assert fix.pose == pytest.approx((1.5, 0.6, -1.0), abs=0.02)
 

@@ -41,8 +41,8 @@ def test_goals_the_geofence_the_camera_and_messages_as_text(drive_about, visit, 
     corners = [(2, 1.5), (-1, 1.5), (-1, -1), (2, -1)]
     for corner in [*corners, corners[0]]:
         click(*corner)
-    probe.until(lambda: probe.heard["geofence_in_use"][-1].polygon.points)
-    drawn = messages.points_of(probe.heard["geofence_in_use"][-1].polygon.points)
+    probe.until(lambda: probe.last("geofence_in_use").polygon.points)
+    drawn = messages.points_of(probe.last("geofence_in_use").polygon.points)
     assert drawn == pytest.approx(np.add(corners, (x, y)), abs=0.15)
     page.click("#goal")
     click(3, 0)

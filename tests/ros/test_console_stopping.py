@@ -72,7 +72,7 @@ def test_a_stop_outlasts_a_reload_and_waits_for_its_pilot(up, launch, visit, pro
         keeps_driving(probe)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_stop_that_comes_late_undoes_no_start_that_followed_it(drive_about, visit, probe):
     _, url = drive_about()
     with closing(Cable(urlsplit(url).port)) as cable:
@@ -98,7 +98,7 @@ def test_a_stop_that_comes_late_undoes_no_start_that_followed_it(drive_about, vi
         keeps_driving(probe)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_stop_outlasts_a_tab_that_is_closed_while_its_link_is_down(drive_about, visit, probe):
     _, url = drive_about()
     with closing(Cable(urlsplit(url).port)) as cable:

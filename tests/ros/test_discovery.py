@@ -108,11 +108,10 @@ def ways_out(tmp_path):
     "way",
     [
         "subnet",
-        "static peer",
         "server",
         *(
             pytest.param(each, marks=pytest.mark.slow)
-            for each in ("the robot's static peer", "profile", "zenoh")
+            for each in ("static peer", "the robot's static peer", "profile", "zenoh")
         ),
     ],
 )

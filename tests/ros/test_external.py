@@ -89,7 +89,7 @@ def test_the_pilot_does_not_start_before_its_guard_has_answered(up, probe):
     probe.until_status(started=True, warning="")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_sender_with_the_pilots_own_name_is_a_rival_too(up, probe):
     from rclpy.node import Node
 

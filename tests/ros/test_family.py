@@ -26,8 +26,7 @@ def reach(launch, probe, reach_policy):
 
 
 def angles(probe):
-    probe.until(lambda: probe.heard["joint_states"])
-    return np.array(probe.heard["joint_states"][-1].position)
+    return np.array(probe.last("joint_states").position)
 
 
 def jog(probe, seconds, **axes):
@@ -123,8 +122,7 @@ def test_a_real_arms_joints_are_read_by_name_and_a_short_message_is_dropped(reac
     state |= {"name": ["elbow", "shoulder"], "position": [1.5, 0.2], "velocity": [0.0, 0.0]}
     probe.spin(0.5)
     assert probe.call("start").success
-    probe.until(lambda: probe.heard["joint_targets"])
-    assert list(probe.heard["joint_targets"][-1].position) == [0.2, 1.5]
+    assert list(probe.last("joint_targets").position) == [0.2, 1.5]
 
 
 def test_its_simulation_ends_beside_a_real_arms_readings(reach, probe):

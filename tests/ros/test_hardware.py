@@ -66,7 +66,7 @@ def test_the_base_install_drives_a_turtlebot_to_its_goal_only_after_start(emulat
         lambda: probe.status["goal"] and probe.heard["battery_state"] and probe.heard["imu"]
     )
     assert probe.last_odometry().pose == pytest.approx((0, 0, 0), abs=0.001)
-    assert probe.heard["battery_state"][-1].voltage == pytest.approx(12.2, abs=0.1)
+    assert probe.last("battery_state").voltage == pytest.approx(12.2, abs=0.1)
     assert probe.call("start").success
     probe.until_status(reason="goal reached")
     assert math.dist(probe.last_odometry().pose[:2], (0.8, 0.3)) < 0.2

@@ -54,7 +54,7 @@ def test_a_simulation_ends_beside_a_ground_robots_drivers(up, drivers, probe, tm
 
 
 @thorough
-@pytest.mark.parametrize("first", ["drivers", "simulation"])
+@pytest.mark.parametrize("first", ["drivers", pytest.param("simulation", marks=pytest.mark.slow)])
 def test_a_simulation_ends_beside_the_crazyflies_driver(up_swarm, drivers, probe, first):
     with swarm_bench() as bench:
         if first == "drivers":
@@ -90,7 +90,7 @@ def test_a_simulation_ends_beside_a_robots_own_drivers(up, far_node, probe):
     assert "move" not in heard()
 
 
-@pytest.mark.parametrize("first", ["base", pytest.param("simulation", marks=thorough)])
+@pytest.mark.parametrize("first", ["base", pytest.param("simulation", marks=pytest.mark.slow)])
 def test_a_base_that_shows_only_its_subscription_gets_no_command(up, probe, first):
     from rclpy.node import Node
 

@@ -88,7 +88,7 @@ def test_the_topics_are_the_standard_ones_and_run_in_real_time(up, probe):
     assert check_rviz_layout(probe, "nav").get("name") == "turtlebot3"
 
 
-@pytest.mark.parametrize("type_name", [TWIST, TWIST_STAMPED])
+@pytest.mark.parametrize("type_name", [pytest.param(TWIST, marks=pytest.mark.slow), TWIST_STAMPED])
 def test_takeover_and_emergency_stop_are_obeyed_and_recorded(up, probe, tmp_path, type_name):
     folder = tmp_path / 'my "run": #1, é'
     probe.listen(ODOMETRY, "ground_truth")

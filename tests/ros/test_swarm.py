@@ -24,8 +24,7 @@ GOALS = np.array([(1.0, 1.0, 1.5), (-1.0, 1.0, 1.0), (0.0, -2.0, 2.0)])
 def positions(probe):
     if "swarm/states" not in probe.heard:
         probe.listen(STATES, "swarm/states")
-    probe.until(lambda: probe.heard["swarm/states"])
-    return broadcast_of(probe.heard["swarm/states"][-1]).states.positions
+    return broadcast_of(probe.last("swarm/states")).states.positions
 
 
 def until_at(probe, goals):
@@ -185,7 +184,7 @@ def test_a_rotor_policy_flies_in_pybullet_in_lockstep(up_swarm, probe, pilots):
     until_at(probe, GOALS[:2])
     times = [each.clock.sec + each.clock.nanosec / 1e9 for each in probe.heard["/clock"][-50:]]
     assert np.median(np.diff(times)) == pytest.approx(0.01)
-    assert 0.3 < np.mean(probe.heard["cf0/cmd_rotors"][-1].data) < 0.8
+    assert 0.3 < np.mean(probe.last("cf0/cmd_rotors").data) < 0.8
     ends_cleanly(system, probe)
 
 

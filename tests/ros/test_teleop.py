@@ -18,4 +18,4 @@ def test_a_stop_that_is_pressed_before_its_service_is_found_is_not_lost(probe, p
     for service in ("stop", "emergency"):
         serve(probe.node, service, lambda service=service: called.append(service), "done")
     probe.until(lambda: set(called) == {"stop", "emergency"} and probe.heard["estop"], 8)
-    assert probe.heard["estop"][-1].data
+    assert probe.last("estop").data

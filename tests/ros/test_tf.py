@@ -136,8 +136,8 @@ def test_a_prefixed_map_is_found_in_pose_with_no_argument_and_no_tf(up, probe):
     probe.send_goal(1.0, 0.0, "robot1/map")
     probe.until_status(driver="policy", goal=[1, 0])
     probe.until(robot.has_been_driven)
-    probe.until(lambda: probe.heard["route"][-1].poses)
-    route, fence = probe.heard["route"][-1], probe.heard["geofence_in_use"][-1]
+    probe.until(lambda: probe.last("route").poses)
+    route, fence = probe.last("route"), probe.last("geofence_in_use")
     assert route.header.frame_id == fence.header.frame_id == "robot1/map"
     assert messages.points_of(fence.polygon.points) == pytest.approx(SQUARE)
 
@@ -180,11 +180,14 @@ def test_a_simulator_takes_given_names_and_its_tf_tells_no_more_than_pose(up, pr
         probe.listen(kind, topic)
     listener = TransformListener(probe.node)
     up(pose=has_pose, map_frame="world", odom_frame="wheels", base_frame="body")
-    probe.until(lambda: probe.heard["route"] and probe.heard["route"][-1].poses)
-    probe.until(lambda: listener.catch_up("wheels") or listener.tree.lookup("wheels", "laser"))
-    assert listener.tree.ancestors("body") == ["body", "wheels", "world"][: 2 + has_pose]
-    assert probe.heard["route"][-1].header.frame_id == ("world" if has_pose else "wheels")
+    probe.until(lambda: probe.last("route").poses)
+    frames, tree = ["body", "wheels", "world"][: 2 + has_pose], listener.tree
+    probe.until(lambda: listener.catch_up(frames[-1]) or tree.lookup(frames[-1], "laser"))
+    assert tree.ancestors("body") == frames
+    probe.until(lambda: probe.last("route").header.frame_id == frames[-1])
     if has_pose:
-        fix = messages.fix_of(probe.heard["pose"][-1])
-        probe.until(lambda: listener.catch_up("") or listener.tree.links["body"].stamp > fix.stamp)
-        assert listener.tree.lookup(fix.frame, "body", fix.stamp).planar == pytest.approx(fix.pose)
+        begun = max(tree.links[each].stamp for each in frames[:2])
+        probe.until(lambda: messages.stamp_of(probe.last("pose")) > begun)
+        fix = messages.fix_of(probe.last("pose"))
+        probe.until(lambda: listener.catch_up("") or tree.links["body"].stamp > fix.stamp)
+        assert tree.lookup(fix.frame, "body", fix.stamp).planar == pytest.approx(fix.pose)

@@ -11,7 +11,8 @@ from alight_policies.runtime.nav.sensors import SensorMonitor
 
 LOOKING = "looking around"
 _TURN_RATE, _DECIDED_TURN = 0.9, 0.3  # Radians a second.
-_LONGEST = 8.0  # Seconds.
+_SWEPT, _LONGEST = 1.5, 8.0  # Seconds.
+_BESIDE = 3  # Degrees.
 _METRES_BEFORE_A_LOOK, _LEFT_BEHIND = 0.08, 0.2
 
 
@@ -34,11 +35,14 @@ class Glance:
         returns = np.flatnonzero(np.isfinite(coverage.profile))
         if not is_due or not len(returns) or self._seconds > _LONGEST:
             return None
+        leftwards = (returns - untried[len(untried) // 2] + 180) % 360 - 180
+        nearest = leftwards[np.abs(leftwards).argmin()]
         if not self._side:
-            leftwards = (returns - untried[len(untried) // 2] + 180) % 360 - 180
-            nearest = leftwards[np.abs(leftwards).argmin()]
             is_decided = abs(proposed.turn) > _DECIDED_TURN
             self._side = math.copysign(1, proposed.turn if is_decided else nearest)
+        elif self._seconds > _SWEPT and abs(nearest) < len(untried) / 2 + _BESIDE:
+            # Returns keep coming out of the silence, and none goes in: turning back will tell.
+            self._side = math.copysign(1, nearest)
         self._seconds += period
         return Command(0.0, self._side * self._turn_rate)
 

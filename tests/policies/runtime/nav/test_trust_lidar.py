@@ -35,6 +35,16 @@ def test_a_lidar_that_is_dead_ahead_is_named(value, onset):
     assert_stands(moments, "the lidar is blind from -2")
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_so_is_one_that_is_dead_up_to_the_end_of_its_view_on_the_side_that_it_turns_to(side):
+    walls = tuple(
+        Box(2 * math.cos(x), 2 * math.sin(x), x, 0.1, 4) for x in np.arange(4) * np.pi / 2
+    )
+    drive = Drive(World("cell", (-2, -2, 2, 2), walls), JACKAL)
+    drive.pilot.go_to(np.array([-0.5, 1.2 * side]), "map")
+    assert_stands(drive.run(6, spoil=faults.dead(math.inf, 1.2 * side, 2.5)), "the lidar is blind")
+
+
 def test_nan_ahead_is_not_open_floor_even_with_nothing_else_in_sight():
     drive = Drive(World("wall", (-9, -9, 9, 9), (Box(0.6, 0, 0, 0.1, 0.5),)), TURTLEBOT)
     drive.pilot.go_to(np.array([2.0, 0.0]), "map")

@@ -15,6 +15,7 @@ from alight.ground.routes.navigator import PLANNING, InlineExecutor, Navigator
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
 from alight.robots.ground import Robot
+from alight.robots.loading import of_family
 from alight.tasks.config import digest_of
 from alight.tasks.nav.task import NavTask
 from alight.tasks.terms import TermError
@@ -28,6 +29,7 @@ from alight_policies.runtime.nav.teaching.learner import CorrectionLearner
 from alight_policies.runtime.nav.teaching.places import Places
 from alight_policies.runtime.nav.trust.agreement import turn_on
 from alight_policies.runtime.nav.trust.findings import pinned
+from alight_policies.runtime.nav.views import View, foreseen
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.takeover import CHANGE_BATTERY
 
@@ -68,6 +70,7 @@ class NavBehaviour(Behaviour):
             setup.practice, self.sensors, places
         )
         self._observer, self._observed_goal = self.task.observer(), 0
+        self._trained_on = robot
         self._action: Array | None = None
         self._headway: float | None = None
         self._task_digest = digest_of(setup.task) if setup.task else ""
@@ -229,14 +232,17 @@ class NavBehaviour(Behaviour):
             self._observed_goal = navigator.goal_number
             self._observer.forget()
         goal = navigator.aim(task.settings.goal_lookahead) if task.reads_extras else route[-1]
+        view = View(self._places.seen_in(beams), route, goal, velocity)
+        view = foreseen(view, self._trained_on, self.sensors, self._observer.sent[0])
         try:
-            return self._observer.observe(self._places.seen_in(beams), route, goal, velocity)[None]
+            return self._observer.observe(*view)[None]
         except TermError as error:
             self._arbiter.wait_for_help(f"{error}, then call start")
             return None
 
     def use_policy(self, policy: Policy) -> None:
         self.sensors.scans.agreement.hint = turn_on(self.sensors.robot, policy.metadata.lidar_turn)
+        self._trained_on = of_family(policy.metadata.trained_on or policy.metadata.robot, Robot)
 
     def propose(self, actions: Array | None) -> Command | None:
         self._look = self._action = None

@@ -21,6 +21,7 @@ from alight_policies.runtime.nav.trust.scans import ScanCheck
 
 _NO_POINTS = np.empty((0, 2))
 _STILL = 0.02  # Metres a second.
+_CLEAR_DELAY = 0.12  # Seconds. Less may be the jitter of a sound robot.
 _OTHER_WHEELS = 0.05  # Between two gearings. Refitting the same drive moves them less.
 
 
@@ -80,6 +81,11 @@ class SensorMonitor:
         return Motion(self.velocity, self._odometry.arrived_at, (soonest, latest), doubt)
 
     @property
+    def unstated_delay(self) -> float:
+        """Seconds that a command has clearly been seen to take, beyond the model's delay."""
+        return excess if (excess := self._response.excess) > _CLEAR_DELAY else 0.0
+
+    @property
     def pace(self) -> float:
         """The share of its top speed that the robot is allowed."""
         return self.caution.top_speed / self.robot.limits.speed if self.caution else 1.0
@@ -121,7 +127,8 @@ class SensorMonitor:
             self.charge = readings.charge
         scan, odometry = readings.scan, self.localiser.odometry
         scanned = scan is not None and odometry is not None and self.scans.take(now, scan, odometry)
-        jumped = self.fixes.take(now, readings.pose, self.scans.clock_offset)
+        fix = self.fixes.timing.held_back(now, readings.pose, self.unstated_delay)
+        jumped = self.fixes.take(now, fix, self.scans.clock_offset)
         return Changes(scanned, jumped or shift is not None, shift)
 
     def inspect(self) -> None:

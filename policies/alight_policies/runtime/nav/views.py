@@ -41,14 +41,15 @@ def foreseen(view: View, trained_on: Robot, sensors: SensorMonitor, last: Comman
 def _state_ahead(trained_on: Robot, sensors: SensorMonitor, last: Command) -> State | None:
     """None for a robot that is no slower than the slowest of the policy's training."""
     robot, known, spread = sensors.robot, trained_on.dynamics, trained_on.randomise
-    late = max(robot.dynamics.delay - known.delay - spread.delay, 0.0)
+    delay = robot.dynamics.delay + sensors.unstated_delay
+    late = max(delay - known.delay - spread.delay, 0.0)
     lagging = _LAG_SHARE * max(robot.dynamics.lag - known.lag - spread.lag, 0.0)
     weakest = max(trained_on.limits.turn_acceleration * (1 - spread.acceleration), 1e-6)
     coasting = max(1 / robot.limits.turn_acceleration - 1 / weakest, 0.0) / 2
     if late + lagging + coasting * robot.limits.turn_rate < _LEAST_SECONDS:
         return None
     drivetrain, motion = Drivetrain.nominal(robot), sensors.motion
-    since = motion.measured_at - robot.dynamics.delay
+    since = motion.measured_at - delay
     state = drivetrain.play(motion.velocity, sensors.sent.between(since, since + late))[-1]
     return [state, *drivetrain.follow(state, last, lagging + coasting * abs(state.turn_rate))][-1]
 

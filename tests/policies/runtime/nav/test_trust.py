@@ -174,6 +174,14 @@ def test_gaps_that_come_now_and_then_never_add_up_to_a_stand():
     assert not any(x.decision.help for x in moments)
 
 
+@pytest.mark.parametrize("restamps", [False, True])
+def test_a_pose_that_is_ahead_of_late_odometry_does_not_shake_the_map(restamps):
+    spoil = faults.delayed(("scan", "odom"), lambda now: 0.45, restamps)
+    moments = to_the_goal(frame="map").run(30, spoil=spoil)
+    assert (moments[-1].decision.event, touches(moments)) == ("reached", False)
+    assert sum(each.decision.reason == "starting slowly" for each in moments) < 30
+
+
 def test_it_goes_on_when_a_queue_has_drained():
     spoil = faults.delayed(("scan",), lambda now: 1.0 * (2 < now < 5), False)
     moments = to_the_goal().run(20, spoil=spoil)

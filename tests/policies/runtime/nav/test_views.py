@@ -64,10 +64,12 @@ def test_a_robot_at_rest_sees_what_it_sees():
     assert observe(*shown) == pytest.approx(observe(*view), abs=0.02)
 
 
-def test_a_late_robot_does_not_swing_on_its_way():
-    drive = Drive(HALL, altered(LATE, dynamics={"lag": 0.4}), start=(-3.2, -3.2, 0))
+@pytest.mark.parametrize("stated", [None, JACKAL], ids=["by its file", "as measured"])
+def test_a_late_robot_does_not_swing_on_its_way(stated):
+    true = LATE if stated else altered(LATE, dynamics={"lag": 0.4})
+    drive = Drive(HALL, stated or true, start=(-3.2, -3.2, 0), simulated=true)
     drive.pilot.go_to(np.array([3.0, 3.0]), "map")
     moments = drive.run(40)
     assert (moments[-1].decision.event, touches(moments)) == ("reached", False)
     turned = sum(abs(each.truth.state.velocity.turn) for each in moments) * drive.pilot.period
-    assert turned < 8  # Radians. Shown the present, the policy turns through 22.
+    assert turned < 8  # Radians. Shown the present, the policy turns through more than twice that.

@@ -1,6 +1,7 @@
 """When each fix of `pose` was true, whatever its stamp says."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -24,6 +25,17 @@ class FixTiming:
         self._age: float | None = None
         self._before: tuple[Pose, float, float] | None = None
         self._last: tuple[Pose, float, float] | None = None
+        self._held: deque[tuple[float, PoseFix]] = deque()
+
+    def held_back(self, now: float, fix: PoseFix | None, seconds: float) -> PoseFix | None:
+        """The newest fix that has waited for as long as odometry may be late. A fix can be placed
+        in odometry's past, and not in its future."""
+        if fix is not None:
+            self._held.append((now, fix))
+        due = None
+        while self._held and self._held[0][0] <= now - seconds:
+            _, due = self._held.popleft()
+        return due
 
     def stamp_of(self, fix: PoseFix, newest: float, scans_offset: float | None) -> float:
         """On the clock of odometry, whose last stamp is `newest`. A localiser stamps by that or by

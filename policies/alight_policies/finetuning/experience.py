@@ -221,7 +221,8 @@ class Experience:
         robots = robot_steps(step)
         if self._calibrator is not None:
             seen = self._calibrator.correct(step, robots[""].observation)
-            robots[""] = robots[""]._replace(observation=seen)
+            if "lead" not in robots[""].status.extra:  # Else the scan was seen from another place.
+                robots[""] = robots[""]._replace(observation=seen)
         return robots
 
     def _check_task(self) -> None:

@@ -15,7 +15,6 @@ from alight.ground.routes.navigator import PLANNING, InlineExecutor, Navigator
 from alight.piloting import AWAITS_MARK, AWAITS_SUCCESS, LOW_BATTERY, Judge, OperatorInput
 from alight.readings import MAP_FRAME, ODOM_FRAME, Command, Readings
 from alight.robots.ground import Robot
-from alight.robots.loading import of_family
 from alight.tasks.config import digest_of
 from alight.tasks.nav.task import NavTask
 from alight.tasks.terms import TermError
@@ -29,7 +28,7 @@ from alight_policies.runtime.nav.teaching.learner import CorrectionLearner
 from alight_policies.runtime.nav.teaching.places import Places
 from alight_policies.runtime.nav.trust.agreement import turn_on
 from alight_policies.runtime.nav.trust.findings import pinned
-from alight_policies.runtime.nav.views import View, foreseen
+from alight_policies.runtime.nav.views import Views
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.takeover import CHANGE_BATTERY
 
@@ -70,7 +69,7 @@ class NavBehaviour(Behaviour):
             setup.practice, self.sensors, places
         )
         self._observer, self._observed_goal = self.task.observer(), 0
-        self._trained_on = robot
+        self._views = Views(self.task, self.sensors, self.navigator)
         self._action: Array | None = None
         self._headway: float | None = None
         self._task_digest = digest_of(setup.task) if setup.task else ""
@@ -231,9 +230,7 @@ class NavBehaviour(Behaviour):
         if navigator.goal_number != self._observed_goal:
             self._observed_goal = navigator.goal_number
             self._observer.forget()
-        goal = navigator.aim(task.settings.goal_lookahead) if task.reads_extras else route[-1]
-        view = View(self._places.seen_in(beams), route, goal, velocity)
-        view = foreseen(view, self._trained_on, self.sensors, self._observer.sent[0])
+        view = self._views.of(self._places.seen_in(beams), route, self._observer.sent[0])
         try:
             return self._observer.observe(*view)[None]
         except TermError as error:
@@ -242,7 +239,7 @@ class NavBehaviour(Behaviour):
 
     def use_policy(self, policy: Policy) -> None:
         self.sensors.scans.agreement.hint = turn_on(self.sensors.robot, policy.metadata.lidar_turn)
-        self._trained_on = of_family(policy.metadata.trained_on or policy.metadata.robot, Robot)
+        self._views.use_policy(policy)
 
     def propose(self, actions: Array | None) -> Command | None:
         self._look = self._action = None
@@ -313,6 +310,8 @@ class NavBehaviour(Behaviour):
             status.extra["task_digest"] = self._task_digest
         if self._headway is not None:
             status.extra["headway"] = self._headway
+        if self._views.lead:
+            status.extra["lead"] = round(self._views.lead, 3)
         if learned := self._places.in_words:
             status.extra["lessons"] = learned
         self._event, self._has_jumped = None, False

@@ -83,7 +83,7 @@ class NavSafetyFilter:
         sensors = self._sensors
         command = _within(_within(wanted, self._stated), sensors.robot.limits)
         command, reason = self._creep_if_unsure(command)
-        if sensors.caution and abs(command.forward) > sensors.caution.top_speed:
+        if sensors.caution.is_in_force and abs(command.forward) > sensors.caution.top_speed:
             command, reason = _slowed(command, sensors.caution.top_speed), CAUTIOUS
         if abs(command.forward) > _LATE_SPEED and sensors.scans.age > LATE:
             command, reason = _slowed(command, _LATE_SPEED), FOR_LATE_SCANS
@@ -95,8 +95,7 @@ class NavSafetyFilter:
         return command, hazard or reason
 
     def _heed_caution(self) -> None:
-        if caution := self._sensors.caution:
-            self._braking.drivetrains = caution.drivetrains
+        self._braking.drivetrains = self._sensors.caution.drivetrains
 
     @property
     def _grounds(self) -> tuple[bool, ...]:

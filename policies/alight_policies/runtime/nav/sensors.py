@@ -52,7 +52,7 @@ class SensorMonitor:
         """The model in use."""
         self._stated, self.growth = robot.footprint, 0.0
         """Metres by which its footprint stands out from the one that scans are read by."""
-        self.caution = Caution(robot, self.sent) if is_practising else None
+        self.caution, self._is_practising = Caution(robot, self.sent, is_practising), is_practising
         self._response = Response(robot, self.sent, is_practising)
         self._odometry = OdometryCheck(robot, self.sent)
         self.scans = ScanCheck(robot, self._odometry, is_practising)
@@ -77,7 +77,7 @@ class SensorMonitor:
         latest += max(agreement.most_lateness - agreement.lateness - 0.04, 0.0)
         latest += GROWTH * max(agreement.lateness, 0.0)
         latest = min(latest, self.robot.dynamics.delay + LONGEST_FORESEEN)
-        doubt = self.caution.trends.doubt if self.caution else Doubt()
+        doubt = self.caution.trends.doubt if self._is_practising else Doubt()
         return Motion(self.velocity, self._odometry.arrived_at, (soonest, latest), doubt)
 
     @property
@@ -88,7 +88,7 @@ class SensorMonitor:
     @property
     def pace(self) -> float:
         """The share of its top speed that the robot is allowed."""
-        return self.caution.top_speed / self.robot.limits.speed if self.caution else 1.0
+        return self.caution.top_speed / self.robot.limits.speed
 
     def use_model(self, robot: Robot) -> None:
         """A fault that another model may explain is looked into again."""
@@ -99,9 +99,8 @@ class SensorMonitor:
         self._response.use_model(robot)
         self.scans.use_model(robot)
         self.fixes.use_model(robot)
-        if self.caution:
-            self.caution.use_model(robot)
-            self.caution.conclude(self.motion)
+        self.caution.use_model(robot)
+        self.caution.conclude(self.motion)
         has_other_wheels = math.dist(gearing, Gearing.of(robot)) > _OTHER_WHEELS
         if self.fault and (has_other_wheels or self.scans.remounts > remounts):
             self._check_anew()
@@ -136,21 +135,20 @@ class SensorMonitor:
         if now is None:
             return
         odometry, self._unweighed = self._unweighed, None
-        if self.caution and self.contact:  # A robot that is held tells nothing of its drivetrain.
-            self.caution.break_off()
-        elif odometry is not None:
+        if odometry is not None and not (self._is_practising and self.contact):
             self._response.add(self._odometry.arrived_at, odometry)
         self.fixes.timing.inspect()
         self.scans.inspect(abs(self.velocity.forward))
-        if self.caution:
-            self._measure_errors(self.caution, odometry)
+        self._measure_errors(odometry)
         self._lateness = findings.lateness(self.scans, self._response)
         self._count_creeping(now)
-        self.fault = findings.lidar_fault(self.scans, self.robot, self.caution is not None)
+        self.fault = findings.lidar_fault(self.scans, self.robot, self._is_practising)
         if not self.fault and self._creeping.is_too_far:
             self.fault = findings.lasting_doubt(self._response)
+        self._blame_late_odometry()
         said = [] if self._lateness else findings.remarks(self.scans, self._response, self.robot)
         said += [self.fixes.warning, findings.speeds(self._odometry)]
+        said += [findings.SLUGGISH] * self.caution.is_sluggish
         self.warning = "; ".join(filter(None, said))
 
     def stop_reason(self, now: float) -> str:
@@ -187,12 +185,21 @@ class SensorMonitor:
         assert odometry is not None
         return self.scans.movers.at(odometry.stamp, odometry.pose)
 
-    def _measure_errors(self, caution: Caution, odometry: Odometry | None) -> None:
-        agreement = self.scans.agreement
+    def _blame_late_odometry(self) -> None:
+        """Scans that are ahead of odometry fit none of it, and may seem to be anything."""
+        if self.unstated_delay and self._response.excess <= self._response.too_late:
+            cause = findings.out_of_step(self._response)
+            self._lateness = self._lateness and cause
+            self.fault = cause if findings.is_of_motion(self.fault) else self.fault
+
+    def _measure_errors(self, odometry: Odometry | None) -> None:
+        agreement, caution = self.scans.agreement, self.caution
         move, agreement.newest = agreement.newest, None
-        if move is not None:
+        if move is not None and self._is_practising:
             caution.trends.add_move(*move, self.robot.lidar.yaw + self.scans.turn)
-        if odometry is not None and not self.contact:
+        if self.contact:  # A robot that is held tells nothing of its drivetrain.
+            caution.break_off()
+        elif odometry is not None:
             caution.add(self._odometry.arrived_at, odometry)
         caution.conclude(self.motion)
         self._response.allow_for(caution.drivetrains[1])
@@ -218,12 +225,13 @@ class SensorMonitor:
         if vetted.began_anew:
             shift = self.localiser.restart_odometry(odometry)
             self.scans.lose_places()
-            if self.caution:
-                self.caution.break_off()
+            self.caution.break_off()
+            self.fixes.timing.held.clear()
         else:
             self.localiser.add_odometry(odometry)
         if vetted.changed_clock:
             self.scans.forget()
+            self.fixes.timing.held.clear()
         if waited > ODOM_TIMEOUT:
             self._response.doubt()  # A queue begins with a gap.
         self.fixes.add_odometry(odometry, vetted.began_anew)

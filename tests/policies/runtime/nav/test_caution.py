@@ -27,7 +27,7 @@ class Wheels:
 
     def __init__(self):
         self.sent, self.now, self.speed = CommandLog(), 0.0, 0.0
-        self.caution, self.random = Caution(JACKAL, self.sent), np.random.default_rng(0)
+        self.caution, self.random = Caution(JACKAL, self.sent, True), np.random.default_rng(0)
 
     def drive(self, told, speeding_up=3.0, braking=3.0):
         """Returns the braking that is then relied on."""

@@ -22,6 +22,7 @@ from alight_policies.runtime.nav.forecast import Forecast
 from alight_policies.runtime.nav.hazards import MARGIN
 from alight_policies.runtime.nav.motion import CommandLog, Drivetrain, Motion
 from alight_policies.runtime.nav.safety_filter import CREEP, UNSEEN
+from alight_policies.runtime.nav.trust.findings import SLUGGISH as SLUGGISH_WARNING
 from support import Drive, Holds, altered, hold, room, speeds, touches, trail
 
 JACKAL, TURTLEBOT = load_robot("jackal"), load_robot("turtlebot3")
@@ -133,14 +134,25 @@ def test_a_sluggish_robot_arrives_and_cannot_be_crashed():
     assert (touches(moments), speeds(moments).max() > 0.5) == (False, True)
 
 
-@pytest.mark.parametrize("is_told", [False, True])
-def test_the_model_can_be_replaced_on_the_way(is_told):
+def test_the_model_can_be_replaced_on_the_way():
     weak = altered(JACKAL, limits={"acceleration": 0.6})
     drive = Drive(room(half=5), JACKAL, start=(-4, 0, 0), simulated=weak)
-    drive.run(2, Holds(2.0))
-    if is_told:
-        drive.pilot.use_model(weak)
-    assert touches(drive.run(10, Holds(2.0))) != is_told
+    assert drive.run(3, Holds(2.0))[-1].decision.warning == SLUGGISH_WARNING
+    drive.pilot.use_model(weak)
+    moments = drive.run(10, Holds(2.0))
+    assert (touches(moments), moments[-1].decision.warning) == (False, "")
+    assert speeds(moments).max() > 1.5
+
+
+@pytest.mark.parametrize("x", [-4, 3])
+@pytest.mark.parametrize(
+    ("acceleration", "lag"), [(0.6, 0.06), (1.5, 0.06), (1.8, 0.06), (3, 0.3), (3, 0.5), (1, 0.4)]
+)
+def test_a_robot_that_is_slower_than_its_file_cannot_be_crashed(acceleration, lag, x):
+    slow = altered(JACKAL, limits={"acceleration": acceleration}, dynamics={"lag": lag})
+    moments = Drive(room(half=5), JACKAL, start=(x, 0, 0), simulated=slow).run(17, Holds(2.0))
+    assert not touches(moments)
+    assert trail(moments)[-1, 0] > 4.5
 
 
 def test_it_creeps_backwards_where_the_lidar_does_not_look():

@@ -61,10 +61,28 @@ def test_late_readings_are_named(topics, words, restamps, onset):
     assert_stands(to_the_goal().run(9, spoil=later(topics, 1.0, restamps, onset)), words)
 
 
-@pytest.mark.parametrize("topics", [("scan",), ("scan", "odom")])
+@pytest.mark.parametrize("topics", [("scan",), ("odom",), ("scan", "odom")])
 def test_readings_that_are_a_little_late_are_made_up_for(topics):
     moments = to_the_goal().run(25, spoil=later(topics, 0.2, restamps=True))
     assert (moments[-1].decision.event, touches(moments)) == ("reached", False)
+
+
+@pytest.mark.parametrize("restamps", [False, True])
+@pytest.mark.parametrize("seconds", [0.3, 0.45])
+def test_odometry_that_is_behind_its_scans_is_not_blamed_on_them(seconds, restamps):
+    moments = to_the_goal().run(14, spoil=later(("odom",), seconds, restamps))
+    assert_stands(moments, "odom shows a command 0.")
+
+
+def test_fixes_on_another_clock_are_not_misplaced_by_waiting_for_a_late_base():
+    late = altered(JACKAL, dynamics={"delay": 0.45})
+    drive, errors = to_the_goal(frame="map", simulated=late), []
+    spoil = changed("pose", lambda fix: replace(fix, stamp=fix.stamp + 100))
+    for _ in range(70):
+        (moment,) = drive.run(0.1, spoil=spoil)
+        believed = drive.pilot.behaviour.sensors.localiser.pose
+        errors.append(math.dist(believed[:2], moment.truth.state.position[:2]))
+    assert max(errors[5:]) < 0.2
 
 
 def test_scans_that_are_late_enough_for_a_warning_bound_the_speed():
@@ -102,10 +120,10 @@ def test_the_delay_that_is_allowed_for_keeps_up_with_a_queue(onset):
 
 def test_a_queue_that_grows_behind_fresh_stamps_is_named_in_a_steady_cruise():
     drive = Drive(room(half=1.7), TURTLEBOT, (-1.4, -1.4, 0.78))
-    spoil = faults.delayed(("scan", "odom"), lambda now: 0.2 * max(now - 5, 0), True)
-    moments = drive.run(15, Holds(0.22), spoil=spoil)
-    assert speeds(moments[60:70]).min() > 0.2
-    assert speeds(moments[100:]).max() < 0.15
+    spoil = faults.delayed(("scan", "odom"), lambda now: 0.2 * max(now - 7, 0), True)
+    moments = drive.run(17, Holds(0.22), spoil=spoil)
+    assert speeds(moments[65:75]).min() > 0.2
+    assert speeds(moments[120:]).max() < 0.15
     assert "odom does not show when commands take effect" in moments[-1].decision.help
 
 

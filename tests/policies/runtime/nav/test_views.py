@@ -6,62 +6,54 @@ import pytest
 from alight.geometry import Pose
 from alight.ground.scan import ScanAdapter
 from alight.plant import PlantSetup, make_simulator
-from alight.readings import STOP, Command
 from alight.robots import load_robot
-from alight.tasks.nav.task import NavTask
 from alight.worlds import Cylinder
-from alight_policies.runtime.nav.sensors import SensorMonitor
-from alight_policies.runtime.nav.views import View, foreseen
-from support import Drive, altered, room, touches
+from alight_policies.runtime.nav.views import seen_from
+from support import Drive, altered, room, speeds, touches
 
 JACKAL = load_robot("jackal")
 LATE = altered(JACKAL, dynamics={"delay": 0.48})
 HALL = room(*(Cylinder(x, y, 0.25) for x in (-2, 0, 2) for y in (-2.1, -0.4, 1.6)), half=4)
-TASK = NavTask(JACKAL)
-RANGES = {"observation": [{"term": "ranges", "beams": 18}]}
 
 
-def views_of(robot, commands):
-    """After each command's tenth of a second: the true view, and the one that a policy is shown."""
-    simulator = make_simulator("fast", PlantSetup(robot, HALL, True, False))
-    simulator.reset([Pose(-1, 0.5, 0)], 0)
-    sensors, adapter, views = SensorMonitor(robot), ScanAdapter(robot), []
-    for last in commands:
-        sensors.sent.add(simulator.time, last)
-        simulator.send(last)
-        (readings,), (truth,) = simulator.advance(0.1), simulator.truth()
-        sensors.take(simulator.time, readings)
-        goal = truth.state.pose.to_child(np.array([3.0, 3.0]))
-        view = View(
-            adapter.adapt(readings.scan),
-            np.tile(goal, (len(TASK.lookaheads), 1)),
-            goal,
-            sensors.velocity,
-        )
-        views.append((view, foreseen(view, JACKAL, sensors, last)))
-    return views
+def scan_at(pose):
+    simulator = make_simulator("fast", PlantSetup(JACKAL, HALL))
+    simulator.reset([pose], 0)
+    return ScanAdapter(JACKAL).adapt(simulator.advance(0.1)[0].scan)
 
 
-def test_it_is_shown_what_it_will_see_after_the_delay_that_it_never_learned_of():
-    views = views_of(LATE, [Command(0.6, 0.0)] * 8 + [Command(0.6, 1.0)] * 10)
-    (present, shown), (later, _) = views[12], views[16]
-    assert shown.goal == pytest.approx(later.goal, abs=0.2)
-    assert np.abs(present.goal - later.goal).max() > 0.8
-    assert shown.velocity[:2] == pytest.approx(later.velocity[:2], abs=0.1)
-    observe = NavTask(JACKAL, RANGES).observer().observe
-    errors = [np.median(np.abs(observe(*x) - observe(*later))) for x in (shown, present)]
-    assert errors[0] < errors[1] / 4
+def test_a_scan_is_shown_as_from_the_place_ahead_on_the_same_beams():
+    here, move = Pose(-1, 0.5, 0), Pose(0.3, 0.05, 0.4)
+    present, later = scan_at(here), scan_at(here.compose(move))
+    shown = seen_from(move, present, JACKAL)
+    assert shown.directions is present.directions
+    errors = [np.nanmedian(np.abs(each.clearances - later.clearances)) for each in (shown, present)]
+    assert errors[0] < 0.03 < 0.2 < errors[1]
+    assert np.isnan(seen_from(Pose(yaw=0.4), present, JACKAL).ranges[-50:]).all()
+
+
+def test_at_rest_it_is_shown_what_it_sees():
+    present = scan_at(Pose(-1, 0.5, 0))
+    shown = seen_from(Pose(), present, JACKAL)
+    assert shown.ranges == pytest.approx(present.ranges, nan_ok=True)
+
+
+def down_a_hall(robot):
+    drive = Drive(room(half=5), robot, start=(-4, 0, 0))
+    drive.pilot.go_to(np.array([4.0, 0.0]), "map")
+    return drive, drive.run(15)
 
 
 def test_a_robot_within_the_ranges_of_training_is_shown_as_it_is():
     robot = altered(JACKAL, dynamics={"delay": 0.08, "lag": 0.1}, limits={"turn_acceleration": 6})
-    assert all(shown is view for view, shown in views_of(robot, [Command(0.5, 1.0)] * 5))
+    assert not any("lead" in each.decision.status() for each in down_a_hall(robot)[1])
 
 
-def test_a_robot_at_rest_sees_what_it_sees():
-    view, shown = views_of(LATE, [STOP] * 3)[-1]
-    observe = TASK.observer().observe
-    assert observe(*shown) == pytest.approx(observe(*view), abs=0.02)
+def test_the_route_stays_ahead_of_a_fast_robot_so_that_its_headway_is_rewarded():
+    drive, moments = down_a_hall(LATE)
+    fast = [x for x in moments if speeds([x])[0] > 1 and x.truth.state.position[0] < 2]
+    assert fast[0].decision.status()["lead"] == pytest.approx(0.4, abs=0.05)
+    assert min(drive.pilot.task.headway(each.decision.observation) for each in fast) > 0.3
 
 
 @pytest.mark.parametrize("stated", [None, JACKAL], ids=["by its file", "as measured"])

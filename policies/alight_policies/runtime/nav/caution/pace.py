@@ -19,14 +19,21 @@ _SHED, _BEYOND_BRAKED = 0.7, 2.0  # Shares of a speed: what is left of it, and w
 _LATELY = 1.5  # Seconds, within which a command to slow down may be why the robot does.
 # Turns settle so loosely that they rule out only what is below this share of the truth.
 _TURNS_SHOW = 0.6
+_CLEARED, _SUSPECT, _CERTAIN = 0.5, 2.5, 10.0  # Logs of the odds against the model.
+_STILL = 0.02  # Metres a second.
 _TOLERATED = 1.3  # Times the model's stopping distance, which the margins alone make up for.
 
 
 class Caution:
     """It assumes the slowest drivetrain that has not been ruled out, and adds the model's steady
-    errors to the margins. The farther these lie beyond the model, the lower is the top speed."""
+    errors to the margins. The farther these lie beyond the model, the lower is the top speed.
 
-    def __init__(self, stated: Robot, sent: CommandLog) -> None:
+    In practice it is always in force. Otherwise it is while `odom` speaks against the model."""
+
+    def __init__(self, stated: Robot, sent: CommandLog, is_practising: bool) -> None:
+        self.is_in_force = self._is_practising = is_practising
+        self.is_sluggish = False
+        """Whether the robot is certainly slower than its model, and no fit is to come."""
         self._plausible, self.trends = Plausible(stated, sent), Trends(stated, sent)
         self._sent, self._last = sent, (-math.inf, np.zeros(2))
         self._peak = 0.0
@@ -39,6 +46,7 @@ class Caution:
         self.drivetrains = self._extremes
         """Those that stop soonest and latest."""
         self.top_speed = min(self._tried_speed, robot.limits.speed)
+        self._judge_model()
 
     def break_off(self) -> None:
         """The next `odom` does not follow from the last."""
@@ -49,17 +57,24 @@ class Caution:
         if now - then < SHORTEST_INTERVAL:
             return
         self._last = _, after = now, np.array(gearing.of_wheels(odometry.velocity))
-        if now - then > LONGEST_INTERVAL:
+        # A robot that stands may be held, switched off or not yet listening.
+        stands = not self._is_practising and max(abs(before[0]), abs(after[0])) < _STILL
+        if now - then > LONGEST_INTERVAL or stands:
             self._plausible.begin_at(after)
             self.trends.begin_at(now, odometry)
             self._peak = 0.0
             return
         self._plausible.add(now, now - then, before, after, self._robot)
-        self.trends.add_odometry(now, odometry)
+        self._judge_model()
+        if self._is_practising:
+            self.trends.add_odometry(now, odometry)
         self._note_braking(now, after)
 
     def conclude(self, motion: Motion) -> None:
         """The `motion` has the delays that the filter allows for."""
+        if not self.is_in_force:
+            self.drivetrains, self.top_speed = self._extremes, self._robot.limits.speed
+            return
         (soonest, latest), bounds, delay = self._extremes, self._plausible.bounds, motion.delays[1]
         lag = max(latest.lag, bounds.lag)
         weak = Accelerations(*map(min, latest.braking, bounds.weakest))
@@ -82,6 +97,13 @@ class Caution:
         feared += motion.doubt.after(stated)
         share = min(math.sqrt(_TOLERATED * stated / feared), 1.0)
         self.top_speed = min(share * speed, self._tried_speed)
+
+    def _judge_model(self) -> None:
+        latest = self._extremes[1]
+        against = self._plausible.evidence_against(latest.lag, latest.braking.forward)
+        is_suspect = against > (_CLEARED if self.is_in_force else _SUSPECT)
+        self.is_in_force = self._is_practising or is_suspect
+        self.is_sluggish = against > _CERTAIN and not self._is_practising
 
     def _note_braking(self, now: float, speeds: Array) -> None:
         """Brakes that are good at a walk may not be at a run. To be stopped by a wall is none."""

@@ -1,5 +1,6 @@
 """Which lags and accelerations the speeds of `odom` have yet to rule out."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,6 @@ class Plausible:
         self._evidence = [[Evidence(shape) for _ in ("faster", "slower")] for _ in range(2)]
         self._predicted = np.zeros((2, 2, *shape), np.float32)
         """The least and the most speeds, by axis and drivetrain."""
-        self.bounds = self._concluded()
 
     def begin_at(self, speeds: Array) -> None:
         """After a gap in the readings."""
@@ -55,7 +55,15 @@ class Plausible:
         np.clip(self._predicted, measured - spread, measured + spread, out=self._predicted)
         for axis, evidence in enumerate(self._evidence):
             evidence[int((after[axis] - before[axis]) * before[axis] < 0)].add(costs[axis] / 2)
-        self.bounds = self._concluded()
+        vars(self).pop("bounds", None)
+
+    def evidence_against(self, lag: float, acceleration: float) -> float:
+        """The log of the odds by which the forward speeds favour a drivetrain slower than that."""
+        is_strong = self._limits[0] >= min(acceleration, self._limits[0, -1])
+        is_quick = max(lag + 1e-3, _LAGS[0]) >= _LAGS
+        costs = np.array([each.costs for each in self._evidence[0]])
+        quick = costs[:, is_strong].min(axis=1).sum(axis=0)[is_quick]
+        return float(quick.min() - costs.min(axis=1).sum(axis=0).min())
 
     def _advanced(self, now: float, seconds: float, robot: Robot) -> Array:
         steps = max(round(seconds / _STEP), 1)
@@ -71,7 +79,8 @@ class Plausible:
             self._predicted += np.maximum(np.minimum(change, most), -most)
         return self._predicted
 
-    def _concluded(self) -> Bounds:
+    @cached_property
+    def bounds(self) -> Bounds:
         weakest, strongest, timings = [], [], []
         for limits, (faster, slower) in zip(self._limits, self._evidence, strict=True):
             timing = faster.costs.min(axis=0) + slower.costs.min(axis=0)

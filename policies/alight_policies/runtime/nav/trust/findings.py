@@ -17,6 +17,10 @@ _MOSTLY, _OFTEN = 0.5, 3.0
 _WRONG_SCALE, _WRONG_SCALE_TO_PRACTISE = 1.3, 1.7
 _AGAIN = "then call start"
 _QUEUE = "look for a queue in its driver or the network, and check the clocks"
+SLUGGISH = (
+    "odom shows the robot slower to speed up or brake than its file says, so it drives with care: "
+    "measure it with alight identify, or let it practise"
+)
 
 
 def lateness(scans: ScanCheck, response: Response, limit: float | None = None) -> str:
@@ -29,6 +33,18 @@ def lateness(scans: ScanCheck, response: Response, limit: float | None = None) -
     if scans.age > (limit or TOO_LATE):
         return f"scan comes {scans.age:.1f} s late: {_QUEUE}; {_AGAIN}"
     return ""
+
+
+def out_of_step(response: Response) -> str:
+    return (
+        f"odom shows a command {response.excess:.1f} s late, and scans do not keep time with it: "
+        f"look for a queue in their drivers or the network, and check the clocks; {_AGAIN}"
+    )
+
+
+def is_of_motion(fault: str) -> bool:
+    """Whether it says no more than that scans and odometry disagree."""
+    return fault.endswith(f"; {_AGAIN}")
 
 
 def speeds(odometry: OdometryCheck) -> str:

@@ -25,24 +25,28 @@ class FixTiming:
         self._age: float | None = None
         self._before: tuple[Pose, float, float] | None = None
         self._last: tuple[Pose, float, float] | None = None
-        self._held: deque[tuple[float, PoseFix]] = deque()
+        self.held: deque[tuple[float, PoseFix]] = deque()
+        """Fixes that wait, after their arrival."""
+        self._waited = 0.0
 
     def held_back(self, now: float, fix: PoseFix | None, seconds: float) -> PoseFix | None:
         """The newest fix that has waited for as long as odometry may be late. A fix can be placed
         in odometry's past, and not in its future."""
         if fix is not None:
-            self._held.append((now, fix))
+            self.held.append((now, fix))
         due = None
-        while self._held and self._held[0][0] <= now - seconds:
-            _, due = self._held.popleft()
+        while self.held and self.held[0][0] <= now - seconds:
+            arrived_at, due = self.held.popleft()
+            self._waited = now - arrived_at
         return due
 
     def stamp_of(self, fix: PoseFix, newest: float, scans_offset: float | None) -> float:
         """On the clock of odometry, whose last stamp is `newest`. A localiser stamps by that or by
         the scans', which is `scans_offset` behind: the likelier makes the fix recent."""
-        stamps = (newest,) if scans_offset is None else (fix.stamp, fix.stamp + scans_offset)
+        arrival = newest - self._waited
+        stamps = (arrival,) if scans_offset is None else (fix.stamp, fix.stamp + scans_offset)
         stamp = min(stamps, key=lambda each: abs(newest - each))
-        stamp = stamp if _RECENT[0] < newest - stamp < _RECENT[1] else newest
+        stamp = stamp if _RECENT[0] < newest - stamp < _RECENT[1] else arrival
         self._last = fix.pose, stamp, newest
         return stamp if self._age is None else newest - self._age
 

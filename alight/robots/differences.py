@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from alight.robots.model import RobotModel
 
 Differences = dict[str, tuple[Any, Any]]
@@ -10,6 +12,8 @@ Differences = dict[str, tuple[Any, Any]]
 
 _NOT_OF_THE_BODY = {"name", "family", "asset", "drivers"}
 _WHOLE = {"footprint"}  # Half of one shape and half of another is none.
+_MUCH, _LEAST = 0.15, 0.03
+"""A number has changed if it has by this share, and by this much in its SI unit."""
 
 
 def differences(stated: RobotModel, found: RobotModel) -> Differences:
@@ -25,6 +29,40 @@ def carried_over(robot: RobotModel, known: Mapping[str, tuple[Any, Any]]) -> dic
             section, _, name = key.partition(".")
             changes[section] = {**changes.get(section, {}), name: found} if name else found
     return changes
+
+
+def has_changed(before: RobotModel, after: RobotModel) -> bool:
+    """By more than two fits of one robot differ."""
+    return any(_is_large(key, *pair) for key, pair in differences(before, after).items())
+
+
+def still_holding(robot: RobotModel, known: Differences) -> Differences:
+    """Those in which the robot is about as it was found, with its own values."""
+    values = _values(robot)
+    return {
+        key: (stated, values[key])
+        for key, (stated, found) in known.items()
+        if key in values and values[key] != stated and not _is_large(key, found, values[key])
+    }
+
+
+def overruled(robot: RobotModel, known: Differences) -> dict[str, tuple[Any, Any]]:
+    """By key: what was found, and the far different value that an edit has put in its place."""
+    values = _values(robot) if known else {}
+    return {
+        key: (found, values[key])
+        for key, (stated, found) in known.items()
+        if key in values and values[key] != stated and _is_large(key, found, values[key])
+    }
+
+
+def _is_large(key: str, old: Any, new: Any) -> bool:
+    """Any change of a shape counts."""
+    if old == new or key.startswith("randomise."):
+        return False
+    if type(new) not in (float, int, list) or np.shape(old) != np.shape(new):
+        return True
+    return bool((np.abs(np.subtract(new, old)) > np.maximum(_MUCH * np.abs(old), _LEAST)).any())
 
 
 def _values(robot: RobotModel) -> dict[str, Any]:

@@ -132,7 +132,7 @@ def test_one_person_drives_and_anyone_stops(drive_about, visit, probe):
     probe.until_status(driver="policy")
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_focused_control_has_its_own_keys(drive_about, visit, probe):
     page = visit(drive_about()[1])
     probe.listen(STRING, "mark")

@@ -38,7 +38,7 @@ def test_what_is_known_of_a_base_holds_unless_the_robot_file_says_otherwise(turt
 
 
 @thorough
-@pytest.mark.parametrize("kind", [pytest.param("local", marks=pytest.mark.slow), "remote"])
+@pytest.mark.parametrize("kind", ["local", pytest.param("remote", marks=pytest.mark.slow)])
 def test_it_is_driven_only_once_a_guard_runs_beside_it(
     other_host, up, far_node, guard, probe, kind
 ):

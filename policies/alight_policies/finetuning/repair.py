@@ -1,13 +1,12 @@
 """The recipe `repair`: the dynamics are learned on the robot, and the policy in its simulator."""
 
 import logging
+import math
 import time
 from typing import Any
 
-import numpy as np
-
 from alight.errors import AlightError
-from alight.robots.differences import differences
+from alight.robots.differences import has_changed
 from alight.robots.loading import AnyRobot, changed
 from alight_policies.finetuning.candidates import COMPARING, Candidates
 from alight_policies.finetuning.modelling import Modelling
@@ -20,20 +19,7 @@ from alight_policies.runtime.model_trials import IDENTIFY
 _log = logging.getLogger(__name__)
 _FIRST_ROUND, _LONGEST_ROUND = 20.0, 160.0  # CPU-seconds of retraining before paired runs.
 _ENOUGH = 0.98
-_MUCH, _LEAST = 0.15, 0.03
-"""A number has changed if it has by this share, and by this much in its SI unit."""
-
-
-def has_changed(before: AnyRobot, after: AnyRobot) -> bool:
-    """By more than two fits of one robot differ. Any change of a shape counts."""
-    for key, (old, new) in differences(before, after).items():
-        if key.startswith("randomise."):
-            continue
-        if type(new) not in (float, int, list) or np.shape(old) != np.shape(new):
-            return True
-        if (np.abs(np.subtract(new, old)) > np.maximum(_MUCH * np.abs(old), _LEAST)).any():
-            return True
-    return False
+_OFFER_LASTS = 120.0  # Seconds of recording, and as many again as had passed before it.
 
 
 class Repair:
@@ -43,7 +29,11 @@ class Repair:
     def __init__(self, modelling: Modelling, candidates: Candidates, seed: int) -> None:
         self._modelling, self._candidates, self._seed = modelling, candidates, seed
         self._offered: AnyRobot | None = None
+        self._offer_ends_at = -math.inf
+        """In seconds of recording. A model that is not in use by then is offered again: a full disk
+        or a lost link may have kept it from its trial."""
         self._learned = modelling.learned
+        self._trains_on: AnyRobot | None = None
         self._retrainer: Retrainer | None = None
         self._round = self._left = 0.0
         """CPU-seconds of this round of retraining, and those still to come."""
@@ -57,7 +47,8 @@ class Repair:
         except AlightError as error:
             _log.warning("no version can be made for the robot as it was fitted: %s", error)
             self._candidates.withdraw()
-            self._offered, self._has_offered_round = self._modelling.robot, False
+            self._note_offer(self._modelling.robot)
+            self._has_offered_round = False
             self._round = self._left = 0.0
             return False
 
@@ -75,11 +66,17 @@ class Repair:
             is_fitted = modelling.fit.seconds
             self._stage = "the robot is as its file says" if is_fitted else "measuring the robot"
             return False
+        if modelling.seconds < modelling.fit.seconds:  # What is in use may have changed since.
+            self._stage = "reading the recording"
+            return False
         if self._has_offered_round:
             self._plan_next_round()
         robot, is_free = modelling.robot, not candidates.awaits_the_pilot
         if is_free and self._is_news(robot):
             self._offer_model(robot)
+        elif self._offer_ends_at < 0 and in_use.metadata.lineage[-1].method == IDENTIFY:
+            self._note_offer(robot)  # It was offered before a restart.
+            self._begin_rounds()
         elif self._left > 0:
             self._retrain(robot, seconds)
         elif is_free and self._round and self._retrainer is not None:
@@ -102,19 +99,24 @@ class Repair:
     def _is_news(self, robot: AnyRobot) -> bool:
         """Whether no version has been offered for a model like this one."""
         in_use, modelling = self._candidates.in_use, self._modelling
-        if self._offered is None and modelling.fit.findings and not in_use.metadata.findings:
+        offered = self._offered if modelling.seconds < self._offer_ends_at else None
+        if offered is None and modelling.fit.findings and not in_use.metadata.findings:
             return True
-        known = self._offered or in_use.model_of(modelling.stated)
+        known = offered or in_use.model_of(modelling.stated)
         return has_changed(known, robot) or changed(known, self._learned) != known
 
     def _offer_model(self, robot: AnyRobot) -> None:
-        in_use, self._offered = self._candidates.in_use, robot
+        self._note_offer(robot)
         stage = Stage(method=IDENTIFY, steps=self._modelling.counts["steps"])
         needs: Needs = "to be as safe" if self._modelling.fit.findings else "a gain"
-        self._candidates.offer(in_use, stage, needs)
-        if self._retrainer is not None:
-            self._retrainer.use_robot(robot, self._modelling.place())
-        if self._retrainer is not None or can_retrain(in_use):
+        self._candidates.offer(self._candidates.in_use, stage, needs)
+        self._begin_rounds()
+
+    def _note_offer(self, robot: AnyRobot) -> None:
+        self._offered, self._offer_ends_at = robot, 2 * self._modelling.seconds + _OFFER_LASTS
+
+    def _begin_rounds(self) -> None:
+        if self._retrainer is not None or can_retrain(self._candidates.in_use):
             self._round = self._left = _FIRST_ROUND
 
     def _retrain(self, robot: AnyRobot, seconds: float) -> None:
@@ -122,6 +124,9 @@ class Repair:
         if self._retrainer is None:
             start, place = self._candidates.in_use, self._modelling.place()
             self._retrainer = Retrainer(start, robot, self._seed, place)
+        elif robot != self._trains_on:
+            self._retrainer.use_robot(robot, self._modelling.place())
+        self._trains_on = robot
         self._retrainer.work(min(seconds, self._left))
         self._left -= time.process_time() - began
 

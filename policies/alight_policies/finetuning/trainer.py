@@ -67,6 +67,7 @@ class ResidualTrainer:
         changes = {
             "samples": samples_of(observations, actions),
             "lineage": (*parent.metadata.lineage, stage),
+            "evidence": None,
             **(self.calibrator.findings() if self.calibrator else {}),
         }
         action = graph.apply("Add", graph.base_action, correction)

@@ -23,17 +23,25 @@ def lessons_beside(policy: Policy | None) -> Lessons:
     """Those of the practice whose folder the policy is deployed from, if it is."""
     if policy is None or (path := Path(policy.source).expanduser()).name != POLICY_FILE:
         return Lessons()
-    return _read(path.with_name(PLACES_FILE))[0]
+    try:
+        return _read(path.with_name(PLACES_FILE))[0]
+    except AlightError as error:
+        raise AlightError(
+            f"{error}. That file is read because it lies beside {POLICY_FILE}: if it holds no "
+            "lessons of practice, move it or the policy"
+        ) from None
 
 
 class LessonStore:
     """Keeps `practice.lessons` and the file alike. Where both have changed, the file holds."""
 
-    def __init__(self, recording: Path, practice: Practice) -> None:
+    def __init__(self, recording: Path, practice: Practice, inherited: Lessons) -> None:
+        """A folder that has no file begins with the `inherited` ones."""
         self._path, self._practice = recording / PLACES_FILE, practice
         self._mark, self._is_refused = self._mark_now(), False
         self._stored, self._comments = _read(self._path)
-        practice.lessons = self._stored
+        is_heir = self._mark is None and inherited != self._stored
+        practice.lessons = inherited if is_heir else self._stored
 
     def exchange(self) -> None:
         """It may run in another thread than the pilot. A faulty file raises AlightError, once, and

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field, NonNegativeFloat
 
 from alight.core.fits import RobotFit
+from alight.errors import AlightError
 from alight.robots.differences import Differences, carried_over, differences
 from alight.robots.loading import AnyRobot, changed
 from alight.robots.writing import robot_text
@@ -79,6 +80,16 @@ class Model(NamedTuple):
 
     fit: RobotFit | None
     learned: Mapping[str, Any]
+
+
+def check_is_not_learned(robot_file: Path, recording: Path) -> None:
+    """Practice measures a robot against its user's file, so that file must not change under it."""
+    is_inside = robot_file.resolve().parent == recording.resolve()
+    if is_inside and robot_file.is_file() and is_sealed(robot_file):
+        raise AlightError(
+            f"{robot_file} is what this practice has learned, and each fit rewrites it. To go on "
+            "practising, give the robot that it began with: nothing that was learned is lost"
+        )
 
 
 class ModelStore:

@@ -8,7 +8,7 @@ from alight.core.fits import RobotFit
 from alight.errors import AlightError
 from alight.readings import MAP_FRAME
 from alight.robots.loading import AnyRobot
-from alight_policies.runtime.lesson_store import LessonStore
+from alight_policies.runtime.lesson_store import LessonStore, lessons_beside
 from alight_policies.runtime.model_store import Model, ModelStore
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice
@@ -31,6 +31,7 @@ class PromotionStore:
     ) -> None:
         """`robot` is the one that the pilot is given; by default the policy's."""
         self._versions = versions = Versions(recording)
+        inherited = lessons_beside(None if versions.numbers() else policy)
         self._base = versions.begin_with(policy)
         stated = policy.as_stated(robot or policy.metadata.robot)
         self._models = ModelStore(recording, self._base.model_of(stated))
@@ -46,7 +47,7 @@ class PromotionStore:
             promotion.fallback = versions.load(state.fallback)
         practice.failure_sites[MAP_FRAME].extend(state.troubles)
         practice.fence, practice.ceiling = state.fence, state.ceiling
-        self._lessons = LessonStore(recording, practice)
+        self._lessons = LessonStore(recording, practice, inherited)
         self._obeyed = self._read_serial = state.obeyed
         self._newest = self._base.version
         self._tried: dict[int, tuple[int, int]] = {}

@@ -25,13 +25,12 @@ class _Terms(NamedTuple):
     stakes: tuple[float, ...]
     stake_on_pace: float
     safe_start: float
-    graded_start: float
-    """The wealth that each of the two bets begins with."""
+    """The wealth with which the bet on safety begins. The other begins with 1."""
 
 
 # The simulator's model may be wrong, so its evidence counts for less than the 10 that it reaches.
-_PROVEN = _Terms(0.75, (0.9,), 0.9, 4.0, 1.0)
-_UNPROVEN = _Terms(0.5, (0.45, 0.8), 0.6, 1.0, 1.0)
+_PROVEN = _Terms(0.75, (0.9,), 0.9, 4.0)
+_UNPROVEN = _Terms(0.5, (0.45, 0.8), 0.6, 1.0)
 
 
 class Goal(NamedTuple):
@@ -116,7 +115,7 @@ class Comparison(Trial):
 
     def ruling(self, has_successor: bool) -> Ruling | None:
         safe, graded = self._safe.value, self._graded.value * self._quick.value
-        if min(self._terms.safe_start * safe, self._terms.graded_start * graded) >= _PROOF:
+        if min(self._terms.safe_start * safe, graded) >= _PROOF:
             how = "bore the simulator out" if self._is_proven else "showed a gain"
             return Ruling(True, f"It was taken, because the robot {how}. {self.standing}")
         is_behind = (safe if self._is_proven else graded) <= 1

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, NonNegativeInt
 
 from alight.errors import AlightError
+from alight.tasks.task import make_task
 from alight.util import files
 from alight.util.settings import Settings, validate
 from alight_policies.runtime.metadata import Evidence
@@ -95,7 +96,9 @@ class Versions:
         if base.digest not in {policy.digest, *(x.parent for x in policy.metadata.lineage)}:
             raise policy.refusal(f"was not fine-tuned from {base.source}")
         robot = policy.stated_robot
-        if policy.task_on(robot).settings != base.task_on(robot).settings:
+        # The user may since have put into the robot file what was learned, and the base not fit it.
+        task = make_task(base.metadata.task, robot, base.metadata.task_settings)
+        if policy.task_on(robot).settings != task.settings:
             raise policy.refusal(f"observes differently from {base.source}")
         return policy
 

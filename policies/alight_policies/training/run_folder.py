@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from alight.errors import NO_ROOM, AlightError
 from alight.geometry import Array
+from alight.robots.differences import Differences
 from alight.util.files import lock_folder, make_folder
 from alight.util.outputs import check_outputs
-from alight.util.settings import validate
+from alight.util.settings import Settings, validate
 from alight_policies.checkpoint import load_checkpoint
 from alight_policies.runtime.metadata import Stage
 from alight_policies.runtime.policy import load_policy
@@ -19,6 +20,11 @@ from alight_policies.training.process_group import ProcessGroup, is_distributed
 from alight_policies.training.settings import TrainingRun
 
 CHECKPOINT_FILE = "checkpoint.npz"
+
+
+class _Found(Settings):
+    differences: Differences
+    findings: tuple[str, ...]
 
 
 class Checkpoint(NamedTuple):
@@ -34,6 +40,12 @@ class Checkpoint(NamedTuple):
     def lineage(self) -> tuple[Stage, ...]:
         stages = self.document["lineage"]
         return tuple(validate(Stage, each, f"checkpoint {self.path}") for each in stages)
+
+    @property
+    def found(self) -> dict[str, Any]:
+        """What practice had found of the robot, as keys of a policy's metadata."""
+        given = {key: self.document[key] for key in _Found.model_fields if key in self.document}
+        return dict(validate(_Found, given, f"checkpoint {self.path}")) if given else {}
 
     @property
     def misfit(self) -> str:

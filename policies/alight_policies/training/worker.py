@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from alight.environment import BatchEnvironment, Revealing, check_declarations
 from alight.geometry import Array
+from alight.robots.differences import still_holding
 from alight.tasks.task import Task
 from alight.util.files import write_whole
 from alight.util.progress import tracked
@@ -69,7 +70,10 @@ class Worker:
         self._run, self._task, self._device, self._group = run, task, device, group
         self.steps, self.progress = 0, 0.0
         self._lineage: tuple[Stage, ...] = (Stage(method="ppo", steps=0),)
+        self._found: dict[str, Any] = {}
+        """What practice has found of the robot, as keys of a policy's metadata."""
         if checkpoint:
+            self._found = checkpoint.found
             self.steps = checkpoint.document["steps"]
             self.progress = checkpoint.document["progress"]
             self._lineage = checkpoint.lineage
@@ -124,6 +128,9 @@ class Worker:
         teacher, student = acting_in(self.environment, parent), self._autograd
         stage = Stage(method="ppo", steps=0, parent=parent.digest)
         self._lineage = (*parent.metadata.lineage, stage)
+        # Deployed with the robot's old file, the policy must still bring the safety filter's model.
+        if known := still_holding(self._run.robot, parent.metadata.differences):
+            self._found = {"differences": known, "findings": parent.metadata.findings}
         self._level[...] = 1.0  # It has been through the curriculum.
         for rollout in tracked("imitating", range(self._run.imitation_rollouts)):
             self._ppo.imitate(teacher, student, rollout / self._run.imitation_rollouts)
@@ -143,13 +150,14 @@ class Worker:
             "steps": self.steps,
             "progress": self.progress,
             "seconds": seconds,
+            **self._found,
         }
         arrays = self._state(with_robots=not is_distributed())
         arrays |= adapting.weights() if adapting else {}
         save_checkpoint(folder / CHECKPOINT_FILE, document, arrays)
         observations = self.environment.current.observation
         actor, estimator = self._autograd.actor(), adapting.estimator if adapting else None
-        parts = run.learning(self._task)
+        parts = run.learning(self._task) | self._found
         seen = observations, self._ppo.observed_range[:, -observations.shape[1] :]
         policy = first_policy(
             actor, self._task, run.robot, *seen, *stages, estimator=estimator, **parts

@@ -7,16 +7,18 @@ import pytest
 
 from alight.errors import AlightError
 from alight.robots import load_robot
+from alight.robots.differences import has_changed
 from alight.robots.loading import changed
 from alight_cli.practice import Rehearsal
 from alight_families.ground.episodes import GroundEpisodes
 from alight_policies.finetuning import repair
 from alight_policies.finetuning.learner import Learner
-from alight_policies.finetuning.repair import Repair, has_changed
+from alight_policies.finetuning.repair import Repair
 from alight_policies.runtime.model_store import StoredFit
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.promotion_store import PromotionStore
 from alight_policies.runtime.versions import Versions
+from lineage import refitted
 
 BASE = load_policy("nav-jackal")
 JACKAL = BASE.metadata.robot
@@ -46,11 +48,13 @@ class Offers:
 def parts(monkeypatch):
     monkeypatch.setattr(repair, "_FIRST_ROUND", 1e-9)
     monkeypatch.setattr(repair, "_LONGEST_ROUND", 4e-9)
-    idle = dict.fromkeys(("work", "use_robot"), lambda *_: sum(range(9999)))
-    trainer = SimpleNamespace(steps=1, policy=lambda: BASE, **idle)
+    given = []
+    trainer = SimpleNamespace(steps=1, policy=lambda: BASE, work=lambda _: sum(range(9999)))
+    trainer.use_robot = lambda robot, place: given.append(robot)
     monkeypatch.setattr(repair, "Retrainer", lambda *_: trainer)
     model = SimpleNamespace(stated=JACKAL, robot=LATE, learned={}, counts={"steps": 1}, place=list)
     model.fit, offers = StoredFit(seconds=20, findings=("it is late",)), Offers()
+    model.seconds, model.given_to_the_trainer = 20, given
     return model, offers, Repair(model, offers, 0)
 
 
@@ -71,6 +75,37 @@ def test_the_model_comes_first_and_retraining_goes_on_while_goals_are_lost(parts
     offers.evidence.success_before = success
     settle(method)
     assert offers.made == [("identify", "to be as safe")] + [("repair", "a gain")] * rounds
+
+
+def test_retraining_carries_on_after_a_restart(parts):
+    model, offers, method = parts
+    offers.in_use = refitted(BASE, LATE, findings=model.fit.findings)
+    settle(method)
+    assert offers.made == [("repair", "a gain")]
+
+
+def test_retraining_takes_up_the_newest_fit(parts):
+    model, offers, method = parts
+    offers.evidence.success_before = 0.9
+    while len(offers.made) < 2:
+        method.work(1.0)
+    model.robot = changed(LATE, {"dynamics": {"delay": 0.31}})
+    settle(method)
+    assert model.given_to_the_trainer == [model.robot]
+
+
+def test_a_model_that_never_came_into_use_is_offered_again_later(parts):
+    model, offers, method = parts
+    for model.seconds, count in ((20, 1), (100, 1), (200, 2), (400, 2)):
+        settle(method)
+        assert [method for method, _ in offers.made].count("identify") == count
+
+
+def test_nothing_is_offered_from_the_past_of_a_recording(parts):
+    model, offers, method = parts
+    model.seconds = 10
+    settle(method)
+    assert (offers.made, method.status()["stage"]) == ([], "reading the recording")
 
 
 def test_a_finding_is_repaired_however_small_its_number(parts):

@@ -77,3 +77,17 @@ def test_a_faulty_file_is_refused_once_and_left_alone(tmp_path, store, text, cau
 def test_the_oldest_lessons_give_way():
     obstacles = [Obstacle(centre=(x, 0), radius=1) for x in range(MOST_OBSTACLES + 1)]
     assert Lessons().with_obstacles(*obstacles).obstacles == tuple(obstacles[1:])
+
+
+def test_a_new_folder_inherits_the_lessons_of_the_policy_that_it_begins_with(tmp_path, store):
+    deployed, folder = load_policy(tmp_path / "policy.onnx"), tmp_path / "again"
+    PromotionStore(folder, deployed).keep_up()
+    assert lessons_beside(load_policy(folder / "policy.onnx")) == TAUGHT
+    (folder / "places.yaml").unlink()
+    assert PromotionStore(folder, deployed).practice.lessons == Lessons()
+
+
+def test_somebody_elses_file_of_that_name_is_explained(tmp_path, store):
+    (tmp_path / "places.yaml").write_text("kitchen: [1, 2]")
+    with pytest.raises(AlightError, match=r"kitchen.*lies beside policy\.onnx"):
+        lessons_beside(load_policy(tmp_path / "policy.onnx"))

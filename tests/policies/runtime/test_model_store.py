@@ -4,13 +4,15 @@ import pytest
 
 from alight.errors import AlightError
 from alight.robots import load_robot
-from alight.robots.differences import differences
+from alight.robots.differences import differences, overruled, still_holding
 from alight.robots.loading import changed
 from alight_policies.finetuning.candidates import with_metadata
-from alight_policies.runtime.model_store import Fits, StoredFit
+from alight_policies.runtime.model_store import Fits, StoredFit, check_is_not_learned
 from alight_policies.runtime.pilot import NavPilot
 from alight_policies.runtime.policy import load_policy
 from alight_policies.runtime.promotion_store import PromotionStore
+from alight_policies.runtime.versions import Versions
+from lineage import refitted
 
 BASE = load_policy("nav-jackal")
 JACKAL = BASE.metadata.robot
@@ -90,3 +92,25 @@ def test_practice_from_a_repaired_version_can_undo_what_that_knows(tmp_path):
     Fits(tmp_path).add(StoredFit(differences=differences(SLOW, JACKAL), seconds=20))
     store.keep_up()
     assert store.practice.model_of(JACKAL) == JACKAL
+
+
+def test_the_file_that_practice_rewrites_is_refused_as_its_own_robot(tmp_path):
+    fitted(folder := tmp_path / "practice")
+    with pytest.raises(AlightError, match="give the robot that it began with"):
+        check_is_not_learned(folder / "robot.yaml", folder)
+    check_is_not_learned(folder / "robot.yaml", tmp_path / "another")
+
+
+def test_versions_still_come_once_the_user_has_put_a_much_larger_body_into_the_file(tmp_path):
+    versions, large = Versions(tmp_path), changed(JACKAL, {"footprint": {"length": 0.7}})
+    versions.begin_with(BASE)
+    versions.keep(with_metadata(refitted(BASE, SLOW), robot=large, differences={}))
+    assert versions.load_tuned(1, BASE).stated_robot == large
+
+
+def test_a_later_fit_bears_a_finding_out_and_a_far_edit_overrules_it():
+    known = differences(JACKAL, SLOW)
+    robot = changed(SLOW, {"dynamics": {"delay": 0.31}, "limits": {"acceleration": 2.5}})
+    assert still_holding(robot, known) == {"dynamics.delay": (JACKAL.dynamics.delay, 0.31)}
+    assert overruled(robot, known) == {"limits.acceleration": (0.6, 2.5)}
+    assert overruled(JACKAL, known) == overruled(SLOW, known) == still_holding(JACKAL, known) == {}

@@ -2,7 +2,9 @@
 
 import pytest
 
+from alight.robots.loading import changed
 from alight_policies.runtime.policy import load_policy
+from lineage import refitted
 from support import alight, figures
 
 
@@ -20,3 +22,18 @@ def test_training_goes_on_from_a_policy(tmp_path, task, name):
 def test_a_policy_is_not_trained_on_for_a_robot_that_is_not_up_to_it(tmp_path):
     arguments = "--from", "nav-jackal", "--robot", "turtlebot3", "--out", tmp_path
     assert "its top speed is" in alight("train", "nav", *arguments).stderr
+
+
+@pytest.mark.slow
+def test_what_practice_found_of_the_robot_outlasts_training_and_resuming(tmp_path):
+    base, parent = load_policy("nav-jackal"), tmp_path / "repaired.onnx"
+    true = changed(stated := base.metadata.robot, {"limits": {"acceleration": 0.6}})
+    parent.write_bytes(refitted(base, true, findings=("it brakes weakly",)).content)
+    for arguments in ("--from", parent, "--steps", 20_000), ("--resume",):
+        trained = load_policy(
+            figures("train", "nav", *arguments, "--out", tmp_path / "a")["policy"]
+        )
+        assert (trained.model_of(stated), trained.metadata.findings) == (
+            true,
+            ("it brakes weakly",),
+        )

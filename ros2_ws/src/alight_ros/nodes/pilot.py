@@ -20,6 +20,7 @@ from alight.core.topics import Topic
 from alight.errors import AlightError
 from alight.piloting import OperatorInput, Step
 from alight.recording.steps import step_messages
+from alight.robots.differences import overruled
 from alight_policies.runtime.behaviour import PilotSetup, task_for
 from alight_policies.runtime.control import Pilot
 from alight_policies.runtime.lesson_store import lessons_beside
@@ -73,6 +74,11 @@ class PilotNode(Node):
         policy, robot = policy_and_robot(settings.policy, settings.robot, family)
         if policy is None and not settings.robot:
             raise AlightError("without a policy, the pilot does not know its robot. Set robot")
+        known = policy.metadata.differences if policy else {}
+        for key, (found, given) in overruled(robot, known).items():
+            self.get_logger().warning(
+                f"{key} is {given}, as the robot file says, although practice found {found}"
+            )
         self._ports = ports = kind(self, stack, settings, policy, robot)
         task = task_for(policy, robot, ports.config)
         self._recorder, practice = begin_recording(

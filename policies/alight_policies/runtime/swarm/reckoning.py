@@ -13,7 +13,8 @@ from alight.robots.quadrotor import Sensors
 
 _LEAP, _NOISES, _TURN = 0.1, 4.0, 0.3  # Metres, deviations of the noise, and radians.
 _JITTER_SECONDS = 0.04  # A driver stamps a state when it passes it on, not when it was true.
-_PULL_SECONDS, _DOUBT_SECONDS = 1.5, 6.0
+_PULL_SECONDS, _DOUBT_SECONDS = 1.5, 20.0
+_DOUBT_SHARE = 1.7  # The noise and the pull hide a part of a leap that is spread over a second.
 _SUDDEN_SPEED, _GREATEST_ACCELERATION = 0.3, 12.0
 _UNSEEN_ACCELERATION = 6.0
 
@@ -58,7 +59,8 @@ class Reckoning:
         self.has_leapt = np.where(self.is_off, self.has_leapt, is_sudden)
         pull = np.minimum(passed / _PULL_SECONDS + unseen / (misses + 1e-9), 1) * ~is_off
         np.copyto(self.positions, reckoned + errors * pull[:, None], where=is_new[:, None])
-        doubts = np.maximum(self.doubts * np.exp(-passed / _DOUBT_SECONDS), excess * ~is_off)
+        doubts = self.doubts * np.exp(-passed / _DOUBT_SECONDS)
+        doubts = np.maximum(doubts, _DOUBT_SHARE * excess * ~is_off)
         np.copyto(self.doubts, doubts, where=is_new)
         np.copyto(self._misses, misses, where=is_new)
         self.is_off = is_off

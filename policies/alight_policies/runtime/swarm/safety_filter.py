@@ -165,6 +165,9 @@ class SwarmSafetyFilter:
         bounds.speeds[at.phases != "flying", :2] = FAR
         # One that is unsure of its place could back away from one thing into another.
         np.maximum(bounds.speeds, 0, out=bounds.speeds, where=self._sensors.is_reckoned[:, None])
+        # Nor does one flee from where the others were long ago.
+        to_others = bounds.speeds[:, -len(at.ahead[1].velocities) :]
+        np.maximum(to_others, 0, out=to_others, where=self._sensors.is_misinformed[:, None])
         if airspace.ceiling < self._room.ceiling:
             # From above a geofence, a drone need not sink, but it may not climb.
             is_above = course.positions[:, 2] > airspace.ceiling

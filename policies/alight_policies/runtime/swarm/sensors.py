@@ -45,6 +45,8 @@ class SwarmSensorMonitor:
         """No reading says where a command would take a drone that is blind."""
         self.may_creep = np.zeros(count, bool)
         """It holds blind, but its heading and the place where it went blind are known."""
+        self.is_misinformed = np.zeros(count, bool)
+        """The others are not where it hears that they are, or were not when it began to land."""
         self._estimates, self._echoes = Estimates(count), Echoes(count)
         self._period, self._stale_after = period, 3.01 * period if is_rotor else _STALE_AFTER
         self.columns: dict[int, Cylinder] = {}
@@ -153,6 +155,8 @@ class SwarmSensorMonitor:
             faults.LATE_STATES: self._echoes.found > self._robot.radio.delay + _MOST_LATENESS,
             faults.STRAYS: self.foresight.straying.is_astray,
         }
+        self.is_misinformed &= phases == "landing"
+        self.is_misinformed |= signs[faults.LATE_STATES] | signs[faults.MISPLACED]
         kinds, table = list(signs), np.array(list(signs.values()))
         if not table.any():
             self.is_blind = self.may_creep = table[0]

@@ -11,6 +11,7 @@ from alight_policies.runtime.swarm.sensors import SwarmSensorMonitor
 
 _CREEP = 0.13  # In m/s: harmless, should the place be wrong.
 _ROOM, _GAIN = 0.25, 6.0  # Metres from the hull, and 1/s: a thing outweighs a drone below.
+_PLACE_ERROR, _FAR_GAIN = 0.3, 1.0  # So much nearer a thing may be, and it then urges gently.
 _OVERRATED_SECONDS = 0.1  # The model is of the slowest drone, and a usual one stops sooner.
 
 
@@ -38,7 +39,8 @@ class Sidesteps:
         np.copyto(stops, everyone[:count], where=foresight.straying.is_astray[:, None])
         places = everyone[:count] = np.where(was_placed[:, None], self._places, stops)
         away, near = avoidance.spread_out(places, everyone, airspace), airspace.around(places)
-        urges = _GAIN * np.maximum(radius + _ROOM - near.distances, 0)
+        lacking = radius + _ROOM - near.distances
+        urges = _GAIN * np.maximum(lacking, 0) + _FAR_GAIN * np.maximum(lacking + _PLACE_ERROR, 0)
         away[:, :2] += (urges * (near.away_x, near.away_y)).sum(axis=2).T
         away /= np.maximum(np.linalg.norm(away, axis=1, keepdims=True) / _CREEP, 1)
         sent[may_creep] = away[may_creep]

@@ -80,6 +80,23 @@ def test_a_drone_whose_estimate_leaps_holds_and_then_lands(by):
     assert trails[50, 0, 2] > 0.85
 
 
+def test_a_leap_too_small_to_be_a_fault_is_doubted_by_about_its_size():
+    swarm = cruising()
+    swarm.run(3, spoil=moved(lambda seconds: (0, 0.13 * min(seconds / 0.6, 1), 0)))
+    assert swarm.last.drivers == ["policy"]
+    assert 0.1 < swarm.pilot.behaviour.sensors.doubts[0] < 0.2
+
+
+def test_a_drone_does_not_flee_from_news_that_it_knows_to_be_wrong():
+    swarm, ways = Swarm("classical", [(0, 0, 1), (1.2, 0, 1)]), np.array([(0, 1, 0), (-1, 0, 0)])
+    swarm.run(1)
+    spoil = moved(lambda seconds: ways * min(0.5 * seconds, 1.1), parts=("broadcast",))
+    swarm.run(0.8, spoil=spoil)
+    trails = swarm.run(3, spoil=spoil)
+    assert swarm.last.reasons[0].startswith("swarm/states and odom disagree")
+    assert np.abs(trails[:, 0, :2] - trails[0, 0, :2]).max() < 0.1
+
+
 def test_a_leap_takes_a_drone_from_its_rotor_policy():
     swarm, spoil = cruising("swarm-rotor"), moved(lambda _: (-2, 0, 0))
     assert_lands(swarm, spoil, "its estimate has leapt", "base stations", seconds=6)

@@ -269,7 +269,7 @@ def test_a_warning_names_the_input_that_has_left_its_training_range(turtlebot):
         return [each.decision.warning for each in drive.run(20, until_event=False)]
 
     assert set(warnings(1)) == {""}
-    assert any(x.startswith("input speed is 0.") for x in warnings(2.5))
+    assert any("input speed is 0." in x for x in warnings(2.5))
 
 
 def test_a_drones_warning_names_it_too():

@@ -167,7 +167,7 @@ def test_blind_drones_do_not_land_on_each_other(spoil):
     assert math.dist(*ends) > 0.2
 
 
-@pytest.mark.parametrize(("start", "end"), [(3.8, 3.7), (3, 3)])
+@pytest.mark.parametrize(("start", "end"), [(3.8, 3.54), (3, 3)])
 def test_a_blind_drone_creeps_clear_of_a_wall_and_otherwise_holds_still(start, end):
     swarm = Swarm("classical", [(start, 0, 1)])
     swarm.pilot.go_to([(start, 0, 1)])

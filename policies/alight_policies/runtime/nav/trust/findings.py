@@ -18,7 +18,7 @@ _WRONG_SCALE, _WRONG_SCALE_TO_PRACTISE = 1.3, 1.7
 _AGAIN = "then call start"
 _QUEUE = "look for a queue in its driver or the network, and check the clocks"
 SLUGGISH = (
-    "odom shows the robot slower to speed up or brake than its file says, so it drives with care: "
+    "odom shows that the robot follows commands worse than its file says, so it drives with care: "
     "measure it with alight identify, or let it practise"
 )
 

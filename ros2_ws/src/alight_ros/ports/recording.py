@@ -10,7 +10,6 @@ from alight.recording.recorder import Recorder
 from alight.robots.loading import AnyRobot
 from alight.tasks.task import Task
 from alight.util.paths import user_path
-from alight_policies.runtime.model_store import check_is_not_learned
 from alight_policies.runtime.policy import Policy
 from alight_policies.runtime.practice import Practice, check_can_practise
 from alight_policies.runtime.promotion_store import PromotionStore
@@ -35,7 +34,6 @@ def begin_recording(
             raise AlightError("finetune needs a recording: set record to a folder")
         return None, None
     if policy and settings.finetune:  # The learner measures differences from the user's own file.
-        check_is_not_learned(user_path(settings.robot), user_path(settings.record))
         robot = policy.as_stated(robot)
     recorder = Recorder(user_path(settings.record), robot, task)
     stack.callback(recorder.close)

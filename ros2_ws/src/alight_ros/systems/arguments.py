@@ -15,6 +15,7 @@ from alight.util.paths import user_path
 from alight.util.settings import validate
 from alight_policies.runtime.behaviour import task_for
 from alight_policies.runtime.gamepad import LayoutName
+from alight_policies.runtime.model_store import check_is_not_learned
 from alight_policies.runtime.policy import Policy, shipped_names
 from alight_policies.runtime.practice import check_can_practise
 from alight_policies.runtime.versions import Versions
@@ -176,6 +177,7 @@ class RobotArguments(LearningArguments, CommandingArguments):
         policy = check_can_practise(policy)
         record = self.record or str(new_run_folder(policy.metadata.task))
         Versions(user_path(record)).check_has(policy)
+        check_is_not_learned(user_path(self.robot), user_path(record))
         if self.learner == "local":
             return record, [self.learner_on(record, is_essential=False)]
         if given[1:]:

@@ -76,6 +76,7 @@ class PilotNode(Node):
             raise AlightError("without a policy, the pilot does not know its robot. Set robot")
         known = policy.metadata.differences if policy else {}
         for key, (found, given) in overruled(robot, known).items():
+            found = round(found, 3) if isinstance(found, float) else found
             self.get_logger().warning(
                 f"{key} is {given}, as the robot file says, although practice found {found}"
             )

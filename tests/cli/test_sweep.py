@@ -26,8 +26,8 @@ def test_levels_end_where_a_robot_file_does(jackal):
 
 @pytest.mark.thorough
 def test_a_sweep_shows_where_a_policy_fails():
-    swept = figures("eval", "nav-jackal", "--vary", "mass", "--world", "passages", "--episodes", 6)
-    mass = swept["sweep"]["mass"]
-    assert mass["levels"][-1]["success"] < swept["success"] - 0.3
-    assert mass["tolerates"] != 5
+    swept = figures("eval", "nav-jackal", "--vary", "slip", "--world", "passages", "--episodes", 6)
+    slip = swept["sweep"]["slip"]
+    assert slip["levels"][-1]["success"] < swept["success"] - 0.3
+    assert slip["tolerates"] != 0.45
     assert "did you mean 'delay'" in alight("eval", "nav-jackal", "--vary", "dealy").stderr

@@ -38,21 +38,22 @@ def has_changed(before: RobotModel, after: RobotModel) -> bool:
 
 def still_holding(robot: RobotModel, known: Differences) -> Differences:
     """Those in which the robot is about as it was found, with its own values."""
-    values = _values(robot)
-    return {
-        key: (stated, values[key])
-        for key, (stated, found) in known.items()
-        if key in values and values[key] != stated and not _is_large(key, found, values[key])
-    }
+    edits = _edits(robot, known).items()
+    return {key: (known[key][0], x) for key, (found, x) in edits if not _is_large(key, found, x)}
 
 
-def overruled(robot: RobotModel, known: Differences) -> dict[str, tuple[Any, Any]]:
+def overruled(robot: RobotModel, known: Differences) -> Differences:
     """By key: what was found, and the far different value that an edit has put in its place."""
+    return {key: pair for key, pair in _edits(robot, known).items() if _is_large(key, *pair)}
+
+
+def _edits(robot: RobotModel, known: Differences) -> Differences:
+    """Where the robot is no longer as it was stated: what was found, and its own value."""
     values = _values(robot) if known else {}
     return {
         key: (found, values[key])
         for key, (stated, found) in known.items()
-        if key in values and values[key] != stated and _is_large(key, found, values[key])
+        if key in values and values[key] != stated
     }
 
 
